@@ -1,0 +1,135 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FIRST_BLOCK_SIZE = 512, /* many arenas hold only a few images */
+    LARGEST_SHARED_BLOCK = 64 * 1024,
+};
+
+struct arena_block {
+    struct arena_block *next;
+    size_t used, size;
+    alignas(max_align_t) unsigned char bytes[];
+};
+
+static struct arena_block *add_block(struct arena *arena, size_t needed)
+{
+    size_t size = arena->blocks ? arena->blocks->size * 2 : FIRST_BLOCK_SIZE;
+    if (size > LARGEST_SHARED_BLOCK)
+        size = LARGEST_SHARED_BLOCK;
+    if (size < needed)
+        size = needed;
+    struct arena_block *block = calloc(1, sizeof *block + size);
+    if (!block)
+        return NULL;
+    block->size = size;
+    block->next = arena->blocks;
+    arena->blocks = block;
+    return block;
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+    size_t needed;
+    if (__builtin_mul_overflow(count, size, &needed) || needed > SIZE_MAX / 4) {
+        arena->exhausted = true;
+        return NULL;
+    }
+    needed = (needed + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    struct arena_block *block = arena->blocks;
+    if (!block || block->size - block->used < needed)
+        block = add_block(arena, needed);
+    if (!block) {
+        arena->exhausted = true;
+        return NULL;
+    }
+    void *room = block->bytes + block->used;
+    block->used += needed;
+    return room;
+}
+
+void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size)
+{
+    void *copy = arena_alloc(arena, count, size);
+    if (copy && count)
+        memcpy(copy, items, count * size);
+    return copy;
+}
+
+void *arena_grow(struct arena *arena, void *items, size_t count, size_t size)
+{
+    /* Capacity is implied: the next power of two. */
+    if (count & (count - 1))
+        return items;
+    void *larger = arena_alloc(arena, count ? count * 2 : 1, size);
+    if (larger && count)
+        memcpy(larger, items, count * size);
+    return larger;
+}
+
+char *arena_strndup(struct arena *arena, const char *string, size_t length)
+{
+    if (!string)
+        return NULL;
+    length = strnlen(string, length);
+    char *copy = arena_alloc(arena, length + 1, 1);
+    if (copy)
+        memcpy(copy, string, length);
+    return copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *string)
+{
+    return string ? arena_copy(arena, string, strlen(string) + 1, 1) : NULL;
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    int length = vsnprintf(NULL, 0, format, args);
+    va_end(args);
+    char *string = length < 0 ? NULL : arena_alloc(arena, (size_t)length + 1, 1);
+    if (!string) {
+        arena->exhausted = true;
+        return NULL;
+    }
+    va_start(args, format);
+    vsnprintf(string, (size_t)length + 1, format, args);
+    va_end(args);
+    return string;
+}
+
+void arena_free(struct arena *arena)
+{
+    for (struct arena_block *block = arena->blocks, *next; block; block = next) {
+        next = block->next;
+        free(block);
+    }
+    *arena = (struct arena){0};
+}
+
+bool strings_add(struct arena *arena, struct strings *list, const char *string)
+{
+    const char *copy = arena_strdup(arena, string);
+    const char **items = copy ? arena_grow(arena, list->items, list->count, sizeof *items) : NULL;
+    if (!items)
+        return false;
+    items[list->count++] = copy;
+    list->items = items;
+    return true;
+}
+
+bool strings_contain(const struct strings *list, const char *string)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i], string) == 0)
+            return true;
+    return false;
+}

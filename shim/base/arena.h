@@ -1,0 +1,37 @@
+/* Memory that is freed all at once, for facts that live and die together. One thread at a time. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Starts as {0}. Every function returns NULL or false when memory runs out, and sets `exhausted`. */
+struct arena {
+    struct arena_block *blocks;
+    bool exhausted; /* something is missing from what was built here, so its gaps prove nothing */
+};
+
+/* Zeroed room for `count` items. */
+void *arena_alloc(struct arena *arena, size_t count, size_t size);
+void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size);
+
+/* Returns `items` with zeroed room for item number `count`, moved if need be.
+ * The array must have grown from NULL through this function alone. */
+void *arena_grow(struct arena *arena, void *items, size_t count, size_t size);
+
+/* A NULL string gives NULL. */
+char *arena_strdup(struct arena *arena, const char *string);
+char *arena_strndup(struct arena *arena, const char *string, size_t length);
+__attribute__((format(printf, 2, 3))) char *arena_printf(struct arena *arena, const char *format, ...);
+
+/* Leaves the arena empty and usable. */
+void arena_free(struct arena *arena);
+
+/* A list of strings in an arena. Starts as {0}. */
+struct strings {
+    const char **items;
+    size_t count;
+};
+
+/* Appends a copy. */
+bool strings_add(struct arena *arena, struct strings *list, const char *string);
+bool strings_contain(const struct strings *list, const char *string);

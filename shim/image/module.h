@@ -1,0 +1,74 @@
+/* A module is what the driver loads in one piece: a fatbin with its images, or a lone cubin or PTX text. */
+#pragma once
+
+#include "base/arena.h"
+#include "image/source.h"
+
+enum image_kind {
+    IMAGE_CUBIN,
+    IMAGE_PTX,
+    IMAGE_LTO,   /* needs an explicit link; never loads by itself */
+    IMAGE_OTHER, /* a kind that we cannot read, which might load */
+};
+
+enum image_packing {
+    PACKING_NONE,
+    PACKING_LZ4,
+    PACKING_ZSTD,
+    PACKING_OTHER,
+};
+
+enum presence {
+    PRESENCE_UNKNOWN,
+    PRESENCE_YES,
+    PRESENCE_NO,
+};
+
+struct image {
+    enum image_kind kind;
+    unsigned sm;      /* 86 for sm_86 */
+    char suffix;      /* 'a', 'f' or 0 */
+    unsigned version; /* major * 100 + minor: the ISA version of PTX (808), the code version of a cubin (107) */
+    unsigned toolkit; /* of a cubin, major * 10 + minor (129); 0 until module_inspect has found it */
+    enum image_packing packing;
+    enum presence has_kernel;                   /* whether the kernel given to module_inspect is in this image */
+    uint64_t offset, stored_size, payload_size; /* the payload's place in the source, and its size unpacked */
+};
+
+enum module_format {
+    MODULE_FATBIN,
+    MODULE_CUBIN,
+    MODULE_PTX,
+    MODULE_UNRECOGNISED,
+};
+
+struct module {
+    enum module_format format;
+    struct image *images;
+    size_t image_count;
+    /* Of a device-linked (-rdc) fatbin: the parts that the driver can link again. They hold its PTX. */
+    struct module *parts;
+    size_t part_count;
+    const char *damage; /* what is wrong and where, or NULL; `images` then holds those read before it */
+};
+
+/* Reads the headers of the module at `offset`, unpacking nothing. False only when memory ran out. */
+bool module_read(struct arena *arena, const struct source *source, uint64_t offset, struct module *module);
+
+/* A deep copy; false when memory ran out. */
+bool module_copy(struct arena *arena, const struct module *module, struct module *copy);
+
+/* Unpacks one image to learn its `toolkit`, and `has_kernel` if `kernel` is not NULL.
+ * Returns what is wrong with the payload, or NULL. */
+const char *module_inspect(struct arena *arena, const struct source *source, struct image *image, const char *kernel);
+
+/* Appends the mangled names of the module's kernels, unpacking one image. False if they could not be read. */
+bool module_kernels(struct arena *arena, const struct source *source, const struct module *module,
+                    struct strings *names);
+
+enum {
+    IMAGE_NAME_SIZE = 32
+};
+
+/* Writes "sm_90a", "compute_80" or the like, and returns `name`. */
+const char *image_name(const struct image *image, char name[IMAGE_NAME_SIZE]);

@@ -1,0 +1,85 @@
+/* One failure, as facts. Every output is made from these; a string that is not known is NULL. */
+#pragma once
+
+#include "verdict/library.h"
+
+enum severity {
+    SEVERITY_ERROR,
+    SEVERITY_WARNING,
+};
+
+struct device {
+    int index;   /* as the process numbers it; -1 for a GPU that was only named */
+    unsigned sm; /* 0 if the driver would not say */
+    const char *name;
+};
+
+enum installer {
+    INSTALLER_NONE, /* no package claims the file */
+    INSTALLER_PIP,
+    INSTALLER_UV,
+    INSTALLER_CONDA,
+    INSTALLER_DPKG,
+};
+
+struct library {
+    const char *path; /* absolute and clean */
+    const char *build_id;
+    const char *package, *version;
+    enum installer installer;
+    bool links_libtorch;
+    enum library_state state; /* of the library as a whole, on this GPU */
+};
+
+enum code_origin {
+    ORIGIN_LIBRARY,  /* the code is part of `library` */
+    ORIGIN_FILE,     /* `library` is a cubin, PTX or fatbin file that `loader` loaded */
+    ORIGIN_RUN_TIME, /* the code was in memory that no file backs; `library` is the one that loaded it */
+};
+
+struct stack_frame {
+    const char *library, *function;
+    uint64_t offset; /* within the library, as addr2line takes it */
+};
+
+struct finding {
+    /* What was observed. */
+    enum severity severity;
+    int error;              /* 0 when no call was seen to fail, as in `kimgshim check` */
+    const char *error_name; /* in the terms of the API that `call` belongs to */
+    const char *call;
+    bool suspected; /* the library cannot run, but nothing shows that the program needed it */
+    enum code_origin origin;
+    struct library library;
+    const char *loader;
+    const char *kernel;        /* mangled */
+    const char *symbol;        /* mangled: the variable, when the call was not about a kernel */
+    struct strings candidates; /* when the kernel is not known: the module's kernels, mangled */
+    struct module module;
+    bool module_is_typical; /* the failing module was not seen; this is the library's example */
+    struct device device;
+    struct target target;
+    struct stack_frame *stack;
+    size_t stack_depth;
+    const char *python_file, *python_function;
+    int python_line;
+
+    /* What finding_explain works out. */
+    const char *kernel_name; /* demangled, whole */
+    enum cause cause;
+    const char *why;
+    struct strings fix;
+};
+
+/* A loaded library with kernels that lack an image for the GPU. */
+struct affected {
+    const char *path;
+    unsigned sm;
+    size_t count;
+    bool count_complete;    /* false where counting would have meant unpacking too much */
+    struct strings kernels; /* mangled; the first AFFECTED_NAMES_KEPT */
+};
+
+enum {
+    AFFECTED_NAMES_KEPT = 1000
+};

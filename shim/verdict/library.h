@@ -1,0 +1,34 @@
+/* The verdict on a whole library, from those on its modules. */
+#pragma once
+
+#include "verdict/verdict.h"
+
+enum library_state {
+    LIBRARY_NO_CODE, /* it holds no kernels */
+    LIBRARY_NATIVE,
+    LIBRARY_JIT,
+    LIBRARY_PARTIAL,
+    LIBRARY_MISSING,
+    LIBRARY_UNKNOWN,
+};
+
+/* "native", "jit" and so on. */
+const char *library_state_name(enum library_state state);
+
+/* Whether a file of this name ships kernels for single GPUs on purpose, and picks among them at run time. */
+bool library_dispatches(const char *path);
+
+struct library_verdict {
+    enum library_state state; /* of a dispatching library: that of its baseline */
+    enum cause cause;
+    struct module example;  /* a module that shows the cause, or else a typical one */
+    size_t modules_lacking; /* modules that cannot load and are not known to be free of kernels */
+    struct strings lacking; /* their kernels, as far as the budget reached */
+    bool lacking_complete;
+};
+
+/* Judges the ELF file in `source` from the entry headers in its standard sections. Images are unpacked only to name the
+ * kernels that lack one, all of them or none, and only if that fits within *budget bytes, which it then reduces.
+ * False when memory ran out. */
+bool judge_library(struct arena *arena, const struct source *source, const char *path, const struct target *target,
+                   uint64_t *budget, struct library_verdict *verdict);

@@ -1,0 +1,34 @@
+# unit/test_*.c are cmocka programs. Every other folder holds pytest files, and its name is their CTest label.
+
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+find_program(KIMGSHIM_PYTEST pytest REQUIRED)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+file(GLOB unit_support CONFIGURE_DEPENDS unit/support/*.c)
+add_library(unit_support STATIC ${unit_support})
+target_include_directories(unit_support PUBLIC unit)
+target_compile_definitions(unit_support PUBLIC TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(unit_support PUBLIC kimgshim_commands ${CMOCKA_LIBRARY})
+foreach(source ${unit_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE unit_support)
+    add_test(NAME unit/${name} COMMAND ${name})
+    set_tests_properties(unit/${name} PROPERTIES LABELS unit TIMEOUT 300)
+endforeach()
+
+file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(source ${python_tests})
+    get_filename_component(label ${source} DIRECTORY)
+    string(REGEX REPLACE "\\.py$" "" name ${source})
+    add_test(NAME ${name} COMMAND ${KIMGSHIM_PYTEST} ${source} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 2400
+                                            ENVIRONMENT KIMGSHIM_BUILD_DIR=${PROJECT_BINARY_DIR})
+endforeach()
+
+# A folder whose tests need programs of their own builds them itself.
+file(GLOB folders_with_programs CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list_file ${folders_with_programs})
+    get_filename_component(folder ${list_file} DIRECTORY)
+    add_subdirectory(${folder})
+endforeach()

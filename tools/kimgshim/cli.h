@@ -1,0 +1,22 @@
+/* What the subcommands share: their entry points, and complaints on stderr. */
+#pragma once
+
+/* Each gets the arguments from its own name onwards, and returns the exit status. */
+__attribute__((weak)) int check_main(int argc, char **argv);
+__attribute__((weak)) int path_main(int argc, char **argv);
+__attribute__((weak)) int report_main(int argc, char **argv);
+__attribute__((weak)) int run_main(int argc, char **argv);
+__attribute__((weak)) int simulate_main(int argc, char **argv);
+
+enum {
+    EXIT_TROUBLE = 2
+};
+
+/* Prints "kimgshim: MESSAGE" as one line, escaped, so that the arguments may be names from files. */
+__attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
+
+/* The same, ending with a pointer to the --help of `command`. */
+__attribute__((format(printf, 2, 3))) void complain_of_usage(const char *command, const char *format, ...);
+
+/* Complains of what getopt_long returned ('?' or ':'). Its option string must start with ":" or "+:". */
+void complain_of_option(const char *command, int returned, char **argv);
