@@ -42,6 +42,11 @@ struct stack_frame {
     uint64_t offset; /* within the library, as addr2line takes it */
 };
 
+struct python_frame {
+    const char *file, *function;
+    int line;
+};
+
 struct finding {
     /* What was observed. */
     enum severity severity;
@@ -63,6 +68,8 @@ struct finding {
     size_t stack_depth;
     const char *python_file, *python_function;
     int python_line;
+    struct python_frame *python_stack; /* innermost first */
+    size_t python_depth;
 
     /* What finding_explain works out. */
     const char *kernel_name; /* demangled, whole */

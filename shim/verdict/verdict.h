@@ -29,20 +29,63 @@ enum cause {
 /* NULL for CAUSE_NONE. */
 const char *cause_name(enum cause cause);
 
+/* False if no cause has that name. */
+bool cause_from_name(const char *name, enum cause *cause);
+
 /* Everything but the code that decides a load. */
 struct target {
     unsigned sm;   /* the GPU's capability: 87 for 8.7 */
-    unsigned cuda; /* the CUDA version that the driver serves, major * 10 + minor: 129 */
+    unsigned cuda; /* the CUDA version that the driver serves, major * 10 + minor: 129. 0: the newest known */
     bool jit_forced, jit_disabled, jit_missing;
 };
 
 /* Sets jit_forced and jit_disabled from CUDA's variables, as the driver reads them. */
 void target_read_environment(struct target *target);
 
-struct verdict {
-    enum cause cause;          /* CAUSE_NONE: it loads. CAUSE_UNKNOWN: we cannot tell */
-    int error;                 /* what cuModuleLoadData would return */
-    const struct image *image; /* the one that loads, or that the cause is about; may be NULL */
+/* How one image stands with a target, whatever else its module holds. */
+enum fit {
+    FIT_USABLE,
+    FIT_FOR_OLDER_GPU,
+    FIT_FOR_NEWER_GPU,
+    FIT_JETSON,         /* it would fit, but this driver keeps Jetson and desktop machine code apart */
+    FIT_SUFFIX,         /* it would fit, but for its `a` or `f` */
+    FIT_ISA_TOO_NEW,    /* PTX that fits the GPU */
+    FIT_FORMAT_TOO_NEW, /* it fits the GPU, but the driver cannot read it */
+    FIT_JIT_FORCED,     /* machine code that is otherwise usable */
+    FIT_JIT_DISABLED,   /* PTX that fits the GPU */
+    FIT_JIT_MISSING,    /* likewise */
+    FIT_NEEDS_LINK,
+    FIT_UNREADABLE,
 };
 
+enum fit image_fit(const struct image *image, const struct target *target);
+
+/* The oldest driver that reads this image, as the CUDA version that it serves; 0 if the headers set no limit. */
+unsigned image_oldest_driver(const struct image *image);
+
+/* Whether module_inspect, by finding this image's toolkit, could change the verdict. */
+bool image_toolkit_matters(const struct image *image, const struct target *target);
+
+/* What cuModuleLoadData returns. */
+enum load_error {
+    LOAD_SUCCEEDS = 0,
+    LOAD_INVALID_IMAGE = 200, /* also where an old driver crashes on a newer format */
+    LOAD_NO_BINARY = 209,
+    LOAD_INVALID_PTX = 218,
+    LOAD_JIT_NOT_FOUND = 221,
+    LOAD_PTX_TOO_NEW = 222,
+    LOAD_JIT_DISABLED = 223,
+};
+
+struct verdict {
+    enum cause cause;          /* CAUSE_NONE: it loads. CAUSE_UNKNOWN: we cannot tell */
+    int error;                 /* an enum load_error; 0 for CAUSE_KERNEL_NOT_IN_IMAGE, where the module itself loads */
+    const struct image *image; /* the one that loads, or that the cause is about; may be NULL */
+    const struct module *module; /* the module judged, or the one of its parts that decided */
+};
+
+/* A module that loads with has_kernel == PRESENCE_NO on the chosen image gives CAUSE_KERNEL_NOT_IN_IMAGE. */
 struct verdict judge_module(const struct module *module, const struct target *target);
+
+/* A few words on what the driver does with one of the judged module's images: "chosen", "for an older GPU". */
+const char *image_fate(const struct image *image, const struct target *target, const struct verdict *verdict);

@@ -1,0 +1,29 @@
+/* Driver branches, the CUDA versions that they serve, and the PTX that they read. Pure functions.
+ * A CUDA version is major * 10 + minor (129); a PTX ISA version is major * 100 + minor (808). */
+#pragma once
+
+#include <stdbool.h>
+
+struct driver_release {
+    unsigned branch; /* 575 */
+    unsigned cuda;
+    unsigned ptx_isa; /* the newest that it reads */
+};
+
+enum {
+    CUDA_MIXING_JETSON_CODE = 132 /* from this driver on, a Jetson runs desktop machine code of its family */
+};
+
+const struct driver_release *driver_newest(void);
+
+/* The first release that serves this CUDA version; NULL if it is newer than the table. */
+const struct driver_release *driver_for_cuda(unsigned cuda);
+
+/* The release that a branch belongs to, which for one newer than the table is the newest. NULL if it is too old. */
+const struct driver_release *driver_for_branch(unsigned branch);
+
+/* The CUDA version that introduced a PTX ISA version, estimated for one newer than the table. 0 for one older. */
+unsigned cuda_of_ptx_isa(unsigned ptx_isa);
+
+/* Reads "575", "575.57.08" or "12.9". A CUDA version newer than the table gives branch 0 and ptx_isa 0. */
+bool driver_parse(const char *text, struct driver_release *release);

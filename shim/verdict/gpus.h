@@ -1,0 +1,37 @@
+/* GPU architectures and product names. Pure functions. An `sm` is a capability without its dot: 86 for 8.6. */
+#pragma once
+
+#include "base/text.h"
+
+struct gpu_arch {
+    unsigned sm;
+    const char *name;    /* "Ampere" */
+    const char *example; /* a well-known product, "RTX 3090"; may be NULL */
+    bool jetson;         /* NVIDIA promises no binary compatibility to or from it */
+    /* The toolkits that can target it, major * 10 + minor; last_toolkit is 0 while current ones do. */
+    unsigned first_toolkit, last_toolkit;
+    unsigned last_driver; /* the last branch that serves it, or 0 */
+};
+
+/* Every known architecture, oldest first. */
+const struct gpu_arch *gpu_archs(size_t *count);
+
+/* NULL for a capability that is not in the table; the verdict's rules still cover it. */
+const struct gpu_arch *gpu_arch_of(unsigned sm);
+
+bool sm_is_jetson(unsigned sm);
+
+/* CUDA 13 renamed Thor from 101 to 110. Gives the newer name. */
+unsigned sm_canonical(unsigned sm);
+
+struct gpu_choice {
+    unsigned sm;
+    const char *product; /* the table's spelling, if the GPU was given by name; else NULL */
+};
+
+/* Reads one GPU as people type it: "sm_86", "86", "8.6", "rtx3090", "NVIDIA GeForce RTX 3090".
+ * If it cannot, appends a sentence to `complaint` that quotes the text, unescaped, and offers the nearest names. */
+bool gpu_parse(const char *text, struct gpu_choice *gpu, struct text *complaint);
+
+/* Reads a list with commas or semicolons, and appends to the *count in `gpus`, repeats included. */
+bool gpu_parse_list(const char *text, struct gpu_choice *gpus, size_t capacity, size_t *count, struct text *complaint);
