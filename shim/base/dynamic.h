@@ -1,0 +1,31 @@
+/* The dynamic section of an object that is loaded in this process.
+ *
+ * dlsym would answer some of this, but it takes the loader's lock and wipes the program's dlerror text. Nothing here
+ * calls libc, since a sanitizer calls our dlsym before its own strcmp works. Any thread, while the object is loaded. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct dynamic {
+    uintptr_t bias; /* added to link-time addresses */
+    const ElfW(Dyn) * entries;
+};
+
+/* The function or variable that the object itself defines under this name, or NULL. */
+void *dynamic_symbol(struct dynamic object, const char *name);
+
+/* The exported function that covers this address, or NULL. */
+const char *dynamic_function_at(struct dynamic object, uintptr_t address);
+
+/* "" if it has none. */
+const char *dynamic_soname(struct dynamic object);
+
+bool dynamic_needs(struct dynamic object, const char *soname);
+
+/* Whether the loader would let `importer`'s reference to `name` bind to `definer`, going by symbol versions. */
+bool dynamic_versions_agree(struct dynamic importer, struct dynamic definer, const char *name);
+
+/* Whether the loader has bound any of the object's imports to an address in this range. */
+bool dynamic_bound_into(struct dynamic object, uintptr_t start, uintptr_t end);

@@ -1,0 +1,100 @@
+/* The little of CUDA's two APIs that we need, so that neither building nor running takes a toolkit.
+ * tests/routes/test_api.py compiles this against NVIDIA's headers. Handles are plain pointers here. */
+#pragma once
+
+#include <stddef.h>
+
+/* Codes that can mean missing device code: X(number, the runtime's name, the driver's name, whether it can mean
+ * anything else). */
+#define LOAD_ERRORS(X)                                                                      \
+    X(13, "cudaErrorInvalidSymbol", NULL, true)                                             \
+    X(98, "cudaErrorInvalidDeviceFunction", NULL, true)                                     \
+    X(200, "cudaErrorInvalidKernelImage", "CUDA_ERROR_INVALID_IMAGE", false)                \
+    X(209, "cudaErrorNoKernelImageForDevice", "CUDA_ERROR_NO_BINARY_FOR_GPU", false)        \
+    X(218, "cudaErrorInvalidPtx", "CUDA_ERROR_INVALID_PTX", false)                          \
+    X(221, "cudaErrorJitCompilerNotFound", "CUDA_ERROR_JIT_COMPILER_NOT_FOUND", false)      \
+    X(222, "cudaErrorUnsupportedPtxVersion", "CUDA_ERROR_UNSUPPORTED_PTX_VERSION", false)   \
+    X(223, "cudaErrorJitCompilationDisabled", "CUDA_ERROR_JIT_COMPILATION_DISABLED", false) \
+    X(400, "cudaErrorInvalidResourceHandle", "CUDA_ERROR_INVALID_HANDLE", true)             \
+    X(500, "cudaErrorSymbolNotFound", "CUDA_ERROR_NOT_FOUND", true)                         \
+    X(999, "cudaErrorUnknown", "CUDA_ERROR_UNKNOWN", true)
+
+enum {
+    ERROR_NOT_INITIALIZED = 3,
+    ERROR_NO_IMAGE_CUDA_10_0 = 48, /* the runtime renumbered its errors in 10.1 */
+    ERROR_NO_DEVICE = 100,
+    ERROR_NO_IMAGE = 209,
+    ERROR_NO_JIT_COMPILER = 221,
+    ERROR_UNKNOWN = 999,
+
+    ATTRIBUTE_CAPABILITY_MAJOR = 75,
+    ATTRIBUTE_CAPABILITY_MINOR = 76,
+    LOADING_MODE_LAZY = 2,
+    LOG_LEVEL_ERROR = 0,
+    LINK_INPUT_FATBIN = 2, /* the two below it are cubin and PTX */
+    NODE_TYPE_KERNEL = 0,
+    LAST_BUILT_IN_STREAM = 2,
+
+    FATBIN_WRAPPER_MAGIC = 0x466243b1,
+    FATBIN_WRAPPER_LINKED = 2,
+};
+
+struct dimensions {
+    unsigned x, y, z;
+};
+
+/* What nvcc's start-up code registers with the runtime, and the runtime passes on to the driver. */
+struct fatbin_wrapper {
+    unsigned magic, version;
+    const void *fatbin;
+    const void *const *parts; /* if linked: the parts' fatbins, then NULL */
+};
+
+/* Of the structures below, only the leading fields are declared. */
+
+struct runtime_launch_config {
+    struct dimensions grid, block;
+    size_t shared_bytes;
+    void *stream;
+};
+
+struct driver_launch_config {
+    struct dimensions grid, block;
+    unsigned shared_bytes;
+    void *stream;
+};
+
+struct kernel_node {
+    const void *function;
+};
+
+/* The driver's second version, in which a NULL function means that `kernel` is given. */
+struct kernel_node_v2 {
+    const void *function;
+    struct dimensions grid, block;
+    unsigned shared_bytes;
+    void **arguments, **extra;
+    const void *kernel;
+};
+
+struct graph_node {
+    int type, reserved[3];
+    struct kernel_node_v2 kernel; /* the runtime's has only `function` in common */
+};
+
+typedef void log_callback(void *context, int level, char *message, size_t length);
+
+/* The driver functions that we call ourselves: X(name, parameters). */
+#define DRIVER_QUERIES(X)                                            \
+    X(cuInit, (unsigned flags))                                      \
+    X(cuDriverGetVersion, (int *version))                            \
+    X(cuDeviceGetCount, (int *count))                                \
+    X(cuDeviceGetName, (char *name, int size, int device))           \
+    X(cuDeviceGetAttribute, (int *value, int attribute, int device)) \
+    X(cuCtxGetCurrent, (void **context))                             \
+    X(cuCtxGetDevice, (int *device))                                 \
+    X(cuCtxPushCurrent_v2, (void *context))                          \
+    X(cuCtxPopCurrent_v2, (void **context))                          \
+    X(cuStreamGetCtx, (void *stream, void **context))                \
+    X(cuModuleGetLoadingMode, (int *mode))                           \
+    X(cuLogsRegisterCallback, (log_callback * callback, void *context, void **handle))
