@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "image/fault.h"
 #include "image/source.h"
 
 enum image_kind {
@@ -22,6 +23,12 @@ enum presence {
     PRESENCE_UNKNOWN,
     PRESENCE_YES,
     PRESENCE_NO,
+};
+
+enum {
+    IMAGE_SIZE_LIMIT = 1 << 30,    /* unpacked; the largest seen in real libraries has 98 MiB */
+    KERNEL_NAMES_LIMIT = 64 << 20, /* of one image, in bytes */
+    IMAGE_SM_LIMIT = 9999,
 };
 
 struct image {
@@ -52,19 +59,34 @@ struct module {
     const char *damage; /* what is wrong and where, or NULL; `images` then holds those read before it */
 };
 
-/* Reads the headers of the module at `offset`, unpacking nothing. False only when memory ran out. */
+/* Reads the headers of the module at `offset`, unpacking nothing. False only when memory ran out.
+ * Bytes that are no image give MODULE_UNRECOGNISED and `damage`. A format newer than we know gives one IMAGE_OTHER.
+ * Lone PTX in a source of unknown size has SOURCE_SIZE_UNKNOWN for its sizes. */
 bool module_read(struct arena *arena, const struct source *source, uint64_t offset, struct module *module);
 
 /* A deep copy; false when memory ran out. */
 bool module_copy(struct arena *arena, const struct module *module, struct module *copy);
 
 /* Unpacks one image to learn its `toolkit`, and `has_kernel` if `kernel` is not NULL.
- * Returns what is wrong with the payload, or NULL. */
+ * Returns what is wrong with the payload, or NULL; an image that is only beyond us stays as it was. */
 const char *module_inspect(struct arena *arena, const struct source *source, struct image *image, const char *kernel);
 
 /* Appends the mangled names of the module's kernels, unpacking one image. False if they could not be read. */
 bool module_kernels(struct arena *arena, const struct source *source, const struct module *module,
                     struct strings *names);
+
+/* The image to take a module's kernels from: its largest cubin, or else its largest PTX. NULL if it has neither. */
+const struct image *module_fullest_image(const struct module *module);
+
+/* Gets each kernel's mangled name, valid during the call. Returns whether to go on, and may set `fault`. */
+struct kernel_visitor {
+    bool (*visit)(void *context, const char *name, struct fault *fault);
+    void *context;
+};
+
+/* As module_kernels, for one image, and saying why it failed. */
+bool image_kernels(struct arena *arena, const struct source *source, const struct image *image, struct strings *names,
+                   struct fault *fault);
 
 enum {
     IMAGE_NAME_SIZE = 32

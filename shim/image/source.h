@@ -22,3 +22,23 @@ struct source source_of_file(int fd, uint64_t size);
 
 /* Copies exactly `length` bytes from `offset`; false if they are not all there. */
 bool source_read(const struct source *source, uint64_t offset, void *buffer, size_t length);
+
+/* Copies up to `length` bytes from `offset`, and returns how many there were. */
+size_t source_read_some(const struct source *source, uint64_t offset, void *buffer, size_t length);
+
+/* Whether the range lies inside the source. Both numbers may come from a file, so they are never added together. */
+bool source_holds(const struct source *source, uint64_t offset, uint64_t length);
+
+/* The part from `offset` on, at most `length` bytes long. */
+struct source source_slice(const struct source *source, uint64_t offset, uint64_t length);
+
+/* Saves reads where small records lie close together. Starts as {.source = source}. */
+struct window {
+    const struct source *source;
+    uint64_t offset;
+    size_t length;
+    unsigned char bytes[1024];
+};
+
+/* The `length` bytes at `offset`, valid until the next call; NULL if they are not all there. */
+const unsigned char *window_at(struct window *window, uint64_t offset, size_t length);

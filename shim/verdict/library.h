@@ -1,6 +1,7 @@
 /* The verdict on a whole library, from those on its modules. */
 #pragma once
 
+#include "image/inventory.h"
 #include "verdict/verdict.h"
 
 enum library_state {
@@ -25,10 +26,26 @@ struct library_verdict {
     size_t modules_lacking; /* modules that cannot load and are not known to be free of kernels */
     struct strings lacking; /* their kernels, as far as the budget reached */
     bool lacking_complete;
+    bool lacking_only_specific; /* each was built only for `a` or `f` targets, and so for single GPUs on purpose */
+    const char *trouble;        /* what could not be read, and where; or NULL */
 };
 
 /* Judges the ELF file in `source` from the entry headers in its standard sections. Images are unpacked only to name the
  * kernels that lack one, all of them or none, and only if that fits within *budget bytes, which it then reduces.
+ * The exception is a few small images, which are read to tell whether they hold kernels at all.
  * False when memory ran out. */
 bool judge_library(struct arena *arena, const struct source *source, const char *path, const struct target *target,
                    uint64_t *budget, struct library_verdict *verdict);
+
+/* The same for modules that have been read already, and may be judged again for another target. `source` is NULL if
+ * their bytes are gone. A pooled inventory is judged as one module. The verdict points into the inventory. */
+bool judge_inventory(struct arena *arena, const struct source *source, struct inventory *inventory, bool dispatches,
+                     const struct target *target, uint64_t *budget, struct library_verdict *verdict);
+
+/* Sets *found unless every module is known to be free of kernels. False when memory ran out. */
+bool inventory_find_kernels(struct arena *arena, const struct source *source, struct inventory *inventory, bool *found);
+
+/* A module with a larger image than this is taken to hold kernels unseen. The largest real one without has 223 KiB. */
+enum {
+    LARGEST_WITHOUT_KERNELS = 256 * 1024
+};

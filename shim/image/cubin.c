@@ -1,0 +1,139 @@
+#include "image/cubin.h"
+
+#include "image/bytes.h"
+#include "image/sections.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MACHINE_CUDA = 190,
+    SYMBOL_IS_KERNEL = 0x10, /* in st_other */
+
+    /* e_flags is laid out by the ABI version, whatever the architecture or toolkit. */
+    ABI_BEFORE_BLACKWELL = 7,
+    ABI_LATEST = 8,
+    ABI_7_ARCH_SPECIFIC = 0x800, /* below sm_90 the bit means something else */
+    ABI_8_ARCH_SPECIFIC = 0x8,   /* CUDA 12; CUDA 13 says it in .nv.compat */
+
+    COMPAT_RECORD_SIZE = 4, /* u8 format, u8 attribute, u16 value */
+    COMPAT_FORMAT_WITH_DATA = 4,
+    COMPAT_ARCH_SPECIFIC = 9,
+};
+
+bool is_cubin(const void *bytes, size_t size)
+{
+    size_t machine = offsetof(Elf64_Ehdr, e_machine);
+    return size >= machine + 2 && is_elf64(bytes, size) && le16((const unsigned char *)bytes + machine) == MACHINE_CUDA;
+}
+
+/* Copies the start of a section, and returns how much of it there was. */
+static size_t read_section(const struct sections *sections, const char *name, void *buffer, size_t size)
+{
+    const Elf64_Shdr *section = section_named(sections, name);
+    if (!section)
+        return 0;
+    return source_read_some(sections->source, section->sh_offset, buffer,
+                            section->sh_size < size ? section->sh_size : size);
+}
+
+static bool compat_says_arch_specific(const struct sections *sections)
+{
+    unsigned char records[256];
+    size_t size = read_section(sections, ".nv.compat", records, sizeof records);
+    for (size_t at = 0; at + COMPAT_RECORD_SIZE <= size; at += COMPAT_RECORD_SIZE) {
+        if (records[at] == COMPAT_FORMAT_WITH_DATA)
+            at += le16(records + at + 2);
+        else if (records[at + 1] == COMPAT_ARCH_SPECIFIC)
+            return le16(records + at + 2) == 1;
+    }
+    return false;
+}
+
+/* From a note that holds "Cuda compilation tools, release 12.9, V12.9.86"; 0 if there is none. */
+static unsigned toolkit_in_note(const struct sections *sections)
+{
+    static const char before_version[] = "release ";
+    char note[512];
+    size_t size = read_section(sections, ".note.nv.tkinfo", note, sizeof note - 1);
+    note[size] = '\0';
+    const char *found = memmem(note, size, before_version, strlen(before_version));
+    if (!found)
+        return 0;
+    unsigned major, minor;
+    return parse_version(found + strlen(before_version), &major, &minor) && minor < 10 ? major * 10 + minor : 0;
+}
+
+static uint64_t size_of(const struct sections *sections)
+{
+    if (sections->source->size != SOURCE_SIZE_UNKNOWN)
+        return sections->source->size;
+    /* One of the two tables comes last. */
+    const Elf64_Ehdr *header = &sections->header;
+    uint64_t sections_end = header->e_shoff + sections->count * sizeof(Elf64_Shdr);
+    uint64_t segments_end = header->e_phoff + (uint64_t)header->e_phnum * header->e_phentsize;
+    return sections_end > segments_end ? sections_end : segments_end;
+}
+
+static bool describe(const struct sections *sections, struct image *image, struct fault *fault)
+{
+    const Elf64_Ehdr *header = &sections->header;
+    unsigned abi = header->e_ident[EI_ABIVERSION];
+    if (!is_cubin(header, sizeof *header))
+        return fault_set(fault, FAULT_DAMAGE, "ELF file for machine %u, not for a GPU", header->e_machine);
+    if (sections->count == 0)
+        return fault_set(fault, FAULT_DAMAGE, "cubin has no sections");
+    if (abi > ABI_LATEST)
+        return fault_set(fault, FAULT_UNSUPPORTED, "cubin has ABI version %u; the latest known is %d", abi, ABI_LATEST);
+
+    uint64_t size = size_of(sections);
+    *image = (struct image){.kind = IMAGE_CUBIN, .version = 100 + abi, .stored_size = size, .payload_size = size};
+    if (abi <= ABI_BEFORE_BLACKWELL) {
+        image->sm = header->e_flags & 0xff;
+        image->suffix = image->sm >= 90 && header->e_flags & ABI_7_ARCH_SPECIFIC ? 'a' : 0;
+        image->toolkit = header->e_version > EV_CURRENT && header->e_version < 1000 ? header->e_version : 0;
+    } else {
+        image->sm = header->e_flags >> 8 & 0xff;
+        image->suffix = header->e_flags & ABI_8_ARCH_SPECIFIC || compat_says_arch_specific(sections) ? 'a' : 0;
+        image->toolkit = toolkit_in_note(sections);
+    }
+    return true;
+}
+
+bool cubin_describe(const struct source *source, struct image *image, struct fault *fault)
+{
+    struct sections sections;
+    bool described = sections_open(&sections, source, fault) && describe(&sections, image, fault);
+    sections_close(&sections);
+    return described;
+}
+
+static bool is_kernel(const Elf64_Sym *symbol)
+{
+    return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_other & SYMBOL_IS_KERNEL &&
+           symbol->st_shndx != SHN_UNDEF;
+}
+
+static void visit_kernels(struct symbols *symbols, const struct kernel_visitor *visitor, struct fault *fault)
+{
+    struct window strings = {.source = &symbols->names};
+    bool go_on = true;
+    for (const Elf64_Sym *symbol; go_on && (symbol = symbols_next(symbols, fault));) {
+        if (!is_kernel(symbol))
+            continue;
+        char *name = string_at(&strings, symbol->st_name, fault);
+        go_on = name && visitor->visit(visitor->context, name, fault);
+        free(name);
+    }
+}
+
+bool cubin_kernels(const struct source *source, const struct kernel_visitor *visitor, struct fault *fault)
+{
+    struct sections sections;
+    struct symbols symbols = {0};
+    if (sections_open(&sections, source, fault) && symbols_open(&symbols, &sections, fault))
+        visit_kernels(&symbols, visitor, fault);
+    symbols_close(&symbols);
+    sections_close(&sections);
+    return fault->kind == FAULT_NONE;
+}

@@ -1,0 +1,176 @@
+#include "image/inventory.h"
+
+#include "image/bytes.h"
+#include "image/fatbin.h"
+#include "image/linking.h"
+#include "image/sections.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    POOL_LIMIT = 256 /* real libraries have a few dozen distinct images */
+};
+
+bool inventory_add(struct arena *arena, struct inventory *inventory, const struct inventory_item *item)
+{
+    struct inventory_item *items = arena_grow(arena, inventory->items, inventory->count, sizeof *items);
+    if (!items)
+        return false;
+    items[inventory->count++] = *item;
+    inventory->items = items;
+    return true;
+}
+
+bool inventory_note(struct arena *arena, struct inventory *inventory, const struct fault *fault)
+{
+    if (fault->kind == FAULT_NONE || (inventory->trouble && fault->kind != FAULT_NO_MEMORY))
+        return true;
+    inventory->trouble = fault_keep(arena, fault);
+    return inventory->trouble != NULL;
+}
+
+/* clang ends each fatbin with a NUL, and the linker pads that. */
+static uint64_t skip_zeros(struct window *window, uint64_t offset, uint64_t end)
+{
+    for (const unsigned char *byte; offset < end && (byte = window_at(window, offset, 1)) && *byte == 0;)
+        offset++;
+    return offset;
+}
+
+static bool read_fatbins(struct arena *arena, const struct sections *sections, const Elf64_Shdr *section,
+                         struct inventory *inventory)
+{
+    struct fault fault = {0};
+    if (!section_is_whole(sections, section, &fault))
+        return inventory_note(arena, inventory, &fault);
+    struct window window = {.source = sections->source};
+    uint64_t offset = section->sh_offset, end = offset + section->sh_size;
+    while (fault.kind == FAULT_NONE && (offset = skip_zeros(&window, offset, end)) < end) {
+        struct inventory_item item = {.module.format = MODULE_FATBIN, .offset = offset};
+        struct fatbin fatbin;
+        if (fatbin_open(&fatbin, &window, offset, end, &fault))
+            while (fatbin_next(&fatbin, arena, &item.module, &fault))
+                continue;
+        if (fault.kind == FAULT_NONE && !inventory_add(arena, inventory, &item))
+            return false;
+        offset = fatbin.end;
+    }
+    return inventory_note(arena, inventory, &fault);
+}
+
+static bool read_wrappers(struct arena *arena, const struct sections *sections, const Elf64_Shdr *modules,
+                          struct linked *linked)
+{
+    const Elf64_Shdr *section = section_named(sections, SECTION_OF_WRAPPERS);
+    if (!section)
+        return true;
+    struct source wrappers = source_slice(sections->source, section->sh_offset, section->sh_size);
+    struct window window = {.source = &wrappers};
+    const unsigned char *wrapper;
+    for (uint64_t at = 0; (wrapper = window_at(&window, at, WRAPPER_SIZE)); at += sizeof(uint64_t))
+        if (memcmp(wrapper, WRAPPER_SIGNATURE_OF_LINKED, WRAPPER_SIGNATURE_SIZE) == 0 &&
+            !linked_add(arena, linked, modules, le64(wrapper + WRAPPER_FATBIN_ADDRESS)))
+            return false;
+    return true;
+}
+
+/* A file of debugging information keeps the sections' headers, and none of their bytes. */
+static const Elf64_Shdr *section_with_bytes(const struct sections *sections, const char *name)
+{
+    const Elf64_Shdr *section = section_named(sections, name);
+    return section && section->sh_type != SHT_NOBITS ? section : NULL;
+}
+
+static bool read_sections(struct arena *arena, const struct sections *sections, struct inventory *inventory)
+{
+    const Elf64_Shdr *modules = section_with_bytes(sections, SECTION_OF_MODULES);
+    const Elf64_Shdr *relocatable = section_with_bytes(sections, SECTION_OF_PARTS);
+    if (modules && !read_fatbins(arena, sections, modules, inventory))
+        return false;
+    if (!relocatable)
+        return true;
+    struct inventory parts = {0};
+    struct linked linked = {0};
+    return read_fatbins(arena, sections, relocatable, &parts) &&
+           (!modules || read_wrappers(arena, sections, modules, &linked)) &&
+           linked_join(arena, &linked, &parts, inventory);
+}
+
+bool inventory_read(struct arena *arena, const struct source *source, struct inventory *inventory)
+{
+    *inventory = (struct inventory){0};
+    struct fault fault = {0};
+    struct sections sections;
+    bool done = sections_open(&sections, source, &fault) ? read_sections(arena, &sections, inventory)
+                                                         : inventory_note(arena, inventory, &fault);
+    sections_close(&sections);
+    return done;
+}
+
+uint64_t inventory_cost(const struct inventory_item *item)
+{
+    const struct image *image = item->opened ? NULL : module_fullest_image(&item->module);
+    return image ? image->payload_size : 0;
+}
+
+bool inventory_open(struct arena *arena, const struct source *source, struct inventory *inventory,
+                    struct inventory_item *item)
+{
+    const struct image *image = item->opened ? NULL : module_fullest_image(&item->module);
+    item->opened = true;
+    if (!image)
+        return true;
+    struct fault fault = {0};
+    if (!image_kernels(arena, source, image, &item->kernels, &fault))
+        return inventory_note(arena, inventory, &fault);
+    item->has_kernels = item->kernels.count ? PRESENCE_YES : PRESENCE_NO;
+    return true;
+}
+
+static bool same_sort(const struct image *a, const struct image *b)
+{
+    return a->kind == b->kind && a->sm == b->sm && a->suffix == b->suffix && a->version == b->version &&
+           a->packing == b->packing;
+}
+
+static bool comes_before(const struct image *a, const struct image *b)
+{
+    if (a->kind != b->kind)
+        return a->kind < b->kind;
+    return a->sm != b->sm ? a->sm < b->sm : a->suffix < b->suffix;
+}
+
+static void pour(const struct module *module, struct module *pool)
+{
+    for (size_t i = 0; i < module->image_count && pool->image_count < POOL_LIMIT; i++) {
+        const struct image *image = &module->images[i];
+        size_t at = 0;
+        while (at < pool->image_count && !same_sort(image, &pool->images[at]) &&
+               !comes_before(image, &pool->images[at]))
+            at++;
+        if (at < pool->image_count && same_sort(image, &pool->images[at]))
+            continue;
+        memmove(&pool->images[at + 1], &pool->images[at], (pool->image_count++ - at) * sizeof *image);
+        pool->images[at] = *image;
+    }
+}
+
+bool inventory_pool(struct arena *arena, const struct inventory *inventory, struct module *pool)
+{
+    *pool = (struct module){.format = inventory->count == 1 ? inventory->items[0].module.format : MODULE_FATBIN};
+    pool->images = arena_alloc(arena, POOL_LIMIT, sizeof *pool->images);
+    if (!pool->images)
+        return false;
+    const struct module *poured_parts = NULL;
+    for (size_t i = 0; i < inventory->count; i++) {
+        const struct module *module = &inventory->items[i].module;
+        pour(module, pool);
+        if (module->part_count == 0 || module->parts == poured_parts)
+            continue;
+        poured_parts = module->parts;
+        for (size_t part = 0; part < module->part_count; part++)
+            pour(&module->parts[part], pool);
+    }
+    return true;
+}

@@ -1,0 +1,47 @@
+/* All the modules that one file holds. */
+#pragma once
+
+#include "image/module.h"
+
+#include <elf.h>
+
+struct inventory_item {
+    struct module module;
+    uint64_t offset;
+    bool opened;               /* inventory_open has been tried */
+    enum presence has_kernels; /* known once it has succeeded */
+    struct strings kernels;
+};
+
+/* Starts as {0}. */
+struct inventory {
+    struct inventory_item *items;
+    size_t count;
+    bool pooled;         /* found outside the standard sections, so that nothing says how the modules are used */
+    const char *trouble; /* the first thing that could not be read, and where; or NULL */
+};
+
+/* The sections in which compilers put fatbins. */
+#define SECTION_OF_MODULES ".nv_fatbin"
+#define SECTION_OF_PARTS "__nv_relfatbin"
+#define SECTION_OF_WRAPPERS ".nvFatBinSegment"
+
+/* Functions here that return bool fail only when memory runs out. */
+
+/* Reads the entry headers in a host ELF file's standard sections. */
+bool inventory_read(struct arena *arena, const struct source *source, struct inventory *inventory);
+
+bool inventory_add(struct arena *arena, struct inventory *inventory, const struct inventory_item *item);
+
+/* Records the fault, unless there was an earlier one. */
+bool inventory_note(struct arena *arena, struct inventory *inventory, const struct fault *fault);
+
+/* Learns the item's kernels, unpacking one image, unless that has been tried. */
+bool inventory_open(struct arena *arena, const struct source *source, struct inventory *inventory,
+                    struct inventory_item *item);
+
+/* How many bytes inventory_open would go through. */
+uint64_t inventory_cost(const struct inventory_item *item);
+
+/* Makes one module of every distinct image in the file. It says what there is, not where. */
+bool inventory_pool(struct arena *arena, const struct inventory *inventory, struct module *pool);

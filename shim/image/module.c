@@ -1,0 +1,216 @@
+#include "image/module.h"
+
+#include "image/cubin.h"
+#include "image/fatbin.h"
+#include "image/payload.h"
+#include "image/ptx.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static void add_image(struct arena *arena, struct module *module, const struct image *image, struct fault *fault)
+{
+    struct image *images = arena_grow(arena, module->images, module->image_count, sizeof *images);
+    if (!images) {
+        fault_no_memory(fault);
+        return;
+    }
+    images[module->image_count++] = *image;
+    module->images = images;
+}
+
+static void read_fatbin(struct arena *arena, struct window *window, uint64_t offset, struct module *module,
+                        struct fault *fault)
+{
+    struct fatbin fatbin;
+    module->format = MODULE_FATBIN;
+    if (!fatbin_open(&fatbin, window, offset, window->source->size, fault))
+        return;
+    while (fatbin_next(&fatbin, arena, module, fault))
+        continue;
+    if (fault->kind == FAULT_NONE && window->source->size == SOURCE_SIZE_UNKNOWN &&
+        !window_at(window, fatbin.end - 1, 1))
+        fault_set(fault, FAULT_DAMAGE, "fatbin claims %" PRIu64 " bytes, but its end cannot be read",
+                  fatbin.end - offset);
+}
+
+static void read_lone_image(struct arena *arena, const struct window *window, struct module *module,
+                            struct fault *fault)
+{
+    struct source rest = source_slice(window->source, window->offset, SOURCE_SIZE_UNKNOWN);
+    struct image image;
+    module->format = is_cubin(window->bytes, window->length) ? MODULE_CUBIN : MODULE_PTX;
+    if (module->format == MODULE_CUBIN ? cubin_describe(&rest, &image, fault) : ptx_describe(&rest, &image, fault)) {
+        image.offset = window->offset;
+        add_image(arena, module, &image, fault);
+    } else if (fault->kind == FAULT_NONE) {
+        module->format = MODULE_UNRECOGNISED;
+        fault_set(fault, FAULT_DAMAGE, "%s",
+                  window->length ? "the bytes are not a fatbin, a cubin or PTX" : "there are no bytes to read");
+    }
+}
+
+bool module_read(struct arena *arena, const struct source *source, uint64_t offset, struct module *module)
+{
+    *module = (struct module){0};
+    struct fault fault = {0};
+    struct window window = {.source = source};
+    const unsigned char *magic = window_at(&window, offset, FATBIN_MAGIC_SIZE);
+    if (magic && memcmp(magic, FATBIN_SIGNATURE, FATBIN_MAGIC_SIZE) == 0)
+        read_fatbin(arena, &window, offset, module, &fault);
+    else
+        read_lone_image(arena, &window, module, &fault);
+
+    if (fault.kind == FAULT_UNSUPPORTED) {
+        fault.kind = FAULT_NONE;
+        add_image(arena, module, &(struct image){.kind = IMAGE_OTHER, .packing = PACKING_OTHER}, &fault);
+    }
+    module->damage = fault_keep(arena, &fault);
+    return fault.kind == FAULT_NONE || module->damage;
+}
+
+static bool copy_without_parts(struct arena *arena, const struct module *module, struct module *copy)
+{
+    struct module result = {.format = module->format, .image_count = module->image_count};
+    if (module->image_count)
+        result.images = arena_copy(arena, module->images, module->image_count, sizeof *module->images);
+    result.damage = arena_strdup(arena, module->damage);
+    if ((module->image_count && !result.images) || (module->damage && !result.damage))
+        return false;
+    *copy = result;
+    return true;
+}
+
+bool module_copy(struct arena *arena, const struct module *module, struct module *copy)
+{
+    struct module result;
+    if (!copy_without_parts(arena, module, &result))
+        return false;
+    if (module->part_count && !(result.parts = arena_alloc(arena, module->part_count, sizeof *result.parts)))
+        return false;
+    for (; result.part_count < module->part_count; result.part_count++)
+        if (!copy_without_parts(arena, &module->parts[result.part_count], &result.parts[result.part_count]))
+            return false;
+    *copy = result;
+    return true;
+}
+
+/* Turns a fault within a payload into one that names the image. */
+static bool blame_image(const struct image *image, struct fault *fault)
+{
+    if (fault->kind == FAULT_NO_MEMORY)
+        return false;
+    struct fault inner = *fault;
+    char name[IMAGE_NAME_SIZE];
+    return fault_set(fault, inner.kind, "%s image at 0x%" PRIx64 ": %s", image_name(image, name), image->offset,
+                     inner.text);
+}
+
+/* Also fills `described` from the payload's own header. `visitor` may be NULL. */
+static bool read_payload(const struct source *source, const struct image *image, struct image *described,
+                         const struct kernel_visitor *visitor, struct fault *fault)
+{
+    struct payload payload = {0};
+    bool cubin = image->kind == IMAGE_CUBIN;
+    bool read = cubin || image->kind == IMAGE_PTX ? payload_open(&payload, source, image, fault)
+                                                  : fault_set(fault, FAULT_UNSUPPORTED, "its format is not known");
+    if (read)
+        read = (cubin ? cubin_describe : ptx_describe)(&payload.source, described, fault);
+    if (!read && fault->kind == FAULT_NONE)
+        fault_set(fault, FAULT_DAMAGE, "the text does not start with .version");
+    if (read && visitor)
+        read = (cubin ? cubin_kernels : ptx_kernels)(&payload.source, visitor, fault);
+    payload_close(&payload);
+    return read || blame_image(image, fault);
+}
+
+struct kernel_search {
+    const char *wanted;
+    bool found;
+};
+
+static bool compare_kernel(void *context, const char *name, struct fault *fault)
+{
+    (void)fault;
+    struct kernel_search *search = context;
+    search->found = strcmp(name, search->wanted) == 0;
+    return !search->found;
+}
+
+const char *module_inspect(struct arena *arena, const struct source *source, struct image *image, const char *kernel)
+{
+    struct fault fault = {0};
+    struct image described = {0};
+    struct kernel_search search = {.wanted = kernel};
+    struct kernel_visitor visitor = {compare_kernel, &search};
+    if (!read_payload(source, image, &described, kernel ? &visitor : NULL, &fault))
+        return fault.kind == FAULT_UNSUPPORTED ? NULL : fault_keep(arena, &fault);
+    image->toolkit = described.toolkit;
+    if (kernel)
+        image->has_kernel = search.found ? PRESENCE_YES : PRESENCE_NO;
+    return NULL;
+}
+
+/* One fatbin's images can hold different kernels, and the largest is the likeliest to hold them all. */
+const struct image *module_fullest_image(const struct module *module)
+{
+    const struct image *fullest = NULL;
+    for (size_t i = 0; i < module->image_count; i++) {
+        const struct image *image = &module->images[i];
+        if (image->packing == PACKING_OTHER || (image->kind != IMAGE_CUBIN && image->kind != IMAGE_PTX))
+            continue;
+        if (!fullest ||
+            (image->kind == fullest->kind ? image->payload_size > fullest->payload_size : image->kind == IMAGE_CUBIN))
+            fullest = image;
+    }
+    return fullest;
+}
+
+struct kernel_list {
+    struct arena *arena;
+    struct strings *names;
+    uint64_t bytes;
+};
+
+static bool list_kernel(void *context, const char *name, struct fault *fault)
+{
+    struct kernel_list *list = context;
+    /* Symbols may share one long name, so a small image can hold any amount. */
+    list->bytes += strlen(name) + 32;
+    if (list->bytes > KERNEL_NAMES_LIMIT)
+        return fault_set(fault, FAULT_UNSUPPORTED, "its kernels' names exceed the limit of %d MiB",
+                         KERNEL_NAMES_LIMIT >> 20);
+    return strings_add(list->arena, list->names, name) || fault_no_memory(fault);
+}
+
+bool image_kernels(struct arena *arena, const struct source *source, const struct image *image, struct strings *names,
+                   struct fault *fault)
+{
+    size_t count_before = names->count;
+    struct kernel_list list = {.arena = arena, .names = names};
+    struct image described;
+    if (read_payload(source, image, &described, &(struct kernel_visitor){list_kernel, &list}, fault))
+        return true;
+    names->count = count_before;
+    return false;
+}
+
+bool module_kernels(struct arena *arena, const struct source *source, const struct module *module,
+                    struct strings *names)
+{
+    struct fault fault = {0};
+    const struct image *image = module_fullest_image(module);
+    bool read = image && image_kernels(arena, source, image, names, &fault);
+    arena->exhausted |= fault.kind == FAULT_NO_MEMORY;
+    return read;
+}
+
+const char *image_name(const struct image *image, char name[IMAGE_NAME_SIZE])
+{
+    static const char *const prefixes[] = {
+        [IMAGE_CUBIN] = "sm", [IMAGE_PTX] = "compute", [IMAGE_LTO] = "lto", [IMAGE_OTHER] = "unknown"};
+    char suffix[] = {image->suffix, '\0'};
+    snprintf(name, IMAGE_NAME_SIZE, "%s_%u%s", prefixes[image->kind], image->sm, suffix);
+    return name;
+}

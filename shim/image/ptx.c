@@ -1,0 +1,166 @@
+#include "image/ptx.h"
+
+#include "base/text.h"
+#include "base/util.h"
+#include "image/bytes.h"
+
+#include <stdlib.h>
+
+enum {
+    CHUNK_SIZE = 16 * 1024,
+    PREAMBLE_LIMIT = 1 << 20, /* of the comments before .version */
+    WORD_LIMIT = 1 << 20,
+    END = 0,
+};
+
+/* Splits the text into words, leaving out comments, strings and punctuation. */
+struct lexer {
+    struct source source;
+    uint64_t chunk_offset;
+    size_t index, length;
+    struct text word;
+    bool after_punctuation;
+    unsigned char chunk[CHUNK_SIZE];
+};
+
+static struct lexer *lexer_new(struct source source)
+{
+    struct lexer *lexer = malloc(sizeof *lexer);
+    if (lexer) {
+        memset(lexer, 0, offsetof(struct lexer, chunk));
+        lexer->source = source;
+    }
+    return lexer;
+}
+
+/* Passes on whether the lexer had all the memory that it needed. */
+static bool lexer_free(struct lexer *lexer, struct fault *fault)
+{
+    bool failed = lexer->word.failed;
+    text_free(&lexer->word);
+    free(lexer);
+    return failed ? fault_no_memory(fault) : true;
+}
+
+static int peek_char(struct lexer *lexer)
+{
+    if (lexer->index == lexer->length) {
+        lexer->chunk_offset += lexer->length;
+        lexer->index = 0;
+        lexer->length = source_read_some(&lexer->source, lexer->chunk_offset, lexer->chunk, CHUNK_SIZE);
+    }
+    return lexer->index < lexer->length ? lexer->chunk[lexer->index] : END;
+}
+
+static int take_char(struct lexer *lexer)
+{
+    int c = peek_char(lexer);
+    lexer->index += c != END;
+    return c;
+}
+
+static bool is_word_char(int c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '.' ||
+           c == '$' || c == '%';
+}
+
+/* Stops after `closer`, or at the end of the line. */
+static void skip_past(struct lexer *lexer, int closer)
+{
+    for (int c = take_char(lexer); c != END && c != closer && c != '\n';)
+        c = take_char(lexer);
+}
+
+static void skip_block_comment(struct lexer *lexer)
+{
+    take_char(lexer);
+    for (int previous = END, c; (c = take_char(lexer)) != END; previous = c)
+        if (previous == '*' && c == '/')
+            return;
+}
+
+static void skip_to_word(struct lexer *lexer)
+{
+    lexer->after_punctuation = false;
+    for (int c; (c = peek_char(lexer)) != END && !is_word_char(c);) {
+        take_char(lexer);
+        if (c == '/' && peek_char(lexer) == '/') {
+            skip_past(lexer, '\n');
+        } else if (c == '/' && peek_char(lexer) == '*') {
+            skip_block_comment(lexer);
+        } else if (c != ' ' && (c < '\t' || c > '\r')) {
+            lexer->after_punctuation = true;
+            if (c == '"')
+                skip_past(lexer, '"');
+        }
+    }
+}
+
+/* "" at the end. Valid until the next call. */
+static const char *next_word(struct lexer *lexer)
+{
+    text_truncate(&lexer->word, 0);
+    skip_to_word(lexer);
+    while (is_word_char(peek_char(lexer)) && lexer->word.length < WORD_LIMIT && !lexer->word.failed) {
+        size_t start = lexer->index;
+        while (lexer->index < lexer->length && is_word_char(lexer->chunk[lexer->index]))
+            lexer->index++;
+        text_add_bytes(&lexer->word, (const char *)lexer->chunk + start, lexer->index - start);
+    }
+    return lexer->word.failed ? "" : text_str(&lexer->word);
+}
+
+static bool read_target(struct lexer *lexer, struct image *image)
+{
+    if (strcmp(next_word(lexer), ".target") != 0)
+        return false;
+    /* Options may come before or after the architecture, each after a comma. */
+    const char *word = next_word(lexer);
+    while (!starts_with(word, "sm_") && !starts_with(word, "compute_")) {
+        word = next_word(lexer);
+        if (!*word || !lexer->after_punctuation)
+            return false;
+    }
+    const char *suffix = parse_digits(strchr(word, '_') + 1, &image->sm);
+    if (!suffix || (*suffix && strcmp(suffix, "a") != 0 && strcmp(suffix, "f") != 0))
+        return false;
+    image->suffix = *suffix;
+    return true;
+}
+
+static bool describe(struct lexer *lexer, struct image *image, struct fault *fault)
+{
+    unsigned major, minor;
+    if (strcmp(next_word(lexer), ".version") != 0 || lexer->after_punctuation)
+        return false;
+    if (!parse_version(next_word(lexer), &major, &minor))
+        return fault_set(fault, FAULT_DAMAGE, "PTX has no number after .version");
+    image->version = major * 100 + minor;
+    return read_target(lexer, image) || fault_set(fault, FAULT_DAMAGE, "PTX has no .target sm_NN after its .version");
+}
+
+bool ptx_describe(const struct source *source, struct image *image, struct fault *fault)
+{
+    struct lexer *lexer = lexer_new(source_slice(source, 0, PREAMBLE_LIMIT));
+    if (!lexer)
+        return fault_no_memory(fault);
+    *image = (struct image){.kind = IMAGE_PTX, .stored_size = source->size, .payload_size = source->size};
+    bool described = describe(lexer, image, fault);
+    return lexer_free(lexer, fault) && described;
+}
+
+bool ptx_kernels(const struct source *source, const struct kernel_visitor *visitor, struct fault *fault)
+{
+    struct lexer *lexer = lexer_new(source_slice(source, 0, IMAGE_SIZE_LIMIT));
+    if (!lexer)
+        return fault_no_memory(fault);
+    bool after_extern = false;
+    for (const char *word; *(word = next_word(lexer));) {
+        bool defines_kernel = !after_extern && strcmp(word, ".entry") == 0;
+        after_extern = strcmp(word, ".extern") == 0;
+        if (defines_kernel && *(word = next_word(lexer)) && !visitor->visit(visitor->context, word, fault))
+            break;
+    }
+    return lexer_free(lexer, fault) && fault->kind == FAULT_NONE;
+}

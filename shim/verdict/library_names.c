@@ -1,0 +1,71 @@
+/* The dispatching libraries: those that ship kernels for single GPUs on purpose, and pick among them at run time. */
+#include "verdict/library.h"
+
+#include "base/util.h"
+
+/* A name stands for itself and for its relatives: libcudnn for libcudnn_ops, libcublas for libcublasLt. */
+static const char *const dispatching_families[] = {
+    /* NVIDIA's */
+    "libcublas",
+    "libcudadevrt",
+    "libcudnn",
+    "libcudss",
+    "libcufft",
+    "libcufile",
+    "libcupti",
+    "libcurand",
+    "libcusolver",
+    "libcusparse",
+    "libcutensor",
+    "libcustatevec",
+    "libcudensitymat",
+    "libcheckpoint",
+    "libnccl",
+    "libnpp",
+    "libnvblas",
+    "libnvcomp",
+    "libnvinfer",
+    "libnvjpeg",
+    "libnvperf",
+    "libnvshmem",
+    "libnvtiff",
+    "libtensorrt_llm",
+    "libtransformer_engine",
+    /* Frameworks */
+    "libtorch_cuda",
+    "libtorch_nvshmem",
+    "libmagma",
+    "libonnxruntime_providers_cuda",
+    "libtensorflow_cc",
+    "libtensorflow_framework",
+    "xla_cuda_plugin",
+    "libphi_gpu",
+    "libpaddle",
+    "fbgemm_gpu_experimental",
+};
+
+/* Extension modules whose own names say nothing, by the folder of their package. */
+static const char *const dispatching_packages[] = {"vllm/", "sgl_kernel/", "flashinfer/"};
+
+static bool in_folder(const char *path, const char *folder)
+{
+    size_t length = (size_t)(file_name_of(path) - path), wanted = strlen(folder);
+    if (length < wanted || memcmp(path + length - wanted, folder, wanted) != 0)
+        return false;
+    return length == wanted || path[length - wanted - 1] == '/';
+}
+
+/* Matching the start of the name also takes in versions, static archives, and the copies that auditwheel and wheel
+ * builders rename: libcublas-1a2b3c4d.so.11, libnvjpeg.4a0b5c81.so.12. */
+bool library_dispatches(const char *path)
+{
+    if (!path)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(dispatching_families); i++)
+        if (starts_with(file_name_of(path), dispatching_families[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(dispatching_packages); i++)
+        if (in_folder(path, dispatching_packages[i]))
+            return true;
+    return false;
+}
