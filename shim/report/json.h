@@ -1,0 +1,22 @@
+/* Other people's names in JSON, and JSON as text.
+ *
+ * A JSON string must be UTF-8, and a file name need not be. Each byte that is not becomes U+FFFD and two hexadecimal
+ * digits, and so does each byte of a real U+FFFD. Every other name is unchanged, and every name can be got back. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/text.h"
+
+#include <jansson.h>
+
+/* A new string, or null for NULL. NULL when memory ran out. */
+json_t *json_of_name(const char *name);
+
+/* A new array of them; NULL when memory ran out. */
+json_t *json_of_names(const struct strings *names);
+
+/* The name that json_of_name made this string from; NULL when memory ran out. */
+const char *name_of_json(struct arena *arena, const json_t *string);
+
+/* Appends the value, indented, and a newline. */
+void text_add_json(struct text *text, const json_t *value);
