@@ -8,7 +8,9 @@
 
 enum {
     MACHINE_CUDA = 190,
-    SYMBOL_IS_KERNEL = 0x10, /* in st_other */
+    SYMBOL_IS_KERNEL = 0x10,        /* in st_other */
+    SYMBOL_IS_MANAGED = 0x04,       /* likewise */
+    SYMBOL_TYPE_DEVICE_OBJECT = 13, /* a variable in relocatable code */
 
     /* e_flags is laid out by the ABI version, whatever the architecture or toolkit. */
     ABI_BEFORE_BLACKWELL = 7,
@@ -108,31 +110,38 @@ bool cubin_describe(const struct source *source, struct image *image, struct fau
     return described;
 }
 
-static bool is_kernel(const Elf64_Sym *symbol)
+static bool definition_of(const Elf64_Sym *symbol, enum definition *definition)
 {
-    return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_other & SYMBOL_IS_KERNEL &&
-           symbol->st_shndx != SHN_UNDEF;
+    unsigned type = ELF64_ST_TYPE(symbol->st_info);
+    if (type == STT_FUNC && symbol->st_other & SYMBOL_IS_KERNEL)
+        *definition = DEFINES_KERNEL;
+    else if (type == STT_OBJECT || type == SYMBOL_TYPE_DEVICE_OBJECT)
+        *definition = symbol->st_other & SYMBOL_IS_MANAGED ? DEFINES_MANAGED_VARIABLE : DEFINES_VARIABLE;
+    else
+        return false;
+    return symbol->st_shndx != SHN_UNDEF;
 }
 
-static void visit_kernels(struct symbols *symbols, const struct kernel_visitor *visitor, struct fault *fault)
+static void visit_symbols(struct symbols *symbols, const struct definition_visitor *visitor, struct fault *fault)
 {
     struct window strings = {.source = &symbols->names};
     bool go_on = true;
     for (const Elf64_Sym *symbol; go_on && (symbol = symbols_next(symbols, fault));) {
-        if (!is_kernel(symbol))
+        enum definition definition;
+        if (!definition_of(symbol, &definition))
             continue;
         char *name = string_at(&strings, symbol->st_name, fault);
-        go_on = name && visitor->visit(visitor->context, name, fault);
+        go_on = name && visitor->visit(visitor->context, definition, name, fault);
         free(name);
     }
 }
 
-bool cubin_kernels(const struct source *source, const struct kernel_visitor *visitor, struct fault *fault)
+bool cubin_definitions(const struct source *source, const struct definition_visitor *visitor, struct fault *fault)
 {
     struct sections sections;
     struct symbols symbols = {0};
     if (sections_open(&sections, source, fault) && symbols_open(&symbols, &sections, fault))
-        visit_kernels(&symbols, visitor, fault);
+        visit_symbols(&symbols, visitor, fault);
     symbols_close(&symbols);
     sections_close(&sections);
     return fault->kind == FAULT_NONE;

@@ -1,7 +1,7 @@
 /* A cubin: an ELF file of machine code for one architecture. */
 #pragma once
 
-#include "image/fault.h"
+#include "image/definition.h"
 #include "image/module.h"
 
 /* Whether these first bytes of a file are a cubin's. */
@@ -10,4 +10,4 @@ bool is_cubin(const void *bytes, size_t size);
 /* Describes the cubin that starts the source. */
 bool cubin_describe(const struct source *source, struct image *image, struct fault *fault);
 
-bool cubin_kernels(const struct source *source, const struct kernel_visitor *visitor, struct fault *fault);
+bool cubin_definitions(const struct source *source, const struct definition_visitor *visitor, struct fault *fault);

@@ -109,7 +109,7 @@ static bool blame_image(const struct image *image, struct fault *fault)
 
 /* Also fills `described` from the payload's own header. `visitor` may be NULL. */
 static bool read_payload(const struct source *source, const struct image *image, struct image *described,
-                         const struct kernel_visitor *visitor, struct fault *fault)
+                         const struct definition_visitor *visitor, struct fault *fault)
 {
     struct payload payload = {0};
     bool cubin = image->kind == IMAGE_CUBIN;
@@ -120,7 +120,7 @@ static bool read_payload(const struct source *source, const struct image *image,
     if (!read && fault->kind == FAULT_NONE)
         fault_set(fault, FAULT_DAMAGE, "the text does not start with .version");
     if (read && visitor)
-        read = (cubin ? cubin_kernels : ptx_kernels)(&payload.source, visitor, fault);
+        read = (cubin ? cubin_definitions : ptx_definitions)(&payload.source, visitor, fault);
     payload_close(&payload);
     return read || blame_image(image, fault);
 }
@@ -130,8 +130,9 @@ struct kernel_search {
     bool found;
 };
 
-static bool compare_kernel(void *context, const char *name, struct fault *fault)
+static bool compare_kernel(void *context, enum definition definition, const char *name, struct fault *fault)
 {
+    (void)definition;
     (void)fault;
     struct kernel_search *search = context;
     search->found = strcmp(name, search->wanted) == 0;
@@ -143,13 +144,32 @@ const char *module_inspect(struct arena *arena, const struct source *source, str
     struct fault fault = {0};
     struct image described = {0};
     struct kernel_search search = {.wanted = kernel};
-    struct kernel_visitor visitor = {compare_kernel, &search};
+    struct definition_visitor visitor = {compare_kernel, &search};
     if (!read_payload(source, image, &described, kernel ? &visitor : NULL, &fault))
         return fault.kind == FAULT_UNSUPPORTED ? NULL : fault_keep(arena, &fault);
     image->toolkit = described.toolkit;
     if (kernel)
         image->has_kernel = search.found ? PRESENCE_YES : PRESENCE_NO;
     return NULL;
+}
+
+static bool note_managed(void *context, enum definition definition, const char *name, struct fault *fault)
+{
+    (void)name, (void)fault;
+    bool *found = context;
+    *found = definition == DEFINES_MANAGED_VARIABLE;
+    return !*found;
+}
+
+bool module_has_managed_variable(const struct source *source, const struct module *module)
+{
+    struct fault fault = {0};
+    struct image described;
+    bool found = false;
+    const struct image *image = module_fullest_image(module);
+    if (image)
+        read_payload(source, image, &described, &(struct definition_visitor){note_managed, &found}, &fault);
+    return found;
 }
 
 /* One fatbin's images can hold different kernels, and the largest is the likeliest to hold them all. */
@@ -173,9 +193,11 @@ struct kernel_list {
     uint64_t bytes;
 };
 
-static bool list_kernel(void *context, const char *name, struct fault *fault)
+static bool list_kernel(void *context, enum definition definition, const char *name, struct fault *fault)
 {
     struct kernel_list *list = context;
+    if (definition != DEFINES_KERNEL)
+        return true;
     /* Symbols may share one long name, so a small image can hold any amount. */
     list->bytes += strlen(name) + 32;
     if (list->bytes > KERNEL_NAMES_LIMIT)
@@ -190,7 +212,7 @@ bool image_kernels(struct arena *arena, const struct source *source, const struc
     size_t count_before = names->count;
     struct kernel_list list = {.arena = arena, .names = names};
     struct image described;
-    if (read_payload(source, image, &described, &(struct kernel_visitor){list_kernel, &list}, fault))
+    if (read_payload(source, image, &described, &(struct definition_visitor){list_kernel, &list}, fault))
         return true;
     names->count = count_before;
     return false;

@@ -67,7 +67,7 @@ bool module_read(struct arena *arena, const struct source *source, uint64_t offs
 /* A deep copy; false when memory ran out. */
 bool module_copy(struct arena *arena, const struct module *module, struct module *copy);
 
-/* Unpacks one image to learn its `toolkit`, and `has_kernel` if `kernel` is not NULL.
+/* Unpacks one image to learn its `toolkit`, and `has_kernel` if `kernel` is not NULL; it may also name a variable.
  * Returns what is wrong with the payload, or NULL; an image that is only beyond us stays as it was. */
 const char *module_inspect(struct arena *arena, const struct source *source, struct image *image, const char *kernel);
 
@@ -75,14 +75,11 @@ const char *module_inspect(struct arena *arena, const struct source *source, str
 bool module_kernels(struct arena *arena, const struct source *source, const struct module *module,
                     struct strings *names);
 
+/* Whether the module defines a __managed__ variable, unpacking one image. False also if that could not be read. */
+bool module_has_managed_variable(const struct source *source, const struct module *module);
+
 /* The image to take a module's kernels from: its largest cubin, or else its largest PTX. NULL if it has neither. */
 const struct image *module_fullest_image(const struct module *module);
-
-/* Gets each kernel's mangled name, valid during the call. Returns whether to go on, and may set `fault`. */
-struct kernel_visitor {
-    bool (*visit)(void *context, const char *name, struct fault *fault);
-    void *context;
-};
 
 /* As module_kernels, for one image, and saying why it failed. */
 bool image_kernels(struct arena *arena, const struct source *source, const struct image *image, struct strings *names,

@@ -150,16 +150,34 @@ bool ptx_describe(const struct source *source, struct image *image, struct fault
     return lexer_free(lexer, fault) && described;
 }
 
-bool ptx_kernels(const struct source *source, const struct kernel_visitor *visitor, struct fault *fault)
+/* Passes over a declaration's attributes, as in ".global .attribute(.managed) .align 4 .u32 name". */
+static const char *variable_name(struct lexer *lexer, enum definition *definition)
+{
+    const char *word;
+    *definition = DEFINES_VARIABLE;
+    while (*(word = next_word(lexer)) == '.' || (*word >= '0' && *word <= '9'))
+        if (strcmp(word, ".managed") == 0)
+            *definition = DEFINES_MANAGED_VARIABLE;
+    return word;
+}
+
+bool ptx_definitions(const struct source *source, const struct definition_visitor *visitor, struct fault *fault)
 {
     struct lexer *lexer = lexer_new(source_slice(source, 0, IMAGE_SIZE_LIMIT));
     if (!lexer)
         return fault_no_memory(fault);
-    bool after_extern = false;
     for (const char *word; *(word = next_word(lexer));) {
-        bool defines_kernel = !after_extern && strcmp(word, ".entry") == 0;
-        after_extern = strcmp(word, ".extern") == 0;
-        if (defines_kernel && *(word = next_word(lexer)) && !visitor->visit(visitor->context, word, fault))
+        enum definition definition = DEFINES_KERNEL;
+        const char *name = "";
+        if (*word != '.')
+            continue;
+        if (strcmp(word, ".extern") == 0 || strcmp(word, ".ptr") == 0)
+            next_word(lexer); /* what follows is declared elsewhere, or is only pointed at */
+        else if (strcmp(word, ".entry") == 0)
+            name = next_word(lexer);
+        else if (strcmp(word, ".global") == 0 || strcmp(word, ".const") == 0)
+            name = variable_name(lexer, &definition);
+        if (*name && !visitor->visit(visitor->context, definition, name, fault))
             break;
     }
     return lexer_free(lexer, fault) && fault->kind == FAULT_NONE;

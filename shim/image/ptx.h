@@ -1,10 +1,10 @@
 /* PTX: assembly text that the driver compiles. It ends at a NUL, or with the source. */
 #pragma once
 
-#include "image/fault.h"
+#include "image/definition.h"
 #include "image/module.h"
 
 /* Describes the PTX that starts the source. If the source is not PTX, returns false and leaves `fault` alone. */
 bool ptx_describe(const struct source *source, struct image *image, struct fault *fault);
 
-bool ptx_kernels(const struct source *source, const struct kernel_visitor *visitor, struct fault *fault);
+bool ptx_definitions(const struct source *source, const struct definition_visitor *visitor, struct fault *fault);
