@@ -1,0 +1,26 @@
+# Runs after an install. The loader finds /usr/local/lib through its cache alone, so a plain LD_PRELOAD=libkimgshim.so
+# needs ldconfig. An install anywhere else, or into a DESTDIR, leaves the system as it is.
+
+function(refresh_loader_cache)
+    find_program(ldconfig ldconfig PATHS /sbin /usr/sbin)
+    if(NOT ldconfig OR NOT "$ENV{DESTDIR}" STREQUAL "")
+        return()
+    endif()
+    get_filename_component(installed "${libdir}" REALPATH BASE_DIR "${CMAKE_INSTALL_PREFIX}")
+    execute_process(COMMAND ${ldconfig} -N -X -v OUTPUT_VARIABLE listing ERROR_QUIET)
+    string(REGEX MATCHALL "\n/[^:\n]*" searched "\n${listing}")
+    foreach(folder ${searched})
+        string(STRIP "${folder}" folder)
+        get_filename_component(folder "${folder}" REALPATH)
+        if(folder STREQUAL installed)
+            message(STATUS "Running ldconfig")
+            execute_process(COMMAND ${ldconfig} RESULT_VARIABLE failed ERROR_QUIET)
+            if(failed)
+                message(STATUS "ldconfig failed; run it as root before you use a plain LD_PRELOAD=libkimgshim.so")
+            endif()
+            return()
+        endif()
+    endforeach()
+endfunction()
+
+refresh_loader_cache()
