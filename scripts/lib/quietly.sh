@@ -1,0 +1,7 @@
+# shellcheck shell=bash
+
+# Runs a command, showing its output only on failure.
+quietly() {
+    local said
+    said=$("$@" 2>&1) || die "$1 failed:"$'\n'"$(tail -n 60 <<<"$said")"
+}
