@@ -1,0 +1,95 @@
+"""The command finds its library wherever the two are installed, and gives the loader a name that it can take."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.build import cc
+from support.install import copy_install
+from support.paths import KIMGSHIM, SHIM
+from support.run import Outcome, run
+
+AWKWARD_FOLDERS = ["My Programs", "a:b", "$LIB"]
+NOWHERE_TO_WRITE = {"XDG_CACHE_HOME": "/dev/null/cache", "XDG_RUNTIME_DIR": ""}
+LOADED = Outcome(0, "with the shim\n", "")
+
+
+@pytest.fixture(scope="module")
+def hello():
+    return cc("hello", Path(__file__).with_name("hello.c"))
+
+
+def test_path_in_the_build_folder():
+    assert run(["./kimgshim", "path"], cwd=KIMGSHIM.parent) == Outcome(0, f"{SHIM}\n", "")
+
+
+@pytest.mark.parametrize("libraries", ["lib", "lib64", "lib/x86_64-linux-gnu", "lib/kimgshim"])
+def test_path_under_a_prefix_and_through_a_link_on_path(tmp_path, libraries):
+    (tmp_path / "kimgshim").symlink_to(copy_install(tmp_path / "prefix", libraries))
+    outcome = run(["kimgshim", "path"], env={"PATH": tmp_path})
+    assert outcome == Outcome(0, f"{tmp_path}/prefix/{libraries}/libkimgshim.so\n", "")
+
+
+def test_a_missing_library_is_named(tmp_path):
+    command = copy_install(tmp_path)
+    (tmp_path / "lib/libkimgshim.so").unlink()
+    complaint = f"cannot find libkimgshim.so in {tmp_path}/bin or the lib folder beside it"
+    complaint = f"kimgshim: {complaint}; copy or mount the whole install folder\n"
+    assert run([command, "path"]) == Outcome(2, "", complaint)
+    assert run([command, "run", "echo", "ran"]) == Outcome(125, "", complaint)
+
+
+def test_path_takes_no_arguments():
+    outcome = run([KIMGSHIM, "path", "extra"])
+    assert (outcome.status, outcome.stdout) == (2, "")
+    assert "takes no arguments" in outcome.stderr
+
+
+def test_an_ordinary_path_writes_nothing(tmp_path):
+    assert run([KIMGSHIM, "run", "true"], env={"XDG_CACHE_HOME": tmp_path}).status == 0
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("writable", [True, False], ids=["writable", "read-only"])
+@pytest.mark.parametrize("folder", AWKWARD_FOLDERS)
+def test_an_awkward_path_reaches_grandchildren(tmp_path, hello, folder, writable):
+    # Python closes the descriptors that it inherited, and scripts overwrite the library path.
+    python = "import subprocess, sys; subprocess.run(sys.argv[1:], cwd='/', close_fds=True)"
+    shell = 'export LD_LIBRARY_PATH=/nowhere; "$0"; true'
+    command = [copy_install(tmp_path / folder), "run", sys.executable, "-c", python, "sh", "-c", shell, hello]
+    assert run(command, env={"XDG_CACHE_HOME": tmp_path / "cache"} if writable else NOWHERE_TO_WRITE) == LOADED
+
+
+def test_an_awkward_path_serves_a_worker_that_outlives_the_command(tmp_path, hello):
+    shell = '(while kill -0 $$ 2>/dev/null && ! grep -qs zombie /proc/$$/status; do sleep 0.01; done; "$0") &'
+    command = [copy_install(tmp_path / "My Programs"), "run", "sh", "-c", shell, hello]
+    assert run(command, env={"XDG_CACHE_HOME": tmp_path / "cache"}) == LOADED
+
+
+@pytest.mark.parametrize("folder", AWKWARD_FOLDERS)
+def test_an_awkward_path_is_printed_in_a_form_that_preloads(tmp_path, hello, folder):
+    command = copy_install(tmp_path / folder)
+    # An awkward install is often in an awkward home.
+    homes = {"XDG_CACHE_HOME": tmp_path / folder / "cache", "XDG_RUNTIME_DIR": tmp_path / "runtime"}
+    printed = Path(run([command, "path"], env=homes).stdout.removesuffix("\n"))
+    assert printed.resolve() == tmp_path / folder / "lib/libkimgshim.so"
+    assert run([hello], env={"LD_PRELOAD": printed}) == LOADED
+
+
+def test_with_nowhere_to_write_path_prints_the_real_one_and_warns(tmp_path):
+    outcome = run([copy_install(tmp_path / "a b"), "path"], env=NOWHERE_TO_WRITE)
+    assert (outcome.status, outcome.stdout) == (0, f"{tmp_path}/a b/lib/libkimgshim.so\n")
+    assert "LD_PRELOAD cannot take this path" in outcome.stderr
+
+
+@pytest.mark.parametrize("fault", ["shared folder", "link to elsewhere"])
+def test_a_link_that_cannot_be_trusted_is_not_used(tmp_path, fault):
+    command, cache = copy_install(tmp_path / "a b"), {"XDG_CACHE_HOME": tmp_path / "cache", "XDG_RUNTIME_DIR": ""}
+    link = Path(run([command, "path"], env=cache).stdout).parent
+    if fault == "shared folder":
+        link.parent.chmod(0o777)
+    else:
+        link.unlink()
+        link.symlink_to(SHIM.parent)
+    assert run([command, "run", "printenv", "LD_PRELOAD"], env=cache).stdout.startswith("/proc/")

@@ -1,0 +1,39 @@
+/* kimgshim path: prints where the shim is. */
+#include "base/util.h"
+#include "kimgshim/cli.h"
+#include "kimgshim/run/alias.h"
+#include "kimgshim/run/places.h"
+
+#include <stdio.h>
+
+static const char help[] =
+    "Example:\n"
+    "  LD_PRELOAD=$(kimgshim path) python train.py\n"
+    "\n"
+    "Prints the absolute path of libkimgshim.so. If that holds a space, a colon or the like, which\n"
+    "LD_PRELOAD cannot take, the path printed goes through a link in your cache folder.\n"
+    "\n"
+    "Usage: kimgshim path\n"
+    "\n"
+    "Exit status: 0; 2 if the library cannot be found.";
+
+int path_main(int argc, char **argv)
+{
+    if (argc > 1 && (same_string(argv[1], "--help") || same_string(argv[1], "-h"))) {
+        puts(help);
+        return 0;
+    }
+    if (argc > 1) {
+        complain_of_usage("path", "'kimgshim path' takes no arguments, but was given '%s'", argv[1]);
+        return EXIT_TROUBLE;
+    }
+    struct arena arena = {0};
+    const char *shim = find_own_library(&arena, SHIM_FILE_NAME), *alias = shim ? lasting_alias(&arena, shim) : NULL;
+    if (shim && !alias)
+        complain("warning: LD_PRELOAD cannot take this path, and no link to it could be made; use 'kimgshim run'");
+    if (shim)
+        puts(alias ? alias : shim);
+    int status = shim ? 0 : EXIT_TROUBLE;
+    arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,44 @@
+/* What `run` and `simulate` share: the shim's options, and the environment that loads it. */
+#pragma once
+
+#include "base/arena.h"
+
+#include <getopt.h>
+
+enum {
+    OPTION_REPORT = 256,
+    OPTION_ON_ERROR,
+    FIRST_OTHER_OPTION
+};
+
+/* Lines of --help. */
+#define SHIM_OPTIONS_HELP                                                         \
+    "  --report DIR       also save each finding in DIR, for 'kimgshim report'\n" \
+    "  --on-error ACTION  after an error: continue (default), exit with status 209, or abort\n"
+#define LAUNCH_STATUS_HELP                                                                 \
+    "Exit status: COMMAND's own; 125 if kimgshim itself fails; 126 if COMMAND cannot be\n" \
+    "executed; 127 if it is not found."
+
+/* Sets the variable behind one of the two options above. Complains and returns false for a bad value or any other
+ * option. */
+bool take_shim_option(const char *subcommand, int option, char **argv);
+
+enum preload_place {
+    PRELOAD_FIRST, /* ahead of a preloaded CUDA library, whose functions would hide the shim's */
+    PRELOAD_LAST,  /* behind libraries that wrap libc, for the simulator, which passes no call on to them */
+};
+
+/* Adds a library to LD_PRELOAD, in place of any of the same file name. Complains and returns false. */
+bool preload(struct arena *arena, const char *path, enum preload_place place);
+
+/* Takes every library of that file name out of LD_PRELOAD. */
+void drop_preload(struct arena *arena, const char *file_name);
+
+/* Preloads the shim, and makes the paths in its variables absolute. Complains and returns false. */
+bool preload_shim(struct arena *arena);
+
+/* Puts "name=value" in ASAN_OPTIONS, unless the user has chosen a value. */
+void default_asan_option(struct arena *arena, const char *name, const char *value);
+
+/* Warns if the command will ignore a preload, and execs it. Returns the exit status if it cannot. */
+int launch(struct arena *arena, char **command);

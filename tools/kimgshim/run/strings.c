@@ -1,0 +1,45 @@
+#include "kimgshim/run/strings.h"
+
+#include "base/text.h"
+#include "kimgshim/cli.h"
+
+#include <stdlib.h>
+
+static _Noreturn void out_of_memory(void)
+{
+    complain("out of memory");
+    exit(EXIT_CANNOT_START);
+}
+
+char *joined(struct arena *arena, const char *format, ...)
+{
+    struct text text = {0};
+    va_list args;
+    va_start(args, format);
+    text_vaddf(&text, format, args);
+    va_end(args);
+    char *string = text.failed ? NULL : arena_strdup(arena, text_str(&text));
+    text_free(&text);
+    if (!string)
+        out_of_memory();
+    return string;
+}
+
+const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+void set_variable(const char *name, const char *value)
+{
+    if ((value ? setenv(name, value, 1) : unsetenv(name)) != 0)
+        out_of_memory();
+}
+
+void prepend_to_variable(struct arena *arena, const char *name, const char *entry)
+{
+    /* No colon before an empty list: to the loader, an empty entry is the current folder. */
+    const char *rest = variable(name);
+    set_variable(name, rest ? joined(arena, "%s:%s", entry, rest) : entry);
+}

@@ -1,0 +1,22 @@
+/* Strings for a process that is about to exec, and has nothing better to do without memory than to say so and end. */
+#pragma once
+
+#include "base/arena.h"
+
+enum {
+    EXIT_CANNOT_START = 125, /* these three as in env(1) */
+    EXIT_CANNOT_EXECUTE = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+/* Never NULL. */
+__attribute__((format(printf, 2, 3), returns_nonnull)) char *joined(struct arena *arena, const char *format, ...);
+
+/* NULL if it is unset or empty. */
+const char *variable(const char *name);
+
+/* NULL unsets it. */
+void set_variable(const char *name, const char *value);
+
+/* Puts `entry` at the front of a list with colons. */
+void prepend_to_variable(struct arena *arena, const char *name, const char *entry);
