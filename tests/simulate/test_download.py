@@ -1,0 +1,111 @@
+"""A driver arrives in the cache whole or not at all, and once."""
+
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from support.paths import KIMGSHIM, part
+from support.run import clean_environment
+
+DOWNLOADED = ["595.45.04", "595.45.04.lock"]
+
+
+def in_cache(tmp_path):
+    return sorted(entry.name for entry in (tmp_path / "cache/kimgshim/drivers").iterdir())
+
+
+def test_the_real_client_and_the_real_package(simulate, probe, module, tmp_path, user):
+    (tmp_path / "bin/micromamba").unlink()
+    # Where scripts/fetch left the client's copy of the package.
+    packages = {"MAMBA_ROOT_PREFIX": part("driver-595").parent / "mamba", "HOME": tmp_path}
+    outcome = simulate("--gpu", "8.6", probe, module("compute_80"), env=packages)
+    assert (outcome.status, outcome.stdout) == (0, "CUDA 13.2\n8.6 NVIDIA GeForce RTX 3090: 0\n"), outcome.stderr
+    assert in_cache(tmp_path) == DOWNLOADED
+
+
+def test_the_licence_comes_first_and_the_commands_streams_are_untouched(simulate, tmp_path):
+    outcome = simulate("--gpu", "8.6", "cat", input="for the command")
+    assert outcome.stdout == "for the command"
+    assert outcome.stderr.index("NVIDIA's End User License Agreement") < outcome.stderr.index("progress")
+    assert "--override-channels --channel conda-forge" in (tmp_path / "calls").read_text()
+
+
+def test_the_command_does_not_inherit_the_lock(simulate):
+    assert ".lock" not in simulate("--gpu", "8.6", "ls", "-l", "/proc/self/fd").stdout
+
+
+def test_a_second_run_needs_no_client(simulate, probe):
+    simulate("--gpu", "8.6", "true")
+    outcome = simulate("--gpu", "8.6", probe, env={"PATH": "/nowhere"})
+    assert (outcome.status, outcome.stderr.count("\n")) == (0, 1)
+
+
+def test_a_damaged_copy_is_replaced(simulate, probe, tmp_path):
+    simulate("--gpu", "8.6", "true")
+    (tmp_path / "cache/kimgshim/drivers/595.45.04/libcuda.so.1").unlink()
+    assert simulate("--gpu", "8.6", probe).status == 0
+
+
+@pytest.mark.parametrize(
+    ("fault", "complaint"),
+    [
+        ("sys.exit(3)", "could not download cuda-compat-impl==595.45.04 (status 3)"),
+        ("os.kill(os.getpid(), 9)", "could not download cuda-compat-impl==595.45.04 (signal 9)"),
+        ("(folder / 'libcuda.so.1').unlink()", "has no cuda-compat/libcuda.so.595.45.04"),
+    ],
+)
+def test_a_failed_download_leaves_nothing(simulate, tmp_path, fault, complaint):
+    outcome = simulate("--gpu", "8.6", "echo", "ran", env={"CLIENT_THEN": fault})
+    assert (outcome.status, outcome.stdout) == (125, "")
+    assert complaint in outcome.stderr
+    assert in_cache(tmp_path) == ["595.45.04.lock"]
+
+
+def test_an_interrupted_download_starts_again(simulate, probe, tmp_path):
+    assert simulate("--gpu", "8.6", "true", env={"CLIENT_THEN": "os.kill(os.getppid(), 9)"}).status == -signal.SIGKILL
+    assert "595.45.04" not in in_cache(tmp_path)
+    assert simulate("--gpu", "8.6", probe).status == 0
+    assert in_cache(tmp_path) == DOWNLOADED
+
+
+def test_runs_at_the_same_time_share_one_download(user, probe, tmp_path):
+    release = tmp_path / "release"
+    env = {**clean_environment(), **user, "CLIENT_THEN": f"while not os.path.exists('{release}'): time.sleep(0.01)"}
+    command = [KIMGSHIM, "simulate", "--gpu", "8.6", probe]
+    runs = [subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) for _ in range(4)]
+    first_words = sorted(process.stderr.readline().split()[1] for process in runs)
+    release.touch()
+    for process in runs:
+        process.communicate()
+    assert first_words == ["downloading", "waiting", "waiting", "waiting"]
+    assert [process.returncode for process in runs] == [0] * 4
+    assert (tmp_path / "calls").read_text().count("\n") == 1
+
+
+def test_a_parent_that_ignores_its_children_does_not_hide_the_clients_status(simulate):
+    def ignore_children():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+    outcome = simulate("--gpu", "8.6", "grep", "SigIgn", "/proc/self/status", preexec_fn=ignore_children)
+    assert int(outcome.stdout.split()[1], 16) & 1 << signal.SIGCHLD - 1
+
+
+@pytest.mark.parametrize("name", ["mamba", "conda", "CONDA_EXE", "MAMBA_EXE"])
+def test_any_client_will_do(simulate, tmp_path, name):
+    client = (tmp_path / "bin/micromamba").rename(tmp_path / "bin" / name)
+    env = {"PATH": client.parent, "CONDA_EXE": "", "MAMBA_EXE": "", name: client}
+    assert simulate("--gpu", "8.6", shutil.which("true"), env=env).status == 0
+
+
+def test_without_a_client_one_line_says_what_to_do(simulate):
+    outcome = simulate("--gpu", "8.6", "true", env={"PATH": "/nowhere", "CONDA_EXE": "", "MAMBA_EXE": ""})
+    assert (outcome.status, outcome.stderr.count("\n")) == (125, 1)
+    assert "needs micromamba, mamba or conda on PATH; install one" in outcome.stderr
+
+
+def test_a_cache_that_cannot_be_written_is_named(simulate):
+    outcome = simulate("--gpu", "8.6", "true", env={"XDG_CACHE_HOME": "/dev/null"})
+    assert outcome.status == 125
+    assert "cannot keep driver 595.45.04 in /dev/null/kimgshim/drivers: Not a directory" in outcome.stderr

@@ -1,0 +1,143 @@
+#include "kimgshim/simulate/like.h"
+
+#include "base/util.h"
+#include "kimgshim/cli.h"
+#include "kimgshim/run/strings.h"
+#include "verdict/drivers.h"
+#include "verdict/gpus.h"
+
+#include <stdlib.h>
+
+/* A report may be a stranger's, so none of these names a file or a program. */
+static const char *const loading_variables[] = {
+    "CUDA_FORCE_PTX_JIT",  "CUDA_FORCE_JIT",           "CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT",
+    "CUDA_MODULE_LOADING", "CUDA_MODULE_DATA_LOADING", "TORCH_CUDA_ARCH_LIST", /* for extensions built at run time */
+};
+
+static const char plain_characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 .,;+_-";
+
+const struct device *reported_devices(struct arena *arena, const struct report *report, size_t *count)
+{
+    *count = report->device_count;
+    if (*count > 0)
+        return report->devices;
+    struct device *devices = arena_alloc(arena, report->finding_count, sizeof *devices);
+    for (size_t i = 0; devices && i < report->finding_count; i++) {
+        const struct device *device = &report->findings[i].device;
+        size_t seen = 0;
+        while (seen < *count && devices[seen].index != device->index)
+            seen++;
+        if (seen == *count && *count <= MAX_GPUS)
+            devices[(*count)++] = *device;
+    }
+    return devices;
+}
+
+static bool failed_on(const struct report *report, const struct device *device)
+{
+    for (size_t i = 0; i < report->finding_count; i++)
+        if (report->findings[i].device.index == device->index)
+            return true;
+    return false;
+}
+
+/* The same capability, or else the closest desktop GPU below it in its family; 0 if there is none. */
+static unsigned nearest_sm(unsigned sm)
+{
+    if (model_for(sm))
+        return sm;
+    for (unsigned nearer = sm; nearer % 10 > 0;)
+        if (model_for(--nearer) && !sm_is_jetson(nearer))
+            return nearer;
+    return 0;
+}
+
+bool plan_reported_gpus(struct arena *arena, struct plan *plan, const struct report *report, const char *path)
+{
+    size_t count, failing = 0;
+    const struct device *devices = reported_devices(arena, report, &count);
+    for (size_t i = 0; i < count; i++)
+        failing += failed_on(report, &devices[i]);
+    size_t room_for_others = failing < MAX_GPUS ? MAX_GPUS - failing : 0;
+    for (const struct device *device = devices; device < devices + count && plan->gpu_count < MAX_GPUS; device++) {
+        unsigned sm = nearest_sm(device->sm);
+        bool needed = failed_on(report, device);
+        if (!device->sm || (!needed && (!sm || room_for_others == 0)))
+            continue;
+        if (!plan_gpu(arena, plan, sm ? sm : device->sm, sm == device->sm ? device->name : NULL))
+            return false;
+        plan->gpus[plan->gpu_count - 1].reported = device;
+        room_for_others -= !needed;
+    }
+    if (plan->gpu_count == 0)
+        complain("%s names no GPU that can be simulated; add one, as in '--gpu sm_86'", path);
+    return plan->gpu_count > 0;
+}
+
+unsigned reported_branch(const struct report *report)
+{
+    struct driver_release named;
+    if (report->driver.version && driver_parse(report->driver.version, &named) && named.cuda == report->driver.cuda)
+        return named.branch;
+    /* Jetson and WSL drivers are numbered in ways of their own, so the CUDA version comes first. */
+    const struct driver_release *serving = report->driver.cuda ? driver_for_cuda(report->driver.cuda) : NULL;
+    if (report->driver.cuda)
+        return (serving ? serving : driver_newest())->branch;
+    return report->driver.version && driver_parse(report->driver.version, &named) ? named.branch : 0;
+}
+
+bool reported_ptx_compiler_missing(const struct report *report)
+{
+    for (size_t i = 0; i < report->finding_count; i++)
+        if (report->findings[i].target.jit_missing)
+            return true;
+    return false;
+}
+
+enum cause simulated_cause(const struct plan *plan, const struct release *release, const struct finding *finding)
+{
+    const struct planned_gpu *gpu = &plan->gpus[0];
+    for (size_t i = 0; i < plan->gpu_count; i++)
+        if (plan->gpus[i].reported ? plan->gpus[i].reported->index == finding->device.index
+                                   : (int)i == finding->device.index)
+            gpu = &plan->gpus[i];
+    struct target target = finding->target;
+    target.sm = release_name_for_sm(release, gpu->model->sm);
+    target.cuda = release_cuda(release);
+    return judge_module(&finding->module, &target).cause;
+}
+
+const struct finding *first_changed_verdict(const struct plan *plan, const struct release *release,
+                                            const struct report *report)
+{
+    for (size_t i = 0; i < report->finding_count; i++) {
+        const struct finding *finding = &report->findings[i];
+        if (finding->module.image_count > 0 && finding->target.sm &&
+            simulated_cause(plan, release, finding) != judge_module(&finding->module, &finding->target).cause)
+            return finding;
+    }
+    return NULL;
+}
+
+static const char *adopt(struct arena *arena, const char *changes, const char *name, const char *value)
+{
+    if (same_string(getenv(name), value))
+        return changes;
+    set_variable(name, value);
+    return joined(arena, "%s%s%s%s%s", changes, *changes ? ", " : "", name, value ? "=" : " unset", value ? value : "");
+}
+
+void adopt_reported_variables(struct arena *arena, const struct report *report)
+{
+    const char *changes = "";
+    for (size_t i = 0; i < COUNT_OF(loading_variables); i++) {
+        const char *name = loading_variables[i], *value = report_variable(report, name);
+        if (value && value[strspn(value, plain_characters)] != '\0') {
+            complain("differs from the report: %s is unset, because its value there has unusual characters", name);
+            value = NULL;
+        }
+        changes = adopt(arena, changes, name, value);
+    }
+    if (*changes)
+        complain("as in the report: %s", changes);
+}

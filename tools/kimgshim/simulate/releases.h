@@ -1,0 +1,20 @@
+/* The drivers that run on the simulated GPU, and the GPUs that each can drive there. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct release {
+    const char *download; /* the version that conda-forge has, or NULL */
+    unsigned branch;
+    unsigned oldest_sm, newest_sm;
+};
+
+/* Newest first. */
+const struct release *simulated_releases(size_t *count);
+
+/* The CUDA version that it serves, major * 10 + minor. */
+unsigned release_cuda(const struct release *release);
+
+/* The capability that this driver reports for a GPU, which for Thor has changed. */
+unsigned release_name_for_sm(const struct release *release, unsigned sm);
