@@ -43,6 +43,7 @@ struct library {
     unsigned cuda;           /* the CUDA release of that PyTorch or of its conda environment, major * 10 + minor */
     bool built_locally;      /* the package was compiled at install time, not by its publisher */
     bool editable;
+    bool unclaimed; /* the package records were searched, and none lists it */
 };
 
 enum code_origin {

@@ -1,0 +1,241 @@
+/* Advice to install another build of a package. */
+#include "report/advice.h"
+
+#include "base/util.h"
+#include "report/torch_wheels.h"
+#include "report/wording.h"
+#include "verdict/gpus.h"
+
+#include <stdlib.h>
+
+const char *owner_title(const struct situation *situation)
+{
+    const struct library *library = situation->library;
+    if (situation->project->name)
+        return situation->project->name;
+    return library->package ? library->package : library->path ? file_name_of(library->path) : "the library";
+}
+
+bool from_python_package(const struct library *library)
+{
+    return library->package && library->installer != INSTALLER_CONDA && library->installer != INSTALLER_DPKG;
+}
+
+void add_install_command(struct text *out, const struct library *library)
+{
+    if (library->installer == INSTALLER_UV) {
+        text_add(out, library->python ? "uv pip install --python " : "uv pip install");
+        if (library->python)
+            text_add_shell_word(out, library->python);
+    } else {
+        text_add_shell_word(out, library->python ? library->python : "python");
+        text_add(out, " -m pip install");
+    }
+    if (library->target) {
+        text_add(out, " --upgrade --target ");
+        text_add_shell_word(out, library->target);
+    }
+}
+
+void add_argument(struct text *out, const char *format, ...)
+{
+    struct text word = {0};
+    va_list args;
+    va_start(args, format);
+    text_vaddf(&word, format, args);
+    va_end(args);
+    text_add(out, " ");
+    text_add_shell_word(out, text_str(&word));
+    out->failed |= word.failed;
+    text_free(&word);
+}
+
+static void add_conda_command(struct text *out, const struct library *library)
+{
+    text_add(out, "conda install");
+    if (library->environment) {
+        text_add(out, " -p ");
+        text_add_shell_word(out, library->environment);
+    }
+}
+
+/* Whether replacing PyTorch's wheel is the way to this library, or must come before rebuilding it. */
+static bool depends_on_torch_wheel(const struct situation *situation)
+{
+    const struct library *library = situation->library;
+    if (library->installer == INSTALLER_CONDA || library->installer == INSTALLER_DPKG)
+        return false;
+    if (situation->project->torch_wheel && situation->prebuilt && situation->finding->origin != ORIGIN_RUN_TIME)
+        return project_is_pytorch(situation->project) || !sm_is_jetson(situation->sm);
+    return library->torch && strstr(library->torch, "+cu") && toolkit_cannot_target(library->cuda, situation->sm);
+}
+
+static void add_torch_requirement(struct text *out, const char *version, unsigned installed, unsigned release)
+{
+    if (release == installed && version[strspn(version, "0123456789.")] != 'a' && !strstr(version, "dev"))
+        add_argument(out, "torch==%.*s", (int)strcspn(version, "+"), version);
+    else if (installed && release > installed)
+        add_argument(out, "torch>=%u.%u", release / 100, release % 100);
+    else
+        add_argument(out, "torch==%u.%u.*", release / 100, release % 100);
+}
+
+void advise_torch_wheel(struct plan *plan, const struct situation *situation)
+{
+    const struct library *library = situation->library;
+    const struct project *project = situation->project;
+    const char *version = library->torch ? library->torch : project_is_pytorch(project) ? library->version : NULL;
+    const char *variant = version ? strstr(version, "+cu") : NULL;
+    struct torch_wheel installed = {variant ? (unsigned)strtoul(variant + 3, NULL, 10) : library->cuda,
+                                    torch_release_of(version)};
+    bool aarch64 = sm_is_jetson(situation->sm) || same_string(situation->report->machine.cpu, "aarch64");
+    struct torch_wheel wheel;
+    if (!depends_on_torch_wheel(situation) || !torch_wheel_for(&situation->finding->target, situation->wanted.sms,
+                                                               situation->wanted.count, aarch64, installed, &wheel))
+        return;
+
+    struct text *step = &plan->step;
+    bool extension = library->links_libtorch && !(project->torch_wheel && situation->prebuilt);
+    text_addf(step, "%sinstall PyTorch's cu%u build, which covers %u.%u (that needs ", extension ? "first " : "",
+              wheel.cuda, DOTTED(situation->sm));
+    add_toolkits_for(step, situation->sm);
+    text_add(step, ")");
+    if (!project_is_pytorch(project) && !extension)
+        text_addf(step, " and brings its own %s",
+                  situation->finding->origin == ORIGIN_RUN_TIME ? "compiler" : owner_title(situation));
+    /* A copy outside any package, such as a LibTorch download, is not replaced by pip. */
+    if (from_python_package(library) || library->torch) {
+        text_add(step, ": ");
+        add_install_command(step, library);
+        text_add(step, " --force-reinstall");
+        add_torch_requirement(step, version, installed.release, wheel.release);
+        if (project->torch_wheel && !project_is_pytorch(project) && !extension)
+            add_argument(step, "%s", project->name);
+        text_addf(step, " --index-url " TORCH_INDEX "cu%u", wheel.cuda);
+    }
+    plan->replaces_package = !extension;
+}
+
+static void add_jetpack_release(struct text *out, const char *l4t)
+{
+    static const struct {
+        unsigned long l4t, jetpack;
+    } releases[] = {{28, 3}, {32, 4}, {34, 5}, {35, 5}, {36, 6}, {38, 7}};
+    for (size_t i = 0; l4t && i < COUNT_OF(releases); i++) {
+        if (releases[i].l4t == strtoul(l4t, NULL, 10)) {
+            text_addf(out, "JetPack %lu (Jetson Linux %s)", releases[i].jetpack, l4t);
+            return;
+        }
+    }
+    text_add(out, "your JetPack release");
+    if (l4t)
+        text_addf(out, " (Jetson Linux %s)", l4t);
+}
+
+void advise_jetpack(struct plan *plan, const struct situation *situation)
+{
+    const struct project *project = situation->project;
+    if (!situation->prebuilt || !(sm_is_jetson(situation->sm) || situation->report->machine.jetson))
+        return;
+    struct text *step = &plan->step;
+    text_addf(step, "%sinstall the %s build made for ", plan->count ? "or " : "", owner_title(situation));
+    add_jetpack_release(step, situation->report->machine.l4t);
+    if (project_is_pytorch(project)) {
+        text_add(step, ", or rebuild with ");
+        setting_write(step, &project->setting, &situation->wanted, true);
+        plan->rebuilds = true;
+    } else if (!project->closed) {
+        text_add(step, ", if there is one");
+    }
+    if (toolkit_cannot_target(situation->toolkit, situation->sm) && !plan->replaces_package) {
+        text_addf(step, "; %u.%u needs ", DOTTED(situation->sm));
+        add_toolkits_for(step, situation->sm);
+    } else if (from_python_package(situation->library) && same_string(situation->report->machine.cpu, "aarch64") &&
+               !plan->replaces_package) {
+        text_add(step, "; ordinary aarch64 wheels are built for servers");
+    }
+}
+
+static void pin_release(struct plan *plan, const struct situation *situation)
+{
+    const struct library *library = situation->library;
+    const struct project *project = situation->project;
+    struct text *step = &plan->step;
+    text_addf(step, "pin %s to %s, the last release for GPUs before %u.%u", project->name, project->last_before_drop,
+              DOTTED(project->dropped_below));
+    /* The releases for a toolkit that has itself dropped the GPU all came later. */
+    if (toolkit_cannot_target(situation->toolkit, situation->sm) ||
+        toolkit_cannot_target(library->cuda, situation->sm)) {
+        text_add(step, ", in its build for ");
+        add_toolkits_for(step, situation->sm);
+    } else if (from_python_package(library) || (library->installer == INSTALLER_CONDA && library->package)) {
+        text_add(step, ": ");
+        (library->installer == INSTALLER_CONDA ? add_conda_command : add_install_command)(step, library);
+        add_argument(step, "%s<%s", library->package, project->dropped_in);
+    }
+}
+
+void advise_conda_builds(struct plan *plan, const struct situation *situation)
+{
+    const struct library *library = situation->library;
+    if (library->installer != INSTALLER_CONDA || !library->package ||
+        !toolkit_cannot_target(library->cuda, situation->sm))
+        return;
+    const struct gpu_arch *arch = gpu_arch_of(situation->sm);
+    struct text *step = &plan->step;
+    text_addf(step, "move the environment from CUDA %u.%u to builds for ", DOTTED(library->cuda));
+    add_toolkits_for(step, situation->sm);
+    text_add(step, ": ");
+    add_conda_command(step, library);
+    add_argument(step, "%s", library->package);
+    /* Builds for a later major release than the driver's would not start. */
+    unsigned driver = situation->finding->target.cuda;
+    if (library->cuda > arch->first_toolkit)
+        add_argument(step, "cuda-version<%u", arch->last_toolkit / 10 + 1);
+    else if (driver >= arch->first_toolkit)
+        add_argument(step, "cuda-version>=%u.%u,<%u", DOTTED(arch->first_toolkit), driver / 10 + 1);
+    else
+        add_argument(step, "cuda-version>=%u.%u", DOTTED(arch->first_toolkit));
+    plan->offers_build = true;
+}
+
+void advise_other_build(struct plan *plan, const struct situation *situation)
+{
+    const struct project *project = situation->project;
+    if (!situation->prebuilt || plan->replaces_package)
+        return;
+    bool too_old = situation->finding->cause == CAUSE_GPU_TOO_OLD;
+    if (too_old && situation->sm < project->dropped_below && situation->sm >= 50) {
+        pin_release(plan, situation);
+    } else if (!sm_is_jetson(situation->sm) && !plan->offers_build) {
+        text_addf(&plan->step, "install %s build of %s that covers %u.%u (that needs ",
+                  too_old ? "an older" : "a newer", owner_title(situation), DOTTED(situation->sm));
+        add_toolkits_for(&plan->step, situation->sm);
+        text_add(&plan->step, project->closed ? ")" : "), if one is published");
+    }
+}
+
+void advise_reinstall(struct plan *plan, const struct situation *situation)
+{
+    const struct library *library = situation->library;
+    struct text *step = &plan->step;
+    if (situation->finding->origin == ORIGIN_RUN_TIME) {
+        text_add(step, "check what the program passes to the driver; if it comes from a cache of kernels, delete that");
+    } else if (!situation->prebuilt || !library->package) {
+        text_add(step, "build or copy the file again; an interrupted write or a full disk can leave one like this");
+    } else if (library->installer == INSTALLER_CONDA) {
+        text_add(step, "install an intact copy: conda clean --packages --tarballs; ");
+        add_conda_command(step, library);
+        add_argument(step, "--force-reinstall");
+        add_argument(step, "%s", library->package);
+    } else if (library->installer == INSTALLER_DPKG) {
+        text_add(step, "install an intact copy: sudo apt-get install --reinstall");
+        add_argument(step, "%s", library->package);
+    } else {
+        text_add(step, "install an intact copy, from the index that this one came from: ");
+        add_install_command(step, library);
+        text_add(step, " --force-reinstall --no-deps --no-cache-dir");
+        add_argument(step, "%s%s%s", library->package, library->version ? "==" : "",
+                     library->version ? library->version : "");
+    }
+}

@@ -1,0 +1,21 @@
+/* Kernel names for people to read. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/text.h"
+
+/* Opens the C++ library if no loaded object can demangle. It may call dlopen, so hold no lock. */
+void demangler_load(void);
+
+/* The whole readable name; a copy of `mangled` where it cannot be demangled. NULL for NULL, or out of memory. */
+const char *name_demangle(struct arena *arena, const char *mangled);
+
+/* Skips the "void " that the name of a template kernel starts with. */
+const char *name_without_return_type(const char *name);
+
+/* Appends a readable name, unescaped, less its namespaces and parameters. If that is longer than `limit` bytes, only
+ * the most telling template argument stays: "elementwise_kernel<..., MulFunctor<float>, ...>". */
+void name_shorten(struct text *out, const char *name, size_t limit);
+
+/* Whether this is the dummy that Thrust and CUB query before their real kernels. Mangled or not. */
+bool name_is_probe(const char *name);

@@ -1,0 +1,20 @@
+/* Which of PyTorch's official Linux wheels cover which GPUs. Advice only: verdicts come from the file itself. */
+#pragma once
+
+#include "verdict/verdict.h"
+
+struct torch_wheel {
+    unsigned cuda;    /* 128 for the variant cu128 */
+    unsigned release; /* major * 100 + minor: the one nearest to the installed release that has this variant */
+};
+
+/* "2.5.1+cu118" gives 205; 0 for NULL or anything else. */
+unsigned torch_release_of(const char *version);
+
+/* Finds the wheel that covers the target and is the smallest step from the installed release and variant, either of
+ * which may be 0 for unknown. One that also covers the `others` is preferred. False if none does. */
+bool torch_wheel_for(const struct target *target, const unsigned *others, size_t other_count, bool aarch64,
+                     struct torch_wheel installed, struct torch_wheel *wheel);
+
+/* Where the variants are published; "cu128" and the like follows. */
+#define TORCH_INDEX "https://download.pytorch.org/whl/"
