@@ -11,7 +11,7 @@
 
 enum {
     FRAMES_KEPT = 32,
-    HEADER_SIZE = 160, /* covers each member that is read from any one structure */
+    HEADER_SIZE = 256, /* covers each member that is read from any one structure */
     LONGEST_NAME = 4096,
     LARGEST_LINE_TABLE = 1024 * 1024,
     FIRST_INTERNAL_OWNER = 3,
@@ -19,12 +19,14 @@ enum {
 
 /* A copy of the start of a structure, as far as it could be read. */
 struct header {
+    uintptr_t address;
     unsigned char bytes[HEADER_SIZE];
     size_t size;
 };
 
 static void read_header(uintptr_t address, struct header *header)
 {
+    header->address = address;
     header->size = address ? peek((const void *)address, header->bytes, sizeof header->bytes) : 0;
 }
 
@@ -76,7 +78,9 @@ static const char *read_string(struct arena *arena, const struct python_layout *
     struct header string;
     if (!read_object(layout, address, layout->string_type, &string))
         return NULL;
-    size_t length = word(&string, layout->string_length), state = member(&string, layout->string_state, 1);
+    size_t length = word(&string, layout->string_length);
+    /* The builds with copies of the bytecode also give the first two of these bits a byte to themselves. */
+    size_t state = member(&string, layout->string_state, 2) >> (layout->code_copies ? 6 : 0);
     size_t width = state >> 2 & 7;
     if (!(state & COMPACT) || length > LONGEST_NAME || (width != 1 && width != 2 && width != 4))
         return NULL;
@@ -98,11 +102,24 @@ static const char *read_string(struct arena *arena, const struct python_layout *
     return name;
 }
 
+static uintptr_t first_instruction(const struct python_layout *layout, const struct header *frame,
+                                   const struct header *code)
+{
+    if (!layout->code_copies)
+        return code->address + layout->code_instructions;
+    /* An array of pointers, after its length. */
+    size_t index = member(frame, layout->frame_copy, sizeof(int32_t));
+    struct header entry;
+    read_header(word(code, layout->code_copies) + (index + 1) * sizeof(uintptr_t), &entry);
+    return word(&entry, 0);
+}
+
 /* In bytes from the start of the function. */
-static long instruction_offset(const struct python_layout *layout, const struct header *frame, uintptr_t code)
+static long instruction_offset(const struct python_layout *layout, const struct header *frame,
+                               const struct header *code)
 {
     if (layout->minor >= 11)
-        return (long)(word(frame, layout->frame_instruction) - code - layout->code_instructions);
+        return (long)(word(frame, layout->frame_instruction) - first_instruction(layout, frame, code));
     long index = (int32_t)member(frame, layout->frame_instruction, sizeof(int32_t));
     return layout->minor == 10 ? index * 2 : index;
 }
@@ -134,7 +151,7 @@ static bool read_frame(struct arena *arena, const struct python_layout *layout, 
         return false;
     place->file = read_string(arena, layout, word(&code, layout->code_file));
     place->function = read_string(arena, layout, word(&code, layout->code_name));
-    place->line = read_line(arena, layout, &code, instruction_offset(layout, frame, address));
+    place->line = read_line(arena, layout, &code, instruction_offset(layout, frame, &code));
     return place->file && place->function;
 }
 

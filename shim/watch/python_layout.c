@@ -7,21 +7,21 @@
 /* A release series never changes these, and these series get no more than security fixes. For 64-bit builds. */
 // clang-format off
 static const struct python_layout fixed_layouts[] = {
-    /*   thread  frame             code                     objects                 types */
-    { 6, 24, 0,  24, 32, 120,  0,   96, 104, 112, 36,   0,  8, 16, 32, 16, 32, 48,  0, 0, 0},
-    { 7, 24, 0,  24, 32, 104,  0,   96, 104, 112, 36,   0,  8, 16, 32, 16, 32, 48,  0, 0, 0},
-    { 8, 24, 0,  24, 32, 104,  0,  104, 112, 120, 40,   0,  8, 16, 32, 16, 32, 48,  0, 0, 0},
-    { 9, 24, 0,  24, 32, 104,  0,  104, 112, 120, 40,   0,  8, 16, 32, 16, 32, 48,  0, 0, 0},
-    {10, 24, 0,  24, 32,  96,  0,  104, 112, 120, 40,   0,  8, 16, 32, 16, 32, 48,  0, 0, 0},
-    {11, 56, 8,  48, 32,  56,  0,  112, 120, 136, 72, 184,  8, 16, 32, 16, 32, 48,  0, 0, 0},
-    {12, 56, 0,   8,  0,  56, 70,  112, 120, 136, 68, 192,  8, 16, 32, 16, 32, 40,  0, 0, 0},
+    /*   thread  frame             code                     objects                 copies types */
+    { 6, 24, 0,  24, 32, 120,  0,   96, 104, 112, 36,   0,  8, 16, 32, 16, 32, 48,  0, 0,  0, 0, 0},
+    { 7, 24, 0,  24, 32, 104,  0,   96, 104, 112, 36,   0,  8, 16, 32, 16, 32, 48,  0, 0,  0, 0, 0},
+    { 8, 24, 0,  24, 32, 104,  0,  104, 112, 120, 40,   0,  8, 16, 32, 16, 32, 48,  0, 0,  0, 0, 0},
+    { 9, 24, 0,  24, 32, 104,  0,  104, 112, 120, 40,   0,  8, 16, 32, 16, 32, 48,  0, 0,  0, 0, 0},
+    {10, 24, 0,  24, 32,  96,  0,  104, 112, 120, 40,   0,  8, 16, 32, 16, 32, 48,  0, 0,  0, 0, 0},
+    {11, 56, 8,  48, 32,  56,  0,  112, 120, 136, 72, 184,  8, 16, 32, 16, 32, 48,  0, 0,  0, 0, 0},
+    {12, 56, 0,   8,  0,  56, 70,  112, 120, 136, 68, 192,  8, 16, 32, 16, 32, 40,  0, 0,  0, 0, 0},
 };
 
 /* From 3.13 _PyRuntime begins with the offsets, for debuggers. These rows say where in it each one is. */
 static const struct python_layout published_layouts[] = {
-    /*   thread   frame                code                      objects                        types */
-    {13, 184, 0,  232, 240, 248, 264,  280, 288, 304, 312, 344,  360, 520, 528, 552, 544, 560,  0, 0, 0},
-    {14, 208, 0,  256, 264, 272, 288,  320, 328, 344, 352, 384,  408, 600, 608, 632, 624, 640,  0, 0, 0},
+    /*   thread   frame                code                      objects                        copies     types */
+    {13, 184, 0,  232, 240, 248, 264,  280, 288, 304, 312, 344,  360, 520, 528, 552, 544, 560,    0,   0,  0, 0, 0},
+    {14, 208, 0,  256, 264, 272, 288,  320, 328, 344, 352, 384,  408, 600, 608, 632, 624, 640,  304, 392,  0, 0, 0},
 };
 // clang-format on
 
@@ -51,9 +51,6 @@ static bool read_published(const struct python_layout *at, struct python_layout 
     uint64_t table[PUBLISHED_SIZE / sizeof(uint64_t)];
     if (peek(objects_symbol("_PyRuntime"), table, sizeof table) != sizeof table || memcmp(table, "xdebugpy", 8) != 0)
         return false;
-    /* Free-threaded builds run each thread on its own copy of the bytecode, and lay strings out differently. */
-    if (table[FREE_THREADED_AT / sizeof *table])
-        return false;
 #define TAKE(member) .member = table[at->member / sizeof *table]
     *layout = (struct python_layout){
         .minor = at->minor,
@@ -75,6 +72,10 @@ static bool read_published(const struct python_layout *at, struct python_layout 
         TAKE(string_ascii_data),
     };
 #undef TAKE
+    if (table[FREE_THREADED_AT / sizeof *table] && at->code_copies) {
+        layout->frame_copy = table[at->frame_copy / sizeof *table];
+        layout->code_copies = table[at->code_copies / sizeof *table];
+    }
     return true;
 }
 

@@ -15,6 +15,7 @@ struct python_layout {
     size_t code_file, code_name, code_lines, code_first_line;
     size_t code_instructions; /* from 3.11, where a frame points at its instruction rather than counting to it */
     size_t object_type, bytes_size, bytes_data, string_length, string_state, string_ascii_data;
+    size_t frame_copy, code_copies; /* free-threaded from 3.14, where each thread has its own copy of the bytecode */
     uintptr_t code_type, bytes_type, string_type;
 };
 
