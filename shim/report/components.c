@@ -2,12 +2,13 @@
 #include "report/process.h"
 
 #include "base/util.h"
-#include "report/small_file.h"
+#include "report/folders.h"
+#include "report/records.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static const struct kind {
     const char *stem;  /* of the file's name */
@@ -27,10 +28,6 @@ static const struct kind {
     {"libcusparse", "cusparse", "nvidia_cusparse"},
     {"libnvinfer", "tensorrt", NULL},
     {"libnvidia-ptxjitcompiler", "ptxjitcompiler", NULL},
-};
-
-enum {
-    RECORD_LIMIT = 256 * 1024
 };
 
 /* The .dist-info folders of NVIDIA's wheels in the folder listed last, which nearly always serves every component. */
@@ -65,34 +62,16 @@ static const char *version_in_name(const char *path)
     return suffix && suffix[4] >= '0' && suffix[4] <= '9' ? suffix + 4 : NULL;
 }
 
-static void list_wheels(struct arena *arena, const char *folder, struct wheels *wheels)
-{
-    if (same_string(folder, wheels->folder))
-        return;
-    *wheels = (struct wheels){.folder = folder};
-    DIR *listing = opendir(folder);
-    if (!listing) {
-        arena->exhausted |= errno == ENOMEM;
-        return;
-    }
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        if (starts_with(entry->d_name, "nvidia_") && ends_with(entry->d_name, ".dist-info"))
-            strings_add(arena, &wheels->names, entry->d_name);
-    closedir(listing);
-}
-
 /* The wheels for CUDA 11 and 12 overwrite each other's files, so the size must agree as well as the name. */
-static bool record_lists(struct arena *arena, const char *record_path, const char *file, off_t size)
+static bool record_lists(const char *record_path, const char *file, off_t size)
 {
-    const char *record = read_small_file(arena, record_path, RECORD_LIMIT, NULL);
-    for (const char *line = record; line && (line = strstr(line, file)); line++) {
-        const char *hash = line + strlen(file), *size_field = *hash == ',' ? strchr(hash + 1, ',') : NULL;
-        if (!size_field || (line != record && line[-1] != '\n'))
-            continue;
-        const char *expected = arena_printf(arena, ",%lld", (long long)size);
-        return expected && starts_with(size_field, expected) && strchr("\r\n", size_field[strlen(expected)]);
-    }
-    return false;
+    struct source record;
+    if (!source_open(record_path, &record))
+        return false;
+    uint64_t listed_size = 0;
+    bool listed = wheel_record_lists(&record, file, &listed_size) == PRESENCE_YES;
+    close(record.fd);
+    return listed && listed_size == (uint64_t)size;
 }
 
 /* In a wheel the file's name has only the major version. */
@@ -105,11 +84,12 @@ static const char *version_of_wheel(struct arena *arena, const char *path, const
     struct stat status;
     if (!folder || stat(path, &status) != 0)
         return NULL;
-    list_wheels(arena, folder, wheels);
+    if (!same_string(folder, wheels->folder))
+        *wheels = (struct wheels){folder, folder_list(arena, folder, "nvidia_", ".dist-info")};
     for (size_t i = 0; i < wheels->names.count; i++) {
         const char *name = wheels->names.items[i], *version = strchr(name, '-');
         if (starts_with(name, wheel) && version && version < strrchr(name, '.') &&
-            record_lists(arena, arena_printf(arena, "%s%s/RECORD", folder, name), inside, status.st_size))
+            record_lists(arena_printf(arena, "%s%s/RECORD", folder, name), inside, status.st_size))
             return arena_strndup(arena, version + 1, (size_t)(strrchr(name, '.') - version - 1));
     }
     return NULL;

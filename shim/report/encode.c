@@ -88,7 +88,7 @@ static json_t *with_fields(json_t *object, const struct field *fields, const voi
     for (const struct field *field = fields; object && field->key; field++) {
         json_t *value = json_of_field(field, record);
         bool absent = field->required && field->type == FIELD_STRING && json_is_null(value);
-        if (json_object_set_new_nocheck(object, field->key, value) != 0 || absent) {
+        if (absent || json_object_set_new_nocheck(object, field->key, value) != 0) {
             json_decref(object);
             return absent ? json_null() : NULL;
         }

@@ -7,8 +7,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-static const char *const saved_prefixes[] = {"CUDA_", "KIMGSHIM_"};
-
+/* These, and every CUDA_*. */
 static const char *const saved_names[] = {
     /* Where code is looked for. */
     "LD_LIBRARY_PATH", "LD_PRELOAD", "CONDA_PREFIX", "VIRTUAL_ENV", "PYTHONPATH", "TRITON_PTXAS_PATH",
@@ -56,13 +55,10 @@ static bool is_saved(const char *variable)
 {
     if (variable[strspn(variable, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")] != '=')
         return false;
-    for (size_t i = 0; i < COUNT_OF(saved_prefixes); i++)
-        if (starts_with(variable, saved_prefixes[i]))
-            return true;
     for (size_t i = 0; i < COUNT_OF(saved_names); i++)
         if (value_if_named(variable, saved_names[i]))
             return true;
-    return false;
+    return starts_with(variable, "CUDA_");
 }
 
 static struct rank parse_rank(const char *digits)

@@ -13,7 +13,7 @@
 
 // clang-format off
 NAMES(severity_name, [SEVERITY_ERROR] = "error", [SEVERITY_WARNING] = "warning")
-static NAMES(name_installer, [INSTALLER_PIP] = "pip", [INSTALLER_UV] = "uv", [INSTALLER_CONDA] = "conda",
+NAMES(installer_name, [INSTALLER_PIP] = "pip", [INSTALLER_UV] = "uv", [INSTALLER_CONDA] = "conda",
              [INSTALLER_DPKG] = "dpkg")
 static NAMES(name_origin, [ORIGIN_LIBRARY] = "library", [ORIGIN_FILE] = "file", [ORIGIN_RUN_TIME] = "run-time")
 static NAMES(name_kind, [IMAGE_CUBIN] = "cubin", [IMAGE_PTX] = "ptx", [IMAGE_LTO] = "lto", [IMAGE_OTHER] = "other")
@@ -155,7 +155,7 @@ static const struct field library_fields[] = {
     {"package", FIELD_STRING, AT(package)},
     {"version", FIELD_STRING, AT(version)},
     {"build_id", FIELD_STRING, AT(build_id)},
-    {"installer", ENUM(installer, name_installer, INSTALLER_NONE)},
+    {"installer", ENUM(installer, installer_name, INSTALLER_NONE)},
     {"links_libtorch", FIELD_BOOL, AT(links_libtorch)},
     {"verdict", ENUM(state, name_state, LIBRARY_UNKNOWN)},
     {"environment", FIELD_STRING, AT(environment)},
@@ -205,9 +205,9 @@ static const struct field python_fields[] = {
     {"stack", LIST(python_stack, python_depth, python_frame_fields)},
     {0},
 };
-static const struct field finding_fields[] = {
+const struct field finding_fields[] = {
     {"severity", ENUM(severity, severity_name, SEVERITY_WARNING), .required = true},
-    {"cause", ENUM(cause, name_cause, CAUSE_UNKNOWN), .required = true},
+    {"cause", ENUM(cause, name_cause, CAUSE_NONE)},
     {"why", FIELD_STRING, AT(why)},
     {"fix", FIELD_STRINGS, AT(fix)},
     {"error", FIELD_INT, AT(error)},
@@ -271,6 +271,7 @@ static const struct field machine_fields[] = {
 };
 const struct field report_fields[] = {
     {"kimgshim", FIELD_STRING, AT(shim_version)},
+    {"processes", FIELD_SIZE, AT(process_count)},
     {"host", FIELD_STRING, AT(process.host)},
     {"pid", FIELD_INT, AT(process.pid)},
     {"rank", FIELD_RANK, AT(process.rank)},

@@ -54,6 +54,7 @@ void report_describe_process(struct arena *arena, struct report *report)
     struct utsname system;
     bool named = uname(&system) == 0;
     report->shim_version = KIMGSHIM_VERSION;
+    report->process_count = 1;
     report->process.host = named ? arena_strdup(arena, system.nodename) : NULL;
     report->process.pid = getpid();
     report->process.command = read_command(arena);

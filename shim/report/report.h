@@ -52,6 +52,7 @@ struct report {
 
     /* Filled by report_describe_process. */
     const char *shim_version;
+    size_t process_count; /* 1, except in what `kimgshim report --json` has merged */
     struct machine machine;
     struct process process;
     struct strings environment; /* NAME=VALUE, sorted: the variables of an allow-list, secrets masked */

@@ -93,7 +93,7 @@ static bool looks_like_token(const char *word, size_t length, bool in_path)
 /* The length of what stands between a secret name and its value, or 0 if no value follows. */
 static size_t separator_length(const char *name, size_t length)
 {
-    const char *end = name + length, *sign = end + strspn(end, "\"'\\");
+    const char *end = name + length, *sign = end + strspn(end, "\"'\\]");
     sign += strspn(sign, " ");
     if (*sign == '=' || *sign == ':')
         return (size_t)(sign + 1 - end) + strspn(sign + 1, " ");

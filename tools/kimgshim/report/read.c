@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 enum {
-    LARGEST_REPORT_MIB = 256 /* PyTorch's, with 1,000 names for each affected library, is under 1 MiB */
+    LARGEST_REPORT = 64 << 20 /* PyTorch's, with 1,000 names for each affected library, is under 1 MiB */
 };
 
 static const char out_of_memory[] = "out of memory";
@@ -79,28 +79,35 @@ const char *report_read_bytes(struct arena *arena, const void *bytes, size_t siz
     return read_utf8(arena, mark ? (const char *)bytes + mark : bytes, size - mark, report);
 }
 
-static const char *read_stream(struct arena *arena, FILE *stream, struct text *text)
+static const char *read_stream(FILE *stream, struct text *bytes)
 {
-    char chunk[16 * 1024];
-    for (size_t count; !text->failed && (count = fread(chunk, 1, sizeof chunk, stream));) {
-        if (text->length + count > (size_t)LARGEST_REPORT_MIB << 20)
-            return or_out_of_memory(arena_printf(arena, "larger than %d MiB, which no report is", LARGEST_REPORT_MIB));
-        text_add_bytes(text, chunk, count);
+    char chunk[64 * 1024];
+    for (size_t count; !bytes->failed && (count = fread(chunk, 1, sizeof chunk, stream));) {
+        if (bytes->length + count > LARGEST_REPORT)
+            return "larger than 64 MiB, which no report is";
+        text_add_bytes(bytes, chunk, count);
     }
-    return ferror(stream) ? strerror(errno) : text->failed ? out_of_memory : NULL;
+    return ferror(stream) ? strerror(errno) : bytes->failed ? out_of_memory : NULL;
+}
+
+const char *report_load(const char *path, struct text *bytes)
+{
+    if (strcmp(path, "-") == 0)
+        return read_stream(stdin, bytes);
+    FILE *stream = fopen(path, "rbe");
+    if (!stream)
+        return strerror(errno);
+    const char *problem = read_stream(stream, bytes);
+    fclose(stream);
+    return problem;
 }
 
 const char *report_read_file(struct arena *arena, const char *path, struct report *report)
 {
-    FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
-    if (!stream)
-        return strerror(errno);
-    struct text text = {0};
-    const char *problem = read_stream(arena, stream, &text);
-    if (stream != stdin)
-        fclose(stream);
+    struct text bytes = {0};
+    const char *problem = report_load(path, &bytes);
     if (!problem)
-        problem = report_read_bytes(arena, text_str(&text), text.length, report);
-    text_free(&text);
+        problem = report_read_bytes(arena, text_str(&bytes), bytes.length, report);
+    text_free(&bytes);
     return problem;
 }

@@ -5,9 +5,13 @@
  * to be NULL, except the items of a struct strings and a component's name. There may be no findings. */
 #pragma once
 
+#include "base/text.h"
 #include "report/report.h"
 
 const char *report_read_bytes(struct arena *arena, const void *bytes, size_t size, struct report *report);
 
 /* The path may name a pipe; "-" is standard input. */
+const char *report_load(const char *path, struct text *bytes);
+
+/* The two together. */
 const char *report_read_file(struct arena *arena, const char *path, struct report *report);

@@ -1,0 +1,179 @@
+#include "support/unit.h"
+
+#include "base/util.h"
+#include "kimgshim/report/read.h"
+#include "report/format.h"
+#include "support/images.h"
+#include "support/scratch.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+static struct report example_report(struct arena *arena, const char *path)
+{
+    struct finding *finding = arena_alloc(arena, 1, sizeof *finding);
+    *finding = (struct finding){
+        .error = 209,
+        .library.path = path,
+        .kernel = "_Z3addPf",
+        .module = module_of_names(arena, "sm_80,sm_90a,compute_90", 129),
+        .device.sm = 75,
+        .target = {.sm = 75, .cuda = 129, .jit_forced = true},
+        .cause = CAUSE_GPU_TOO_OLD,
+    };
+    finding->module.images[0].has_kernel = PRESENCE_NO;
+    struct report report = {.findings = finding, .finding_count = 1, .process = {.host = "node", .pid = 1}};
+    strings_add(arena, &report.environment, arena_printf(arena, "CUDA_HOME=%s", path));
+    return report;
+}
+
+static struct report read_saved(struct scratch *scratch, const char *name)
+{
+    struct report report;
+    assert_null(
+        report_read_file(&scratch->arena, arena_printf(&scratch->arena, "%s/%s", scratch->folder, name), &report));
+    return report;
+}
+
+static int count_files(const char *folder)
+{
+    DIR *listing = opendir(folder);
+    int count = -2;
+    while (listing && readdir(listing))
+        count++;
+    if (listing)
+        closedir(listing);
+    return count;
+}
+
+static void what_is_saved_is_read_back(void **state)
+{
+    struct scratch *scratch = *state;
+    struct report saved = example_report(&scratch->arena, "/lib.so");
+    struct module part = module_of_names(&scratch->arena, "compute_80", 129);
+    saved.findings->module.parts = &part;
+    saved.findings->module.part_count = 1;
+    assert_int_equal(report_save(&saved, scratch->folder, &(struct report_file){0}), 0);
+
+    struct report read = read_saved(scratch, "kimgshim-node-1.json");
+    const struct module *module = &read.findings->module;
+    assert_true(read.findings->target.jit_forced && read.findings->target.cuda == 129);
+    assert_true(module->images[0].has_kernel == PRESENCE_NO && module->images[1].suffix == 'a');
+    assert_int_equal(module->parts[0].images[0].version, 808);
+    json_t *before = json_of_report(&saved), *after = json_of_report(&read);
+    assert_true(json_equal(before, after));
+    json_decref(before);
+    json_decref(after);
+}
+
+static void any_bytes_in_a_name_survive(void **state)
+{
+    struct scratch *scratch = *state;
+    char every_byte[256] = {0};
+    for (int byte = 1; byte < 256; byte++)
+        every_byte[byte - 1] = (char)byte;
+    const char *names[] = {every_byte, "\xef\xbf\xbd", "\xef\xbf\275ff", "\xed\xa0\x80", "\xc3", "\\xff", "zo\xc3\xab"};
+    struct report_file file = {0};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct report saved = example_report(&scratch->arena, names[i]);
+        assert_int_equal(report_save(&saved, scratch->folder, &file), 0);
+        struct report read = read_saved(scratch, "kimgshim-node-1.json");
+        assert_string_equal(read.findings->library.path, names[i]);
+        assert_string_equal(report_variable(&read, "CUDA_HOME"), names[i]);
+    }
+    assert_int_equal(count_files(scratch->folder), 1);
+}
+
+static void namesakes_keep_their_own_files(void **state)
+{
+    struct scratch *scratch = *state;
+    struct report_file first = {0}, second = {0};
+    struct report a = example_report(&scratch->arena, "/a"), b = example_report(&scratch->arena, "/b");
+    assert_int_equal(report_save(&a, scratch->folder, &first), 0);
+    assert_int_equal(report_save(&b, scratch->folder, &second), 0);
+    b.findings->library.path = "/b again";
+    assert_int_equal(report_save(&b, scratch->folder, &second), 0);
+
+    /* A forked child inherits what its parent remembers. */
+    struct report_file inherited = first;
+    a.process.pid = 2;
+    assert_int_equal(report_save(&a, scratch->folder, &inherited), 0);
+
+    assert_string_equal(read_saved(scratch, "kimgshim-node-1.json").findings->library.path, "/a");
+    assert_string_equal(read_saved(scratch, "kimgshim-node-1-2.json").findings->library.path, "/b again");
+    assert_int_equal(read_saved(scratch, "kimgshim-node-2.json").process.pid, 2);
+    assert_int_equal(count_files(scratch->folder), 3);
+}
+
+static void folders_are_made_and_a_host_name_cannot_leave_them(void **state)
+{
+    struct scratch *scratch = *state;
+    struct report report = example_report(&scratch->arena, "/a");
+    report.process.host = "../x y";
+    const char *folder = arena_printf(&scratch->arena, "%s/a//b/", scratch->folder);
+    assert_int_equal(report_save(&report, folder, &(struct report_file){0}), 0);
+    assert_string_equal(read_saved(scratch, "a/b/kimgshim-.._x_y-1.json").process.host, "../x y");
+    assert_int_equal(report_save(&report, scratch_write(scratch, "file", ""), &(struct report_file){0}), ENOTDIR);
+}
+
+static void a_limit_on_file_size_gives_an_error_and_no_signal(void **state)
+{
+    struct scratch *scratch = *state;
+    struct report report = example_report(&scratch->arena, "/a");
+    struct rlimit before;
+    getrlimit(RLIMIT_FSIZE, &before);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, before.rlim_max}), 0);
+    int error = report_save(&report, scratch->folder, &(struct report_file){0});
+    setrlimit(RLIMIT_FSIZE, &before);
+    assert_int_equal(error, EFBIG);
+    assert_int_equal(count_files(scratch->folder), 0);
+}
+
+static long until_failure, blocks_held;
+
+static void *failing_malloc(size_t size)
+{
+    if (--until_failure == 0)
+        return NULL;
+    blocks_held++;
+    return malloc(size);
+}
+
+static void counting_free(void *block)
+{
+    blocks_held -= block != NULL;
+    free(block);
+}
+
+static void each_failed_allocation_of_jansson_leaves_no_file(void **state)
+{
+    struct scratch *scratch = *state;
+    struct report report = example_report(&scratch->arena, "/\xff");
+    json_set_alloc_funcs(failing_malloc, counting_free);
+    long failing = 0;
+    int error;
+    do {
+        until_failure = ++failing;
+        error = report_save(&report, scratch->folder, &(struct report_file){0});
+        assert_int_equal(error, until_failure > 0 ? 0 : ENOMEM);
+        assert_int_equal(count_files(scratch->folder), error == 0);
+        assert_int_equal(blocks_held, 0);
+    } while (error);
+    json_set_alloc_funcs(malloc, free);
+    assert_true(failing > 100);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(what_is_saved_is_read_back),
+        scratch_test(any_bytes_in_a_name_survive),
+        scratch_test(namesakes_keep_their_own_files),
+        scratch_test(folders_are_made_and_a_host_name_cannot_leave_them),
+        scratch_test(a_limit_on_file_size_gives_an_error_and_no_signal),
+        scratch_test(each_failed_allocation_of_jansson_leaves_no_file),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,219 @@
+#include "kimgshim/report/details.h"
+
+#include "base/util.h"
+#include "kimgshim/report/block.h"
+#include "kimgshim/report/reproduce.h"
+#include "report/format.h"
+#include "report/passed_over.h"
+
+#include <inttypes.h>
+
+static const char *or_unknown(const char *string)
+{
+    return string ? string : "unknown";
+}
+
+/* Adds the text as a labelled line unless it is empty, and frees it. */
+static void add_built(struct block *block, const char *label, struct text *value)
+{
+    block_add_labelled(block, label, value->length ? text_str(value) : NULL);
+    block->lines.failed |= value->failed;
+    text_free(value);
+}
+
+static void add_list(struct block *block, const char *label, const struct strings *list, size_t shortest)
+{
+    struct text joined = {0};
+    for (size_t i = 0; list->count >= shortest && i < list->count; i++)
+        text_addf(&joined, "%s%s", i ? ", " : "", list->items[i]);
+    add_built(block, label, &joined);
+}
+
+static void add_witnesses(struct text *out, const struct summary *summary, const struct group *group)
+{
+    struct block block = {0};
+    if (!summary->names_hidden)
+        add_list(&block, "hosts", &group->hosts, 1);
+    add_list(&block, "GPUs", &group->gpu_names, 2);
+    add_list(&block, "drivers", &group->drivers, 2);
+    markdown_add_block(out, "Seen on", &block);
+}
+
+static void add_library(struct text *out, const struct finding *finding)
+{
+    const struct library *library = &finding->library;
+    struct block block = {0};
+    block_add_labelled(&block, "path", or_unknown(library->path));
+    block_add_labelled(&block, "build id", library->build_id);
+    block_add_labelled(&block, "package", library->package ? library->package : "none found");
+    block_add_labelled(&block, "version", library->version);
+    block_add_labelled(&block, "installer", installer_name(library->installer));
+    block_add_labelled(&block, "built from", library->source);
+    block_add_labelled(&block, "PyTorch", library->torch);
+    block_add_labelled(&block, "other copy", library->other_copy);
+    block_add_labelled(&block, "loaded by", finding->loader);
+    if (library->state != LIBRARY_NO_CODE)
+        block_add_labelled(&block, "verdict", library_state_name(library->state));
+    markdown_add_block(out, "Library", &block);
+}
+
+static void add_kernel(struct text *out, const struct finding *finding)
+{
+    struct block block = {0};
+    if (!same_string(finding->kernel_name, finding->kernel))
+        block_add_labelled(&block, "name", finding->kernel_name);
+    block_add_labelled(&block, "mangled", finding->kernel);
+    block_add_labelled(&block, "variable", finding->symbol);
+    for (size_t i = 0; i < finding->candidates.count; i++)
+        block_add_labelled(&block, "candidate", finding->candidates.items[i]);
+    markdown_add_block(out, "Kernel", &block);
+}
+
+static void add_image(struct block *block, const struct passed_over *passed)
+{
+    const struct image *image = &passed->image;
+    struct text facts = {0};
+    if (image->kind == IMAGE_PTX && image->version)
+        text_addf(&facts, "PTX ISA %u.%u", image->version / 100, image->version % 100);
+    if (image->toolkit)
+        text_addf(&facts, "%sbuilt by CUDA %u.%u", facts.length ? ", " : "", image->toolkit / 10, image->toolkit % 10);
+    char name[IMAGE_NAME_SIZE];
+    block_add(block, facts.length ? "%-15s %s (%s)" : "%-15s %s%s", image_name(image, name), passed->why,
+              text_str(&facts));
+    block->lines.failed |= facts.failed;
+    text_free(&facts);
+}
+
+static void add_images(struct text *out, const struct finding *finding)
+{
+    struct arena arena = {0};
+    struct block block = {0};
+    size_t count;
+    const struct passed_over *images = images_passed_over(&arena, finding, &count);
+    block_add_labelled(&block, "damage", finding->module.damage);
+    for (size_t i = 0; i < count; i++)
+        add_image(&block, &images[i]);
+    markdown_add_block(out,
+                       finding->module_is_typical ? "Images of a typical module of this library (the one that failed "
+                                                    "was not seen), and why each was passed over"
+                                                  : "Images, and why each was passed over",
+                       &block);
+    out->failed |= arena.exhausted;
+    arena_free(&arena);
+}
+
+static void add_stacks(struct text *out, const struct finding *finding)
+{
+    struct block block = {0};
+    for (size_t i = 0; i < finding->python_depth; i++) {
+        const struct python_frame *frame = &finding->python_stack[i];
+        block_add(&block, "%s:%d in %s", or_unknown(frame->file), frame->line, or_unknown(frame->function));
+    }
+    markdown_add_block(out, "Python stack, innermost call first", &block);
+    for (size_t i = 0; i < finding->stack_depth; i++) {
+        const struct stack_frame *frame = &finding->stack[i];
+        block_add(&block, "#%-2zu %s+0x%" PRIx64 "%s%.160s", i, file_name_of(or_unknown(frame->library)), frame->offset,
+                  frame->function ? " " : "", frame->function ? frame->function : "");
+    }
+    markdown_add_block(out, "Native stack, innermost call first", &block);
+}
+
+void details_add_finding(struct text *out, const struct summary *summary, const struct group *group)
+{
+    add_witnesses(out, summary, group);
+    add_library(out, group->finding);
+    add_kernel(out, group->finding);
+    add_images(out, group->finding);
+    add_stacks(out, group->finding);
+}
+
+static void add_device(struct block *block, const struct device *device, bool failed)
+{
+    struct text label = {0}, value = {0};
+    text_addf(&label, device->index < 0 ? "GPU" : "GPU %d", device->index);
+    text_add(&value, or_unknown(device->name));
+    if (device->sm)
+        text_addf(&value, ", sm_%u", device->sm);
+    text_add(&value, failed ? "  <- failed" : "");
+    add_built(block, text_str(&label), &value);
+    block->lines.failed |= label.failed;
+    text_free(&label);
+}
+
+static void add_devices(struct block *block, const struct report *report, const struct device *failed)
+{
+    bool listed = false;
+    for (size_t i = 0; i < report->device_count; i++) {
+        listed |= report->devices[i].index == failed->index;
+        add_device(block, &report->devices[i], report->devices[i].index == failed->index);
+    }
+    if (!listed)
+        add_device(block, failed, true);
+}
+
+static void add_machine(struct text *out, const struct report *report, const struct device *failed)
+{
+    const struct machine *machine = &report->machine;
+    struct block block = {0};
+    struct text driver = {0};
+    add_devices(&block, report, failed);
+    text_add(&driver, or_unknown(report->driver.version));
+    if (report->driver.cuda)
+        text_addf(&driver, ", for CUDA %u.%u", report->driver.cuda / 10, report->driver.cuda % 10);
+    add_built(&block, "driver", &driver);
+    block_add_labelled(&block, "libcuda", report->driver.path);
+    block_add_labelled(&block, "CPU", machine->cpu);
+    block_add_labelled(&block, "system", machine->system);
+    block_add_labelled(&block, "Linux", machine->linux_release);
+    block_add_labelled(&block, "Jetson", machine->jetson ? machine->jetson : "no");
+    block_add_labelled(&block, "Jetson Linux", machine->l4t);
+    block_add_labelled(&block, "WSL", machine->wsl ? "yes" : "no");
+    block_add_labelled(&block, "container", machine->container ? machine->container : "no sign of one");
+    markdown_add_block(out, "Machine", &block);
+}
+
+static void add_program(struct text *out, const struct report *report)
+{
+    struct block block = {0};
+    struct text command = {0};
+    block_add_labelled(&block, "program", report->machine.program);
+    text_add_command(&command, &report->process.command);
+    add_built(&block, "command", &command);
+    block_add_labelled(&block, "launcher", report->process.launcher);
+    block_add_labelled(&block, "kimgshim", report->shim_version);
+    markdown_add_block(out, "Program", &block);
+
+    for (size_t i = 0; i < report->component_count; i++) {
+        const struct component *component = &report->components[i];
+        block_add(&block, "%-15s %-12s %s", component->name, or_unknown(component->version),
+                  or_unknown(component->path));
+    }
+    markdown_add_block(out, "Loaded parts of CUDA", &block);
+
+    for (size_t i = 0; i < report->environment.count; i++)
+        block_add(&block, "%s", report->environment.items[i]);
+    markdown_add_block(out, "Variables", &block);
+}
+
+static void add_affected(struct text *out, const struct report *report, unsigned sm)
+{
+    struct block block = {0};
+    for (size_t i = 0; i < report->affected_count; i++) {
+        const struct affected *library = &report->affected[i];
+        if (library->sm && library->sm != sm)
+            continue;
+        if (library->count || library->count_complete)
+            block_add(&block, "%s: %s%zu", or_unknown(library->path), library->count_complete ? "" : "at least ",
+                      library->count);
+        else
+            block_add(&block, "%s: not counted", or_unknown(library->path));
+    }
+    markdown_add_block(out, "Kernels without an image for this GPU, launched or not", &block);
+}
+
+void details_add_process(struct text *out, const struct group *group)
+{
+    add_machine(out, group->report, &group->finding->device);
+    add_program(out, group->report);
+    add_affected(out, group->report, group->finding->device.sm);
+}

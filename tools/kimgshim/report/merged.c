@@ -1,0 +1,74 @@
+#include "kimgshim/report/merged.h"
+
+#include "report/format.h"
+
+static json_t *json_of_ranks(const struct group *group)
+{
+    json_t *ranks = json_array();
+    for (size_t i = 0; i < group->witness_count && group->witnesses[i].rank.known; i++) {
+        unsigned number = group->witnesses[i].rank.number;
+        if ((i == 0 || number != group->witnesses[i - 1].rank.number) &&
+            json_array_append_new(ranks, json_integer(number)) != 0) {
+            json_decref(ranks);
+            return NULL;
+        }
+    }
+    return ranks;
+}
+
+static json_t *json_of_witnesses(const struct summary *summary, const struct group *group)
+{
+    return json_pack("{s:I, s:o, s:I, s:o, s:o, s:o}", "processes", (json_int_t)group->witness_count, "ranks",
+                     json_of_ranks(group), "host_count", (json_int_t)group->hosts.count, "hosts",
+                     summary->names_hidden ? json_null() : json_of_names(&group->hosts), "gpus",
+                     json_of_names(&group->gpu_names), "drivers", json_of_names(&group->drivers));
+}
+
+static bool append_finding(json_t *findings, const struct summary *summary, const struct group *group)
+{
+    json_t *finding = json_of_record(finding_fields, group->finding);
+    return json_array_append_new(findings, finding) == 0 &&
+           json_object_set_new(finding, "saved_cause", json_of_name(cause_name(group->saved_cause))) == 0 &&
+           json_object_set_new(finding, "seen", json_of_witnesses(summary, group)) == 0;
+}
+
+/* Each library once for each architecture, whichever processes loaded it. */
+static void gather_affected(struct arena *arena, const struct summary *summary, struct report *merged)
+{
+    json_t *seen = json_object();
+    merged->affected = NULL;
+    merged->affected_count = 0;
+    for (const struct group *group = summary->groups; group; group = group->hh.next) {
+        for (size_t i = 0; i < group->report->affected_count && !arena->exhausted; i++) {
+            const struct affected *library = &group->report->affected[i];
+            const char *key = arena_printf(arena, "%u %s", library->sm, library->path ? library->path : "");
+            if (!key || json_object_get(seen, key))
+                continue;
+            arena->exhausted |= json_object_set_new_nocheck(seen, key, json_null()) != 0;
+            struct affected *list = arena_grow(arena, merged->affected, merged->affected_count, sizeof *list);
+            if (list) {
+                list[merged->affected_count++] = *library;
+                merged->affected = list;
+            }
+        }
+    }
+    json_decref(seen);
+}
+
+void merged_write(struct text *out, const struct summary *summary)
+{
+    struct arena arena = {0};
+    struct report merged = summary->groups ? *summary->groups->report : (struct report){0};
+    merged.process_count = summary->process_count;
+    merged.finding_count = 0;
+    gather_affected(&arena, summary, &merged);
+    json_t *json = arena.exhausted ? NULL : json_of_report(&merged);
+    bool whole = json != NULL;
+    for (const struct group *group = summary->groups; group && whole; group = group->hh.next)
+        whole = append_finding(json_object_get(json, "findings"), summary, group);
+    if (whole)
+        text_add_json(out, json);
+    out->failed |= !whole;
+    json_decref(json);
+    arena_free(&arena);
+}

@@ -1,0 +1,11 @@
+/* The command that reproduces a finding on a simulated GPU. */
+#pragma once
+
+#include "base/text.h"
+#include "report/report.h"
+
+/* Appends the words, quoted for a shell, with a hidden home folder left for the shell to fill in. */
+void text_add_command(struct text *text, const struct strings *words);
+
+/* Appends the report's last section, which ends with the command and stays under 8 KiB. */
+void reproduce_add_section(struct text *out, const struct report *report, const struct finding *finding, bool several);
