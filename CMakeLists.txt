@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.16)
 project(kimgshim VERSION 0.1.0 LANGUAGES C ASM
         DESCRIPTION "Names the library, kernel and architecture behind CUDA's \"no kernel image\" error")
 

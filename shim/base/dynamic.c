@@ -158,7 +158,7 @@ static const void *advance(const void *record, size_t bytes)
     return bytes ? (const char *)record + bytes : NULL;
 }
 
-static const char *version_defined(struct dynamic object, const char *name)
+const char *dynamic_version_of(struct dynamic object, const char *name)
 {
     unsigned index = version_index(object, find_definition(object, name));
     for (const ElfW(Verdef) *version = table(object, DT_VERDEF); version; version = advance(version, version->vd_next))
@@ -183,7 +183,7 @@ static const char *version_wanted(struct dynamic object, const char *name)
 
 bool dynamic_versions_agree(struct dynamic importer, struct dynamic definer, const char *name)
 {
-    const char *defined = version_defined(definer, name);
+    const char *defined = dynamic_version_of(definer, name);
     const char *wanted = defined ? version_wanted(importer, name) : NULL;
     return !wanted || equal(wanted, defined);
 }

@@ -24,6 +24,9 @@ const char *dynamic_soname(struct dynamic object);
 
 bool dynamic_needs(struct dynamic object, const char *soname);
 
+/* The version under which the object defines this name, or NULL. */
+const char *dynamic_version_of(struct dynamic object, const char *name);
+
 /* Whether the loader would let `importer`'s reference to `name` bind to `definer`, going by symbol versions. */
 bool dynamic_versions_agree(struct dynamic importer, struct dynamic definer, const char *name);
 

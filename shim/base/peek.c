@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,7 +14,7 @@ enum {
 size_t peek(const void *address, void *buffer, size_t length)
 {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
+    if (!address || pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
         return 0;
     size_t copied = 0;
     while (copied < length) {
@@ -30,4 +31,22 @@ size_t peek(const void *address, void *buffer, size_t length)
     close(ends[0]);
     close(ends[1]);
     return copied;
+}
+
+const char *peek_string(struct arena *arena, const void *address)
+{
+    enum {
+        LONGEST = 16384
+    };
+    char piece[512];
+    for (size_t length = 0; length < LONGEST; length += sizeof piece) {
+        size_t got = peek((const char *)address + length, piece, sizeof piece), used = strnlen(piece, got);
+        if (used < got) {
+            char *copy = length + used ? arena_alloc(arena, length + used + 1, 1) : NULL;
+            return copy && peek(address, copy, length + used) == length + used ? copy : NULL;
+        }
+        if (got < sizeof piece)
+            break;
+    }
+    return NULL;
 }

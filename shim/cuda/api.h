@@ -7,8 +7,8 @@
 /* Codes that can mean missing device code: X(number, the runtime's name, the driver's name, whether it can mean
  * anything else). */
 #define LOAD_ERRORS(X)                                                                      \
-    X(13, "cudaErrorInvalidSymbol", NULL, true)                                             \
-    X(98, "cudaErrorInvalidDeviceFunction", NULL, true)                                     \
+    X(13, "cudaErrorInvalidSymbol", "", true)                                               \
+    X(98, "cudaErrorInvalidDeviceFunction", "", true)                                       \
     X(200, "cudaErrorInvalidKernelImage", "CUDA_ERROR_INVALID_IMAGE", false)                \
     X(209, "cudaErrorNoKernelImageForDevice", "CUDA_ERROR_NO_BINARY_FOR_GPU", false)        \
     X(218, "cudaErrorInvalidPtx", "CUDA_ERROR_INVALID_PTX", false)                          \
@@ -25,6 +25,7 @@ enum {
     ERROR_NO_DEVICE = 100,
     ERROR_NO_IMAGE = 209,
     ERROR_NO_JIT_COMPILER = 221,
+    ERROR_NOT_FOUND = 500,
     ERROR_UNKNOWN = 999,
 
     ATTRIBUTE_CAPABILITY_MAJOR = 75,

@@ -5,10 +5,15 @@
 #include <limits.h>
 #include <stdlib.h>
 
+bool object_is_driver(const struct object *object)
+{
+    return starts_with(dynamic_soname(object->dynamic), "libcuda.so");
+}
+
 static bool take_if_driver(const struct object *object, void *context)
 {
     struct driver_api *api = context;
-    if (!starts_with(dynamic_soname(object->dynamic), "libcuda.so"))
+    if (!object_is_driver(object))
         return false;
     api->object = *object;
 #define FIND_DRIVER_QUERY(name, parameters) api->name = dynamic_symbol(object->dynamic, #name);

@@ -13,6 +13,8 @@ struct driver_api {
     DRIVER_QUERIES(DRIVER_QUERY_FIELD)
 };
 
+bool object_is_driver(const struct object *object);
+
 /* False if no libcuda is loaded. Calls nothing in it. */
 bool driver_find(struct driver_api *api);
 

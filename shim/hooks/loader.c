@@ -1,0 +1,92 @@
+/* dlsym and dlclose. dlopen is left alone: a wrapper would lose the caller's search path. */
+#include "cuda/driver.h"
+#include "cuda/resolve.h"
+#include "cuda/routes.h"
+#include "hooks/hand_out.h"
+#include "hooks/next.h"
+
+#include <dlfcn.h>
+
+typedef void *dlsym_function(void *handle, const char *name);
+
+static dlsym_function *next_dlsym(void)
+{
+    static _Atomic(void *) cache;
+    return next_definition(&cache, "dlsym");
+}
+
+static bool lies_in(const void *address, bool (*is_kind)(const struct object *))
+{
+    struct object object;
+    shim_lock();
+    bool found = object_at(address, &object) && is_kind(&object);
+    shim_unlock();
+    return found;
+}
+
+static bool is_ahead_of_us(const struct object *object)
+{
+    struct object shim;
+    return object_at((const void *)next_dlsym, &shim) && object->position < shim.position;
+}
+
+/* What the caller's own dependencies offer, which no lookup made from here can see. */
+static void *find_in_scope(const void *caller, const char *name)
+{
+    struct object object;
+    struct resolution found = {0};
+    shim_lock();
+    if (object_at(caller, &object))
+        found = resolve_for(&object, name);
+    shim_unlock();
+    return found.in_scope ? found.function : NULL;
+}
+
+/* The lookup reached our own export, so carry on behind it. With nothing there, the name stays hidden, and the failed
+ * lookup leaves the dlerror text that the program expects. */
+static void *find_behind_us(void *handle, const char *name, const void *caller)
+{
+    void *found = next_dlsym()(RTLD_NEXT, name);
+    if (!lies_in(found, object_is_shim) && (found || handle != RTLD_DEFAULT))
+        return found;
+    found = find_in_scope(caller, name);
+    if (found)
+        (void)dlerror();
+    return found;
+}
+
+/* dlsym_entry.S jumps here, so the return address is the program's. */
+static void *dlsym_for_hook(void *handle, const char *name)
+{
+    const void *caller = __builtin_return_address(0);
+    void *found = handle == RTLD_NEXT ? NULL : next_dlsym()(handle, name);
+    if (handle == RTLD_NEXT || lies_in(found, object_is_shim))
+        found = find_behind_us(handle, name, caller);
+    enum hook hook;
+    return found && hook_find(name, &hook) ? hand_out(hook, found) : found;
+}
+
+/* Called by dlsym_entry.S. */
+dlsym_function *dlsym_choose(void *handle, const char *name, const void *caller);
+
+dlsym_function *dlsym_choose(void *handle, const char *name, const void *caller)
+{
+    enum hook hook;
+    if (!name || !hook_find(name, &hook))
+        return next_dlsym();
+    /* Under WSL, libcuda is a stub that looks up the real driver's functions. */
+    if (lies_in(caller, object_is_driver) || (handle == RTLD_NEXT && !lies_in(caller, is_ahead_of_us)))
+        return next_dlsym();
+    return dlsym_for_hook;
+}
+
+/* A runtime that is closed may come back at another address. */
+EXPORT int dlclose(void *handle)
+{
+    static _Atomic(void *) cache;
+    int (*next_dlclose)(void *) = next_definition(&cache, "dlclose");
+    routes_begin_unload();
+    int result = next_dlclose(handle);
+    routes_end_unload();
+    return result;
+}

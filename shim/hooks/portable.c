@@ -1,0 +1,90 @@
+/* Private copies of glibc functions that our static libraries import and musl lacks. A preload is inherited by every
+ * child, and one missing import would make an Alpine program exit with 127. */
+#undef _FORTIFY_SOURCE
+#include "base/objects.h"
+
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PRIVATE __attribute__((visibility("hidden"), used))
+
+/* The names are given in assembler because the compiler and glibc's headers have their own ideas of them. */
+PRIVATE void *checked_memcpy(void *to, const void *from, size_t size, size_t room) __asm__("__memcpy_chk");
+PRIVATE void *checked_memmove(void *to, const void *from, size_t size, size_t room) __asm__("__memmove_chk");
+PRIVATE void *checked_memset(void *to, int value, size_t size, size_t room) __asm__("__memset_chk");
+PRIVATE char *checked_strncpy(char *to, const char *from, size_t size, size_t room) __asm__("__strncpy_chk");
+PRIVATE __attribute__((format(printf, 5, 0))) int checked_vsnprintf(char *to, size_t size, int flag, size_t room,
+                                                                    const char *format,
+                                                                    va_list args) __asm__("__vsnprintf_chk");
+PRIVATE __attribute__((format(printf, 5, 6))) int checked_snprintf(char *to, size_t size, int flag, size_t room,
+                                                                   const char *format, ...) __asm__("__snprintf_chk");
+
+static size_t within(size_t size, size_t room)
+{
+    if (size > room)
+        abort();
+    return size;
+}
+
+void *checked_memcpy(void *to, const void *from, size_t size, size_t room)
+{
+    return memcpy(to, from, within(size, room));
+}
+
+void *checked_memmove(void *to, const void *from, size_t size, size_t room)
+{
+    return memmove(to, from, within(size, room));
+}
+
+void *checked_memset(void *to, int value, size_t size, size_t room)
+{
+    return memset(to, value, within(size, room));
+}
+
+char *checked_strncpy(char *to, const char *from, size_t size, size_t room)
+{
+    return strncpy(to, from, within(size, room));
+}
+
+int checked_vsnprintf(char *to, size_t size, int flag, size_t room, const char *format, va_list args)
+{
+    (void)flag;
+    return vsnprintf(to, within(size, room), format, args);
+}
+
+int checked_snprintf(char *to, size_t size, int flag, size_t room, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    int length = checked_vsnprintf(to, size, flag, room, format, args);
+    va_end(args);
+    return length;
+}
+
+/* Debian's jansson is compiled for programs, which get their own copy of stdin. We never let it read from there. */
+PRIVATE FILE *const __wrap_stdin = NULL;
+
+#ifdef __aarch64__
+/* glibc keeps the stack protector's guard in its loader, which musl cannot load. This one varies with our address. */
+PRIVATE const void *const __stack_chk_guard = &__stack_chk_guard;
+#endif
+
+/* libgcc's unwinder uses this where it was built against glibc 2.35 or later. */
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+PRIVATE int find_unwind_tables(void *address, struct dl_find_object *result) __asm__("_dl_find_object");
+
+int find_unwind_tables(void *address, struct dl_find_object *result)
+{
+    struct object object;
+    if (!object_at(address, &object))
+        return -1;
+    *result = (struct dl_find_object){.dlfo_map_start = (void *)object.start, .dlfo_map_end = (void *)object.end};
+    for (size_t i = 0; i < object.segment_count; i++)
+        if (object.segments[i].p_type == PT_GNU_EH_FRAME)
+            result->dlfo_eh_frame = (void *)(object.dynamic.bias + object.segments[i].p_vaddr);
+    return 0;
+}
+#endif

@@ -1,0 +1,29 @@
+/* The wrappers that hooks/list.h yields. Each exists as an export, which finds the real function by its caller, and in
+ * a few banks, each tied to one real function, for programs that ask for a pointer. */
+#pragma once
+
+#include "hooks/list.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+enum hook {
+#define HOOK_ENUMERATOR(type, name, ...) HOOK_##name,
+    HOOKS(HOOK_ENUMERATOR) HOOKS_LISTED
+};
+
+/* Enough for two runtimes, or the driver and another preload, and one to spare. */
+#define BANKS(X, ...) X(0, __VA_ARGS__) X(1, __VA_ARGS__) X(2, __VA_ARGS__)
+
+enum {
+    BANK_COUNT = 3
+};
+
+extern __attribute__((visibility("hidden"))) _Atomic(void *) bank_targets[HOOKS_LISTED][BANK_COUNT];
+
+const char *hook_name(enum hook hook);
+
+/* The wrapper that calls bank_targets[hook][bank]. */
+void *bank_wrapper(enum hook hook, unsigned bank);

@@ -1,0 +1,102 @@
+#include "watch/driver_log.h"
+
+#include "base/util.h"
+#include "cuda/errors.h"
+#include "cuda/lock.h"
+#include "cuda/resolve.h"
+#include "watch/gpus.h"
+#include "watch/incidents.h"
+#include "watch/launched.h"
+#include "watch/libraries.h"
+#include "watch/settings.h"
+#include "watch/speak.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static atomic_bool heard;
+
+/* With nothing but the library to go by, its kernels are known only if it is small. */
+static void name_kernel(struct arena *arena, const struct stack *stack, const struct judged_library *library,
+                        struct finding *finding)
+{
+    struct launch_hints hints;
+    launch_hints_gather(arena, stack, &hints);
+    hints.from_registers = (struct strings){0}; /* these runtimes' registers were never measured */
+    finding->kernel = launch_hints_pick(&hints, &library->affected.kernels);
+    if (!finding->kernel && library->affected.count_complete && library->affected.count <= AFFECTED_NAMES_KEPT)
+        finding->candidates = library->affected.kernels;
+}
+
+static void note_failed_load(const struct stack *stack, const struct object *caller, const struct device *device,
+                             int error)
+{
+    struct arena arena = {0};
+    struct target target = gpus_target(device);
+    struct judged_library *library = library_judged(caller, &target);
+    if (!library || !library->verdict.modules_lacking)
+        return;
+    struct finding finding = library_finding(library, device);
+    finding.call = "a load inside the driver";
+    finding.error = error ? error : judge_module(&finding.module, &target).error;
+    const struct load_error_code *code = load_error_code(finding.error);
+    finding.error_name = code ? code->driver_name : NULL;
+
+    bool held = library->verdict.state != LIBRARY_MISSING;
+    if (!library_dispatches(library->path)) {
+        library_count(library, caller, &target);
+        name_kernel(&arena, stack, library, &finding);
+        held &= !finding.kernel;
+    }
+    const struct incident *incident = incident_record(&arena, &finding, held);
+    if (incident && (!held || settings()->verbose))
+        speak(&incident->finding);
+}
+
+static void note_message(unsigned sm, int error)
+{
+    struct stack stack;
+    struct object caller;
+    stack_capture(&stack);
+    /* A wrapper or a shared runtime further up will see the error itself, and knows more. */
+    if (!stack_direct_caller(&stack, &caller) || object_is_shim(&caller) || object_is_runtime(&caller))
+        return;
+    /* We may not ask which GPU is current, so it is the first one in use that fits the message. */
+    const struct report *machine = gpus_known();
+    for (size_t i = 0; i < machine->device_count; i++) {
+        const struct device *device = &machine->devices[i];
+        if (gpus_was_opened(device->index) && (!sm || device->sm == sm)) {
+            note_failed_load(&stack, &caller, device, error);
+            return;
+        }
+    }
+}
+
+/* The driver calls this on the failing thread and may hold its own locks, so nothing below calls CUDA or the loader. */
+static void on_message(void *context, int level, char *message, size_t length)
+{
+    (void)context;
+    (void)length;
+    static const char no_code[] = "No device code available for GPU ISA ";
+    if (level != LOG_LEVEL_ERROR || !message)
+        return;
+    const char *found = strstr(message, no_code);
+    if (!found && !strstr(message, "JIT compilation failed"))
+        return;
+    shim_lock();
+    note_message(found ? (unsigned)strtoul(found + strlen(no_code), NULL, 10) : 0, found ? ERROR_NO_IMAGE : 0);
+    shim_unlock();
+}
+
+void driver_log_listen(const struct driver_api *api)
+{
+    static atomic_flag tried = ATOMIC_FLAG_INIT;
+    void *handle;
+    if (api->cuLogsRegisterCallback && !atomic_flag_test_and_set(&tried))
+        heard = api->cuLogsRegisterCallback(on_message, NULL, &handle) == 0;
+}
+
+bool driver_log_is_heard(void)
+{
+    return heard;
+}

@@ -1,0 +1,15 @@
+/* Which kernel a static runtime is about to launch. Up to CUDA 12 it tells the driver only the module.
+ * Call with the lock held. */
+#pragma once
+
+#include "watch/stack.h"
+
+/* Names that the stack suggests. Most are junk: believe one only if the failed module holds it. */
+struct launch_hints {
+    struct strings from_registers, from_symbols;
+};
+
+void launch_hints_gather(struct arena *arena, const struct stack *stack, struct launch_hints *hints);
+
+/* The one of `kernels` that the hints point to; NULL if they point to none or to several. */
+const char *launch_hints_pick(const struct launch_hints *hints, const struct strings *kernels);

@@ -1,0 +1,22 @@
+/* Getting words out of the process without harming it: no signal, no endless wait, no use of its stdio. Any thread. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Appends to the file `log` in one write; to stderr if that is NULL or cannot be written. */
+void output_write(const char *log, const char *bytes, size_t length);
+
+/* Writes "kimgshim[PID]: LABEL: ...", escaped, as one line. */
+__attribute__((format(printf, 3, 4))) void output_line(const char *log, const char *label, const char *format, ...);
+
+bool output_wants_colour(const char *log);
+
+/* Between these two, a broken pipe or a file size limit gives this thread an error instead of a signal. */
+struct quiet_writes {
+    sigset_t mask, pending;
+};
+
+void quiet_writes_begin(struct quiet_writes *quiet);
+void quiet_writes_end(const struct quiet_writes *quiet);

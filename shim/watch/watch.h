@@ -1,0 +1,49 @@
+/* What the wrappers tell us. Any thread may call these; they leave errno and CUDA's state as they were. */
+#pragma once
+
+#include <stdbool.h>
+
+enum api {
+    API_RUNTIME,
+    API_DRIVER,
+};
+
+/* What the program wanted of the code, which decides whether a failure is news. */
+enum use {
+    USE_LAUNCH, /* or a graph node */
+    USE_VARIABLE,
+    USE_QUERY,
+    USE_LOAD,
+    USE_LOOKUP,
+    USE_MANAGED, /* the lookup of a managed variable, which runtimes make at start-up */
+};
+
+enum symbol_kind {
+    SYMBOL_KERNEL,
+    SYMBOL_VARIABLE,
+};
+
+/* A shared runtime's registrations. `host` is the address by which the program refers to the symbol. */
+void watch_register(void **module, const void *host, const char *name, enum symbol_kind kind);
+void watch_unregister(void **module);
+
+/* An address in the object that registered the module, or NULL. Unregistering is a tail call, so it has no caller. */
+const void *watch_module_home(void **module);
+
+/* The driver's handles. A load has an image or a path; `kernel` is NULL for a library's module. */
+void watch_load(const void *handle, const void *image, const char *path);
+void watch_derive(const void *handle, const void *library, const char *kernel);
+void watch_unload(const void *handle);
+
+/* A context now exists on this GPU. */
+void watch_device_opened(int device);
+
+/* Failures, with any error code. They may end the process, if KIMGSHIM_ON_ERROR says so. */
+__attribute__((cold)) void watch_use_failed(const char *call, int error, enum api api, enum use use,
+                                            const void *subject, void *stream);
+__attribute__((cold)) void watch_load_failed(const char *call, int error, const void *image, const char *path);
+__attribute__((cold)) void watch_lookup_failed(const char *call, int error, enum use use, const void *handle,
+                                               const char *name, enum symbol_kind kind);
+
+/* CUDA's text for an error, or a longer one that lives for ever. */
+const char *watch_error_text(int error, const char *cuda_text);
