@@ -50,8 +50,7 @@ bool fatbin_open(struct fatbin *fatbin, struct window *window, uint64_t offset, 
     if (!header)
         return fault_set(fault, FAULT_DAMAGE, "fatbin header at 0x%" PRIx64 " is cut short", offset);
     if (memcmp(header, FATBIN_SIGNATURE, FATBIN_MAGIC_SIZE) != 0)
-        return fault_set(fault, FAULT_DAMAGE, "fatbin at 0x%" PRIx64 " starts with 0x%08x, not 0xba55ed50", offset,
-                         le32(header));
+        return fault_set(fault, FAULT_DAMAGE, "fatbin at 0x%" PRIx64 " lacks its magic number", offset);
     if (memcmp(header, FATBIN_SIGNATURE, FATBIN_SIGNATURE_SIZE) != 0)
         return fault_set(fault, FAULT_UNSUPPORTED,
                          "fatbin at 0x%" PRIx64 " has version %u and a header of %u bytes; only 1 and 16 are known",

@@ -14,6 +14,12 @@ enum {
 
 bool inventory_add(struct arena *arena, struct inventory *inventory, const struct inventory_item *item)
 {
+    struct fault fault = {0};
+    inventory->weight += 1 + item->module.image_count;
+    if (inventory->weight > INVENTORY_LIMIT) {
+        fault_set(&fault, FAULT_UNSUPPORTED, "more fatbins and images than the limit of %d", INVENTORY_LIMIT);
+        return inventory_note(arena, inventory, &fault);
+    }
     struct inventory_item *items = arena_grow(arena, inventory->items, inventory->count, sizeof *items);
     if (!items)
         return false;
@@ -33,20 +39,20 @@ bool inventory_note(struct arena *arena, struct inventory *inventory, const stru
 /* clang ends each fatbin with a NUL, and the linker pads that. */
 static uint64_t skip_zeros(struct window *window, uint64_t offset, uint64_t end)
 {
-    for (const unsigned char *byte; offset < end && (byte = window_at(window, offset, 1)) && *byte == 0;)
-        offset++;
+    for (const unsigned char *byte; offset < end && (byte = window_at(window, offset, 1));)
+        for (const unsigned char *last = window->bytes + window->length; byte < last; byte++, offset++)
+            if (*byte)
+                return offset;
     return offset;
 }
 
-static bool read_fatbins(struct arena *arena, const struct sections *sections, const Elf64_Shdr *section,
-                         struct inventory *inventory)
+bool inventory_read_fatbins(struct arena *arena, const struct source *source, uint64_t offset, uint64_t end,
+                            struct inventory *inventory)
 {
     struct fault fault = {0};
-    if (!section_is_whole(sections, section, &fault))
-        return inventory_note(arena, inventory, &fault);
-    struct window window = {.source = sections->source};
-    uint64_t offset = section->sh_offset, end = offset + section->sh_size;
-    while (fault.kind == FAULT_NONE && (offset = skip_zeros(&window, offset, end)) < end) {
+    struct window window = {.source = source};
+    while (fault.kind == FAULT_NONE && inventory->weight <= INVENTORY_LIMIT &&
+           (offset = skip_zeros(&window, offset, end)) < end) {
         struct inventory_item item = {.module.format = MODULE_FATBIN, .offset = offset};
         struct fatbin fatbin;
         if (fatbin_open(&fatbin, &window, offset, end, &fault))
@@ -57,6 +63,16 @@ static bool read_fatbins(struct arena *arena, const struct sections *sections, c
         offset = fatbin.end;
     }
     return inventory_note(arena, inventory, &fault);
+}
+
+static bool read_fatbins(struct arena *arena, const struct sections *sections, const Elf64_Shdr *section,
+                         struct inventory *inventory)
+{
+    struct fault fault = {0};
+    if (!section_is_whole(sections, section, &fault))
+        return inventory_note(arena, inventory, &fault);
+    return inventory_read_fatbins(arena, sections->source, section->sh_offset, section->sh_offset + section->sh_size,
+                                  inventory);
 }
 
 static bool read_wrappers(struct arena *arena, const struct sections *sections, const Elf64_Shdr *modules,
@@ -122,8 +138,13 @@ bool inventory_open(struct arena *arena, const struct source *source, struct inv
     if (!image)
         return true;
     struct fault fault = {0};
-    if (!image_kernels(arena, source, image, &item->kernels, &fault))
+    struct image opened = *image;
+    if (!image_kernels(arena, source, &opened, &item->kernels, &fault))
         return inventory_note(arena, inventory, &fault);
+    /* One compiler made them all. */
+    for (size_t i = 0; i < item->module.image_count; i++)
+        if (item->module.images[i].kind == IMAGE_CUBIN)
+            item->module.images[i].toolkit = opened.toolkit;
     item->has_kernels = item->kernels.count ? PRESENCE_YES : PRESENCE_NO;
     return true;
 }
@@ -131,7 +152,7 @@ bool inventory_open(struct arena *arena, const struct source *source, struct inv
 static bool same_sort(const struct image *a, const struct image *b)
 {
     return a->kind == b->kind && a->sm == b->sm && a->suffix == b->suffix && a->version == b->version &&
-           a->packing == b->packing;
+           a->packing == b->packing && a->toolkit / 10 == b->toolkit / 10;
 }
 
 static bool comes_before(const struct image *a, const struct image *b)

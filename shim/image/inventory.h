@@ -3,8 +3,6 @@
 
 #include "image/module.h"
 
-#include <elf.h>
-
 struct inventory_item {
     struct module module;
     uint64_t offset;
@@ -17,8 +15,13 @@ struct inventory_item {
 struct inventory {
     struct inventory_item *items;
     size_t count;
+    size_t weight;       /* modules and images together */
     bool pooled;         /* found outside the standard sections, so that nothing says how the modules are used */
     const char *trouble; /* the first thing that could not be read, and where; or NULL */
+};
+
+enum {
+    INVENTORY_LIMIT = 1000000 /* of the weight; cuFFT, the heaviest seen, is under a tenth of it */
 };
 
 /* The sections in which compilers put fatbins. */
@@ -31,12 +34,17 @@ struct inventory {
 /* Reads the entry headers in a host ELF file's standard sections. */
 bool inventory_read(struct arena *arena, const struct source *source, struct inventory *inventory);
 
+/* Reads the fatbins that fill the source from `offset` to `end`. */
+bool inventory_read_fatbins(struct arena *arena, const struct source *source, uint64_t offset, uint64_t end,
+                            struct inventory *inventory);
+
+/* Beyond INVENTORY_LIMIT, records that as trouble instead. */
 bool inventory_add(struct arena *arena, struct inventory *inventory, const struct inventory_item *item);
 
 /* Records the fault, unless there was an earlier one. */
 bool inventory_note(struct arena *arena, struct inventory *inventory, const struct fault *fault);
 
-/* Learns the item's kernels, unpacking one image, unless that has been tried. */
+/* Learns the item's kernels and the toolkit of its cubins, unpacking one image, unless that has been tried. */
 bool inventory_open(struct arena *arena, const struct source *source, struct inventory *inventory,
                     struct inventory_item *item);
 

@@ -3,6 +3,8 @@
 
 #include "image/inventory.h"
 
+#include <elf.h>
+
 #define WRAPPER_SIGNATURE_OF_LINKED "\xb1\x43\x62\x46\x02\x00\x00\x00"
 
 enum {

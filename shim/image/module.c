@@ -206,14 +206,16 @@ static bool list_kernel(void *context, enum definition definition, const char *n
     return strings_add(list->arena, list->names, name) || fault_no_memory(fault);
 }
 
-bool image_kernels(struct arena *arena, const struct source *source, const struct image *image, struct strings *names,
+bool image_kernels(struct arena *arena, const struct source *source, struct image *image, struct strings *names,
                    struct fault *fault)
 {
     size_t count_before = names->count;
     struct kernel_list list = {.arena = arena, .names = names};
-    struct image described;
-    if (read_payload(source, image, &described, &(struct definition_visitor){list_kernel, &list}, fault))
+    struct image described = {0};
+    if (read_payload(source, image, &described, &(struct definition_visitor){list_kernel, &list}, fault)) {
+        image->toolkit = described.toolkit;
         return true;
+    }
     names->count = count_before;
     return false;
 }
@@ -222,8 +224,11 @@ bool module_kernels(struct arena *arena, const struct source *source, const stru
                     struct strings *names)
 {
     struct fault fault = {0};
-    const struct image *image = module_fullest_image(module);
-    bool read = image && image_kernels(arena, source, image, names, &fault);
+    const struct image *fullest = module_fullest_image(module);
+    if (!fullest)
+        return false;
+    struct image image = *fullest;
+    bool read = image_kernels(arena, source, &image, names, &fault);
     arena->exhausted |= fault.kind == FAULT_NO_MEMORY;
     return read;
 }

@@ -81,8 +81,8 @@ bool module_has_managed_variable(const struct source *source, const struct modul
 /* The image to take a module's kernels from: its largest cubin, or else its largest PTX. NULL if it has neither. */
 const struct image *module_fullest_image(const struct module *module);
 
-/* As module_kernels, for one image, and saying why it failed. */
-bool image_kernels(struct arena *arena, const struct source *source, const struct image *image, struct strings *names,
+/* As module_kernels, for one image, whose `toolkit` it also fills. */
+bool image_kernels(struct arena *arena, const struct source *source, struct image *image, struct strings *names,
                    struct fault *fault);
 
 enum {

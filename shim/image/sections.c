@@ -8,7 +8,6 @@
 #include <string.h>
 
 enum {
-    TABLE_LIMIT = 64 << 20, /* of the section table, and of its names: a million sections */
     STRING_LIMIT = 1 << 20, /* real mangled names reach a few thousand bytes */
     SYMBOLS_PER_BATCH = 1024,
 };
@@ -38,9 +37,9 @@ static void *read_table(const struct source *source, const char *what, uint64_t 
         set_cut_short(fault, source, what, offset, size);
         return NULL;
     }
-    if (size > TABLE_LIMIT) {
+    if (size > SECTION_TABLE_LIMIT) {
         fault_set(fault, FAULT_UNSUPPORTED, "%s at 0x%" PRIx64 " has %" PRIu64 " bytes, over the limit of %d MiB", what,
-                  offset, size, TABLE_LIMIT >> 20);
+                  offset, size, SECTION_TABLE_LIMIT >> 20);
         return NULL;
     }
     char *table = malloc(size + 1);

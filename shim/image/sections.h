@@ -6,6 +6,10 @@
 
 #include <elf.h>
 
+enum {
+    SECTION_TABLE_LIMIT = 64 << 20 /* bytes of the table, and of its names: a million sections */
+};
+
 struct sections {
     const struct source *source;
     Elf64_Ehdr header;

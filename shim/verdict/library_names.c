@@ -1,9 +1,10 @@
-/* The dispatching libraries: those that ship kernels for single GPUs on purpose, and pick among them at run time. */
+/* The libraries that are judged in their own way, by name. */
 #include "verdict/library.h"
 
 #include "base/util.h"
 
-/* A name stands for itself and for its relatives: libcudnn for libcudnn_ops, libcublas for libcublasLt. */
+/* These ship kernels for single GPUs on purpose, and pick among them at run time.
+ * A name stands for itself and for its relatives: libcudnn for libcudnn_ops, libcublas for libcublasLt. */
 static const char *const dispatching_families[] = {
     /* NVIDIA's */
     "libcublas",
@@ -47,6 +48,22 @@ static const char *const dispatching_families[] = {
 /* Extension modules whose own names say nothing, by the folder of their package. */
 static const char *const dispatching_packages[] = {"vllm/", "sgl_kernel/", "flashinfer/"};
 
+/* Profilers, direct storage, sparse extras and NVSHMEM. Their lists of GPUs differ from that of the framework. */
+static const char *const optional_families[] = {
+    "libcheckpoint", "libcudss",  "libcufile",  "libcupti",
+    "libcusparseLt", "libnvperf", "libnvshmem", "libtorch_nvshmem",
+};
+
+/* Matching the start of the name also takes in versions, static archives, and the copies that auditwheel and wheel
+ * builders rename: libcublas-1a2b3c4d.so.11, libnvjpeg.4a0b5c81.so.12. */
+static bool in_families(const char *path, const char *const *families, size_t count)
+{
+    for (size_t i = 0; path && i < count; i++)
+        if (starts_with(file_name_of(path), families[i]))
+            return true;
+    return false;
+}
+
 static bool in_folder(const char *path, const char *folder)
 {
     size_t length = (size_t)(file_name_of(path) - path), wanted = strlen(folder);
@@ -55,17 +72,15 @@ static bool in_folder(const char *path, const char *folder)
     return length == wanted || path[length - wanted - 1] == '/';
 }
 
-/* Matching the start of the name also takes in versions, static archives, and the copies that auditwheel and wheel
- * builders rename: libcublas-1a2b3c4d.so.11, libnvjpeg.4a0b5c81.so.12. */
 bool library_dispatches(const char *path)
 {
-    if (!path)
-        return false;
-    for (size_t i = 0; i < COUNT_OF(dispatching_families); i++)
-        if (starts_with(file_name_of(path), dispatching_families[i]))
-            return true;
-    for (size_t i = 0; i < COUNT_OF(dispatching_packages); i++)
+    for (size_t i = 0; path && i < COUNT_OF(dispatching_packages); i++)
         if (in_folder(path, dispatching_packages[i]))
             return true;
-    return false;
+    return in_families(path, dispatching_families, COUNT_OF(dispatching_families));
+}
+
+bool library_is_optional(const char *path)
+{
+    return in_families(path, optional_families, COUNT_OF(optional_families));
 }

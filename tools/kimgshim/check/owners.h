@@ -1,0 +1,25 @@
+/* Which package owns each member of an archive, by the metadata that passes with them in any order. */
+#pragma once
+
+#include "kimgshim/check/survey.h"
+
+struct owner {
+    const char *package, *version;
+    enum installer installer;
+};
+
+/* Starts as {0}. */
+struct owners {
+    struct arena arena;
+    struct claim *claims;
+    size_t claim_count;
+    /* The archive is itself one package. */
+    const struct owner *wheel, *conda;
+    size_t wheels;
+};
+
+/* Takes the member if it is such metadata. */
+bool owners_read(struct owners *owners, const struct input *input);
+
+/* Gives the survey's records from `first` on their owners, unless they have one. Frees `owners`. */
+void owners_finish(struct owners *owners, struct survey *survey, size_t first);

@@ -1,0 +1,35 @@
+/* Finds fatbins, and a few other things, by their first bytes. Reads only forwards. */
+#pragma once
+
+#include "image/sections.h"
+
+enum {
+    SEARCH_PATTERN_LIMIT = 5,
+    SEARCH_CHUNK_LIMIT = 64 * 1024,
+};
+
+struct pattern {
+    const char *bytes;
+    size_t size; /* at most 32 */
+};
+
+struct search {
+    const struct source *source;
+    const struct pattern *patterns;
+    size_t pattern_count;
+    uint64_t end;
+
+    uint64_t chunk_offset;
+    size_t chunk_length, appetite;
+    size_t hits[SEARCH_PATTERN_LIMIT]; /* for each pattern, its next place in the chunk, as far as is known */
+    unsigned char chunk[SEARCH_CHUNK_LIMIT];
+};
+
+/* Whether this is a section of data, other than the standard ones, where some libraries keep fatbins. */
+bool section_may_hide_fatbins(const struct sections *sections, const Elf64_Shdr *section);
+
+void search_start(struct search *search, const struct source *source, const struct pattern *patterns, size_t count,
+                  uint64_t end);
+
+/* Moves *offset on to the first place that holds one of the patterns, and returns that one. NULL at the end. */
+const struct pattern *search_next(struct search *search, uint64_t *offset);

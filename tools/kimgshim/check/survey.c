@@ -1,0 +1,79 @@
+#include "kimgshim/check/survey.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+struct record *survey_add(struct survey *survey, const struct input *input)
+{
+    const char *path = arena_strdup(survey->arena, input->path);
+    struct record *records =
+        path ? arena_grow(survey->arena, survey->records, survey->record_count, sizeof *records) : NULL;
+    if (!records)
+        return NULL;
+    survey->records = records;
+    records[survey->record_count] = (struct record){
+        .path = path,
+        .member = input->member ? path + strlen(path) - strlen(input->member) : NULL,
+        .root_length = survey->root_length,
+    };
+    return &records[survey->record_count++];
+}
+
+void survey_trouble(struct survey *survey, const struct input *input, const char *format, ...)
+{
+    struct text text = {0};
+    va_list args;
+    va_start(args, format);
+    text_vaddf(&text, format, args);
+    va_end(args);
+    struct record *record = survey_add(survey, input);
+    if (record)
+        record->trouble = arena_strdup(survey->arena, text.failed ? "out of memory" : text_str(&text));
+    text_free(&text);
+}
+
+bool survey_ignores(struct survey *survey, const char *path)
+{
+    bool ignored = request_ignores(survey->request, path, survey->ignore_from);
+    survey->files_ignored += ignored;
+    return ignored;
+}
+
+void survey_compact(struct survey *survey)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < survey->record_count; i++)
+        if (!survey->records[i].superseded)
+            survey->records[kept++] = survey->records[i];
+    survey->record_count = kept;
+}
+
+bool record_fails(const struct survey *survey, const struct record *record)
+{
+    for (size_t gpu = 0; record->answers && gpu < survey->request->machine.device_count; gpu++)
+        if (record->answers[gpu].fails)
+            return true;
+    return false;
+}
+
+static bool loads_everywhere(const struct survey *survey, const struct record *record)
+{
+    for (size_t gpu = 0; gpu < survey->request->machine.device_count; gpu++)
+        if (record->answers[gpu].state == LIBRARY_MISSING)
+            return false;
+    return !record->trouble && !record_fails(survey, record);
+}
+
+struct tally survey_tally(const struct survey *survey)
+{
+    struct tally tally = {0};
+    for (size_t i = 0; i < survey->record_count; i++) {
+        const struct record *record = &survey->records[i];
+        tally.with_code += record->answers != NULL;
+        tally.failing += record_fails(survey, record);
+        tally.loading += record->answers && loads_everywhere(survey, record);
+        tally.troubled += record->trouble != NULL;
+    }
+    return tally;
+}
