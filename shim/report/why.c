@@ -33,10 +33,12 @@ static void add_why_no_ptx(struct text *out, const struct situation *situation)
     const struct image *ptx = oldest_of_kind(situation->verdict.module, IMAGE_PTX, 0);
     if (!ptx)
         text_add(out, ", and there is no PTX to compile");
-    else if (ptx->sm > situation->sm)
+    else if (image_fit(ptx, &situation->finding->target) == FIT_FOR_NEWER_GPU)
         text_addf(out, ", and %s is newer than the GPU", name_of(ptx).name);
-    else
+    else if (image_fit(ptx, &situation->finding->target) == FIT_SUFFIX)
         text_addf(out, ", and %s is tied to another GPU", name_of(ptx).name);
+    else
+        text_addf(out, ", and the driver cannot use %s either", name_of(ptx).name);
 }
 
 static void add_likely_history(struct text *out, const struct situation *situation)
@@ -93,11 +95,12 @@ static void jit_missing(struct text *out, const struct situation *situation)
 static void ptx_shadowed(struct text *out, const struct situation *situation)
 {
     const struct module *module = situation->verdict.module;
-    const struct image *usable = module->images;
-    while (usable->kind != IMAGE_PTX || image_fit(usable, &situation->finding->target) != FIT_USABLE)
+    const struct image *usable = module->images, *picked = situation->verdict.image;
+    while (image_fit(usable, &situation->finding->target) != FIT_USABLE)
         usable++;
-    text_addf(out, "%s would work, but this driver picks %s, which is tied to another GPU", name_of(usable).name,
-              name_of(situation->verdict.image).name);
+    bool tied = image_fit(picked, &situation->finding->target) == FIT_SUFFIX;
+    text_addf(out, "%s would work, but this driver picks %s, which is %s", name_of(usable).name, name_of(picked).name,
+              tied ? "tied to another GPU" : "too new for it to read");
 }
 
 static void ptx_too_new(struct text *out, const struct situation *situation)

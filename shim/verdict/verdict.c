@@ -10,7 +10,7 @@
 enum {
     READS_ZSTD = 124,
     READS_ABI_8 = 128,
-    SKIPS_UNUSABLE_PTX = 130,
+    SEES_PTX_SUFFIX = 130, /* measured as absent in 12.9 and present in 13.1 */
 };
 
 enum {
@@ -84,7 +84,7 @@ static enum fit fit_of_architecture(const struct image *image, const struct targ
     unsigned built = sm_canonical(image->sm), gpu = sm_canonical(target->sm);
     if (built == gpu)
         return FIT_USABLE;
-    if (built > gpu)
+    if (image->sm > target->sm)
         return FIT_FOR_NEWER_GPU;
     bool same_family = built / 10 == gpu / 10;
     if (image->kind == IMAGE_PTX)
@@ -127,13 +127,20 @@ bool image_toolkit_matters(const struct image *image, const struct target *targe
     return driver_of(target) / 10 < newest_possible / 10;
 }
 
-/* The driver prefers the nearest architecture, and there the most specific target. */
-static bool preferred(const struct image *image, const struct image *other)
+static int specificity(const struct image *image)
 {
-    if (!other)
-        return true;
-    unsigned sm = sm_canonical(image->sm), other_sm = sm_canonical(other->sm);
-    return sm != other_sm ? sm > other_sm : (image->suffix == 'a' || !other->suffix) && image->suffix;
+    return image->suffix == 'a' ? 2 : image->suffix == 'f';
+}
+
+/* Whether the driver takes `image` over an `earlier` one of its kind: the nearest architecture, then the most specific. */
+static bool preferred(const struct image *image, const struct image *earlier, const struct target *target)
+{
+    if (!earlier || image->sm != earlier->sm)
+        return !earlier || image->sm > earlier->sm;
+    /* Blind to the suffix of PTX, an older driver takes the last for this very GPU, or the first for an older one. */
+    if (image->kind == IMAGE_PTX && driver_of(target) < SEES_PTX_SUFFIX)
+        return image->sm == target->sm;
+    return specificity(image) > specificity(earlier);
 }
 
 static const struct image *best_with_fit(const struct module *module, const struct target *target, enum image_kind kind,
@@ -142,7 +149,7 @@ static const struct image *best_with_fit(const struct module *module, const stru
     const struct image *best = NULL;
     for (size_t i = 0; i < module->image_count; i++) {
         const struct image *image = &module->images[i];
-        if (image->kind == kind && image_fit(image, target) == fit && preferred(image, best))
+        if (image->kind == kind && image_fit(image, target) == fit && preferred(image, best, target))
             best = image;
     }
     return best;
@@ -154,14 +161,57 @@ static const struct image *any_with_fit(const struct module *module, const struc
     return cubin ? cubin : best_with_fit(module, target, IMAGE_PTX, fit);
 }
 
-/* The PTX that an older driver takes for its number alone, and then fails to compile; or NULL. */
-static const struct image *unusable_ptx_picked(const struct module *module, const struct target *target)
+/* Whether the driver would try this image, which it decides before it knows that it can use it. */
+static bool is_candidate(const struct module *module, const struct image *image, const struct target *target)
 {
-    if (driver_of(target) >= SKIPS_UNUSABLE_PTX && module->format != MODULE_PTX)
-        return NULL;
-    const struct image *unusable = best_with_fit(module, target, IMAGE_PTX, FIT_SUFFIX);
-    const struct image *usable = best_with_fit(module, target, IMAGE_PTX, FIT_USABLE);
-    return unusable && preferred(unusable, usable) ? unusable : NULL;
+    enum fit fit = fit_of_architecture(image, target);
+    if (image->kind == IMAGE_CUBIN) {
+        /* From Blackwell on, a sibling's machine code is taken only on the word of records inside it. */
+        bool unproven = image->sm >= FIRST_ABI_8_SM && image->sm != target->sm &&
+                        image_oldest_driver(image) > driver_of(target);
+        return fit == FIT_USABLE && !unproven && !target->jit_forced;
+    }
+    if (module->format == MODULE_PTX)
+        return true;
+    const struct gpu_arch *arch = gpu_arch_of(image->sm);
+    if (arch && arch->first_toolkit > driver_of(target))
+        return false;
+    return fit == FIT_USABLE || (fit == FIT_SUFFIX && driver_of(target) < SEES_PTX_SUFFIX);
+}
+
+static const struct image *pick_of_kind(const struct module *module, const struct target *target, enum image_kind kind)
+{
+    const struct image *best = NULL;
+    for (size_t i = 0; i < module->image_count; i++) {
+        const struct image *image = &module->images[i];
+        if (image->kind == kind && is_candidate(module, image, target) && preferred(image, best, target))
+            best = image;
+    }
+    return best;
+}
+
+/* The driver tries one image, and never falls back to another. */
+static const struct image *pick(const struct module *module, const struct target *target)
+{
+    const struct image *cubin = pick_of_kind(module, target, IMAGE_CUBIN);
+    return cubin ? cubin : pick_of_kind(module, target, IMAGE_PTX);
+}
+
+static enum load_error error_of(const struct image *picked, const struct target *target)
+{
+    if (!picked)
+        return LOAD_NO_BINARY;
+    if (picked->kind == IMAGE_PTX) {
+        if (target->jit_disabled)
+            return LOAD_JIT_DISABLED;
+        if (target->jit_missing)
+            return LOAD_JIT_NOT_FOUND;
+        if (cuda_of_ptx_isa(picked->version) > driver_of(target))
+            return LOAD_PTX_TOO_NEW;
+        if (fit_of_architecture(picked, target) != FIT_USABLE)
+            return LOAD_INVALID_PTX;
+    }
+    return image_oldest_driver(picked) > driver_of(target) ? LOAD_INVALID_IMAGE : LOAD_SUCCEEDS;
 }
 
 static struct verdict verdict_of(const struct module *module, enum cause cause, int error, const struct image *image)
@@ -169,29 +219,9 @@ static struct verdict verdict_of(const struct module *module, enum cause cause, 
     return (struct verdict){.cause = cause, .error = error, .image = image, .module = module};
 }
 
-static struct verdict loads(const struct module *module, const struct image *image)
-{
-    enum cause cause = image->has_kernel == PRESENCE_NO ? CAUSE_KERNEL_NOT_IN_IMAGE : CAUSE_NONE;
-    return verdict_of(module, cause, LOAD_SUCCEEDS, image);
-}
-
-static int error_for_new_ptx(const struct image *image, const struct target *target)
-{
-    /* A driver passes over a target that it has never heard of before it looks at the version. */
-    const struct gpu_arch *arch = gpu_arch_of(image->sm);
-    return arch && arch->first_toolkit > driver_of(target) ? LOAD_NO_BINARY : LOAD_PTX_TOO_NEW;
-}
-
-static int error_for_new_format(const struct image *image, const struct target *target)
-{
-    /* From Blackwell on, a sibling's machine code is taken only on the word of records that the driver can read. */
-    return image->sm >= FIRST_ABI_8_SM && image->sm != target->sm ? LOAD_NO_BINARY : LOAD_INVALID_IMAGE;
-}
-
 /* No image was made for this GPU. */
-static struct verdict judge_architectures(const struct module *module, const struct target *target)
+static struct verdict judge_architectures(const struct module *module, const struct target *target, int error)
 {
-    int error = module->format == MODULE_PTX || unusable_ptx_picked(module, target) ? LOAD_INVALID_PTX : LOAD_NO_BINARY;
     for (size_t i = 0; i < module->image_count; i++)
         if (image_fit(&module->images[i], target) == FIT_UNREADABLE)
             return verdict_of(module, CAUSE_UNKNOWN, error, &module->images[i]);
@@ -221,31 +251,28 @@ static struct verdict judge_images(const struct module *module, const struct tar
     if (!target->sm)
         return verdict_of(module, CAUSE_UNKNOWN, LOAD_NO_BINARY, NULL);
 
-    const struct image *image = best_with_fit(module, target, IMAGE_CUBIN, FIT_USABLE);
-    if (image)
-        return loads(module, image);
-    const struct image *ptx = best_with_fit(module, target, IMAGE_PTX, FIT_USABLE);
-    const struct image *shadow = unusable_ptx_picked(module, target);
-    if (ptx && !shadow)
-        return loads(module, ptx);
+    const struct image *picked = pick(module, target), *image;
+    enum load_error error = error_of(picked, target);
+    if (error == LOAD_SUCCEEDS)
+        return verdict_of(module, picked->has_kernel == PRESENCE_NO ? CAUSE_KERNEL_NOT_IN_IMAGE : CAUSE_NONE, error, picked);
 
-    if ((image = any_with_fit(module, target, FIT_JIT_FORCED)))
-        return verdict_of(module, CAUSE_JIT_FORCED, shadow ? LOAD_INVALID_PTX : LOAD_NO_BINARY, image);
-    if ((image = any_with_fit(module, target, FIT_JIT_DISABLED)))
-        return verdict_of(module, CAUSE_JIT_DISABLED, LOAD_JIT_DISABLED, image);
-    if ((image = any_with_fit(module, target, FIT_JIT_MISSING)))
-        return verdict_of(module, CAUSE_JIT_MISSING, LOAD_JIT_NOT_FOUND, image);
-    if (ptx)
-        return verdict_of(module, CAUSE_PTX_SHADOWED, LOAD_INVALID_PTX, shadow);
-    const struct image *unreadable = any_with_fit(module, target, FIT_FORMAT_TOO_NEW);
-    if ((image = any_with_fit(module, target, FIT_ISA_TOO_NEW))) {
-        bool trips_first = unreadable && error_for_new_format(unreadable, target) == LOAD_INVALID_IMAGE;
-        return verdict_of(module, CAUSE_PTX_TOO_NEW,
-                          trips_first ? LOAD_INVALID_IMAGE : error_for_new_ptx(image, target), image);
+    /* Something other than its architecture rules out an image that fits. In the order of the causes. */
+    static const struct {
+        enum fit fit;
+        enum cause cause;
+    } obstacles[] = {
+        {FIT_JIT_FORCED, CAUSE_JIT_FORCED},   {FIT_JIT_DISABLED, CAUSE_JIT_DISABLED},
+        {FIT_JIT_MISSING, CAUSE_JIT_MISSING}, {FIT_USABLE, CAUSE_PTX_SHADOWED},
+        {FIT_ISA_TOO_NEW, CAUSE_PTX_TOO_NEW}, {FIT_FORMAT_TOO_NEW, CAUSE_DRIVER_TOO_OLD},
+    };
+    for (size_t i = 0; i < COUNT_OF(obstacles); i++) {
+        bool shadowed = obstacles[i].cause == CAUSE_PTX_SHADOWED;
+        if (shadowed && (!picked || picked->kind != IMAGE_PTX))
+            continue;
+        if ((image = any_with_fit(module, target, obstacles[i].fit)))
+            return verdict_of(module, obstacles[i].cause, error, shadowed ? picked : image);
     }
-    if (unreadable)
-        return verdict_of(module, CAUSE_DRIVER_TOO_OLD, error_for_new_format(unreadable, target), unreadable);
-    return judge_architectures(module, target);
+    return judge_architectures(module, target, error);
 }
 
 /* The driver links a device-linked module again if every part has an image for the GPU. */
@@ -291,7 +318,7 @@ const char *image_fate(const struct image *image, const struct target *target, c
     if (image == verdict->image && verdict->error == LOAD_SUCCEEDS)
         return verdict->cause == CAUSE_NONE ? "chosen" : "chosen, but lacks the kernel";
     if (image == verdict->image && verdict->cause == CAUSE_PTX_SHADOWED)
-        return "chosen, although its suffix ties it to another GPU";
+        return "chosen, although the driver cannot compile it for this GPU";
     enum fit fit = image_fit(image, target);
     return fit == FIT_USABLE && verdict->cause == CAUSE_BAD_IMAGE ? "would fit, but the module is damaged"
                                                                   : passed_over[fit];

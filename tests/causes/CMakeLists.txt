@@ -1,0 +1,2 @@
+add_executable(judge_and_load judge_and_load.c)
+target_link_libraries(judge_and_load PRIVATE kimgshim_core)
