@@ -40,7 +40,12 @@ static const struct driver_release *driver_that_loads(const struct situation *si
 
 static void advise_newer_driver(struct plan *plan, const struct situation *situation)
 {
+    enum {
+        SEEN_NOT_TO_SHADOW = 131 /* the rules suppose that 13.0 does not either, but that was not measured */
+    };
     const struct driver_release *driver = driver_that_loads(situation);
+    if (situation->finding->cause == CAUSE_PTX_SHADOWED && driver && driver->cuda < SEEN_NOT_TO_SHADOW)
+        driver = driver_for_cuda(SEEN_NOT_TO_SHADOW);
     const struct gpu_arch *arch = gpu_arch_of(situation->sm);
     unsigned cuda = driver ? driver->cuda : image_oldest_driver(situation->verdict.image);
     if (arch && arch->last_driver && (!driver || driver->branch > arch->last_driver))
@@ -90,7 +95,7 @@ static void advise_on_absent_kernel(struct plan *plan, const struct situation *s
         text_add(&plan->step, "look for a test of __CUDA_ARCH__ around the kernel or its launch; the host code uses a "
                               "kernel that the device code lacks");
     } else if (holder->sm > situation->sm) {
-        bool bfloat = strstr(kernel, "bf16") || strstr(kernel, "loat16");
+        bool bfloat = strstr(kernel, "bf16") || strstr(kernel, "bfloat16") || strstr(kernel, "BFloat16");
         text_addf(&plan->step,
                   "the kernel exists from sm_%u, so use a GPU of %u.%u or newer, or have the program avoid it%s",
                   holder->sm, DOTTED(holder->sm), bfloat ? " (try float16 or float32 for bfloat16)" : "");
@@ -133,15 +138,16 @@ static void advise_other_back_end(struct plan *plan, const struct situation *sit
     }
 }
 
-static void advise_family_target(struct plan *plan, const struct situation *situation)
+static void advise_wider_target(struct plan *plan, const struct situation *situation)
 {
-    unsigned family = situation->sm / 10 * 10;
+    if (!plan->rebuilds)
+        return;
     if (situation->wanted.own_suffix)
         text_addf(&plan->step,
-                  "add sm_%ua, this GPU's own target, or sm_%uf, which covers the family (CUDA 12.9 or later)",
-                  situation->sm, family);
-    else if (!plan->count)
-        text_addf(&plan->step, "add plain PTX (compute_%u), which later GPUs can compile",
+                  "instead of this GPU's own sm_%ua you can add sm_%uf, which covers the family, or plain PTX",
+                  situation->sm, situation->sm / 10 * 10);
+    else
+        text_addf(&plan->step, "or add plain PTX (compute_%u), which later GPUs can compile",
                   situation->verdict.image->sm);
 }
 
@@ -181,12 +187,12 @@ static void advise_clearing_cache(struct plan *plan, const struct situation *sit
         const char *end = cache ? strchr(cache + strlen(caches[i]) - 1, '/') : NULL;
         if (!end)
             continue;
-        text_add(&plan->step, "delete this cache of compiled code, so that it is built again");
-        if (situation->library->links_libtorch) {
-            text_add(&plan->step, ", and run with ");
+        if (situation->library->links_libtorch && situation->project->setting.item && situation->sm) {
+            text_add(&plan->step, "set ");
             setting_write(&plan->step, &situation->project->setting, &situation->wanted, true);
+            text_add(&plan->step, ", and ");
         }
-        text_add(&plan->step, ": rm -r");
+        text_add(&plan->step, "delete this cache so that the code is compiled again: rm -r");
         add_argument(&plan->step, "%.*s", (int)(end - path), path);
         plan->closed = true;
         return;
@@ -227,16 +233,18 @@ static void advise_against_reinstalling_cuda(struct plan *plan, const struct sit
         return;
     bool torch_is_bystander = library->links_libtorch && !project_is_pytorch(situation->project) &&
                               !plan->replaces_package && !toolkit_cannot_target(library->cuda, situation->sm);
-    bool toolkit_brings_it =
-        situation->project->closed && (library->installer == INSTALLER_NONE || library->installer == INSTALLER_DPKG);
+    /* NVIDIA's libraries come with the system's toolkit, so there a new one does help. */
+    if (situation->project->closed && !from_python_package(library) && library->installer != INSTALLER_CONDA)
+        return;
     if (torch_is_bystander)
         text_addf(&plan->step, "the code is in %s, not in PyTorch, so reinstalling PyTorch or the driver will not help",
                   owner_title(situation));
-    else if (situation->prebuilt && !toolkit_brings_it)
+    else if (situation->prebuilt)
         text_add(&plan->step,
                  "another driver or system CUDA toolkit will not help, since the package brings its own code");
     else
-        text_add(&plan->step, "another driver will not help, since the code was never compiled for this GPU");
+        text_add(&plan->step,
+                 "another driver or system CUDA toolkit will not help by itself, since the code is already compiled");
 }
 
 static void advise_asking_driver(struct plan *plan, const struct situation *situation)
@@ -281,12 +289,13 @@ static const struct {
     {ON_MISSING_CODE, advise_torch_wheel},
     {ON_MISSING_CODE, advise_conda_builds},
     {ON_MISSING_CODE, advise_on_run_time_code},
-    {ON(ARCH_SPECIFIC), advise_family_target},
-    {ON_MISSING_CODE & ~ON(ARCH_SPECIFIC), advise_other_build},
+    {ON_MISSING_CODE, advise_other_build},
     {ON_MISSING_CODE, advise_jetpack},
     {ON_MISSING_CODE, advise_rebuild},
+    {ON(ARCH_SPECIFIC), advise_wider_target},
     {ON_MISSING_CODE | ON(BAD_IMAGE), advise_on_other_copy},
     {ON_MISSING_CODE, advise_on_rebuilding},
+    {ON_MISSING_CODE, advise_jetpack_if_downloaded},
     {ON_MISSING_CODE | ON(KERNEL_NOT_IN_IMAGE), advise_other_gpu},
     {ON_MISSING_CODE, advise_against_reinstalling_cuda},
     {ON(UNKNOWN), advise_asking_driver},

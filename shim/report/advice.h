@@ -24,6 +24,7 @@ struct plan {
 void advise_torch_wheel(struct plan *plan, const struct situation *situation);
 void advise_conda_builds(struct plan *plan, const struct situation *situation);
 void advise_jetpack(struct plan *plan, const struct situation *situation);
+void advise_jetpack_if_downloaded(struct plan *plan, const struct situation *situation);
 void advise_other_build(struct plan *plan, const struct situation *situation);
 void advise_reinstall(struct plan *plan, const struct situation *situation);
 

@@ -87,7 +87,7 @@ void advise_torch_wheel(struct plan *plan, const struct situation *situation)
     const char *version = library->torch ? library->torch : project_is_pytorch(project) ? library->version : NULL;
     const char *variant = version ? strstr(version, "+cu") : NULL;
     struct torch_wheel installed = {variant ? (unsigned)strtoul(variant + 3, NULL, 10) : library->cuda,
-                                    torch_release_of(version)};
+                                    torch_release_of(version), project_is_pytorch(project)};
     bool aarch64 = sm_is_jetson(situation->sm) || same_string(situation->report->machine.cpu, "aarch64");
     struct torch_wheel wheel;
     if (!depends_on_torch_wheel(situation) || !torch_wheel_for(&situation->finding->target, situation->wanted.sms,
@@ -96,8 +96,8 @@ void advise_torch_wheel(struct plan *plan, const struct situation *situation)
 
     struct text *step = &plan->step;
     bool extension = library->links_libtorch && !(project->torch_wheel && situation->prebuilt);
-    text_addf(step, "%sinstall PyTorch's cu%u build, which covers %u.%u (that needs ", extension ? "first " : "",
-              wheel.cuda, DOTTED(situation->sm));
+    text_addf(step, "%sinstall PyTorch's cu%u build, which covers capability %u.%u (that needs ",
+              extension ? "first " : "", wheel.cuda, DOTTED(situation->sm));
     add_toolkits_for(step, situation->sm);
     text_add(step, ")");
     if (!project_is_pytorch(project) && !extension)
@@ -148,12 +148,21 @@ void advise_jetpack(struct plan *plan, const struct situation *situation)
         text_add(step, ", if there is one");
     }
     if (toolkit_cannot_target(situation->toolkit, situation->sm) && !plan->replaces_package) {
-        text_addf(step, "; %u.%u needs ", DOTTED(situation->sm));
+        text_addf(step, "; capability %u.%u needs ", DOTTED(situation->sm));
         add_toolkits_for(step, situation->sm);
     } else if (from_python_package(situation->library) && same_string(situation->report->machine.cpu, "aarch64") &&
                !plan->replaces_package) {
         text_add(step, "; ordinary aarch64 wheels are built for servers");
     }
+}
+
+void advise_jetpack_if_downloaded(struct plan *plan, const struct situation *situation)
+{
+    if (situation->prebuilt || !situation->library->unclaimed || !sm_is_jetson(situation->sm))
+        return;
+    text_add(&plan->step, "if you downloaded it, take the build made for ");
+    add_jetpack_release(&plan->step, situation->report->machine.l4t);
+    text_add(&plan->step, " instead");
 }
 
 static void pin_release(struct plan *plan, const struct situation *situation)
@@ -187,7 +196,7 @@ void advise_conda_builds(struct plan *plan, const struct situation *situation)
     add_toolkits_for(step, situation->sm);
     text_add(step, ": ");
     add_conda_command(step, library);
-    add_argument(step, "%s", library->package);
+    add_argument(step, "%s", project_is_pytorch(situation->project) ? "pytorch=*=cuda*" : library->package);
     /* Builds for a later major release than the driver's would not start. */
     unsigned driver = situation->finding->target.cuda;
     if (library->cuda > arch->first_toolkit)
@@ -208,7 +217,7 @@ void advise_other_build(struct plan *plan, const struct situation *situation)
     if (too_old && situation->sm < project->dropped_below && situation->sm >= 50) {
         pin_release(plan, situation);
     } else if (!sm_is_jetson(situation->sm) && !plan->offers_build) {
-        text_addf(&plan->step, "install %s build of %s that covers %u.%u (that needs ",
+        text_addf(&plan->step, "install %s build of %s that covers capability %u.%u (that needs ",
                   too_old ? "an older" : "a newer", owner_title(situation), DOTTED(situation->sm));
         add_toolkits_for(&plan->step, situation->sm);
         text_add(&plan->step, project->closed ? ")" : "), if one is published");

@@ -8,12 +8,12 @@ static void add_targets(struct text *out, const struct situation *situation)
 {
     const struct arch_list *wanted = &situation->wanted;
     bool one_only = !situation->project->setting.between;
-    text_add(out, "for ");
+    text_add(out, wanted->count > 1 && !one_only ? "for capabilities " : "for capability ");
     for (size_t i = 0; i < wanted->count && !one_only; i++)
         text_addf(out, "%s%u.%u", i == 0 ? "" : i + 1 < wanted->count ? ", " : " and ", DOTTED(wanted->sms[i]));
     if (one_only)
         wording_dotted(out, situation->sm);
-    text_add(out, " (");
+    text_add(out, " (needs ");
     add_toolkits(out, situation->first_toolkit, situation->last_toolkit);
     text_add(out, ")");
 }
@@ -63,7 +63,10 @@ static void add_python_rebuild(struct text *out, const struct situation *situati
     add_as_variables(out, situation);
     text_add(out, " ");
     add_install_command(out, library);
-    text_add(out, " --force-reinstall --no-deps --no-build-isolation ");
+    /* An extension must be compiled against the installed PyTorch; other builds need tools that pip brings. */
+    bool isolated =
+        !library->links_libtorch && (situation->project->isolated || situation->project->setting.kind == SETTING_CMAKE);
+    text_addf(out, " --force-reinstall --no-deps %s", isolated ? "" : "--no-build-isolation ");
     if (library->source) {
         text_add(out, library->editable ? "-e " : "");
         text_add_shell_word(out, library->source);
@@ -149,6 +152,6 @@ void advise_on_rebuilding(struct plan *plan, const struct situation *situation)
     } else if (!situation->prebuilt && library->state == LIBRARY_PARTIAL) {
         text_add(step, "rebuild from clean; the rest of the library runs here, so this may be a stale object");
     } else if (library->installer == INSTALLER_UV) {
-        text_add(step, "afterwards use uv run --no-sync, since a plain uv run puts the locked build back");
+        text_add(step, "if you start the program with uv run, add --no-sync, or it puts the locked build back");
     }
 }

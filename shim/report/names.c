@@ -156,23 +156,45 @@ static void add_from_mangled(struct text *out, const char *mangled)
     text_add_bytes(out, name, name_length);
 }
 
+static void add_argument_within(struct text *out, const char *argument, size_t limit)
+{
+    size_t start = out->length, length = identifier_length(argument);
+    add_unqualified(out, argument, past_name(argument));
+    if (out->length - start > limit) {
+        text_truncate(out, start + length);
+        text_add(out, argument[length] == '<' ? "<...>" : "");
+    }
+}
+
+static size_t room_after(size_t used, size_t limit)
+{
+    return used < limit ? limit - used : 0;
+}
+
 static void add_with_telling_argument(struct text *out, const char *name, size_t limit)
 {
-    size_t start = out->length, base_length = identifier_length(name);
+    enum {
+        SHORTEST_BASE = 6
+    };
+    size_t base_length = identifier_length(name);
     const char *telling = most_telling_argument(name + base_length, past_name(name));
-    text_add_bytes(out, name, base_length);
     if (!telling) {
-        text_add(out, name[base_length] == '<' ? "<...>" : "");
+        text_addf(out, "%.*s%s", (int)base_length, name, name[base_length] == '<' ? "<...>" : "");
         return;
     }
-    text_add(out, "<..., ");
-    size_t before_argument = out->length;
-    add_unqualified(out, telling, past_name(telling));
-    if (out->length - start + strlen(", ...>") > limit) {
-        text_truncate(out, before_argument + identifier_length(telling));
-        text_add(out, telling[identifier_length(telling)] == '<' ? "<...>" : "");
-    }
-    text_add(out, ", ...>");
+    /* Thousands of kernels share the template's own name, so that gives way first. */
+    struct text argument = {0};
+    size_t room = room_after(base_length + strlen("<..., , ...>"), limit);
+    add_argument_within(&argument, telling, room);
+    size_t base_room = room_after(argument.length + strlen("...<>"), limit);
+    if (argument.length <= room || base_room < SHORTEST_BASE)
+        text_addf(out, "%.*s<..., %s, ...>", (int)base_length, name, text_str(&argument));
+    else if (base_length <= base_room + strlen("..."))
+        text_addf(out, "%.*s<%s>", (int)base_length, name, text_str(&argument));
+    else
+        text_addf(out, "%.*s...<%s>", (int)base_room, name, text_str(&argument));
+    out->failed |= argument.failed;
+    text_free(&argument);
 }
 
 void name_shorten(struct text *out, const char *name, size_t limit)

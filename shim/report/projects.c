@@ -26,7 +26,7 @@ static const struct project projects[] = {
     {"TransformerEngine", "transformer-engine*", "libtransformer_engine*", VARIABLE("NVTE_CUDA_ARCHS", "#", ";"),
      .published = false},
     {"CuPy", "cupy cupy-*", "",
-     {SETTING_ENVIRONMENT, "CUPY_NVCC_GENERATE_CODE=", "", "arch=compute_#,code=sm_#", ";", true}, .published = false},
+     {SETTING_ENVIRONMENT, "CUPY_NVCC_GENERATE_CODE=", "", "arch=compute_#,code=sm_#", ";", true}, .isolated = true},
     {"bitsandbytes", "bitsandbytes", "libbitsandbytes*",
      CMAKE_LIST("-DCOMPUTE_BACKEND=cuda -DCOMPUTE_CAPABILITY", "#", ""), .published = false},
     {"JAX", "jaxlib jax-cuda*", "xla_cuda_plugin*",

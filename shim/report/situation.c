@@ -104,6 +104,11 @@ static void choose_architectures(struct situation *situation)
     const struct finding *finding = situation->finding;
     const struct image *image = situation->verdict.image;
     want(situation, situation->sm);
+    situation->wanted.own = situation->sm;
+    if (finding->cause == CAUSE_ARCH_SPECIFIC && image && image->sm / 10 == situation->sm / 10)
+        situation->wanted.own_suffix = 'a';
+    if (finding->module.format != MODULE_FATBIN)
+        return;
     for (size_t i = 0; i < situation->report->device_count; i++)
         want(situation, situation->report->devices[i].sm);
 
@@ -113,10 +118,6 @@ static void choose_architectures(struct situation *situation)
     if (for_another_gpu && !situation->prebuilt && !is_nvcc_default(situation) && gpu_arch_of(lone) &&
         sm_is_jetson(lone) == sm_is_jetson(situation->sm))
         want(situation, lone);
-
-    situation->wanted.own = situation->sm;
-    if (finding->cause == CAUSE_ARCH_SPECIFIC && image && image->sm / 10 == situation->sm / 10)
-        situation->wanted.own_suffix = 'a';
 }
 
 struct situation situation_of(const struct report *report, const struct finding *finding)

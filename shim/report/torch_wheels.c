@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 enum {
-    MOST_ARCHITECTURES = 8
+    MOST_ARCHITECTURES = 8,
+    RELEASE_WITH_MOST_VARIANTS = 211,
 };
 
 /* From PyTorch's build scripts. Release builds hold no PTX. Oldest variant first. */
@@ -57,13 +58,13 @@ bool torch_wheel_for(const struct target *target, const unsigned *others, size_t
                      struct torch_wheel installed, struct torch_wheel *wheel)
 {
     uint64_t least = UINT64_MAX;
-    unsigned wanted = installed.release ? installed.release : variants[COUNT_OF(variants) - 1].last_release;
+    unsigned wanted = installed.release ? installed.release : RELEASE_WITH_MOST_VARIANTS;
     for (const struct variant *variant = variants; variant < variants + COUNT_OF(variants); variant++) {
         unsigned release = wanted < variant->first_release  ? variant->first_release
                            : wanted > variant->last_release ? variant->last_release
                                                             : wanted;
-        bool is_installed = variant->cuda == installed.cuda && release == installed.release;
-        if (is_installed || !covers(variant, aarch64, (struct target){.sm = target->sm, .cuda = target->cuda}))
+        bool known_to_fail = installed.fails && variant->cuda == installed.cuda && release == installed.release;
+        if (known_to_fail || !covers(variant, aarch64, (struct target){.sm = target->sm, .cuda = target->cuda}))
             continue;
         uint64_t uncovered = 0;
         for (size_t i = 0; i < other_count; i++)
@@ -71,7 +72,7 @@ bool torch_wheel_for(const struct target *target, const unsigned *others, size_t
         uint64_t cost = uncovered << 32 | distance(release, wanted) << 16 | distance(variant->cuda, installed.cuda);
         if (cost < least) {
             least = cost;
-            *wheel = (struct torch_wheel){variant->cuda, release};
+            *wheel = (struct torch_wheel){.cuda = variant->cuda, .release = release};
         }
     }
     return least != UINT64_MAX;

@@ -6,6 +6,7 @@
 struct torch_wheel {
     unsigned cuda;    /* 128 for the variant cu128 */
     unsigned release; /* major * 100 + minor: the one nearest to the installed release that has this variant */
+    bool fails;       /* of the installed one: it was seen not to cover the GPU, whatever the table says */
 };
 
 /* "2.5.1+cu118" gives 205; 0 for NULL or anything else. */

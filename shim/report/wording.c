@@ -90,6 +90,8 @@ static const char *trouble_of(const struct finding *finding)
         return "damaged kernel image";
     case CAUSE_UNKNOWN:
     case CAUSE_NONE:
+        if (finding->error == LOAD_NO_BINARY)
+            return "the driver found no kernel image";
         return finding->error ? "the driver refused the kernel image" : "unreadable kernel image";
     case CAUSE_JIT_FORCED:
     case CAUSE_JIT_DISABLED:

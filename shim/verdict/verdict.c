@@ -132,7 +132,8 @@ static int specificity(const struct image *image)
     return image->suffix == 'a' ? 2 : image->suffix == 'f';
 }
 
-/* Whether the driver takes `image` over an `earlier` one of its kind: the nearest architecture, then the most specific. */
+/* Whether the driver takes `image` over an `earlier` one of its kind: the nearest architecture, then the most specific.
+ */
 static bool preferred(const struct image *image, const struct image *earlier, const struct target *target)
 {
     if (!earlier || image->sm != earlier->sm)
@@ -167,8 +168,8 @@ static bool is_candidate(const struct module *module, const struct image *image,
     enum fit fit = fit_of_architecture(image, target);
     if (image->kind == IMAGE_CUBIN) {
         /* From Blackwell on, a sibling's machine code is taken only on the word of records inside it. */
-        bool unproven = image->sm >= FIRST_ABI_8_SM && image->sm != target->sm &&
-                        image_oldest_driver(image) > driver_of(target);
+        bool unproven =
+            image->sm >= FIRST_ABI_8_SM && image->sm != target->sm && image_oldest_driver(image) > driver_of(target);
         return fit == FIT_USABLE && !unproven && !target->jit_forced;
     }
     if (module->format == MODULE_PTX)
@@ -206,6 +207,8 @@ static enum load_error error_of(const struct image *picked, const struct target 
             return LOAD_JIT_DISABLED;
         if (target->jit_missing)
             return LOAD_JIT_NOT_FOUND;
+        if (picked->packing == PACKING_ZSTD && driver_of(target) < READS_ZSTD)
+            return LOAD_INVALID_PTX;
         if (cuda_of_ptx_isa(picked->version) > driver_of(target))
             return LOAD_PTX_TOO_NEW;
         if (fit_of_architecture(picked, target) != FIT_USABLE)
@@ -254,7 +257,8 @@ static struct verdict judge_images(const struct module *module, const struct tar
     const struct image *picked = pick(module, target), *image;
     enum load_error error = error_of(picked, target);
     if (error == LOAD_SUCCEEDS)
-        return verdict_of(module, picked->has_kernel == PRESENCE_NO ? CAUSE_KERNEL_NOT_IN_IMAGE : CAUSE_NONE, error, picked);
+        return verdict_of(module, picked->has_kernel == PRESENCE_NO ? CAUSE_KERNEL_NOT_IN_IMAGE : CAUSE_NONE, error,
+                          picked);
 
     /* Something other than its architecture rules out an image that fits. In the order of the causes. */
     static const struct {

@@ -27,7 +27,8 @@ static struct target start_driver(void)
     };
     void *library = dlopen("libcuda.so.1", RTLD_NOW), *context;
     if (!library || !FIND(cuInit) || !FIND(cuDriverGetVersion) || !FIND(cuDeviceGetAttribute) ||
-        !FIND(cuDevicePrimaryCtxRetain) || !FIND(cuCtxSetCurrent) || !FIND(cuModuleLoadData) || !FIND(cuModuleGetFunction))
+        !FIND(cuDevicePrimaryCtxRetain) || !FIND(cuCtxSetCurrent) || !FIND(cuModuleLoadData) ||
+        !FIND(cuModuleGetFunction))
         exit(2);
     int version, major, minor;
     if (driver.cuInit(0) || driver.cuDevicePrimaryCtxRetain(&context, 0) || driver.cuCtxSetCurrent(context) ||

@@ -1,0 +1,168 @@
+#include "support/unit.h"
+
+#include "base/util.h"
+#include "report/advice.h"
+#include "report/explain.h"
+#include "support/findings.h"
+
+static struct arena arena;
+
+#define SITE "/env/lib/python3.12/site-packages/"
+#define WHEEL(name, release, file)                                                          \
+    .path = SITE file, .package = (name), .version = (release), .installer = INSTALLER_PIP, \
+    .python = "/env/bin/python3.12"
+#define TORCH(release, variant) \
+    WHEEL("torch", release, "torch/lib/libtorch_cuda.so"), .torch = release "+cu" #variant, .cuda = (variant)
+#define CONDA(name, release, file, cuda_release)                                                     \
+    .path = "/env/lib/" file, .package = (name), .version = (release), .installer = INSTALLER_CONDA, \
+    .environment = "/env", .cuda = (cuda_release)
+#define WITH_TORCH(release, variant) .links_libtorch = true, .torch = release "+cu" #variant, .cuda = (variant)
+#define OLD_GPUS "sm_50,sm_60,sm_70"
+#define NEW_GPUS "sm_75,sm_80,sm_86,sm_90,sm_100,sm_120"
+
+struct scene {
+    const char *title, *images;
+    unsigned sm, cuda;
+    struct library library;
+    struct machine machine;
+    unsigned second_gpu;
+};
+
+static struct finding explained(const struct scene *scene)
+{
+    struct device devices[] = {{.index = 0, .sm = scene->sm}, {.index = 1, .sm = scene->second_gpu, .name = "second"}};
+    struct report report = {.machine = scene->machine, .devices = devices, .device_count = scene->second_gpu ? 2 : 1};
+    struct finding finding = finding_of(&arena, scene->images, scene->sm, scene->cuda);
+    if (scene->library.path)
+        finding.library = scene->library;
+    finding_explain(&arena, &report, &finding);
+    assert_in_range(finding.fix.count, 1, MOST_STEPS);
+    return finding;
+}
+
+/* clang-format off */
+static const struct scene scenes[] = {
+    {"a wheel that is too old", OLD_GPUS ",sm_90", 120, 132, .library = {TORCH("2.7.1", 126)}},
+    {"a wheel with no variant for the GPU", OLD_GPUS ",sm_90", 120, 132, .library = {TORCH("2.5.1", 118)}},
+    {"a CUDA 10.2 wheel", OLD_GPUS, 86, 129, .library = {TORCH("1.12.1", 102)}},
+    {"a wheel that dropped the GPU", NEW_GPUS, 61, 129, .library = {TORCH("2.8.0", 128)}},
+    {"a release that dropped the GPU", NEW_GPUS, 70, 130, .library = {TORCH("2.16.0", 132)}},
+    {"a GPU that no wheel covers", "sm_37@11.1,sm_50@11.1", 35, 114, .library = {TORCH("1.9.0", 111)}},
+    {"two GPUs that one variant covers", OLD_GPUS ",sm_90", 120, 132, {TORCH("2.9.0", 126)}, .second_gpu = 70},
+    {"a server wheel on an Orin", "sm_80,sm_90", 87, 126, {TORCH("2.9.0", 126)},
+     .machine = {.cpu = "aarch64", .jetson = "Jetson AGX Orin", .l4t = "36.4.3"}},
+    {"a CUDA 12 wheel on a Thor", "sm_80,sm_90,sm_100,sm_120", 110, 130, {TORCH("2.9.0", 128)},
+     .machine = {.cpu = "aarch64", .jetson = "Jetson AGX Thor", .l4t = "38.2.0"}},
+    {"LibTorch, outside any package", OLD_GPUS ",sm_90", 120, 132, .library = {.path = "/opt/libtorch/lib/libtorch_cuda.so"}},
+    {"torchvision on an Orin", "sm_53,sm_62,sm_72", 87, 114,
+     .library = {WHEEL("torchvision", "0.14.1", "torchvision/_C.so"), .links_libtorch = true}},
+    {"torchvision with its PyTorch", OLD_GPUS ",sm_90", 120, 132,
+     .library = {WHEEL("torchvision", "0.22.1", "torchvision/_C.so"), WITH_TORCH("2.7.1", 126)}},
+    {"torchvision behind its PyTorch", OLD_GPUS ",sm_90", 120, 132,
+     .library = {WHEEL("torchvision", "0.22.1", "torchvision/_C.so"), WITH_TORCH("2.7.1", 128)}},
+    {"conda's PyTorch, too old", OLD_GPUS, 120, 132, .library = {CONDA("libtorch", "2.5.1", "libtorch_cuda.so", 118)}},
+    {"conda's PyTorch, too new", NEW_GPUS, 61, 130, .library = {CONDA("libtorch", "2.10.0", "libtorch_cuda.so", 130)}},
+    {"a conda build that skips the GPU", "sm_80,sm_90", 75, 132, .library = {CONDA("llama.cpp", "8", "libggml-cuda.so", 129)}},
+    {"a Debian package", OLD_GPUS, 89, 132,
+     .library = {.path = "/usr/lib/libsolver.so.2", .package = "libsolver2", .installer = INSTALLER_DPKG}},
+    {"cuDNN dropped the GPU", NEW_GPUS, 61, 129, .library = {WHEEL("nvidia_cudnn_cu12", "9.13.0", "libcudnn_ops.so.9")}},
+    {"cuDNN for CUDA 13 on Pascal", "sm_75@13.0", 61, 130, .library = {WHEEL("nvidia_cudnn_cu13", "9.13.0", "libcudnn_ops.so.9")}},
+    {"the cuDNN that PyTorch brought", OLD_GPUS, 120, 132,
+     .library = {WHEEL("nvidia_cudnn_cu11", "9.1.0", "libcudnn_ops.so.9"), .torch = "2.5.1+cu118", .cuda = 118}},
+    {"the system's cuBLAS", "sm_80@11.8", 120, 132, .library = {.path = "/usr/local/cuda/lib64/libcublas.so.11"}},
+    {"a kernel for other hardware", "sm_90a", 120, 132, .library = {WHEEL("vllm", "0.9", "vllm/_C.so"), .state = LIBRARY_PARTIAL}},
+    {"a library for other hardware", "sm_90a", 120, 132, .library = {0}},
+    {"flash-attn 3", "sm_90a", 120, 132, .library = {WHEEL("flash_attn_3", "3.0.0", "_C.so")}},
+    {"flash-attn on Turing", "sm_80,sm_90", 75, 132, .library = {WHEEL("flash_attn", "2.8.3", "flash_attn_2_cuda.so")}},
+    {"PTX that is tied to one GPU", "sm_80,compute_90a", 120, 132, .library = {0}},
+    {"a stale object", "sm_75", 86, 132, .library = {.path = "/app/libops.so", .state = LIBRARY_PARTIAL}},
+    {"nvcc's default", "sm_52", 50, 129, .library = {0}},
+    {"two GPUs", "sm_75", 120, 132, .second_gpu = 75},
+    {"two GPUs that no toolkit covers", "sm_80,sm_90", 35, 114, .second_gpu = 120},
+    {"a CMake build", "sm_75,sm_80", 90, 132, .library = {.path = "/my app/b/ops", .cmake_build = "/my app/b", .source = "/my app",
+                                                    .pinned_in = "/my app/CMakeLists.txt"}},
+    {"a CMake build with an old toolkit", "sm_80@12.0,sm_90@12.0", 120, 132, .library = {.path = "/b/ops", .cmake_build = "/b"}},
+    {"an extension from a folder", "sm_75", 86, 132,
+     .library = {WHEEL("my_ops", "1.0", "my_ops.so"), WITH_TORCH("2.9.0", 128), .built_locally = true,
+                 .source = "/src/it's $(here)", .leftovers = "/src/it's $(here)/build"}},
+    {"an editable extension, with uv", "sm_75", 86, 132,
+     .library = {.path = "/src/ops.so", .package = "ops", .installer = INSTALLER_UV, .python = "/env/bin/python3.12",
+                 .links_libtorch = true, .built_locally = true, .editable = true, .source = "/src"}},
+    {"an extension whose PyTorch is too old as well", "sm_80,sm_90", 120, 132,
+     .library = {WHEEL("ops", "1.0", "ops.so"), WITH_TORCH("2.7.1", 126), .built_locally = true, .source = "/src"}},
+    {"an extension built in place", "sm_75", 86, 132,
+     .library = {.path = "/src/ops.so", .links_libtorch = true, .source = "/src", .leftovers = "/src/build"}},
+    {"an extension compiled on first use", "sm_75", 86, 132,
+     .library = {.path = "/home/u/.cache/torch_extensions/py312_cu128/ops/ops.so", .links_libtorch = true}},
+    {"a source package from an index", "sm_75", 86, 132,
+     .library = {WHEEL("llama_cpp_python", "0.3.9", "libggml-cuda.so"), .built_locally = true}},
+    {"a second copy", "sm_75", 86, 132,
+     .library = {WHEEL("ops", "1.0", "ops.so"), .other_copy = "/home/u/.local/lib/python3.12/site-packages"}},
+    {"PTX too new under WSL", "compute_50@12.9", 52, 122, .machine = {.wsl = true}},
+    {"PTX from a later major release", "compute_75@13.2", 86, 129, .machine = {.container = "docker"}},
+    {"PTX too new for a Jetson", "compute_80", 87, 126, .machine = {.jetson = "Jetson AGX Orin"}},
+    {"a format too new for Kepler's last driver", "sm_35@12.0", 35, 114, .library = {0}},
+};
+/* clang-format on */
+
+static void each_situation_gets_its_steps(void **state)
+{
+    (void)state;
+    struct text out = {0};
+    for (size_t i = 0; i < COUNT_OF(scenes); i++) {
+        struct finding finding = explained(&scenes[i]);
+        text_addf(&out, "# %s\n", scenes[i].title);
+        for (size_t step = 0; step < finding.fix.count; step++)
+            text_addf(&out, "%s\n", finding.fix.items[step]);
+    }
+    assert_matches_file(&out, "advice.txt");
+}
+
+static void each_project_gets_its_own_setting(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *package, *file, *for_120, *for_86_and_120;
+    } settings[] = {
+        {NULL, "libops.so", "-gencode arch=compute_120,code=sm_120",
+         "-gencode arch=compute_86,code=sm_86 -gencode arch=compute_120,code=sm_120"},
+        {"mmcv", "_ext.so", "TORCH_CUDA_ARCH_LIST=\"12.0\" FORCE_CUDA=1", "TORCH_CUDA_ARCH_LIST=\"8.6;12.0\""},
+        {"flash-attn", "x.so", "FLASH_ATTN_CUDA_ARCHS=120 FLASH_ATTENTION_FORCE_BUILD=TRUE", "ARCHS=\"80;120\""},
+        {"flashinfer_python", "x.so", "FLASHINFER_CUDA_ARCH_LIST=\"12.0f\"", "=\"8.6 12.0f\""},
+        {NULL, "libtransformer_engine.so", "NVTE_CUDA_ARCHS=120", "=\"86;120\""},
+        {"cupy_cuda12x", "thrust.so", "CUPY_NVCC_GENERATE_CODE=\"arch=compute_120,code=sm_120\"", "sm_86;arch"},
+        {NULL, "libbitsandbytes_cuda128.so", "-DCOMPUTE_BACKEND=cuda -DCOMPUTE_CAPABILITY=120", "=\"86;120\""},
+        {"jax_cuda12_pjrt", "x.so", "--repo_env=HERMETIC_CUDA_COMPUTE_CAPABILITIES=sm_120", "=sm_86,sm_120"},
+        {"TensorFlow", "x.so", "--repo_env=HERMETIC_CUDA_COMPUTE_CAPABILITIES=sm_120", "=sm_86,sm_120"},
+        {"onnxruntime_gpu", "x.so", "--cmake_extra_defines CMAKE_CUDA_ARCHITECTURES=120", "=\"86;120\""},
+        {NULL, "libggml-cuda.so", "-DGGML_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES=120 -DGGML_NATIVE=OFF", "=\"86;120\""},
+        {NULL, "libopencv_cudaarithm.so.4", "-DCUDA_ARCH_BIN=12.0", "=\"8.6;12.0\""},
+        {NULL, "liblammps.so", "-DKokkos_ARCH_BLACKWELL120=ON", "with -DKokkos_ARCH_BLACKWELL120=ON"},
+        {"tinycudann", "x.so", "TCNN_CUDA_ARCHITECTURES=120", "=86,120"},
+        {NULL, "libcandle_kernels.so", "CUDA_COMPUTE_CAP=120", "CUDA_COMPUTE_CAP=120"},
+        {NULL, "libxgboost.so", "with -DCMAKE_CUDA_ARCHITECTURES=120", "=\"86;120\""},
+        {NULL, "libnccl.so.2", "NVCC_GENCODE=\"-gencode=arch=compute_120,code=sm_120\"", "sm_86 -gencode="},
+    };
+    for (size_t i = 0; i < 2 * COUNT_OF(settings); i++) {
+        struct library library = {.path = settings[i / 2].file, .package = settings[i / 2].package};
+        struct finding finding =
+            explained(&(struct scene){"", "sm_80,sm_90", 120, 132, library, .second_gpu = i % 2 * 86});
+        const char *expected = i % 2 ? settings[i / 2].for_86_and_120 : settings[i / 2].for_120;
+        bool found = false;
+        for (size_t step = 0; step < finding.fix.count; step++)
+            found |= strstr(finding.fix.items[step], expected) != NULL;
+        if (!found)
+            fail_msg("%s is not told %s", library.package ? library.package : library.path, expected);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_situation_gets_its_steps),
+        cmocka_unit_test(each_project_gets_its_own_setting),
+    };
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    arena_free(&arena);
+    return failed;
+}
