@@ -7,6 +7,7 @@
 /* Codes that can mean missing device code: X(number, the runtime's name, the driver's name, whether it can mean
  * anything else). */
 #define LOAD_ERRORS(X)                                                                      \
+    X(1, "cudaErrorInvalidValue", "", true) /* from a graph node under runtime 13.2 */      \
     X(13, "cudaErrorInvalidSymbol", "", true)                                               \
     X(98, "cudaErrorInvalidDeviceFunction", "", true)                                       \
     X(200, "cudaErrorInvalidKernelImage", "CUDA_ERROR_INVALID_IMAGE", false)                \
@@ -20,6 +21,7 @@
     X(999, "cudaErrorUnknown", "CUDA_ERROR_UNKNOWN", true)
 
 enum {
+    ERROR_INVALID_VALUE = 1,
     ERROR_NOT_INITIALIZED = 3,
     ERROR_NO_IMAGE_CUDA_10_0 = 48, /* the runtime renumbered its errors in 10.1 */
     ERROR_NO_DEVICE = 100,

@@ -21,8 +21,7 @@ bool culprit_kernels(struct arena *arena, const struct code *code, struct string
     return listed;
 }
 
-/* Several modules may register one template's stub. The runtime uses one of them, and the driver may have shown which.
- */
+/* Several modules may register one template's stub. The runtime uses one, and the driver may have shown which. */
 static bool find_registered(struct arena *arena, const void *host, const struct target *target, struct culprit *culprit)
 {
     int best = -1;
@@ -56,6 +55,7 @@ static bool find_loaded(struct arena *arena, const struct failure *failure, stru
 struct failed_load_search {
     struct arena *arena;
     const struct stack *stack;
+    const void *stub;
     struct launch_hints hints;
     size_t tried;
     struct culprit *culprit;
@@ -72,7 +72,7 @@ static bool holds_launched_kernel(const struct load *load, void *context)
     if (!load_read(search->arena, load, &code))
         return false;
     if (search->tried++ == 0)
-        launch_hints_gather(search->arena, search->stack, &search->hints);
+        launch_hints_gather(search->arena, search->stack, search->stub, &search->hints);
     const char *kernel =
         culprit_kernels(search->arena, &code, &kernels) ? launch_hints_pick(&search->hints, &kernels) : NULL;
     *search->culprit =
@@ -80,12 +80,13 @@ static bool holds_launched_kernel(const struct load *load, void *context)
     return kernel || search->tried == MOST_TRIED;
 }
 
-/* Where a module failed at start-up, static runtimes 12.8 and 12.9 go on to launch its kernels with a null handle. */
-static bool find_failed_earlier(struct arena *arena, const struct stack *stack, struct culprit *culprit)
+/* Where a module failed at start-up, static runtimes 12.8 and 12.9 hand the driver a kernel's stub as its handle. */
+static bool find_failed_earlier(struct arena *arena, const struct stack *stack, const void *stub,
+                                struct culprit *culprit)
 {
     struct object caller;
-    struct failed_load_search search = {arena, stack, .culprit = culprit};
-    if (stack_direct_caller(stack, &caller) && !library_dispatches(caller.name))
+    struct failed_load_search search = {arena, stack, stub, .culprit = culprit};
+    if (stack_direct_caller(stack, &caller) && object_holds(&caller, stub) && !library_dispatches(caller.name))
         loads_visit_failed(&caller, holds_launched_kernel, &search);
     return search.tried;
 }
@@ -114,6 +115,6 @@ bool culprit_find(struct arena *arena, const struct failure *failure, const stru
     if (find_loaded(arena, failure, culprit))
         return true;
     if (failure->error->ambiguous)
-        return failure->api == API_DRIVER && !failure->subject && find_failed_earlier(arena, stack, culprit);
+        return failure->api == API_DRIVER && find_failed_earlier(arena, stack, failure->subject, culprit);
     return find_in_caller(arena, stack, target, culprit);
 }

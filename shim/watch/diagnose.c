@@ -132,6 +132,8 @@ static bool worth_inspecting(const struct diagnosis *diagnosis, const struct obj
     const struct failure *failure = diagnosis->failure;
     if (!failure->error->ambiguous)
         return true;
+    if (failure->error->number == ERROR_INVALID_VALUE)
+        return false; /* too common to pay for */
     bool optional = failure->api == API_DRIVER && !diagnosis->culprit.from_runtime;
     return diagnosis->culprit.name &&
            !(optional && (diagnosis->finding->module.image_count < 2 || library_dispatches(owner->name)));
@@ -157,7 +159,7 @@ static void name_kernel(struct diagnosis *diagnosis)
         return;
     if (culprit->from_runtime && diagnosis->failure->lazy) {
         struct launch_hints hints;
-        launch_hints_gather(diagnosis->arena, &diagnosis->stack, &hints);
+        launch_hints_gather(diagnosis->arena, &diagnosis->stack, NULL, &hints);
         finding->kernel = launch_hints_pick(&hints, &kernels);
     }
     if (!finding->kernel)
@@ -176,9 +178,11 @@ static bool is_needed(struct diagnosis *diagnosis, const struct object *owner)
         return true;
     /* A shared runtime's launches have wrappers of their own, so this is one of its other calls. */
     struct object caller;
-    if (!failure->lazy || (stack_direct_caller(&diagnosis->stack, &caller) && object_is_runtime(&caller)))
+    if (stack_direct_caller(&diagnosis->stack, &caller) && object_is_runtime(&caller))
         return false;
-    return diagnosis->culprit.name || !has_managed_variable(diagnosis);
+    /* A module with a managed variable is loaded at start-up, and runtime 13.2 then looks up its kernels too. */
+    return (failure->lazy && !has_managed_variable(diagnosis)) ||
+           stack_shows_launch(diagnosis->arena, &diagnosis->stack, diagnosis->culprit.name);
 }
 
 /* The library that the code belongs to, or else the one that loaded it. */

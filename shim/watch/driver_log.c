@@ -21,7 +21,7 @@ static void name_kernel(struct arena *arena, const struct stack *stack, const st
                         struct finding *finding)
 {
     struct launch_hints hints;
-    launch_hints_gather(arena, stack, &hints);
+    launch_hints_gather(arena, stack, NULL, &hints);
     hints.from_registers = (struct strings){0}; /* these runtimes' registers were never measured */
     finding->kernel = launch_hints_pick(&hints, &library->affected.kernels);
     if (!finding->kernel && library->affected.count_complete && library->affected.count <= AFFECTED_NAMES_KEPT)

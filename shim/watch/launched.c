@@ -10,8 +10,7 @@ enum {
     NAME_WORD = 3,
 };
 
-/* In runtimes 12.0 to 12.9, a callee-saved register points to the kernel's record. The layout is private, hence peek.
- */
+/* In runtimes 12.x, a callee-saved register points to the kernel's record. The layout is private, hence peek. */
 static void gather_from_registers(struct arena *arena, const struct stack *stack, struct strings *names)
 {
     for (size_t i = 0; i < stack->depth && i < FRAMES_WITH_RECORD; i++) {
@@ -26,30 +25,34 @@ static void gather_from_registers(struct arena *arena, const struct stack *stack
     }
 }
 
+static void add_function(struct arena *arena, const struct object *object, const struct source *file, uintptr_t start,
+                         struct strings *names)
+{
+    const char *name =
+        object_holds(object, (const void *)start) ? elf_function_at(arena, file, start - object->dynamic.bias) : NULL;
+    if (name)
+        strings_add(arena, names, name);
+}
+
 /* Unless it was inlined or stripped, the host function that stands for a kernel has the kernel's name. */
-static void gather_from_symbols(struct arena *arena, const struct stack *stack, struct strings *names)
+static void gather_from_symbols(struct arena *arena, const struct stack *stack, const void *stub, struct strings *names)
 {
     struct object caller;
     struct backing file;
     const char *path = stack_direct_caller(stack, &caller) ? object_path(arena, &caller) : NULL;
     if (!path || library_dispatches(path) || !backing_open_object(&caller, path, &file))
         return;
-    for (size_t i = 0; i < stack->depth; i++) {
-        const struct frame *frame = &stack->frames[i];
-        const char *name = object_holds(&caller, frame->address)
-                               ? elf_function_at(arena, &file.source, frame->function - caller.dynamic.bias)
-                               : NULL;
-        if (name)
-            strings_add(arena, names, name);
-    }
+    add_function(arena, &caller, &file.source, (uintptr_t)stub, names);
+    for (size_t i = 0; i < stack->depth; i++)
+        add_function(arena, &caller, &file.source, stack->frames[i].function, names);
     backing_close(&file);
 }
 
-void launch_hints_gather(struct arena *arena, const struct stack *stack, struct launch_hints *hints)
+void launch_hints_gather(struct arena *arena, const struct stack *stack, const void *stub, struct launch_hints *hints)
 {
     *hints = (struct launch_hints){0};
     gather_from_registers(arena, stack, &hints->from_registers);
-    gather_from_symbols(arena, stack, &hints->from_symbols);
+    gather_from_symbols(arena, stack, stub, &hints->from_symbols);
 }
 
 /* The stub of kernel _Z1kPi is "_Z20__device_stub__Z1kPiPi": its own name's length, the name, then its parameters. */
@@ -85,4 +88,12 @@ const char *launch_hints_pick(const struct launch_hints *hints, const struct str
 {
     const char *kernel = only_match(&hints->from_symbols, kernels);
     return kernel ? kernel : only_match(&hints->from_registers, kernels);
+}
+
+bool stack_shows_launch(struct arena *arena, const struct stack *stack, const char *kernel)
+{
+    struct strings functions = {0};
+    if (kernel)
+        gather_from_symbols(arena, stack, NULL, &functions);
+    return kernel && only_match(&functions, &(struct strings){&kernel, 1});
 }

@@ -9,7 +9,11 @@ struct launch_hints {
     struct strings from_registers, from_symbols;
 };
 
-void launch_hints_gather(struct arena *arena, const struct stack *stack, struct launch_hints *hints);
+/* `stub` is the kernel's host address, or NULL where that is not known. */
+void launch_hints_gather(struct arena *arena, const struct stack *stack, const void *stub, struct launch_hints *hints);
 
 /* The one of `kernels` that the hints point to; NULL if they point to none or to several. */
 const char *launch_hints_pick(const struct launch_hints *hints, const struct strings *kernels);
+
+/* Whether the kernel's stub is on the stack. `kernel` may be NULL. */
+bool stack_shows_launch(struct arena *arena, const struct stack *stack, const char *kernel);
