@@ -6,6 +6,6 @@ target_include_directories(kimgshim_commands PUBLIC ${PROJECT_SOURCE_DIR}/tools)
 target_link_libraries(kimgshim_commands PUBLIC kimgshim_core deps::archive Threads::Threads)
 
 add_executable(kimgshim main.c)
-target_link_libraries(kimgshim PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,kimgshim_commands>")
+target_link_libraries(kimgshim PRIVATE kimgshim_commands)
 target_link_options(kimgshim PRIVATE -Wl,--gc-sections)
 set_target_properties(kimgshim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -2,11 +2,11 @@
 #pragma once
 
 /* Each gets the arguments from its own name onwards, and returns the exit status. */
-__attribute__((weak)) int check_main(int argc, char **argv);
-__attribute__((weak)) int path_main(int argc, char **argv);
-__attribute__((weak)) int report_main(int argc, char **argv);
-__attribute__((weak)) int run_main(int argc, char **argv);
-__attribute__((weak)) int simulate_main(int argc, char **argv);
+int check_main(int argc, char **argv);
+int path_main(int argc, char **argv);
+int report_main(int argc, char **argv);
+int run_main(int argc, char **argv);
+int simulate_main(int argc, char **argv);
 
 enum {
     EXIT_TROUBLE = 2
