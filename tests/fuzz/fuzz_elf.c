@@ -1,0 +1,23 @@
+/* A host ELF file: its segments, sections and symbols, and the fatbins in it, as the shim and `check` read them. */
+#include "support/fuzz.h"
+
+#include "image/elf.h"
+#include "verdict/library.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct arena arena = {0};
+    struct source source = source_of_bytes(data, size);
+    struct elf_identity identity;
+    elf_identify(&arena, &source, &identity);
+    elf_function_at(&arena, &source, 0x1000);
+
+    uint64_t budget = 1 << 20;
+    struct library_verdict verdict;
+    REQUIRE(judge_library(&arena, &source, "libcudnn.so", &(struct target){.sm = 86, .cuda = 122}, &budget, &verdict));
+    REQUIRE(!verdict.trouble || verdict.state == LIBRARY_UNKNOWN);
+    arena_free(&arena);
+
+    check_bytes(data, size);
+    return 0;
+}

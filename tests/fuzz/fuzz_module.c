@@ -1,0 +1,40 @@
+/* What a program hands to the driver: a fatbin with its packed payloads, a cubin, or PTX. */
+#include "support/fuzz.h"
+
+#include "verdict/verdict.h"
+
+/* Like a program's memory, which CUDA is given without a length: it can be read until it ends. */
+static size_t read_until_end(const struct source *source, uint64_t position, void *buffer, size_t length)
+{
+    return source_read_some(source->context, position, buffer, length);
+}
+
+static void read_and_judge(const struct source *source)
+{
+    struct arena arena = {0};
+    struct module module, copy;
+    struct strings kernels = {0};
+    REQUIRE(module_read(&arena, source, 0, &module) && module_copy(&arena, &module, &copy));
+    module_kernels(&arena, source, &copy, &kernels);
+    module_has_managed_variable(source, &copy);
+    for (size_t i = 0; i < copy.image_count; i++)
+        module_inspect(&arena, source, &copy.images[i], kernels.count ? kernels.items[0] : NULL);
+
+    static const struct target targets[] = {
+        {.sm = 75, .cuda = 114}, {.sm = 87, .cuda = 129, .jit_disabled = true}, {.sm = 121, .jit_forced = true}};
+    for (const struct target *target = targets; target < targets + 3; target++) {
+        struct verdict verdict = judge_module(&copy, target);
+        REQUIRE(!copy.damage || verdict.cause == CAUSE_BAD_IMAGE);
+        for (size_t i = 0; i < copy.image_count; i++)
+            REQUIRE(image_fate(&copy.images[i], target, &verdict));
+    }
+    arena_free(&arena);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct source bytes = source_of_bytes(data, size);
+    read_and_judge(&bytes);
+    read_and_judge(&(struct source){.read = read_until_end, .context = &bytes, .size = SOURCE_SIZE_UNKNOWN});
+    return 0;
+}

@@ -1,0 +1,68 @@
+#include "fuzz.h"
+
+#include "base/util.h"
+#include "kimgshim/check/file.h"
+#include "kimgshim/check/judge.h"
+#include "kimgshim/check/output.h"
+#include "kimgshim/check/stream.h"
+
+#include <jansson.h>
+
+static const struct request *fixed_request(void)
+{
+    static char *argv[] = {"check", "--gpu=7.5,8.7,12.0", "--kernels", "--ignore=ignored", "fuzzed"};
+    static struct arena arena;
+    static struct request request;
+    if (!request.paths.count)
+        REQUIRE(request_read(&arena, COUNT_OF(argv), argv, &request) == REQUEST_READY);
+    return &request;
+}
+
+/* What the function prints, for the caller to free. */
+static char *output_of(bool (*output)(const struct survey *), const struct survey *survey)
+{
+    char *text;
+    size_t size;
+    FILE *real = stdout;
+    stdout = open_memstream(&text, &size);
+    REQUIRE(stdout && output(survey) && fclose(stdout) == 0);
+    stdout = real;
+    return text;
+}
+
+static void check_input(const struct input *input, bool as_json)
+{
+    struct arena arena = {0};
+    struct survey survey = {.arena = &arena, .request = fixed_request(), .root_length = strlen(input->path)};
+    check_file(&survey, input);
+    survey_compact(&survey);
+    judge_explain(&survey);
+    char *text = output_of(as_json ? output_json : output_text, &survey);
+    json_t *json = as_json ? json_loads(text, JSON_REJECT_DUPLICATES, NULL) : NULL;
+    REQUIRE(as_json ? json != NULL : is_safe_on_terminal(text));
+    json_decref(json);
+    free(text);
+    arena_free(&arena);
+}
+
+static ssize_t supply(void *context, void *buffer, size_t size)
+{
+    struct source *rest = context;
+    size_t count = source_read_some(rest, 0, buffer, size);
+    *rest = source_slice(rest, count, rest->size);
+    return (ssize_t)count;
+}
+
+void check_bytes(const void *data, size_t size)
+{
+    struct input input = {.path = "fuzzed", .named = true, .seekable = true, .source = source_of_bytes(data, size)};
+    check_input(&input, false);
+
+    struct source rest = input.source;
+    struct stream *stream = stream_new();
+    REQUIRE(stream);
+    input.seekable = false;
+    input.source = stream_start(stream, supply, &rest, SOURCE_SIZE_UNKNOWN);
+    check_input(&input, true);
+    free(stream);
+}

@@ -1,0 +1,100 @@
+"""Wheels, conda packages, tarballs, static archives and container images, as bytes, from mappings of names to bytes."""
+
+import gzip
+import hashlib
+import io
+import json
+import tarfile
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from support.images import ZSTD, stored
+
+
+@dataclass
+class Link:
+    target: str
+    hard: bool = False
+
+
+Members = Mapping[str, bytes | Link]
+
+
+def tar(members: Members) -> bytes:
+    """A name that ends with a slash is a folder."""
+    with tarfile.open(fileobj=(out := io.BytesIO()), mode="w", errors="surrogateescape") as archive:
+        for name, content in members.items():
+            info = tarfile.TarInfo(name)
+            if isinstance(content, Link):
+                info.type, info.linkname = tarfile.LNKTYPE if content.hard else tarfile.SYMTYPE, content.target
+                archive.addfile(info)
+            else:
+                info.type, info.size = tarfile.DIRTYPE if name.endswith("/") else tarfile.REGTYPE, len(content)
+                archive.addfile(info, io.BytesIO(content))
+        end = archive.offset + 2 * tarfile.BLOCKSIZE
+    return out.getvalue()[:end]
+
+
+def zipped(members: Mapping[str, bytes], compression: int = zipfile.ZIP_DEFLATED) -> bytes:
+    with zipfile.ZipFile(out := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, compression)
+    return out.getvalue()
+
+
+def zstd(data: bytes) -> bytes:
+    """One frame for each block of the largest size."""
+    return b"".join(stored(data[at : at + 0x20000], ZSTD) for at in range(0, len(data), 0x20000))
+
+
+def static_archive(members: Mapping[str, bytes]) -> bytes:
+    out = b"!<arch>\n"
+    for name, content in members.items():
+        out += f"{name + '/':16}{0:<12}{0:<6}{0:<6}{644:<8}{len(content):<10}`\n".encode()
+        out += content + b"\n" * (len(content) % 2)
+    return out
+
+
+def installed(files: Mapping[str, bytes], name: str = "demo", version: str = "1.0") -> dict[str, bytes]:
+    """The files with their .dist-info, as in a wheel or in site-packages."""
+    info = f"{name}-{version}.dist-info"
+    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n".encode()
+    record = "".join(f"{path},,{len(content)}\n" for path, content in files.items()).encode(errors="surrogateescape")
+    return {**files, f"{info}/METADATA": metadata, f"{info}/INSTALLER": b"pip\n", f"{info}/RECORD": record}
+
+
+def conda_info(name: str = "demo", version: str = "1.0") -> dict[str, bytes]:
+    return {"info/index.json": json.dumps({"name": name, "version": version}).encode()}
+
+
+def conda_package(files: Members) -> bytes:
+    parts = {"pkg-demo-1.0-0.tar.zst": zstd(tar(files)), "info-demo-1.0-0.tar.zst": zstd(tar(conda_info()))}
+    return zipped({"metadata.json": b'{"conda_pkg_format_version": 2}', **parts}, zipfile.ZIP_STORED)
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def docker_image(layers: Sequence[Members]) -> bytes:
+    """As `docker save` wrote it up to Docker 24. Only the manifest, which comes last, gives the order."""
+    packed = [tar(layer) for layer in layers]
+    names = [f"{digest(layer)}/layer.tar" for layer in packed]
+    manifest = json.dumps([{"Config": "config.json", "Layers": names}]).encode()
+    return tar({**dict(reversed(list(zip(names, packed, strict=True)))), "manifest.json": manifest})
+
+
+def oci_image(layers: Sequence[Members]) -> bytes:
+    """With gzipped layers, an index inside the index, and the blobs in the order of their digests."""
+    blobs: dict[str, bytes] = {}
+
+    def blob(content: bytes | dict[str, Any]) -> dict[str, Any]:
+        data = content if isinstance(content, bytes) else json.dumps(content).encode()
+        blobs[f"blobs/sha256/{digest(data)}"] = data
+        return {"digest": f"sha256:{digest(data)}", "size": len(data)}
+
+    manifest = blob({"config": blob({}), "layers": [blob(gzip.compress(tar(layer), mtime=0)) for layer in layers]})
+    index = json.dumps({"manifests": [blob({"manifests": [manifest]})]}).encode()
+    return tar({**dict(sorted(blobs.items())), "index.json": index, "oci-layout": b'{"imageLayoutVersion": "1.0.0"}'})

@@ -1,0 +1,95 @@
+"""Small fatbins, cubins and host ELF files, written field by field, for shapes and faults that no compiler gives."""
+
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+X86_64, AARCH64, CUDA = 62, 183, 190
+PROGBITS, SYMTAB, STRTAB = 1, 2, 3
+ALLOC, EXECUTABLE = 2, 4
+LZ4, ZSTD = 0x2000, 0x8000
+
+
+@dataclass
+class Section:
+    name: str
+    data: bytes
+    type: int = PROGBITS
+    flags: int = ALLOC
+    link: int = 0
+
+
+def padded(data: bytes) -> bytes:
+    return data + bytes(-len(data) % 8)
+
+
+def elf(sections: Sequence[Section], machine: int = X86_64, abi: int = 0, version: int = 1, flags: int = 0) -> bytes:
+    """Each section's address is its offset. The table comes last."""
+    names = b"\0" + b"".join(section.name.encode() + b"\0" for section in sections) + b".shstrtab\0"
+    body, table = b"", bytes(64)
+    for section in [*sections, Section(".shstrtab", names, STRTAB, 0)]:
+        name, offset = names.index(b"\0" + section.name.encode() + b"\0") + 1, 64 + len(body)
+        table += struct.pack("<IIQQQ", name, section.type, section.flags, offset, offset)
+        table += struct.pack("<QIIQQ", len(section.data), section.link, 0, 8, 0)
+        body += padded(section.data)
+    count = len(sections) + 2
+    header = b"\x7fELF\2\1\1\0" + bytes([abi]) + bytes(7) + struct.pack("<HHIQQ", 3, machine, version, 0, 0)
+    return header + struct.pack("<QIHHHHHH", 64 + len(body), flags, 64, 0, 0, 64, count, count - 1) + body + table
+
+
+def cubin(sm: int, kernels: Sequence[bytes] = (b"kernel",)) -> bytes:
+    """As CUDA 12.9 lays it out."""
+    names, symbols = b"\0", bytes(24)
+    for kernel in kernels:
+        symbols += struct.pack("<IBBHQQ", len(names), 0x12, 0x10, 1, 0, 0)
+        names += kernel + b"\0"
+    sections = [Section(".strtab", names, STRTAB, 0), Section(".symtab", symbols, SYMTAB, 0, link=1)]
+    if sm < 100:
+        return elf(sections, CUDA, abi=7, version=129, flags=sm)
+    note = Section(".note.nv.tkinfo", b"Cuda compilation tools, release 12.9, V12.9.86")
+    return elf([*sections, note, Section(".nv.compat", b"\2\x09\0\0")], CUDA, abi=8, flags=sm << 8)
+
+
+def ptx(target: str, kernels: Sequence[bytes] = (b"kernel",), isa: str = "8.8") -> bytes:
+    text = f"// a comment\n.version {isa}\n.target sm_{target}\n.address_size 64\n".encode()
+    return text + b"".join(b".visible .entry %s()\n{\n ret;\n}\n" % kernel for kernel in kernels)
+
+
+def stored(data: bytes, packing: int) -> bytes:
+    """Valid LZ4 or zstd data that hold the bytes as they are."""
+    if packing == ZSTD:
+        block = struct.pack("<I", len(data) << 3 | 1)[:3]
+        return b"\x28\xb5\x2f\xfd\xa0" + struct.pack("<I", len(data)) + block + data
+    whole, rest = divmod(len(data) - 15, 255)
+    return b"\xf0" + b"\xff" * whole + bytes([rest]) + data
+
+
+def entry(
+    image: str, kernels: Sequence[bytes] = (b"kernel",), packing: int = 0, kind: int = 0, claimed_size: int = 0
+) -> bytes:
+    """One entry of a fatbin, for an image such as "sm_90a" or "compute_80". `kind` and `claimed_size` overrule."""
+    prefix, target = image.split("_")
+    sm = int(target.rstrip("af"))
+    if prefix == "sm":
+        payload, version = cubin(sm, kernels), (7 if sm < 100 else 8, 1)
+    else:
+        payload, version = ptx(target, kernels) + b"\0", (8, 8)
+    data = stored(payload, packing) if packing else payload
+    flags = 0x11 | packing | {"a": 0x100000, "f": 0x200000}.get(target[-1], 0)
+    header = struct.pack("<HHIQ", kind or (2 if prefix == "sm" else 1), 0x101, 64, len(padded(data)))
+    header += struct.pack("<IIHHIII", len(data) if packing else 0, 0, *version, sm, 0, 0)
+    return header + struct.pack("<QQQ", flags, 0, claimed_size or (len(payload) if packing else 0)) + padded(data)
+
+
+def fatbin_of(*entries: bytes) -> bytes:
+    return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, sum(map(len, entries))) + b"".join(entries)
+
+
+def fatbin(images: str, kernels: Sequence[bytes] = (b"kernel",)) -> bytes:
+    """For a list such as "sm_80,compute_90"."""
+    return fatbin_of(*(entry(image, kernels) for image in images.split(",")))
+
+
+def library(*fatbins: bytes, section: str = ".nv_fatbin", machine: int = X86_64) -> bytes:
+    """Its first fatbin starts at offset 0x40."""
+    return elf([Section(section, b"".join(fatbins))], machine)
