@@ -25,7 +25,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     add_subdirectory(tools/simgpu)
 endif()
 
-include(Install OPTIONAL)
+include(Install)
 
 if(KIMGSHIM_TESTS)
     enable_testing()
