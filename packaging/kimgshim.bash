@@ -5,7 +5,7 @@ _kimgshim_options() {
     case $1 in
     run) echo --report --on-error --help ;;
     check) echo --gpu --driver --kernels --ignore --json --help ;;
-    report) echo --json --help ;;
+    report) echo --json --show-names --help ;;
     simulate) echo --gpu --like --driver --no-shim --report --on-error --help ;;
     path) echo --help ;;
     esac
