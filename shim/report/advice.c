@@ -155,45 +155,33 @@ static void advise_on_run_time_code(struct plan *plan, const struct situation *s
 {
     if (situation->finding->origin != ORIGIN_RUN_TIME)
         return;
-    const struct component *compiler = compiler_of(situation->report, situation->finding);
-    unsigned toolkit = situation->toolkit ? situation->toolkit : compiler ? cuda_of_version(compiler->version) : 0;
-    struct text *step = &plan->step;
-    if (toolkit_cannot_target(toolkit, situation->sm)) {
-        text_add(step, plan->count ? "or " : "");
-        if (compiler)
-            text_addf(step, "replace the %s %u.%u that this process loads (%s) with one from ", compiler_name(compiler),
-                      DOTTED(toolkit), compiler->path);
-        else
-            text_addf(step, "replace the compiler that made it (the ptxas or nvcc of CUDA %u.%u) with one from ",
-                      DOTTED(toolkit));
-        add_toolkits_for(step, situation->sm);
-        text_add(step, "; another toolkit on PATH may not be the one in use");
-    } else {
-        text_addf(step, "have the program compile for sm_%u (", situation->sm);
-        add_toolkits_for(step, situation->sm);
-        text_add(step, "); if it keeps compiled kernels in a cache that another GPU filled, delete that");
-    }
+    text_addf(&plan->step, "have the program compile for sm_%u (", situation->sm);
+    add_toolkits_for(&plan->step, situation->sm);
+    text_add(&plan->step, "); if it keeps compiled kernels in a cache that another GPU filled, delete that");
     plan->closed = true;
 }
 
 /* Frameworks keep what they compile at run time, and a home folder may be shared between unlike GPUs. */
 static void advise_clearing_cache(struct plan *plan, const struct situation *situation)
 {
-    static const char *const caches[] = {"/torch_extensions/",   "/.triton/cache/",     "/torchinductor_",
-                                         "/.cupy/kernel_cache/", "/.cache/flashinfer/", "/.cache/pycuda/"};
-    const char *path = situation->library->path;
-    for (size_t i = 0; path && !situation->library->package && i < COUNT_OF(caches); i++) {
-        const char *cache = strstr(path, caches[i]);
+    /* The advice is to delete the folder, so each name must be one that nobody would give to their own work. */
+    static const char *const caches[] = {"/.cache/torch_extensions/", "/.triton/cache/",     "/tmp/torchinductor_",
+                                         "/.cupy/kernel_cache/",      "/.cache/flashinfer/", "/.cache/pycuda/"};
+    const struct library *library = situation->library;
+    for (size_t i = 0; library->path && !library->package && !library->source && i < COUNT_OF(caches); i++) {
+        const char *cache = strstr(library->path, caches[i]);
         const char *end = cache ? strchr(cache + strlen(caches[i]) - 1, '/') : NULL;
         if (!end)
             continue;
-        if (situation->library->links_libtorch && situation->project->setting.item && situation->sm) {
-            text_add(&plan->step, "set ");
+        /* Compiled again by the same toolkit, it would fail in the same way. */
+        if (situation->finding->cause != CAUSE_BAD_IMAGE && toolkit_cannot_target(situation->toolkit, situation->sm))
+            return;
+        text_add(&plan->step, "have the code compiled again, by deleting its cache: rm -r");
+        add_argument(&plan->step, "%.*s", (int)(end - library->path), library->path);
+        if (library->links_libtorch && situation->project->setting.kind == SETTING_ENVIRONMENT && situation->sm) {
+            text_add(&plan->step, "; export ");
             setting_write(&plan->step, &situation->project->setting, &situation->wanted, true);
-            text_add(&plan->step, ", and ");
         }
-        text_add(&plan->step, "delete this cache so that the code is compiled again: rm -r");
-        add_argument(&plan->step, "%.*s", (int)(end - path), path);
         plan->closed = true;
         return;
     }
@@ -288,6 +276,7 @@ static const struct {
     {ON_MISSING_CODE, advise_other_back_end},
     {ON_MISSING_CODE, advise_torch_wheel},
     {ON_MISSING_CODE, advise_conda_builds},
+    {ON_MISSING_CODE, advise_other_compiler},
     {ON_MISSING_CODE, advise_on_run_time_code},
     {ON_MISSING_CODE, advise_other_build},
     {ON_MISSING_CODE, advise_jetpack},

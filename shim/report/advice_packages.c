@@ -2,7 +2,7 @@
 #include "report/advice.h"
 
 #include "base/util.h"
-#include "report/torch_wheels.h"
+#include "report/compiler.h"
 #include "report/wording.h"
 #include "verdict/gpus.h"
 
@@ -59,61 +59,10 @@ static void add_conda_command(struct text *out, const struct library *library)
     }
 }
 
-/* Whether replacing PyTorch's wheel is the way to this library, or must come before rebuilding it. */
-static bool depends_on_torch_wheel(const struct situation *situation)
+void add_same_release(struct text *out, const struct library *library)
 {
-    const struct library *library = situation->library;
-    if (library->installer == INSTALLER_CONDA || library->installer == INSTALLER_DPKG)
-        return false;
-    if (situation->project->torch_wheel && situation->prebuilt && situation->finding->origin != ORIGIN_RUN_TIME)
-        return project_is_pytorch(situation->project) || !sm_is_jetson(situation->sm);
-    return library->torch && strstr(library->torch, "+cu") && toolkit_cannot_target(library->cuda, situation->sm);
-}
-
-static void add_torch_requirement(struct text *out, const char *version, unsigned installed, unsigned release)
-{
-    if (release == installed && version[strspn(version, "0123456789.")] != 'a' && !strstr(version, "dev"))
-        add_argument(out, "torch==%.*s", (int)strcspn(version, "+"), version);
-    else if (installed && release > installed)
-        add_argument(out, "torch>=%u.%u", release / 100, release % 100);
-    else
-        add_argument(out, "torch==%u.%u.*", release / 100, release % 100);
-}
-
-void advise_torch_wheel(struct plan *plan, const struct situation *situation)
-{
-    const struct library *library = situation->library;
-    const struct project *project = situation->project;
-    const char *version = library->torch ? library->torch : project_is_pytorch(project) ? library->version : NULL;
-    const char *variant = version ? strstr(version, "+cu") : NULL;
-    struct torch_wheel installed = {variant ? (unsigned)strtoul(variant + 3, NULL, 10) : library->cuda,
-                                    torch_release_of(version), project_is_pytorch(project)};
-    bool aarch64 = sm_is_jetson(situation->sm) || same_string(situation->report->machine.cpu, "aarch64");
-    struct torch_wheel wheel;
-    if (!depends_on_torch_wheel(situation) || !torch_wheel_for(&situation->finding->target, situation->wanted.sms,
-                                                               situation->wanted.count, aarch64, installed, &wheel))
-        return;
-
-    struct text *step = &plan->step;
-    bool extension = library->links_libtorch && !(project->torch_wheel && situation->prebuilt);
-    text_addf(step, "%sinstall PyTorch's cu%u build, which covers capability %u.%u (that needs ",
-              extension ? "first " : "", wheel.cuda, DOTTED(situation->sm));
-    add_toolkits_for(step, situation->sm);
-    text_add(step, ")");
-    if (!project_is_pytorch(project) && !extension)
-        text_addf(step, " and brings its own %s",
-                  situation->finding->origin == ORIGIN_RUN_TIME ? "compiler" : owner_title(situation));
-    /* A copy outside any package, such as a LibTorch download, is not replaced by pip. */
-    if (from_python_package(library) || library->torch) {
-        text_add(step, ": ");
-        add_install_command(step, library);
-        text_add(step, " --force-reinstall");
-        add_torch_requirement(step, version, installed.release, wheel.release);
-        if (project->torch_wheel && !project_is_pytorch(project) && !extension)
-            add_argument(step, "%s", project->name);
-        text_addf(step, " --index-url " TORCH_INDEX "cu%u", wheel.cuda);
-    }
-    plan->replaces_package = !extension;
+    add_argument(out, "%s%s%s", library->package, library->version ? "==" : "",
+                 library->version ? library->version : "");
 }
 
 static void add_jetpack_release(struct text *out, const char *l4t)
@@ -208,20 +157,82 @@ void advise_conda_builds(struct plan *plan, const struct situation *situation)
     plan->offers_build = true;
 }
 
+/* Whether a later release of that toolkit's major version, which libraries accept in its place, can target the GPU. */
+static bool minor_update_suffices(unsigned toolkit, unsigned sm)
+{
+    const struct gpu_arch *arch = gpu_arch_of(sm);
+    return arch && toolkit < arch->first_toolkit && toolkit / 10 == arch->first_toolkit / 10;
+}
+
+void advise_other_compiler(struct plan *plan, const struct situation *situation)
+{
+    const struct library *library = situation->library;
+    const struct component *compiler = compiler_of(situation->report, situation->finding);
+    unsigned toolkit = situation->toolkit;
+    struct text *step = &plan->step;
+    if (situation->finding->origin != ORIGIN_RUN_TIME || !toolkit_cannot_target(toolkit, situation->sm))
+        return;
+    plan->closed = true;
+    if (plan->replaces_package)
+        return;
+    text_add(step, plan->count ? "or " : "");
+    if (!compiler) {
+        text_addf(step, "replace the compiler that made it (the ptxas or nvcc of CUDA %u.%u) with one from ",
+                  DOTTED(toolkit));
+    } else if (minor_update_suffices(toolkit, situation->sm)) {
+        text_addf(step, "replace the %s %u.%u that this process loads (%s) with one from ", compiler_name(compiler),
+                  DOTTED(toolkit), compiler->path);
+    } else {
+        /* A program asks for its compiler by a name that holds the major version. */
+        text_addf(step, "this process loads %s %u.%u (%s), so take a build of %s for ", compiler_name(compiler),
+                  DOTTED(toolkit), compiler->path, owner_title(situation));
+    }
+    add_toolkits_for(step, situation->sm);
+    if (compiler && minor_update_suffices(toolkit, situation->sm) && from_python_package(library) &&
+        strstr(compiler->path, "/nvidia/cuda_nvrtc/")) {
+        text_add(step, ": ");
+        add_install_command(step, library);
+        add_argument(step, "nvidia-cuda-nvrtc-cu%u>=%u.%u", toolkit / 10,
+                     DOTTED(gpu_arch_of(situation->sm)->first_toolkit));
+    } else {
+        text_add(step, "; another toolkit on PATH may not be the one in use");
+    }
+}
+
+static void name_other_build(struct text *step, const struct situation *situation)
+{
+    const struct library *library = situation->library;
+    const struct gpu_arch *arch = gpu_arch_of(situation->sm);
+    bool too_old = situation->finding->cause == CAUSE_GPU_TOO_OLD, dropped = arch && arch->last_toolkit;
+    const char *which = situation->finding->cause == CAUSE_GPU_TOO_NEW ? "a newer"
+                        : too_old && dropped                           ? "an older"
+                                                                       : "another";
+    text_addf(step, "install %s build of %s that covers capability %u.%u", which, owner_title(situation),
+              DOTTED(situation->sm));
+    if (!too_old || dropped) {
+        text_add(step, " (that needs ");
+        add_toolkits_for(step, situation->sm);
+        text_add(step, ")");
+    }
+    if (!situation->project->closed) {
+        text_add(step, ", if one is published");
+    } else if (from_python_package(library) && minor_update_suffices(situation->toolkit, situation->sm)) {
+        text_add(step, ": ");
+        add_install_command(step, library);
+        add_argument(step, "--upgrade");
+        add_argument(step, "%s", library->package);
+    }
+}
+
 void advise_other_build(struct plan *plan, const struct situation *situation)
 {
-    const struct project *project = situation->project;
-    if (!situation->prebuilt || plan->replaces_package)
-        return;
     bool too_old = situation->finding->cause == CAUSE_GPU_TOO_OLD;
-    if (too_old && situation->sm < project->dropped_below && situation->sm >= 50) {
+    if (!situation->prebuilt || plan->replaces_package || plan->none_published || plan->prepares)
+        return;
+    if (too_old && situation->sm < situation->project->dropped_below && situation->sm >= 50)
         pin_release(plan, situation);
-    } else if (!sm_is_jetson(situation->sm) && !plan->offers_build) {
-        text_addf(&plan->step, "install %s build of %s that covers capability %u.%u (that needs ",
-                  too_old ? "an older" : "a newer", owner_title(situation), DOTTED(situation->sm));
-        add_toolkits_for(&plan->step, situation->sm);
-        text_add(&plan->step, project->closed ? ")" : "), if one is published");
-    }
+    else if (!sm_is_jetson(situation->sm) && !plan->offers_build)
+        name_other_build(&plan->step, situation);
 }
 
 void advise_reinstall(struct plan *plan, const struct situation *situation)
@@ -244,7 +255,6 @@ void advise_reinstall(struct plan *plan, const struct situation *situation)
         text_add(step, "install an intact copy, from the index that this one came from: ");
         add_install_command(step, library);
         text_add(step, " --force-reinstall --no-deps --no-cache-dir");
-        add_argument(step, "%s%s%s", library->package, library->version ? "==" : "",
-                     library->version ? library->version : "");
+        add_same_release(step, library);
     }
 }

@@ -57,7 +57,7 @@ static void add_cache_steps(struct text *out, const struct library *library)
 static void add_python_rebuild(struct text *out, const struct situation *situation)
 {
     const struct library *library = situation->library;
-    bool needs_checkout = !library->source && (!library->built_locally || library->installer == INSTALLER_NONE);
+    bool needs_checkout = !library->source && (situation->prebuilt || !library->from_index);
     text_add(out, needs_checkout ? ", in a checkout of its source with no build/ folder: " : ": ");
     add_cache_steps(out, library);
     add_as_variables(out, situation);
@@ -66,19 +66,29 @@ static void add_python_rebuild(struct text *out, const struct situation *situati
     /* An extension must be compiled against the installed PyTorch; other builds need tools that pip brings. */
     bool isolated =
         !library->links_libtorch && (situation->project->isolated || situation->project->setting.kind == SETTING_CMAKE);
-    text_addf(out, " --force-reinstall --no-deps %s", isolated ? "" : "--no-build-isolation ");
+    text_addf(out, " --force-reinstall --no-deps%s", isolated ? "" : " --no-build-isolation");
     if (library->source) {
-        text_add(out, library->editable ? "-e " : "");
-        text_add_shell_word(out, library->source);
+        text_add(out, library->editable ? " -e" : "");
+        add_argument(out, "%s", library->source);
     } else if (needs_checkout) {
-        text_add(out, ".");
+        text_add(out, " .");
     } else {
-        text_add(out, "--no-binary :all: ");
-        text_add_shell_word(out, library->package);
-        text_add(out, library->version ? "==" : "");
-        if (library->version)
-            text_add_shell_word(out, library->version);
+        text_add(out, " --no-binary");
+        add_argument(out, "%s", library->package);
+        add_same_release(out, library);
     }
+}
+
+/* setuptools compares only dates, so it would link the old objects again. */
+static void add_rebuild_in_place(struct text *out, const struct situation *situation)
+{
+    const struct library *library = situation->library;
+    text_add(out, ": cd");
+    add_argument(out, "%s", library->source);
+    text_add(out, library->leftovers ? " && rm -rf build && " : " && ");
+    add_as_variables(out, situation);
+    add_argument(out, "%s", library->python ? library->python : "python");
+    text_add(out, " setup.py build_ext --inplace --force");
 }
 
 static void add_cmake_rebuild(struct text *out, const struct situation *situation)
@@ -109,6 +119,12 @@ static bool toolkit_must_change(const struct situation *situation)
                                   (situation->last_toolkit && situation->toolkit > situation->last_toolkit));
 }
 
+/* PyTorch's own build needs more than one command can say. */
+static bool takes_variables(const struct situation *situation)
+{
+    return situation->project->setting.kind != SETTING_OTHER && !project_is_pytorch(situation->project);
+}
+
 void advise_rebuild(struct plan *plan, const struct situation *situation)
 {
     const struct library *library = situation->library;
@@ -116,18 +132,21 @@ void advise_rebuild(struct plan *plan, const struct situation *situation)
     if (!setting->item || plan->replaces_package || plan->rebuilds)
         return;
     struct text *step = &plan->step;
-    bool follows = plan->count && !situation->prebuilt && toolkit_cannot_target(library->cuda, situation->sm);
+
     text_addf(step, situation->prebuilt ? "%sbuild %s from source " : "%srebuild %s ",
-              follows       ? "then "
-              : plan->count ? "or "
-                            : "",
+              plan->prepares ? "then "
+              : plan->count  ? "or "
+                             : "",
               owner_title(situation));
     add_targets(step, situation);
+    text_add(step, plan->none_published ? ", which the official wheels have dropped," : "");
 
-    if (from_python_package(library) && setting->kind != SETTING_OTHER && !project_is_pytorch(situation->project))
+    if (from_python_package(library) && takes_variables(situation))
         add_python_rebuild(step, situation);
     else if (library->cmake_build && setting->kind == SETTING_CMAKE && !toolkit_must_change(situation))
         add_cmake_rebuild(step, situation);
+    else if (library->source && !library->cmake_build && !library->package && takes_variables(situation))
+        add_rebuild_in_place(step, situation);
     else
         add_setting_alone(step, situation);
     plan->rebuilds = true;
@@ -146,10 +165,7 @@ void advise_on_rebuilding(struct plan *plan, const struct situation *situation)
         text_add(step, situation->project->note);
     } else if (library->cmake_build && toolkit_must_change(situation)) {
         text_add(step, "configure an empty build folder, since CMake keeps the compiler that it first found");
-    } else if (library->leftovers && !library->package) {
-        text_add(step, "before that, remove the old objects, or they are linked again: rm -rf ");
-        text_add_shell_word(step, library->leftovers);
-    } else if (!situation->prebuilt && library->state == LIBRARY_PARTIAL) {
+    } else if (!situation->prebuilt && !library->leftovers && library->state == LIBRARY_PARTIAL) {
         text_add(step, "rebuild from clean; the rest of the library runs here, so this may be a stale object");
     } else if (library->installer == INSTALLER_UV) {
         text_add(step, "if you start the program with uv run, add --no-sync, or it puts the locked build back");

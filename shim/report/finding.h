@@ -42,8 +42,10 @@ struct library {
     const char *torch;       /* the version of the PyTorch that it belongs with: "2.5.1+cu118" */
     unsigned cuda;           /* the CUDA release of that PyTorch or of its conda environment, major * 10 + minor */
     bool built_locally;      /* the package was compiled at install time, not by its publisher */
+    bool from_index;         /* and from a source archive that the installer can fetch again */
     bool editable;
-    bool unclaimed; /* the package records were searched, and none lists it */
+    bool with_torchvision, with_torchaudio; /* installed beside that PyTorch, and tied to its release */
+    bool unclaimed;                         /* the package records were searched, and none lists it */
 };
 
 enum code_origin {

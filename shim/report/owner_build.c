@@ -58,7 +58,8 @@ static bool names_architectures(const char *build_file)
                                         "['TORCH_CUDA_ARCH_LIST'] ="};
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (strstr(build_file, signs[i]))
-            return !strstr(build_file, "NOT DEFINED CMAKE_CUDA_ARCHITECTURES");
+            return !strstr(build_file, "NOT DEFINED CMAKE_CUDA_ARCHITECTURES") &&
+                   !strstr(build_file, "NOT CMAKE_CUDA_ARCHITECTURES");
     return false;
 }
 

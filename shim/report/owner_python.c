@@ -82,7 +82,8 @@ static bool describe_wheel(struct arena *arena, const char *site, const char *re
     struct direct_url url = {0};
     if (json)
         direct_url_read(arena, json, strlen(json), &url);
-    library->built_locally = json ? url.source != NULL : built_from_sdist(arena, info, library);
+    library->from_index = !json && built_from_sdist(arena, info, library);
+    library->built_locally = library->from_index || url.source;
     library->editable = url.editable;
     library->source = url.source && (url.source[0] != '/' || path_exists(url.source)) ? url.source : NULL;
     return true;
@@ -232,6 +233,8 @@ static bool read_torch_version(struct arena *arena, const char *site, struct lib
         return false;
     library->torch = python_assignment(arena, source, "__version__");
     library->cuda = cuda_of_version(python_assignment(arena, source, "cuda"));
+    library->with_torchvision = folder_list(arena, site, "torchvision-", dist_info).count;
+    library->with_torchaudio = folder_list(arena, site, "torchaudio-", dist_info).count;
     if (!library->python)
         library->python = python_of(arena, site);
     return true;
@@ -239,8 +242,9 @@ static bool read_torch_version(struct arena *arena, const char *site, struct lib
 
 void owner_find_torch(struct arena *arena, struct library *library)
 {
+    const char *package = library->package ? library->package : "";
     bool comes_with_torch =
-        library->package && (starts_with(library->package, "nvidia_") || same_string(library->package, "torch"));
+        starts_with(package, "nvidia_") || same_string(package, "torch") || same_string(package, "triton");
     if (!library->links_libtorch && !comes_with_torch)
         return;
     const char *own = library->target ? library->target : site_holding(arena, library->path);

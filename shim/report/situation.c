@@ -120,6 +120,16 @@ static void choose_architectures(struct situation *situation)
         want(situation, lone);
 }
 
+static bool is_prebuilt(const struct library *library, const struct project *project)
+{
+    if (library->source || library->cmake_build)
+        return false;
+    if (!library->package)
+        return project->published;
+    /* These have no source archive on an index, though some of their wheels carry a local build's tag. */
+    return !library->built_locally || project->published || project->torch_wheel;
+}
+
 struct situation situation_of(const struct report *report, const struct finding *finding)
 {
     const struct library *library = &finding->library;
@@ -131,10 +141,12 @@ struct situation situation_of(const struct report *report, const struct finding 
         .project = project_of(library),
         .sm = finding->target.sm,
     };
-    situation.prebuilt = library->package ? !library->built_locally
-                                          : situation.project->published && !library->source && !library->cmake_build;
+    situation.prebuilt = is_prebuilt(library, situation.project);
     bool own_release = situation.prebuilt && finding->origin != ORIGIN_RUN_TIME && !situation.project->closed;
     situation.toolkit = own_release && library->cuda ? library->cuda : module_toolkit(&finding->module);
+    const struct component *compiler = compiler_of(report, finding);
+    if (!situation.toolkit && compiler)
+        situation.toolkit = cuda_of_version(compiler->version);
     choose_architectures(&situation);
     return situation;
 }

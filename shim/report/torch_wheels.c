@@ -38,6 +38,11 @@ unsigned torch_release_of(const char *version)
     return major < 100 && minor < 100 ? (unsigned)(major * 100 + minor) : 0;
 }
 
+unsigned torch_oldest_python(unsigned release)
+{
+    return release >= 209 ? 10 : release >= 205 ? 9 : release >= 200 ? 8 : 7;
+}
+
 static bool covers(const struct variant *variant, bool aarch64, struct target target)
 {
     const unsigned char *sms = aarch64 ? variant->aarch64 : variant->x86_64;

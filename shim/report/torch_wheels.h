@@ -17,5 +17,12 @@ unsigned torch_release_of(const char *version);
 bool torch_wheel_for(const struct target *target, const unsigned *others, size_t other_count, bool aarch64,
                      struct torch_wheel installed, struct torch_wheel *wheel);
 
+/* The oldest Python that a release has wheels for: 9 for 3.9. */
+unsigned torch_oldest_python(unsigned release);
+
+enum {
+    TORCH_OLDEST_SM = 37 /* of any variant in the table */
+};
+
 /* Where the variants are published; "cu128" and the like follows. */
 #define TORCH_INDEX "https://download.pytorch.org/whl/"

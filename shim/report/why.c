@@ -44,7 +44,7 @@ static void add_why_no_ptx(struct text *out, const struct situation *situation)
 static void add_likely_history(struct text *out, const struct situation *situation)
 {
     if (toolkit_cannot_target(situation->toolkit, situation->sm))
-        text_addf(out, "; it was built for CUDA %u.%u, which cannot target sm_%u", DOTTED(situation->toolkit),
+        text_addf(out, "; it was built with CUDA %u.%u, which cannot target sm_%u", DOTTED(situation->toolkit),
                   situation->sm);
     else if (situation->prebuilt || situation->finding->origin != ORIGIN_LIBRARY || situation->verdict.image->suffix)
         return;

@@ -26,6 +26,7 @@ struct scene {
     struct library library;
     struct machine machine;
     unsigned second_gpu;
+    struct component nvrtc; /* if the code was compiled at run time */
 };
 
 static struct finding explained(const struct scene *scene)
@@ -35,6 +36,12 @@ static struct finding explained(const struct scene *scene)
     struct finding finding = finding_of(&arena, scene->images, scene->sm, scene->cuda);
     if (scene->library.path)
         finding.library = scene->library;
+    struct component nvrtc = scene->nvrtc;
+    if (nvrtc.name) {
+        report.components = &nvrtc;
+        report.component_count = 1;
+        finding.origin = ORIGIN_RUN_TIME;
+    }
     finding_explain(&arena, &report, &finding);
     assert_in_range(finding.fix.count, 1, MOST_STEPS);
     return finding;
@@ -95,7 +102,29 @@ static const struct scene scenes[] = {
     {"an extension compiled on first use", "sm_75", 86, 132,
      .library = {.path = "/home/u/.cache/torch_extensions/py312_cu128/ops/ops.so", .links_libtorch = true}},
     {"a source package from an index", "sm_75", 86, 132,
-     .library = {WHEEL("llama_cpp_python", "0.3.9", "libggml-cuda.so"), .built_locally = true}},
+     .library = {WHEEL("llama_cpp_python", "0.3.9", "libggml-cuda.so"), .built_locally = true, .from_index = true}},
+    {"an extension whose folder is gone", "sm_75", 86, 132,
+     .library = {WHEEL("ops", "1.0", "ops.so"), .links_libtorch = true, .built_locally = true}},
+    {"an extension beside conda's old PyTorch", "sm_80,sm_90", 120, 132,
+     .library = {.path = "/src/ops.so", .links_libtorch = true, .torch = "2.5.1", .cuda = 118}},
+    {"a folder of one's own that is named like a cache", "sm_75", 86, 132,
+     .library = {.path = "/src/torch_extensions/ops.so", .links_libtorch = true}},
+    {"an official wheel with a local build's tag", OLD_GPUS, 86, 129,
+     .library = {TORCH("1.12.1", 102), .links_libtorch = true, .built_locally = true, .from_index = true}},
+    {"one's own build of PyTorch", "sm_80,sm_90", 120, 132,
+     .library = {TORCH("2.7.1", 126), .links_libtorch = true, .built_locally = true, .source = "/src/pytorch"}},
+    {"a wheel with its companions", OLD_GPUS, 120, 132,
+     .library = {TORCH("2.5.1", 118), .with_torchvision = true, .with_torchaudio = true}},
+    {"a Python too old for the wheel", OLD_GPUS, 120, 132,
+     .library = {.path = "/env/libtorch_cuda.so", .package = "torch", .version = "2.4.1", .python = "/env/bin/python3.8"}},
+    {"pip's cuBLAS, a minor release behind", "sm_90@12.4", 120, 132,
+     .library = {WHEEL("nvidia_cublas_cu12", "12.4.5.8", "libcublas.so.12")}},
+    {"pip's NVRTC, a minor release behind", "sm_90@12.4", 120, 132, {WHEEL("cupy_cuda12x", "13.3.0", "driver.so")},
+     .nvrtc = {"nvrtc", SITE "nvidia/cuda_nvrtc/lib/libnvrtc.so.12", "12.4.127"}},
+    {"the system's NVRTC, a major release behind", "sm_90@11.8", 120, 132, {WHEEL("cupy_cuda11x", "13.3.0", "driver.so")},
+     .nvrtc = {"nvrtc", "/usr/local/cuda/lib64/libnvrtc.so.11.2", "11.8.89"}},
+    {"the NVRTC that PyTorch brought", "sm_90@12.6", 120, 132, {TORCH("2.7.1", 126)},
+     .nvrtc = {"nvrtc", SITE "nvidia/cuda_nvrtc/lib/libnvrtc.so.12", "12.6.77"}},
     {"a second copy", "sm_75", 86, 132,
      .library = {WHEEL("ops", "1.0", "ops.so"), .other_copy = "/home/u/.local/lib/python3.12/site-packages"}},
     {"PTX too new under WSL", "compute_50@12.9", 52, 122, .machine = {.wsl = true}},
