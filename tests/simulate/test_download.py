@@ -16,7 +16,7 @@ def in_cache(tmp_path):
     return sorted(entry.name for entry in (tmp_path / "cache/kimgshim/drivers").iterdir())
 
 
-def test_the_real_client_and_the_real_package(simulate, probe, module, tmp_path, user):
+def test_the_real_client_and_the_real_package(simulate, probe, module, tmp_path):
     (tmp_path / "bin/micromamba").unlink()
     # Where scripts/fetch left the client's copy of the package.
     packages = {"MAMBA_ROOT_PREFIX": part("driver-595").parent / "mamba", "HOME": tmp_path}
@@ -29,6 +29,7 @@ def test_the_licence_comes_first_and_the_commands_streams_are_untouched(simulate
     outcome = simulate("--gpu", "8.6", "cat", input="for the command")
     assert outcome.stdout == "for the command"
     assert outcome.stderr.index("NVIDIA's End User License Agreement") < outcome.stderr.index("progress")
+    assert "there is no environment to activate" in outcome.stderr.partition("progress")[2]
     assert "--override-channels --channel conda-forge" in (tmp_path / "calls").read_text()
 
 

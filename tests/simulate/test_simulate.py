@@ -89,6 +89,12 @@ def test_an_unsupported_driver_on_the_library_path_is_passed_over(simulate, prob
     assert f"does not support {tmp_path / name}" in outcome.stderr
 
 
+def test_a_driver_that_cannot_be_downloaded_serves_from_the_library_path(simulate, probe, module):
+    outcome = simulate("--gpu", "6.1", "--driver", "12.2", probe, module("sm_80"), local=535)
+    assert outcome.stdout == "CUDA 12.2\n6.1 NVIDIA GeForce GTX 1080: 209\n"
+    assert "warning" not in outcome.stderr
+
+
 def test_thor_is_announced_as_its_driver_will_name_it(simulate, probe):
     outcome = simulate("--gpu", "sm_110", probe, local=575)
     assert "(sm_101)" in outcome.stderr
@@ -107,6 +113,14 @@ def test_compiled_ptx_stays_out_of_the_real_drivers_cache(simulate, probe, modul
     assert simulate("--gpu", "8.6", probe, module("compute_80"), local=595, env={"HOME": tmp_path}).status == 0
     assert list((tmp_path / "cache/kimgshim/compiled").iterdir())
     assert not (tmp_path / ".nv").exists()
+
+
+@pytest.mark.parametrize("switch", ["CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"])
+def test_an_earlier_run_hides_a_failure_only_in_a_cache_that_the_user_named(simulate, probe, module, tmp_path, switch):
+    command = ["--gpu", "8.6", probe, module("compute_80")]
+    for cache, result in [({}, 223), ({"CUDA_CACHE_PATH": tmp_path / "mine"}, 0)]:
+        assert simulate(*command, local=595, env=cache).status == 0
+        assert simulate(*command, local=595, env={switch: "1", **cache}).stdout.endswith(f": {result}\n")
 
 
 def test_the_status_is_the_commands(simulate):

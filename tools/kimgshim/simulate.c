@@ -100,13 +100,23 @@ static void describe_gpus_to_driver(struct arena *arena, const struct plan *plan
     if (getenv("CUDA_VISIBLE_DEVICES"))
         complain("note: CUDA_VISIBLE_DEVICES is unset for this run, so that every simulated GPU is seen");
     set_variable("CUDA_VISIBLE_DEVICES", NULL);
-    /* Keep away from this machine's MPS daemon, and from the code that its real driver has compiled. */
+    /* Keep away from this machine's MPS daemon. */
     set_variable("CUDA_MPS_PIPE_DIRECTORY", "/dev/null/no-mps");
-    const char *compiled = cache_folder(arena, "compiled");
-    if (!variable("CUDA_CACHE_PATH") && compiled)
-        set_variable("CUDA_CACHE_PATH", compiled);
     /* The driver maps memory where ASan would keep a gap. */
     default_asan_option(arena, "protect_shadow_gap", "0");
+}
+
+/* PTX in the driver's cache loads even where nothing may be compiled, so an earlier run could hide such a failure. */
+static void choose_ptx_cache(struct arena *arena, const struct report *like)
+{
+    struct target target = {.jit_missing = like && reported_ptx_compiler_missing(like)};
+    target_read_environment(&target);
+    const char *users_choice = variable("CUDA_CACHE_PATH");
+    if ((target.jit_disabled || target.jit_missing) && (like || !users_choice))
+        set_variable("CUDA_CACHE_DISABLE", "1");
+    /* Apart from the code that this machine's real driver has compiled. */
+    if (!users_choice)
+        set_variable("CUDA_CACHE_PATH", cache_folder(arena, "compiled"));
 }
 
 static bool imitate(struct arena *arena, const struct plan *plan, const struct report *report)
@@ -115,7 +125,6 @@ static bool imitate(struct arena *arena, const struct plan *plan, const struct r
     if (reported_ptx_compiler_missing(report)) {
         if (!hide_ptx_compiler(arena))
             return false;
-        set_variable("CUDA_CACHE_DISABLE", "1"); /* code compiled earlier would load without one */
         complain("as in the report: the driver has no PTX compiler");
     }
     name_differences(arena, plan, report);
@@ -125,16 +134,18 @@ static bool imitate(struct arena *arena, const struct plan *plan, const struct r
 static bool prepare(struct arena *arena, const struct request *request, struct plan *plan)
 {
     struct report report = {0};
+    const struct report *like = request->like ? &report : NULL;
     const char *simulator = find_simulator(arena);
-    if (!simulator || (request->like && !read_report(arena, request->like, &report, plan)) ||
-        !choose_driver(arena, plan, request->driver, request->like ? &report : NULL) || !provide_driver(arena, plan))
+    if (!simulator || (like && !read_report(arena, request->like, &report, plan)) ||
+        !choose_driver(arena, plan, request->driver, like) || !provide_driver(arena, plan))
         return false;
     unsigned cuda = release_cuda(plan->release);
     complain("simulating %s under driver %s (CUDA %u.%u); kernels do not execute, so their results mean nothing",
              plan_gpu_names(arena, plan), plan->driver_version, cuda / 10, cuda % 10);
     describe_gpus_to_driver(arena, plan);
-    if (request->like && !imitate(arena, plan, &report))
+    if (like && !imitate(arena, plan, like))
         return false;
+    choose_ptx_cache(arena, like);
     if (request->no_shim)
         drop_preload(arena, SHIM_FILE_NAME);
     return preload(arena, simulator, PRELOAD_LAST) && (request->no_shim || preload_shim(arena));

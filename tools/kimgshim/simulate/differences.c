@@ -12,7 +12,21 @@
 #define DIFFERS "differs from the report: "
 
 enum {
-    MOST_LINES_OF_A_KIND = 16
+    MOST_OF_A_KIND = 16
+};
+
+/* These choose the GPUs and the driver, which are compared directly. */
+static const char *const simulation_variables[] = {
+    "SIMGPU",
+    "LD_PRELOAD",
+    "LD_LIBRARY_PATH",
+    "CUDA_VISIBLE_DEVICES",
+    "CUDA_DEVICE_ORDER",
+    "CUDA_MPS_PIPE_DIRECTORY",
+    "CUDA_CACHE_PATH",
+    "CUDA_CACHE_DISABLE",
+    "NVIDIA_VISIBLE_DEVICES",
+    "NVIDIA_DRIVER_CAPABILITIES",
 };
 
 static const struct planned_gpu *stand_in_for(const struct plan *plan, const struct device *device, size_t position)
@@ -32,7 +46,7 @@ static void compare_gpus(struct arena *arena, const struct plan *plan, const str
     const struct device *devices = reported_devices(arena, report, &count);
     if (count != plan->gpu_count)
         complain(DIFFERS "it had %zu GPU%s, and this run has %zu", count, count == 1 ? "" : "s", plan->gpu_count);
-    for (size_t i = 0; i < count && lines < MOST_LINES_OF_A_KIND; i++) {
+    for (size_t i = 0; i < count && lines < MOST_OF_A_KIND; i++) {
         const struct planned_gpu *gpu = stand_in_for(plan, &devices[i], i);
         unsigned sm = gpu ? release_name_for_sm(plan->release, gpu->model->sm) : 0;
         int index = gpu ? (int)(gpu - plan->gpus) : 0;
@@ -56,7 +70,7 @@ static void compare_drivers(struct arena *arena, const struct plan *plan, const 
         complain(DIFFERS "the driver on the library path here has no PTX compiler (libnvidia-ptxjitcompiler)");
 }
 
-static void compare_machines(const struct machine *machine)
+static void compare_machines(const struct machine *machine, const struct machine *here)
 {
     if (machine->cpu && !same_string(machine->cpu, "x86_64"))
         complain(DIFFERS "its machine was %s and this one is x86_64, so packages here are other builds", machine->cpu);
@@ -64,6 +78,66 @@ static void compare_machines(const struct machine *machine)
         complain(DIFFERS "its machine was a Jetson (%s), whose driver is a separate build", machine->jetson);
     if (machine->wsl)
         complain(DIFFERS "it ran under WSL, whose driver is a separate build");
+    if (machine->system && here->system && !same_string(machine->system, here->system))
+        complain(DIFFERS "its system was %s, and this one is %s", machine->system, here->system);
+}
+
+static void compare_ranks(const struct process *process, const struct process *here)
+{
+    if (process->rank.known && !here->rank.known)
+        complain(DIFFERS "it was rank %u of a job, so the command may need its launcher (%s)", process->rank.number,
+                 process->launcher ? process->launcher : "unknown");
+}
+
+static void complain_of_list(struct arena *arena, const char *opening, const struct strings *items)
+{
+    const char *list = "";
+    for (size_t i = 0; i < items->count && i < MOST_OF_A_KIND; i++)
+        list = joined(arena, "%s%s%s", list, i ? ", " : "", items->items[i]);
+    if (items->count > 0)
+        complain(DIFFERS "%s: %s%s", opening, list, items->count > MOST_OF_A_KIND ? " and more" : "");
+}
+
+static bool belongs_to_simulation(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(simulation_variables); i++)
+        if (same_string(name, simulation_variables[i]))
+            return true;
+    return is_loading_variable(name);
+}
+
+static void add_unmatched_variables(struct arena *arena, const struct report *one, const struct report *other,
+                                    struct strings *names)
+{
+    for (size_t i = 0; i < one->environment.count && names->count <= MOST_OF_A_KIND; i++) {
+        const char *entry = one->environment.items[i], *name = joined(arena, "%.*s", (int)strcspn(entry, "="), entry);
+        if (!belongs_to_simulation(name) && !strings_contain(names, name) &&
+            !strings_contain(&other->environment, entry))
+            strings_add(arena, names, name);
+    }
+}
+
+static void compare_variables(struct arena *arena, const struct report *report, const struct report *here)
+{
+    struct strings names = {0};
+    add_unmatched_variables(arena, report, here, &names);
+    add_unmatched_variables(arena, here, report, &names);
+    complain_of_list(arena, "other values of variables that are not taken from a report", &names);
+}
+
+/* Only the paths can be compared: which copies the command will load is not known yet. */
+static void compare_components(struct arena *arena, const struct report *report)
+{
+    struct strings absent = {0};
+    for (size_t i = 0; i < report->component_count && absent.count <= MOST_OF_A_KIND; i++) {
+        const struct component *component = &report->components[i];
+        bool part_of_driver = same_string(component->name, "ptxjitcompiler");
+        if (component->name && component->path && !part_of_driver && access(component->path, F_OK) != 0)
+            strings_add(arena, &absent,
+                        component->version ? joined(arena, "%s %s", component->name, component->version)
+                                           : component->name);
+    }
+    complain_of_list(arena, "CUDA libraries that it loaded, and that are not at the same paths here", &absent);
 }
 
 static void compare_library(struct arena *arena, const struct library *reported)
@@ -86,7 +160,7 @@ static void compare_library(struct arena *arena, const struct library *reported)
 static void compare_libraries(struct arena *arena, const struct report *report)
 {
     struct strings seen = {0};
-    for (size_t i = 0; i < report->finding_count && seen.count < MOST_LINES_OF_A_KIND; i++) {
+    for (size_t i = 0; i < report->finding_count && seen.count < MOST_OF_A_KIND; i++) {
         const struct library *library = &report->findings[i].library;
         if (library->path && !strings_contain(&seen, library->path) && strings_add(arena, &seen, library->path))
             compare_library(arena, library);
@@ -106,9 +180,14 @@ static void compare_verdicts(struct arena *arena, const struct plan *plan, const
 
 void name_differences(struct arena *arena, const struct plan *plan, const struct report *report)
 {
+    struct report here = {0};
+    report_describe_process(arena, &here);
     compare_gpus(arena, plan, report);
     compare_drivers(arena, plan, report);
-    compare_machines(&report->machine);
+    compare_machines(&report->machine, &here.machine);
+    compare_ranks(&report->process, &here.process);
+    compare_variables(arena, report, &here);
+    compare_components(arena, report);
     compare_libraries(arena, report);
     compare_verdicts(arena, plan, report);
 }

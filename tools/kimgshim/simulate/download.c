@@ -105,6 +105,9 @@ static bool install(struct arena *arena, const char *client, const char *folder,
     bool installed = run_client(client, prefix, joined(arena, PACKAGE "==%s", version)) &&
                      move_into_place(arena, joined(arena, "%s/" FOLDER_IN_PACKAGE, prefix), folder, version);
     remove_tree(prefix);
+    /* The client has just told the user to activate the prefix. */
+    if (installed)
+        complain("the driver is now in %s; there is no environment to activate", folder);
     return installed;
 }
 

@@ -119,6 +119,14 @@ const struct finding *first_changed_verdict(const struct plan *plan, const struc
     return NULL;
 }
 
+bool is_loading_variable(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(loading_variables); i++)
+        if (same_string(name, loading_variables[i]))
+            return true;
+    return false;
+}
+
 static const char *adopt(struct arena *arena, const char *changes, const char *name, const char *value)
 {
     if (same_string(getenv(name), value))

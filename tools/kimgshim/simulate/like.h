@@ -21,5 +21,8 @@ enum cause simulated_cause(const struct plan *plan, const struct release *releas
 const struct finding *first_changed_verdict(const struct plan *plan, const struct release *release,
                                             const struct report *report);
 
+/* Whether adopt_reported_variables takes this one. */
+bool is_loading_variable(const char *name);
+
 /* Sets and unsets the variables that decide loading, as they were, and says which it changed. */
 void adopt_reported_variables(struct arena *arena, const struct report *report);
