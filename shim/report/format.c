@@ -31,7 +31,7 @@ static const char *name_cause(unsigned value)
 
 static const char *name_state(unsigned value)
 {
-    return value <= LIBRARY_UNKNOWN ? library_state_name(value) : NULL;
+    return value != LIBRARY_NO_CODE && value <= LIBRARY_UNKNOWN ? library_state_name(value) : NULL;
 }
 
 static json_t *derive_image_name(const void *image)
@@ -170,6 +170,7 @@ static const struct field library_fields[] = {
     {"cuda", FIELD_TENTHS, AT(cuda)},
     {"built_locally", FIELD_BOOL, AT(built_locally)},
     {"editable", FIELD_BOOL, AT(editable)},
+    {"unclaimed", FIELD_BOOL, AT(unclaimed)},
     {0},
 };
 #undef RECORD
