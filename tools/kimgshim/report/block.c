@@ -5,6 +5,8 @@
 enum {
     LONGEST_LINE = 2000,
     SHORTEST_FENCE = 3,
+    LONGEST_SPAN_MARK = 80, /* GitHub takes a longer run of backticks for prose */
+    LONGEST_FENCE = 255,    /* and cannot tell longer fences apart */
     LABEL_WIDTH = 16,
 };
 
@@ -36,9 +38,27 @@ static struct text escaped_within(const char *string, size_t limit)
     return escaped;
 }
 
+/* A copy that a mark of at most `longest_mark` backticks can enclose: a run of that length ends in an escape. */
+static struct text enclosable(const struct text *text, size_t longest_mark)
+{
+    struct text copy = {.failed = text->failed};
+    size_t run = 0;
+    for (const char *at = text_str(text); *at; at++) {
+        run = *at == '`' ? run + 1 : 0;
+        if (run == longest_mark) {
+            text_add(&copy, "\\x60");
+            run = 0;
+        } else {
+            text_add_bytes(&copy, at, 1);
+        }
+    }
+    return copy;
+}
+
 void markdown_add_code(struct text *out, const char *string, size_t limit)
 {
-    struct text code = escaped_within(string, limit);
+    struct text escaped = escaped_within(string, limit), code = enclosable(&escaped, LONGEST_SPAN_MARK);
+    text_free(&escaped);
     size_t run = longest_backtick_run(text_str(&code));
     /* Markdown takes one space from each end. */
     const char *padding = run || !code.length || code.data[0] == ' ' ? " " : "";
@@ -51,13 +71,15 @@ void markdown_add_code(struct text *out, const char *string, size_t limit)
 
 void markdown_add_fenced(struct text *out, const char *language, const struct text *lines)
 {
-    size_t run = longest_backtick_run(text_str(lines));
+    struct text code = enclosable(lines, LONGEST_FENCE);
+    size_t run = longest_backtick_run(text_str(&code));
     size_t fence = run < SHORTEST_FENCE ? SHORTEST_FENCE : run + 1;
     add_backticks(out, fence);
-    text_addf(out, "%s\n%s", language, text_str(lines));
+    text_addf(out, "%s\n%s", language, text_str(&code));
     add_backticks(out, fence);
     text_add(out, "\n");
-    out->failed |= lines->failed;
+    out->failed |= code.failed;
+    text_free(&code);
 }
 
 void block_add(struct block *block, const char *format, ...)
