@@ -4,9 +4,14 @@
 #include "kimgshim/report/block.h"
 #include "kimgshim/report/reproduce.h"
 #include "report/format.h"
+#include "report/names.h"
 #include "report/passed_over.h"
 
 #include <inttypes.h>
+
+enum {
+    FUNCTION_LIMIT = 100
+};
 
 static const char *or_unknown(const char *string)
 {
@@ -44,7 +49,7 @@ static void add_library(struct text *out, const struct finding *finding)
     const struct library *library = &finding->library;
     struct block block = {0};
     block_add_labelled(&block, "path", or_unknown(library->path));
-    block_add_labelled(&block, "build id", library->build_id);
+    block_add_labelled(&block, "build id", library->build_id ? library->build_id : "none found");
     block_add_labelled(&block, "package", library->package ? library->package : "none found");
     block_add_labelled(&block, "version", library->version);
     block_add_labelled(&block, "installer", installer_name(library->installer));
@@ -102,6 +107,25 @@ static void add_images(struct text *out, const struct finding *finding)
     arena_free(&arena);
 }
 
+static void add_native_frame(struct block *block, const struct stack_frame *frame, size_t number)
+{
+    struct arena arena = {0};
+    struct text function = {0};
+    const char *name = name_demangle(&arena, frame->function);
+    /* With its scopes, unlike a kernel: PyTorch has thousands of functions that are named "call". */
+    if (name)
+        text_addf(&function, " %s", name_without_return_type(name));
+    if (function.length > FUNCTION_LIMIT) {
+        text_truncate(&function, FUNCTION_LIMIT);
+        text_add(&function, "...");
+    }
+    block_add(block, "#%-2zu %s+0x%" PRIx64 "%s", number, file_name_of(or_unknown(frame->library)), frame->offset,
+              text_str(&function));
+    block->lines.failed |= function.failed || arena.exhausted;
+    text_free(&function);
+    arena_free(&arena);
+}
+
 static void add_stacks(struct text *out, const struct finding *finding)
 {
     struct block block = {0};
@@ -110,11 +134,8 @@ static void add_stacks(struct text *out, const struct finding *finding)
         block_add(&block, "%s:%d in %s", or_unknown(frame->file), frame->line, or_unknown(frame->function));
     }
     markdown_add_block(out, "Python stack, innermost call first", &block);
-    for (size_t i = 0; i < finding->stack_depth; i++) {
-        const struct stack_frame *frame = &finding->stack[i];
-        block_add(&block, "#%-2zu %s+0x%" PRIx64 "%s%.160s", i, file_name_of(or_unknown(frame->library)), frame->offset,
-                  frame->function ? " " : "", frame->function ? frame->function : "");
-    }
+    for (size_t i = 0; i < finding->stack_depth; i++)
+        add_native_frame(&block, &finding->stack[i], i);
     markdown_add_block(out, "Native stack, innermost call first", &block);
 }
 

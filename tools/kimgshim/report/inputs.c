@@ -53,13 +53,24 @@ static bool is_first_visit(struct inputs *inputs, const struct stat *status)
     return !inputs->summary->arena.exhausted;
 }
 
+static bool mentions_format(const struct text *bytes)
+{
+    static const char name[] = "\"" REPORT_FORMAT "\"";
+    /* In UTF-16 of either byte order, a zero stands between any two of these letters. */
+    char wide[2 * sizeof name] = {0};
+    for (size_t i = 0; name[i]; i++)
+        wide[2 * i] = name[i];
+    return memmem(text_str(bytes), bytes->length, name, strlen(name)) ||
+           memmem(text_str(bytes), bytes->length, wide, 2 * strlen(name) - 1);
+}
+
 /* Unless `expected`, the file is somebody else's JSON as long as it does not mention our format. */
 static void add_file(struct inputs *inputs, const char *path, bool expected)
 {
     struct text *bytes = &inputs->bytes;
     text_truncate(bytes, 0);
     const char *problem = report_load(path, bytes);
-    if (!expected && !memmem(text_str(bytes), bytes->length, "\"" REPORT_FORMAT "\"", strlen(REPORT_FORMAT) + 2))
+    if (!expected && !mentions_format(bytes))
         return;
     if (!problem)
         problem = summary_add(inputs->summary, text_str(bytes), bytes->length);

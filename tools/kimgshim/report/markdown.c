@@ -41,12 +41,15 @@ static void add_subject(struct text *out, const struct finding *finding)
     }
 }
 
-static void add_overview_line(struct text *out, const struct group *group, size_t number)
+static void add_overview_line(struct text *out, const struct summary *summary, const struct group *group, size_t number)
 {
     const struct finding *finding = group->finding;
     text_addf(out, "%zu. ", number);
-    text_add_witnesses(out, group);
-    text_addf(out, finding->device.sm ? ", sm_%u: " : ", an unknown GPU: ", finding->device.sm);
+    if (summary->process_count > 1 || group->witnesses->rank.known) {
+        text_add_witnesses(out, group);
+        text_add(out, ", ");
+    }
+    text_addf(out, finding->device.sm ? "sm_%u: " : "an unknown GPU: ", finding->device.sm);
     add_subject(out, finding);
     text_addf(out, " (%s)\n", cause_name(finding->cause));
 }
@@ -58,7 +61,7 @@ static size_t add_overview(struct text *out, const struct summary *summary)
     text_add(out, "## CUDA cannot load this program's GPU code\n\n");
     for (const struct group *group = summary->groups;
          group && listed < MOST_FINDINGS && out->length - start < OVERVIEW_LIMIT; group = group->hh.next)
-        add_overview_line(out, group, ++listed);
+        add_overview_line(out, summary, group, ++listed);
     if (listed < total)
         text_addf(out, "\n%zu more did not fit here; `kimgshim report --json` gives them all.\n", total - listed);
     if (summary->unread_count)
