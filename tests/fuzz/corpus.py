@@ -23,7 +23,9 @@ def with_segments() -> bytes:
     """A note with a build id, an interpreter, and a dynamic section that needs one library."""
     note = struct.pack("<III", 4, 4, 3) + b"GNU\0\1\2\3\4"
     symbol = struct.pack("<IBBHQQ", 1, 0x12, 0, 1, 0x1000, 0)
-    data = elf([Section(".strtab", b"\0libtorch.so\0", images.STRTAB), Section(".symtab", symbol, images.SYMTAB, link=1)])
+    data = elf(
+        [Section(".strtab", b"\0libtorch.so\0", images.STRTAB), Section(".symtab", symbol, images.SYMTAB, link=1)]
+    )
     at_note, at_dynamic, at_table = len(data), len(data) + 24, len(data) + 24 + 48
     data += images.padded(note) + struct.pack("<6Q", 5, 64, 1, 1, 0, 0)
     for kind, offset, size in ((1, 0, at_table), (4, at_note, 20), (2, at_dynamic, 48), (3, 65, 12)):
@@ -125,10 +127,13 @@ CORPUS = {
     ],
     "names": [
         b"void at::native::(anonymous namespace)::kernel<4, at::Unary<long, f(int)::{lambda(float)#1}>, int>(int)",
-        *(KERNEL, b"sm_90a;8.6, NVIDIA GeForce RTX 3090", b"a100-sxm4-80gb", b"575.57.08", b"2.5.1+cu118"),
+        KERNEL,
         *(b"--token=abc", b"HF_TOKEN=hf_abc scheme://ada:word@host/?key=1", b"/home/ada/../a//./\x1b\xff\xe2\x80\xae'"),
     ],
-    "python_lines": [struct.pack("<iq", 10, 6) + table for table in (b"\2\1\4\x80\2\xff", b"\x80\0\xe8\x42\1\xf1\4\xf8")],
+    "gpus": [b"sm_90a;8.6, NVIDIA GeForce RTX 3090", b"a100-sxm4-80gb", b"6000", b"575.57.08", b"2.5.1+cu118"],
+    "python_lines": [
+        struct.pack("<iq", 10, 6) + table for table in (b"\2\1\4\x80\2\xff", b"\x80\0\xe8\x42\1\xf1\4\xf8")
+    ],
 }
 
 if __name__ == "__main__":

@@ -51,7 +51,8 @@ static void pack(struct text *tar, const uint8_t *data, size_t size, const char 
         if (line[0] == 'a' && mark[1] == '@')
             pack(&inner, at, left, "\n#");
         if (line[0] && line[1])
-            write_member(archive, line[0], line + 1, inner.data ? (void *)inner.data : at, inner.data ? inner.length : left);
+            write_member(archive, line[0], line + 1, inner.data ? (void *)inner.data : at,
+                         inner.data ? inner.length : left);
         text_free(&inner);
         free(line);
     }

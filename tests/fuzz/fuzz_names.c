@@ -1,16 +1,12 @@
-/* One string, as each kind of name: a kernel, a list of GPUs, a driver, a version, an argument and a path. */
+/* One string, as each kind of name: a kernel, an argument, a path, and text to show. */
 #include "support/fuzz.h"
 
 #include "base/util.h"
 #include "kimgshim/check/names.h"
 #include "kimgshim/report/privacy.h"
-#include "report/compiler.h"
 #include "report/json.h"
 #include "report/names.h"
 #include "report/secrets.h"
-#include "report/torch_wheels.h"
-#include "verdict/drivers.h"
-#include "verdict/gpus.h"
 
 static void as_kernel(const char *name, size_t limit)
 {
@@ -19,20 +15,6 @@ static void as_kernel(const char *name, size_t limit)
     REQUIRE(text.length <= limit);
     name_is_probe(name);
     text_free(&text);
-}
-
-static void as_gpus_and_versions(const char *name)
-{
-    struct text complaint = {0};
-    struct gpu_choice gpus[4];
-    struct driver_release release;
-    size_t count = 0;
-    bool read = gpu_parse_list(name, gpus, COUNT_OF(gpus), &count, &complaint);
-    REQUIRE(read ? count > 0 && count <= COUNT_OF(gpus) : complaint.length > 0);
-    REQUIRE(!driver_parse(name, &release) || release.cuda > 0);
-    cuda_of_version(name);
-    torch_release_of(name);
-    text_free(&complaint);
 }
 
 static void as_text_to_show(struct arena *arena, const char *name)
@@ -62,7 +44,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct arena arena = {0};
     char *name = string_of(data, size);
     as_kernel(name, 16 + size % 100);
-    as_gpus_and_versions(name);
     as_text_to_show(&arena, name);
     as_member(name);
     free(name);

@@ -60,7 +60,7 @@ def static_archive(members: Mapping[str, bytes]) -> bytes:
 def installed(files: Mapping[str, bytes], name: str = "demo", version: str = "1.0") -> dict[str, bytes]:
     """The files with their .dist-info, as in a wheel or in site-packages."""
     info = f"{name}-{version}.dist-info"
-    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n".encode()
+    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n".encode(errors="surrogateescape")
     record = "".join(f"{path},,{len(content)}\n" for path, content in files.items()).encode(errors="surrogateescape")
     return {**files, f"{info}/METADATA": metadata, f"{info}/INSTALLER": b"pip\n", f"{info}/RECORD": record}
 

@@ -6,6 +6,7 @@
 #include "kimgshim/check/names.h"
 #include "kimgshim/check/owners.h"
 #include "kimgshim/check/reader.h"
+#include "kimgshim/check/yields.h"
 
 /* An archive that is being read, and what its members have said about each other. */
 struct bundle {
@@ -14,6 +15,7 @@ struct bundle {
     struct owners *owners;
     struct container *container; /* the image that this archive may be, or be a layer of */
     struct layer *layer;         /* if this archive is one */
+    struct yields yields;
 };
 
 static void take_member(struct bundle *bundle, struct member *member)
@@ -90,12 +92,15 @@ static void take_outer_member(struct bundle *bundle, struct member *member)
     const char *name = member->input.member;
     if (container_note(bundle->container, member))
         return;
-    if (member->type == MEMBER_FILE && container_names_layer(name))
+    if (member->type == MEMBER_FILE && container_names_layer(name)) {
         take_layer(bundle, &member->input);
-    else if (member->type == MEMBER_FILE && is_conda_part(bundle, name))
+    } else if (member->type == MEMBER_FILE && is_conda_part(bundle, name)) {
         take_conda_part(bundle, &member->input);
-    else
+    } else {
+        size_t first = bundle->survey->record_count;
         take_member(bundle, member);
+        yields_note(&bundle->yields, bundle->survey, name, first);
+    }
 }
 
 bool bundle_check(struct survey *survey, const struct input *input)
@@ -117,5 +122,6 @@ bool bundle_check(struct survey *survey, const struct input *input)
     if (bundle.reader.trouble[0])
         survey_trouble(survey, input, "%s", bundle.reader.trouble);
     reader_close(&bundle.reader);
+    yields_free(&bundle.yields);
     return !bundle.reader.unrecognised;
 }

@@ -2,7 +2,12 @@
 
 #include "base/util.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <strings.h>
+#include <unistd.h>
+
+static const char *const environment_marks[] = {"pyvenv.cfg", "conda-meta"};
 
 static bool ends_with_any_case(const char *path, const char *suffix)
 {
@@ -49,7 +54,19 @@ const char *name_promises(const char *path)
 
 bool name_marks_environment(const char *name)
 {
-    return strcmp(name, "pyvenv.cfg") == 0 || strcmp(name, "conda-meta") == 0;
+    for (size_t i = 0; i < COUNT_OF(environment_marks); i++)
+        if (strcmp(name, environment_marks[i]) == 0)
+            return true;
+    return false;
+}
+
+bool folder_is_environment(const char *folder)
+{
+    char path[PATH_MAX];
+    for (size_t i = 0; i < COUNT_OF(environment_marks); i++)
+        if (snprintf(path, sizeof path, "%s/%s", folder, environment_marks[i]) < PATH_MAX && access(path, F_OK) == 0)
+            return true;
+    return false;
 }
 
 bool path_is_in_packages(const char *path)

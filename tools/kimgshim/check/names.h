@@ -14,6 +14,7 @@ const char *name_promises(const char *path);
 
 /* Whether a folder with an entry of this name is a Python or conda environment. */
 bool name_marks_environment(const char *name);
+bool folder_is_environment(const char *folder);
 
 /* Whether the path leads through a folder of installed Python packages. */
 bool path_is_in_packages(const char *path);

@@ -105,12 +105,18 @@ static const char *current_member(const struct reader *reader)
     return reader->path.length ? reader->path.data + strlen(reader->input->path) + strlen(INTO_ARCHIVE) : NULL;
 }
 
+static const char *reason_of(const struct reader *reader)
+{
+    const char *reason = archive_error_string(reader->archive);
+    return reason ? reason : "its data cannot be unpacked";
+}
+
 static bool fail(struct reader *reader, const char *relation)
 {
-    const char *reason = archive_error_string(reader->archive), *member = current_member(reader);
+    const char *member = current_member(reader);
     snprintf(reader->trouble, sizeof reader->trouble, "archive is damaged or cut short near byte %lld%s%.512s: %s",
              (long long)archive_filter_bytes(reader->archive, -1), member ? relation : "", member ? member : "",
-             reason ? reason : "its data cannot be unpacked");
+             reason_of(reader));
     return false;
 }
 
@@ -141,9 +147,8 @@ bool reader_open(struct reader *reader, struct survey *survey, const struct inpu
     }
     if (archive_read_open1(reader->archive) == ARCHIVE_OK)
         return true;
-    const char *reason = archive_error_string(reader->archive);
     snprintf(reader->trouble, sizeof reader->trouble, "cannot read it as a zip, tar or ar archive: %s",
-             reason ? reason : "its data cannot be unpacked");
+             reason_of(reader));
     return false;
 }
 
@@ -197,6 +202,7 @@ static enum member_type read_type(struct reader *reader, struct archive_entry *e
         return MEMBER_HARD_LINK;
     switch (archive_entry_filetype(entry)) {
     case AE_IFREG:
+    case 0: /* ar records only the permissions */
         return MEMBER_FILE;
     case AE_IFDIR:
         return MEMBER_FOLDER;
@@ -234,10 +240,22 @@ static bool has_zip_directory(struct reader *reader)
     return size >= end_record_size && memmem(reader->block, size - after_magic, "PK\5\6", 4);
 }
 
+/* Whatever was made of the member's own bytes is void. A zip's members are packed apart, so the rest can be read. */
+static bool survive_damaged_member(struct reader *reader)
+{
+    const struct input member = {.path = text_str(&reader->path), .member = current_member(reader)};
+    survey_retract(reader->survey, member.path);
+    if (!reader->input->seekable || !reader_is_zip(reader))
+        return fail(reader, ", in ");
+    survey_trouble(reader->survey, &member, "its packed data are damaged near byte %lld of the archive: %s",
+                   (long long)archive_filter_bytes(reader->archive, -1), reason_of(reader));
+    return true;
+}
+
 bool reader_next(struct reader *reader, struct member *member)
 {
-    if (stream_failed(reader->stream))
-        return fail(reader, ", in ");
+    if (stream_failed(reader->stream) && !survive_damaged_member(reader))
+        return false;
     struct archive_entry *entry;
     int status = archive_read_next_header(reader->archive, &entry);
     if (status == ARCHIVE_EOF && reader->input->seekable && archive_filter_count(reader->archive) == 1 &&

@@ -1,7 +1,10 @@
 #include "kimgshim/check/request.h"
 
+#include "base/util.h"
 #include "cuda/probe.h"
+#include "kimgshim/check/names.h"
 #include "kimgshim/cli.h"
+#include "kimgshim/run/program.h"
 #include "verdict/drivers.h"
 #include "verdict/gpus.h"
 
@@ -21,8 +24,8 @@ static const char help[] =
     "Usage: kimgshim check [OPTION]... [PATH]...\n"
     "\n"
     "A PATH is a library, executable, object, static archive, fatbin, cubin or PTX file; a folder;\n"
-    "or a wheel, conda package, tarball or container image archive. The default is the active\n"
-    "Python environment.\n"
+    "or a wheel, conda package, tarball or container image archive; - is standard input. The\n"
+    "default is the active Python environment.\n"
     "\n"
     "Options:\n"
     "  --gpu G        sm_86, 86, 8.6 or a name such as \"RTX 3090\"; repeat it, or give a list with\n"
@@ -48,8 +51,7 @@ struct choices {
 static bool read_gpus(const char *list, struct choices *choices)
 {
     struct text complaint = {0};
-    bool read = gpu_parse_list(list, choices->gpus, sizeof choices->gpus / sizeof choices->gpus[0], &choices->gpu_count,
-                               &complaint);
+    bool read = gpu_parse_list(list, choices->gpus, COUNT_OF(choices->gpus), &choices->gpu_count, &complaint);
     if (!read)
         complain_of_usage("check", "%s", text_str(&complaint));
     text_free(&complaint);
@@ -103,15 +105,27 @@ static enum request_outcome read_options(struct arena *arena, int argc, char **a
     return REQUEST_READY;
 }
 
+/* Container images seldom activate their environment; they only put its Python first on PATH. */
+static const char *environment_on_path(struct arena *arena)
+{
+    const char *python = find_program(arena, "python3");
+    if (!python || !ends_with(python, "/bin/python3"))
+        return NULL;
+    const char *prefix = arena_strndup(arena, python, strlen(python) - strlen("/bin/python3"));
+    return prefix && *prefix && folder_is_environment(prefix) ? prefix : NULL;
+}
+
 /* A virtual environment made inside a conda one is the one in use. */
 static bool use_active_environment(struct arena *arena, struct request *request)
 {
     const char *prefix = getenv("VIRTUAL_ENV");
     if (!prefix || !*prefix)
         prefix = getenv("CONDA_PREFIX");
-    if (!prefix || !*prefix) {
-        complain_of_usage("check", "no path given and no Python environment is active (VIRTUAL_ENV, CONDA_PREFIX); "
-                                   "name one, as in 'kimgshim check .venv'");
+    if (!prefix || !*prefix)
+        prefix = environment_on_path(arena);
+    if (!prefix) {
+        complain_of_usage("check", "no path given and no Python environment is active (VIRTUAL_ENV, CONDA_PREFIX, "
+                                   "PATH); name one, as in 'kimgshim check .venv'");
         return false;
     }
     request->active_environment = true;

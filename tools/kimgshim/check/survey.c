@@ -33,6 +33,13 @@ void survey_trouble(struct survey *survey, const struct input *input, const char
     text_free(&text);
 }
 
+void survey_retract(struct survey *survey, const char *path)
+{
+    struct record *last = survey->record_count ? &survey->records[survey->record_count - 1] : NULL;
+    if (last && strcmp(last->path, path) == 0)
+        last->retracted = true;
+}
+
 bool survey_ignores(struct survey *survey, const char *path)
 {
     bool ignored = request_ignores(survey->request, path, survey->ignore_from);
@@ -44,7 +51,7 @@ void survey_compact(struct survey *survey)
 {
     size_t kept = 0;
     for (size_t i = 0; i < survey->record_count; i++)
-        if (!survey->records[i].superseded)
+        if (!survey->records[i].superseded && !survey->records[i].retracted)
             survey->records[kept++] = survey->records[i];
     survey->record_count = kept;
 }

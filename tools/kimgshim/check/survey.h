@@ -24,7 +24,8 @@ struct record {
     const char *member; /* the end of `path` that the innermost archive calls it; NULL for a file on disk */
     size_t root_length; /* how much of `path` the user typed */
     const char *trouble;
-    bool superseded; /* a later layer of its image replaced or deleted it */
+    bool superseded; /* a later layer or member replaced or deleted it */
+    bool retracted;  /* it was made from bytes that then proved damaged */
 
     struct library library;
     bool dispatches, pooled;
@@ -58,10 +59,13 @@ struct record *survey_add(struct survey *survey, const struct input *input);
 __attribute__((format(printf, 3, 4))) void survey_trouble(struct survey *survey, const struct input *input,
                                                           const char *format, ...);
 
+/* Retracts the last record, if it is this file's. */
+void survey_retract(struct survey *survey, const char *path);
+
 /* Whether --ignore leaves this path out, which is then counted. */
 bool survey_ignores(struct survey *survey, const char *path);
 
-/* Drops the superseded records. */
+/* Drops the superseded and the retracted records. */
 void survey_compact(struct survey *survey);
 
 struct tally {

@@ -210,6 +210,8 @@ static void print_summary(struct page *page, const struct survey *survey, struct
                  tally.failing ? "cannot load" : "can load");
         say_gpus(page, survey, tally.failing > 0);
     }
+    if (survey->request->active_environment)
+        page_say(page, STYLE_PLAIN, "; checked %s", survey->request->paths.items[0]);
     if (tally.troubled)
         page_say(page, STYLE_BAD, "; %zu could not be read or understood", tally.troubled);
     if (survey->files_ignored)

@@ -235,6 +235,13 @@ static void visit_tree(struct walk *walk, const char *path)
     }
 }
 
+/* Its layers have no names that say what they are, so a walk would find nothing and call that success. */
+static bool is_image_layout(struct walk *walk, const char *path)
+{
+    const char *mark = arena_printf(&walk->arena, "%s/oci-layout", path);
+    return mark && holds(AT_FDCWD, mark);
+}
+
 static void visit_argument(struct walk *walk, const char *path)
 {
     struct stat status;
@@ -242,6 +249,9 @@ static void visit_argument(struct walk *walk, const char *path)
         visit_pipe(walk, STDIN_FILENO, path);
     } else if (stat(path, &status) != 0) {
         cannot(walk, "open it", path);
+    } else if (S_ISDIR(status.st_mode) && is_image_layout(walk, path)) {
+        survey_trouble(walk->survey, &(struct input){.path = path},
+                       "an OCI image layout is read only as an archive; run 'tar -c . | kimgshim check -' in it");
     } else if (S_ISDIR(status.st_mode)) {
         visit_tree(walk, path);
     } else if (S_ISREG(status.st_mode)) {

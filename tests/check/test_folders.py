@@ -1,0 +1,139 @@
+"""Folders, environments, and which files in them count."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from support import archives
+from support.check import check, checked_files, verdicts, write_files
+from support.images import AARCH64, X86_64, Section, elf, entry, fatbin, fatbin_of, library, ptx
+
+GOOD, STALE = library(fatbin("sm_86")), library(fatbin("sm_75"))
+
+
+def judged(*arguments, status, **options):
+    return verdicts(checked_files("--gpu=8.6", *arguments, status=status, **options), "sm_86")
+
+
+def test_files_are_known_by_their_bytes():
+    script = b"INPUT(libk.so.1)\n"
+    write_files(Path("d"), {"a/b/tool": GOOD, "k.ptx": ptx("80"), "k.bin": fatbin("sm_75"), "libk.so": script})
+    write_files(Path("d"), {"libhost.so": elf([]), "lib32.so": b"\x7fELF\1\1\1" + bytes(60), "empty": b""})
+    assert judged("d", status=1) == {"d/a/b/tool": "native", "d/k.ptx": "jit", "d/k.bin": "missing"}
+
+
+def test_each_file_counts_once_despite_links_and_loops():
+    write_files(Path("env"), {"lib/libk.so.1.2": STALE})
+    os.link("env/lib/libk.so.1.2", "env/lib/other-name.so")
+    links = {"lib/libk.so": "libk.so.1.2", "lib64": "lib", "lib/up": "..", "a": "b", "b": "a", "gone": "nowhere"}
+    for name, target in links.items():
+        Path("env", name).symlink_to(target)
+    assert judged("env", "env/lib", "env/lib/libk.so", status=1) == {"env/lib/libk.so.1.2": "missing"}
+
+
+def test_links_that_lead_out_of_the_folder_are_followed():
+    write_files(Path(), {"store/pkg/k.so": STALE, "store/one.so": GOOD, "env/pyvenv.cfg": b""})
+    Path("env/pkg").symlink_to("../store/pkg")
+    Path("env/one.so").symlink_to("../store/one.so")
+    assert judged("env", status=1) == {"env/one.so": "native", "env/pkg/k.so": "missing"}
+
+
+def test_a_pipe_in_a_folder_is_not_opened():
+    write_files(Path("d"), {"k.so": GOOD})
+    os.mkfifo("d/pipe.so")
+    assert judged("d", status=0, timeout=60) == {"d/k.so": "native"}
+
+
+@pytest.mark.parametrize("machine", [X86_64, AARCH64])
+def test_the_hosts_architecture_does_not_matter(machine):
+    Path("k.so").write_bytes(library(fatbin("sm_75"), machine=machine))
+    assert judged("k.so", status=1) == {"k.so": "missing"}
+
+
+@pytest.mark.parametrize("variable", ["VIRTUAL_ENV", "CONDA_PREFIX", "PATH"])
+def test_the_default_is_the_active_environment(variable, tmp_path):
+    env = write_files(tmp_path / "env", {"pyvenv.cfg": b"", "bin/python3": b"", "lib/k.so": STALE})
+    (env / "bin/python3").chmod(0o755)
+    setting = {variable: env / "bin" if variable == "PATH" else env}
+    assert judged(status=1, env=setting) == {f"{env}/lib/k.so": "missing"}
+    assert check("--gpu=8.6", env=setting).stdout.endswith(f"; checked {env}\n")
+
+
+def test_a_virtual_environment_wins_over_the_conda_one_around_it():
+    write_files(Path(), {"venv/k.so": GOOD, "conda/k.so": STALE})
+    assert judged(status=0, env={"VIRTUAL_ENV": "venv", "CONDA_PREFIX": "conda"}) == {"venv/k.so": "native"}
+
+
+def test_no_path_and_no_environment_is_refused():
+    outcome = check("--gpu=8.6", env={"PATH": "/usr/bin"})
+    assert (outcome.status, outcome.stdout) == (2, "")
+    assert "no Python environment is active" in outcome.stderr
+
+
+def test_condas_downloads_and_other_environments_are_not_part_of_its_base():
+    write_files(Path("base"), {"conda-meta/history": b"", "k.so": GOOD, "pkgs/k.so": STALE, "envs/a/k.so": STALE})
+    assert judged(status=0, env={"CONDA_PREFIX": "base"}) == {"base/k.so": "native"}
+
+
+def test_archives_are_opened_in_a_plain_folder_but_are_data_in_an_environment():
+    wheel = archives.zipped({"k.so": STALE})
+    write_files(Path(), {"dist/a.whl": wheel, "env/pyvenv.cfg": b"", "env/share/a.whl": wheel})
+    assert judged("dist", "env", status=1) == {"dist/a.whl!/k.so": "missing"}
+
+
+@pytest.mark.parametrize("pattern", ["old.so", "old*", "*/old.so", "sub", "sub/", "d/sub/*", "sub/old.so", "*.s[o]"])
+def test_ignore_takes_names_paths_and_folders(pattern):
+    write_files(Path("d"), {"sub/old.so": STALE, "new.so.1": GOOD})
+    outcome = check("--gpu=8.6", "--ignore", pattern, "d")
+    assert outcome.status == 0
+    assert outcome.stdout.endswith("1 of 1 file with device code can load on sm_86; 1 ignored\n")
+
+
+def test_ignore_does_not_match_part_of_a_name_or_the_folders_above():
+    write_files(Path(), {"a/build/d/bold.so": STALE})
+    assert judged("--ignore=old.so", "--ignore=build", "a/build/d", status=1) == {"a/build/d/bold.so": "missing"}
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+class TestWhatCounts:
+    @pytest.fixture
+    def verdict_of(self, streamed):
+        def judge(content, status, name="libk.so"):
+            given = "a.zip" if streamed else name
+            Path(given).write_bytes(archives.zipped({name: content}) if streamed else content)
+            return list(judged(given, status=status).values())
+
+        return judge
+
+    @pytest.mark.parametrize("section", [".rodata", ".ldata", ".data", ".cask_resource"])
+    def test_code_outside_the_standard_sections_is_found_and_pooled(self, verdict_of, section):
+        noise = b"\x50\xed\x55\xba\1\0\x10\0" + b"\xff" * 70001
+        assert verdict_of(library(noise, fatbin("sm_75"), noise, fatbin("sm_86"), section=section), 0) == ["native"]
+        assert verdict_of(library(noise, fatbin("sm_75"), section=section), 1) == ["missing"]
+
+    def test_it_counts_only_where_there_is_no_other(self, verdict_of):
+        hidden = Section(".rodata", fatbin("sm_86"))
+        assert verdict_of(elf([hidden, Section(".nv_fatbin", fatbin("sm_75"))]), 1) == ["missing"]
+        assert verdict_of(elf([hidden, Section(".nv_fatbin", fatbin("sm_75", kernels=[]))]), 0) == ["native"]
+
+    def test_clangs_padding_between_fatbins(self, verdict_of):
+        assert verdict_of(library(fatbin("sm_86"), bytes(8), fatbin("sm_75"), b"\0"), 1) == ["partial"]
+
+    def test_gaps_for_single_gpus_do_not_fail(self, verdict_of):
+        assert verdict_of(library(fatbin("sm_86"), fatbin("sm_90a,sm_100f")), 0) == ["partial"]
+        assert verdict_of(library(fatbin("sm_90a")), 1) == ["missing"]
+
+    def test_a_dispatching_library_is_judged_by_its_baseline(self, verdict_of):
+        assert verdict_of(library(fatbin("sm_75,sm_80"), fatbin("sm_90")), 0, "libcudnn_ops.so.9") == ["native"]
+        assert verdict_of(library(fatbin("sm_75,sm_90"), fatbin("sm_80")), 1, "libcudnn_ops.so.9") == ["missing"]
+
+    def test_an_unknown_kind_of_image_is_never_called_missing(self, verdict_of):
+        assert verdict_of(library(fatbin_of(entry("sm_75"), entry("sm_86", kind=0x80))), 2) == ["unknown"]
+
+
+def test_an_optional_library_fails_only_when_asked_about():
+    write_files(Path("env"), {"pyvenv.cfg": b"", "lib/libcufile.so.1": STALE})
+    assert (
+        judged("env", status=0) == judged("env/lib/libcufile.so.1", status=1) == {"env/lib/libcufile.so.1": "missing"}
+    )

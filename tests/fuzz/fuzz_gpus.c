@@ -1,0 +1,25 @@
+/* One string, as a list of GPUs, as a driver, and as a version of CUDA or PyTorch. */
+#include "support/fuzz.h"
+
+#include "base/util.h"
+#include "report/compiler.h"
+#include "report/torch_wheels.h"
+#include "verdict/drivers.h"
+#include "verdict/gpus.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *name = string_of(data, size);
+    struct text complaint = {0};
+    struct gpu_choice gpus[4];
+    struct driver_release release;
+    size_t count = 0;
+    bool read = gpu_parse_list(name, gpus, COUNT_OF(gpus), &count, &complaint);
+    REQUIRE(read ? count > 0 && count <= COUNT_OF(gpus) : complaint.length > 0);
+    REQUIRE(!driver_parse(name, &release) || release.cuda > 0);
+    cuda_of_version(name);
+    torch_release_of(name);
+    text_free(&complaint);
+    free(name);
+    return 0;
+}

@@ -1,0 +1,62 @@
+"""Runs `kimgshim check`, and reads its answer."""
+
+import json
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from support.paths import KIMGSHIM, part
+from support.run import Outcome, run
+
+
+def check(*arguments: str | Path, **options: Any) -> Outcome:
+    return run([KIMGSHIM, "check", *arguments], **options)
+
+
+def checked_files(*arguments: str | Path, status: int, **options: Any) -> dict[str, Any]:
+    """The JSON's files by their paths, from a run that must end with `status`."""
+    outcome = check("--json", *arguments, **options)
+    assert outcome.status == status, outcome.stderr + outcome.stdout[:10000]
+    files = json.loads(outcome.stdout)["files"]
+    by_path = {file["path"]: file for file in files}
+    assert len(by_path) == len(files), "a file is listed twice"
+    return by_path
+
+
+def verdicts(files: Mapping[str, Any], arch: str) -> dict[str, str]:
+    return {path: file["verdicts"][arch]["verdict"] for path, file in files.items()}
+
+
+def file_named(files: Mapping[str, Any], start: str) -> Any:
+    """The one file whose name starts so."""
+    (file,) = (file for path, file in files.items() if Path(path).name.startswith(start))
+    return file
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> Path:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder
+
+
+def measured(command: list[str | Path]) -> tuple[Outcome, int]:
+    """Also gives the peak resident memory in bytes. GNU time starts the command, so Python's own is not counted."""
+    outcome = run(["/usr/bin/time", "--quiet", "--format=\\n%M", *command])
+    outcome.stderr, _, kilobytes = outcome.stderr.rstrip("\n").rpartition("\n")
+    return outcome, int(kilobytes) * 1024
+
+
+def cuobjdump_command(path: Path) -> list[str | Path]:
+    return [part("cuda-12.9") / "bin/cuobjdump", "-all", "-lelf", "-lptx", path]
+
+
+def cuobjdump_images(path: Path) -> set[str]:
+    """The images that NVIDIA's tool lists, under our names for them."""
+    images = set()
+    for line in subprocess.run(cuobjdump_command(path), capture_output=True, text=True).stdout.splitlines():
+        if line.startswith(("ELF file", "PTX file")):
+            *_, target, kind = line.split(".")
+            images.add(target if kind == "cubin" else target.replace("sm_", "compute_"))
+    return images
