@@ -188,6 +188,17 @@ def test_the_text_fits_an_issue_whatever_is_saved(tmp_path, filler, findings):
     assert len(json.loads(merge("--json", tmp_path))["findings"]) == findings
 
 
+def test_each_library_keeps_its_own_kernels(tmp_path):
+    # Lists that recur are parsed once, up to a limit that this passes.
+    expected = {}
+    for rank in range(150):
+        lists = {f"/{rank}/a": ["k"], f"/{rank}/b": ["k", f"b{rank}"], f"/{rank}/c": [], f"/{rank}/d": [f"d{rank}]"]}
+        affected = [{"path": path, "kernels": kernels} for path, kernels in lists.items()]
+        save(tmp_path, with_finding(example(pid=rank, affected=affected), error=rank))
+        expected |= lists
+    assert {item["path"]: item["kernels"] for item in json.loads(merge("--json", tmp_path))["affected"]} == expected
+
+
 def test_scattered_ranks_are_cut_short(tmp_path):
     for rank in range(0, 60, 2):
         save(tmp_path, example(pid=rank, rank=rank))

@@ -1,63 +1,88 @@
 #include "kimgshim/report/repeats.h"
 
-#include "kimgshim/report/decode.h"
 #include "kimgshim/report/read.h"
+#include "report/json.h"
 
 #include <string.h>
 
-/* As the shim writes it. A file that was laid out anew is read the slow way. */
-static const char ending_start[] = ",\n  \"affected\": [";
+/* As the shim writes them. No string can hold a line break. A file that was laid out anew is read the slow way. */
+static const char affected_key[] = "\n  \"affected\": [";
+static const char kernels_key[] = "\n      \"kernels\": ";
 
-/* False unless the bytes are that one key, its value and the closing brace. */
-static bool decode_ending(struct arena *arena, const char *bytes, size_t size, struct ending *ending)
+/* The lists that were taken out of one report, in order. */
+struct taken {
+    const struct known_list *lists[LISTS_KEPT];
+    size_t count;
+};
+
+static const char *after(const char *key, const char *start, const char *end)
 {
-    char *object = arena_copy(arena, bytes, size, 1);
-    if (!object)
-        return false;
-    object[0] = '{';
-    json_t *json = json_loadb(object, size, JSON_REJECT_DUPLICATES, NULL);
-    object[0] = ',';
-    struct report report = {0};
-    bool decoded = json_object_size(json) == 1 && json_object_set_new(json, "findings", json_array()) == 0 &&
-                   !report_decode(arena, json, &report) && !arena->exhausted;
+    const char *found = start ? memmem(start, (size_t)(end - start), key, strlen(key)) : NULL;
+    return found ? found + strlen(key) : NULL;
+}
+
+static bool holds_only_strings(const json_t *json)
+{
+    for (size_t i = 0; i < json_array_size(json); i++)
+        if (!json_is_string(json_array_get(json, i)))
+            return false;
+    return json_is_array(json);
+}
+
+static bool learn_list(struct arena *arena, const char *bytes, size_t size, struct known_list *list)
+{
+    json_error_t read;
+    json_t *json = json_loadb(bytes, size, JSON_DISABLE_EOF_CHECK, &read);
+    bool valid = holds_only_strings(json);
+    if (valid)
+        *list = (struct known_list){arena_copy(arena, bytes, (size_t)read.position, 1), (size_t)read.position, {0}};
+    for (size_t i = 0; valid && i < json_array_size(json); i++)
+        valid = strings_add(arena, &list->names, name_of_json(arena, json_array_get(json, i)));
     json_decref(json);
-    *ending = (struct ending){object, size, report.affected, report.affected_count};
-    return decoded;
+    return valid && !arena->exhausted;
 }
 
-static const struct ending *find_ending(struct repeats *repeats, const char *bytes, size_t size)
+/* The list that the bytes begin with. NULL if it is damaged, or there is no room for another. */
+static const struct known_list *find_list(struct repeats *repeats, const char *bytes, size_t size)
 {
-    for (size_t i = 0; i < repeats->count; i++)
-        if (repeats->endings[i].size == size && memcmp(repeats->endings[i].bytes, bytes, size) == 0)
-            return &repeats->endings[i];
-    if (repeats->count == ENDINGS_KEPT)
+    struct known_list *list = repeats->lists;
+    for (; list < repeats->lists + repeats->count; list++)
+        if (list->size <= size && memcmp(list->bytes, bytes, list->size) == 0)
+            return list;
+    if (repeats->count == LISTS_KEPT || !learn_list(&repeats->arena, bytes, size, list))
         return NULL;
-    /* A damaged one takes a place too, which bounds the memory, but can never match. */
-    struct ending *ending = &repeats->endings[repeats->count++];
-    if (decode_ending(&repeats->arena, bytes, size, ending))
-        return ending;
-    ending->size = 0;
-    return NULL;
+    repeats->count++;
+    return list;
 }
 
-static bool read_beginning(struct arena *arena, const char *bytes, size_t size, struct report *report)
+/* Copies the report to `rest` with empty lists of kernels. */
+static bool take_lists(struct repeats *repeats, const char *bytes, size_t size, struct text *rest, struct taken *taken)
 {
-    struct text closed = {0};
-    text_add_bytes(&closed, bytes, size);
-    text_add(&closed, "}");
-    bool read = !closed.failed && !report_read_bytes(arena, closed.data, closed.length, report);
-    text_free(&closed);
-    return read;
+    const char *end = bytes + size;
+    for (const char *at = after(affected_key, bytes, end); (at = after(kernels_key, at, end)); at = bytes) {
+        const struct known_list *list = find_list(repeats, at, (size_t)(end - at));
+        if (!list || taken->count == LISTS_KEPT)
+            return false;
+        taken->lists[taken->count++] = list;
+        text_add_bytes(rest, bytes, (size_t)(at - bytes));
+        text_add(rest, "[]");
+        bytes = at + list->size;
+    }
+    text_add_bytes(rest, bytes, (size_t)(end - bytes));
+    return taken->count && !rest->failed;
 }
 
 const char *report_read_repeated(struct repeats *repeats, struct arena *arena, const char *bytes, size_t size,
                                  struct report *report)
 {
-    const char *split = memmem(bytes, size, ending_start, strlen(ending_start));
-    const struct ending *ending = split ? find_ending(repeats, split, size - (size_t)(split - bytes)) : NULL;
-    if (!ending || !read_beginning(arena, bytes, (size_t)(split - bytes), report))
+    struct text rest = {0};
+    struct taken taken = {0};
+    bool read = take_lists(repeats, bytes, size, &rest, &taken) &&
+                !report_read_bytes(arena, rest.data, rest.length, report) && report->affected_count == taken.count;
+    text_free(&rest);
+    if (!read)
         return report_read_bytes(arena, bytes, size, report);
-    report->affected = ending->affected;
-    report->affected_count = ending->affected_count;
+    for (size_t i = 0; i < taken.count; i++)
+        report->affected[i].kernels = taken.lists[i]->names;
     return NULL;
 }

@@ -1,23 +1,22 @@
-/* Reading many reports of one job quickly. Nearly all of PyTorch's report is the list of affected kernels, which comes
- * last and is the same for every rank, so it is parsed once. */
+/* Reading many reports of one job quickly. Nearly all of PyTorch's report is the names of the affected kernels, which
+ * are the same for every rank, so each different list of them is parsed once. */
 #pragma once
 
 #include "base/text.h"
 #include "report/report.h"
 
 enum {
-    ENDINGS_KEPT = 16
+    LISTS_KEPT = 256
 };
 
 /* Starts as {0}. Reports that were read through it are valid until its arena is freed. */
 struct repeats {
     struct arena arena;
-    struct ending {
-        const char *bytes;
+    struct known_list {
+        const char *bytes; /* a whole JSON array */
         size_t size;
-        struct affected *affected;
-        size_t affected_count;
-    } endings[ENDINGS_KEPT];
+        struct strings names;
+    } lists[LISTS_KEPT];
     size_t count;
 };
 
