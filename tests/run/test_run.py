@@ -3,12 +3,15 @@
 import os
 import shutil
 import signal
+import struct
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from support.build import cc
+from support.install import copy_install
 from support.paths import KIMGSHIM, SHIM
 from support.run import Outcome, clean_environment, run
 
@@ -88,6 +91,12 @@ def test_a_child_in_another_folder_still_has_the_shim():
     assert run(command, cwd=KIMGSHIM.parent) == Outcome(0, "with the shim\n", "")
 
 
+def test_behind_a_launcher_that_overwrites_the_preloads_it_adds_the_shim_again():
+    launcher = [KIMGSHIM, "run", "env", "LD_PRELOAD=libm.so.6"]
+    assert run([*launcher, cc("hello", HELLO)]).stdout == "without the shim\n"
+    assert run([*launcher, KIMGSHIM, "run", "printenv", "LD_PRELOAD"]).stdout == f"{SHIM}:libm.so.6\n"
+
+
 @pytest.mark.parametrize(
     "existing", ["libm.so.6:libdl.so.2", " libm.so.6  libdl.so.2:", f"libm.so.6:{SHIM}:libdl.so.2"]
 )
@@ -156,6 +165,27 @@ def test_a_program_that_changes_user_gets_a_warning_exactly_when_it_ignores_the_
         pytest.skip(f"this system does not honour {kind} here")
     warning = f"{program} is {kind}, so it ignores LD_PRELOAD, and so may the programs that it starts"
     assert outcome == Outcome(0, "without the shim\n", f"kimgshim: warning: {warning}\n")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file capabilities")
+def test_a_program_with_file_capabilities_gets_a_warning():
+    # Other users cannot enter pytest's own folders.
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        program = shutil.copy(cc("hello", HELLO), folder)
+        command = ["setpriv", "--reuid=12345", copy_install(Path(folder)), "run", program]
+        assert run(command) == Outcome(0, "with the shim\n", "")
+
+        version_2, net_bind_service = 0x02000000, 1 << 10
+        try:
+            os.setxattr(program, "security.capability", struct.pack("<5I", version_2, net_bind_service, 0, 0, 0))
+        except OSError as error:
+            pytest.skip(f"a file cannot have capabilities here: {error}")
+        outcome = run(command)
+    if outcome == Outcome(0, "with the shim\n", ""):
+        pytest.skip("this system does not honour file capabilities here")
+    assert outcome.stdout == "without the shim\n"
+    assert f"warning: {program} has file capabilities, so it ignores LD_PRELOAD" in outcome.stderr
 
 
 def test_a_command_that_cannot_start_ends_as_under_env(tmp_path):

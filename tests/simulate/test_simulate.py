@@ -89,9 +89,13 @@ def test_an_unsupported_driver_on_the_library_path_is_passed_over(simulate, prob
     assert f"does not support {tmp_path / name}" in outcome.stderr
 
 
-def test_a_driver_that_cannot_be_downloaded_serves_from_the_library_path(simulate, probe, module):
-    outcome = simulate("--gpu", "6.1", "--driver", "12.2", probe, module("sm_80"), local=535)
-    assert outcome.stdout == "CUDA 12.2\n6.1 NVIDIA GeForce GTX 1080: 209\n"
+@pytest.mark.parametrize(
+    ("branch", "cuda", "gpu"), [(535, "12.2", "5.0"), (535, "12.2", "9.0"), (470, "11.4", "3.5"), (470, "11.4", "8.7")]
+)
+def test_a_driver_that_cannot_be_downloaded_serves_from_the_library_path(simulate, probe, module, branch, cuda, gpu):
+    outcome = simulate("--gpu", gpu, "--driver", cuda, probe, module("sm_75"), local=branch)
+    assert outcome.stdout.startswith(f"CUDA {cuda}\n{gpu} ")
+    assert outcome.stdout.endswith(": 209\n")
     assert "warning" not in outcome.stderr
 
 
