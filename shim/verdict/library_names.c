@@ -48,10 +48,11 @@ static const char *const dispatching_families[] = {
 /* Extension modules whose own names say nothing, by the folder of their package. */
 static const char *const dispatching_packages[] = {"vllm/", "sgl_kernel/", "flashinfer/"};
 
-/* Profilers, direct storage, sparse extras and NVSHMEM. Their lists of GPUs differ from that of the framework. */
+/* Profilers, direct storage, sparse extras and NVSHMEM. Their lists of GPUs differ from that of the framework.
+ * libtorch_cpu has device code only where a profiler was linked into it, and libcudadevrt serves only the compiler. */
 static const char *const optional_families[] = {
-    "libcheckpoint", "libcudss",  "libcufile",  "libcupti",
-    "libcusparseLt", "libnvperf", "libnvshmem", "libtorch_nvshmem",
+    "libcheckpoint", "libcudss",   "libcufile",        "libcupti",     "libcusparseLt",
+    "libnvperf",     "libnvshmem", "libtorch_nvshmem", "libtorch_cpu", "libcudadevrt",
 };
 
 /* Matching the start of the name also takes in versions, static archives, and the copies that auditwheel and wheel

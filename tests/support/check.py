@@ -1,7 +1,7 @@
 """Runs `kimgshim check`, and reads its answer."""
 
 import json
-import subprocess
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -48,15 +48,24 @@ def measured(command: list[str | Path]) -> tuple[Outcome, int]:
     return outcome, int(kilobytes) * 1024
 
 
-def cuobjdump_command(path: Path) -> list[str | Path]:
-    return [part("cuda-12.9") / "bin/cuobjdump", "-all", "-lelf", "-lptx", path]
+def cuobjdump(*arguments: str | Path) -> str:
+    return run([part("cuda-12.9") / "bin/cuobjdump", *arguments]).stdout
 
 
 def cuobjdump_images(path: Path) -> set[str]:
     """The images that NVIDIA's tool lists, under our names for them."""
     images = set()
-    for line in subprocess.run(cuobjdump_command(path), capture_output=True, text=True).stdout.splitlines():
+    for line in cuobjdump("-all", "-lelf", "-lptx", path).splitlines():
         if line.startswith(("ELF file", "PTX file")):
             *_, target, kind = line.split(".")
+            # Below sm_90 there are no `a` targets; cuobjdump misreads a bit of some old cubins as one.
+            target = re.sub(r"^(sm_[1-8]\d)a$", r"\1", target)
             images.add(target if kind == "cubin" else target.replace("sm_", "compute_"))
     return images
+
+
+def architectures_of_pytorch(environment: Path) -> list[str]:
+    """Those that PyTorch itself says it has machine code for."""
+    script = "import torch; print(torch._C._cuda_getArchFlags())"
+    flags = run([environment / "bin/python", "-c", script]).stdout.split()
+    return [flag.rstrip("af") for flag in flags if flag.startswith("sm_")]
