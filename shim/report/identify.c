@@ -59,6 +59,7 @@ static void find_owner(struct arena *arena, struct library *library)
     owner_inspect_source(arena, library);
     if (library->installer == INSTALLER_CONDA || library->installer == INSTALLER_DPKG)
         return;
+    owner_find_interpreter(arena, library);
     owner_find_torch(arena, library);
     owner_find_other_copy(arena, library);
 }

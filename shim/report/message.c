@@ -177,8 +177,9 @@ static void add_also(struct text *out, struct subject subject)
         return;
     if (kernels)
         text_addf(out, "%s%zu ", complete ? "" : "at least ", kernels);
-    text_addf(out, "%s in %zu loaded %s %s no image for this GPU", kernels == 1 ? "kernel" : "kernels", libraries,
-              libraries == 1 ? "library" : "libraries", kernels == 1 ? "has" : "have");
+    text_addf(out, "%s in %zu loaded %s %s no %simage for this GPU", kernels == 1 ? "kernel" : "kernels", libraries,
+              libraries == 1 ? "library" : "libraries", kernels == 1 ? "has" : "have",
+              cause_is_obstacle(subject.finding->cause) ? "usable " : "");
     if (elsewhere)
         add_other_libraries(out, subject, libraries);
 }

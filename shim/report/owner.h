@@ -7,6 +7,7 @@
 /* owner_python.c: pip and uv. */
 bool owner_find_wheel(struct arena *arena, const char *path, struct library *library);
 bool owner_find_editable(struct arena *arena, const char *path, struct library *library);
+void owner_find_interpreter(struct arena *arena, struct library *library); /* for a build in place */
 void owner_find_other_copy(struct arena *arena, struct library *library);
 void owner_find_torch(struct arena *arena, struct library *library);
 

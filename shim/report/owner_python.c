@@ -32,14 +32,18 @@ static const char *running_program(struct arena *arena)
     return name ? clean_path(arena, name) : NULL;
 }
 
+static const char *running_python(struct arena *arena)
+{
+    const char *program = running_program(arena);
+    return program && starts_with(file_name_of(program), "python") ? program : NULL;
+}
+
 /* PREFIX/lib/python3.12/site-packages belongs to PREFIX/bin/python3.12. */
 static const char *python_of(struct arena *arena, const char *site)
 {
     const char *versioned = parent_of(arena, site);
-    if (!is_site(site) || !versioned || !starts_with(file_name_of(versioned), "python")) {
-        const char *program = running_program(arena);
-        return program && starts_with(file_name_of(program), "python") ? program : NULL;
-    }
+    if (!is_site(site) || !versioned || !starts_with(file_name_of(versioned), "python"))
+        return running_python(arena);
     const char *bin = path_in(arena, parent_of(arena, parent_of(arena, versioned)), "bin");
     const char *python = path_in(arena, bin, file_name_of(versioned));
     return path_exists(python) ? python : file_name_of(versioned);
@@ -165,6 +169,19 @@ static void add_sites_under(struct arena *arena, struct strings *sites, const ch
     }
 }
 
+/* The installation whose packages a virtual environment made with --system-site-packages sees too. */
+static const char *prefix_beneath(struct arena *arena, const char *prefix)
+{
+    static const char home[] = "home = ";
+    const char *settings = read_in(arena, prefix, "pyvenv.cfg");
+    const char *bin =
+        settings && strstr(settings, "include-system-site-packages = true") ? strstr(settings, home) : NULL;
+    if (!bin)
+        return NULL;
+    bin += strlen(home);
+    return parent_of(arena, arena_strndup(arena, bin, strcspn(bin, "\r\n")));
+}
+
 /* The folders that this process, or the shell that started it, would take Python packages from. */
 static struct strings sites_in_reach(struct arena *arena)
 {
@@ -174,8 +191,14 @@ static struct strings sites_in_reach(struct arena *arena)
         add_site(arena, &sites, *folder ? folder : NULL);
 
     const char *own = parent_of(arena, parent_of(arena, running_program(arena)));
-    const char *candidates[] = {own, same_string(own, "/usr") ? "/usr/local" : NULL, getenv("VIRTUAL_ENV"),
-                                getenv("CONDA_PREFIX"), path_in(arena, getenv("HOME"), ".local")};
+    const char *beneath = prefix_beneath(arena, own);
+    bool system = same_string(own, "/usr") || same_string(beneath, "/usr");
+    const char *candidates[] = {own,
+                                beneath,
+                                system ? "/usr/local" : NULL,
+                                getenv("VIRTUAL_ENV"),
+                                getenv("CONDA_PREFIX"),
+                                path_in(arena, getenv("HOME"), ".local")};
     for (size_t i = 0; i < COUNT_OF(candidates); i++)
         if (candidates[i] && !strings_contain(&prefixes, candidates[i]) && strings_add(arena, &prefixes, candidates[i]))
             add_sites_under(arena, &sites, candidates[i]);
@@ -212,6 +235,12 @@ bool owner_find_editable(struct arena *arena, const char *path, struct library *
         }
     }
     return best_record && describe_wheel(arena, best_site, best_record, library);
+}
+
+void owner_find_interpreter(struct arena *arena, struct library *library)
+{
+    if (!library->python && library->source && !library->cmake_build)
+        library->python = running_python(arena);
 }
 
 void owner_find_other_copy(struct arena *arena, struct library *library)

@@ -49,7 +49,7 @@ static void add_likely_history(struct text *out, const struct situation *situati
     else if (situation->prebuilt || situation->finding->origin != ORIGIN_LIBRARY || situation->verdict.image->suffix)
         return;
     else if (is_nvcc_default(situation))
-        text_addf(out, "; a lone sm_%u is what nvcc builds when it is given no architecture",
+        text_addf(out, "; sm_%u is nvcc's default, so the build may not have named an architecture",
                   situation->verdict.image->sm);
     else if (module_lone_sm(&situation->finding->module))
         text_add(out, "; a lone architecture usually means a build on another GPU, or with none visible");

@@ -93,15 +93,8 @@ static const char *trouble_of(const struct finding *finding)
         if (finding->error == LOAD_NO_BINARY)
             return "the driver found no kernel image";
         return finding->error ? "the driver refused the kernel image" : "unreadable kernel image";
-    case CAUSE_JIT_FORCED:
-    case CAUSE_JIT_DISABLED:
-    case CAUSE_JIT_MISSING:
-    case CAUSE_PTX_SHADOWED:
-    case CAUSE_PTX_TOO_NEW:
-    case CAUSE_DRIVER_TOO_OLD:
-        return "no kernel image can load";
     default:
-        return "no kernel image";
+        return cause_is_obstacle(finding->cause) ? "no kernel image can load" : "no kernel image";
     }
 }
 

@@ -39,6 +39,11 @@ bool cause_from_name(const char *name, enum cause *cause)
     return false;
 }
 
+bool cause_is_obstacle(enum cause cause)
+{
+    return cause >= CAUSE_JIT_FORCED && cause <= CAUSE_DRIVER_TOO_OLD;
+}
+
 /* The first variable wins even when it is 0. */
 static bool switched_on(const char *variable, const char *fallback)
 {

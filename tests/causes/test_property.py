@@ -5,12 +5,13 @@ KIMGSHIM_TEST_SEED and KIMGSHIM_TEST_MIXES give other mixes, and more of them.
 
 import os
 import random
-import struct
-import subprocess
+
 
 import pytest
-from support.paths import BUILD, part
+from support.paths import BUILD
 from support.run import run_on_gpu
+
+from causes.libraries import fatbin
 
 SEED = int(os.environ.get("KIMGSHIM_TEST_SEED", "209"))
 MIXES = int(os.environ.get("KIMGSHIM_TEST_MIXES", "40"))
@@ -18,26 +19,6 @@ MIXES = int(os.environ.get("KIMGSHIM_TEST_MIXES", "40"))
 SHARED = "75 80 86 87 89 90 90a 100 100a 100f 103 103a 103f 120 120a 120f 121 121a"
 TARGETS = {"12.9": f"50 52 60 61 70 72 101 101a {SHARED}".split(), "13.2": f"88 110 110a 110f {SHARED}".split()}
 TARGETS["12.0"] = "50 52 60 61 70 72 75 80 86 87 89 90".split()
-PTX_ISA = {"12.0": "8.0", "12.9": "8.8", "13.2": "9.2"}
-
-
-def entry(image, toolkit):
-    """One entry of a fatbin, holding a kernel that has the image's name."""
-    kind, target = image.split("_")
-    folder = BUILD / "fixtures" / f"entries-{part(f'cuda-{toolkit}').name}"
-    fatbin = folder / f"{image}.fatbin"
-    if not fatbin.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        tools, code = part(f"cuda-{toolkit}") / "bin", folder / f"{image}.ptx"
-        code.write_text(f"\n.version {PTX_ISA[toolkit]}\n.target sm_{target}\n.address_size 64\n.entry {image}() {{ret;}}\n")
-        if kind == "sm":
-            subprocess.run([tools / "ptxas", "-w", f"-arch={image}", code, "-o", code.with_suffix(".cubin")], check=True)
-            code = code.with_suffix(".cubin")
-        option = f"--image3=kind={'elf' if kind == 'sm' else 'ptx'},sm={target},file={code}"
-        subprocess.run([tools / "fatbinary", "-64", f"--create={fatbin}.new", option], check=True)
-        os.rename(f"{fatbin}.new", fatbin)
-    return fatbin.read_bytes()[16:]
-
 
 # Slips of single drivers, about Jetson targets that CUDA 13 dropped or renamed. The rules leave them out.
 ODDITIES = {590: ["compute_72", "compute_101a", "sm_101a"], 595: ["compute_101a", "sm_101a"]}
@@ -83,8 +64,7 @@ def test_the_rules_agree_with_the_driver(driver, gpu, variables, tmp_path):
     mixes = [random_mix(generator, gpu, driver) for _ in range(MIXES)]
     files = [tmp_path / f"{number}.fatbin" for number in range(MIXES)]
     for file, (images, toolkit) in zip(files, mixes, strict=True):
-        entries = b"".join(entry(image, toolkit) for image in images)
-        file.write_bytes(struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries)
+        file.write_bytes(fatbin(images, toolkit))
 
     results = answers(files, gpu, driver, dict(variable.split("=") for variable in variables.split()))
     disagreements = [

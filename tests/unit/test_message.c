@@ -25,48 +25,6 @@ static struct finding failing_with(struct finding finding, int error, const char
     return finding;
 }
 
-static void each_cause_has_its_message(void **state)
-{
-    (void)state;
-    struct text out = {0};
-    struct report report = {.driver = {"595.45.04", "/usr/lib/libcuda.so.1", 132}};
-    struct finding finding = failing_with(finding_of(&arena, "sm_86", 86, 132), 200, "cudaErrorInvalidKernelImage");
-    finding.module.damage = "fatbin entry at 0x1f40 claims 8192 bytes, 512 remain";
-    say(&out, "a file that was cut short", &report, finding);
-
-    finding = failing_with(finding_of(&arena, "sm_75,sm_80", 75, 132), 98, "cudaErrorInvalidDeviceFunction");
-    finding.kernel = "_Z5scaleI13__nv_bfloat16EvPT_";
-    finding.module.images[0].has_kernel = PRESENCE_NO;
-    finding.module.images[1].has_kernel = PRESENCE_YES;
-    say(&out, "a kernel that was compiled out", &report, finding);
-
-    finding = finding_of(&arena, "sm_86", 86, 132);
-    finding.target.jit_forced = true;
-    strings_add(&arena, &report.environment, "CUDA_FORCE_JIT=1");
-    say(&out, "PTX is forced", &report, finding);
-
-    finding = finding_of(&arena, "compute_80", 86, 132);
-    say(&out, "PTX is forbidden", &report, failing_with(finding, 223, "cudaErrorJitCompilationDisabled"));
-    say(&out, "no PTX compiler", &report, failing_with(finding, 221, "cudaErrorJitCompilerNotFound"));
-
-    finding = finding_of(&arena, "compute_80,compute_90a", 120, 129);
-    say(&out, "the wrong PTX is picked", &bare_report, failing_with(finding, 218, "cudaErrorInvalidPtx"));
-    finding = finding_of(&arena, "sm_80@13.2,compute_80@13.2", 90, 131);
-    say(&out, "PTX from a later toolkit", &bare_report, failing_with(finding, 222, "cudaErrorUnsupportedPtxVersion"));
-    finding = finding_of(&arena, "sm_86", 86, 114);
-    say(&out, "a later format", &bare_report, failing_with(finding, 200, "cudaErrorInvalidKernelImage"));
-
-    say(&out, "desktop code on an Orin", &bare_report, finding_of(&arena, "sm_80,sm_90", 87, 129));
-    say(&out, "B200 code on a B300", &report, finding_of(&arena, "sm_80,sm_90a,sm_100a", 103, 132));
-    say(&out, "a newer GPU", &report, finding_of(&arena, "sm_61", 75, 132));
-    say(&out, "an older GPU", &bare_report, finding_of(&arena, "sm_75,sm_80,compute_80", 61, 129));
-    say(&out, "a GPU in between", &report, finding_of(&arena, "sm_75,sm_90,compute_90", 86, 132));
-    say(&out, "a refusal against the rules", &report, finding_of(&arena, "sm_86", 86, 132));
-    for (enum cause cause = CAUSE_BAD_IMAGE; cause <= CAUSE_UNKNOWN; cause++)
-        assert_non_null(strstr(text_str(&out), arena_printf(&arena, "(%s)\n", cause_name(cause))));
-    assert_matches_file(&out, "causes.txt");
-}
-
 static void say_of_unknown_kernels(struct text *out)
 {
     struct finding finding = finding_of(&arena, "sm_70,sm_75", 86, 132);
@@ -123,7 +81,13 @@ static void a_gap_keeps_its_line_and_gives_its_reason(void **state)
     say_of_unknown_kernels(&out);
     say_of_other_origins(&out);
 
-    struct finding finding = finding_of(&arena, "sm_75,sm_120", 90, 132);
+    struct finding finding = failing_with(finding_of(&arena, "sm_86", 86, 132), 200, "cudaErrorInvalidKernelImage");
+    finding.module.damage = "fatbin entry at 0x1f40 claims 8192 bytes, 512 remain";
+    say(&out, "a file that was cut short", &bare_report, finding);
+    say(&out, "a refusal against the rules", &bare_report, finding_of(&arena, "sm_86", 86, 132));
+    say(&out, "a build that may have named no architecture", &bare_report, finding_of(&arena, "sm_52", 86, 132));
+
+    finding = finding_of(&arena, "sm_75,sm_120", 90, 132);
     finding.module.images[1].kind = IMAGE_OTHER;
     say(&out, "an image of an unknown kind", &bare_report, finding);
     finding.module = (struct module){0};
@@ -217,7 +181,7 @@ static void the_error_text_is_short_and_safe_as_a_format(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_cause_has_its_message),
+
         cmocka_unit_test(a_gap_keeps_its_line_and_gives_its_reason),
         cmocka_unit_test(a_message_fits_one_write_whatever_the_names),
         cmocka_unit_test(colour_adds_nothing_but_escape_sequences),

@@ -1,0 +1,19 @@
+/* A library that launches one kernel. With BF16, the kernel is left out of images for GPUs that lack the type. */
+#ifdef BF16
+struct __nv_bfloat16;
+typedef __nv_bfloat16 element;
+#else
+typedef float element;
+#endif
+
+#if !defined(BF16) || !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
+__global__ void scale(element *) {}
+
+extern "C" int run(void)
+{
+    scale<<<1, 1>>>(nullptr);
+    return cudaGetLastError();
+}
+#endif
+
+__global__ void fill(int *) {}
