@@ -101,6 +101,27 @@ def test_a_changed_verdict_is_pointed_out(tmp_path):
     assert finding["why"] in text
 
 
+def test_run_time_code_is_not_blamed_on_its_loader(tmp_path):
+    text = merge(save(tmp_path, with_finding(example(), origin="run-time")))
+    assert overview(text)[0].startswith("sm_87: error in run-time code loaded by `libtorch_cuda.so`")
+    assert "verdict: " not in text
+
+
+@pytest.mark.parametrize(
+    ("gpus", "command"),
+    [
+        ("sm_87 sm_120", "simulate --gpu sm_87,sm_120 --driver 575.57.08 -- ~/env/bin/python train.py"),
+        ("sm_87 sm_30", "simulate --gpu sm_87 --driver "),
+        ("sm_120 sm_35", "simulate --gpu sm_120 --driver "),
+        ("sm_87 " * 9, "simulate --gpu sm_87 --driver "),
+        ("sm_53", "check --gpu sm_53 --driver 575.57.08 -- ~/env/lib/libtorch_cuda.so"),
+    ],
+)
+def test_the_closing_command_asks_only_for_what_can_be_simulated(tmp_path, gpus, command):
+    report = example(devices=[{"index": index, "arch": arch} for index, arch in enumerate(gpus.split())])
+    assert merge(save(tmp_path, on_gpu(report, gpus.split()[0]))).splitlines()[-2].startswith(f"kimgshim {command}")
+
+
 def test_keys_and_names_from_a_later_release_are_passed_over(tmp_path):
     text = merge(save(tmp_path, with_finding(example(weather="fine"), cause="moon-phase", colour=[1])))
     assert "The saved cause is not one that this release knows" in text

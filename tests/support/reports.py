@@ -1,7 +1,7 @@
 """Saved reports to test and time `kimgshim report` with, and what the tests of whole jobs and of Python share."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 

@@ -26,6 +26,8 @@ struct section {
 static void add_subject(struct text *out, const struct finding *finding)
 {
     text_addf(out, "%s in ", finding->suspected ? "suspected fault" : severity_name(finding->severity));
+    if (finding->origin == ORIGIN_RUN_TIME)
+        text_add(out, "run-time code loaded by ");
     if (finding->library.path)
         markdown_add_code(out, file_name_of(finding->library.path), NAME_LIMIT);
     else

@@ -2,16 +2,16 @@
 
 #include "base/util.h"
 #include "kimgshim/report/block.h"
+#include "kimgshim/simulate/plan.h"
 
 enum {
     LONGEST_COMMAND = 2000,
     LONGEST_SETTING = 32,
-    MOST_SIMULATED_GPUS = 8,
 };
 
 /* The variables that change which image is loaded, or when. */
-static const char *const settings[] = {"CUDA_MODULE_LOADING", "CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT",
-                                       "CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"};
+static const char *const settings[] = {"CUDA_MODULE_LOADING", "CUDA_MODULE_DATA_LOADING", "CUDA_FORCE_PTX_JIT",
+                                       "CUDA_FORCE_JIT",      "CUDA_DISABLE_PTX_JIT",     "CUDA_DISABLE_JIT"};
 
 void text_add_command(struct text *text, const struct strings *words)
 {
@@ -35,13 +35,26 @@ static void add_settings(struct text *line, const struct report *report)
     }
 }
 
+static bool can_simulate_all(const struct report *report)
+{
+    struct plan plan = {0};
+    for (; plan.gpu_count < report->device_count; plan.gpu_count++)
+        if (plan.gpu_count == MAX_GPUS ||
+            !(plan.gpus[plan.gpu_count].model = model_for(report->devices[plan.gpu_count].sm)))
+            return false;
+    size_t count;
+    const struct release *releases = simulated_releases(&count);
+    for (size_t i = 0; i < count; i++)
+        if (plan_suits(&plan, &releases[i]))
+            return true;
+    return false;
+}
+
 /* All of them where possible, since the program may ask for a GPU by its number. */
 static void add_gpus(struct text *line, const struct report *report, const struct device *failed)
 {
-    bool all = report->device_count <= MOST_SIMULATED_GPUS && (size_t)failed->index < report->device_count &&
-               report->devices[failed->index].sm == failed->sm;
-    for (size_t i = 0; all && i < report->device_count; i++)
-        all = report->devices[i].sm != 0;
+    bool all = (size_t)failed->index < report->device_count && report->devices[failed->index].sm == failed->sm &&
+               can_simulate_all(report);
     for (size_t i = 0; all && i < report->device_count; i++)
         text_addf(line, "%ssm_%u", i ? "," : " --gpu ", report->devices[i].sm);
     if (!all)
@@ -58,32 +71,52 @@ static void add_driver(struct text *line, const struct driver *driver)
         text_addf(line, " --driver %u.%u", driver->cuda / 10, driver->cuda % 10);
 }
 
-static void add_program(struct text *line, const struct strings *words)
+static void add_words(struct text *line, const struct strings *words, const char *placeholder)
 {
     struct text command = {0};
     text_add_command(&command, words);
-    text_addf(line, " -- %s\n", command.length && command.length <= LONGEST_COMMAND ? text_str(&command) : "COMMAND");
+    text_addf(line, " -- %s\n", command.length && command.length <= LONGEST_COMMAND ? text_str(&command) : placeholder);
     line->failed |= command.failed;
     text_free(&command);
 }
 
-void reproduce_add_section(struct text *out, const struct report *report, const struct finding *finding, bool several)
+static void suggest_simulate(struct text *out, struct text *line, const struct report *report,
+                             const struct finding *finding)
 {
-    text_addf(out, "\n### Reproduce %swithout the GPU\n\n", several ? "finding 1 " : "");
     text_add(out, "This runs NVIDIA's real driver on a simulated GPU, where kernels load but do not execute. "
                   "With the saved JSON at hand, `--like FILE` in place of `--gpu` and `--driver` comes closer still.");
     if (report->process.rank.known)
         text_add(out, " The command is that of one rank, and may need its launcher.");
     if (finding->target.jit_missing)
         text_add(out, " Only `--like` takes away the PTX compiler, which was missing here.");
-    text_add(out, "\n\n");
+    add_settings(line, report);
+    text_add(line, "kimgshim simulate");
+    add_gpus(line, report, &finding->device);
+    add_driver(line, &report->driver);
+    add_words(line, &report->process.command, "COMMAND");
+}
 
+static void suggest_check(struct text *out, struct text *line, const struct report *report,
+                          const struct finding *finding)
+{
+    text_addf(out,
+              "`kimgshim simulate` cannot play sm_%u. This judges the file by the driver's rules, and runs nothing.",
+              finding->device.sm);
+    const char *path = finding->origin == ORIGIN_RUN_TIME ? NULL : finding->library.path;
+    text_addf(line, "kimgshim check --gpu sm_%u", finding->device.sm);
+    add_driver(line, &report->driver);
+    add_words(line, &(struct strings){&path, path != NULL}, "FILE");
+}
+
+void reproduce_add_section(struct text *out, const struct report *report, const struct finding *finding, bool several)
+{
     struct text line = {0};
-    add_settings(&line, report);
-    text_add(&line, "kimgshim simulate");
-    add_gpus(&line, report, &finding->device);
-    add_driver(&line, &report->driver);
-    add_program(&line, &report->process.command);
+    text_addf(out, "\n### Reproduce %swithout the GPU\n\n", several ? "finding 1 " : "");
+    if (finding->device.sm && !model_for(finding->device.sm))
+        suggest_check(out, &line, report, finding);
+    else
+        suggest_simulate(out, &line, report, finding);
+    text_add(out, "\n\n");
     markdown_add_fenced(out, "sh", &line);
     text_free(&line);
 }
