@@ -122,8 +122,14 @@ def scaling(scratch: Path) -> Iterator[Row]:
         write_files(scratch / str(count), files)
         (scratch / f"{count}.whl").write_bytes(archives.zipped(files))
         (scratch / f"{count}.tar").write_bytes(archives.oci_image([files, files]))
-    for kind, suffix in (("a folder", ""), ("a wheel", ".whl"), ("each of an image's two layers", ".tar")):
-        few, many = best_times(*(check("--gpu=8.6", scratch / f"{count}{suffix}") for count in counts), runs=15)
+    for kind, suffix, gpu in (
+        ("a folder", "", "8.6"),
+        ("a folder where every package fails", "", "7.5"),
+        ("a wheel", ".whl", "8.6"),
+        ("each of an image's two layers", ".tar", "8.6"),
+    ):
+        commands = [check("--gpu", gpu, scratch / f"{count}{suffix}") for count in counts]
+        few, many = best_times(*commands, status=int(gpu == "7.5"), runs=15)
         yield Row(
             f"{counts[1] * 10:,} files in {kind}",
             f"{many * 1000:.0f} ms; {many / few:.1f} times as long",

@@ -178,3 +178,16 @@ def test_too_many_fatbins_are_refused_within_the_cap():
 def test_an_image_with_too_many_layers_is_refused():
     Path("i.tar").write_bytes(image_of(json.dumps([{"Layers": ["1/layer.tar"] * 1025}]).encode(), tar({"k.so": GOOD})))
     assert check("--gpu=8.6", "i.tar").stderr == "kimgshim: i.tar: it has more layers than the limit of 1024\n"
+
+
+@pytest.mark.parametrize("doublings", [18, 32])
+def test_a_name_that_demangles_without_end_is_refused(doublings):
+    """f<A<int, int>, A<that, that>, ...>: each argument holds the one before it twice."""
+    earlier = "123456789ABCDEFGHIJKLMNOPQRSTUVW"[:doublings]
+    name = "_Z1fI1AIiiE" + "".join(f"S0_IS{index}_S{index}_E" for index in earlier) + "Evv"
+    write_files(Path("d"), {"a.so": library(fatbin("sm_75", [name.encode()])), "b.so": library(fatbin("sm_75", [b"_Z1gv"]))})
+    outcome, peak = measured([KIMGSHIM, "check", "--gpu=8.6", "--kernels", "d"])
+    assert outcome.status == 2
+    assert outcome.stderr == "kimgshim: d/a.so: a kernel's name, once demangled, is longer than the limit of 1 MiB\n"
+    assert "  kernels: g()\n" in outcome.stdout
+    assert peak < 1 << 30

@@ -132,6 +132,18 @@ class TestWhatCounts:
         assert verdict_of(library(fatbin_of(entry("sm_75"), entry("sm_86", kind=0x80))), 2) == ["unknown"]
 
 
+@pytest.mark.parametrize("given", ["env", "./env/", "../{here}/env"])
+def test_each_of_many_files_gets_its_own_package(given, tmp_path):
+    site = Path("env/lib/python3.12/site-packages")
+    for number in range(100):
+        write_files(site, archives.installed({f"p{number}/k.so": STALE if number % 9 else GOOD}, f"p{number}"))
+    record = b'{"name": "z", "version": "2", "files": ["lib/python3.12/site-packages/z/k.so"]}'
+    write_files(Path("env"), {"conda-meta/z-2-0.json": record, "lib/python3.12/site-packages/z/k.so": GOOD})
+    files = checked_files("--gpu=8.6", given.format(here=tmp_path.name), status=1)
+    assert len(files) == 101
+    assert all(file["package"] == Path(path).parent.name for path, file in files.items())
+
+
 def test_an_optional_library_fails_only_when_asked_about():
     write_files(Path("env"), {"pyvenv.cfg": b"", "lib/libcufile.so.1": STALE})
     assert (

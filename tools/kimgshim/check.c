@@ -1,8 +1,10 @@
 /* kimgshim check: will these files load on those GPUs?
  *
- * walk -> file -> code -> judge fills the survey, going through bundle for each archive; text or json shows it. */
-#include "kimgshim/check/judge.h"
+ * walk -> file -> code -> judge fills the survey, going through bundle for each archive; reasons adds
+ * owners and advice; text or json shows it. */
+#include "kimgshim/check/name_trial.h"
 #include "kimgshim/check/output.h"
+#include "kimgshim/check/reasons.h"
 #include "kimgshim/check/walk.h"
 #include "kimgshim/cli.h"
 #include "report/names.h"
@@ -53,9 +55,11 @@ static int check(struct arena *arena, const struct request *request)
     walk_paths(&survey);
     progress_clear(&survey.progress);
     survey_compact(&survey);
-    if (request->kernels || survey_tally(&survey).failing)
+    if (request->kernels || survey_tally(&survey).failing) {
         demangler_load();
-    judge_explain(&survey);
+        name_trial_run(&survey);
+    }
+    reasons_add(&survey);
 
     for (size_t i = 0; i < survey.record_count; i++)
         if (survey.records[i].trouble)

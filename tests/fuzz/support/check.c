@@ -2,8 +2,8 @@
 
 #include "base/util.h"
 #include "kimgshim/check/file.h"
-#include "kimgshim/check/judge.h"
 #include "kimgshim/check/output.h"
+#include "kimgshim/check/reasons.h"
 #include "kimgshim/check/stream.h"
 
 #include <jansson.h>
@@ -36,7 +36,7 @@ static void check_input(const struct input *input, bool as_json)
     struct survey survey = {.arena = &arena, .request = fixed_request(), .root_length = strlen(input->path)};
     check_file(&survey, input);
     survey_compact(&survey);
-    judge_explain(&survey);
+    reasons_add(&survey);
     char *text = output_of(as_json ? output_json : output_text, &survey);
     json_t *json = as_json ? json_loads(text, JSON_REJECT_DUPLICATES, NULL) : NULL;
     REQUIRE(as_json ? json != NULL : is_safe_on_terminal(text));

@@ -1,11 +1,9 @@
 #include "kimgshim/check/judge.h"
 
-#include "report/explain.h"
 #include "verdict/drivers.h"
 #include "verdict/gpus.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum {
     KERNELS_NAMED = 3,             /* without --kernels */
@@ -226,43 +224,4 @@ void judge_code(struct survey *survey, const struct input *input, struct code *c
     if (record && (hearing.inventory->trouble || code->arena.exhausted))
         spoil(survey->request, record,
               code->arena.exhausted ? "out of memory" : arena_strdup(survey->arena, hearing.inventory->trouble));
-}
-
-static void identify(struct arena *arena, struct record *record)
-{
-    record->library.path = record->path;
-    char *real_path = record->member ? NULL : realpath(record->path, NULL);
-    if (real_path && (record->library.path = arena_strdup(arena, real_path)))
-        library_identify(arena, &record->library);
-    free(real_path);
-}
-
-static void explain(struct survey *survey, const struct record *record, size_t gpu)
-{
-    const struct request *request = survey->request;
-    struct answer *answer = &record->answers[gpu];
-    struct finding finding = {
-        .library = record->library,
-        .module = answer->example,
-        .module_is_typical = answer->state == LIBRARY_MISSING,
-        .device = request->machine.devices[gpu],
-        .target = request->targets[gpu],
-    };
-    finding.library.state = answer->state;
-    finding_explain(survey->arena, &request->machine, &finding);
-    answer->why = finding.why;
-    answer->fix = finding.fix;
-}
-
-void judge_explain(struct survey *survey)
-{
-    const struct request *request = survey->request;
-    for (size_t i = 0; i < survey->record_count; i++) {
-        struct record *record = &survey->records[i];
-        if (record->answers && (request->json || record_fails(survey, record)))
-            identify(survey->arena, record);
-        for (size_t gpu = 0; record->answers && gpu < request->machine.device_count; gpu++)
-            if (record->answers[gpu].fails)
-                explain(survey, record, gpu);
-    }
 }

@@ -4,9 +4,11 @@
 #include "kimgshim/check/document.h"
 #include "kimgshim/check/hashes.h"
 #include "kimgshim/check/names.h"
+#include "report/folders.h"
 
 #include <jansson.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     METADATA_LIMIT = 16 << 20, /* PyTorch's conda record, with a hash for each of its files, has 5 MiB */
@@ -180,14 +182,25 @@ static const struct owner *owner_of(const struct owners *owners, const char *mem
     return found ? found->owner : owners->wheels == 1 ? owners->wheel : NULL;
 }
 
-void owners_finish(struct owners *owners, struct survey *survey, size_t first)
+/* The name by which a listing would claim the file; NULL if it needs no owner. */
+static const char *unowned_name(struct owners *owners, const struct record *record)
+{
+    if (!record->answers || record->library.package || record->identified)
+        return NULL;
+    char *name = arena_strdup(&owners->arena, record->member ? record->member : record->path);
+    if (name)
+        path_clean(name);
+    return name;
+}
+
+static void give_owners(struct owners *owners, struct survey *survey, size_t first, bool on_disk)
 {
     if (owners->claim_count && first < survey->record_count)
         qsort(owners->claims, owners->claim_count, sizeof *owners->claims, compare_claims);
     for (size_t i = first; i < survey->record_count; i++) {
         struct record *record = &survey->records[i];
-        const struct owner *owner =
-            record->answers && !record->library.package ? owner_of(owners, record->member) : NULL;
+        const char *name = on_disk == !record->member ? unowned_name(owners, record) : NULL;
+        const struct owner *owner = name ? owner_of(owners, name) : NULL;
         if (owner) {
             record->library.package = arena_strdup(survey->arena, owner->package);
             record->library.version = arena_strdup(survey->arena, owner->version);
@@ -196,4 +209,27 @@ void owners_finish(struct owners *owners, struct survey *survey, size_t first)
     }
     survey->arena->exhausted |= owners->arena.exhausted;
     arena_free(&owners->arena);
+}
+
+void owners_finish(struct owners *owners, struct survey *survey, size_t first)
+{
+    give_owners(owners, survey, first, false);
+}
+
+bool owners_listed_in(const char *path)
+{
+    return ends_with(path, ".dist-info/RECORD") || is_conda_meta(path);
+}
+
+void owners_from_listings(struct survey *survey)
+{
+    struct owners owners = {0};
+    for (size_t i = 0; i < survey->listings.count; i++) {
+        struct input listing = {.member = survey->listings.items[i]};
+        if (source_open(listing.member, &listing.source)) {
+            owners_read(&owners, &listing);
+            close(listing.source.fd);
+        }
+    }
+    give_owners(&owners, survey, 0, true);
 }

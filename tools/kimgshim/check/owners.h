@@ -21,5 +21,11 @@ struct owners {
 /* Takes the member if it is such metadata. */
 bool owners_read(struct owners *owners, const struct input *input);
 
+/* Whether a file in a folder is pip's or conda's list of one package's files. */
+bool owners_listed_in(const char *path);
+
+/* Reads the survey's listings, once, and gives owners to its files on disk that have not been identified. */
+void owners_from_listings(struct survey *survey);
+
 /* Gives the survey's records from `first` on their owners, unless they have one. Frees `owners`. */
 void owners_finish(struct owners *owners, struct survey *survey, size_t first);

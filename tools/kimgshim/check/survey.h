@@ -28,6 +28,7 @@ struct record {
     bool retracted;  /* it was made from bytes that then proved damaged */
 
     struct library library;
+    bool identified; /* library_identify has searched around it */
     bool dispatches, pooled;
     struct module images;   /* every distinct one */
     struct answer *answers; /* one for each GPU; NULL if nothing could be read */
@@ -38,6 +39,7 @@ struct survey {
     const struct request *request;
     struct record *records;
     size_t record_count;
+    struct strings listings; /* the files in folders that say which package owns what */
     size_t files_seen, files_ignored;
     size_t root_length, ignore_from; /* of the argument being checked: its length, and where its last name starts */
     struct progress progress;

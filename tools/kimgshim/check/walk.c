@@ -5,6 +5,7 @@
 #include "base/util.h"
 #include "kimgshim/check/file.h"
 #include "kimgshim/check/names.h"
+#include "kimgshim/check/owners.h"
 #include "kimgshim/check/stream.h"
 
 #include <dirent.h>
@@ -146,6 +147,8 @@ static void visit_entry(struct walk *walk, int folder, const struct dirent *entr
 {
     const char *name = entry->d_name;
     unsigned char type = type_of(folder, entry);
+    if (type == DT_REG && owners_listed_in(place.path))
+        strings_add(walk->survey->arena, &walk->survey->listings, place.path);
     if (type != DT_DIR && name_is_plain_data(name)) {
         walk->survey->files_seen += type == DT_REG;
         return;
