@@ -24,6 +24,9 @@ function(link_as_shim target)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME kimgshim LINK_DEPENDS ${exports})
 endfunction()
 
-add_library(kimgshim_shim SHARED ${shim_sources})
+add_library(kimgshim_objects OBJECT ${shim_sources})
+target_link_libraries(kimgshim_objects PRIVATE kimgshim_core)
+
+add_library(kimgshim_shim SHARED $<TARGET_OBJECTS:kimgshim_objects>)
 link_as_shim(kimgshim_shim)
 set_target_properties(kimgshim_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

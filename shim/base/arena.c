@@ -23,6 +23,9 @@ static struct arena_block *add_block(struct arena *arena, size_t needed)
     size_t size = arena->blocks ? arena->blocks->size * 2 : FIRST_BLOCK_SIZE;
     if (size > LARGEST_SHARED_BLOCK)
         size = LARGEST_SHARED_BLOCK;
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+    size = 0; /* a block for each allocation, so that AddressSanitizer sees an overrun */
+#endif
     if (size < needed)
         size = needed;
     struct arena_block *block = calloc(1, sizeof *block + size);

@@ -55,12 +55,6 @@ struct fatbin_wrapper {
 
 /* Of the structures below, only the leading fields are declared. */
 
-struct runtime_launch_config {
-    struct dimensions grid, block;
-    size_t shared_bytes;
-    void *stream;
-};
-
 struct driver_launch_config {
     struct dimensions grid, block;
     unsigned shared_bytes;

@@ -15,10 +15,24 @@ bool hook_find(const char *name, enum hook *hook)
     return false;
 }
 
+static bool note_first_shim(const struct object *object, void *is_us)
+{
+    *(bool *)is_us = object_holds(object, (const void *)hand_out);
+    return object_is_shim(object);
+}
+
+/* Where two copies of the shim are loaded, the first one is to see everything. */
+static bool is_first_shim(void)
+{
+    bool is_us = false;
+    objects_visit(note_first_shim, &is_us);
+    return is_us;
+}
+
 static void *claim_bank(enum hook hook, void *real)
 {
     struct object object;
-    if (object_at(real, &object) && object_is_shim(&object))
+    if (!is_first_shim() || (object_at(real, &object) && object_is_shim(&object)))
         return real;
     for (unsigned bank = 0; bank < BANK_COUNT; bank++)
         if (bank_targets[hook][bank] == real)
@@ -41,7 +55,7 @@ void *hand_out(enum hook hook, void *real)
     return wrapper;
 }
 
-static bool is_exported_as(const void *function, const char *name)
+bool is_exported_as(const void *function, const char *name)
 {
     struct object object;
     shim_lock();

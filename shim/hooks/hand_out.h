@@ -12,3 +12,5 @@ void *hand_out(enum hook hook, void *real);
 /* For cuGetProcAddress, where one name stands for several functions: swaps `real` only if it is a function that we
  * wrap. */
 void *hand_out_recognised(const char *name, void *real);
+
+bool is_exported_as(const void *function, const char *name);

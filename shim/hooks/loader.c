@@ -6,6 +6,7 @@
 #include "hooks/next.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 
 typedef void *dlsym_function(void *handle, const char *name);
 
@@ -30,6 +31,12 @@ static bool is_ahead_of_us(const struct object *object)
     return object_at((const void *)next_dlsym, &shim) && object->position < shim.position;
 }
 
+/* As opposed to a wrapper that another copy of the shim has handed out. */
+static bool is_shim_export(const void *function, const char *name)
+{
+    return lies_in(function, object_is_shim) && is_exported_as(function, name);
+}
+
 /* What the caller's own dependencies offer, which no lookup made from here can see. */
 static void *find_in_scope(const void *caller, const char *name)
 {
@@ -47,7 +54,7 @@ static void *find_in_scope(const void *caller, const char *name)
 static void *find_behind_us(void *handle, const char *name, const void *caller)
 {
     void *found = next_dlsym()(RTLD_NEXT, name);
-    if (!lies_in(found, object_is_shim) && (found || handle != RTLD_DEFAULT))
+    if (!is_shim_export(found, name) && (found || handle != RTLD_DEFAULT))
         return found;
     found = find_in_scope(caller, name);
     if (found)
@@ -55,13 +62,28 @@ static void *find_behind_us(void *handle, const char *name, const void *caller)
     return found;
 }
 
+/* Before glibc 2.24 a failed RTLD_NEXT lookup leaves no error, and a program that trusts dlerror would call NULL. A
+ * trailing space makes a name that nothing defines. */
+static void leave_lookup_error(void *handle, const char *name)
+{
+    char undefined[128];
+    snprintf(undefined, sizeof undefined, "%s ", name);
+    if (dlerror())
+        (void)next_dlsym()(RTLD_NEXT, name);
+    else
+        (void)next_dlsym()(handle, undefined);
+}
+
 /* dlsym_entry.S jumps here, so the return address is the program's. */
 static void *dlsym_for_hook(void *handle, const char *name)
 {
     const void *caller = __builtin_return_address(0);
     void *found = handle == RTLD_NEXT ? NULL : next_dlsym()(handle, name);
-    if (handle == RTLD_NEXT || lies_in(found, object_is_shim))
+    if (handle == RTLD_NEXT || is_shim_export(found, name)) {
         found = find_behind_us(handle, name, caller);
+        if (!found)
+            leave_lookup_error(handle, name);
+    }
     enum hook hook;
     return found && hook_find(name, &hook) ? hand_out(hook, found) : found;
 }

@@ -79,6 +79,8 @@ INLINE void linked(struct call call, int input_type, const void *image, const ch
 {
     if (failed(call) && input_type <= LINK_INPUT_FATBIN)
         watch_load_failed(call.name, call.error, image, path);
+    else if (input_type == LINK_INPUT_FATBIN)
+        watch_link_input(image, path);
 }
 
 INLINE void looked_up(struct call call, enum use use, void *handle, const char *name, enum symbol_kind kind)

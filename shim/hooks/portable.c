@@ -4,6 +4,8 @@
 #include "base/objects.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <float.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,6 +64,35 @@ int checked_snprintf(char *to, size_t size, int flag, size_t room, const char *f
     int length = checked_vsnprintf(to, size, flag, room, format, args);
     va_end(args);
     return length;
+}
+
+/* What isnan and isinf become under the headers of glibc before 2.23. */
+PRIVATE int is_nan(double value) __asm__("__isnan");
+PRIVATE int is_infinite(double value) __asm__("__isinf");
+
+int is_nan(double value)
+{
+    return value != value;
+}
+
+int is_infinite(double value)
+{
+    return (value > DBL_MAX) - (value < -DBL_MAX);
+}
+
+/* glibc's pthread_atfork is a static stub that imports __register_atfork. The shim is never unloaded, so it need not
+ * say whose handlers these are. */
+typedef void fork_handler(void);
+__attribute__((weak)) int glibc_at_fork(fork_handler *prepare, fork_handler *parent, fork_handler *child,
+                                        void *owner) __asm__("__register_atfork");
+PRIVATE int at_fork(fork_handler *prepare, fork_handler *parent, fork_handler *child) __asm__("pthread_atfork");
+
+int at_fork(fork_handler *prepare, fork_handler *parent, fork_handler *child)
+{
+    if (glibc_at_fork)
+        return glibc_at_fork(prepare, parent, child, NULL);
+    __typeof__(at_fork) *of_musl = objects_symbol("pthread_atfork");
+    return of_musl ? of_musl(prepare, parent, child) : ENOSYS;
 }
 
 /* Debian's jansson is compiled for programs, which get their own copy of stdin. We never let it read from there. */

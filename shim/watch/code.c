@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 enum {
-    MAX_PARTS = 4096
+    MAX_PARTS = 4096,
+    LISTING_LIMIT = 16 << 20, /* unpacked bytes */
 };
 
 static size_t read_memory(const struct source *source, uint64_t position, void *buffer, size_t length)
@@ -161,6 +162,18 @@ bool backing_open(struct arena *arena, const struct code *code, struct backing *
         return true;
     backing_close(backing);
     return false;
+}
+
+bool code_kernels(struct arena *arena, const struct code *code, struct strings *kernels)
+{
+    const struct image *image = module_fullest_image(&code->module);
+    struct backing backing;
+    bool too_large = image && image->payload_size > LISTING_LIMIT && image->payload_size != SOURCE_SIZE_UNKNOWN;
+    if (!image || too_large || !backing_open(arena, code, &backing))
+        return false;
+    bool listed = module_kernels(arena, &backing.source, &code->module, kernels);
+    backing_close(&backing);
+    return listed;
 }
 
 /* The notes hold the build id. Where there is none, the program headers at least give the sizes. */

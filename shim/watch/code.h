@@ -17,6 +17,9 @@ bool code_read(struct arena *arena, const void *image, const char *path, struct 
 
 bool code_copy(struct arena *arena, const struct code *code, struct code *copy);
 
+/* Appends the module's kernels, unless that means unpacking too much, or its bytes are gone. */
+bool code_kernels(struct arena *arena, const struct code *code, struct strings *kernels);
+
 /* The bytes behind a code's headers. */
 struct backing {
     struct source source;

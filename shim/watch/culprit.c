@@ -1,25 +1,11 @@
 #include "watch/culprit.h"
 
 #include "base/peek.h"
+#include "cuda/api.h"
 #include "watch/launched.h"
+#include "watch/left_out.h"
 #include "watch/libraries.h"
 #include "watch/registry.h"
-
-enum {
-    LISTING_LIMIT = 16 << 20 /* unpacked bytes */
-};
-
-bool culprit_kernels(struct arena *arena, const struct code *code, struct strings *kernels)
-{
-    const struct image *image = module_fullest_image(&code->module);
-    struct backing backing;
-    bool too_large = image && image->payload_size > LISTING_LIMIT && image->payload_size != SOURCE_SIZE_UNKNOWN;
-    if (!image || too_large || !backing_open(arena, code, &backing))
-        return false;
-    bool listed = module_kernels(arena, &backing.source, &code->module, kernels);
-    backing_close(&backing);
-    return listed;
-}
 
 /* Several modules may register one template's stub. The runtime uses one, and the driver may have shown which. */
 static bool find_registered(struct arena *arena, const void *host, const struct target *target, struct culprit *culprit)
@@ -52,6 +38,16 @@ static bool find_loaded(struct arena *arena, const struct failure *failure, stru
     return load_read(arena, load, &culprit->code);
 }
 
+static bool find_left_out(struct arena *arena, const struct failure *failure, struct culprit *culprit)
+{
+    const char *kernel = failure->error->number == ERROR_NOT_FOUND ? peek_string(arena, failure->name) : NULL;
+    const struct code *code = kernel ? left_out_with(kernel) : NULL;
+    if (!code)
+        return false;
+    *culprit = (struct culprit){.name = kernel, .left_out = true};
+    return code_copy(arena, code, &culprit->code);
+}
+
 struct failed_load_search {
     struct arena *arena;
     const struct stack *stack;
@@ -74,7 +70,7 @@ static bool holds_launched_kernel(const struct load *load, void *context)
     if (search->tried++ == 0)
         launch_hints_gather(search->arena, search->stack, search->stub, &search->hints);
     const char *kernel =
-        culprit_kernels(search->arena, &code, &kernels) ? launch_hints_pick(&search->hints, &kernels) : NULL;
+        code_kernels(search->arena, &code, &kernels) ? launch_hints_pick(&search->hints, &kernels) : NULL;
     *search->culprit =
         (struct culprit){code, kernel, SYMBOL_KERNEL, .from_runtime = true, .typical = !kernel, .launch = true};
     return kernel || search->tried == MOST_TRIED;
@@ -112,7 +108,7 @@ bool culprit_find(struct arena *arena, const struct failure *failure, const stru
         return code_read(arena, failure->image, failure->path, &culprit->code);
     if (failure->api == API_RUNTIME && find_registered(arena, failure->subject, target, culprit))
         return true;
-    if (find_loaded(arena, failure, culprit))
+    if (find_left_out(arena, failure, culprit) || find_loaded(arena, failure, culprit))
         return true;
     if (failure->error->ambiguous)
         return failure->api == API_DRIVER && find_failed_earlier(arena, stack, failure->subject, culprit);

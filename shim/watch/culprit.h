@@ -12,11 +12,9 @@ struct culprit {
     bool from_runtime; /* it is part of a library that nvcc built, not the program's own load */
     bool typical;      /* the module was not seen, and this is one of the calling library's that cannot load */
     bool launch;       /* it turned out to be needed for a launch, whatever the call was */
+    bool left_out;     /* the driver's linker dropped it without a word */
 };
 
 /* False if there is no telling. `target` helps to choose where several modules come into question. */
 bool culprit_find(struct arena *arena, const struct failure *failure, const struct stack *stack,
                   const struct target *target, struct culprit *culprit);
-
-/* Appends the module's kernels, unless that means unpacking too much. */
-bool culprit_kernels(struct arena *arena, const struct code *code, struct strings *kernels);

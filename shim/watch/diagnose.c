@@ -121,7 +121,8 @@ static bool images_prove_it(const struct diagnosis *diagnosis)
     if (finding->cause == CAUSE_KERNEL_NOT_IN_IMAGE)
         return diagnosis->culprit.from_runtime || any_image_has_kernel(&finding->module);
     /* The driver has loaded this module, whatever our rules say of it; only a linked one loads without its code. */
-    bool own_lookup = diagnosis->failure->use == USE_LOOKUP && !diagnosis->culprit.from_runtime;
+    bool own_lookup =
+        diagnosis->failure->use == USE_LOOKUP && !diagnosis->culprit.from_runtime && !diagnosis->culprit.left_out;
     if (own_lookup && finding->error == ERROR_NOT_FOUND && !finding->module.part_count)
         return false;
     return finding->cause != CAUSE_UNKNOWN;
@@ -155,7 +156,7 @@ static void name_kernel(struct diagnosis *diagnosis)
     struct finding *finding = diagnosis->finding;
     const struct culprit *culprit = &diagnosis->culprit;
     struct strings kernels = {0};
-    if (culprit->name || culprit->typical || !culprit_kernels(diagnosis->arena, &culprit->code, &kernels))
+    if (culprit->name || culprit->typical || !code_kernels(diagnosis->arena, &culprit->code, &kernels))
         return;
     if (culprit->from_runtime && diagnosis->failure->lazy) {
         struct launch_hints hints;

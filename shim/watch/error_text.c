@@ -74,9 +74,12 @@ const char *watch_error_text(int error, const char *cuda_text)
         return cuda_text;
     shim_lock();
     struct incident *incident = incident_meant(code);
-    if (incident)
-        speak(&incident->finding); /* if it was held, it has now leaked into the program */
-    const char *text = incident && settings()->error_text ? extended_text(incident, cuda_text) : cuda_text;
+    shim_unlock();
+    if (!incident)
+        return cuda_text;
+    speak_if_new(&incident->finding); /* if it was held, it has now leaked into the program */
+    shim_lock();
+    const char *text = settings()->error_text ? extended_text(incident, cuda_text) : cuda_text;
     shim_unlock();
     return text;
 }

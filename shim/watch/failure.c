@@ -2,7 +2,6 @@
 #include "watch/failure.h"
 
 #include "cuda/lock.h"
-#include "report/names.h"
 #include "watch/diagnose.h"
 #include "watch/error_text.h"
 #include "watch/gpus.h"
@@ -59,14 +58,9 @@ static void observe(struct failure *failure)
 
     shim_lock();
     const struct incident *incident = incident_of(failure);
-    bool is_news = incident && (!incident->held || settings()->verbose) && is_unspoken(&incident->finding);
     shim_unlock();
-    if (is_news) {
-        demangler_load(); /* which may call dlopen, and so cannot wait until the lock is held */
-        shim_lock();
-        speak(&incident->finding);
-        shim_unlock();
-    }
+    if (incident && (!incident->held || settings()->verbose))
+        speak_if_new(&incident->finding);
     if (incident && incident->finding.severity == SEVERITY_ERROR && settings()->on_error != ON_ERROR_CONTINUE)
         end_process(settings()->on_error);
 }

@@ -4,11 +4,13 @@
 #include "cuda/lock.h"
 #include "report/explain.h"
 #include "report/message.h"
+#include "report/names.h"
 #include "watch/gpus.h"
 #include "watch/libraries.h"
 #include "watch/output.h"
 #include "watch/settings.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 enum {
@@ -24,7 +26,7 @@ size_t findings_spoken(void)
     return spoken_count;
 }
 
-bool is_unspoken(const struct finding *finding)
+static bool is_unspoken(const struct finding *finding)
 {
     for (const struct finding *earlier = spoken; earlier < spoken + spoken_count; earlier++)
         if (same_string(earlier->library.path, finding->library.path) && earlier->device.sm == finding->device.sm &&
@@ -101,4 +103,19 @@ void speak(const struct finding *finding)
     arena_free(&explanations[spoken_count]);
     if (announce(&explanations[spoken_count], &spoken[spoken_count]))
         spoken_count++;
+}
+
+void speak_if_new(const struct finding *finding)
+{
+    shim_lock();
+    bool is_new = is_unspoken(finding);
+    shim_unlock();
+    if (!is_new)
+        return;
+    int saved_errno = errno;
+    demangler_load(); /* which may call dlopen, and so cannot wait until the lock is held */
+    errno = saved_errno;
+    shim_lock();
+    speak(finding);
+    shim_unlock();
 }

@@ -47,12 +47,12 @@ void stack_capture(struct stack *stack)
 
 bool stack_reenters_shim(const struct stack *stack)
 {
-    struct object shim;
-    if (!object_at((const void *)walk_stack, &shim))
-        return false;
-    for (size_t i = 0; i < stack->depth; i++)
-        if (object_holds(&shim, stack->frames[i].address))
-            return !same_string(dynamic_function_at(shim.dynamic, stack->frames[i].function), "dlclose");
+    struct object object = {0};
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct frame *frame = &stack->frames[i];
+        if (!object_holds(&object, frame->address) && object_at(frame->address, &object) && object_is_shim(&object))
+            return !same_string(dynamic_function_at(object.dynamic, frame->function), "dlclose");
+    }
     return false;
 }
 

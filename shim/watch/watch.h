@@ -35,6 +35,9 @@ void watch_load(const void *handle, const void *image, const char *path);
 void watch_derive(const void *handle, const void *library, const char *kernel);
 void watch_unload(const void *handle);
 
+/* The driver's linker has accepted a fatbin, given as an image or a path. */
+void watch_link_input(const void *image, const char *path);
+
 /* A context now exists on this GPU. */
 void watch_device_opened(int device);
 

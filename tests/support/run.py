@@ -95,3 +95,12 @@ def run_on_gpu(
     **options: Any,
 ) -> Outcome:
     return run(command, {**gpu_environment(gpu, driver, shim), **(env or {})}, **options)
+
+
+def run_unchanged(
+    command: Sequence[str | Path], gpu: str, driver: int = 595, env: Mapping[str, str | Path] | None = None
+) -> Outcome:
+    """Runs with the shim, and checks that status and stdout are what they are without it."""
+    plain, watched = (run_on_gpu(command, gpu, driver, shim, env) for shim in (False, True))
+    assert (watched.status, watched.stdout) == (plain.status, plain.stdout), watched.stderr
+    return watched

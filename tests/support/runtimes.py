@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.build import Argument, compiled, nvcc
-from support.paths import part
+from support.build import Argument, cc, compiled, nvcc
+from support.paths import TESTS, part
+
+PROGRAMS = TESTS / "routes/programs"
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,22 @@ class Runtime:
     def build(self, name: str, source: Path, *flags: Argument, images: str) -> Path:
         return self.link(name, self.compile(source, *flags, images=images))
 
+    def routes(self, *flags: Argument, images: str = "sm_75") -> Path:
+        """The program that takes any of the runtime's routes to a kernel."""
+        return self.build("routes", PROGRAMS / "runtime_routes.cu", *flags, images=images)
+
 
 VERSIONS = ["11.8", "12.0", "12.4", "12.8", "12.9", "13.0", "13.2"]
 SHARED = [Runtime(version, "shared") for version in ["10.2", *VERSIONS]]
 STATIC = [Runtime(version, "static") for version in VERSIONS]
+SHARED_12, SHARED_13 = Runtime("12.9", "shared"), Runtime("13.2", "shared")
+STATIC_11, STATIC_12, STATIC_13 = (Runtime(version, "static") for version in ["11.8", "12.9", "13.2"])
+
+
+def kernel_library(runtime: Runtime, images: str) -> Path:
+    """A library for `host` to open."""
+    return runtime.build(f"lib{images}.so", PROGRAMS / "kernel_library.cu", images=images)
+
+
+def host() -> Path:
+    return cc("host", PROGRAMS / "host.c", "-ldl")

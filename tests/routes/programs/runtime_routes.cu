@@ -116,6 +116,17 @@ static cudaError_t occupancy()
     return cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, 32, 0);
 }
 
+// Mistakes that give the codes which missing code can give too.
+static cudaError_t misuse()
+{
+    int values[64] = {};
+    cudaError_t too_large = cudaMemcpyToSymbol(table, values, sizeof values);
+    cudaError_t no_variable = cudaMemcpyToSymbol(static_cast<void *>(values), values, 1);
+    cudaError_t no_kernel = cudaLaunchKernel(reinterpret_cast<void *>(misuse), 1, 1, arguments, 0, nullptr);
+    printf("misuse: %d %d %d\n", too_large, no_variable, no_kernel);
+    return no_kernel;
+}
+
 static cudaError_t unused()
 {
     return cudaSuccess;
@@ -127,7 +138,7 @@ static const struct {
 } routes[] = {
     {"chevrons", chevrons},         {"launch", launch},   {"extended", extended}, {"cooperative", cooperative},
     {"graph-node", graph_node},     {"capture", capture}, {"symbol", symbol},     {"attributes", attributes},
-    {"occupancy", occupancy},       {"unused", unused},
+    {"occupancy", occupancy},       {"misuse", misuse},   {"unused", unused},
 #if CUDART_VERSION >= 12020
     {"generic-node", generic_node},
 #endif

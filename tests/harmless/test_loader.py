@@ -1,0 +1,107 @@
+"""The shim replaces dlsym and exports CUDA's names. Neither may change what anyone else finds."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from support.build import cc, compiled
+from support.driver_api import driver_program, driver_routes, plain_image
+from support.paths import SHIM, SIMGPU, TESTS
+from support.run import run, run_on_gpu
+
+PROGRAMS = TESTS / "harmless/programs"
+PROBE = PROGRAMS / "loader_probe.c"
+
+
+def probe_library(name):
+    return cc(name, "-shared", "-fPIC", "-DLIBRARY", PROBE, "-ldl")
+
+
+def probe(*flags):
+    """It has a library that it needs, and finds libopened.so only through its own search path."""
+    needed, opened = probe_library("libneeded.so"), probe_library("libopened.so")
+    libraries = ["-Wl,--no-as-needed", needed, f"-Wl,-rpath={opened.parent}", "-ldl"]
+    return [cc("probe", "-rdynamic", PROBE, *libraries, *flags), "libopened.so"]
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_dlsym_dlerror_and_dlopen_answer_as_before(copies, tmp_path):
+    plain = run(probe())
+    assert "libopened.so: opened" in plain.stdout
+    assert re.search(r"next everywhere: \S+libneeded.so, errno 33, no dlerror", plain.stdout)
+    assert "default cudaLaunchKernel: nowhere, errno 33, dlerror" in plain.stdout
+    preload = [SHIM, shutil.copy(SHIM, tmp_path)][:copies]
+    assert run(probe(), {"LD_PRELOAD": ":".join(map(str, preload))}) == plain
+
+
+@pytest.mark.parametrize("flags", [["-fsanitize=thread"], ["-fsanitize=address", "-static-libasan"]], ids=str)
+def test_a_sanitizer_calls_in_before_anything_is_ready(flags):
+    # Without address randomisation, which gcc 12's sanitizers do not survive on every kernel.
+    command = ["setarch", "-R", *probe(*flags)]
+    plain = run(command, {"ASAN_OPTIONS": "detect_leaks=0"})
+    assert plain.status == 0
+    assert run(command, {"ASAN_OPTIONS": "detect_leaks=0", "LD_PRELOAD": SHIM}) == plain
+
+
+@pytest.mark.parametrize("how", ["link", "dlsym"])
+@pytest.mark.parametrize("order", ["shim other", "other shim", "shim shim other", "shim copy other", "shim other copy"])
+def test_another_preload_is_not_skipped(order, how, tmp_path):
+    other = cc("libother.so", "-shared", "-fPIC", PROGRAMS / "other_preload.c", "-ldl")
+    libraries = {"shim": SHIM, "copy": shutil.copy(SHIM, tmp_path), "other": other}
+    command = [*driver_routes(how), "cuModuleLoad", plain_image("sm_75")]
+    plain = run_on_gpu(command, "8.6", env={"LD_PRELOAD": f"{other}:{SIMGPU}"})
+    preload = ":".join(str(libraries[name]) for name in order.split())
+    watched = run_on_gpu(command, "8.6", env={"LD_PRELOAD": f"{preload}:{SIMGPU}"})
+    assert plain.stdout.count("the other preload saw") == 1
+    assert watched.stdout == plain.stdout
+    assert watched.message.severity == "error"
+
+
+def test_a_weak_reference_gets_an_error_where_there_is_no_cuda():
+    outcome = run([cc("weak_user", "-fPIC", PROGRAMS / "weak_user.c")], {"LD_PRELOAD": SHIM})
+    assert (outcome.status, outcome.stdout, outcome.stderr) == (0, "3 initialization error\n", "")
+
+
+def test_cuGetProcAddress_answers_as_before():
+    wrapped, left = (
+        ["cuGetProcAddress", "cuLaunchKernel", "cuLinkAddData"],
+        ["cuGetExportTable", "cuMemAlloc", "cuNone", ""],
+    )
+    command = [driver_program("entry_points", PROGRAMS / "entry_points.c", linked=False), *wrapped, *left]
+    plain, watched = (run_on_gpu(command, "8.6", shim=shim).stdout for shim in (False, True))
+    assert watched.replace(": wrapped", ": driver") == plain
+    assert {line.split(" ")[0] for line in watched.splitlines() if line.endswith("wrapped")} == set(wrapped)
+
+
+def test_the_drivers_own_lookups_are_not_wrapped():
+    """Under WSL libcuda is a stub that finds the real functions with dlsym, which no driver here does."""
+    source = PROGRAMS / "stub_driver.c"
+    real = cc("libreal.so", "-shared", "-fPIC", "-DREAL", source)
+    stub = cc("libcuda.so.1", "-shared", "-fPIC", "-Wl,-soname=libcuda.so.1", f'-DREAL_DRIVER="{real}"', source, "-ldl")
+    program = cc(
+        "weak_user", "-fPIC", PROGRAMS / "weak_user.c", "-Wl,--no-as-needed", stub, f"-Wl,-rpath={stub.parent}"
+    )
+    assert run([program], {"LD_PRELOAD": SHIM}).stdout == f"found in {real}\n801 initialization error\n"
+
+
+def test_a_musl_child_starts():
+    outcome = run([compiled("probe", ["musl-gcc", "-D_GNU_SOURCE", "-rdynamic", PROBE])], {"LD_PRELOAD": SHIM})
+    assert (outcome.status, outcome.stderr) == (0, "")
+    assert "default cudaLaunchKernel: nowhere" in outcome.stdout
+    assert re.search(r"next puts: \S+musl", outcome.stdout)
+
+
+def readelf(*options):
+    return subprocess.run(["readelf", "--wide", *options, SHIM], check=True, capture_output=True, text=True).stdout
+
+
+def test_it_needs_only_libc():
+    assert set(re.findall(r"NEEDED.*\[(.*)\]", readelf("-d"))) <= {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
+
+
+def test_it_uses_nothing_private_and_starts_no_program():
+    imports = re.findall(r" UND (\S+)", readelf("--dyn-syms"))
+    assert any(name.startswith("dl_iterate_phdr") for name in imports)
+    unwanted = r".*GLIBC_PRIVATE|(_dl_sym|__libc_dlsym|dlvsym|v?fork|clone|exec\w+|posix_spawn\w*|system|popen)@"
+    assert [name for name in imports if re.match(unwanted, name)] == []

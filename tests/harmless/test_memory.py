@@ -1,0 +1,56 @@
+"""The shim's memory does not grow, and the host survives its running out."""
+
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support.paths import BUILD, SIMGPU
+from support.run import run_on_gpu
+from support.runtimes import SHARED_12, STATIC_12
+from support.stress import scene
+
+RATIONED = {"LD_PRELOAD": f"{BUILD}/tests/harmless/rationed/libkimgshim.so:{SIMGPU}"}
+
+
+def tally(command, gpu, **env):
+    """How many allocations the shim made, how many bytes it still held at exit, and the program's output."""
+    outcome = run_on_gpu(command, gpu, env=RATIONED | {"TALLY": "1"} | env, timeout=900)
+    made, held = re.search(r"allocations (\d+), held (\d+)", outcome.stderr).groups()
+    return int(made), int(held), outcome.stdout.splitlines()
+
+
+@pytest.mark.parametrize("gpu, count, result", [("8.6", 10_000, 209), ("7.5", 500, 0)])
+def test_cycles_of_load_fail_and_unload(gpu, count, result):
+    _, held_early, early = tally(scene("cycles", 10), gpu)
+    _, held_late, late = tally(scene("cycles", count), gpu)
+    assert late == [f"{3 * count} returned {result}", early[1]]
+    # The allocator may round a block up differently; a leak would be at least a byte each cycle.
+    assert held_late - held_early < count
+
+
+@pytest.mark.parametrize("gpu, result", [("7.5", 0), ("8.6", 209)])
+def test_a_million_launches_allocate_nothing(gpu, result):
+    few, many = (tally(scene("launches", count), gpu) for count in (10, 1_000_000))
+    assert many[2][0] == f"1000000 returned {result}"
+    assert many[0] == few[0]
+
+
+@pytest.mark.parametrize("runtime", [SHARED_12, STATIC_12], ids=str)
+@pytest.mark.parametrize("variable", ["REFUSE", "REFUSE_ALL_FROM"])
+def test_each_allocation_fails_in_turn(variable, runtime, tmp_path):
+    command = scene("cycles", 1, runtime=runtime)
+    made, _, expected = tally(command, "8.6", KIMGSHIM_REPORT=tmp_path / "whole")
+    print(made)
+    truth = {message["has"] for message in run_on_gpu(command, "8.6").messages}
+
+    def refuse(number):
+        folder = tmp_path / str(number)
+        outcome = run_on_gpu(command, "8.6", env=RATIONED | {variable: str(number), "KIMGSHIM_REPORT": folder})
+        assert (number, outcome.status, outcome.stdout.splitlines()) == (number, 0, expected)
+        assert {message["has"] for message in outcome.messages if message.severity != "note"} <= truth
+        assert all(json.loads(path.read_text())["findings"] for path in folder.glob("*"))
+
+    assert made > 100
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(refuse, range(1, made + 1)))

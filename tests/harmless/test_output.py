@@ -1,0 +1,73 @@
+"""Speaking must not hurt the host, wherever its stderr leads and whatever it has run out of."""
+
+import os
+import re
+import subprocess
+
+import pytest
+from support.run import clean_environment, gpu_environment, run_on_gpu, run_unchanged
+from support.runtimes import SHARED_12, STATIC_11, STATIC_12
+from support.stress import scene
+
+
+def survives(**options):
+    environment = clean_environment() | gpu_environment("8.6")
+    done = subprocess.run(scene("launches", 2), env=environment, stdout=subprocess.PIPE, timeout=120, **options)
+    return done.returncode == 0 and done.stdout.startswith(b"2 returned 209\n")
+
+
+def test_stderr_is_closed():
+    assert survives(preexec_fn=lambda: os.close(2))
+
+
+def test_stderr_is_a_full_disk():
+    with open("/dev/full", "w") as full:
+        assert survives(stderr=full)
+
+
+def test_stderr_is_a_broken_pipe():
+    reading, writing = os.pipe()
+    os.close(reading)
+    assert survives(stderr=writing)
+    os.close(writing)
+
+
+def test_stderr_is_a_full_pipe_that_nobody_reads():
+    reading, writing = os.pipe2(os.O_NONBLOCK)
+    os.write(writing, bytes(1 << 20))
+    os.set_blocking(writing, True)
+    assert survives(stderr=writing)
+    os.close(reading)
+    os.close(writing)
+
+
+def test_a_limit_on_file_size_raises_no_signal(tmp_path):
+    env = {"KIMGSHIM_LOG": tmp_path / "log", "KIMGSHIM_REPORT": tmp_path / "reports"}
+    outcome = run_unchanged(scene("no_room_on_disk", 0), "8.6", env=env)
+    assert outcome.status == 0
+    assert [message.severity for message in outcome.messages] == ["note", "note", "error", "error"]
+    assert list(tmp_path.glob("reports/*")) == []
+
+
+@pytest.mark.parametrize("spare", range(3))
+def test_descriptors_have_run_out(spare):
+    outcome = run_unchanged(scene("no_descriptors", spare), "8.6")
+    assert len(outcome.messages) == (spare > 0)
+    assert all(message["has"].startswith("machine code for sm_75; no PTX") for message in outcome.messages)
+
+
+def test_an_exit_without_handlers_loses_nothing(tmp_path):
+    outcome = run_on_gpu(scene("sudden_exit", 5), "8.6", env={"KIMGSHIM_REPORT": tmp_path})
+    assert (outcome.status, len(outcome.messages), len(list(tmp_path.iterdir()))) == (5, 2, 1)
+
+
+@pytest.mark.parametrize("runtime", [SHARED_12, STATIC_12, STATIC_11], ids=str)
+def test_the_drivers_log_gains_no_line(runtime, tmp_path):
+    def log(shim):
+        path = tmp_path / f"log-{shim}"
+        run_on_gpu([runtime.routes(), "capture", "0", "1"], "7.5,8.6", shim=shim, env={"CUDA_LOG_FILE": path})
+        return re.sub(r"(?m)^\[[^]]*\]\[[^]]*\]", "", path.read_text())
+
+    plain = log(False)
+    assert "No device code available" in plain
+    assert log(True) == plain

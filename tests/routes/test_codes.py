@@ -1,0 +1,114 @@
+"""The same fault under other error codes, and those codes when they mean something else."""
+
+import pytest
+from support.driver_api import driver_routes, plain_image
+from support.paths import driver_folder
+from support.run import run_on_gpu, run_unchanged
+from support.runtimes import SHARED, SHARED_12, SHARED_13, STATIC_11, STATIC_12
+
+LOADERS = ["cuModuleLoad", "cuModuleLoadData", "cuLibraryLoadData"]
+
+
+def load(loader, image, *kernel, driver=595, **env):
+    return run_unchanged([*driver_routes(), loader, image, *kernel], "8.6", driver, env)
+
+
+def code_of(outcome):
+    return int(outcome.message["call"].split(" returned ")[1].split()[0])
+
+
+@pytest.mark.parametrize("loader", LOADERS)
+class TestTheDriversCodes:
+    def test_200_not_an_image(self, loader, tmp_path):
+        (tmp_path / "notes").write_text("These are not the bytes of a kernel.\n")
+        outcome = load(loader, tmp_path / "notes")
+        assert code_of(outcome) == 200
+        assert outcome.message["why"] == "the bytes are not a fatbin, a cubin or PTX"
+
+    def test_218_ptx_for_a_newer_gpu(self, loader):
+        outcome = load(loader, plain_image("compute_90", kind="ptx"))
+        assert (code_of(outcome), outcome.message["has"]) == (218, "PTX for compute_90")
+
+    def test_221_or_999_no_compiler(self, loader, tmp_path):
+        libcuda = (driver_folder(595) / "libcuda.so.1").resolve()
+        (tmp_path / libcuda.name).write_bytes(libcuda.read_bytes())
+        (tmp_path / "libcuda.so.1").symlink_to(libcuda.name)
+        outcome = load(loader, plain_image("compute_80"), LD_LIBRARY_PATH=tmp_path)
+        assert code_of(outcome) == (999 if "Library" in loader else 221)
+        assert "libnvidia-ptxjitcompiler" in outcome.message["why"]
+
+    def test_222_ptx_too_new(self, loader):
+        outcome = load(loader, plain_image("compute_80", toolkit="13.2"), driver=575)
+        assert code_of(outcome) == 222
+        assert "CUDA 13.2" in outcome.message["why"]
+
+    def test_223_compiling_is_forbidden(self, loader):
+        outcome = load(loader, plain_image("compute_80"), CUDA_DISABLE_PTX_JIT="1")
+        assert code_of(outcome) == 223
+        assert "CUDA_DISABLE_PTX_JIT" in outcome.message["why"]
+
+    def test_500_for_an_optional_name_is_silent(self, loader):
+        outcome = load(loader, plain_image("sm_86,sm_90"), "optional")
+        assert outcome.stdout.endswith(" 500\n")
+        assert outcome.stderr == ""
+
+
+def test_500_for_a_kernel_that_was_compiled_out():
+    outcome = load("cuModuleLoad", plain_image("sm_86,sm_90"), "hopper_only")
+    assert (code_of(outcome), outcome.message["kernel"]) == (500, "hopper_only")
+    assert "compiled out" in outcome.message["why"]
+
+
+def test_a_missing_file_is_not_our_business(tmp_path):
+    outcome = load("cuModuleLoad", tmp_path / "absent.cubin")
+    assert (outcome.status, outcome.stderr) == (1, "")
+
+
+@pytest.mark.parametrize(
+    "code, runtime, route, mode",
+    [
+        (1, SHARED_13, "graph-node", "LAZY"),
+        (13, SHARED_12, "symbol", "EAGER"),
+        (98, SHARED[2], "graph-node", "EAGER"),
+        (400, SHARED_12, "chevrons", "EAGER"),
+        (400, STATIC_12, "chevrons", "EAGER"),
+    ],
+    ids=str,
+)
+def test_the_runtimes_codes(code, runtime, route, mode):
+    outcome = run_on_gpu([runtime.routes(), route], "8.6", env={"CUDA_MODULE_LOADING": mode})
+    assert f"returned {code}," in outcome.stdout
+    assert outcome.messages[-1].severity == "error"
+    assert f" returned {code} " in outcome.messages[-1]["call"]
+
+
+@pytest.mark.parametrize("runtime", [SHARED_12, SHARED_13, STATIC_12], ids=str)
+def test_the_same_codes_from_misuse_are_silent(runtime):
+    outcome = run_unchanged([runtime.routes(), "misuse"], "7.5", env={"PRINT_TEXT": "1"})
+    assert (outcome.status, outcome.stderr) == (1, "")
+    assert {"1", "13"} <= set(outcome.stdout.splitlines()[0].split())
+
+
+def test_a_failed_compilation_is_heard_in_the_drivers_log():
+    outcome = run_unchanged(
+        [STATIC_11.routes(images="compute_75"), "chevrons"], "8.6", env={"CUDA_DISABLE_PTX_JIT": "1"}
+    )
+    assert "returned 223" in outcome.stdout
+    assert "CUDA_DISABLE_PTX_JIT" in outcome.message["why"]
+
+
+DAMAGE = {
+    "magic": (0, b"\0", "not a fatbin"),
+    "version": (4, b"\x09", "cannot read"),
+    "kind of image": (16, b"\x77", "cannot read"),
+    "payload": (16 + 64, bytes(64), "damaged"),
+}
+
+
+@pytest.mark.parametrize("loader", LOADERS)
+@pytest.mark.parametrize("part", DAMAGE)
+def test_a_damaged_or_unknown_fatbin_is_called_so(part, loader, tmp_path):
+    image, (offset, junk, words) = bytearray(plain_image("sm_86").read_bytes()), DAMAGE[part]
+    image[offset : offset + len(junk)] = junk
+    (tmp_path / "damaged").write_bytes(image)
+    assert words in load(loader, tmp_path / "damaged").message["why"]

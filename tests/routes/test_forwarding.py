@@ -1,0 +1,88 @@
+"""Each caller reaches the function that it would have reached without the shim."""
+
+import itertools
+import shutil
+
+import pytest
+from support.build import cc
+from support.paths import SHIM, SIMGPU
+from support.run import run, run_on_gpu, run_unchanged
+from support.runtimes import PROGRAMS, SHARED, SHARED_12, SHARED_13, STATIC_12, STATIC_13, host, kernel_library
+
+PLAIN_TEXT = {"KIMGSHIM_ERROR_TEXT": "0"}
+FAILED, PASSED = "209: no kernel image is available for execution on the device\n", "0: no error\n"
+
+
+def follow(*script):
+    return run_unchanged([host(), *map(str, script)], "8.6", env=PLAIN_TEXT)
+
+
+def blamed(outcome):
+    return [message["library"].split()[0] for message in outcome.messages]
+
+
+@pytest.mark.parametrize("scope", ["local", "global"])
+@pytest.mark.parametrize("runtime", [*SHARED[:2], SHARED_12, SHARED_13, STATIC_12, STATIC_13], ids=str)
+def test_an_opened_library(runtime, scope):
+    library = kernel_library(runtime, "sm_75")
+    outcome = follow(scope, library, "launch", 0)
+    assert (outcome.stdout, blamed(outcome)) == (FAILED, [str(library)])
+    assert outcome.message["kernel"] == "from_library(int*)"
+
+
+@pytest.mark.parametrize("good, bad", itertools.permutations([SHARED[1], SHARED_12, SHARED_13, STATIC_12], 2), ids=str)
+def test_two_runtimes(good, bad):
+    culprit = kernel_library(bad, "sm_75")
+    outcome = follow("local", kernel_library(good, "sm_86"), "local", culprit, "launch", 0, "launch", 1, "launch", 0)
+    assert (outcome.stdout, blamed(outcome)) == (PASSED + FAILED + PASSED, [str(culprit)])
+
+
+@pytest.mark.parametrize("runtime", [SHARED_12, SHARED_13, STATIC_12], ids=str)
+def test_a_library_that_takes_a_closed_ones_place(runtime):
+    first, second, good = (kernel_library(runtime, images) for images in ("sm_75", "sm_90", "sm_86"))
+    script = [word for n, path in enumerate([first, good, second]) for word in ("local", path, "launch", n, "close", n)]
+    outcome = follow(*script)
+    assert (outcome.stdout, blamed(outcome)) == (FAILED + PASSED + FAILED, [str(first), str(second)])
+    assert outcome.messages[1]["has"].startswith("machine code for sm_90")
+
+
+def test_a_library_opened_with_deepbind_is_unharmed():
+    assert follow("deep", kernel_library(SHARED_12, "sm_75"), "launch", 0).stdout == FAILED
+
+
+def stand_in_user(number, *flags, versioned=True):
+    name = f"libcudart-{number}.so.12"
+    versions = [f"-Wl,--version-script={PROGRAMS / 'stand_in_runtime.map'}"] if versioned else []
+    shared = ["-shared", "-fPIC", "-O2"]
+    runtime = cc(name, *shared, f"-DNUMBER={number}", f"-Wl,-soname={name}", *versions, PROGRAMS / "stand_in_runtime.c")
+    return cc("user.so", *shared, *flags, PROGRAMS / "stand_in_user.c", runtime, f"-Wl,-rpath={runtime.parent}")
+
+
+SCRIPTS = {
+    "both local": "local A local B launch 0 launch 1 launch 0",
+    "first global": "global A local B launch 0 launch 1",
+    "second global": "local A global B launch 0 launch 1",
+    "one replaces the other": "local A launch 0 close 0 local B launch 1 close 1 local A launch 2",
+    "the first is closed": "local A local B launch 0 close 0 launch 1",
+}
+
+
+@pytest.mark.parametrize("versioned", [True, False])
+@pytest.mark.parametrize("flags", [(), ("-DTAIL_CALL",), ("-DSHARED_STUB",), ("-fno-plt",)], ids=str)
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_two_renamed_copies_of_one_runtime(script, flags, versioned):
+    users = {
+        "A": stand_in_user(7001, *flags, versioned=versioned),
+        "B": stand_in_user(7002, *flags, versioned=versioned),
+    }
+    command = [host(), *(users.get(word, word) for word in SCRIPTS[script].split())]
+    plain = run(command)
+    assert plain.status == 0 and "runtime 700" in plain.stdout
+    assert run(command, {"LD_PRELOAD": SHIM}) == plain
+
+
+@pytest.mark.parametrize("runtime", [SHARED_13, STATIC_12], ids=str)
+def test_two_copies_of_the_shim_speak_as_one(runtime, tmp_path):
+    preload = f"{SHIM}:{shutil.copy(SHIM, tmp_path)}:{SIMGPU}"
+    outcome = run_on_gpu([runtime.routes(), "chevrons", "0", "1"], "7.5,8.6", env={"LD_PRELOAD": preload})
+    assert (outcome.status, outcome.message["kernel"]) == (1, "wanted<float>(float*)")
