@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from support.build import nvcc
-from support.paths import BUILD, ROOT, SIMGPU, driver_folder
+from support.paths import ROOT, SHIM, SIMGPU, driver_folder
+from support.release import release
 from support.rootfs import inside, rootfs
 from support.run import Outcome, parse_messages, run
 
@@ -34,20 +35,25 @@ exit 3
 
 
 @pytest.fixture(scope="module")
-def container(tmp_path_factory):
-    """Gives the command line that runs kimgshim with those arguments, from an install mounted at `at`."""
-    prefix, app = tmp_path_factory.mktemp("install"), tmp_path_factory.mktemp("app")
-    subprocess.run(["cmake", "--install", BUILD, "--prefix", prefix], check=True, stdout=subprocess.DEVNULL)
+def container(mounts):
+    """Gives the command line that runs kimgshim with those arguments, from an unpacked release mounted at `at`."""
+
+    def container(*arguments, at="/opt/kimgshim", env=None, writable=None, gpus=GPUS):
+        command, all_mounts = [f"{at}/bin/kimgshim", *arguments], {**mounts, release("x86_64").tree: at}
+        return inside(rootfs(), command, all_mounts, writable, env={**gpus, **(env or {})})
+
+    return container
+
+
+@pytest.fixture(scope="module")
+def mounts(tmp_path_factory):
+    """The image's own program, and its GPUs."""
+    app = tmp_path_factory.mktemp("app")
     (app / "train").write_bytes(nvcc("train", ROOT / "scripts/lib/demo.cu", images="sm_90").read_bytes())
     (app / "entrypoint").write_text(ENTRYPOINT)
     for file in app.iterdir():
         file.chmod(0o755)
-
-    def container(*arguments, at="/opt/kimgshim", env=None, writable=None, gpus=GPUS):
-        mounts = {prefix: at, app: "/app", SIMGPU: "/gpu/libsimgpu.so", driver_folder(595): "/driver"}
-        return inside(rootfs(), [f"{at}/bin/kimgshim", *arguments], mounts, writable, env={**gpus, **(env or {})})
-
-    return container
+    return {app: "/app", SIMGPU: "/gpu/libsimgpu.so", driver_folder(595): "/driver"}
 
 
 @pytest.mark.parametrize("at", ["/opt/kimgshim", "/opt/my tools", "/opt/tools:v1"])
@@ -59,6 +65,12 @@ def test_workers_of_a_shell_script_explain_their_failures(container, at):
     for message in outcome.messages:
         assert message.headline.startswith("no kernel image for sm_86 in train, kernel scale")
     assert "ld.so" not in outcome.stderr
+
+
+def test_the_library_of_an_ordinary_build_serves_alone(mounts):
+    env = GPUS | {"LD_PRELOAD": f"/opt/libkimgshim.so:{GPUS['LD_PRELOAD']}"}
+    outcome = run(inside(rootfs(), ["/app/entrypoint"], {**mounts, SHIM: "/opt/libkimgshim.so"}, env=env))
+    assert (outcome.status, len(outcome.messages)) == (3, 2), outcome
 
 
 def test_reports_reach_a_volume_named_by_a_relative_path(container, tmp_path):
