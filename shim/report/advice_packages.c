@@ -133,6 +133,14 @@ static void pin_release(struct plan *plan, const struct situation *situation)
     }
 }
 
+/* Left free, the solver settles for a CPU build, or for one made with CUDA 12.0, which installs beside any CUDA 12.
+ * PyTorch's own channel ended at CUDA 12.4. */
+static void add_conda_pytorch(struct text *out, const struct gpu_arch *arch)
+{
+    const char *build = arch->first_toolkit >= 130 ? "cuda13" : arch->first_toolkit >= 120 ? "cuda129" : "cuda";
+    text_addf(out, " -c conda-forge 'pytorch=*=%s*'", build);
+}
+
 void advise_conda_builds(struct plan *plan, const struct situation *situation)
 {
     const struct library *library = situation->library;
@@ -145,7 +153,11 @@ void advise_conda_builds(struct plan *plan, const struct situation *situation)
     add_toolkits_for(step, situation->sm);
     text_add(step, ": ");
     add_conda_command(step, library);
-    add_argument(step, "%s", project_is_pytorch(situation->project) ? "pytorch=*=cuda*" : library->package);
+
+    if (library->torch || project_is_pytorch(situation->project))
+        add_conda_pytorch(step, arch);
+    if (!project_is_pytorch(situation->project))
+        add_argument(step, "%s", library->package);
     /* Builds for a later major release than the driver's would not start. */
     unsigned driver = situation->finding->target.cuda;
     if (library->cuda > arch->first_toolkit)
@@ -184,8 +196,8 @@ void advise_other_compiler(struct plan *plan, const struct situation *situation)
                   DOTTED(toolkit), compiler->path);
     } else {
         /* A program asks for its compiler by a name that holds the major version. */
-        text_addf(step, "this process loads %s %u.%u (%s), so take a build of %s for ", compiler_name(compiler),
-                  DOTTED(toolkit), compiler->path, owner_title(situation));
+        text_addf(step, "replace this %s, which loads %s %u.%u (%s), with a build for ", owner_title(situation),
+                  compiler_name(compiler), DOTTED(toolkit), compiler->path);
     }
     add_toolkits_for(step, situation->sm);
     if (compiler && minor_update_suffices(toolkit, situation->sm) && from_python_package(library) &&

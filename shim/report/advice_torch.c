@@ -32,15 +32,22 @@ static const char *installed_version(const struct situation *situation)
     return library->torch ? library->torch : project_is_pytorch(situation->project) ? library->version : NULL;
 }
 
+static bool needs_aarch64(const struct situation *situation)
+{
+    return sm_is_jetson(situation->sm) || same_string(situation->report->machine.cpu, "aarch64");
+}
+
 static bool choose_wheel(const struct situation *situation, struct torch_wheel *wheel)
 {
     const char *version = installed_version(situation), *variant = version ? strstr(version, "+cu") : NULL;
+    /* On a simulated Jetson, the installed wheel says nothing about the one for the board's CPU. */
+    bool aarch64 = needs_aarch64(situation),
+         other_cpu = aarch64 && same_string(situation->report->machine.cpu, "x86_64");
     struct torch_wheel installed = {
         .cuda = variant ? (unsigned)strtoul(variant + strlen("+cu"), NULL, 10) : situation->library->cuda,
         .release = torch_release_of(version),
-        .fails = project_is_pytorch(situation->project),
+        .fails = project_is_pytorch(situation->project) && !other_cpu,
     };
-    bool aarch64 = sm_is_jetson(situation->sm) || same_string(situation->report->machine.cpu, "aarch64");
     return torch_wheel_for(&situation->finding->target, situation->wanted.sms, situation->wanted.count, aarch64,
                            installed, wheel);
 }
@@ -85,8 +92,9 @@ static void add_command(struct text *out, const struct situation *situation, str
 
 static void name_wheel(struct text *step, const struct situation *situation, struct torch_wheel wheel, bool extension)
 {
-    text_addf(step, "%sinstall PyTorch's cu%u build, which covers capability %u.%u (that needs ",
-              extension ? "first " : "", wheel.cuda, DOTTED(situation->sm));
+    text_addf(step, "%sinstall PyTorch's cu%u build%s, which covers capability %u.%u (that needs ",
+              extension ? "first " : "", wheel.cuda, needs_aarch64(situation) ? " for aarch64" : "",
+              DOTTED(situation->sm));
     add_toolkits_for(step, situation->sm);
     text_add(step, ")");
     if (!project_is_pytorch(situation->project) && !extension)
@@ -108,7 +116,8 @@ void advise_torch_wheel(struct plan *plan, const struct situation *situation)
         name_wheel(&plan->step, situation, wheel, extension);
         plan->replaces_package = !extension;
         plan->prepares = extension;
-    } else if (extension && library->torch && toolkit_cannot_target(library->cuda, situation->sm)) {
+    } else if (extension && library->installer != INSTALLER_CONDA && library->torch &&
+               toolkit_cannot_target(library->cuda, situation->sm)) {
         text_add(&plan->step, "first install a PyTorch built with ");
         add_toolkits_for(&plan->step, situation->sm);
         text_addf(&plan->step, "; this one has CUDA %u.%u, and its extensions must match it", DOTTED(library->cuda));

@@ -67,6 +67,18 @@ static unsigned cuda_of_environment(const struct strings *records)
     return 0;
 }
 
+/* The version of the environment's PyTorch, if that is a build for CUDA. */
+static const char *torch_of_environment(struct arena *arena, const struct strings *records)
+{
+    static const char name[] = "pytorch-";
+    for (size_t i = 0; i < records->count; i++) {
+        const char *version = starts_with(records->items[i], name) ? records->items[i] + strlen(name) : "";
+        if (*version >= '0' && *version <= '9' && strstr(version, "cuda"))
+            return arena_strndup(arena, version, strcspn(version, "-"));
+    }
+    return NULL;
+}
+
 bool owner_find_conda(struct arena *arena, const char *path, struct library *library)
 {
     const char *prefix = parent_of(arena, path);
@@ -93,6 +105,7 @@ bool owner_find_conda(struct arena *arena, const char *path, struct library *lib
     library->installer = INSTALLER_CONDA;
     library->environment = prefix;
     library->cuda = cuda_of_environment(&records);
+    library->torch = torch_of_environment(arena, &records);
     return true;
 }
 

@@ -26,7 +26,9 @@ def entry(image, toolkit):
         tools = part("cuda-12.0" if toolkit == "11.8" else f"cuda-{toolkit}") / "bin"
         ptxas = next(part("ptxas-11.8").rglob("ptxas")) if toolkit == "11.8" else tools / "ptxas"
         code = scratch / f"{image}.ptx"
-        code.write_text(f"\n.version {PTX_ISA[toolkit]}\n.target sm_{target}\n.address_size 64\n.entry {image}() {{ret;}}\n")
+        code.write_text(
+            f"\n.version {PTX_ISA[toolkit]}\n.target sm_{target}\n.address_size 64\n.entry {image}() {{ret;}}\n"
+        )
         if kind == "sm":
             subprocess.run([ptxas, "-w", f"-arch={image}", code, "-o", code.with_suffix(".cubin")], check=True)
             code = code.with_suffix(".cubin")

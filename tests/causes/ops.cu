@@ -7,7 +7,9 @@ typedef float element;
 #endif
 
 #if !defined(BF16) || !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
-__global__ void scale(element *) {}
+__global__ void scale(element *)
+{
+}
 
 extern "C" int run(void)
 {
@@ -16,4 +18,6 @@ extern "C" int run(void)
 }
 #endif
 
-__global__ void fill(int *) {}
+__global__ void fill(int *)
+{
+}

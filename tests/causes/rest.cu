@@ -1,2 +1,4 @@
 /* The part of a library that was built for the GPU. */
-__global__ void rest() {}
+__global__ void rest()
+{
+}

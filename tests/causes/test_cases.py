@@ -1,9 +1,6 @@
 """Situations that users have reported, each rebuilt as a small library and run on the real driver."""
 
 import pytest
-from support.build import cc, nvcc
-from support.run import run
-
 from causes.libraries import (
     HERE,
     assert_runs,
@@ -16,6 +13,9 @@ from causes.libraries import (
     loading,
     place,
 )
+
+from support.build import cc, nvcc
+from support.run import run
 
 NO_TOOLKIT = "system CUDA toolkit will not help"
 

@@ -5,11 +5,11 @@ import shlex
 import shutil
 
 import pytest
+from causes.libraries import HERE, assert_runs, failure, launching
+
 from support.build import nvcc, toolkit_folder
 from support.paths import part
 from support.run import run
-
-from causes.libraries import HERE, assert_runs, failure, launching
 
 
 def command_of(step):

@@ -3,10 +3,10 @@
 import re
 
 import pytest
+from causes.libraries import HERE, driver_without_jit, failure, launching, loading, place
+
 from support.build import nvcc
 from support.paths import ROOT
-
-from causes.libraries import driver_without_jit, HERE, failure, launching, loading, place
 
 PAGE = (ROOT / "docs/causes.md").read_text()
 BAD_PTX = b".version 8.0\n.target sm_80\n.address_size 64\n.entry scale() { no_such_instruction; }\n"

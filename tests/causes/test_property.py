@@ -6,19 +6,18 @@ KIMGSHIM_TEST_SEED and KIMGSHIM_TEST_MIXES give other mixes, and more of them.
 import os
 import random
 
-
 import pytest
+from causes.libraries import fatbin
+
 from support.paths import BUILD
 from support.run import run_on_gpu
-
-from causes.libraries import fatbin
 
 SEED = int(os.environ.get("KIMGSHIM_TEST_SEED", "209"))
 MIXES = int(os.environ.get("KIMGSHIM_TEST_MIXES", "40"))
 
 SHARED = "75 80 86 87 89 90 90a 100 100a 100f 103 103a 103f 120 120a 120f 121 121a"
 TARGETS = {"12.9": f"50 52 60 61 70 72 101 101a {SHARED}".split(), "13.2": f"88 110 110a 110f {SHARED}".split()}
-TARGETS["12.0"] = "50 52 60 61 70 72 75 80 86 87 89 90".split()
+TARGETS["12.0"] = ["50", "52", "60", "61", "70", "72", "75", "80", "86", "87", "89", "90"]
 
 # Slips of single drivers, about Jetson targets that CUDA 13 dropped or renamed. The rules leave them out.
 ODDITIES = {590: ["compute_72", "compute_101a", "sm_101a"], 595: ["compute_101a", "sm_101a"]}

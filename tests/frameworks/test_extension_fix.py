@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from support.build import toolkit_folder
 from support.paths import part
 from support.run import run, run_on_gpu
@@ -15,7 +16,10 @@ LAUNCH = "import torch, my_ops; print(my_ops.launch())"
 @pytest.fixture
 def python(tmp_path):
     """A virtual environment on top of the real PyTorch."""
-    run_well([part("torch-2.10") / "bin/python", "-m", "venv", "--system-site-packages", "--without-pip", tmp_path / "env"], {})
+    run_well(
+        [part("torch-2.10") / "bin/python", "-m", "venv", "--system-site-packages", "--without-pip", tmp_path / "env"],
+        {},
+    )
     return tmp_path / "env/bin/python"
 
 

@@ -69,6 +69,7 @@ static const struct scene scenes[] = {
      .library = {WHEEL("torchvision", "0.22.1", "torchvision/_C.so"), WITH_TORCH("2.7.1", 128)}},
     {"conda's PyTorch, too old", OLD_GPUS, 120, 132, .library = {CONDA("libtorch", "2.5.1", "libtorch_cuda.so", 118)}},
     {"conda's PyTorch, too new", NEW_GPUS, 61, 130, .library = {CONDA("libtorch", "2.10.0", "libtorch_cuda.so", 130)}},
+    {"conda's cuDNN, under PyTorch", OLD_GPUS, 120, 132, .library = {CONDA("libcudnn", "9.10", "libcudnn_ops.so.9", 118), .torch = "2.5.1"}},
     {"a conda build that skips the GPU", "sm_80,sm_90", 75, 132, .library = {CONDA("llama.cpp", "8", "libggml-cuda.so", 129)}},
     {"a Debian package", OLD_GPUS, 89, 132,
      .library = {.path = "/usr/lib/libsolver.so.2", .package = "libsolver2", .installer = INSTALLER_DPKG}},

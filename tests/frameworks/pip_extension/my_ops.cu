@@ -3,7 +3,9 @@
 
 #include <c10/cuda/CUDAStream.h>
 
-__global__ void scale() {}
+__global__ void scale()
+{
+}
 
 static PyObject *launch(PyObject *, PyObject *)
 {
