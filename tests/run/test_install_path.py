@@ -24,7 +24,7 @@ def test_path_in_the_build_folder():
     assert run(["./kimgshim", "path"], cwd=KIMGSHIM.parent) == Outcome(0, f"{SHIM}\n", "")
 
 
-@pytest.mark.parametrize("libraries", ["lib", "lib64", "lib/x86_64-linux-gnu", "lib/kimgshim"])
+@pytest.mark.parametrize("libraries", ["lib", "lib64", "lib/x86_64-linux-gnu", "lib/kimgshim", "libexec/kimgshim"])
 def test_path_under_a_prefix_and_through_a_link_on_path(tmp_path, libraries):
     (tmp_path / "kimgshim").symlink_to(copy_install(tmp_path / "prefix", libraries))
     outcome = run(["kimgshim", "path"], env={"PATH": tmp_path})

@@ -18,8 +18,9 @@
 #define MULTIARCH "x86_64-linux-gnu"
 #endif
 
-/* From the command's folder: a build has the libraries beside it, an install has them under its prefix. */
-static const char *const library_folders[] = {".", "../lib", "../lib64", ("../lib/" MULTIARCH)};
+/* From the command's folder: a build has the libraries beside it, and an install has them under its prefix.
+ * A wheel uses libexec, because `pip install --target` drops lib. */
+static const char *const library_folders[] = {".", "../lib", "../lib64", ("../lib/" MULTIARCH), "../libexec"};
 
 const char *real_path(struct arena *arena, const char *path)
 {
