@@ -107,7 +107,7 @@ def streaming(environment: Path, scratch: Path) -> Iterator[Row]:
 
 def packages(count: int) -> dict[str, bytes]:
     """Each has ten files: its three records, a library with device code, one without, and five of Python."""
-    files = {}
+    files: dict[str, bytes] = {}
     for number in range(count):
         own = {f"p{number}/{name}.py": b"" for name in "abcde"} | {f"p{number}/host.so": images.elf([])}
         own[f"p{number}/kernels.so"] = images.library(images.fatbin("sm_80,sm_90"))

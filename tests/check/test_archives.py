@@ -113,6 +113,16 @@ def test_a_later_layer_replaces_or_deletes(pack, case):
     assert verdicts(members("i.tar", pack(layers), status=int("missing" in expected.values())), "sm_86") == expected
 
 
+def test_a_debian_package():
+    parts = {
+        "debian-binary": b"2.0\n",
+        "control.tar.gz": gzip.compress(tar({})),
+        "data.tar.xz": PACKERS["a.tar.xz"](FILES),
+    }
+    found = verdicts(members("a.deb", static_archive(parts), status=1), "sm_86")
+    assert found == {f"data.tar.xz!/{path}": verdict for path, verdict in VERDICTS.items()}
+
+
 def test_a_later_member_of_a_tarball_replaces_an_earlier_one():
     appended = tar({"k.so": STALE})[:-1024] + tar({"k.so": GOOD})
     assert verdicts(members("a.tar", appended, status=0), "sm_86") == {"k.so": "native"}

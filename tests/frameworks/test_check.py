@@ -5,7 +5,15 @@ import subprocess
 
 import pytest
 
-from support.check import architectures_of_pytorch, check, checked_files, cuobjdump, cuobjdump_images, file_named, measured
+from support.check import (
+    architectures_of_pytorch,
+    check,
+    checked_files,
+    cuobjdump,
+    cuobjdump_images,
+    file_named,
+    measured,
+)
 from support.paths import KIMGSHIM, part
 
 

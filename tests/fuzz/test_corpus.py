@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from fuzz.corpus import CORPUS
+
 from support.paths import BUILD, ROOT
 from support.run import run
 

@@ -42,6 +42,8 @@ static void explain(struct survey *survey, const struct record *record, size_t g
         .target = request->targets[gpu],
     };
     finding.library.state = answer->state;
+    /* A package file with a stale object is one for its builder to mend, and that is who checks it before it ships. */
+    finding.library.built_locally |= record->member && !record->installed && answer->state == LIBRARY_PARTIAL;
     finding_explain(survey->arena, &request->machine, &finding);
     answer->why = finding.why;
     answer->fix = finding.fix;

@@ -16,6 +16,7 @@ struct record *survey_add(struct survey *survey, const struct input *input)
         .path = path,
         .member = input->member ? path + strlen(path) - strlen(input->member) : NULL,
         .root_length = survey->root_length,
+        .installed = input->installed,
     };
     return &records[survey->record_count++];
 }

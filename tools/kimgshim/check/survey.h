@@ -24,6 +24,7 @@ struct record {
     const char *member; /* the end of `path` that the innermost archive calls it; NULL for a file on disk */
     size_t root_length; /* how much of `path` the user typed */
     const char *trouble;
+    bool installed;  /* as in struct input */
     bool superseded; /* a later layer or member replaced or deleted it */
     bool retracted;  /* it was made from bytes that then proved damaged */
 

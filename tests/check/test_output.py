@@ -1,0 +1,197 @@
+"""The text, the JSON, and what only a terminal gets."""
+
+import json
+import os
+import pty
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.archives import installed, static_archive, tar, zipped
+from support.check import check, checked_files, write_files
+from support.images import fatbin, library
+from support.paths import KIMGSHIM, ROOT
+from support.run import clean_environment, run
+
+ADD, SCALE = b"_Z3addPf", b"_ZN2ns5scaleIfEEvPT_"
+PACKAGE = {
+    "demo/fast.so": library(fatbin("sm_80,compute_80")),
+    "demo/ops.so": library(fatbin("sm_80,sm_90", [ADD]), fatbin("sm_80", [SCALE])),
+}
+WHEEL = "demo-1.0-cp312-cp312-linux_x86_64.whl"
+
+
+@pytest.fixture(autouse=True)
+def _wheel(in_own_folder):
+    Path(WHEEL).write_bytes(zipped(installed(PACKAGE)))
+
+
+MANUAL = (ROOT / "docs/check.md").read_text()
+
+
+def test_the_manuals_sample_is_true():
+    command, sample = re.search(r"```console\n\$ kimgshim check (.*?)\n(.*?)```", MANUAL, re.S).groups()
+    assert re.fullmatch(".*".join(map(re.escape, sample.split("..."))), check(*command.split()).stdout, re.S)
+
+
+@pytest.mark.parametrize("recipe", ["yaml", "dockerfile"])
+@pytest.mark.parametrize(("images", "status"), [("sm_75,sm_80,sm_90,sm_120", 0), ("sm_80,sm_90,sm_120", 1)])
+def test_the_manuals_recipes_pass_and_fail(recipe, images, status):
+    files = installed({"demo/ops.so": library(fatbin(images))})
+    write_files(Path(), {f"dist/{WHEEL}": zipped(files)})
+    write_files(Path("venv/lib/python3.12/site-packages"), files)
+    arguments = re.search(rf"```{recipe}\n.*?kimgshim check (.*?)\n```", MANUAL, re.S)[1].replace("/opt/venv", "venv")
+    assert run(["sh", "-c", f'"$0" check {arguments}', KIMGSHIM]).status == status
+
+
+def test_the_manual_has_every_json_key():
+    answer = json.loads(check("--json", "--gpu=9.0", "--kernels", WHEEL).stdout)
+    file = answer["files"][1]
+    keys = [*answer, *answer["gpus"][0], *answer["summary"], *file, *file["verdicts"]["sm_90"]]
+    assert [key for key in keys if f"`{key}`" not in MANUAL] == []
+
+
+def test_problems_come_first_and_one_line_sums_up():
+    outcome = check("--gpu=H100", "--driver=575", WHEEL)
+    lines = outcome.stdout.splitlines()
+    assert (outcome.status, outcome.stderr) == (1, "")
+    assert lines[:7] == [
+        "error: no kernel image for sm_90 in ops.so",
+        f"  library: {WHEEL}!/demo/ops.so (demo 1.0, pip)",
+        "  verdict: partial: 1 of 2 kernels cannot load",
+        "  kernels: scale<float>",
+        "  needs:   sm_90 (H100)",
+        "  has:     machine code for sm_80; no PTX",
+        "  cause:   gpu-too-new",
+    ]
+    assert [line.split()[0] for line in lines[7:9]] == ["why:", "fix:"]
+    assert lines[-2:] == [
+        "jit: demo/fast.so on sm_90: loads once the driver has compiled its PTX",
+        "1 of 2 files with device code cannot load on sm_90 (H100) with driver 575",
+    ]
+
+
+def test_a_healthy_input_gets_one_line():
+    outcome = check("--gpu=8.6", "--driver=575", WHEEL)
+    assert (outcome.status, outcome.stdout) == (0, "2 of 2 files with device code can load on sm_86 with driver 575\n")
+
+
+def test_an_input_without_device_code_says_so():
+    outcome = check("--gpu=8.6", write_files(Path("d"), {"a.py": b"", "b": b"b"}))
+    assert (outcome.status, outcome.stdout) == (0, "no device code in 2 files\n")
+
+
+def test_several_gpus_give_a_table_with_failures_on_top():
+    table = [
+        "sm_80    sm_90    sm_120   file",
+        "native   partial  missing  demo/ops.so",
+        "native   jit      jit      demo/fast.so",
+    ]
+    assert "\n".join(table) in check("--gpu=8.0,9.0,12.0", WHEEL).stdout
+
+
+def test_kernels_lists_every_one_that_lacks_an_image():
+    names = [f"kernel{number}" for number in range(10)]
+    Path("k.so").write_bytes(library(fatbin("sm_86", [b"fine"]), fatbin("sm_75", [name.encode() for name in names])))
+    assert "kernels: kernel0, kernel1, kernel2 and 7 more (--kernels lists them)\n" in check("--gpu=86", "k.so").stdout
+    listing = check("--gpu=86", "--kernels", "k.so").stdout
+    assert re.findall(r"^  (?:kernels:| {8}) (\w+)$", listing, re.M) == names
+
+
+def test_a_dispatching_librarys_gaps_are_shown_only_on_request():
+    Path("libcublas.so").write_bytes(library(fatbin("sm_75,sm_80"), fatbin("sm_90", [b"hopper_gemm"])))
+    plain, asked = check("--gpu=86", "libcublas.so"), check("--gpu=86", "--kernels", "libcublas.so")
+    assert (plain.status, asked.status) == (0, 0)
+    assert "hopper_gemm" not in plain.stdout
+    assert "kernels: hopper_gemm\n" in asked.stdout
+
+
+def test_json():
+    answer = json.loads(check("--json", "--kernels", "--gpu=H100", "--driver=575", WHEEL).stdout)
+    fast, ops = answer.pop("files")
+    assert answer == {
+        "format": "kimgshim-check",
+        "version": 1,
+        "gpus": [{"arch": "sm_90", "name": "H100", "driver": {"version": "575", "cuda": "12.9"}}],
+        "driver_assumed": False,
+        "summary": {"seen": 6, "with_code": 2, "failing": 1, "trouble": 0, "ignored": 0},
+    }
+    assert (fast["images"], fast["package"], fast["version"]) == (["sm_80", "compute_80"], "demo", "1.0")
+    assert fast["verdicts"]["sm_90"].items() >= {"verdict": "jit", "cause": None, "fails": False}.items()
+    gap = ops["verdicts"]["sm_90"]
+    assert (
+        gap.items() >= {"verdict": "partial", "cause": "gpu-too-new", "kernels_lacking": 1, "kernel_count": 2}.items()
+    )
+    assert gap["kernels"] == [{"name": "void ns::scale<float>(float*)", "mangled": SCALE.decode()}]
+    assert gap["fix"]
+
+
+def test_help_opens_with_an_example_and_lists_the_statuses():
+    outcome = check("--help")
+    assert (outcome.status, outcome.stderr) == (0, "")
+    assert outcome.stdout.startswith("Example:\n  kimgshim check --gpu ")
+    assert "Exit status:" in outcome.stdout
+
+
+def on_terminal(stream, *arguments, **variables):
+    """What a terminal gets when it is that one stream."""
+    ours, theirs = pty.openpty()
+    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, stream: theirs}
+    environment = clean_environment() | {"TERM": "xterm", "NO_COLOR": ""} | variables
+    with subprocess.Popen([KIMGSHIM, "check", "--gpu=9.0", *arguments], env=environment, **streams):
+        os.close(theirs)
+        shown = b""
+        try:
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+        except OSError:  # how Linux says that the other end has closed
+            os.close(ours)
+    return shown.decode().replace("\r\n", "\n")
+
+
+def test_colour_only_reinforces_the_words_and_only_on_a_terminal():
+    plain = check("--gpu=9.0", WHEEL)
+    assert "\x1b" not in plain.stdout + plain.stderr
+    coloured = on_terminal("stdout", WHEEL)
+    assert coloured.startswith("\x1b[1;31merror:\x1b[0m")
+    assert re.sub(r"\x1b\[[\d;]*m", "", coloured) == plain.stdout
+    assert on_terminal("stdout", WHEEL, NO_COLOR="1") == on_terminal("stdout", WHEEL, TERM="dumb") == plain.stdout
+    assert "\x1b" not in on_terminal("stdout", WHEEL, "--json")
+
+
+def test_progress_shows_on_a_terminal_and_is_erased():
+    shown = on_terminal("stderr", WHEEL)
+    assert f"checking file 1: {WHEEL}" in shown
+    assert shown.endswith("\r\x1b[K")
+    assert on_terminal("stderr", WHEEL, TERM="dumb") == ""
+
+
+HOSTILE = "a\x1b[2J\nerror: \u202e\udcff%s"
+ESCAPED = r"a\x1b[2J\x0aerror: \xe2\x80\xae\xff%s"
+
+
+@pytest.mark.parametrize("options", [["--gpu=8.6"], ["--gpu=8.6,9.0", "--kernels"], []])
+def test_names_from_files_reach_the_terminal_escaped(options):
+    stale = library(fatbin("sm_75", [os.fsencode(HOSTILE)]))
+    packed = tar(installed({f"{HOSTILE}.so": stale}, name=HOSTILE) | {"k.a": static_archive({"\x1b[2J.o": stale})})
+    write_files(Path("d"), {f"{HOSTILE}.so": stale, f"{HOSTILE}.cubin": b"", "a.tar": packed})
+    outcome = check(*options, "d", env={"CUDA_VISIBLE_DEVICES": ""})
+    assert outcome.stderr == f"kimgshim: d/{ESCAPED}.cubin: it is empty\n"
+    assert f"a.tar!/{ESCAPED}.so" in outcome.stdout
+    assert all(line.isascii() and line.isprintable() for line in outcome.stdout.split("\n"))
+    assert len(re.findall("^error:", outcome.stdout, re.M)) == 3 * (options[0].count(".") if options else 0)
+
+
+def test_a_hostile_name_is_escaped_in_the_progress_line_and_survives_in_json():
+    write_files(Path("d"), {f"{HOSTILE}.so": PACKAGE["demo/fast.so"]})
+    assert ESCAPED in on_terminal("stderr", "d")
+    assert list(checked_files("--gpu=8.6", "d", status=0)) == ["d/" + HOSTILE.replace("\udcff", "\ufffdff") + ".so"]
+
+
+def test_an_answer_that_cannot_be_written_is_trouble():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([KIMGSHIM, "check", "--gpu=8.6", WHEEL], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2
+    assert "cannot write" in done.stderr
