@@ -46,10 +46,9 @@ def fatbin(images, toolkit):
 
 def loading(content, folder):
     """A library that hands these bytes to cuModuleLoadData."""
-    image, library = folder / "image", folder / "loader.so"
-    image.write_bytes(content)
-    subprocess.run(["gcc", "-shared", "-fPIC", f'-DIMAGE="{image}"', HERE / "loader.c", "-o", library], check=True)
-    return library
+    (folder / "image.bin").write_bytes(content)
+    subprocess.run(["gcc", "-shared", "-fPIC", HERE / "loader.c", "-o", "loader.so"], check=True, cwd=folder)
+    return folder / "loader.so"
 
 
 def launching(images, *flags, toolkit="12.9"):

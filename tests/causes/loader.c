@@ -1,8 +1,8 @@
-/* A library that holds the file IMAGE and gives it to the driver, for code that no runtime here would pass on. */
+/* A library that holds the file image.bin and gives it to the driver, for code that no runtime here would pass on. */
 #include <dlfcn.h>
 
 extern const char image[] __attribute__((visibility("hidden")));
-__asm__(".pushsection .rodata\n.balign 16\nimage: .incbin \"" IMAGE "\"\n.byte 0\n.popsection");
+__asm__(".pushsection .rodata\n.balign 16\nimage: .incbin \"image.bin\"\n.byte 0\n.popsection");
 
 #define CALL(name, type, ...) ((int(*) type)dlsym(driver, name))(__VA_ARGS__)
 

@@ -38,7 +38,8 @@ def answers(files, gpu, driver, env):
     lines = []
     while len(lines) < len(files):
         outcome = run_on_gpu([BUILD / "tests/causes/judge_and_load", *files[len(lines) :]], gpu, driver, False, env)
-        assert outcome.status <= 0 and outcome.stdout, outcome.stderr
+        assert outcome.status <= 0, outcome.stderr
+        assert outcome.stdout
         lines += (outcome.stdout + ("200 -" if outcome.status else "")).splitlines()
     return [line.split() for line in lines]
 

@@ -108,7 +108,9 @@ static char *repeated(const char *start, char filler, size_t length)
 {
     char *string = arena_alloc(&arena, length + 1, 1);
     memset(string, filler, length);
-    return memcpy(string, start, strlen(start));
+    for (size_t i = 0; start[i]; i++)
+        string[i] = start[i];
+    return string;
 }
 
 static void a_message_fits_one_write_whatever_the_names(void **state)

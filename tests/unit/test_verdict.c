@@ -66,7 +66,7 @@ static void the_rules_give_every_recorded_answer_of_the_driver(void **state)
     assert_int_equal(answers, 2310);
 }
 
-static void assert_cause(const struct module *module, struct target target, const char *cause, int error)
+static void assert_cause(const struct module *module, struct target target, const char *cause, long error)
 {
     struct verdict verdict = judge_module(module, &target);
     assert_string_equal(verdict.cause ? cause_name(verdict.cause) : "loads", cause);
@@ -80,7 +80,7 @@ static void each_cause_has_its_situation(void **state)
         const char *images;
         struct target target;
         const char *cause;
-        int error;
+        long error;
     } situations[] = {
         {"sm_86", {.sm = 86, .cuda = 132, .jit_forced = true}, "jit-forced", 209},
         {"sm_86,compute_80", {.sm = 86, .cuda = 132, .jit_forced = true}, "loads", 0},
