@@ -168,6 +168,9 @@ const char *summary_add(struct summary *summary, const char *bytes, size_t size)
         return out_of_memory;
     example->users = 1;
     const char *problem = report_read_repeated(&summary->repeats, &example->arena, bytes, size, &example->report);
+    if (!problem && !mangled_names_are_safe(&summary->names_tried, &example->arena, &example->report))
+        problem = example->arena.exhausted ? out_of_memory
+                                           : "damaged: a mangled name holds a slash, or stands for more than 1 MiB";
     if (problem) {
         problem = arena_strdup(&summary->arena, problem);
         release(example);
@@ -252,6 +255,7 @@ void summary_free(struct summary *summary)
         release(group->example);
     HASH_CLEAR(hh, summary->groups);
     HASH_CLEAR(hh, summary->hosts);
+    json_decref(summary->names_tried);
     arena_free(&summary->repeats.arena);
     arena_free(&summary->arena);
     *summary = (struct summary){0};

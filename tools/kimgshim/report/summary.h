@@ -1,6 +1,7 @@
 /* Many processes' findings, judged again and gathered into groups of equal ones. */
 #pragma once
 
+#include "kimgshim/report/mangled.h"
 #include "kimgshim/report/privacy.h"
 #include "kimgshim/report/repeats.h"
 
@@ -37,6 +38,7 @@ struct summary {
     bool names_hidden;
     struct host *hosts;
     struct repeats repeats;
+    json_t *names_tried;
     struct arena arena;
 };
 

@@ -1,0 +1,8 @@
+/* A mangled name may refer back to its own parts, so 400 bytes can stand for terabytes, and the C++ library's
+ * demangler cannot be stopped. Other people's names are therefore tried first in a process that can be. */
+#pragma once
+
+#include <stddef.h>
+
+/* The index of the first name that stands for more than 1 MiB; `count` if none does, or if no process could start. */
+size_t demangling_try(const char *const *names, size_t count);
