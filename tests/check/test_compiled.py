@@ -112,3 +112,10 @@ def test_the_status_is_that_of_the_program_on_nvidias_driver(gpu, driver):
     program = KINDS["executable"]()
     ran = run_on_gpu([program], gpu, driver, shim=False)
     assert check("--gpu", gpu, "--driver", str(driver), program).status == ran.status
+
+
+def test_the_fixes_are_worded_as_the_shims():
+    program = KINDS["executable"]()
+    said = run_on_gpu([program], "12.0", 575).message
+    answer = checked_files("--gpu=12.0", "--driver=575", program, status=1)[str(program)]["verdicts"]["sm_120"]
+    assert (answer["why"], answer["fix"]) == (said["why"], said["fix"].split("\n"))

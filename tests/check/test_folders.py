@@ -149,3 +149,9 @@ def test_an_optional_library_fails_only_when_asked_about():
     assert (
         judged("env", status=0) == judged("env/lib/libcufile.so.1", status=1) == {"env/lib/libcufile.so.1": "missing"}
     )
+
+
+@pytest.mark.parametrize(("company", "status"), [({}, 1), ({"libtorch_cuda.so": GOOD}, 0)])
+def test_an_optional_library_fails_only_its_own_wheel(company, status):
+    Path("a.whl").write_bytes(archives.zipped({"libcufile.so.1": STALE, **company}))
+    assert judged("a.whl", status=status)["a.whl!/libcufile.so.1"] == "missing"

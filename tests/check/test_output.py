@@ -100,6 +100,11 @@ def test_kernels_lists_every_one_that_lacks_an_image():
     assert re.findall(r"^  (?:kernels:| {8}) (\w+)$", listing, re.M) == names
 
 
+def test_overloads_are_not_named_twice_in_the_short_list():
+    Path("k.so").write_bytes(library(fatbin("sm_75", [b"_Z3addPf", b"_Z3addPd", b"_Z3subPf"])))
+    assert "kernels: add, sub and 1 more (--kernels lists them)\n" in check("--gpu=86", "k.so").stdout
+
+
 def test_a_dispatching_librarys_gaps_are_shown_only_on_request():
     Path("libcublas.so").write_bytes(library(fatbin("sm_75,sm_80"), fatbin("sm_90", [b"hopper_gemm"])))
     plain, asked = check("--gpu=86", "libcublas.so"), check("--gpu=86", "--kernels", "libcublas.so")

@@ -54,7 +54,7 @@ static int check(struct arena *arena, const struct request *request)
     progress_start(&survey.progress);
     walk_paths(&survey);
     progress_clear(&survey.progress);
-    survey_compact(&survey);
+    survey_settle(&survey);
     if (request->kernels || survey_tally(&survey).failing) {
         demangler_load();
         name_trial_run(&survey);

@@ -35,7 +35,7 @@ static void check_input(const struct input *input, bool as_json)
     struct arena arena = {0};
     struct survey survey = {.arena = &arena, .request = fixed_request(), .root_length = strlen(input->path)};
     check_file(&survey, input);
-    survey_compact(&survey);
+    survey_settle(&survey);
     reasons_add(&survey);
     char *text = output_of(as_json ? output_json : output_text, &survey);
     json_t *json = as_json ? json_loads(text, JSON_REJECT_DUPLICATES, NULL) : NULL;

@@ -146,8 +146,7 @@ static void answer_for(const struct hearing *hearing, struct arena *arena, const
 {
     const struct request *request = hearing->request;
     struct library_verdict verdict = judge(hearing, &hearing->code->arena, target, hearing->strict || request->kernels);
-    *answer =
-        (struct answer){.state = verdict.state, .cause = verdict.cause, .fails = !hearing->optional && fails(&verdict)};
+    *answer = (struct answer){.state = verdict.state, .cause = verdict.cause, .fails = fails(&verdict)};
     answer->modules_lacking = verdict.modules_lacking;
     answer->kernels_lacking = verdict.lacking.count;
     if (verdict.state == LIBRARY_PARTIAL)
@@ -175,6 +174,7 @@ static void fill_record(const struct hearing *hearing, struct arena *arena, stru
 {
     const struct request *request = hearing->request;
     struct module pool;
+    record->optional = hearing->optional;
     record->dispatches = hearing->code->dispatches;
     record->pooled = hearing->inventory->pooled;
     record->library.links_libtorch = hearing->code->links_libtorch;
@@ -208,7 +208,7 @@ static bool has_code(const struct hearing *hearing)
 void judge_code(struct survey *survey, const struct input *input, struct code *code)
 {
     struct hearing hearing = {.request = survey->request, .code = code, .inventory = &code->standard};
-    hearing.optional = input->installed && library_is_optional(input->path);
+    hearing.optional = !input->named && library_is_optional(input->path);
     hearing.source = code->streamed ? NULL : &code->source;
     bool found = has_code(&hearing);
     if (!found && !code->standard.trouble) {

@@ -49,19 +49,6 @@ static void print_library(struct page *page, const struct record *record, const 
         print_line(page, "object:", answer->object);
 }
 
-static void say_kernel(struct page *page, const char *before, const char *mangled, size_t limit)
-{
-    struct arena arena = {0};
-    struct text shown = {0};
-    const char *name = name_demangle(&arena, mangled);
-    if (limit)
-        name_shorten(&shown, name ? name : mangled, limit);
-    else
-        text_add(&shown, name_without_return_type(name ? name : mangled));
-    say_text(page, before, &shown, "");
-    arena_free(&arena);
-}
-
 static void print_verdict(struct page *page, const struct answer *answer)
 {
     page_label(page, "verdict:");
@@ -77,22 +64,43 @@ static void print_verdict(struct page *page, const struct answer *answer)
     page_end_line(page);
 }
 
+static void print_all_kernels(struct page *page, const struct strings *kernels)
+{
+    for (size_t i = 0; i < kernels->count; i++) {
+        struct arena arena = {0};
+        const char *name = name_demangle(&arena, kernels->items[i]);
+        print_line(page, i ? "" : "kernels:", name_without_return_type(name ? name : kernels->items[i]));
+        arena_free(&arena);
+    }
+}
+
+/* Instances of one template often shorten to the same words, which are then said once. */
+static void print_some_kernels(struct page *page, const struct answer *answer)
+{
+    struct arena arena = {0};
+    struct strings said = {0};
+    page_label(page, "kernels:");
+    for (size_t i = 0; i < answer->kernels.count; i++) {
+        struct text shown = {0};
+        const char *name = name_demangle(&arena, answer->kernels.items[i]);
+        name_shorten(&shown, name ? name : answer->kernels.items[i], SHORT_NAME_LIMIT);
+        if (!strings_contain(&said, text_str(&shown)) && strings_add(&arena, &said, text_str(&shown)))
+            page_say(page, STYLE_PLAIN, "%s%s", said.count > 1 ? ", " : "", text_str(&shown));
+        page->line.failed |= shown.failed;
+        text_free(&shown);
+    }
+    if (answer->kernels_lacking > said.count)
+        page_say(page, STYLE_PLAIN, " and %zu more (--kernels lists them)", answer->kernels_lacking - said.count);
+    page_end_line(page);
+    arena_free(&arena);
+}
+
 static void print_kernels(struct page *page, const struct request *request, const struct answer *answer)
 {
-    const struct strings *kernels = &answer->kernels;
-    for (size_t i = 0; request->kernels && i < kernels->count; i++) {
-        page_label(page, i ? "" : "kernels:");
-        say_kernel(page, "", kernels->items[i], 0);
-        page_end_line(page);
-    }
-    if (request->kernels || kernels->count == 0)
-        return;
-    page_label(page, "kernels:");
-    for (size_t i = 0; i < kernels->count; i++)
-        say_kernel(page, i ? ", " : "", kernels->items[i], SHORT_NAME_LIMIT);
-    if (answer->kernels_lacking > kernels->count)
-        page_say(page, STYLE_PLAIN, " and %zu more (--kernels lists them)", answer->kernels_lacking - kernels->count);
-    page_end_line(page);
+    if (request->kernels)
+        print_all_kernels(page, &answer->kernels);
+    else if (answer->kernels.count)
+        print_some_kernels(page, answer);
 }
 
 static void print_problem(struct page *page, const struct request *request, const struct record *record, size_t gpu)

@@ -48,13 +48,28 @@ bool survey_ignores(struct survey *survey, const char *path)
     return ignored;
 }
 
-void survey_compact(struct survey *survey)
+/* Where such libraries are all that was asked about, as in their own wheel, they are not optional. */
+static void excuse_optional(struct survey *survey)
+{
+    bool have_company = false;
+    for (size_t i = 0; i < survey->record_count; i++)
+        have_company |= survey->records[i].answers && !survey->records[i].optional;
+    for (size_t i = 0; i < survey->record_count; i++) {
+        const struct record *record = &survey->records[i];
+        bool excused = record->answers && record->optional && (record->installed || have_company);
+        for (size_t gpu = 0; excused && gpu < survey->request->machine.device_count; gpu++)
+            record->answers[gpu].fails = false;
+    }
+}
+
+void survey_settle(struct survey *survey)
 {
     size_t kept = 0;
     for (size_t i = 0; i < survey->record_count; i++)
         if (!survey->records[i].superseded && !survey->records[i].retracted)
             survey->records[kept++] = survey->records[i];
     survey->record_count = kept;
+    excuse_optional(survey);
 }
 
 bool record_fails(const struct survey *survey, const struct record *record)

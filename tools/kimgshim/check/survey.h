@@ -30,6 +30,7 @@ struct record {
 
     struct library library;
     bool identified; /* library_identify has searched around it */
+    bool optional;   /* an environment is healthy without it */
     bool dispatches, pooled;
     struct module images;   /* every distinct one */
     struct answer *answers; /* one for each GPU; NULL if nothing could be read */
@@ -68,8 +69,8 @@ void survey_retract(struct survey *survey, const char *path);
 /* Whether --ignore leaves this path out, which is then counted. */
 bool survey_ignores(struct survey *survey, const char *path);
 
-/* Drops the superseded and the retracted records. */
-void survey_compact(struct survey *survey);
+/* Once all the records are there: drops the superseded and the retracted, and excuses the optional. */
+void survey_settle(struct survey *survey);
 
 struct tally {
     size_t with_code, loading, failing, troubled;
