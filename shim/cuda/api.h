@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* Codes that can mean missing device code: X(number, the runtime's name, the driver's name, whether it can mean
  * anything else). */
@@ -44,6 +45,11 @@ enum {
 
 struct dimensions {
     unsigned x, y, z;
+};
+
+/* As an argument, the three take two registers. Declared so, they stay there, which saves ten instructions a launch. */
+struct passed_dimensions {
+    uint64_t x_and_y, z;
 };
 
 /* What nvcc's start-up code registers with the runtime, and the runtime passes on to the driver. */

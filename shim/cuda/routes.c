@@ -2,21 +2,15 @@
 
 #include "cuda/resolve.h"
 
-enum {
-    MAX_ROUTES = 256 /* further objects are resolved at each call */
-};
-
-/* Static, so that forwarding never depends on an allocation. Pages that are not used cost nothing. */
-static struct route routes[MAX_ROUTES];
+struct route routes[MAX_ROUTES];
+_Atomic uint32_t route_hints[ROUTE_HINTS];
 static _Atomic size_t route_count;
 static atomic_uint unloads_begun, unloads_ended;
-
-THREAD_LOCAL struct route *last_route = routes;
 
 static struct route *route_covering(const void *address)
 {
     for (struct route *route = routes, *end = routes + route_count; route < end; route++)
-        if ((uintptr_t)address - route->start < route->size)
+        if (route_covers(route, address))
             return route;
     return NULL;
 }
@@ -29,7 +23,7 @@ static void forget_targets(struct route *route)
 
 static bool belongs_to(const struct route *route, const struct object *object)
 {
-    return route->start == object->start && route->size == object->end - object->start;
+    return route->start == object->start && route->end == object->end;
 }
 
 static bool is_stale(const struct route *route)
@@ -51,7 +45,7 @@ static struct route *route_of(const struct object *object)
         return route;
     for (route = routes; route < routes + route_count; route++) {
         if (is_stale(route)) {
-            route->size = 0;
+            route->end = 0;
             route->shares_kernels = false;
             forget_targets(route);
             unused = route;
@@ -63,7 +57,7 @@ static struct route *route_of(const struct object *object)
         unused = &routes[route_count++];
     if (unused) {
         unused->start = object->start;
-        unused->size = object->end - object->start;
+        unused->end = object->end;
     }
     return unused;
 }
@@ -76,7 +70,6 @@ static void remember(struct route *route, unsigned slot, void *function, unsigne
     route->real[slot] = function;
     if (unloads_begun != begun)
         route->real[slot] = NULL;
-    last_route = route;
 }
 
 static void *resolve(unsigned slot, const char *name, const void *kernel, const void *caller)
@@ -102,13 +95,13 @@ void *route_find(unsigned slot, const char *name, const void *kernel, const void
 {
     /* Every object with kernels has registered them, so an address without a route is a handle. */
     struct route *route = route_covering(kernel);
-    if (!route || route->shares_kernels)
+    if (route && !route->shares_kernels)
+        *route_hint(kernel) = (uint32_t)((char *)route - (char *)routes);
+    else
         route = route_covering(caller);
     void *function = route ? route->real[slot] : NULL;
-    if (function) {
-        last_route = route;
+    if (function)
         return function;
-    }
     shim_lock();
     function = resolve(slot, name, kernel, caller);
     shim_unlock();

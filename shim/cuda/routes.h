@@ -7,30 +7,46 @@
 #include "cuda/lock.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 enum {
-    ROUTE_SLOTS = 128
+    ROUTE_SLOTS = 128,
+    ROUTE_HINTS = 1024,
+    MAX_ROUTES = 256, /* further objects are resolved at each call */
 };
 
 struct route {
-    _Atomic uintptr_t start, size;
+    _Atomic uintptr_t start, end;
     _Atomic(void *) real[ROUTE_SLOTS]; /* NULL until first needed */
     atomic_bool shares_kernels;
 };
 
-extern __attribute__((visibility("hidden"))) THREAD_LOCAL struct route *last_route;
+/* Static, so that forwarding never depends on an allocation. Pages that are not used cost nothing. */
+extern __attribute__((visibility("hidden"))) struct route routes[MAX_ROUTES];
 
-static inline void *route_lookup(struct route *route, unsigned slot, const void *address)
+/* By page, the route that last served it; as an offset in bytes, so that zero is a route too. */
+extern __attribute__((visibility("hidden"))) _Atomic uint32_t route_hints[ROUTE_HINTS];
+
+static inline _Atomic uint32_t *route_hint(const void *address)
 {
-    if ((uintptr_t)address - atomic_load_explicit(&route->start, memory_order_acquire) >=
-        atomic_load_explicit(&route->size, memory_order_acquire))
-        return NULL;
-    return atomic_load_explicit(&route->real[slot], memory_order_acquire);
+    return &route_hints[(uintptr_t)address / 4096 % ROUTE_HINTS];
 }
 
-/* For when last_route has no answer. `kernel` may be any value. NULL if nothing defines the name. */
+static inline bool route_covers(const struct route *route, const void *address)
+{
+    return (uintptr_t)address < route->end && (uintptr_t)address >= route->start;
+}
+
+/* NULL if route_find must be asked. */
+static inline void *route_lookup(unsigned slot, const void *address)
+{
+    struct route *route = (void *)((char *)routes + atomic_load_explicit(route_hint(address), memory_order_relaxed));
+    return route_covers(route, address) ? route->real[slot] : NULL;
+}
+
+/* `kernel` may be any value. NULL if nothing defines the name. */
 void *route_find(unsigned slot, const char *name, const void *kernel, const void *caller);
 
 /* Notes a registration. If the kernel's address lies in another object (a template that both instantiate), it no longer

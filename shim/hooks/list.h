@@ -24,8 +24,8 @@
     X(int, name, parameters, arguments, CALLER, NOTHING, used_in_driver(call, use, handle, stream))
 
 #define LAUNCH(X, name, route_by) \
-    X(int, name, (const void *kernel, struct dimensions grid, struct dimensions block, void **values, size_t shared, \
-                  void *stream), \
+    X(int, name, (const void *kernel, struct passed_dimensions grid, struct passed_dimensions block, void **values, \
+                  size_t shared, void *stream), \
       (kernel, grid, block, values, shared, stream), route_by, NOTHING, used_in_runtime(call, USE_LAUNCH, kernel))
 #define LAUNCH_EX(X, name) \
     RUNTIME(X, name, USE_LAUNCH, (const void *config, const void *subject, void **values), (config, subject, values))

@@ -45,7 +45,7 @@ const char *hook_name(enum hook hook)
     EXPORT type name parameters                                                     \
     {                                                                               \
         const void *route_by = kernel;                                              \
-        void *real = route_lookup(last_route, HOOK_##name, route_by);               \
+        void *real = route_lookup(HOOK_##name, route_by);                           \
         if (__builtin_expect(real != NULL, 1))                                      \
             return call_##name(real, LIST arguments);                               \
         missed = (struct miss){route_by, CALLER};                                   \

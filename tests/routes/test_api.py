@@ -16,6 +16,7 @@ UNWRAPPED = {
     r"cudaFuncGetParam(Info|Count)": "a query that only tools make",
     r"cudaKernel\w+|cudaLibrary\w+": "the runtime passes it straight to a wrapped driver call",
     r"cudaGetDriverEntryPoint\w*": "it asks the wrapped cuGetProcAddress",
+    r"cuModuleGetGlobal": "the form from before CUDA 3.2, with 32-bit addresses",
     r"cudaGraph\w+GetParams": "it only reads a node",
     r"cuModuleGet(Tex|Surf)Ref|cuLibraryGetUnifiedFunction": "a kernel is looked up as well",
 }

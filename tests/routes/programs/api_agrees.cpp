@@ -9,7 +9,9 @@
 #include "cuda/api.h"
 
 // Our handles are plain pointers and our enumerations int, so what must agree is how each value is passed.
-template <class T> constexpr size_t passed_as = sizeof(T) * 2 + std::is_floating_point_v<T>;
+template <class T>
+constexpr size_t
+    passed_as = (std::is_class_v<T> ? (sizeof(T) + 7) / 8 * 8 : sizeof(T)) * 2 + std::is_floating_point_v<T>;
 
 template <class Ours, class Theirs> constexpr bool same_call = false;
 template <class R, class... A, class S, class... B>

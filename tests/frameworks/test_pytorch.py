@@ -1,0 +1,76 @@
+"""conda's PyTorch 2.10, with NVIDIA's runtime and libraries."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from support.build import toolkit_folder
+from support.frameworks import COMPARE, CONVOLVE, MULTIPLY, assert_silent, blamed, python_on_gpu
+from support.paths import part
+
+TORCH = "torch-2.10"
+
+
+@pytest.mark.parametrize("gpu, driver, arch", [("8.7", 575, "sm_87"), ("11.0", 595, "sm_110")])
+def test_a_comparison(gpu, driver, arch):
+    outcome = python_on_gpu(TORCH, COMPARE, gpu, driver)
+    message = outcome.message
+    kernel = "vectorized_elementwise_kernel<..., CompareEqFunctor<long>, ...>"
+    assert (outcome.status, message.severity) == (1, "error")
+    assert message.headline == f"no kernel image for {arch} in libtorch_cuda.so, kernel {kernel}"
+    assert message["library"] == f"{part(TORCH)}/lib/libtorch_cuda.so (libtorch 2.10.0, conda)"
+    assert message["call"] == "cudaLaunchKernel returned 209 (cudaErrorNoKernelImageForDevice)"
+    assert "21751 kernels" in message["also"]
+    assert f"is available for execution on the device [{arch}, libtorch_cuda.so, " in outcome.stderr
+
+
+@pytest.mark.parametrize("gpu, driver", [("8.7", 575), ("11.0", 595)])
+def test_a_matrix_product_fails_in_cublas(gpu, driver):
+    outcome = python_on_gpu(TORCH, MULTIPLY, gpu, driver)
+    assert "CUBLAS_STATUS_" in outcome.stderr
+    assert "libcublasLt.so.12" in blamed(outcome)
+
+
+def test_a_convolution_fails_in_cudnn():
+    outcome = python_on_gpu(TORCH, CONVOLVE, "11.0")
+    assert "unable to find an engine" in outcome.stderr
+    assert "libcublasLt.so.12" in blamed(outcome)
+    assert any(name.startswith("libcudnn") for name in blamed(outcome))
+
+
+@pytest.mark.parametrize("driver", [575, 595])
+def test_silent_on_a_supported_gpu(driver):
+    assert_silent(python_on_gpu(TORCH, f"{COMPARE}; {MULTIPLY}; {CONVOLVE}", "8.6", driver))
+
+
+def test_silent_in_eager_mode_although_thousands_of_loads_fail(tmp_path):
+    code = f"{MULTIPLY}; {CONVOLVE}"
+    outcome = python_on_gpu(TORCH, code, "8.6", CUDA_MODULE_LOADING="EAGER", CUDA_LOG_FILE=tmp_path / "driver")
+    assert_silent(outcome)
+    assert len(re.findall(r"Returning 209", (tmp_path / "driver").read_text())) > 3000
+
+
+def test_an_extension_that_gets_pytorch_blamed(tmp_path):
+    code = f"""
+import ctypes, torch, torch.utils.cpp_extension as extension
+sources = [{str(Path(__file__).with_name("unchecked.cu"))!r}]
+library = ctypes.CDLL(extension.load("my_ops", sources, build_directory={str(tmp_path)!r}, is_python_module=False))
+x = torch.empty(4, device=0)
+library.launch()
+torch.cuda.synchronize()
+torch.relu(x)
+"""
+    tools = {
+        "PATH": f"{os.environ['PATH']}:{part(TORCH)}/bin",
+        "CUDA_HOME": part("cuda-12.9"),
+        "CPATH": toolkit_folder("12.9") / "include",
+        "LIBRARY_PATH": toolkit_folder("12.9") / "lib",
+        "CC": "gcc",
+        "TORCH_CUDA_ARCH_LIST": "7.5",
+    }
+    outcome = python_on_gpu(TORCH, code, "8.6", **tools)
+    assert "torch.relu(x)" in outcome.stderr or "line 8" in outcome.stderr
+    assert (blamed(outcome), outcome.message["kernel"]) == (["my_ops.so"], "scale_rows()")
+    assert "on the device [sm_86, my_ops.so, scale_rows]" in outcome.stderr
+    assert_silent(python_on_gpu(TORCH, code, "7.5", **tools))

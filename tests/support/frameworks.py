@@ -1,0 +1,29 @@
+"""Python one-liners in the downloaded environments."""
+
+from pathlib import Path
+
+from support.paths import BUILD, part
+from support.run import Outcome, run_on_gpu
+
+COMPARE = "import torch; torch.tensor([0, 1, 1]).to(0) != 0"
+MULTIPLY = "import torch; x = torch.empty(64, 64, device=0); x @ x; torch.cuda.synchronize()"
+CONVOLVE = (
+    "import torch; x = torch.empty(1, 8, 32, 32, device=0); w = torch.empty(8, 8, 3, 3, device=0);"
+    "torch.nn.functional.conv2d(x, w); torch.cuda.synchronize()"
+)
+
+
+def python_on_gpu(name: str, code: str, gpu: str, driver: int = 595, **env: str | Path) -> Outcome:
+    folder = part(name)
+    caches = {"CUPY_CACHE_IN_MEMORY": "1", "CUPY_CACHE_DIR": BUILD / "cupy", "USE_PYTORCH_KERNEL_CACHE": "0"}
+    command = [folder / "bin/python", "-W", "ignore", "-c", code]
+    return run_on_gpu(list(map(str, command)), gpu, driver, env={"CONDA_PREFIX": folder, **caches, **env}, timeout=900)
+
+
+def assert_silent(outcome: Outcome) -> None:
+    assert (outcome.status, outcome.messages) == (0, []), outcome.stderr
+
+
+def blamed(outcome: Outcome) -> list[str]:
+    """The file name in each message."""
+    return [Path(message["library"].split(" (")[0]).name for message in outcome.messages]

@@ -1,0 +1,58 @@
+"""What the benchmarks share: counting instructions, and tables with targets."""
+
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from support.run import run_on_gpu
+
+
+@dataclass
+class Profile:
+    """The main thread of one run. Objects go by their file names."""
+
+    instructions: Counter[str] = field(default_factory=Counter)
+    calls: Counter[tuple[str, str]] = field(default_factory=Counter)  # by calling and called object
+
+
+def read_profile(text: str) -> Profile:
+    profile, current, callee = Profile(), "", ""
+    lines = iter(text.splitlines())
+    for line in lines:
+        key, _, value = line.partition("=")
+        if key == "ob":
+            current = Path(value).name
+        elif key == "cob":
+            callee = Path(value).name
+        elif key == "calls":
+            profile.calls[current, callee or current] += int(value.split()[0])
+            callee = ""
+            next(lines)  # the callee's cost, which is counted where it was spent
+        elif line[:1].isdigit():
+            profile.instructions[current] += int(line.split()[1])
+    return profile
+
+
+def callgrind(command: Sequence[str | Path], gpu: str, shim: bool = True) -> Profile:
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--separate-threads=yes", "--compress-strings=no", "--compress-pos=no", "--skip-plt=no"]
+        valgrind = ["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={folder}/out", *options]
+        outcome = run_on_gpu([*valgrind, *command], gpu, shim=shim, timeout=1800)
+        if outcome.status != 0:
+            sys.exit(f"{command} failed:\n{outcome.stderr}")
+        return read_profile(Path(folder, "out-01").read_text(errors="replace"))
+
+
+class Table:
+    """Printed row by row. The last column says whether the row meets its target."""
+
+    def __init__(self, *headings: str) -> None:
+        self.missed = False
+        print("|", " | ".join(headings), "|\n|---|" + "--:|" * (len(headings) - 2) + "---|", flush=True)
+
+    def row(self, *cells: str, met: bool | None = None) -> None:
+        self.missed |= met is False
+        print("|", " | ".join([*cells, {True: "met", False: "MISSED", None: ""}[met]]), "|", flush=True)
