@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from support.build import toolkit_folder
 from support.frameworks import COMPARE, CONVOLVE, MULTIPLY, assert_silent, blamed, python_on_gpu
 from support.paths import part
@@ -12,7 +13,7 @@ from support.paths import part
 TORCH = "torch-2.10"
 
 
-@pytest.mark.parametrize("gpu, driver, arch", [("8.7", 575, "sm_87"), ("11.0", 595, "sm_110")])
+@pytest.mark.parametrize(("gpu", "driver", "arch"), [("8.7", 575, "sm_87"), ("11.0", 595, "sm_110")])
 def test_a_comparison(gpu, driver, arch):
     outcome = python_on_gpu(TORCH, COMPARE, gpu, driver)
     message = outcome.message
@@ -25,7 +26,7 @@ def test_a_comparison(gpu, driver, arch):
     assert f"is available for execution on the device [{arch}, libtorch_cuda.so, " in outcome.stderr
 
 
-@pytest.mark.parametrize("gpu, driver", [("8.7", 575), ("11.0", 595)])
+@pytest.mark.parametrize(("gpu", "driver"), [("8.7", 575), ("11.0", 595)])
 def test_a_matrix_product_fails_in_cublas(gpu, driver):
     outcome = python_on_gpu(TORCH, MULTIPLY, gpu, driver)
     assert "CUBLAS_STATUS_" in outcome.stderr
@@ -70,7 +71,7 @@ torch.relu(x)
         "TORCH_CUDA_ARCH_LIST": "7.5",
     }
     outcome = python_on_gpu(TORCH, code, "8.6", **tools)
-    assert "torch.relu(x)" in outcome.stderr or "line 8" in outcome.stderr
+    assert f'File "<string>", line {len(code.splitlines())}' in outcome.stderr
     assert (blamed(outcome), outcome.message["kernel"]) == (["my_ops.so"], "scale_rows()")
     assert "on the device [sm_86, my_ops.so, scale_rows]" in outcome.stderr
     assert_silent(python_on_gpu(TORCH, code, "7.5", **tools))

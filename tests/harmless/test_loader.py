@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+
 from support.build import cc, compiled
 from support.driver_api import driver_program, driver_routes, plain_image
 from support.paths import SHIM, SIMGPU, TESTS

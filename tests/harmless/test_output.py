@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import pytest
+
 from support.run import clean_environment, gpu_environment, run_on_gpu, run_unchanged
 from support.runtimes import SHARED_12, STATIC_11, STATIC_12
 from support.stress import scene

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from support.paths import BUILD, SIMGPU
 from support.run import run_on_gpu, run_unchanged
 from support.runtimes import SHARED_12, SHARED_13, STATIC_12

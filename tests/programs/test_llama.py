@@ -4,6 +4,7 @@ import math
 import struct
 
 import pytest
+
 from support.frameworks import assert_silent, blamed
 from support.paths import part
 from support.run import run_on_gpu
@@ -11,7 +12,12 @@ from support.run import run_on_gpu
 WIDTH, WORDS = 64, 32
 SIZES = {"block_count": 1, "context_length": 64, "embedding_length": WIDTH, "feed_forward_length": WIDTH}
 SIZES |= {"attention.head_count": 1, "vocab_size": WORDS}
-TENSORS = {"token_embd": (WIDTH, WORDS), "output_norm": (WIDTH,), "blk.0.attn_norm": (WIDTH,), "blk.0.ffn_norm": (WIDTH,)}
+TENSORS = {
+    "token_embd": (WIDTH, WORDS),
+    "output_norm": (WIDTH,),
+    "blk.0.attn_norm": (WIDTH,),
+    "blk.0.ffn_norm": (WIDTH,),
+}
 TENSORS |= {f"blk.0.attn_{name}": (WIDTH, WIDTH) for name in ("q", "k", "v", "output")}
 TENSORS |= {f"blk.0.ffn_{name}": (WIDTH, WIDTH) for name in ("gate", "up", "down")}
 

@@ -1,6 +1,7 @@
 """PyTorch and CuPy built with CUDA 11.8."""
 
 import pytest
+
 from support.frameworks import COMPARE, CONVOLVE, MULTIPLY, assert_silent, blamed, python_on_gpu
 
 DOUBLE = "import cupy; cupy.arange(10) * 2"

@@ -12,16 +12,19 @@ def test_current_wheels_are_silent_on_a_supported_gpu():
     assert_silent(python_on_gpu("pypi-torch", f"{COMPARE}; {MULTIPLY}; {CONVOLVE}; {ALIGN}", "8.6"))
 
 
-def test_current_pytorch_on_an_old_gpu():
-    outcome = python_on_gpu("pypi-torch", COMPARE, "7.0", 575)
+def test_current_wheels_on_a_gpu_that_they_skip():
+    outcome = python_on_gpu("pypi-torch", f"import torchvision; {COMPARE}", "11.0")
     print(outcome.stderr)
     assert (blamed(outcome), outcome.message.severity) == (["libtorch_cuda.so"], "error")
+    assert outcome.message["library"].endswith(", pip)")
 
 
 def test_old_pytorch_on_an_rtx_3090():
-    outcome = python_on_gpu("pypi-torch-1.12", COMPARE, "8.6")
-    print(outcome.stderr)
-    assert "libtorch_cuda.so" in blamed(outcome)
+    message = python_on_gpu("pypi-torch-1.12", COMPARE, "8.6").message
+    assert message.headline.startswith("no kernel image for sm_86 in libtorch_cuda.so, kernel vectorized_elementwise")
+    assert message["library"].endswith("(torch 1.12.1, pip)")
+    assert "built with CUDA 10.2, which cannot target sm_86" in message["why"]
+    assert "/whl/cu113" in message["fix"]
 
 
 def test_old_pytorch_is_silent_on_a_supported_gpu():

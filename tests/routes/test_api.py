@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import pytest
+
 from support.build import toolkit_folder
 from support.paths import ROOT, SHIM, driver_folder
 from support.runtimes import PROGRAMS, SHARED

@@ -1,6 +1,7 @@
 """The same fault under other error codes, and those codes when they mean something else."""
 
 import pytest
+
 from support.driver_api import driver_routes, plain_image
 from support.paths import driver_folder
 from support.run import run_on_gpu, run_unchanged
@@ -65,7 +66,7 @@ def test_a_missing_file_is_not_our_business(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "code, runtime, route, mode",
+    ("code", "runtime", "route", "mode"),
     [
         (1, SHARED_13, "graph-node", "LAZY"),
         (13, SHARED_12, "symbol", "EAGER"),

@@ -1,6 +1,7 @@
 """The driver API, reached in every way. The program wipes and frees each image and name once the call has returned."""
 
 import pytest
+
 from support.driver_api import driver_routes, plain_image
 from support.run import run_on_gpu, run_unchanged
 

@@ -4,6 +4,7 @@ import itertools
 import shutil
 
 import pytest
+
 from support.build import cc
 from support.paths import SHIM, SIMGPU
 from support.run import run, run_on_gpu, run_unchanged
@@ -30,7 +31,9 @@ def test_an_opened_library(runtime, scope):
     assert outcome.message["kernel"] == "from_library(int*)"
 
 
-@pytest.mark.parametrize("good, bad", itertools.permutations([SHARED[1], SHARED_12, SHARED_13, STATIC_12], 2), ids=str)
+@pytest.mark.parametrize(
+    ("good", "bad"), itertools.permutations([SHARED[1], SHARED_12, SHARED_13, STATIC_12], 2), ids=str
+)
 def test_two_runtimes(good, bad):
     culprit = kernel_library(bad, "sm_75")
     outcome = follow("local", kernel_library(good, "sm_86"), "local", culprit, "launch", 0, "launch", 1, "launch", 0)
@@ -77,7 +80,8 @@ def test_two_renamed_copies_of_one_runtime(script, flags, versioned):
     }
     command = [host(), *(users.get(word, word) for word in SCRIPTS[script].split())]
     plain = run(command)
-    assert plain.status == 0 and "runtime 700" in plain.stdout
+    assert plain.status == 0
+    assert "runtime 700" in plain.stdout
     assert run(command, {"LD_PRELOAD": SHIM}) == plain
 
 

@@ -1,6 +1,7 @@
 """Every route from the runtime API to a kernel, under every runtime: sm_75 code on an 8.6 GPU."""
 
 import pytest
+
 from support.build import nvcc
 from support.run import run_on_gpu, run_unchanged
 from support.runtimes import PROGRAMS, SHARED, SHARED_12, SHARED_13, STATIC, STATIC_11, STATIC_12, STATIC_13
@@ -40,7 +41,7 @@ def failing(program, route):
     return message
 
 
-@pytest.mark.parametrize("runtime, route", launches(SHARED))
+@pytest.mark.parametrize(("runtime", "route"), launches(SHARED))
 def test_a_shared_runtime_gives_the_programs_own_call(runtime, route):
     message = failing(runtime.routes(), route)
     call = "__cudaGetKernel" if runtime.number >= 13 and route in ("chevrons", "capture") else LAUNCHES[route]
@@ -48,7 +49,7 @@ def test_a_shared_runtime_gives_the_programs_own_call(runtime, route):
     assert message["also"] == "3 kernels in 1 loaded library have no image for this GPU"
 
 
-@pytest.mark.parametrize("runtime, route", launches(STATIC[1:]))
+@pytest.mark.parametrize(("runtime", "route"), launches(STATIC[1:]))
 def test_a_static_runtime_gives_the_drivers_call(runtime, route):
     message = failing(runtime.routes(), route)
     call = "cuLibraryGetKernel" if runtime.number >= 13 else "cuLibraryGetModule"
@@ -57,7 +58,7 @@ def test_a_static_runtime_gives_the_drivers_call(runtime, route):
     assert message["also"] == "3 kernels in 1 loaded library have no image for this GPU"
 
 
-@pytest.mark.parametrize("runtime, route", launches([STATIC_11]))
+@pytest.mark.parametrize(("runtime", "route"), launches([STATIC_11]))
 def test_static_11_8_is_heard_in_the_drivers_log(runtime, route):
     message = failing(runtime.routes(), route)
     assert message.severity == "warning"

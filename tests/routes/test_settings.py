@@ -7,6 +7,7 @@ import signal
 import subprocess
 
 import pytest
+
 from support.driver_api import driver_routes, plain_image
 from support.paths import SHIM
 from support.run import clean_environment, gpu_environment, parse_messages, run, run_on_gpu
@@ -40,7 +41,7 @@ def test_a_healthy_run_writes_no_file(tmp_path):
     assert (outcome.status, outcome.stderr, list(tmp_path.iterdir())) == (0, "", [])
 
 
-@pytest.mark.parametrize("action, status", [("continue", 1), ("exit", 209), ("abort", -signal.SIGABRT)])
+@pytest.mark.parametrize(("action", "status"), [("continue", 1), ("exit", 209), ("abort", -signal.SIGABRT)])
 def test_on_error(action, status):
     outcome = launch(KIMGSHIM_ON_ERROR=action)
     assert (outcome.status, outcome.message.severity) == (status, "error")
@@ -87,7 +88,7 @@ def test_verbose_says_what_was_seen():
 
 
 @pytest.mark.parametrize(
-    "variable, good",
+    ("variable", "good"),
     [
         ("KIMGSHIM_ON_ERROR", "continue, exit or abort"),
         ("KIMGSHIM_ERROR_TEXT", "0 or 1"),
@@ -113,7 +114,7 @@ def test_a_message_is_one_write_at_the_failing_call():
     assert writes[1:] == ["GPU 0: returned 209, pending 209, errno 33\n"] * 2
 
 
-@pytest.mark.parametrize("env, coloured", [({}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)])
+@pytest.mark.parametrize(("env", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)])
 def test_colour_on_a_terminal(env, coloured):
     ours, theirs = pty.openpty()
     environment = gpu_environment("8.6") | {"TERM": "xterm"} | env

@@ -1,6 +1,7 @@
 """Failures that a healthy program can meet too: loads at start-up, and queries."""
 
 import pytest
+
 from support.run import run_on_gpu, run_unchanged
 from support.runtimes import PROGRAMS, SHARED, SHARED_12, SHARED_13, STATIC, STATIC_11, STATIC_12, STATIC_13
 
@@ -33,7 +34,7 @@ def test_some_static_runtimes_show_only_the_eager_load(runtime):
 
 
 @pytest.mark.parametrize("runtime", [SHARED_12, SHARED_13, STATIC_11, STATIC_12, STATIC_13], ids=str)
-@pytest.mark.parametrize("flags, env", [((), EAGER), (("-DMANAGED",), {})], ids=["eager", "managed"])
+@pytest.mark.parametrize(("flags", "env"), [((), EAGER), (("-DMANAGED",), {})], ids=["eager", "managed"])
 class TestALoadThatNothingNeeds:
     def test_is_a_warning_if_the_library_cannot_run_at_all(self, runtime, flags, env):
         outcome = run_unchanged([runtime.routes(*flags), "unused"], "8.6", env=env | {"KIMGSHIM_ON_ERROR": "exit"})

@@ -2,7 +2,9 @@
 #include <cstdlib>
 #include <dlfcn.h>
 
-__global__ void empty() {}
+__global__ void empty()
+{
+}
 
 int main(int argc, char **argv)
 {

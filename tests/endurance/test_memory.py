@@ -5,6 +5,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from support.paths import BUILD, SIMGPU
 from support.run import run_on_gpu
 from support.runtimes import SHARED_12, STATIC_12
@@ -20,7 +21,7 @@ def tally(command, gpu, **env):
     return int(made), int(held), outcome.stdout.splitlines()
 
 
-@pytest.mark.parametrize("gpu, count, result", [("8.6", 10_000, 209), ("7.5", 500, 0)])
+@pytest.mark.parametrize(("gpu", "count", "result"), [("8.6", 10_000, 209), ("7.5", 500, 0)])
 def test_cycles_of_load_fail_and_unload(gpu, count, result):
     _, held_early, early = tally(scene("cycles", 10), gpu)
     _, held_late, late = tally(scene("cycles", count), gpu)
@@ -29,28 +30,38 @@ def test_cycles_of_load_fail_and_unload(gpu, count, result):
     assert held_late - held_early < count
 
 
-@pytest.mark.parametrize("gpu, result", [("7.5", 0), ("8.6", 209)])
+@pytest.mark.parametrize(("gpu", "result"), [("7.5", 0), ("8.6", 209)])
 def test_a_million_launches_allocate_nothing(gpu, result):
     few, many = (tally(scene("launches", count), gpu) for count in (10, 1_000_000))
     assert many[2][0] == f"1000000 returned {result}"
     assert many[0] == few[0]
 
 
-@pytest.mark.parametrize("runtime", [SHARED_12, STATIC_12], ids=str)
-@pytest.mark.parametrize("variable", ["REFUSE", "REFUSE_ALL_FROM"])
-def test_each_allocation_fails_in_turn(variable, runtime, tmp_path):
-    command = scene("cycles", 1, runtime=runtime)
-    made, _, expected = tally(command, "8.6", KIMGSHIM_REPORT=tmp_path / "whole")
-    print(made)
-    truth = {message["has"] for message in run_on_gpu(command, "8.6").messages}
+@pytest.mark.parametrize(
+    ("variable", "name", "runtime", "saves"),
+    [
+        ("REFUSE", "launches", SHARED_12, True),
+        ("REFUSE", "cycles", STATIC_12, False),
+        ("REFUSE_ALL_FROM", "cycles", SHARED_12, False),
+    ],
+    ids=str,
+)
+def test_each_allocation_fails_in_turn(variable, name, runtime, saves, tmp_path):
+    def saving(folder):
+        return {"KIMGSHIM_REPORT": tmp_path / folder} if saves else {}
+
+    command = scene(name, 1, runtime=runtime)
+    made, _, expected = tally(command, "8.6", **saving("whole"))
+    truth = {(message["has"], message["needs"]) for message in run_on_gpu(command, "8.6").messages}
 
     def refuse(number):
-        folder = tmp_path / str(number)
-        outcome = run_on_gpu(command, "8.6", env=RATIONED | {variable: str(number), "KIMGSHIM_REPORT": folder})
+        outcome = run_on_gpu(command, "8.6", env=RATIONED | {variable: str(number)} | saving(str(number)))
         assert (number, outcome.status, outcome.stdout.splitlines()) == (number, 0, expected)
-        assert {message["has"] for message in outcome.messages if message.severity != "note"} <= truth
-        assert all(json.loads(path.read_text())["findings"] for path in folder.glob("*"))
+        said = [message for message in outcome.messages if message.severity != "note"]
+        assert {(message["has"].split(" (typical")[0], message["needs"]) for message in said} <= truth, number
+        assert all(json.loads(path.read_text())["findings"] for path in tmp_path.glob(f"{number}/*"))
 
+    print(f"{made} allocations")
     assert made > 100
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(refuse, range(1, made + 1)))

@@ -3,6 +3,7 @@
 from xml.etree import ElementTree
 
 import pytest
+
 from support.paths import SHIM
 from support.run import run
 
