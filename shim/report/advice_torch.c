@@ -19,6 +19,9 @@ static bool depends_on_torch_wheel(const struct situation *situation)
     const struct library *library = situation->library;
     if (library->installer == INSTALLER_CONDA || library->installer == INSTALLER_DPKG)
         return false;
+    /* Thor is the first Jetson that the official wheels are made for. */
+    if (sm_is_jetson(situation->sm) && sm_canonical(situation->sm) < 110)
+        return false;
     if (project_is_pytorch(situation->project) && !situation->prebuilt)
         return false;
     if (comes_in_variants(situation) && situation->finding->origin != ORIGIN_RUN_TIME)
@@ -97,6 +100,8 @@ static void name_wheel(struct text *step, const struct situation *situation, str
               DOTTED(situation->sm));
     add_toolkits_for(step, situation->sm);
     text_add(step, ")");
+    if (wheel.lacks)
+        text_addf(step, " but not %u.%u", DOTTED(wheel.lacks));
     if (!project_is_pytorch(situation->project) && !extension)
         text_addf(step, " and brings its own %s",
                   situation->finding->origin == ORIGIN_RUN_TIME ? "compiler" : owner_title(situation));

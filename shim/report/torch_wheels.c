@@ -72,12 +72,17 @@ bool torch_wheel_for(const struct target *target, const unsigned *others, size_t
         if (known_to_fail || !covers(variant, aarch64, (struct target){.sm = target->sm, .cuda = target->cuda}))
             continue;
         uint64_t uncovered = 0;
-        for (size_t i = 0; i < other_count; i++)
-            uncovered += !covers(variant, aarch64, (struct target){.sm = others[i], .cuda = target->cuda});
+        unsigned lacks = 0;
+        for (size_t i = 0; i < other_count; i++) {
+            if (!covers(variant, aarch64, (struct target){.sm = others[i], .cuda = target->cuda})) {
+                uncovered++;
+                lacks = others[i];
+            }
+        }
         uint64_t cost = uncovered << 32 | distance(release, wanted) << 16 | distance(variant->cuda, installed.cuda);
         if (cost < least) {
             least = cost;
-            *wheel = (struct torch_wheel){.cuda = variant->cuda, .release = release};
+            *wheel = (struct torch_wheel){.cuda = variant->cuda, .release = release, .lacks = lacks};
         }
     }
     return least != UINT64_MAX;

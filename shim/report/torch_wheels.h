@@ -6,6 +6,7 @@
 struct torch_wheel {
     unsigned cuda;    /* 128 for the variant cu128 */
     unsigned release; /* major * 100 + minor: the one nearest to the installed release that has this variant */
+    unsigned lacks;   /* of a chosen one: another of the wanted GPUs that it does not cover, or 0 */
     bool fails;       /* of the installed one: it was seen not to cover the GPU, whatever the table says */
 };
 

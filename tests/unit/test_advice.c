@@ -56,6 +56,8 @@ static const struct scene scenes[] = {
     {"a release that dropped the GPU", NEW_GPUS, 70, 130, .library = {TORCH("2.16.0", 132)}},
     {"a GPU that no wheel covers", "sm_37@11.1,sm_50@11.1", 35, 114, .library = {TORCH("1.9.0", 111)}},
     {"two GPUs that one variant covers", OLD_GPUS ",sm_90", 120, 132, {TORCH("2.9.0", 126)}, .second_gpu = 70},
+    {"two GPUs that no variant covers", NEW_GPUS, 61, 129, {TORCH("2.8.0", 128)}, .second_gpu = 120},
+    {"an Orin whose driver runs desktop code", "sm_90", 87, 132, .library = {TORCH("2.7.1", 128)}},
     {"a server wheel on an Orin", "sm_80,sm_90", 87, 126, {TORCH("2.9.0", 126)},
      .machine = {.cpu = "aarch64", .jetson = "Jetson AGX Orin", .l4t = "36.4.3"}},
     {"a CUDA 12 wheel on a Thor", "sm_80,sm_90,sm_100,sm_120", 110, 130, {TORCH("2.9.0", 128)},
