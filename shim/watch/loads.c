@@ -61,8 +61,10 @@ static void forget(const void *value)
         remove_child(handle);
         return;
     }
-    while (handle->owned->children)
-        remove_child(handle->owned->children);
+    for (struct handle *child = handle->owned->children, *next; child; child = next) {
+        next = child->next;
+        remove_child(child);
+    }
     HASH_DEL(handles, handle);
     free_handle(handle);
 }

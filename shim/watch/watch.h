@@ -24,11 +24,11 @@ enum symbol_kind {
 };
 
 /* A shared runtime's registrations. `host` is the address by which the program refers to the symbol. */
-void watch_register(void **module, const void *host, const char *name, enum symbol_kind kind);
-void watch_unregister(void **module);
+void watch_register(void **handle, const void *host, const char *name, enum symbol_kind kind);
+void watch_unregister(void **handle);
 
 /* An address in the object that registered the module, or NULL. Unregistering is a tail call, so it has no caller. */
-const void *watch_module_home(void **module);
+const void *watch_module_home(void **handle);
 
 /* The driver's handles. A load has an image or a path; `kernel` is NULL for a library's module. */
 void watch_load(const void *handle, const void *image, const char *path);

@@ -15,9 +15,9 @@ CONVOLVE = (
 
 def python_on_gpu(name: str, code: str, gpu: str, driver: int = 595, **env: str | Path) -> Outcome:
     folder = part(name)
-    caches = {"CUPY_CACHE_IN_MEMORY": "1", "CUPY_CACHE_DIR": BUILD / "cupy", "USE_PYTORCH_KERNEL_CACHE": "0"}
-    command = [folder / "bin/python", "-W", "ignore", "-c", code]
-    return run_on_gpu(list(map(str, command)), gpu, driver, env={"CONDA_PREFIX": folder, **caches, **env}, timeout=900)
+    caches = {"CUPY_CACHE_IN_MEMORY": "1", "CUPY_CACHE_DIR": str(BUILD / "cupy"), "USE_PYTORCH_KERNEL_CACHE": "0"}
+    command = [str(folder / "bin/python"), "-W", "ignore", "-c", code]
+    return run_on_gpu(command, gpu, driver, env={"CONDA_PREFIX": folder, **caches, **env}, timeout=900)
 
 
 def assert_silent(outcome: Outcome) -> None:

@@ -2,6 +2,10 @@
  * NUMBER, so that a caller can tell which copy it reached, and less 1000 if it has not registered the kernel here. */
 #include <stddef.h>
 
+#ifndef NUMBER
+#define NUMBER 7000
+#endif
+
 #define TEXT_OF(number) #number
 #define TEXT(number) TEXT_OF(number)
 
