@@ -44,11 +44,10 @@ static void free_handle(struct handle *handle)
     free(handle);
 }
 
-static void remove_child(struct handle *child)
+static void discard(struct handle *handle)
 {
-    DL_DELETE(child->parent->owned->children, child);
-    HASH_DEL(handles, child); /* NOLINT(clang-analyzer-core.NullDereference): its parent is still in the table */
-    free_handle(child);
+    HASH_DEL(handles, handle); /* NOLINT(clang-analyzer-core.NullDereference): a table that holds it is not empty */
+    free_handle(handle);
 }
 
 static void forget(const void *value)
@@ -57,16 +56,13 @@ static void forget(const void *value)
     if (!handle)
         return;
     repeats_forget();
-    if (handle->parent) {
-        remove_child(handle);
-        return;
-    }
-    for (struct handle *child = handle->owned->children, *next; child; child = next) {
+    if (handle->parent)
+        DL_DELETE(handle->parent->owned->children, handle);
+    for (struct handle *child = handle->owned ? handle->owned->children : NULL, *next; child; child = next) {
         next = child->next;
-        remove_child(child);
+        discard(child);
     }
-    HASH_DEL(handles, handle);
-    free_handle(handle);
+    discard(handle);
 }
 
 static bool add(struct handle *handle)

@@ -8,7 +8,7 @@ import pytest
 
 from support.build import toolkit_folder
 from support.frameworks import COMPARE, CONVOLVE, MULTIPLY, assert_silent, blamed, python_on_gpu
-from support.paths import part
+from support.paths import ROOT, part
 
 TORCH = "torch-2.10"
 
@@ -24,6 +24,14 @@ def test_a_comparison(gpu, driver, arch):
     assert message["call"] == "cudaLaunchKernel returned 209 (cudaErrorNoKernelImageForDevice)"
     assert "21751 kernels" in message["also"]
     assert f"is available for execution on the device [{arch}, libtorch_cuda.so, " in outcome.stderr
+
+
+def test_the_readme_shows_what_is_printed():
+    printed = python_on_gpu(TORCH, COMPARE, "8.7", 575).stderr.replace(str(part(TORCH)), "/srv/env")
+    printed = re.sub(r"kimgshim\[\d+\]", "kimgshim[4127]", printed)
+    sample = re.search(r"(?ms)^kimgshim\[4127\].*?(?=^```)", (ROOT / "README.md").read_text())[0]
+    assert set(sample.splitlines()) <= set(printed.splitlines())
+    assert sample.startswith(printed.split("Traceback")[0])
 
 
 @pytest.mark.parametrize(("gpu", "driver"), [("8.7", 575), ("11.0", 595)])
