@@ -112,6 +112,10 @@ class TestWhatCounts:
         assert verdict_of(library(noise, fatbin("sm_75"), noise, fatbin("sm_86"), section=section), 0) == ["native"]
         assert verdict_of(library(noise, fatbin("sm_75"), section=section), 1) == ["missing"]
 
+    def test_it_is_found_at_any_alignment(self, verdict_of):
+        for shift in range(96, 146):
+            assert verdict_of(library(b"\xed\xed\xba\xba" * 9, bytes(shift - 36), fatbin("sm_75"), section=".data"), 1)
+
     def test_it_counts_only_where_there_is_no_other(self, verdict_of):
         hidden = Section(".rodata", fatbin("sm_86"))
         assert verdict_of(elf([hidden, Section(".nv_fatbin", fatbin("sm_75"))]), 1) == ["missing"]

@@ -30,10 +30,33 @@ void search_start(struct search *search, const struct source *source, const stru
     search->end = end;
 }
 
+typedef unsigned char lanes __attribute__((vector_size(16)));
+
+/* Whether the pattern's second and fourth bytes are in place for any of the 16 starts from `at` on. */
+static bool may_start_near(const unsigned char *at, const struct pattern *pattern)
+{
+    lanes second, fourth;
+    uint64_t halves[2];
+    memcpy(&second, at + 1, sizeof second);
+    memcpy(&fourth, at + 3, sizeof fourth);
+    lanes both = (lanes)((second == (unsigned char)pattern->bytes[1]) & (fourth == (unsigned char)pattern->bytes[3]));
+    memcpy(halves, &both, sizeof halves);
+    return halves[0] | halves[1];
+}
+
+/* memmem by itself took a quarter of the time on a zstd tarball, so it sees only the places that may match. */
 static size_t find(const struct search *search, const struct pattern *pattern, size_t from)
 {
-    const unsigned char *hit = memmem(search->chunk + from, search->chunk_length - from, pattern->bytes, pattern->size);
-    return hit ? (size_t)(hit - search->chunk) : SIZE_MAX;
+    const size_t span = sizeof(lanes) - 1 + pattern->size, length = search->chunk_length;
+    for (; from < length; from += sizeof(lanes)) {
+        while (length - from >= span && !may_start_near(search->chunk + from, pattern))
+            from += sizeof(lanes);
+        const unsigned char *hit =
+            memmem(search->chunk + from, length - from < span ? length - from : span, pattern->bytes, pattern->size);
+        if (hit)
+            return (size_t)(hit - search->chunk);
+    }
+    return SIZE_MAX;
 }
 
 /* After a jump the next fatbin is usually right there, so chunks start small and grow while nothing is found. */

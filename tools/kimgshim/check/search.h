@@ -10,7 +10,7 @@ enum {
 
 struct pattern {
     const char *bytes;
-    size_t size; /* at most 32 */
+    size_t size; /* from 4 to 32 */
 };
 
 struct search {
