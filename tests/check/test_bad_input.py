@@ -185,11 +185,11 @@ def test_a_name_that_demangles_without_end_is_refused(doublings):
     """f<A<int, int>, A<that, that>, ...>: each argument holds the one before it twice."""
     earlier = "123456789ABCDEFGHIJKLMNOPQRSTUVW"[:doublings]
     name = "_Z1fI1AIiiE" + "".join(f"S0_IS{index}_S{index}_E" for index in earlier) + "Evv"
-    write_files(
-        Path("d"), {"a.so": library(fatbin("sm_75", [name.encode()])), "b.so": library(fatbin("sm_75", [b"_Z1gv"]))}
-    )
+    kernels = {"a.so": [b"_Z1ev"], "b.so": [b"_Z1ev", name.encode()], "c.so": [name.encode()], "d.so": [b"_Z1gv"]}
+    write_files(Path("d"), {file: library(fatbin("sm_75", names)) for file, names in kernels.items()})
     outcome, peak = measured([KIMGSHIM, "check", "--gpu=8.6", "--kernels", "d"])
     assert outcome.status == 2
-    assert outcome.stderr == "kimgshim: d/a.so: a kernel's name, once demangled, is longer than the limit of 1 MiB\n"
+    complaint = "a kernel's name, once demangled, is longer than the limit of 1 MiB"
+    assert outcome.stderr.splitlines() == [f"kimgshim: d/{file}: {complaint}" for file in ("b.so", "c.so")]
     assert "  kernels: g()\n" in outcome.stdout
     assert peak < 1 << 30

@@ -1,5 +1,4 @@
-/* A mangled name may refer back to its own parts, so 400 bytes can stand for terabytes, and the C++ library's
- * demangler cannot be stopped. The names that are to be shown are therefore tried first in a process that can be. */
+/* Keeps kernel names that would never finish demangling away from the output. */
 #pragma once
 
 #include "kimgshim/check/survey.h"
