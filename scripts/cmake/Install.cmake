@@ -7,11 +7,11 @@ set(packaging ${PROJECT_SOURCE_DIR}/packaging)
 configure_file(${packaging}/kimgshim.1.in kimgshim.1 @ONLY)
 
 # Further arguments go to each install().
-function(install_product bin lib share)
+function(install_product bin lib private_lib share)
     install(TARGETS kimgshim RUNTIME DESTINATION ${bin} ${ARGN})
     install(TARGETS kimgshim_shim LIBRARY DESTINATION ${lib} ${ARGN})
     if(TARGET simgpu)
-        install(TARGETS simgpu LIBRARY DESTINATION ${lib}/kimgshim ${ARGN})
+        install(TARGETS simgpu LIBRARY DESTINATION ${private_lib} ${ARGN})
     endif()
     install(FILES ${PROJECT_BINARY_DIR}/kimgshim.1 DESTINATION ${share}/man/man1 ${ARGN})
     install(FILES ${packaging}/kimgshim.bash DESTINATION ${share}/bash-completion/completions RENAME kimgshim ${ARGN})
@@ -23,14 +23,16 @@ function(install_product bin lib share)
     endif()
 endfunction()
 
-install_product(${CMAKE_INSTALL_BINDIR} ${CMAKE_INSTALL_LIBDIR} ${CMAKE_INSTALL_DATAROOTDIR})
+install_product(${CMAKE_INSTALL_BINDIR} ${CMAKE_INSTALL_LIBDIR} ${CMAKE_INSTALL_LIBDIR}/kimgshim
+                ${CMAKE_INSTALL_DATAROOTDIR})
 install(CODE "set(libdir \"${CMAKE_INSTALL_LIBDIR}\")")
 install(SCRIPT ${CMAKE_CURRENT_LIST_DIR}/RefreshLoaderCache.cmake)
 
-# pip puts these two folders at the environment's bin/ and at its top, which gives the same layout with no launcher.
+# pip puts these two folders at the environment's bin/ and at its top, so the command needs no launcher.
 if(SKBUILD)
-    install_product(${SKBUILD_SCRIPTS_DIR} ${SKBUILD_DATA_DIR}/lib ${SKBUILD_DATA_DIR}/share
-                    COMPONENT wheel EXCLUDE_FROM_ALL)
+    # Not lib/ or lib64/, which `pip install --target` throws away.
+    set(libexec ${SKBUILD_DATA_DIR}/libexec/kimgshim)
+    install_product(${SKBUILD_SCRIPTS_DIR} ${libexec} ${libexec} ${SKBUILD_DATA_DIR}/share COMPONENT wheel EXCLUDE_FROM_ALL)
 endif()
 
 set(CPACK_GENERATOR DEB)
