@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #define PRIVATE __attribute__((visibility("hidden"), used))
 
@@ -101,6 +102,14 @@ PRIVATE FILE *const __wrap_stdin = NULL;
 #ifdef __aarch64__
 /* glibc keeps the stack protector's guard in its loader, which musl cannot load. This one varies with our address. */
 PRIVATE const void *const __stack_chk_guard = &__stack_chk_guard;
+
+/* libgcc asks through this name which atomic instructions the processor has. */
+PRIVATE unsigned long auxiliary_value(unsigned long type) __asm__("__getauxval");
+
+unsigned long auxiliary_value(unsigned long type)
+{
+    return getauxval(type);
+}
 #endif
 
 /* libgcc's unwinder uses this where it was built against glibc 2.35 or later. */
