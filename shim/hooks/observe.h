@@ -111,6 +111,8 @@ INLINE void explained(struct call call, int error, const char **text)
 
 INLINE void opened_device(struct call call, int device)
 {
-    if (!failed(call))
+    if (failed(call))
+        watch_open_failed(call.name, call.error, device); /* in eager mode, a new context loads every module */
+    else
         watch_device_opened(device);
 }

@@ -64,6 +64,9 @@ struct python_frame {
     int line;
 };
 
+/* The `call` of a failure that was seen only in the driver's log. That gives no code, so `error` is by the rules. */
+#define CALL_IN_DRIVER "a load inside the driver"
+
 struct finding {
     /* What was observed. */
     enum severity severity;

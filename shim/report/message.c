@@ -107,10 +107,13 @@ static void add_call(struct text *out, struct subject subject)
         text_add(out, finding->suspected ? "; this library is loaded and cannot run here, but may not be needed" : "");
         return;
     }
-    text_addf(out, "%s returned %d", finding->call ? finding->call : "a load inside the driver", finding->error);
+    if (finding->call && strcmp(finding->call, CALL_IN_DRIVER) != 0)
+        text_addf(out, "%s returned %d", finding->call, finding->error);
+    else
+        text_addf(out, CALL_IN_DRIVER " failed, as its log shows; such code gives %d", finding->error);
     if (finding->error_name)
         text_addf(out, " (%s)", finding->error_name);
-    text_add(out, finding->suspected ? "; this library cannot run here, but nothing ties the call to it" : "");
+    text_add(out, finding->suspected ? "; code in this library gives that error, but nothing ties the call to it" : "");
 }
 
 static void add_needs(struct text *out, struct subject subject)

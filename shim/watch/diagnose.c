@@ -7,8 +7,6 @@
 #include "watch/launched.h"
 #include "watch/libraries.h"
 
-#include <unistd.h>
-
 enum {
     INSPECTION_BUDGET = 64 << 20, /* unpacked bytes, for a failure that the headers do not explain */
     TOOLKIT_BUDGET = 2 << 20,     /* for learning the toolkit, which only sharpens the advice */
@@ -43,18 +41,6 @@ static void aim_at_first_lacking(struct finding *finding)
             return;
     }
     aim_at(finding, &machine->devices[0]);
-}
-
-/* Through the library calls, the driver reports a missing compiler only as "unknown error". */
-static bool jit_is_missing(struct arena *arena, int error)
-{
-    static const char compiler[] = "libnvidia-ptxjitcompiler.so";
-    const char *driver = gpus_known()->driver.path;
-    struct object loaded;
-    if (error != ERROR_UNKNOWN || !driver || object_named(compiler, &loaded))
-        return error == ERROR_NO_JIT_COMPILER;
-    const char *beside = arena_printf(arena, "%.*s%s.1", (int)(file_name_of(driver) - driver), driver, compiler);
-    return beside && access(beside, F_OK) != 0;
 }
 
 static bool afford(uint64_t *budget, const struct image *image)
@@ -242,7 +228,6 @@ static enum news judge_culprit(struct diagnosis *diagnosis)
     *(culprit->kind == SYMBOL_KERNEL ? &finding->kernel : &finding->symbol) = culprit->name;
     if (diagnosis->failure->device < 0)
         aim_at_first_lacking(finding);
-    finding->target.jit_missing = jit_is_missing(diagnosis->arena, finding->error);
 
     struct object owner = describe_owner(diagnosis);
     if (cause_of(finding) == CAUSE_NONE && worth_inspecting(diagnosis, &owner))
@@ -256,6 +241,7 @@ static enum news judge_culprit(struct diagnosis *diagnosis)
 enum news diagnose(struct arena *arena, const struct failure *failure, struct finding *finding)
 {
     struct diagnosis diagnosis = {.arena = arena, .failure = failure, .finding = finding};
+    gpus_note_error(failure->error->number);
     describe_call(failure, finding);
     stack_capture(&diagnosis.stack);
     if (failure->api == API_DRIVER && !failure->error->ambiguous)

@@ -14,7 +14,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-static atomic_bool heard;
+static atomic_bool heard, left_to_runtime;
 
 /* With nothing but the library to go by, its kernels are known only if it is small. */
 static void name_kernel(struct arena *arena, const struct stack *stack, const struct judged_library *library,
@@ -28,8 +28,7 @@ static void name_kernel(struct arena *arena, const struct stack *stack, const st
         finding->candidates = library->affected.kernels;
 }
 
-static void note_failed_load(const struct stack *stack, const struct object *caller, const struct device *device,
-                             int error)
+static void note_failed_load(const struct stack *stack, const struct object *caller, const struct device *device)
 {
     struct arena arena = {0};
     struct target target = gpus_target(device);
@@ -37,8 +36,8 @@ static void note_failed_load(const struct stack *stack, const struct object *cal
     if (!library || !library->verdict.modules_lacking)
         return;
     struct finding finding = library_finding(library, device);
-    finding.call = "a load inside the driver";
-    finding.error = error ? error : judge_module(&finding.module, &target).error;
+    finding.call = CALL_IN_DRIVER;
+    finding.error = judge_module(&finding.module, &target).error;
     const struct load_error_code *code = load_error_code(finding.error);
     finding.error_name = code ? code->driver_name : NULL;
 
@@ -53,20 +52,24 @@ static void note_failed_load(const struct stack *stack, const struct object *cal
         speak(&incident->finding);
 }
 
-static void note_message(unsigned sm, int error)
+static void note_message(unsigned sm)
 {
     struct stack stack;
     struct object caller;
     stack_capture(&stack);
-    /* A wrapper or a shared runtime further up will see the error itself, and knows more. */
-    if (!stack_direct_caller(&stack, &caller) || object_is_shim(&caller) || object_is_runtime(&caller))
+    /* A wrapper further up will see the error itself, and knows more. */
+    if (!stack_direct_caller(&stack, &caller) || object_is_shim(&caller))
         return;
+    if (object_is_runtime(&caller)) {
+        left_to_runtime = true;
+        return;
+    }
     /* We may not ask which GPU is current, so it is the first one in use that fits the message. */
     const struct report *machine = gpus_known();
     for (size_t i = 0; i < machine->device_count; i++) {
         const struct device *device = &machine->devices[i];
         if (gpus_was_opened(device->index) && (!sm || device->sm == sm)) {
-            note_failed_load(&stack, &caller, device, error);
+            note_failed_load(&stack, &caller, device);
             return;
         }
     }
@@ -84,7 +87,9 @@ static void on_message(void *context, int level, char *message, size_t length)
     if (!found && !strstr(message, "JIT compilation failed"))
         return;
     shim_lock();
-    note_message(found ? (unsigned)strtoul(found + strlen(no_code), NULL, 10) : 0, found ? ERROR_NO_IMAGE : 0);
+    if (!found)
+        gpus_note_error(ERROR_UNKNOWN); /* the log does not say why compiling failed */
+    note_message(found ? (unsigned)strtoul(found + strlen(no_code), NULL, 10) : 0);
     shim_unlock();
 }
 
@@ -99,4 +104,9 @@ void driver_log_listen(const struct driver_api *api)
 bool driver_log_is_heard(void)
 {
     return heard;
+}
+
+bool driver_log_left_to_runtime(void)
+{
+    return left_to_runtime;
 }

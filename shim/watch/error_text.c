@@ -5,9 +5,11 @@
 #include "cuda/lock.h"
 #include "report/explain.h"
 #include "report/message.h"
+#include "watch/driver_log.h"
 #include "watch/gpus.h"
 #include "watch/settings.h"
 #include "watch/speak.h"
+#include "watch/suspects.h"
 #include "watch/watch.h"
 
 static THREAD_LOCAL struct {
@@ -74,6 +76,8 @@ const char *watch_error_text(int error, const char *cuda_text)
         return cuda_text;
     shim_lock();
     struct incident *incident = incident_meant(code);
+    if (!incident && !code->ambiguous && driver_log_left_to_runtime())
+        suspects_of_error("a call to the runtime", error, code->runtime_name);
     shim_unlock();
     if (!incident)
         return cuda_text;

@@ -1,10 +1,16 @@
 #include "watch/gpus.h"
 
+#include "base/util.h"
 #include "cuda/lock.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
 
 static struct report known;
 static struct arena known_arena;
 static uint64_t opened; /* a bit for each GPU */
+static bool jit_missing;
 
 bool gpus_learn(struct driver_api *api)
 {
@@ -39,9 +45,26 @@ const struct report *gpus_known(void)
     return &known;
 }
 
+static bool compiler_is_absent(void)
+{
+    static const char compiler[] = "libnvidia-ptxjitcompiler.so";
+    const char *driver = known.driver.path;
+    struct object loaded;
+    char beside[PATH_MAX];
+    if (!driver || object_named(compiler, &loaded))
+        return false;
+    snprintf(beside, sizeof beside, "%.*s%s.1", (int)(file_name_of(driver) - driver), driver, compiler);
+    return access(beside, F_OK) != 0;
+}
+
+void gpus_note_error(int error)
+{
+    jit_missing |= error == ERROR_NO_JIT_COMPILER || (error == ERROR_UNKNOWN && compiler_is_absent());
+}
+
 struct target gpus_target(const struct device *device)
 {
-    struct target target = {.sm = device->sm, .cuda = known.driver.cuda};
+    struct target target = {.sm = device->sm, .cuda = known.driver.cuda, .jit_missing = jit_missing};
     target_read_environment(&target);
     return target;
 }

@@ -17,6 +17,9 @@ int gpus_in_use(const struct driver_api *api, void *stream);
 /* Only `driver` and `devices` are filled in, and they are empty until gpus_learn has succeeded. */
 const struct report *gpus_known(void);
 
+/* Only an error shows that the driver cannot find its PTX compiler; on some routes, only "unknown error" does. */
+void gpus_note_error(int error);
+
 struct target gpus_target(const struct device *device);
 
 void gpus_note_opened(int index);

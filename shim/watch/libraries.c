@@ -14,7 +14,8 @@ static struct judged_library *record;
 /* A library that is closed and opened again keeps its entry, wherever it lands. */
 static const char *key_of(struct arena *arena, const struct object *object, const struct target *target)
 {
-    return arena_printf(arena, "%u %zx %s", target->sm, (size_t)(object->end - object->start), object->name);
+    return arena_printf(arena, "%u %d %zx %s", target->sm, target->jit_missing, (size_t)(object->end - object->start),
+                        object->name);
 }
 
 static bool judge(struct judged_library *library, const struct object *object, const struct target *target)

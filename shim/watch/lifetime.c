@@ -1,15 +1,17 @@
 #include "watch/lifetime.h"
 
+#include "cuda/api.h"
+#include "cuda/errors.h"
 #include "cuda/lock.h"
 #include "watch/driver_log.h"
 #include "watch/gpus.h"
 #include "watch/incidents.h"
-#include "watch/libraries.h"
 #include "watch/loads.h"
 #include "watch/output.h"
 #include "watch/registry.h"
 #include "watch/settings.h"
 #include "watch/speak.h"
+#include "watch/suspects.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -17,26 +19,6 @@
 
 /* Unlike atexit it gives the status, but musl lacks it. */
 #pragma weak on_exit
-
-static void suspect_if_missing(struct judged_library *library, void *device)
-{
-    if (library->verdict.state != LIBRARY_MISSING)
-        return;
-    struct finding finding = library_finding(library, device);
-    finding.suspected = true;
-    speak(&finding);
-}
-
-/* An old driver has no log, so a static runtime's failure may have passed unseen. */
-static void name_suspects(void)
-{
-    const struct report *machine = gpus_known();
-    for (size_t i = 0; i < machine->device_count; i++) {
-        struct target target = gpus_target(&machine->devices[i]);
-        if (gpus_was_opened(machine->devices[i].index))
-            libraries_visit(&target, suspect_if_missing, &machine->devices[i]);
-    }
-}
 
 static void say_what_was_seen(void)
 {
@@ -51,8 +33,8 @@ static void last_words(int status, void *context)
 {
     (void)context;
     shim_lock();
-    if (status != 0 && !findings_spoken() && !driver_log_is_heard())
-        name_suspects();
+    if (status != 0 && !findings_spoken() && (!driver_log_is_heard() || driver_log_left_to_runtime()))
+        suspects_of_exit();
     size_t held = incidents_held();
     if (status != 0 && !findings_spoken() && held)
         output_line(settings()->log, "note",
@@ -84,6 +66,18 @@ void watch_device_opened(int device)
         lifetime_watch_exit();
     }
     errno = saved_errno;
+}
+
+void watch_open_failed(const char *call, int error, int device)
+{
+    const struct load_error_code *code = load_error_code(error);
+    if (!code || (code->ambiguous && error != ERROR_UNKNOWN))
+        return;
+    watch_device_opened(device);
+    shim_lock();
+    gpus_note_error(error);
+    suspects_of_error(call, error, code->driver_name);
+    shim_unlock();
 }
 
 __attribute__((constructor)) static void start(void)

@@ -18,5 +18,4 @@ def results(module, path, env):
 def test_the_same_results(module, tmp_path):
     plain = results(module, tmp_path / "plain.xml", {})
     assert list(plain.values()).count([]) > 100
-    print(len(plain), list(plain.values()).count([]))
     assert results(module, tmp_path / "shim.xml", {"LD_PRELOAD": SHIM}) == plain

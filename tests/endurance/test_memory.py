@@ -61,7 +61,6 @@ def test_each_allocation_fails_in_turn(variable, name, runtime, saves, tmp_path)
         assert {(message["has"].split(" (typical")[0], message["needs"]) for message in said} <= truth, number
         assert all(json.loads(path.read_text())["findings"] for path in tmp_path.glob(f"{number}/*"))
 
-    print(f"{made} allocations")
     assert made > 100
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(refuse, range(1, made + 1)))

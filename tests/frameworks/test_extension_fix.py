@@ -1,12 +1,11 @@
 """For a PyTorch extension that pip built for another GPU, the printed command is run as it stands, and works."""
 
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from support.build import toolkit_folder
+from support.frameworks import extension_tools
 from support.paths import part
 from support.run import run, run_on_gpu
 
@@ -30,17 +29,7 @@ def source(tmp_path):
 
 @pytest.fixture
 def tools(tmp_path):
-    """What a user's shell has: a toolkit, ninja and a compiler."""
-    return {
-        "PATH": f"{os.environ['PATH']}:{part('torch-2.10')}/bin",
-        "CUDA_HOME": part("cuda-12.9"),
-        "CPATH": toolkit_folder("12.9") / "include",
-        "LIBRARY_PATH": toolkit_folder("12.9") / "lib",
-        "CC": "gcc",
-        "CXX": "g++",
-        "PIP_CACHE_DIR": tmp_path / "pip-cache",
-        "PIP_NO_INDEX": "1",
-    }
+    return extension_tools() | {"PIP_CACHE_DIR": tmp_path / "pip-cache", "PIP_NO_INDEX": "1"}
 
 
 def run_well(command, env, **options):

@@ -1,13 +1,11 @@
 """conda's PyTorch 2.10, with NVIDIA's runtime and libraries."""
 
-import os
 import re
 from pathlib import Path
 
 import pytest
 
-from support.build import toolkit_folder
-from support.frameworks import COMPARE, CONVOLVE, MULTIPLY, assert_silent, blamed, python_on_gpu
+from support.frameworks import COMPARE, CONVOLVE, MULTIPLY, assert_silent, blamed, extension_tools, python_on_gpu
 from support.paths import ROOT, part
 
 TORCH = "torch-2.10"
@@ -70,14 +68,7 @@ library.launch()
 torch.cuda.synchronize()
 torch.relu(x)
 """
-    tools = {
-        "PATH": f"{os.environ['PATH']}:{part(TORCH)}/bin",
-        "CUDA_HOME": part("cuda-12.9"),
-        "CPATH": toolkit_folder("12.9") / "include",
-        "LIBRARY_PATH": toolkit_folder("12.9") / "lib",
-        "CC": "gcc",
-        "TORCH_CUDA_ARCH_LIST": "7.5",
-    }
+    tools = extension_tools() | {"TORCH_CUDA_ARCH_LIST": "7.5"}
     outcome = python_on_gpu(TORCH, code, "8.6", **tools)
     assert f'File "<string>", line {len(code.splitlines())}' in outcome.stderr
     assert (blamed(outcome), outcome.message["kernel"]) == (["my_ops.so"], "scale_rows()")

@@ -14,7 +14,6 @@ def test_current_wheels_are_silent_on_a_supported_gpu():
 
 def test_current_wheels_on_a_gpu_that_they_skip():
     outcome = python_on_gpu("pypi-torch", f"import torchvision; {COMPARE}", "11.0")
-    print(outcome.stderr)
     assert (blamed(outcome), outcome.message.severity) == (["libtorch_cuda.so"], "error")
     assert outcome.message["library"].endswith(", pip)")
 

@@ -1,5 +1,7 @@
 """The same fault under other error codes, and those codes when they mean something else."""
 
+import shutil
+
 import pytest
 
 from support.driver_api import driver_routes, plain_image
@@ -8,6 +10,15 @@ from support.run import run_on_gpu, run_unchanged
 from support.runtimes import SHARED, SHARED_12, SHARED_13, STATIC_11, STATIC_12
 
 LOADERS = ["cuModuleLoad", "cuModuleLoadData", "cuLibraryLoadData"]
+
+
+@pytest.fixture(scope="module")
+def lone_driver(tmp_path_factory):
+    """A folder with libcuda and not its PTX compiler."""
+    folder, libcuda = tmp_path_factory.mktemp("driver"), (driver_folder(595) / "libcuda.so.1").resolve()
+    shutil.copy(libcuda, folder)
+    (folder / "libcuda.so.1").symlink_to(libcuda.name)
+    return folder
 
 
 def load(loader, image, *kernel, driver=595, **env):
@@ -30,12 +41,9 @@ class TestTheDriversCodes:
         outcome = load(loader, plain_image("compute_90", kind="ptx"))
         assert (code_of(outcome), outcome.message["has"]) == (218, "PTX for compute_90")
 
-    def test_221_or_999_no_compiler(self, loader, tmp_path):
-        libcuda = (driver_folder(595) / "libcuda.so.1").resolve()
-        (tmp_path / libcuda.name).write_bytes(libcuda.read_bytes())
-        (tmp_path / "libcuda.so.1").symlink_to(libcuda.name)
-        outcome = load(loader, plain_image("compute_80"), LD_LIBRARY_PATH=tmp_path)
-        assert code_of(outcome) == (999 if "Library" in loader else 221)
+    def test_221_no_compiler(self, loader, lone_driver):
+        outcome = load(loader, plain_image("compute_80"), LD_LIBRARY_PATH=lone_driver)
+        assert code_of(outcome) == 221
         assert "libnvidia-ptxjitcompiler" in outcome.message["why"]
 
     def test_222_ptx_too_new(self, loader):
@@ -90,11 +98,33 @@ def test_the_same_codes_from_misuse_are_silent(runtime):
     assert {"1", "13"} <= set(outcome.stdout.splitlines()[0].split())
 
 
-def test_a_failed_compilation_is_heard_in_the_drivers_log():
-    outcome = run_unchanged(
-        [STATIC_11.routes(images="compute_75"), "chevrons"], "8.6", env={"CUDA_DISABLE_PTX_JIT": "1"}
-    )
-    assert "returned 223" in outcome.stdout
+def compiling(runtime, mode, **env):
+    command = [runtime.routes(images="compute_75"), "chevrons"]
+    return run_unchanged(command, "8.6", env={"CUDA_MODULE_LOADING": mode} | env)
+
+
+@pytest.mark.parametrize("code", [221, 223])
+def test_a_failed_compilation_is_heard_in_the_drivers_log(code, lone_driver):
+    obstacle = {"LD_LIBRARY_PATH": lone_driver} if code == 221 else {"CUDA_DISABLE_PTX_JIT": "1"}
+    outcome = compiling(STATIC_11, "LAZY", **obstacle)
+    assert f"returned {code}" in outcome.stdout
+    assert f"such code gives {code}" in outcome.message["call"]
+
+
+@pytest.mark.parametrize("runtime", [SHARED_12, STATIC_12], ids=str)
+def test_999_from_creating_the_context(runtime, lone_driver):
+    message = compiling(runtime, "EAGER", LD_LIBRARY_PATH=lone_driver).message
+    assert message.headline.endswith("in routes (suspected)")
+    assert message["call"].startswith("cuDevicePrimaryCtxRetain returned 999")
+    assert "libnvidia-ptxjitcompiler" in message["why"]
+
+
+@pytest.mark.parametrize("runtime", SHARED[:2], ids=str)
+def test_an_old_runtime_fails_at_a_call_that_has_no_kernel(runtime):
+    outcome = compiling(runtime, "EAGER", CUDA_DISABLE_PTX_JIT="1")
+    assert "did not start: 223" in outcome.stdout
+    assert outcome.message.headline.endswith("in routes (suspected)")
+    assert outcome.message["call"].startswith("a call to the runtime returned 223")
     assert "CUDA_DISABLE_PTX_JIT" in outcome.message["why"]
 
 

@@ -1,7 +1,9 @@
 """Python one-liners in the downloaded environments."""
 
+import os
 from pathlib import Path
 
+from support.build import toolkit_folder
 from support.paths import BUILD, part
 from support.run import Outcome, run_on_gpu
 
@@ -18,6 +20,18 @@ def python_on_gpu(name: str, code: str, gpu: str, driver: int = 595, **env: str 
     caches = {"CUPY_CACHE_IN_MEMORY": "1", "CUPY_CACHE_DIR": str(BUILD / "cupy"), "USE_PYTORCH_KERNEL_CACHE": "0"}
     command = [str(folder / "bin/python"), "-W", "ignore", "-c", code]
     return run_on_gpu(command, gpu, driver, env={"CONDA_PREFIX": folder, **caches, **env}, timeout=900)
+
+
+def extension_tools() -> dict[str, str | Path]:
+    """What a user's shell has for building an extension of PyTorch 2.10: a toolkit, ninja and a compiler."""
+    return {
+        "PATH": f"{os.environ['PATH']}:{part('torch-2.10')}/bin",
+        "CUDA_HOME": part("cuda-12.9"),
+        "CPATH": toolkit_folder("12.9") / "include",
+        "LIBRARY_PATH": toolkit_folder("12.9") / "lib",
+        "CC": "gcc",
+        "CXX": "g++",
+    }
 
 
 def assert_silent(outcome: Outcome) -> None:

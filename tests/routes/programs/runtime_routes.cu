@@ -146,9 +146,11 @@ static const struct {
 
 static int take_twice(cudaError_t (*take)(), int gpu)
 {
-    if (cudaSetDevice(gpu) != cudaSuccess || cudaMalloc(&buffer, sizeof *buffer) != cudaSuccess)
+    cudaError_t result = cudaSetDevice(gpu);
+    if (result != cudaSuccess || (result = cudaMalloc(&buffer, sizeof *buffer)) != cudaSuccess) {
+        printf("GPU %d did not start: %d, text: %s\n", gpu, result, cudaGetErrorString(result));
         exit(2);
-    cudaError_t result = cudaSuccess;
+    }
     for (int time = 0; time < 2; time++) {
         errno = EDOM;
         result = take();
