@@ -2,14 +2,18 @@
 
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
-from support.measure import Table
+from support.frameworks import COMPARE
+from support.measure import Table, callgrind
 from support.paths import part
 from support.run import run_on_gpu
 
-HEALTHY_RUNS, FAILING_RUNS, SANITIZER_RUNS = 41, 9, 3
+Runs = list[list[float]]
+
+HEALTHY_RUNS, FAILING_RUNS, SANITIZER_RUNS = 101, 15, 3
 
 HEALTHY = """
 import json, time
@@ -45,37 +49,57 @@ def figures(code: str, gpu: str, shim: bool, *wrapper: str | Path) -> list[float
     return list(map(float, json.loads(lines[0])))
 
 
-def medians(runs: list[list[float]]) -> list[float]:
-    return [median(column) for column in zip(*runs, strict=True)]
-
-
-def side_by_side(code: str, gpu: str, count: int) -> tuple[list[float], list[float]]:
+def side_by_side(code: str, gpu: str, count: int) -> tuple[Runs, Runs]:
     figures(code, gpu, True)  # fills the page cache
-    runs: dict[bool, list[list[float]]] = {False: [], True: []}
+    runs: dict[bool, Runs] = {False: [], True: []}
     for number in range(count):
         for shim in (False, True) if number % 2 else (True, False):
             runs[shim].append(figures(code, gpu, shim))
-    return medians(runs[False]), medians(runs[True])
+    return runs[False], runs[True]
+
+
+def typical(runs: Runs, column: int) -> float:
+    return median(run[column] for run in runs)
+
+
+def ratio_with_interval(plain: Runs, watched: Runs) -> tuple[float, float, float]:
+    """The median ratio within a pair of runs, and the two ratios that enclose it with 95% confidence."""
+    ratios = sorted(ours[0] / theirs[0] for theirs, ours in zip(plain, watched, strict=True))
+    outside = int(len(ratios) / 2 - 0.98 * len(ratios) ** 0.5)
+    return median(ratios), ratios[outside - 1], ratios[-outside]
+
+
+def instructions(shim: bool) -> int:
+    command: list[str | Path] = [part("torch-2.10") / "bin/python", "-c", f"{COMPARE}; import os; os._exit(0)"]
+    return callgrind(command, "8.6", shim, {"PYTHONHASHSEED": "0"}).instructions.total()
 
 
 def main() -> None:
     print(f"Medians of {HEALTHY_RUNS} healthy and {FAILING_RUNS} failing runs each way, taken in turn, and of", end=" ")
-    print(f"{SANITIZER_RUNS} under compute-sanitizer 12.9; driver 575, simulated GPU.\n")
+    print(f"{SANITIZER_RUNS} under compute-sanitizer 12.9.")
+    print("Wall time varies by far more than 1%, so it misses only if its 95% interval lies above the target;")
+    print("callgrind's count of the main thread's instructions is the sharp test.\n")
     plain, watched = side_by_side(HEALTHY, "8.6", HEALTHY_RUNS)
     sanitizer = part("sanitizer") / "bin/compute-sanitizer"
-    checked = medians([figures(HEALTHY, "8.6", False, sanitizer) for _ in range(SANITIZER_RUNS)])
-    (plain_failure,), (watched_failure,) = side_by_side(FAILING, "8.7", FAILING_RUNS)
+    checked = [figures(HEALTHY, "8.6", False, sanitizer) for _ in range(SANITIZER_RUNS)]
+    failing = [typical(runs, 0) for runs in side_by_side(FAILING, "8.7", FAILING_RUNS)]
+    with ThreadPoolExecutor() as pool:
+        counts = list(pool.map(instructions, [False, True]))
 
-    def cells(index: int, digits: int) -> list[str]:
-        return [f"{run[index]:,.{digits}f}" for run in (plain, watched, checked)]
+    def cells(column: int, digits: int) -> list[str]:
+        return [f"{typical(runs, column):,.{digits}f}" for runs in (plain, watched, checked)]
 
     table = Table("", "No shim", "Shim", "compute-sanitizer", "Shim's cost", "Target", "")
-    ratio, memory, diagnosis = watched[0] / plain[0], watched[1] - plain[1], watched_failure - plain_failure
-    table.row("`import torch` and a first operation, s", *cells(0, 3), f"x{ratio:.3f}", "x1.01", met=ratio <= 1.01)
+    ratio, low, high = ratio_with_interval(plain, watched)
+    cost = f"x{ratio:.3f} ({low:.3f} to {high:.3f})"
+    table.row("`import torch` and a first operation, s", *cells(0, 3), cost, "x1.01", met=low <= 1.01)
+    ratio, millions = counts[1] / counts[0], [f"{count / 1e6:,.0f}" for count in counts]
+    table.row("the same, million instructions", *millions, "", f"x{ratio:.4f}", "x1.01", met=ratio <= 1.01)
+    memory = typical(watched, 1) - typical(plain, 1)
     table.row("peak memory by then, MB", *cells(1, 1), f"{memory:+.1f}", "+2", met=memory <= 2)
-    table.row("a later `x != 0`, microseconds", *cells(2, 1), f"x{watched[2] / plain[2]:.2f}", "")
-    failing = [f"{plain_failure:.1f}", f"{watched_failure:.1f}", "", f"{diagnosis:+.1f}"]
-    table.row("a failing `x != 0` with its diagnosis, ms", *failing, "+50", met=diagnosis < 50)
+    table.row("a later `x != 0`, microseconds", *cells(2, 1), f"x{typical(watched, 2) / typical(plain, 2):.2f}", "")
+    diagnosis, times = failing[1] - failing[0], [f"{time:.1f}" for time in failing]
+    table.row("a failing `x != 0` with its diagnosis, ms", *times, "", f"{diagnosis:+.1f}", "+50", met=diagnosis < 50)
     sys.exit(table.missed)
 
 

@@ -142,6 +142,7 @@ static void list_lacking(struct trial *trial, struct library_verdict *verdict)
     size_t name_count = 0;
     verdict->lacking_complete = verdict->lacking_only_specific = true;
     for (size_t i = 0; i < trial->inventory->count; i++) {
+        verdict->modules_other += counts(trial, i, OUTCOME_ANY & ~OUTCOME_LACKING);
         if (!counts(trial, i, OUTCOME_LACKING))
             continue;
         verdict->modules_lacking++;

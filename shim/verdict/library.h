@@ -27,6 +27,7 @@ struct library_verdict {
     enum cause cause;
     struct module example;  /* a module that shows the cause, or else a typical one */
     size_t modules_lacking; /* modules that cannot load and are not known to be free of kernels */
+    size_t modules_other;   /* the rest of those that may hold kernels */
     struct strings lacking; /* their kernels, as far as the budget reached */
     bool lacking_complete;
     bool lacking_only_specific; /* each was built only for `a` or `f` targets, and so for single GPUs on purpose */

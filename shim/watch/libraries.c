@@ -24,12 +24,15 @@ static bool judge(struct judged_library *library, const struct object *object, c
     struct backing file;
     uint64_t no_budget = 0;
     library->verdict.state = LIBRARY_UNKNOWN;
-    library->path = object_path(arena, object);
-    if (library->path && backing_open_object(object, library->path, &file)) {
-        if (!judge_library(arena, &file.source, library->path, target, &no_budget, &library->verdict))
+    /* Resolving the folders costs more than finding that a library has no device code. */
+    const char *path = object->name[0] == '/' ? object->name : object_path(arena, object);
+    if (path && backing_open_object(object, path, &file)) {
+        if (!judge_library(arena, &file.source, path, target, &no_budget, &library->verdict))
             arena->exhausted = true;
         backing_close(&file);
     }
+    if (library->verdict.state != LIBRARY_NO_CODE)
+        library->path = object_path(arena, object);
     return !arena->exhausted;
 }
 
@@ -81,14 +84,14 @@ static bool lacks_image(const struct registered_module *registered, const struct
 static bool count_registered(struct judged_library *library, const struct object *object, const struct source *file,
                              const struct target *target)
 {
-    bool any = false;
+    bool any = false, all_lack = library->verdict.state == LIBRARY_MISSING && !library->verdict.modules_other;
     library->affected.count_complete = registry_complete();
     for (const struct registered_module *module = registry_modules(); module; module = module->hh.next) {
         const struct symbol_list *kernels = &module->symbols[SYMBOL_KERNEL];
         if (!object_holds(object, module->home) || !kernels->count)
             continue;
         any = true;
-        if (lacks_image(module, object, file, target, &library->affected.count_complete))
+        if (all_lack || lacks_image(module, object, file, target, &library->affected.count_complete))
             for (size_t i = 0; i < kernels->count; i++)
                 add_lacking(library, kernels->items[i].name);
     }

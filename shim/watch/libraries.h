@@ -8,7 +8,7 @@
 
 /* Lives as long as the process. */
 struct judged_library {
-    const char *path;
+    const char *path; /* NULL if it has no device code */
     struct library_verdict verdict;
     struct affected affected;
     bool counted; /* `affected` has been filled */

@@ -3,7 +3,7 @@
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,11 +36,13 @@ def read_profile(text: str) -> Profile:
     return profile
 
 
-def callgrind(command: Sequence[str | Path], gpu: str, shim: bool = True) -> Profile:
+def callgrind(
+    command: Sequence[str | Path], gpu: str, shim: bool = True, env: Mapping[str, str] | None = None
+) -> Profile:
     with tempfile.TemporaryDirectory() as folder:
         options = ["--separate-threads=yes", "--compress-strings=no", "--compress-pos=no", "--skip-plt=no"]
         valgrind = ["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={folder}/out", *options]
-        outcome = run_on_gpu([*valgrind, *command], gpu, shim=shim, timeout=1800)
+        outcome = run_on_gpu([*valgrind, *command], gpu, shim=shim, env=env, timeout=1800)
         if outcome.status != 0:
             sys.exit(f"{command} failed:\n{outcome.stderr}")
         return read_profile(Path(folder, "out-01").read_text(errors="replace"))
