@@ -115,13 +115,13 @@ def test_every_linked_library_has_its_notice():
 
 
 def under_glibc_2_17(command, work, **env):
-    """Runs in a root that holds glibc 2.17, the release in /opt/kimgshim, and `work` in /work."""
+    """Runs in a root that holds glibc 2.17, the release in /opt/kimgshim, and `work` in /job."""
     mounts = {release("x86_64").tree: "/opt/kimgshim", driver_folder(575): "/opt/driver"}
     # Test programs name their libraries by absolute path.
     (BUILD / "fixtures").mkdir(exist_ok=True)
     mounts[BUILD / "fixtures"] = str(BUILD / "fixtures")
-    env = {"PATH": "/opt/kimgshim/bin", "LD_LIBRARY_PATH": "/opt/driver", "HOME": "/work", **env}
-    return run(inside(sysroot("x86_64"), command, mounts, {work: "/work"}, env=env))
+    env = {"PATH": "/opt/kimgshim/bin", "LD_LIBRARY_PATH": "/opt/driver", "HOME": "/job", **env}
+    return run(inside(sysroot("x86_64"), command, mounts, {work: "/job"}, env=env))
 
 
 def test_the_old_root_really_is_old(tmp_path):
@@ -136,22 +136,22 @@ def test_dlsym_answers_for_its_caller_under_glibc_2_17(tmp_path):
 def test_run_and_report_under_glibc_2_17(tmp_path):
     shutil.copy(cuda_program(), tmp_path)
     gpu = {"SIMGPU": "8.6", "LD_PRELOAD": "/opt/kimgshim/lib/kimgshim/libsimgpu.so"}
-    command = ["kimgshim", "run", "--report", "/work/reports", "--", "/work/wrong_arch"]
+    command = ["kimgshim", "run", "--report", "/job/reports", "--", "/job/wrong_arch"]
     assert_explained(under_glibc_2_17(command, tmp_path, **gpu))
-    report = under_glibc_2_17(["kimgshim", "report", "/work/reports"], tmp_path)
+    report = under_glibc_2_17(["kimgshim", "report", "/job/reports"], tmp_path)
     assert report.status == 0, report.stderr
     assert "scale" in report.stdout
 
 
 def test_simulate_under_glibc_2_17(tmp_path):
     shutil.copy(cuda_program(), tmp_path)
-    assert_explained(under_glibc_2_17(["kimgshim", "simulate", "--gpu", "8.6", "--", "/work/wrong_arch"], tmp_path))
+    assert_explained(under_glibc_2_17(["kimgshim", "simulate", "--gpu", "8.6", "--", "/job/wrong_arch"], tmp_path))
 
 
 def test_check_opens_the_driver_under_glibc_2_17(tmp_path):
     shutil.copy(cuda_program(), tmp_path)
     gpu = {"SIMGPU": "8.6", "LD_PRELOAD": "/opt/kimgshim/lib/kimgshim/libsimgpu.so"}
-    checked = under_glibc_2_17(["kimgshim", "check", "--json", "/work/wrong_arch"], tmp_path, **gpu)
+    checked = under_glibc_2_17(["kimgshim", "check", "--json", "/job/wrong_arch"], tmp_path, **gpu)
     assert checked.status == 1, checked.stderr
     assert json.loads(checked.stdout)["files"][0]["verdicts"]["sm_86"]["verdict"] == "missing"
 
@@ -175,7 +175,7 @@ def pack(kind, program, archive):
 @pytest.mark.parametrize("kind", ["whl", "a", "tar.gz", "tar.bz2", "tar.xz", "tar.zst"])
 def test_check_reads_archives_where_no_decompressor_is_installed(kind, tmp_path):
     pack(kind, cuda_program(), tmp_path / f"app.{kind}")
-    checked = under_glibc_2_17(["kimgshim", "check", "--gpu", "8.6,9.0", "--json", f"/work/app.{kind}"], tmp_path)
+    checked = under_glibc_2_17(["kimgshim", "check", "--gpu", "8.6,9.0", "--json", f"/job/app.{kind}"], tmp_path)
     assert checked.status == 1, checked.stderr
     (file,) = json.loads(checked.stdout)["files"]
     assert {gpu: found["verdict"] for gpu, found in file["verdicts"].items()} == {"sm_86": "missing", "sm_90": "native"}
