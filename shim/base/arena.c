@@ -1,7 +1,6 @@
 #include "base/arena.h"
 
 #include <stdalign.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -92,19 +91,24 @@ char *arena_strdup(struct arena *arena, const char *string)
     return string ? arena_copy(arena, string, strlen(string) + 1, 1) : NULL;
 }
 
+char *arena_vprintf(struct arena *arena, const char *format, va_list args)
+{
+    va_list copy;
+    va_copy(copy, args);
+    int length = vsnprintf(NULL, 0, format, copy);
+    va_end(copy);
+    char *string = length < 0 ? NULL : arena_alloc(arena, (size_t)length + 1, 1);
+    if (string)
+        vsnprintf(string, (size_t)length + 1, format, args);
+    arena->exhausted |= !string;
+    return string;
+}
+
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    int length = vsnprintf(NULL, 0, format, args);
-    va_end(args);
-    char *string = length < 0 ? NULL : arena_alloc(arena, (size_t)length + 1, 1);
-    if (!string) {
-        arena->exhausted = true;
-        return NULL;
-    }
-    va_start(args, format);
-    vsnprintf(string, (size_t)length + 1, format, args);
+    char *string = arena_vprintf(arena, format, args);
     va_end(args);
     return string;
 }

@@ -1,6 +1,7 @@
 /* Memory that is freed all at once, for facts that live and die together. One thread at a time. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -22,6 +23,7 @@ void *arena_grow(struct arena *arena, void *items, size_t count, size_t size);
 char *arena_strdup(struct arena *arena, const char *string);
 char *arena_strndup(struct arena *arena, const char *string, size_t length);
 __attribute__((format(printf, 2, 3))) char *arena_printf(struct arena *arena, const char *format, ...);
+__attribute__((format(printf, 2, 0))) char *arena_vprintf(struct arena *arena, const char *format, va_list args);
 
 /* Leaves the arena empty and usable. */
 void arena_free(struct arena *arena);

@@ -23,15 +23,13 @@ struct record *survey_add(struct survey *survey, const struct input *input)
 
 void survey_trouble(struct survey *survey, const struct input *input, const char *format, ...)
 {
-    struct text text = {0};
     va_list args;
     va_start(args, format);
-    text_vaddf(&text, format, args);
+    const char *trouble = arena_vprintf(survey->arena, format, args);
     va_end(args);
     struct record *record = survey_add(survey, input);
     if (record)
-        record->trouble = arena_strdup(survey->arena, text.failed ? "out of memory" : text_str(&text));
-    text_free(&text);
+        record->trouble = trouble ? trouble : "out of memory";
 }
 
 void survey_retract(struct survey *survey, const char *path)

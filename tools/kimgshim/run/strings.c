@@ -1,6 +1,5 @@
 #include "kimgshim/run/strings.h"
 
-#include "base/text.h"
 #include "kimgshim/cli.h"
 
 #include <stdlib.h>
@@ -13,13 +12,10 @@ static _Noreturn void out_of_memory(void)
 
 char *joined(struct arena *arena, const char *format, ...)
 {
-    struct text text = {0};
     va_list args;
     va_start(args, format);
-    text_vaddf(&text, format, args);
+    char *string = arena_vprintf(arena, format, args);
     va_end(args);
-    char *string = text.failed ? NULL : arena_strdup(arena, text_str(&text));
-    text_free(&text);
     if (!string)
         out_of_memory();
     return string;
