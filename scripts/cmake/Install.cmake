@@ -3,7 +3,7 @@
 
 include(GNUInstallDirs)
 
-set(packaging ${PROJECT_SOURCE_DIR}/packaging)
+set(packaging ${PROJECT_SOURCE_DIR}/scripts/packaging)
 configure_file(${packaging}/kimgshim.1.in kimgshim.1 @ONLY)
 
 # Further arguments go to each install().

@@ -59,7 +59,9 @@ def completions(line, cwd=None):
     """
     words = re.findall(r"=|[^ =]+|(?<= )$", line)
     return set(
-        run(["bash", "-c", script, "bash", ROOT / "packaging/kimgshim.bash", line, *words], cwd=cwd).stdout.split()
+        run(
+            ["bash", "-c", script, "bash", ROOT / "scripts/packaging/kimgshim.bash", line, *words], cwd=cwd
+        ).stdout.split()
     )
 
 
