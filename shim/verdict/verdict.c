@@ -28,17 +28,6 @@ const char *cause_name(enum cause cause)
     return (size_t)cause < COUNT_OF(cause_names) ? cause_names[cause] : NULL;
 }
 
-bool cause_from_name(const char *name, enum cause *cause)
-{
-    for (size_t i = CAUSE_NONE + 1; i < COUNT_OF(cause_names); i++) {
-        if (same_string(name, cause_names[i])) {
-            *cause = (enum cause)i;
-            return true;
-        }
-    }
-    return false;
-}
-
 bool cause_is_obstacle(enum cause cause)
 {
     return cause >= CAUSE_JIT_FORCED && cause <= CAUSE_DRIVER_TOO_OLD;

@@ -29,9 +29,6 @@ enum cause {
 /* NULL for CAUSE_NONE. */
 const char *cause_name(enum cause cause);
 
-/* False if no cause has that name. */
-bool cause_from_name(const char *name, enum cause *cause);
-
 /* Whether an image fits the GPU, and the driver or its environment stands in the way. */
 bool cause_is_obstacle(enum cause cause);
 
