@@ -42,7 +42,7 @@ def as_documented(message, folder):
 
 
 def test_every_cause_has_a_scene_and_a_section():
-    causes = re.findall(r'X\(CAUSE_\w+, "(.*)"\)', (ROOT / "shim/verdict/verdict.h").read_text())
+    causes = re.findall(r'X\(CAUSE_\w+, "(.*)"\)', (ROOT / "shim/core/verdict/verdict.h").read_text())
     assert causes == list(SCENES) == re.findall(r"^### (.*)", PAGE, re.MULTILINE)
 
 

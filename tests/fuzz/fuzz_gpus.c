@@ -2,10 +2,10 @@
 #include "support/fuzz.h"
 
 #include "base/util.h"
-#include "report/compiler.h"
-#include "report/torch_wheels.h"
-#include "verdict/drivers.h"
-#include "verdict/gpus.h"
+#include "catalog/architectures.h"
+#include "catalog/drivers.h"
+#include "catalog/torch_wheels.h"
+#include "host/components.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,12 +1,12 @@
 /* One string, as each kind of name: a kernel, an argument, a path, and text to show. */
 #include "support/fuzz.h"
 
+#include "base/demangle.h"
 #include "base/util.h"
-#include "kimgshim/check/names.h"
-#include "kimgshim/report/privacy.h"
-#include "report/json.h"
-#include "report/names.h"
-#include "report/secrets.h"
+#include "host/secrets.h"
+#include "kimgshim/check/input/names.h"
+#include "kimgshim/report/redact.h"
+#include "output/json.h"
 
 static void as_kernel(const char *name, size_t limit)
 {

@@ -2,7 +2,7 @@
 #include "support/fuzz.h"
 
 #include "image/bytes.h"
-#include "watch/python_lines.h"
+#include "runtime/python_lines.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

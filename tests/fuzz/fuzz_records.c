@@ -1,7 +1,7 @@
 /* The records of pip, conda and dpkg. The input is the name to look for, a newline, and the record. */
 #include "support/fuzz.h"
 
-#include "report/records.h"
+#include "package/metadata.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,21 +1,47 @@
-"""The folders under shim/ depend only downwards."""
+"""Each source directory includes only the directories before it, and no subcommand includes another."""
 
 import re
 
 from support.paths import ROOT
 
-LAYERS = ["base", "image", "verdict", "report", "cuda", "watch", "hooks"]
+CORE = ["base", "catalog", "image", "verdict", "model", "package", "host", "advice", "output"]
+PRELOAD = ["runtime", "track", "diagnose", "hooks"]
+SUBCOMMANDS = ["check", "report", "simulate"]
+
+CORE_PATHS = [ROOT / "shim/core" / name for name in CORE]
+LIBRARY = CORE_PATHS + [ROOT / "shim/preload" / name for name in PRELOAD]
+COMMAND = ROOT / "tools/kimgshim"
+SHARED_BY_SUBCOMMANDS = [*CORE_PATHS, COMMAND / "common"]
+INCLUDE_PATH = [ROOT / "shim/core", ROOT / "shim/preload", ROOT / "tools"]
+SOURCES = [path for top in (ROOT / "shim", COMMAND) for path in sorted(top.rglob("*.[chS]"))]
 
 
-def test_every_folder_is_a_layer():
-    assert sorted(path.name for path in (ROOT / "shim").iterdir() if path.is_dir()) == sorted(LAYERS)
+def names_in(directory):
+    return sorted(path.name for path in directory.iterdir() if path.name != "CMakeLists.txt")
+
+
+def may_include(path):
+    """The directories and files that this source file may include."""
+    if path.parent in LIBRARY:
+        return LIBRARY[: LIBRARY.index(path.parent) + 1]
+    top = COMMAND / path.relative_to(COMMAND).parts[0]
+    return [*SHARED_BY_SUBCOMMANDS, top, ROOT / "tools/simgpu/models.h"]
+
+
+def included_by(path):
+    for name in re.findall(r'#\s*include "(.*)"', path.read_text()):
+        (header,) = {(root / name).resolve() for root in [path.parent, *INCLUDE_PATH] if (root / name).exists()}
+        yield header
+
+
+def test_every_directory_is_a_layer():
+    assert names_in(ROOT / "shim") == ["core", "preload"]
+    assert names_in(ROOT / "shim/core") == sorted(CORE)
+    assert names_in(ROOT / "shim/preload") == sorted(PRELOAD)
+    assert names_in(COMMAND) == sorted(["common", *SUBCOMMANDS, "main.c", "path.c", "run.c"])
 
 
 def test_no_file_includes_a_higher_layer():
-    includes = [
-        (path, used)
-        for path in (ROOT / "shim").glob("*/*")
-        for used in re.findall(r'#include "([^/"]+)/', path.read_text())
-    ]
+    includes = [(path, header) for path in SOURCES for header in included_by(path)]
     assert len(includes) > 100
-    assert [(path, used) for path, used in includes if used not in LAYERS[: LAYERS.index(path.parent.name) + 1]] == []
+    assert [(path, header) for path, header in includes if not any(map(header.is_relative_to, may_include(path)))] == []

@@ -29,7 +29,7 @@ def exports(library):
 
 
 def compiler(toolkit, source, *flags):
-    folders = [ROOT / "shim", PROGRAMS, toolkit_folder(toolkit) / "include"]
+    folders = [ROOT / "shim/core", ROOT / "shim/preload", PROGRAMS, toolkit_folder(toolkit) / "include"]
     command = ["g++", "-std=c++17", "-w", *(f"-I{folder}" for folder in folders), *flags, "-xc++", "-"]
     done = subprocess.run(command, input=source, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -72,7 +72,7 @@ def test_types_codes_and_signatures_agree(toolkit):
         compared.remove("cudaGraphAddNode")  # our one wrapper passes on the sixth parameter that CUDA 13 added
     assert len(compared) > 70
     claims = [f"same_call<{signatures()[name]}, decltype({name})>" for name in compared]
-    for number, *names in table("cuda/api.h", "LOAD_ERRORS", "(number, runtime, driver, ...) @ number|runtime|driver"):
+    for number, *names in table("host/cuda_api.h", "LOAD_ERRORS", "(number, runtime, driver, ...) @ number|runtime|driver"):
         claims += [f"{name} == {number}" for name in names if name]
     source = "".join(f'static_assert({claim}, "{claim}");\n' for claim in claims)
     compiler(toolkit, f'#include "api_agrees.cpp"\n{source}', "-fsyntax-only")

@@ -1,8 +1,8 @@
 #include "support/unit.h"
 
+#include "advice/advice.h"
+#include "advice/explain.h"
 #include "base/util.h"
-#include "report/advice.h"
-#include "report/explain.h"
 #include "support/findings.h"
 
 static struct arena arena;

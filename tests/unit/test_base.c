@@ -1,8 +1,8 @@
 #include "support/unit.h"
 
 #include "base/arena.h"
-#include "base/peek.h"
 #include "base/text.h"
+#include "runtime/peek.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 #include "support/unit.h"
 
 #include "base/util.h"
-#include "verdict/drivers.h"
-#include "verdict/gpus.h"
+#include "catalog/architectures.h"
+#include "catalog/drivers.h"
 
 static void gpus_are_read_as_people_type_them(void **state)
 {

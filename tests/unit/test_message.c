@@ -1,9 +1,9 @@
 #include "support/unit.h"
 
+#include "advice/explain.h"
+#include "base/demangle.h"
 #include "base/util.h"
-#include "report/explain.h"
-#include "report/message.h"
-#include "report/names.h"
+#include "output/message.h"
 #include "support/findings.h"
 
 #include <limits.h>

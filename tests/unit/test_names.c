@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
+#include "base/demangle.h"
 #include "base/util.h"
-#include "report/names.h"
 
 #include <dlfcn.h>
 

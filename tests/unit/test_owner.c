@@ -1,10 +1,10 @@
 #include "support/unit.h"
 
+#include "advice/explain.h"
+#include "base/files.h"
 #include "base/util.h"
-#include "report/explain.h"
-#include "report/folders.h"
-#include "report/owner.h"
-#include "report/records.h"
+#include "package/identify.h"
+#include "package/metadata.h"
 
 #include <ftw.h>
 #include <stdio.h>

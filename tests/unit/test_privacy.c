@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
 #include "base/util.h"
-#include "kimgshim/report/privacy.h"
+#include "kimgshim/report/redact.h"
 
 static void assert_hidden(const char *home, const char *host, const char *text, const char *expected)
 {

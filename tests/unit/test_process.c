@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
 #include "base/util.h"
-#include "report/process.h"
+#include "host/process.h"
 #include "support/scratch.h"
 
 #include <sys/stat.h>

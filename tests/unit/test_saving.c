@@ -1,8 +1,8 @@
 #include "support/unit.h"
 
 #include "base/util.h"
-#include "kimgshim/report/read.h"
-#include "report/format.h"
+#include "kimgshim/common/read_report.h"
+#include "output/schema.h"
 #include "support/images.h"
 #include "support/scratch.h"
 

@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
 #include "base/util.h"
-#include "report/secrets.h"
+#include "host/secrets.h"
 
 /* Built from pieces, so that scanners for leaked keys leave this file alone. */
 #define NOISE "q7Rw2Zx9Lm4Tb8Kd"

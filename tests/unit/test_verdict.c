@@ -1,9 +1,9 @@
 #include "support/unit.h"
 
 #include "base/util.h"
+#include "catalog/architectures.h"
+#include "catalog/drivers.h"
 #include "support/images.h"
-#include "verdict/drivers.h"
-#include "verdict/gpus.h"
 #include "verdict/verdict.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* The kimgshim command: picks a subcommand. */
-#include "kimgshim/cli.h"
+#include "kimgshim/common/cli.h"
 
 #include "base/util.h"
 

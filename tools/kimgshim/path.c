@@ -1,8 +1,8 @@
 /* kimgshim path: prints where the shim is. */
 #include "base/util.h"
-#include "kimgshim/cli.h"
-#include "kimgshim/run/alias.h"
-#include "kimgshim/run/places.h"
+#include "kimgshim/common/alias.h"
+#include "kimgshim/common/cli.h"
+#include "kimgshim/common/install.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* kimgshim run: becomes a command, with the shim loaded. */
-#include "kimgshim/cli.h"
-#include "kimgshim/run/launch.h"
-#include "kimgshim/run/strings.h"
+#include "kimgshim/common/cli.h"
+#include "kimgshim/common/env.h"
+#include "kimgshim/common/preload.h"
 
 #include <stdio.h>
 

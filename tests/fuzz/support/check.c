@@ -1,10 +1,10 @@
 #include "fuzz.h"
 
 #include "base/util.h"
-#include "kimgshim/check/file.h"
-#include "kimgshim/check/output.h"
+#include "kimgshim/check/check.h"
+#include "kimgshim/check/input/file.h"
+#include "kimgshim/check/input/stream.h"
 #include "kimgshim/check/reasons.h"
-#include "kimgshim/check/stream.h"
 
 #include <jansson.h>
 

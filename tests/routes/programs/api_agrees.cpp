@@ -1,4 +1,4 @@
-// Compiles only if shim/cuda/api.h agrees with NVIDIA's headers. test_api.py appends an assertion for each hook.
+// Compiles only if host/cuda_api.h agrees with NVIDIA's headers. test_api.py appends an assertion for each hook.
 #include "nvidia.h"
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "cuda/api.h"
+#include "host/cuda_api.h"
 
 // Our handles are plain pointers and our enumerations int, so what must agree is how each value is passed.
 template <class T>

@@ -1,10 +1,10 @@
 #include "support/findings.h"
 
+#include "base/small_file.h"
 #include "base/util.h"
-#include "report/small_file.h"
+#include "catalog/architectures.h"
 #include "support/images.h"
 #include "support/unit.h"
-#include "verdict/gpus.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "report/report.h"
+#include "model/report.h"
 
 /* A failed launch of scale<float> in /app/libops.so, which no package owns. `images` is as for module_of_names. */
 struct finding finding_of(struct arena *arena, const char *images, unsigned sm, unsigned cuda);

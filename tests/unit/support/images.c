@@ -1,8 +1,8 @@
 #include "support/images.h"
 
 #include "base/util.h"
+#include "catalog/drivers.h"
 #include "support/unit.h"
-#include "verdict/drivers.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "kimgshim/check/judge.h"
 
-#include "verdict/drivers.h"
-#include "verdict/gpus.h"
+#include "catalog/architectures.h"
+#include "catalog/drivers.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
 #include "kimgshim/check/owners.h"
 
+#include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/check/document.h"
 #include "kimgshim/check/hashes.h"
-#include "kimgshim/check/names.h"
-#include "report/folders.h"
+#include "kimgshim/check/input/names.h"
 
 #include <jansson.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Which package owns each member of an archive, by the metadata that passes with them in any order. */
 #pragma once
 
-#include "kimgshim/check/survey.h"
+#include "kimgshim/check/results.h"
 
 struct owner {
     const char *package, *version;

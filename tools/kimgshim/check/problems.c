@@ -1,8 +1,8 @@
 #include "kimgshim/check/problems.h"
 
+#include "base/demangle.h"
 #include "base/util.h"
-#include "report/names.h"
-#include "report/wording.h"
+#include "output/phrases.h"
 
 enum {
     SHORT_NAME_LIMIT = 60,

@@ -1,8 +1,8 @@
 /* The part of the text that is about single files: why they cannot load, and which kernels. */
 #pragma once
 
-#include "kimgshim/check/page.h"
-#include "kimgshim/check/survey.h"
+#include "kimgshim/check/results.h"
+#include "kimgshim/check/terminal.h"
 
 /* Prints one block for each file that fails, and under --kernels for each that has any gap. */
 void problems_print(struct page *page, const struct survey *survey);

@@ -1,7 +1,7 @@
 #include "kimgshim/check/reasons.h"
 
+#include "advice/explain.h"
 #include "kimgshim/check/owners.h"
-#include "report/explain.h"
 
 #include <stdlib.h>
 

@@ -1,11 +1,11 @@
 #include "kimgshim/report/details.h"
 
+#include "base/demangle.h"
 #include "base/util.h"
-#include "kimgshim/report/block.h"
+#include "kimgshim/report/escape.h"
 #include "kimgshim/report/reproduce.h"
-#include "report/format.h"
-#include "report/names.h"
-#include "report/passed_over.h"
+#include "output/passed_over.h"
+#include "output/schema.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* The folded parts of a bug report: what maintainers ask for. Each appends blocks of Markdown. */
 #pragma once
 
-#include "kimgshim/report/summary.h"
+#include "kimgshim/report/merge.h"
 
 /* The kernel, its library, its images and the stacks. */
 void details_add_finding(struct text *out, const struct summary *summary, const struct group *group);

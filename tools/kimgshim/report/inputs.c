@@ -1,9 +1,9 @@
 #include "kimgshim/report/inputs.h"
 
 #include "base/util.h"
-#include "kimgshim/cli.h"
-#include "kimgshim/report/read.h"
-#include "report/format.h"
+#include "kimgshim/common/cli.h"
+#include "kimgshim/common/read_report.h"
+#include "output/schema.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,14 +2,14 @@
  * Where that is too much, details go before messages do, and later findings before earlier ones. */
 #include "kimgshim/report/markdown.h"
 
+#include "base/demangle.h"
 #include "base/util.h"
-#include "kimgshim/report/block.h"
 #include "kimgshim/report/details.h"
+#include "kimgshim/report/escape.h"
 #include "kimgshim/report/reproduce.h"
 #include "kimgshim/report/witnesses.h"
-#include "report/format.h"
-#include "report/message.h"
-#include "report/names.h"
+#include "output/message.h"
+#include "output/schema.h"
 
 enum {
     MOST_FINDINGS = 40,

@@ -1,7 +1,7 @@
 /* A finished summary as a bug report. */
 #pragma once
 
-#include "kimgshim/report/summary.h"
+#include "kimgshim/report/merge.h"
 
 enum {
     MARKDOWN_LIMIT = 65536 /* GitHub's, in characters; we keep within as many bytes */

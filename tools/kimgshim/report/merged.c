@@ -1,6 +1,6 @@
 #include "kimgshim/report/merged.h"
 
-#include "report/format.h"
+#include "output/schema.h"
 
 static json_t *json_of_ranks(const struct group *group)
 {

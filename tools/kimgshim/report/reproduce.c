@@ -1,7 +1,7 @@
 #include "kimgshim/report/reproduce.h"
 
 #include "base/util.h"
-#include "kimgshim/report/block.h"
+#include "kimgshim/report/escape.h"
 #include "kimgshim/simulate/plan.h"
 
 enum {

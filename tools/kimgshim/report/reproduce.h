@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "report/report.h"
+#include "model/report.h"
 
 /* Appends the words, quoted for a shell, with a hidden home folder left for the shell to fill in. */
 void text_add_command(struct text *text, const struct strings *words);

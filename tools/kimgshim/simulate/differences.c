@@ -1,10 +1,10 @@
 #include "kimgshim/simulate/differences.h"
 
 #include "base/util.h"
-#include "kimgshim/cli.h"
-#include "kimgshim/run/program.h"
-#include "kimgshim/run/strings.h"
-#include "kimgshim/simulate/driver.h"
+#include "kimgshim/common/cli.h"
+#include "kimgshim/common/env.h"
+#include "kimgshim/common/program.h"
+#include "kimgshim/simulate/choose_driver.h"
 #include "kimgshim/simulate/like.h"
 
 #include <unistd.h>

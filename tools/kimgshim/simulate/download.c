@@ -1,10 +1,10 @@
 #include "kimgshim/simulate/download.h"
 
 #include "base/util.h"
-#include "kimgshim/cli.h"
-#include "kimgshim/run/places.h"
-#include "kimgshim/run/program.h"
-#include "kimgshim/run/strings.h"
+#include "kimgshim/common/cli.h"
+#include "kimgshim/common/env.h"
+#include "kimgshim/common/install.h"
+#include "kimgshim/common/program.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,10 +1,10 @@
 #include "kimgshim/simulate/like.h"
 
 #include "base/util.h"
-#include "kimgshim/cli.h"
-#include "kimgshim/run/strings.h"
-#include "verdict/drivers.h"
-#include "verdict/gpus.h"
+#include "catalog/architectures.h"
+#include "catalog/drivers.h"
+#include "kimgshim/common/cli.h"
+#include "kimgshim/common/env.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "kimgshim/simulate/plan.h"
 
 #include "base/util.h"
-#include "kimgshim/cli.h"
-#include "kimgshim/run/strings.h"
-#include "verdict/gpus.h"
+#include "catalog/architectures.h"
+#include "kimgshim/common/cli.h"
+#include "kimgshim/common/env.h"
 
 const struct model *model_for(unsigned sm)
 {

@@ -1,8 +1,8 @@
 /* What a simulated run will have: its GPUs and its driver. A function that returns false has complained. */
 #pragma once
 
-#include "kimgshim/simulate/releases.h"
-#include "report/report.h"
+#include "kimgshim/common/simulated.h"
+#include "model/report.h"
 #include "simgpu/models.h"
 
 struct planned_gpu {

@@ -1,0 +1,152 @@
+#include "advice/context.h"
+
+#include "base/util.h"
+#include "catalog/architectures.h"
+#include "host/components.h"
+#include "output/phrases.h"
+
+bool toolkit_cannot_target(unsigned toolkit, unsigned sm)
+{
+    const struct gpu_arch *arch = gpu_arch_of(sm);
+    return toolkit && arch && (toolkit < arch->first_toolkit || (arch->last_toolkit && toolkit > arch->last_toolkit));
+}
+
+unsigned module_lone_sm(const struct module *module)
+{
+    for (size_t i = 1; i < module->image_count; i++)
+        if (module->images[i].sm != module->images[0].sm)
+            return 0;
+    return module->image_count ? module->images[0].sm : 0;
+}
+
+bool is_nvcc_default(const struct situation *situation)
+{
+    const struct module *module = &situation->finding->module;
+    unsigned toolkit = module_toolkit(module), sm = module_lone_sm(module);
+    if (!toolkit)
+        return sm == 52;
+    return sm == (toolkit >= 130 ? 75U : toolkit >= 110 ? 52U : 30U);
+}
+
+const struct image *oldest_with_kernel(const struct module *module)
+{
+    const struct image *oldest = NULL;
+    for (size_t i = 0; i < module->image_count; i++) {
+        const struct image *image = &module->images[i];
+        if (image->has_kernel == PRESENCE_YES && (!oldest || image->sm < oldest->sm))
+            oldest = image;
+    }
+    return oldest;
+}
+
+const char *jit_variable(const struct situation *situation)
+{
+    bool forced = situation->finding->cause == CAUSE_JIT_FORCED;
+    const char *first = forced ? "CUDA_FORCE_PTX_JIT" : "CUDA_DISABLE_PTX_JIT";
+    const char *second = forced ? "CUDA_FORCE_JIT" : "CUDA_DISABLE_JIT";
+    return !report_variable(situation->report, first) && report_variable(situation->report, second) ? second : first;
+}
+
+const char *missing_jit_library(const struct situation *situation)
+{
+    if (situation->verdict.cause == CAUSE_JIT_MISSING)
+        return "libnvidia-ptxjitcompiler";
+    const struct image *image = situation->verdict.image;
+    return image && image->kind == IMAGE_OTHER ? "libnvidia-tileiras" : "libnvidia-nvvm70";
+}
+
+void add_toolkits(struct text *out, unsigned first, unsigned last)
+{
+    enum {
+        OLDEST_IN_USE = 90
+    };
+    if (last && first > OLDEST_IN_USE)
+        text_addf(out, "CUDA %u.%u to %u.%u", DOTTED(first), DOTTED(last));
+    else if (last)
+        text_addf(out, "CUDA %u.%u or earlier", DOTTED(last));
+    else if (first)
+        text_addf(out, "CUDA %u.%u or later", DOTTED(first));
+    else
+        text_add(out, "a CUDA release that knows this GPU");
+}
+
+void add_toolkits_for(struct text *out, unsigned sm)
+{
+    const struct gpu_arch *arch = gpu_arch_of(sm);
+    add_toolkits(out, arch ? arch->first_toolkit : 0, arch ? arch->last_toolkit : 0);
+}
+
+/* Adds an architecture in order, unless no one toolkit could build it along with the others. */
+static void want(struct situation *situation, unsigned sm)
+{
+    struct arch_list *wanted = &situation->wanted;
+    size_t place = 0;
+    while (place < wanted->count && wanted->sms[place] < sm)
+        place++;
+    if (!sm || wanted->count == COUNT_OF(wanted->sms) || (place < wanted->count && wanted->sms[place] == sm))
+        return;
+    const struct gpu_arch *arch = gpu_arch_of(sm);
+    unsigned first = situation->first_toolkit, last = situation->last_toolkit;
+    if (arch && arch->first_toolkit > first)
+        first = arch->first_toolkit;
+    if (arch && arch->last_toolkit && (!last || arch->last_toolkit < last))
+        last = arch->last_toolkit;
+    if (last && last < first)
+        return;
+    situation->first_toolkit = first;
+    situation->last_toolkit = last;
+    memmove(&wanted->sms[place + 1], &wanted->sms[place], (wanted->count++ - place) * sizeof wanted->sms[0]);
+    wanted->sms[place] = sm;
+}
+
+static void choose_architectures(struct situation *situation)
+{
+    const struct finding *finding = situation->finding;
+    const struct image *image = situation->verdict.image;
+    want(situation, situation->sm);
+    situation->wanted.own = situation->sm;
+    if (finding->cause == CAUSE_ARCH_SPECIFIC && image && image->sm / 10 == situation->sm / 10)
+        situation->wanted.own_suffix = 'a';
+    if (finding->module.format != MODULE_FATBIN)
+        return;
+    for (size_t i = 0; i < situation->report->device_count; i++)
+        want(situation, situation->report->devices[i].sm);
+
+    /* Whoever built for one other GPU probably still uses it. */
+    unsigned lone = module_lone_sm(&finding->module);
+    bool for_another_gpu = finding->cause >= CAUSE_JETSON && image && !image->suffix;
+    if (for_another_gpu && !situation->prebuilt && !is_nvcc_default(situation) && gpu_arch_of(lone) &&
+        sm_is_jetson(lone) == sm_is_jetson(situation->sm))
+        want(situation, lone);
+}
+
+static bool is_prebuilt(const struct library *library, const struct project *project)
+{
+    if (library->source || library->cmake_build)
+        return false;
+    if (!library->package)
+        return project->published;
+    /* These have no source archive on an index, though some of their wheels carry a local build's tag. */
+    return !library->built_locally || project->published || project->torch_wheel;
+}
+
+struct situation situation_of(const struct report *report, const struct finding *finding)
+{
+    const struct library *library = &finding->library;
+    struct situation situation = {
+        .report = report,
+        .finding = finding,
+        .library = library,
+        .verdict = judge_module(&finding->module, &finding->target),
+        .project = project_of(library),
+        .sm = finding->target.sm,
+    };
+    situation.prebuilt = is_prebuilt(library, situation.project);
+    bool own_release = situation.prebuilt && finding->origin != ORIGIN_RUN_TIME && !situation.project->closed;
+    situation.toolkit = own_release && library->cuda ? library->cuda : module_toolkit(&finding->module);
+    const struct component *compiler = compiler_of(report, finding);
+    if (!situation.toolkit && compiler)
+        situation.toolkit = cuda_of_version(compiler->version);
+    choose_architectures(&situation);
+    return situation;
+}

@@ -1,0 +1,272 @@
+/* Advice to install another build of a package. */
+#include "advice/advice.h"
+
+#include "base/util.h"
+#include "catalog/architectures.h"
+#include "host/components.h"
+#include "output/phrases.h"
+
+#include <stdlib.h>
+
+const char *owner_title(const struct situation *situation)
+{
+    const struct library *library = situation->library;
+    if (situation->project->name)
+        return situation->project->name;
+    return library->package ? library->package : library->path ? file_name_of(library->path) : "the library";
+}
+
+bool from_python_package(const struct library *library)
+{
+    return library->package && library->installer != INSTALLER_CONDA && library->installer != INSTALLER_DPKG;
+}
+
+void add_install_command(struct text *out, const struct library *library)
+{
+    if (library->installer == INSTALLER_UV) {
+        text_add(out, library->python ? "uv pip install --python " : "uv pip install");
+        if (library->python)
+            text_add_shell_word(out, library->python);
+    } else {
+        text_add_shell_word(out, library->python ? library->python : "python");
+        text_add(out, " -m pip install");
+    }
+    if (library->target) {
+        text_add(out, " --upgrade --target ");
+        text_add_shell_word(out, library->target);
+    }
+}
+
+void add_argument(struct text *out, const char *format, ...)
+{
+    struct text word = {0};
+    va_list args;
+    va_start(args, format);
+    text_vaddf(&word, format, args);
+    va_end(args);
+    text_add(out, " ");
+    text_add_shell_word(out, text_str(&word));
+    out->failed |= word.failed;
+    text_free(&word);
+}
+
+static void add_conda_command(struct text *out, const struct library *library)
+{
+    text_add(out, "conda install");
+    if (library->environment) {
+        text_add(out, " -p ");
+        text_add_shell_word(out, library->environment);
+    }
+}
+
+void add_same_release(struct text *out, const struct library *library)
+{
+    add_argument(out, "%s%s%s", library->package, library->version ? "==" : "",
+                 library->version ? library->version : "");
+}
+
+static void add_jetpack_release(struct text *out, const char *l4t)
+{
+    static const struct {
+        unsigned long l4t, jetpack;
+    } releases[] = {{28, 3}, {32, 4}, {34, 5}, {35, 5}, {36, 6}, {38, 7}};
+    for (size_t i = 0; l4t && i < COUNT_OF(releases); i++) {
+        if (releases[i].l4t == strtoul(l4t, NULL, 10)) {
+            text_addf(out, "JetPack %lu (Jetson Linux %s)", releases[i].jetpack, l4t);
+            return;
+        }
+    }
+    text_add(out, "your JetPack release");
+    if (l4t)
+        text_addf(out, " (Jetson Linux %s)", l4t);
+}
+
+void advise_jetpack(struct plan *plan, const struct situation *situation)
+{
+    const struct project *project = situation->project;
+    if (!situation->prebuilt || !(sm_is_jetson(situation->sm) || situation->report->machine.jetson))
+        return;
+    struct text *step = &plan->step;
+    text_addf(step, "%sinstall the %s build made for ", plan->count ? "or " : "", owner_title(situation));
+    add_jetpack_release(step, situation->report->machine.l4t);
+    if (project_is_pytorch(project)) {
+        text_add(step, ", or rebuild with ");
+        setting_write(step, &project->setting, &situation->wanted, true);
+        plan->rebuilds = true;
+    } else if (!project->closed) {
+        text_add(step, ", if there is one");
+    }
+    if (toolkit_cannot_target(situation->toolkit, situation->sm) && !plan->replaces_package) {
+        text_addf(step, "; capability %u.%u needs ", DOTTED(situation->sm));
+        add_toolkits_for(step, situation->sm);
+    } else if (from_python_package(situation->library) && same_string(situation->report->machine.cpu, "aarch64") &&
+               !plan->replaces_package) {
+        text_add(step, "; ordinary aarch64 wheels are built for servers");
+    }
+}
+
+void advise_jetpack_if_downloaded(struct plan *plan, const struct situation *situation)
+{
+    if (situation->prebuilt || !situation->library->unclaimed || !sm_is_jetson(situation->sm))
+        return;
+    text_add(&plan->step, "if you downloaded it, take the build made for ");
+    add_jetpack_release(&plan->step, situation->report->machine.l4t);
+    text_add(&plan->step, " instead");
+}
+
+static void pin_release(struct plan *plan, const struct situation *situation)
+{
+    const struct library *library = situation->library;
+    const struct project *project = situation->project;
+    struct text *step = &plan->step;
+    text_addf(step, "pin %s to %s, the last release for GPUs before %u.%u", project->name, project->last_before_drop,
+              DOTTED(project->dropped_below));
+    /* The releases for a toolkit that has itself dropped the GPU all came later. */
+    if (toolkit_cannot_target(situation->toolkit, situation->sm) ||
+        toolkit_cannot_target(library->cuda, situation->sm)) {
+        text_add(step, ", in its build for ");
+        add_toolkits_for(step, situation->sm);
+    } else if (from_python_package(library) || (library->installer == INSTALLER_CONDA && library->package)) {
+        text_add(step, ": ");
+        (library->installer == INSTALLER_CONDA ? add_conda_command : add_install_command)(step, library);
+        add_argument(step, "%s<%s", library->package, project->dropped_in);
+    }
+}
+
+/* Left free, the solver settles for a CPU build, or for one made with CUDA 12.0, which installs beside any CUDA 12.
+ * PyTorch's own channel ended at CUDA 12.4. */
+static void add_conda_pytorch(struct text *out, const struct gpu_arch *arch)
+{
+    const char *build = arch->first_toolkit >= 130 ? "cuda13" : arch->first_toolkit >= 120 ? "cuda129" : "cuda";
+    text_addf(out, " -c conda-forge 'pytorch=*=%s*'", build);
+}
+
+void advise_conda_builds(struct plan *plan, const struct situation *situation)
+{
+    const struct library *library = situation->library;
+    if (library->installer != INSTALLER_CONDA || !library->package ||
+        !toolkit_cannot_target(library->cuda, situation->sm))
+        return;
+    const struct gpu_arch *arch = gpu_arch_of(situation->sm);
+    struct text *step = &plan->step;
+    text_addf(step, "move the environment from CUDA %u.%u to builds for ", DOTTED(library->cuda));
+    add_toolkits_for(step, situation->sm);
+    text_add(step, ": ");
+    add_conda_command(step, library);
+
+    if (library->torch || project_is_pytorch(situation->project))
+        add_conda_pytorch(step, arch);
+    if (!project_is_pytorch(situation->project))
+        add_argument(step, "%s", library->package);
+    /* Builds for a later major release than the driver's would not start. */
+    unsigned driver = situation->finding->target.cuda;
+    if (library->cuda > arch->first_toolkit)
+        add_argument(step, "cuda-version<%u", arch->last_toolkit / 10 + 1);
+    else if (driver >= arch->first_toolkit)
+        add_argument(step, "cuda-version>=%u.%u,<%u", DOTTED(arch->first_toolkit), driver / 10 + 1);
+    else
+        add_argument(step, "cuda-version>=%u.%u", DOTTED(arch->first_toolkit));
+    plan->offers_build = true;
+}
+
+/* Whether a later release of that toolkit's major version, which libraries accept in its place, can target the GPU. */
+static bool minor_update_suffices(unsigned toolkit, unsigned sm)
+{
+    const struct gpu_arch *arch = gpu_arch_of(sm);
+    return arch && toolkit < arch->first_toolkit && toolkit / 10 == arch->first_toolkit / 10;
+}
+
+void advise_other_compiler(struct plan *plan, const struct situation *situation)
+{
+    const struct library *library = situation->library;
+    const struct component *compiler = compiler_of(situation->report, situation->finding);
+    unsigned toolkit = situation->toolkit;
+    struct text *step = &plan->step;
+    if (situation->finding->origin != ORIGIN_RUN_TIME || !toolkit_cannot_target(toolkit, situation->sm))
+        return;
+    plan->closed = true;
+    if (plan->replaces_package)
+        return;
+    text_add(step, plan->count ? "or " : "");
+    if (!compiler) {
+        text_addf(step, "replace the compiler that made it (the ptxas or nvcc of CUDA %u.%u) with one from ",
+                  DOTTED(toolkit));
+    } else if (minor_update_suffices(toolkit, situation->sm)) {
+        text_addf(step, "replace the %s %u.%u that this process loads (%s) with one from ", compiler_name(compiler),
+                  DOTTED(toolkit), compiler->path);
+    } else {
+        /* A program asks for its compiler by a name that holds the major version. */
+        text_addf(step, "replace this %s, which loads %s %u.%u (%s), with a build for ", owner_title(situation),
+                  compiler_name(compiler), DOTTED(toolkit), compiler->path);
+    }
+    add_toolkits_for(step, situation->sm);
+    if (compiler && minor_update_suffices(toolkit, situation->sm) && from_python_package(library) &&
+        strstr(compiler->path, "/nvidia/cuda_nvrtc/")) {
+        text_add(step, ": ");
+        add_install_command(step, library);
+        add_argument(step, "nvidia-cuda-nvrtc-cu%u>=%u.%u", toolkit / 10,
+                     DOTTED(gpu_arch_of(situation->sm)->first_toolkit));
+    } else {
+        text_add(step, "; another toolkit on PATH may not be the one in use");
+    }
+}
+
+static void name_other_build(struct text *step, const struct situation *situation)
+{
+    const struct library *library = situation->library;
+    const struct gpu_arch *arch = gpu_arch_of(situation->sm);
+    bool too_old = situation->finding->cause == CAUSE_GPU_TOO_OLD, dropped = arch && arch->last_toolkit;
+    const char *which = situation->finding->cause == CAUSE_GPU_TOO_NEW ? "a newer"
+                        : too_old && dropped                           ? "an older"
+                                                                       : "another";
+    text_addf(step, "install %s build of %s that covers capability %u.%u", which, owner_title(situation),
+              DOTTED(situation->sm));
+    if (!too_old || dropped) {
+        text_add(step, " (that needs ");
+        add_toolkits_for(step, situation->sm);
+        text_add(step, ")");
+    }
+    if (!situation->project->closed) {
+        text_add(step, ", if one is published");
+    } else if (from_python_package(library) && minor_update_suffices(situation->toolkit, situation->sm)) {
+        text_add(step, ": ");
+        add_install_command(step, library);
+        add_argument(step, "--upgrade");
+        add_argument(step, "%s", library->package);
+    }
+}
+
+void advise_other_build(struct plan *plan, const struct situation *situation)
+{
+    bool too_old = situation->finding->cause == CAUSE_GPU_TOO_OLD;
+    if (!situation->prebuilt || plan->replaces_package || plan->none_published || plan->prepares)
+        return;
+    if (too_old && situation->sm < situation->project->dropped_below && situation->sm >= 50)
+        pin_release(plan, situation);
+    else if (!sm_is_jetson(situation->sm) && !plan->offers_build)
+        name_other_build(&plan->step, situation);
+}
+
+void advise_reinstall(struct plan *plan, const struct situation *situation)
+{
+    const struct library *library = situation->library;
+    struct text *step = &plan->step;
+    if (situation->finding->origin == ORIGIN_RUN_TIME) {
+        text_add(step, "check what the program passes to the driver; if it comes from a cache of kernels, delete that");
+    } else if (!situation->prebuilt || !library->package) {
+        text_add(step, "build or copy the file again; an interrupted write or a full disk can leave one like this");
+    } else if (library->installer == INSTALLER_CONDA) {
+        text_add(step, "install an intact copy: conda clean --packages --tarballs; ");
+        add_conda_command(step, library);
+        add_argument(step, "--force-reinstall");
+        add_argument(step, "%s", library->package);
+    } else if (library->installer == INSTALLER_DPKG) {
+        text_add(step, "install an intact copy: sudo apt-get install --reinstall");
+        add_argument(step, "%s", library->package);
+    } else {
+        text_add(step, "install an intact copy, from the index that this one came from: ");
+        add_install_command(step, library);
+        text_add(step, " --force-reinstall --no-deps --no-cache-dir");
+        add_same_release(step, library);
+    }
+}

@@ -1,0 +1,89 @@
+#include "catalog/drivers.h"
+
+#include "base/util.h"
+
+#include <stdlib.h>
+
+/* From NVIDIA's release notes for the toolkit and for the PTX ISA. Oldest first. */
+static const struct driver_release releases[] = {
+    {384, 90, 600},  {387, 91, 601},  {396, 92, 602},  {410, 100, 603}, {418, 101, 604}, {440, 102, 605},
+    {450, 110, 700}, {455, 111, 701}, {460, 112, 702}, {465, 113, 703}, {470, 114, 704}, {495, 115, 705},
+    {510, 116, 706}, {515, 117, 707}, {520, 118, 708}, {525, 120, 800}, {530, 121, 801}, {535, 122, 802},
+    {545, 123, 803}, {550, 124, 804}, {555, 125, 805}, {560, 126, 805}, {565, 127, 806}, {570, 128, 807},
+    {575, 129, 808}, {580, 130, 900}, {590, 131, 901}, {595, 132, 902}, {610, 133, 903}, {615, 134, 904},
+};
+
+const struct driver_release *driver_newest(void)
+{
+    return &releases[COUNT_OF(releases) - 1];
+}
+
+const struct driver_release *driver_for_cuda(unsigned cuda)
+{
+    for (size_t i = 0; i < COUNT_OF(releases); i++)
+        if (releases[i].cuda >= cuda)
+            return &releases[i];
+    return NULL;
+}
+
+const struct driver_release *driver_for_branch(unsigned branch)
+{
+    for (size_t i = COUNT_OF(releases); i-- > 0;)
+        if (releases[i].branch <= branch)
+            return &releases[i];
+    return NULL;
+}
+
+unsigned cuda_of_ptx_isa(unsigned ptx_isa)
+{
+    if (ptx_isa < releases[0].ptx_isa)
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(releases); i++)
+        if (releases[i].ptx_isa >= ptx_isa)
+            return releases[i].cuda;
+    /* Since CUDA 11 the two have moved in step: ISA 9.2 came with CUDA 13.2. */
+    unsigned minor = ptx_isa % 100;
+    return (ptx_isa / 100 + 4) * 10 + (minor < 9 ? minor : 9);
+}
+
+/* Reads up to three numbers with dots between, and returns how many; 0 if the text is anything else. */
+static size_t read_version(const char *text, unsigned numbers[3])
+{
+    for (size_t count = 0; count < 3;) {
+        size_t digits = strspn(text, "0123456789");
+        if (digits == 0 || digits > 4)
+            return 0;
+        numbers[count++] = (unsigned)strtoul(text, NULL, 10);
+        text += digits;
+        if (*text == '\0')
+            return count;
+        if (*text++ != '.')
+            return 0;
+    }
+    return 0;
+}
+
+static bool release_of_cuda(unsigned cuda, struct driver_release *release)
+{
+    const struct driver_release *known = driver_for_cuda(cuda);
+    if (known && known->cuda != cuda)
+        return false;
+    *release = known ? *known : (struct driver_release){.cuda = cuda};
+    return true;
+}
+
+bool driver_parse(const char *text, struct driver_release *release)
+{
+    unsigned numbers[3] = {0};
+    size_t count = read_version(text, numbers);
+    if (count == 0 || numbers[0] > 999)
+        return false;
+    if (numbers[0] < 30)
+        return count >= 2 && numbers[1] <= 9 && release_of_cuda(numbers[0] * 10 + numbers[1], release);
+    const struct driver_release *known = driver_for_branch(numbers[0]);
+    if (!known)
+        return false;
+    *release = *known;
+    release->branch = numbers[0];
+    return true;
+}

@@ -1,0 +1,55 @@
+/* Projects that ship CUDA code, and how each is told which GPUs to build for. */
+#pragma once
+
+#include "base/text.h"
+#include "model/finding.h"
+
+enum setting_kind {
+    SETTING_NVCC,        /* flags for nvcc */
+    SETTING_ENVIRONMENT, /* variables for the build */
+    SETTING_CMAKE,       /* -D options for cmake */
+    SETTING_OTHER,       /* arguments for the project's own build command */
+};
+
+struct setting {
+    enum setting_kind kind;
+    const char *before, *after; /* around the list */
+    /* One architecture: # is 86, ~ is 8.6, ^ is its family's 80, @ is AMPERE86, and ! is the suffix that it works best
+     * with. NULL if the project has no setting. */
+    const char *item;
+    const char *between; /* NULL if a build can be for one architecture only */
+    bool quoted;         /* always, and not only when the shell needs it */
+};
+
+struct project {
+    const char *name;     /* NULL where only the way of building is known */
+    const char *packages; /* patterns with spaces between, in lower case with - for _; a * ends a prefix */
+    const char *files;    /* the same for file names, as they are */
+    struct setting setting;
+    const char *note;              /* one more thing that a rebuild needs */
+    unsigned oldest_sm, newest_sm; /* what its source can be built for; 0 for no limit */
+    bool published;                /* a copy in no package is still more likely a download than the user's build */
+    bool closed;                   /* it cannot be rebuilt */
+    bool isolated;                 /* pip cannot build it without fetching its build tools */
+    bool torch_wheel;              /* it comes in PyTorch's variants */
+    /* The release that dropped the GPUs before `dropped_below`, where that was not a major release of CUDA. */
+    unsigned dropped_below;
+    const char *dropped_in, *last_before_drop;
+};
+
+/* Never NULL: an unknown library is a PyTorch extension, a CMake project, or plain nvcc. */
+const struct project *project_of(const struct library *library);
+
+bool project_is_pytorch(const struct project *project);
+
+struct arch_list {
+    unsigned sms[8]; /* ascending */
+    size_t count;
+    unsigned own;    /* the failing GPU's */
+    char own_suffix; /* or 0 */
+};
+
+/* Appends the setting with these architectures; `for_shell` adds the quotes that a command line needs. */
+void setting_write(struct text *out, const struct setting *setting, const struct arch_list *list, bool for_shell);
+
+extern const struct setting cmake_setting;

@@ -1,0 +1,135 @@
+/* The loaded parts of CUDA and their versions. Asking them would mean calling them, so names and records must do. */
+#include "host/process.h"
+
+#include "base/files.h"
+#include "base/util.h"
+#include "package/metadata.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const struct kind {
+    const char *stem;  /* of the file's name */
+    const char *name;  /* in the report */
+    const char *wheel; /* how the names of NVIDIA's wheels for it begin */
+} kinds[] = {
+    {"libcudart", "cudart", "nvidia_cuda_runtime"},
+    {"libnvrtc", "nvrtc", "nvidia_cuda_nvrtc"},
+    {"libnvJitLink", "nvjitlink", "nvidia_nvjitlink"},
+    {"libcublas", "cublas", "nvidia_cublas"},
+    {"libcublasLt", "cublaslt", "nvidia_cublas"},
+    {"libcudnn", "cudnn", "nvidia_cudnn"},
+    {"libnccl", "nccl", "nvidia_nccl"},
+    {"libcufft", "cufft", "nvidia_cufft"},
+    {"libcurand", "curand", "nvidia_curand"},
+    {"libcusolver", "cusolver", "nvidia_cusolver"},
+    {"libcusparse", "cusparse", "nvidia_cusparse"},
+    {"libnvinfer", "tensorrt", NULL},
+    {"libnvidia-ptxjitcompiler", "ptxjitcompiler", NULL},
+};
+
+/* The .dist-info folders of NVIDIA's wheels in the folder listed last, which nearly always serves every component. */
+struct wheels {
+    const char *folder;
+    struct strings names;
+};
+
+/* Wheels rename their private copies, to libcudart-80664282.so.10.2 or libcudart.3eda8113.so.13. */
+static const struct kind *kind_of(const char *path)
+{
+    const char *name = file_name_of(path);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (!starts_with(name, kinds[i].stem))
+            continue;
+        const char *rest = name + strlen(kinds[i].stem);
+        size_t hash_length = *rest == '-' || *rest == '.' ? strspn(rest + 1, "0123456789abcdef") : 0;
+        if (starts_with(rest, ".so") || (hash_length >= 8 && starts_with(rest + 1 + hash_length, ".so")))
+            return &kinds[i];
+    }
+    return NULL;
+}
+
+bool is_component(const char *path)
+{
+    return kind_of(path) != NULL;
+}
+
+static const char *version_in_name(const char *path)
+{
+    const char *suffix = strstr(file_name_of(path), ".so.");
+    return suffix && suffix[4] >= '0' && suffix[4] <= '9' ? suffix + 4 : NULL;
+}
+
+/* The wheels for CUDA 11 and 12 overwrite each other's files, so the size must agree as well as the name. */
+static bool record_lists(const char *record_path, const char *file, off_t size)
+{
+    struct source record;
+    if (!source_open(record_path, &record))
+        return false;
+    uint64_t listed_size = 0;
+    bool listed = wheel_record_lists(&record, file, &listed_size) == PRESENCE_YES;
+    close(record.fd);
+    return listed && listed_size == (uint64_t)size;
+}
+
+/* In a wheel the file's name has only the major version. */
+static const char *version_of_wheel(struct arena *arena, const char *path, const char *wheel, struct wheels *wheels)
+{
+    const char *inside = NULL;
+    for (const char *found = path; (found = strstr(found, "/nvidia/")); found++)
+        inside = found + 1;
+    const char *folder = wheel && inside ? arena_strndup(arena, path, (size_t)(inside - path)) : NULL;
+    struct stat status;
+    if (!folder || stat(path, &status) != 0)
+        return NULL;
+    if (!same_string(folder, wheels->folder))
+        *wheels = (struct wheels){folder, folder_list(arena, folder, "nvidia_", ".dist-info")};
+    for (size_t i = 0; i < wheels->names.count; i++) {
+        const char *name = wheels->names.items[i], *version = strchr(name, '-');
+        if (starts_with(name, wheel) && version && version < strrchr(name, '.') &&
+            record_lists(arena_printf(arena, "%s%s/RECORD", folder, name), inside, status.st_size))
+            return arena_strndup(arena, version + 1, (size_t)(strrchr(name, '.') - version - 1));
+    }
+    return NULL;
+}
+
+/* A loader's path ends in libcublas.so.12, which links to the name with the whole version. */
+static const char *resolve(struct arena *arena, const char *path)
+{
+    char *real = realpath(path, NULL);
+    if (!real && errno == ENOMEM) {
+        arena->exhausted = true;
+        return NULL;
+    }
+    const char *copy = arena_strdup(arena, real ? real : path);
+    free(real);
+    return copy;
+}
+
+static int compare_components(const void *left, const void *right)
+{
+    const struct component *a = left, *b = right;
+    int order = strcmp(a->name, b->name);
+    return order ? order : strcmp(a->path, b->path);
+}
+
+void components_describe(struct arena *arena, const struct strings *loaded, struct report *report)
+{
+    struct component *components = arena_alloc(arena, loaded->count, sizeof *components);
+    struct wheels wheels = {0};
+    size_t count = 0;
+    for (size_t i = 0; components && i < loaded->count; i++) {
+        const struct kind *kind = kind_of(loaded->items[i]);
+        const char *path = kind ? resolve(arena, loaded->items[i]) : NULL;
+        if (!path)
+            continue;
+        const char *version = version_of_wheel(arena, path, kind->wheel, &wheels);
+        components[count++] = (struct component){kind->name, path, version ? version : version_in_name(path)};
+    }
+    if (count)
+        qsort(components, count, sizeof *components, compare_components);
+    report->components = components;
+    report->component_count = count;
+}

@@ -1,0 +1,17 @@
+/* Which toolkit made a finding's code. */
+#pragma once
+
+#include "model/report.h"
+
+/* The release that built the module, major * 10 + minor; 0 if its images do not tell. */
+unsigned module_toolkit(const struct module *module);
+
+/* The loaded compiler library that can have made run-time code, or NULL. One of another release than the code's is
+ * never named: PyTorch loads NVRTC whether or not it is used. */
+const struct component *compiler_of(const struct report *report, const struct finding *finding);
+
+/* "NVRTC" or "nvJitLink". */
+const char *compiler_name(const struct component *compiler);
+
+/* The number in "12.9.86" as major * 10 + minor; 0 if the text has no minor version. */
+unsigned cuda_of_version(const char *version);

@@ -1,0 +1,96 @@
+#include "host/cuda_driver.h"
+
+#include "base/util.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+bool object_is_driver(const struct object *object)
+{
+    return starts_with(dynamic_soname(object->dynamic), "libcuda.so");
+}
+
+static bool take_if_driver(const struct object *object, void *context)
+{
+    struct driver_api *api = context;
+    if (!object_is_driver(object))
+        return false;
+    api->object = *object;
+#define FIND_DRIVER_QUERY(name, parameters) api->name = dynamic_symbol(object->dynamic, #name);
+    DRIVER_QUERIES(FIND_DRIVER_QUERY)
+    return api->cuInit && api->cuDriverGetVersion && api->cuDeviceGetCount && api->cuDeviceGetName &&
+           api->cuDeviceGetAttribute && api->cuCtxGetCurrent && api->cuCtxGetDevice;
+}
+
+bool driver_find(struct driver_api *api)
+{
+    return objects_visit(take_if_driver, api);
+}
+
+static struct device ask_device(struct arena *arena, const struct driver_api *api, int index)
+{
+    struct device device = {.index = index};
+    int major, minor;
+    if (api->cuDeviceGetAttribute(&major, ATTRIBUTE_CAPABILITY_MAJOR, index) == 0 &&
+        api->cuDeviceGetAttribute(&minor, ATTRIBUTE_CAPABILITY_MINOR, index) == 0)
+        device.sm = (unsigned)(major * 10 + minor);
+    char name[256] = "";
+    if (api->cuDeviceGetName(name, sizeof name - 1, index) == 0)
+        device.name = arena_strdup(arena, name);
+    return device;
+}
+
+bool driver_ask_machine(struct arena *arena, const struct driver_api *api, struct report *report)
+{
+    int version, count;
+    if (api->cuDriverGetVersion(&version) != 0 || api->cuDeviceGetCount(&count) != 0 || count <= 0)
+        return false;
+    report->driver.cuda = (unsigned)(version / 1000 * 10 + version % 1000 / 10);
+    report->devices = arena_alloc(arena, (size_t)count, sizeof *report->devices);
+    report->device_count = report->devices ? (size_t)count : 0;
+    for (size_t i = 0; i < report->device_count; i++)
+        report->devices[i] = ask_device(arena, api, (int)i);
+    return !arena->exhausted;
+}
+
+void driver_describe_file(struct arena *arena, const struct object *libcuda, struct driver *driver)
+{
+    const char *path = object_path(arena, libcuda);
+    char resolved[PATH_MAX];
+    driver->path = path && realpath(path, resolved) ? arena_strdup(arena, resolved) : path;
+    if (!driver->path || !starts_with(file_name_of(driver->path), "libcuda.so."))
+        return;
+    /* Jetson and WSL call the file libcuda.so.1.1, which is no driver version. */
+    const char *suffix = file_name_of(driver->path) + strlen("libcuda.so.");
+    if (strspn(suffix, "0123456789") >= 3)
+        driver->version = suffix;
+}
+
+static int device_of(const struct driver_api *api, void *context, const void *current)
+{
+    int device = -1;
+    if (context == current)
+        return api->cuCtxGetDevice(&device) == 0 ? device : -1;
+    if (!api->cuCtxPushCurrent_v2 || !api->cuCtxPopCurrent_v2 || api->cuCtxPushCurrent_v2(context) != 0)
+        return -1;
+    if (api->cuCtxGetDevice(&device) != 0)
+        device = -1;
+    api->cuCtxPopCurrent_v2(&context);
+    return device;
+}
+
+int driver_device_in_use(const struct driver_api *api, void *stream)
+{
+    void *current = NULL, *context = NULL;
+    if (api->cuCtxGetCurrent(&current) != 0)
+        return -1;
+    if ((uintptr_t)stream <= LAST_BUILT_IN_STREAM || !api->cuStreamGetCtx || api->cuStreamGetCtx(stream, &context) != 0)
+        context = current;
+    return context ? device_of(api, context, current) : -1;
+}
+
+bool driver_loads_lazily(const struct driver_api *api)
+{
+    int mode;
+    return api->cuModuleGetLoadingMode && api->cuModuleGetLoadingMode(&mode) == 0 && mode == LOADING_MODE_LAZY;
+}

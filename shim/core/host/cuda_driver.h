@@ -1,0 +1,30 @@
+/* Asking a loaded driver which version and GPUs this is. Only calls that succeed and change nothing are made, so the
+ * program's pending error, its stream captures and the driver's log stay as they were. */
+#pragma once
+
+#include "base/objects.h"
+#include "host/cuda_api.h"
+#include "model/report.h"
+
+/* A function that this driver lacks is NULL. */
+struct driver_api {
+    struct object object;
+#define DRIVER_QUERY_FIELD(name, parameters) int(*name) parameters; /* NOLINT(bugprone-macro-parentheses) */
+    DRIVER_QUERIES(DRIVER_QUERY_FIELD)
+};
+
+bool object_is_driver(const struct object *object);
+
+/* False if no libcuda is loaded. Calls nothing in it. */
+bool driver_find(struct driver_api *api);
+
+/* The CUDA version that it serves, and every GPU that it shows. The driver must be initialised; false if it is not. */
+bool driver_ask_machine(struct arena *arena, const struct driver_api *api, struct report *report);
+
+/* Its path and version, from the file system. */
+void driver_describe_file(struct arena *arena, const struct object *libcuda, struct driver *driver);
+
+/* The GPU that a call on this stream (NULL for none) is about, or -1 if no context says. */
+int driver_device_in_use(const struct driver_api *api, void *stream);
+
+bool driver_loads_lazily(const struct driver_api *api);

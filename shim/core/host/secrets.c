@@ -1,0 +1,184 @@
+#include "host/secrets.h"
+
+#include "base/text.h"
+#include "base/util.h"
+
+#define MASK "***"
+#define LOWER "abcdefghijklmnopqrstuvwxyz"
+#define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define DIGITS "0123456789"
+#define NAME_LETTERS LOWER UPPER DIGITS "_-."
+#define SPACES " \t\r\n"
+
+/* A name is secret if one of its words ends like this, so "apikey" and "hf_token" are, and "max-tokens" is not. */
+static const char *const secret_endings[] = {
+    "token",  "secret", "secrets", "password",      "passwd", "passphrase", "credential", "credentials",
+    "apikey", "cookie", "bearer",  "authorization", "dsn",    "signature",  "accesskey",  "secretkey",
+};
+static const char *const secret_words[] = {"key", "keys", "pass", "pwd", "pw", "auth", "sig", "pat", "jwt"};
+
+/* How the tokens of common services begin. */
+static const char *const token_starts[] = {"hf_",   "sk-",   "sk_",    "ghp_", "gho_", "ghs_",   "ghu_",
+                                           "glpat", "xox",   "AKIA",   "ASIA", "AIza", "eyJ",    "github_pat_",
+                                           "pypi-", "ya29.", "nvapi-", "gsk_", "r8_",  "wandb_v"};
+
+enum {
+    SHORTEST_TOKEN = 16,
+    SHORTEST_RANDOM_RUN = 32,
+    LONGEST_WORD = 32,
+};
+
+static bool is_in(char letter, const char *set)
+{
+    return letter && strchr(set, letter);
+}
+
+static bool is_secret_word(const char *start, size_t length)
+{
+    char word[LONGEST_WORD + 1] = {0};
+    size_t skipped = length > LONGEST_WORD ? length - LONGEST_WORD : 0;
+    for (size_t i = skipped; i < length; i++)
+        word[i - skipped] = (char)(start[i] | 0x20);
+    for (size_t i = 0; i < COUNT_OF(secret_endings); i++)
+        if (ends_with(word, secret_endings[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(secret_words); i++)
+        if (strcmp(word, secret_words[i]) == 0)
+            return true;
+    return false;
+}
+
+/* Words end at anything but a letter, and where camelCase begins a new one. */
+static bool is_secret_name(const char *name, size_t length)
+{
+    size_t start = 0;
+    for (size_t i = 0; i <= length; i++) {
+        bool letter = i < length && is_in(name[i], LOWER UPPER);
+        if (letter && !(i > 0 && is_in(name[i], UPPER) && is_in(name[i - 1], LOWER)))
+            continue;
+        if (i > start && is_secret_word(name + start, i - start))
+            return true;
+        start = letter ? i : i + 1;
+    }
+    return false;
+}
+
+static bool has_any(const char *start, size_t length, const char *set)
+{
+    for (size_t i = 0; i < length; i++)
+        if (is_in(start[i], set))
+            return true;
+    return false;
+}
+
+static bool looks_like_token(const char *word, size_t length, bool in_path)
+{
+    /* "hf_model_directory" starts like a token, but has no stretch of noise. */
+    bool noisy = false;
+    for (size_t i = 0, run; i < length; i += run + 1) {
+        run = strspn(word + i, LOWER UPPER DIGITS);
+        bool digits = has_any(word + i, run, DIGITS), upper = has_any(word + i, run, UPPER);
+        bool lower = has_any(word + i, run, LOWER);
+        /* Paths are full of hashes, which are no secret. */
+        if (!in_path && run >= SHORTEST_RANDOM_RUN && digits && (upper || lower))
+            return true;
+        noisy |= run >= SHORTEST_TOKEN || (run >= SHORTEST_TOKEN / 2 && digits + upper + lower >= 2);
+    }
+    for (size_t i = 0; noisy && length >= SHORTEST_TOKEN && i < COUNT_OF(token_starts); i++)
+        if (starts_with(word, token_starts[i]))
+            return true;
+    return false;
+}
+
+/* The length of what stands between a secret name and its value, or 0 if no value follows. */
+static size_t separator_length(const char *name, size_t length)
+{
+    const char *end = name + length, *sign = end + strspn(end, "\"'\\]");
+    sign += strspn(sign, " ");
+    if (*sign == '=' || *sign == ':')
+        return (size_t)(sign + 1 - end) + strspn(sign + 1, " ");
+    size_t spaces = strspn(end, SPACES);
+    bool takes_next_word = name[0] == '-' || starts_with(name, "Bearer ");
+    return takes_next_word && !starts_with(end + spaces, "--") ? spaces : 0;
+}
+
+/* Masks the value at the start of `value`, keeping its quotes, and returns what follows. */
+static const char *mask_value(struct text *out, const char *value)
+{
+    size_t opening = strspn(value, "\\");
+    char quote[] = {is_in(value[opening], "\"'") ? value[opening] : '\0', '\0'};
+    if (*quote) {
+        text_add_bytes(out, value, opening + 1);
+        value += opening + 1;
+    } else if (starts_with(value, "Bearer ") || starts_with(value, "Basic ")) {
+        value = strchr(value, ' ') + 1;
+    }
+    size_t length = strcspn(value, *quote ? quote : SPACES);
+    if (length)
+        text_add(out, MASK);
+    return value + length;
+}
+
+/* After "://": masks "user:password@" if it is there, and returns what follows. */
+static const char *mask_login(struct text *out, const char *authority)
+{
+    size_t length = strcspn(authority, "/" SPACES);
+    /* A password that was not escaped can hold a slash. */
+    const char *colon = memchr(authority, ':', length);
+    if (colon && colon + 1 + strspn(colon + 1, DIGITS) != authority + length)
+        length = strcspn(authority, SPACES);
+    const char *at = memrchr(authority, '@', length);
+    if (!at)
+        return authority;
+    text_add(out, MASK);
+    return at;
+}
+
+/* Handles the run of NAME_LETTERS at `word`, which is within `text`, and returns what follows. */
+static const char *mask_word(struct text *out, const char *text, const char *word, size_t length)
+{
+    bool in_path = word[length] == '/' || (word > text && word[-1] == '/');
+    if (looks_like_token(word, length, in_path))
+        text_add(out, MASK);
+    else
+        text_add_bytes(out, word, length);
+    size_t separator = !in_path && is_secret_name(word, length) ? separator_length(word, length) : 0;
+    if (!separator)
+        return word + length;
+    text_add_bytes(out, word + length, separator);
+    const char *value = word + length + separator;
+    /* In --password=..., the shell has already taken the quotes away, and spaces belong to the value. */
+    if (word == text && word[length] == '=' && (word[0] == '-' || !strchr(value, ';')) && *value) {
+        text_add(out, MASK);
+        return value + strlen(value);
+    }
+    return mask_value(out, value);
+}
+
+const char *mask_secrets(struct arena *arena, const char *text)
+{
+    struct text out = {0};
+    for (const char *rest = text; *rest;) {
+        size_t length = strspn(rest, NAME_LETTERS);
+        if (length) {
+            rest = mask_word(&out, text, rest, length);
+        } else if (starts_with(rest, "://")) {
+            text_add(&out, "://");
+            rest = mask_login(&out, rest + 3);
+        } else {
+            text_add_bytes(&out, rest++, 1);
+        }
+    }
+    arena->exhausted |= out.failed;
+    const char *masked = out.failed ? NULL : arena_strdup(arena, text_str(&out));
+    text_free(&out);
+    return masked;
+}
+
+const char *mask_argument(struct arena *arena, const char *previous, const char *argument)
+{
+    bool after_option = previous && previous[0] == '-' && previous[strspn(previous, NAME_LETTERS)] == '\0';
+    if (after_option && is_secret_name(previous, strlen(previous)) && !starts_with(argument, "--"))
+        return MASK;
+    return mask_secrets(arena, argument);
+}

@@ -1,0 +1,28 @@
+/* The headers of a fat binary: one for the whole, then one before each image. */
+#pragma once
+
+#include "image/module.h"
+#include "image/parse_error.h"
+
+/* The magic number, version 1 and the header's size: how every fatbin begins. */
+#define FATBIN_SIGNATURE "\x50\xed\x55\xba\x01\x00\x10\x00"
+
+enum {
+    FATBIN_MAGIC_SIZE = 4,
+    FATBIN_SIGNATURE_SIZE = 8,
+    FATBIN_HEADER_SIZE = 16,
+    FATBIN_ENTRY_HEADER_SIZE = 64, /* at least */
+};
+
+/* Goes through a fatbin's entries, reading only forwards. */
+struct fatbin {
+    struct window *window;
+    uint64_t offset, next, end;
+    size_t entries_read;
+};
+
+/* Reads the header at `offset`. The fatbin may reach as far as `limit`. */
+bool fatbin_open(struct fatbin *fatbin, struct window *window, uint64_t offset, uint64_t limit, struct fault *fault);
+
+/* Appends the next entry's image to `module`. False at the end, and after setting `fault`. */
+bool fatbin_next(struct fatbin *fatbin, struct arena *arena, struct module *module, struct fault *fault);

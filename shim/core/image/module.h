@@ -1,0 +1,93 @@
+/* A module is what the driver loads in one piece: a fatbin with its images, or a lone cubin or PTX text. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/source.h"
+#include "image/parse_error.h"
+
+enum image_kind {
+    IMAGE_CUBIN,
+    IMAGE_PTX,
+    IMAGE_LTO,   /* needs an explicit link; never loads by itself */
+    IMAGE_OTHER, /* a kind that we cannot read, which might load */
+};
+
+enum image_packing {
+    PACKING_NONE,
+    PACKING_LZ4,
+    PACKING_ZSTD,
+    PACKING_OTHER,
+};
+
+enum presence {
+    PRESENCE_UNKNOWN,
+    PRESENCE_YES,
+    PRESENCE_NO,
+};
+
+enum {
+    IMAGE_SIZE_LIMIT = 1 << 30,    /* unpacked; the largest seen in real libraries has 98 MiB */
+    KERNEL_NAMES_LIMIT = 64 << 20, /* of one image, in bytes */
+    IMAGE_SM_LIMIT = 9999,
+};
+
+struct image {
+    enum image_kind kind;
+    unsigned sm;      /* 86 for sm_86 */
+    char suffix;      /* 'a', 'f' or 0 */
+    unsigned version; /* major * 100 + minor: the ISA version of PTX (808), the code version of a cubin (107) */
+    unsigned toolkit; /* of a cubin, major * 10 + minor (129); 0 until module_inspect has found it */
+    enum image_packing packing;
+    enum presence has_kernel;                   /* whether the kernel given to module_inspect is in this image */
+    uint64_t offset, stored_size, payload_size; /* the payload's place in the source, and its size unpacked */
+};
+
+enum module_format {
+    MODULE_FATBIN,
+    MODULE_CUBIN,
+    MODULE_PTX,
+    MODULE_UNRECOGNISED,
+};
+
+struct module {
+    enum module_format format;
+    struct image *images;
+    size_t image_count;
+    /* Of a device-linked (-rdc) fatbin: the parts that the driver can link again. They hold its PTX. */
+    struct module *parts;
+    size_t part_count;
+    const char *damage; /* what is wrong and where, or NULL; `images` then holds those read before it */
+};
+
+/* Reads the headers of the module at `offset`, unpacking nothing. False only when memory ran out.
+ * Bytes that are no image give MODULE_UNRECOGNISED and `damage`. A format newer than we know gives one IMAGE_OTHER.
+ * Lone PTX in a source of unknown size has SOURCE_SIZE_UNKNOWN for its sizes. */
+bool module_read(struct arena *arena, const struct source *source, uint64_t offset, struct module *module);
+
+/* A deep copy; false when memory ran out. */
+bool module_copy(struct arena *arena, const struct module *module, struct module *copy);
+
+/* Unpacks one image to learn its `toolkit`, and `has_kernel` if `kernel` is not NULL; it may also name a variable.
+ * Returns what is wrong with the payload, or NULL; an image that is only beyond us stays as it was. */
+const char *module_inspect(struct arena *arena, const struct source *source, struct image *image, const char *kernel);
+
+/* Appends the mangled names of the module's kernels, unpacking one image. False if they could not be read. */
+bool module_kernels(struct arena *arena, const struct source *source, const struct module *module,
+                    struct strings *names);
+
+/* Whether the module defines a __managed__ variable, unpacking one image. False also if that could not be read. */
+bool module_has_managed_variable(const struct source *source, const struct module *module);
+
+/* The image to take a module's kernels from: its largest cubin, or else its largest PTX. NULL if it has neither. */
+const struct image *module_fullest_image(const struct module *module);
+
+/* As module_kernels, for one image, whose `toolkit` it also fills. */
+bool image_kernels(struct arena *arena, const struct source *source, struct image *image, struct strings *names,
+                   struct fault *fault);
+
+enum {
+    IMAGE_NAME_SIZE = 32
+};
+
+/* Writes "sm_90a", "compute_80" or the like, and returns `name`. */
+const char *image_name(const struct image *image, char name[IMAGE_NAME_SIZE]);

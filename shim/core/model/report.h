@@ -1,0 +1,78 @@
+/* All that one process has to say: where it ran, and what it found. */
+#pragma once
+
+#include "model/finding.h"
+
+struct driver {
+    const char *version; /* "575.57.08" */
+    const char *path;    /* of the libcuda really loaded */
+    unsigned cuda;       /* major * 10 + minor */
+};
+
+/* A loaded part of CUDA. */
+struct component {
+    const char *name; /* "cudart", "nvrtc", "cublas", "cudnn", "nccl" and so on */
+    const char *path, *version;
+};
+
+struct machine {
+    const char *cpu;     /* "x86_64", "aarch64" */
+    const char *jetson;  /* the board's model, if the system is a Jetson */
+    const char *l4t;     /* its Jetson Linux release, "36.4.3" */
+    const char *program; /* the executable, which for Python is the interpreter */
+    const char *system;  /* "Ubuntu 22.04.4 LTS" */
+    const char *linux_release;
+    const char *container; /* "docker", "kubernetes" and so on, where there is a sign of one */
+    bool wsl;
+};
+
+struct rank {
+    bool known;
+    unsigned number;
+};
+
+struct process {
+    const char *host;
+    int pid;
+    struct rank rank;
+    const char *launcher;   /* whose variables gave the rank: "torchrun", "mpi" or "slurm" */
+    const char *home;       /* saved so that it can be hidden, wherever the report is read */
+    struct strings command; /* secrets masked */
+};
+
+struct report {
+    /* Filled by the caller. */
+    struct driver driver;
+    struct device *devices; /* every GPU that the process can see */
+    size_t device_count;
+    struct finding *findings;
+    size_t finding_count;
+    struct affected *affected;
+    size_t affected_count;
+
+    /* Filled by report_describe_process. */
+    const char *shim_version;
+    size_t process_count; /* 1, except in what `kimgshim report --json` has merged */
+    struct machine machine;
+    struct process process;
+    struct strings environment; /* NAME=VALUE, sorted: the variables of an allow-list, secrets masked */
+    struct component *components;
+    size_t component_count;
+};
+
+/* Fills in, afresh, what can be learnt about this process without CUDA. Reads files; runs nothing. */
+void report_describe_process(struct arena *arena, struct report *report);
+
+/* The value of a saved variable, or NULL. */
+const char *report_variable(const struct report *report, const char *name);
+
+/* Which file a process last saved. Starts as {0}, and may be kept across fork. */
+struct report_file {
+    unsigned number;
+    uint64_t inode, modified;
+};
+
+/* Writes FOLDER/kimgshim-HOST-PID.json, whole or not at all, making the folder if need be. It replaces only the file
+ * that `file` remembers: if another process has the name, "-2", "-3" and so on follow the pid. Returns 0 or an errno.
+ */
+int report_save(const struct report *report, const char *folder, struct report_file *file);

@@ -1,0 +1,329 @@
+#include "output/message.h"
+
+#include "base/demangle.h"
+#include "base/util.h"
+#include "host/components.h"
+#include "output/phrases.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+enum {
+    LABEL_WIDTH = 9,
+    KERNEL_LIMIT = 200,
+    CANDIDATE_LIMIT = 60,
+    MOST_CANDIDATES = 4,
+    MOST_AFFECTED_NAMED = 3,
+    SMALLEST_LINE_LIMIT = 256, /* at which every line together fits in PIPE_BUF */
+};
+
+struct subject {
+    const struct report *report;
+    const struct finding *finding;
+};
+
+static void add_library(struct text *out, struct subject subject)
+{
+    const struct finding *finding = subject.finding;
+    if (finding->origin == ORIGIN_RUN_TIME)
+        text_add(out, "none; the code was made or unpacked at run time, and loaded by ");
+    if (!finding->library.path) {
+        text_add(out,
+                 finding->origin == ORIGIN_RUN_TIME ? "an unknown caller" : "unknown (no file could be tied to it)");
+        return;
+    }
+    text_add(out, finding->library.path);
+    struct text owner = {0};
+    if (finding->library.package || finding->origin == ORIGIN_LIBRARY)
+        wording_owner(&owner, &finding->library);
+    if (owner.length && !owner.failed)
+        text_addf(out, " (%s)", text_str(&owner));
+    text_free(&owner);
+    if (finding->origin == ORIGIN_FILE && finding->loader)
+        text_addf(out, ", loaded by %s", finding->loader);
+}
+
+static void add_compiler(struct text *out, struct subject subject)
+{
+    const struct component *compiler = compiler_of(subject.report, subject.finding);
+    if (compiler)
+        text_addf(out, "%s (%s %s, loaded in this process)", compiler->path, compiler_name(compiler),
+                  compiler->version ? compiler->version : "of unknown version");
+}
+
+static void add_long_name(struct text *out, const char *name)
+{
+    size_t start = out->length;
+    text_add(out, name_without_return_type(name));
+    if (out->length - start > KERNEL_LIMIT) {
+        text_truncate(out, start + KERNEL_LIMIT - strlen("..."));
+        text_add(out, "...");
+    }
+}
+
+static void add_candidates(struct text *out, const struct finding *finding)
+{
+    struct arena arena = {0};
+    const struct strings *candidates = &finding->candidates;
+    size_t shown = 0;
+    for (size_t i = 0; i < candidates->count && shown < MOST_CANDIDATES; i++) {
+        if (name_is_probe(candidates->items[i]))
+            continue;
+        const char *name = name_demangle(&arena, candidates->items[i]);
+        text_add(out, shown++                      ? ", "
+                      : finding->module_is_typical ? "; among those that cannot load: "
+                                                   : "; the module holds ");
+        name_shorten(out, name ? name : candidates->items[i], CANDIDATE_LIMIT);
+    }
+    if (shown && shown < candidates->count)
+        text_addf(out, " and %zu more", candidates->count - shown);
+    arena_free(&arena);
+}
+
+static void add_kernel(struct text *out, struct subject subject)
+{
+    const struct finding *finding = subject.finding;
+    if (finding->kernel && name_is_probe(finding->kernel)) {
+        text_add(out, "a Thrust or CUB algorithm (it failed at EmptyKernel, the dummy that they try first)");
+    } else if (finding->kernel) {
+        add_long_name(out, finding->kernel_name ? finding->kernel_name : finding->kernel);
+    } else if (finding->symbol) {
+        struct arena arena = {0};
+        const char *name = name_demangle(&arena, finding->symbol);
+        text_add(out, "none; the call was about the variable ");
+        add_long_name(out, name ? name : finding->symbol);
+        arena_free(&arena);
+    } else {
+        text_add(out, finding->suspected ? "unknown (no launch was seen)" : "unknown (failed while loading)");
+        add_candidates(out, finding);
+    }
+}
+
+static void add_call(struct text *out, struct subject subject)
+{
+    const struct finding *finding = subject.finding;
+    if (!finding->error) {
+        text_add(out, "none was seen to fail");
+        text_add(out, finding->suspected ? "; this library is loaded and cannot run here, but may not be needed" : "");
+        return;
+    }
+    if (finding->call && strcmp(finding->call, CALL_IN_DRIVER) != 0)
+        text_addf(out, "%s returned %d", finding->call, finding->error);
+    else
+        text_addf(out, CALL_IN_DRIVER " failed, as its log shows; such code gives %d", finding->error);
+    if (finding->error_name)
+        text_addf(out, " (%s)", finding->error_name);
+    text_add(out, finding->suspected ? "; code in this library gives that error, but nothing ties the call to it" : "");
+}
+
+static void add_needs(struct text *out, struct subject subject)
+{
+    const struct finding *finding = subject.finding;
+    if (finding->target.sm)
+        text_addf(out, "sm_%u", finding->target.sm);
+    else
+        text_add(out, "unknown");
+    size_t start = out->length;
+    if (!finding->target.sm)
+        text_add(out, " (the driver did not say which GPU is in use");
+    else if (finding->device.index >= 0)
+        text_addf(out, " (GPU %d", finding->device.index);
+    if (finding->target.sm && finding->device.name)
+        text_addf(out, "%s%s", out->length > start ? ", " : " (", finding->device.name);
+    if (finding->target.cuda)
+        text_addf(out, "%sdriver for CUDA %u.%u", out->length > start ? "; " : " (", DOTTED(finding->target.cuda));
+    text_add(out, out->length > start ? ")" : "");
+}
+
+static void add_has(struct text *out, struct subject subject)
+{
+    const struct module *module = &subject.finding->module;
+    if (subject.finding->cause == CAUSE_UNKNOWN && !module->image_count && !module->part_count) {
+        text_add(out, "unknown (its images could not be read)");
+        return;
+    }
+    wording_images(out, module);
+    text_add(out,
+             subject.finding->module_is_typical ? " (typical of the library; the module itself was not seen)" : "");
+}
+
+static void add_why(struct text *out, struct subject subject)
+{
+    text_add(out, subject.finding->why ? subject.finding->why : "unknown (memory ran out)");
+}
+
+static void add_other_libraries(struct text *out, struct subject subject, size_t libraries)
+{
+    size_t named = 0;
+    for (size_t i = 0; i < subject.report->affected_count && named < MOST_AFFECTED_NAMED; i++) {
+        const struct affected *affected = &subject.report->affected[i];
+        if (affected->sm == subject.finding->target.sm && affected->path)
+            text_addf(out, "%s%s", named++ ? ", " : " (", file_name_of(affected->path));
+    }
+    text_add(out, !named ? "" : named < libraries ? ", ...)" : ")");
+}
+
+static void add_also(struct text *out, struct subject subject)
+{
+    size_t kernels = 0, libraries = 0;
+    bool complete = true, elsewhere = false;
+    for (size_t i = 0; i < subject.report->affected_count; i++) {
+        const struct affected *affected = &subject.report->affected[i];
+        if (affected->sm != subject.finding->target.sm)
+            continue;
+        libraries++;
+        kernels += affected->count;
+        complete &= affected->count_complete;
+        elsewhere |= !same_string(affected->path, subject.finding->library.path);
+    }
+    if (!libraries)
+        return;
+    if (kernels)
+        text_addf(out, "%s%zu ", complete ? "" : "at least ", kernels);
+    text_addf(out, "%s in %zu loaded %s %s no %simage for this GPU", kernels == 1 ? "kernel" : "kernels", libraries,
+              libraries == 1 ? "library" : "libraries", kernels == 1 ? "has" : "have",
+              cause_is_obstacle(subject.finding->cause) ? "usable " : "");
+    if (elsewhere)
+        add_other_libraries(out, subject, libraries);
+}
+
+/* A line that adds nothing is left out. The fix comes after these. */
+static const struct {
+    const char *label;
+    void (*add)(struct text *out, struct subject subject);
+} lines[] = {
+    {"library:", add_library}, {"jit:", add_compiler}, {"kernel:", add_kernel}, {"call:", add_call},
+    {"needs:", add_needs},     {"has:", add_has},      {"why:", add_why},       {"also:", add_also},
+};
+
+struct layout {
+    size_t line_limit;
+    bool colour;
+};
+
+/* Appends the value, escaped. One that is too long loses its middle, since a path says most at its ends. */
+static void add_value(struct text *out, const char *value, size_t limit)
+{
+    struct text escaped = {0};
+    text_add_escaped(&escaped, value);
+    if (escaped.length > limit) {
+        const char *tail = escaped.data + escaped.length - limit / 2;
+        while ((*tail & 0xc0) == 0x80)
+            tail++;
+        size_t start = out->length;
+        text_add_bytes(out, escaped.data, limit / 2);
+        text_truncate(out, start + limit / 2 - strlen("..."));
+        text_addf(out, "...%s", tail);
+    } else {
+        text_add(out, text_str(&escaped));
+    }
+    out->failed |= escaped.failed;
+    text_free(&escaped);
+}
+
+static void add_label(struct text *out, const char *label, const char *style, struct layout layout)
+{
+    bool styled = layout.colour && *label;
+    text_addf(out, "  %s%s%s%*s", styled ? style : "", label, styled ? "\033[0m" : "",
+              (int)(LABEL_WIDTH - strlen(label)), "");
+}
+
+/* A command that lost its middle could do harm if pasted, so one that does not fit is left out whole. */
+static void add_step(struct text *out, const char *step, size_t limit)
+{
+    size_t start = out->length;
+    text_add_escaped(out, step);
+    if (out->length - start <= limit)
+        return;
+    static const char note[] = " ... (too long to show; KIMGSHIM_REPORT saves it)";
+    size_t words = strcspn(out->data + start, ":/"), room = limit - strlen(note);
+    text_truncate(out, start + (words < room ? words : room));
+    text_add(out, note);
+}
+
+static void add_body(struct text *out, struct subject subject, struct layout layout)
+{
+    struct text value = {0};
+    wording_headline(&value, subject.finding);
+    add_value(out, text_str(&value), layout.line_limit);
+    text_add(out, "\n");
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        text_truncate(&value, 0);
+        lines[i].add(&value, subject);
+        if (!value.length)
+            continue;
+        add_label(out, lines[i].label, "\033[1m", layout);
+        add_value(out, text_str(&value), layout.line_limit);
+        text_add(out, "\n");
+    }
+    out->failed |= value.failed;
+    text_free(&value);
+
+    const struct strings *fix = &subject.finding->fix;
+    for (size_t i = 0; i == 0 || i < fix->count; i++) {
+        add_label(out, i ? "" : "fix:", "\033[1;32m", layout);
+        add_step(out, fix->count ? fix->items[i] : "unknown (memory ran out)", layout.line_limit);
+        text_add(out, "\n");
+    }
+}
+
+void message_write(struct text *out, const struct report *report, const struct finding *finding, long pid, bool colour)
+{
+    bool error = finding->severity == SEVERITY_ERROR;
+    const char *style = error ? "\033[1;31m" : "\033[1;33m";
+    size_t start = out->length;
+    for (size_t limit = PIPE_BUF; limit >= SMALLEST_LINE_LIMIT; limit /= 2) {
+        text_truncate(out, start);
+        text_addf(out, "kimgshim[%ld]: %s%s:%s ", pid, colour ? style : "", error ? "error" : "warning",
+                  colour ? "\033[0m" : "");
+        add_body(out, (struct subject){report, finding}, (struct layout){limit, colour});
+        if (out->length - start <= PIPE_BUF)
+            return;
+    }
+}
+
+/* Appends what fits of `string` in plain ASCII, ending in "..." if it was cut. Returns the new length. */
+static size_t append_plainly(char *out, size_t length, const char *string, size_t limit)
+{
+    size_t start = length;
+    for (; *string && length < limit; string++)
+        out[length++] = *string >= ' ' && *string <= '~' && *string != '%' ? *string : '?';
+    if (*string && length - start >= 3)
+        memset(out + length - 3, '.', 3);
+    out[length] = '\0';
+    return length;
+}
+
+void message_error_text(char out[ERROR_TEXT_SIZE], const char *cuda_text, const struct finding *finding)
+{
+    enum {
+        LIMIT = ERROR_TEXT_SIZE - 2, /* leaves room for the closing bracket */
+        SHORTEST_NAME = 8,
+    };
+    snprintf(out, ERROR_TEXT_SIZE, "%s", cuda_text);
+    size_t length = strlen(out);
+    char arch[IMAGE_NAME_SIZE] = " [";
+    if (finding->target.sm)
+        snprintf(arch, sizeof arch, " [sm_%u, ", finding->target.sm);
+    if (length + strlen(arch) + SHORTEST_NAME > LIMIT)
+        return;
+    length = append_plainly(out, length, arch, LIMIT);
+    const char *path = finding->library.path;
+    const char *place = finding->origin == ORIGIN_RUN_TIME ? "run-time code"
+                        : path                             ? file_name_of(path)
+                                                           : "unknown library";
+    length = append_plainly(out, length, place, LIMIT);
+
+    const char *name = finding->kernel_name ? finding->kernel_name
+                       : finding->kernel    ? finding->kernel
+                                            : finding->symbol;
+    if (name && !name_is_probe(name) && length + strlen(", ") + SHORTEST_NAME <= LIMIT) {
+        struct text shortened = {0};
+        text_add(&shortened, ", ");
+        name_shorten(&shortened, name, LIMIT - length - strlen(", "));
+        if (!shortened.failed)
+            length = append_plainly(out, length, text_str(&shortened), LIMIT);
+        text_free(&shortened);
+    }
+    append_plainly(out, length, "]", LIMIT + 1);
+}

@@ -1,0 +1,132 @@
+#include "output/phrases.h"
+
+#include "base/demangle.h"
+#include "base/util.h"
+
+enum {
+    HEADLINE_NAME_LIMIT = 80
+};
+
+void wording_dotted(struct text *out, unsigned number)
+{
+    text_addf(out, "%u.%u", DOTTED(number));
+}
+
+/* Orders images by architecture; 0 is below them all. */
+static uint64_t rank_of(const struct image *image)
+{
+    return ((uint64_t)image->sm + 1) << 8 | (unsigned char)image->suffix;
+}
+
+static const struct image *next_in(const struct module *module, enum image_kind kind, uint64_t after,
+                                   const struct image *next)
+{
+    for (size_t i = 0; i < module->image_count; i++) {
+        const struct image *image = &module->images[i];
+        if (image->kind == kind && rank_of(image) > after && (!next || rank_of(image) < rank_of(next)))
+            next = image;
+    }
+    return next;
+}
+
+static const struct image *next_image(const struct module *module, enum image_kind kind, uint64_t after)
+{
+    const struct image *next = next_in(module, kind, after, NULL);
+    for (size_t i = 0; i < module->part_count; i++)
+        next = next_in(&module->parts[i], kind, after, next);
+    return next;
+}
+
+void wording_images(struct text *out, const struct module *module)
+{
+    enum {
+        MOST_LISTED = 48 /* of one kind; only a damaged file has more */
+    };
+    static const char *const titles[] = {
+        [IMAGE_CUBIN] = "machine code for",
+        [IMAGE_PTX] = "PTX for",
+        [IMAGE_LTO] = "link-time code for",
+        [IMAGE_OTHER] = "unreadable code for",
+    };
+    size_t start = out->length;
+    for (enum image_kind kind = IMAGE_CUBIN; kind <= IMAGE_OTHER; kind++) {
+        const struct image *image = next_image(module, kind, 0);
+        if (image)
+            text_addf(out, "%s%s", out->length > start ? "; " : "", titles[kind]);
+        char name[IMAGE_NAME_SIZE];
+        for (size_t count = 0; image && count < MOST_LISTED; count++, image = next_image(module, kind, rank_of(image)))
+            text_addf(out, " %s", image_name(image, name));
+        text_add(out, image ? " ..." : "");
+    }
+    bool readable = !module->damage && module->format != MODULE_UNRECOGNISED;
+    if (out->length == start)
+        text_add(out, readable ? "no images" : "nothing readable");
+    else if (!readable)
+        text_add(out, "; the rest is unreadable");
+    else if (!next_image(module, IMAGE_PTX, 0) && !next_image(module, IMAGE_OTHER, 0))
+        text_add(out, "; no PTX");
+}
+
+void wording_owner(struct text *out, const struct library *library)
+{
+    static const char *const installers[] = {
+        [INSTALLER_NONE] = "",         [INSTALLER_PIP] = ", pip",   [INSTALLER_UV] = ", uv",
+        [INSTALLER_CONDA] = ", conda", [INSTALLER_DPKG] = ", dpkg",
+    };
+    if (library->package)
+        text_addf(out, "%s%s%s%s%s", library->package, library->version ? " " : "",
+                  library->version ? library->version : "", installers[library->installer],
+                  library->editable ? ", editable" : "");
+    else if (library->source || library->cmake_build)
+        text_add(out, "your own build");
+    else if (library->unclaimed)
+        text_add(out, library_dispatches(library->path) ? "in no package" : "in no package; probably your own build");
+}
+
+static const char *trouble_of(const struct finding *finding)
+{
+    switch (finding->cause) {
+    case CAUSE_BAD_IMAGE:
+        return "damaged kernel image";
+    case CAUSE_UNKNOWN:
+    case CAUSE_NONE:
+        if (finding->error == LOAD_NO_BINARY)
+            return "the driver found no kernel image";
+        return finding->error ? "the driver refused the kernel image" : "unreadable kernel image";
+    default:
+        return cause_is_obstacle(finding->cause) ? "no kernel image can load" : "no kernel image";
+    }
+}
+
+static void add_subject(struct text *out, const struct finding *finding)
+{
+    struct arena arena = {0};
+    const char *label = finding->symbol && !finding->kernel ? "variable" : "kernel";
+    const char *name = finding->kernel_name ? finding->kernel_name : finding->kernel;
+    if (!name)
+        name = name_demangle(&arena, finding->symbol);
+    /* A module with one kernel leaves no doubt about which one cannot run. */
+    if (!name && finding->candidates.count == 1 && !finding->module_is_typical)
+        name = name_demangle(&arena, finding->candidates.items[0]);
+    if (name && !name_is_probe(name)) {
+        text_addf(out, ", %s ", label);
+        name_shorten(out, name, HEADLINE_NAME_LIMIT);
+    }
+    arena_free(&arena);
+}
+
+void wording_headline(struct text *out, const struct finding *finding)
+{
+    const char *path = finding->library.path;
+    text_add(out, trouble_of(finding));
+    if (finding->target.sm)
+        text_addf(out, " for sm_%u", finding->target.sm);
+    else
+        text_add(out, " for this GPU");
+    if (finding->origin == ORIGIN_RUN_TIME)
+        text_addf(out, " in run-time code%s%s", path ? " loaded by " : "", path ? file_name_of(path) : "");
+    else
+        text_addf(out, " in %s", path ? file_name_of(path) : "an unknown library");
+    add_subject(out, finding);
+    text_add(out, finding->suspected ? " (suspected)" : "");
+}

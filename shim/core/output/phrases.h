@@ -1,0 +1,20 @@
+/* Phrases that every output shares, so that the shim, `check` and `report` word a fact alike. Nothing is escaped. */
+#pragma once
+
+#include "base/text.h"
+#include "model/finding.h"
+
+/* "machine code for sm_80 sm_90; PTX for compute_90", the parts of a device-linked module included. */
+void wording_images(struct text *out, const struct module *module);
+
+/* "libtorch 2.10.0, conda" or "your own build"; nothing if the owner is not known. */
+void wording_owner(struct text *out, const struct library *library);
+
+/* "no kernel image for sm_87 in libtorch_cuda.so, kernel NAME", or what is true instead. */
+void wording_headline(struct text *out, const struct finding *finding);
+
+/* "12.9" for 129: a CUDA version, or a capability. */
+void wording_dotted(struct text *out, unsigned number);
+
+/* The two numbers for a "%u.%u". */
+#define DOTTED(number) (number) / 10, (number) % 10

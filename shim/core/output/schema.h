@@ -1,0 +1,56 @@
+/* The saved report's format, as tables that both the writer and the reader follow. docs/reports.md describes it. */
+#pragma once
+
+#include "model/report.h"
+#include "output/json.h"
+
+#define REPORT_FORMAT "kimgshim-report"
+
+enum {
+    REPORT_VERSION = 1
+};
+
+/* How a member of a struct appears in JSON. Where zero means "not known", it appears as null. */
+enum field_type {
+    FIELD_STRING,
+    FIELD_STRINGS,
+    FIELD_VARIABLES, /* struct strings of NAME=VALUE, as an object */
+    FIELD_BOOL,
+    FIELD_INT,
+    FIELD_UNSIGNED,
+    FIELD_RANK,    /* struct rank, as a number */
+    FIELD_SIZE,    /* size_t or uint64_t */
+    FIELD_LETTER,  /* a char, as "a" */
+    FIELD_ARCH,    /* 87, as "sm_87" */
+    FIELD_TENTHS,  /* 129, as "12.9" */
+    FIELD_VERSION, /* 808, as "8.8" */
+    FIELD_ENUM,    /* by name */
+    FIELD_OBJECT,
+    FIELD_LIST,    /* a pointer and a count, as an array of objects */
+    FIELD_DERIVED, /* written for other programs to use, and never read back */
+};
+
+struct field {
+    const char *key; /* NULL ends a table */
+    enum field_type type;
+    size_t offset;
+    bool required; /* an object without it is damaged; an object whose required string is NULL is written as null */
+
+    const struct field *fields; /* of an object, or of a list's items */
+    size_t count_offset, item_size;
+    const char *(*name_of)(unsigned value); /* of an enum; NULL for a value that has no name */
+    unsigned unknown;                       /* of an enum: stands for a name from a later release */
+    json_t *(*derive)(const void *record);
+};
+
+extern const struct field report_fields[], finding_fields[];
+
+/* A new object; NULL when memory ran out. */
+json_t *json_of_record(const struct field *fields, const void *record);
+
+/* The whole saved form of a report, as a new object; NULL when memory ran out. */
+json_t *json_of_report(const struct report *report);
+
+/* NULL for a value that has no name. */
+const char *severity_name(unsigned value);
+const char *installer_name(unsigned value);

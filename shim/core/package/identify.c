@@ -1,0 +1,86 @@
+#include "advice/explain.h"
+
+#include "base/files.h"
+#include "base/util.h"
+#include "image/elf.h"
+#include "package/identify.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool read_elf(struct arena *arena, struct library *library)
+{
+    struct source source;
+    if (!source_open(library->path, &source))
+        return false;
+    struct elf_identity identity = {0};
+    if (elf_identify(arena, &source, &identity)) {
+        library->build_id = identity.build_id;
+        for (size_t i = 0; i < identity.needed.count; i++)
+            library->links_libtorch |=
+                starts_with(identity.needed.items[i], "libtorch") || starts_with(identity.needed.items[i], "libc10");
+    }
+    close(source.fd);
+    return true;
+}
+
+/* dpkg's lists are slow to search, and it keeps out of home and scratch folders. */
+static bool is_system_path(const char *path)
+{
+    return starts_with(path, "/usr/") || starts_with(path, "/opt/") || starts_with(path, "/lib") ||
+           starts_with(path, "/bin/");
+}
+
+static bool find_package(struct arena *arena, const char *path, struct library *library)
+{
+    return owner_find_wheel(arena, path, library) || owner_find_conda(arena, path, library) ||
+           (is_system_path(path) && owner_find_dpkg(arena, "/var/lib/dpkg", path, library));
+}
+
+/* A link that no package lists may lead to a file that one does. */
+static bool find_package_behind_link(struct arena *arena, struct library *library)
+{
+    char *real = realpath(library->path, NULL);
+    arena->exhausted |= !real && errno == ENOMEM;
+    bool found = real && !same_string(real, library->path) && find_package(arena, real, library);
+    free(real);
+    return found;
+}
+
+static void find_owner(struct arena *arena, struct library *library)
+{
+    if (!find_package(arena, library->path, library) && !find_package_behind_link(arena, library)) {
+        /* A CMake build inside an editable project's folder is not what pip would rebuild. */
+        bool built = owner_find_build(arena, library);
+        if (library->cmake_build || !owner_find_editable(arena, library->path, library))
+            library->unclaimed = !built;
+    }
+    owner_inspect_source(arena, library);
+    if (library->installer == INSTALLER_CONDA || library->installer == INSTALLER_DPKG)
+        return;
+    owner_find_interpreter(arena, library);
+    owner_find_torch(arena, library);
+    owner_find_other_copy(arena, library);
+}
+
+void library_identify(struct arena *arena, struct library *library)
+{
+    /* The search lists whole folders, so it has memory of its own, and only its results are kept. */
+    struct arena scratch = {0};
+    struct library found = {.path = library->path, .state = library->state};
+    if (!library->path || !read_elf(&scratch, &found))
+        return;
+    find_owner(&scratch, &found);
+
+    const char **strings[] = {&found.build_id,    &found.package,   &found.version,    &found.environment,
+                              &found.python,      &found.target,    &found.source,     &found.leftovers,
+                              &found.cmake_build, &found.pinned_in, &found.other_copy, &found.torch};
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        *strings[i] = arena_strdup(arena, *strings[i]);
+    /* Half a search could name the wrong owner. */
+    arena->exhausted |= scratch.exhausted;
+    if (!arena->exhausted)
+        *library = found;
+    arena_free(&scratch);
+}

@@ -1,0 +1,254 @@
+#include "diagnose/diagnose.h"
+
+#include "base/util.h"
+#include "diagnose/affected.h"
+#include "diagnose/kernel_name.h"
+#include "diagnose/locate.h"
+#include "runtime/resolve.h"
+#include "track/devices.h"
+
+enum {
+    INSPECTION_BUDGET = 64 << 20, /* unpacked bytes, for a failure that the headers do not explain */
+    TOOLKIT_BUDGET = 2 << 20,     /* for learning the toolkit, which only sharpens the advice */
+};
+
+struct diagnosis {
+    struct arena *arena;
+    const struct failure *failure;
+    struct stack stack;
+    struct culprit culprit;
+    struct finding *finding;
+};
+
+static void aim_at(struct finding *finding, const struct device *device)
+{
+    finding->device = *device;
+    finding->target = gpus_target(device);
+}
+
+static enum cause cause_of(const struct finding *finding)
+{
+    return judge_module(&finding->module, &finding->target).cause;
+}
+
+/* With no context, the call was about every GPU. */
+static void aim_at_first_lacking(struct finding *finding)
+{
+    const struct report *machine = gpus_known();
+    for (size_t i = 0; i < machine->device_count; i++) {
+        aim_at(finding, &machine->devices[i]);
+        if (cause_of(finding) != CAUSE_NONE)
+            return;
+    }
+    aim_at(finding, &machine->devices[0]);
+}
+
+static bool afford(uint64_t *budget, const struct image *image)
+{
+    uint64_t size = image->payload_size == SOURCE_SIZE_UNKNOWN ? 0 : image->payload_size;
+    if (size > *budget)
+        return false;
+    *budget -= size;
+    return true;
+}
+
+/* Looks inside the images for what headers do not show: the kernel, the toolkit, damage. */
+static void inspect_all(struct diagnosis *diagnosis, const struct source *source)
+{
+    struct module *module = &diagnosis->finding->module;
+    uint64_t budget = INSPECTION_BUDGET;
+    const struct image *chosen = judge_module(module, &diagnosis->finding->target).image;
+    for (size_t i = 0; i < module->image_count; i++) {
+        struct image *image = &module->images[i];
+        if (!afford(&budget, image))
+            continue;
+        const char *damage = module_inspect(diagnosis->arena, source, image, diagnosis->culprit.name);
+        if (damage && image == chosen)
+            module->damage = damage;
+    }
+}
+
+static void inspect_toolkit(struct diagnosis *diagnosis, const struct source *source)
+{
+    struct module *module = &diagnosis->finding->module;
+    uint64_t budget = TOOLKIT_BUDGET;
+    for (size_t i = 0; i < module->image_count; i++) {
+        struct image *image = &module->images[i];
+        if (image->kind == IMAGE_CUBIN && (image->toolkit || afford(&budget, image))) {
+            if (!image->toolkit)
+                module_inspect(diagnosis->arena, source, image, NULL);
+            return;
+        }
+    }
+}
+
+static void inspect(struct diagnosis *diagnosis, void (*how)(struct diagnosis *, const struct source *))
+{
+    struct backing backing;
+    if (diagnosis->culprit.typical || !backing_open(diagnosis->arena, &diagnosis->culprit.code, &backing))
+        return;
+    how(diagnosis, &backing.source);
+    backing_close(&backing);
+}
+
+static bool any_image_has_kernel(const struct module *module)
+{
+    for (size_t i = 0; i < module->image_count; i++)
+        if (module->images[i].has_kernel == PRESENCE_YES)
+            return true;
+    return false;
+}
+
+/* Whether an error that has other meanings too is about missing code. */
+static bool images_prove_it(const struct diagnosis *diagnosis)
+{
+    const struct finding *finding = diagnosis->finding;
+    /* A name that no image has is an optional one, unless a runtime registered it. */
+    if (finding->cause == CAUSE_KERNEL_NOT_IN_IMAGE)
+        return diagnosis->culprit.from_runtime || any_image_has_kernel(&finding->module);
+    /* The driver has loaded this module, whatever our rules say of it; only a linked one loads without its code. */
+    bool own_lookup =
+        diagnosis->failure->use == USE_LOOKUP && !diagnosis->culprit.from_runtime && !diagnosis->culprit.left_out;
+    if (own_lookup && finding->error == ERROR_NOT_FOUND && !finding->module.part_count)
+        return false;
+    return finding->cause != CAUSE_UNKNOWN;
+}
+
+static bool worth_inspecting(const struct diagnosis *diagnosis, const struct object *owner)
+{
+    const struct failure *failure = diagnosis->failure;
+    if (!failure->error->ambiguous)
+        return true;
+    if (failure->error->number == ERROR_INVALID_VALUE)
+        return false; /* too common to pay for */
+    bool optional = failure->api == API_DRIVER && !diagnosis->culprit.from_runtime;
+    return diagnosis->culprit.name &&
+           !(optional && (diagnosis->finding->module.image_count < 2 || library_dispatches(owner->name)));
+}
+
+static bool has_managed_variable(struct diagnosis *diagnosis)
+{
+    struct backing backing;
+    if (!backing_open(diagnosis->arena, &diagnosis->culprit.code, &backing))
+        return false;
+    bool has = module_has_managed_variable(&backing.source, &diagnosis->finding->module);
+    backing_close(&backing);
+    return has;
+}
+
+/* A static runtime shows the driver only a module; a look at the stack may tell which of its kernels is meant. */
+static void name_kernel(struct diagnosis *diagnosis)
+{
+    struct finding *finding = diagnosis->finding;
+    const struct culprit *culprit = &diagnosis->culprit;
+    struct strings kernels = {0};
+    if (culprit->name || culprit->typical || !code_kernels(diagnosis->arena, &culprit->code, &kernels))
+        return;
+    if (culprit->from_runtime && diagnosis->failure->lazy) {
+        struct launch_hints hints;
+        launch_hints_gather(diagnosis->arena, &diagnosis->stack, NULL, &hints);
+        finding->kernel = launch_hints_pick(&hints, &kernels);
+    }
+    if (!finding->kernel)
+        finding->candidates = kernels;
+}
+
+/* Whether the program is known to need the code, as opposed to probing it or loading it in case. */
+static bool is_needed(struct diagnosis *diagnosis, const struct object *owner)
+{
+    const struct failure *failure = diagnosis->failure;
+    if (failure->use == USE_LAUNCH || diagnosis->culprit.launch)
+        return true;
+    if (library_dispatches(owner->name) || failure->use == USE_QUERY || failure->use == USE_MANAGED)
+        return false;
+    if (failure->use == USE_VARIABLE || !diagnosis->culprit.from_runtime)
+        return true;
+    /* A shared runtime's launches have wrappers of their own, so this is one of its other calls. */
+    struct object caller;
+    if (stack_direct_caller(&diagnosis->stack, &caller) && object_is_runtime(&caller))
+        return false;
+    /* A module with a managed variable is loaded at start-up, and runtime 13.2 then looks up its kernels too. */
+    return (failure->lazy && !has_managed_variable(diagnosis)) ||
+           stack_shows_launch(diagnosis->arena, &diagnosis->stack, diagnosis->culprit.name);
+}
+
+/* The library that the code belongs to, or else the one that loaded it. */
+static struct object describe_owner(struct diagnosis *diagnosis)
+{
+    const struct code *code = &diagnosis->culprit.code;
+    struct finding *finding = diagnosis->finding;
+    struct object owner = {.name = ""};
+    finding->origin = code->origin;
+    finding->library.path = code->path;
+    if (code->origin == ORIGIN_LIBRARY ? !object_at(code->address, &owner)
+                                       : !stack_true_caller(&diagnosis->stack, &owner))
+        return (struct object){.name = ""};
+    if (code->origin == ORIGIN_FILE)
+        finding->loader = object_path(diagnosis->arena, &owner);
+    if (code->origin == ORIGIN_RUN_TIME)
+        finding->library.path = object_path(diagnosis->arena, &owner);
+    return owner;
+}
+
+static enum news weigh(struct diagnosis *diagnosis, const struct object *owner)
+{
+    struct finding *finding = diagnosis->finding;
+    bool in_library = finding->origin == ORIGIN_LIBRARY && owner->end;
+    struct judged_library *library = in_library ? library_judged(owner, &finding->target) : NULL;
+    finding->library.state = library ? library->verdict.state : LIBRARY_UNKNOWN;
+    finding->severity = is_needed(diagnosis, owner) ? SEVERITY_ERROR : SEVERITY_WARNING;
+    if (finding->severity == SEVERITY_WARNING && finding->library.state != LIBRARY_MISSING)
+        return NEWS_HELD;
+    if (library)
+        library->blamed = true;
+    if (!library_dispatches(owner->name))
+        name_kernel(diagnosis);
+    inspect(diagnosis, inspect_toolkit);
+    return NEWS_SPOKEN;
+}
+
+static void describe_call(const struct failure *failure, struct finding *finding)
+{
+    const struct report *machine = gpus_known();
+    bool device_known = failure->device >= 0 && (size_t)failure->device < machine->device_count;
+    *finding = (struct finding){
+        .error = failure->error->number,
+        .error_name = failure->api == API_RUNTIME ? failure->error->runtime_name : failure->error->driver_name,
+        .call = failure->call,
+    };
+    aim_at(finding, &machine->devices[device_known ? failure->device : 0]);
+}
+
+static enum news judge_culprit(struct diagnosis *diagnosis)
+{
+    struct finding *finding = diagnosis->finding;
+    const struct culprit *culprit = &diagnosis->culprit;
+    finding->module = culprit->code.module;
+    finding->module_is_typical = culprit->typical;
+    *(culprit->kind == SYMBOL_KERNEL ? &finding->kernel : &finding->symbol) = culprit->name;
+    if (diagnosis->failure->device < 0)
+        aim_at_first_lacking(finding);
+
+    struct object owner = describe_owner(diagnosis);
+    if (cause_of(finding) == CAUSE_NONE && worth_inspecting(diagnosis, &owner))
+        inspect(diagnosis, inspect_all);
+    finding->cause = cause_of(finding);
+    if (finding->cause == CAUSE_NONE)
+        finding->cause = CAUSE_UNKNOWN;
+    return diagnosis->failure->error->ambiguous && !images_prove_it(diagnosis) ? NEWS_NONE : weigh(diagnosis, &owner);
+}
+
+enum news diagnose(struct arena *arena, const struct failure *failure, struct finding *finding)
+{
+    struct diagnosis diagnosis = {.arena = arena, .failure = failure, .finding = finding};
+    gpus_note_error(failure->error->number);
+    describe_call(failure, finding);
+    stack_capture(&diagnosis.stack);
+    if (failure->api == API_DRIVER && !failure->error->ambiguous)
+        load_note_failure(failure->subject);
+    if (stack_reenters_shim(&diagnosis.stack))
+        return NEWS_NESTED;
+    if (!culprit_find(arena, failure, &diagnosis.stack, &finding->target, &diagnosis.culprit))
+        return NEWS_NONE;
+    return judge_culprit(&diagnosis);
+}

@@ -1,0 +1,112 @@
+#include "diagnose/driver_log.h"
+
+#include "base/util.h"
+#include "diagnose/affected.h"
+#include "diagnose/emit.h"
+#include "diagnose/findings.h"
+#include "diagnose/kernel_name.h"
+#include "runtime/errors.h"
+#include "runtime/lock.h"
+#include "runtime/resolve.h"
+#include "runtime/settings.h"
+#include "track/devices.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static atomic_bool heard, left_to_runtime;
+
+/* With nothing but the library to go by, its kernels are known only if it is small. */
+static void name_kernel(struct arena *arena, const struct stack *stack, const struct judged_library *library,
+                        struct finding *finding)
+{
+    struct launch_hints hints;
+    launch_hints_gather(arena, stack, NULL, &hints);
+    hints.from_registers = (struct strings){0}; /* these runtimes' registers were never measured */
+    finding->kernel = launch_hints_pick(&hints, &library->affected.kernels);
+    if (!finding->kernel && library->affected.count_complete && library->affected.count <= AFFECTED_NAMES_KEPT)
+        finding->candidates = library->affected.kernels;
+}
+
+static void note_failed_load(const struct stack *stack, const struct object *caller, const struct device *device)
+{
+    struct arena arena = {0};
+    struct target target = gpus_target(device);
+    struct judged_library *library = library_judged(caller, &target);
+    if (!library || !library->verdict.modules_lacking)
+        return;
+    struct finding finding = library_finding(library, device);
+    finding.call = CALL_IN_DRIVER;
+    finding.error = judge_module(&finding.module, &target).error;
+    const struct load_error_code *code = load_error_code(finding.error);
+    finding.error_name = code ? code->driver_name : NULL;
+
+    bool held = library->verdict.state != LIBRARY_MISSING;
+    if (!library_dispatches(library->path)) {
+        library_count(library, caller, &target);
+        name_kernel(&arena, stack, library, &finding);
+        held &= !finding.kernel;
+    }
+    const struct incident *incident = incident_record(&arena, &finding, held);
+    if (incident && (!held || settings()->verbose))
+        speak(&incident->finding);
+}
+
+static void note_message(unsigned sm)
+{
+    struct stack stack;
+    struct object caller;
+    stack_capture(&stack);
+    /* A wrapper further up will see the error itself, and knows more. */
+    if (!stack_direct_caller(&stack, &caller) || object_is_shim(&caller))
+        return;
+    if (object_is_runtime(&caller)) {
+        left_to_runtime = true;
+        return;
+    }
+    /* We may not ask which GPU is current, so it is the first one in use that fits the message. */
+    const struct report *machine = gpus_known();
+    for (size_t i = 0; i < machine->device_count; i++) {
+        const struct device *device = &machine->devices[i];
+        if (gpus_was_opened(device->index) && (!sm || device->sm == sm)) {
+            note_failed_load(&stack, &caller, device);
+            return;
+        }
+    }
+}
+
+/* The driver calls this on the failing thread and may hold its own locks, so nothing below calls CUDA or the loader. */
+static void on_message(void *context, int level, char *message, size_t length)
+{
+    (void)context;
+    (void)length;
+    static const char no_code[] = "No device code available for GPU ISA ";
+    if (level != LOG_LEVEL_ERROR || !message)
+        return;
+    const char *found = strstr(message, no_code);
+    if (!found && !strstr(message, "JIT compilation failed"))
+        return;
+    shim_lock();
+    if (!found)
+        gpus_note_error(ERROR_UNKNOWN); /* the log does not say why compiling failed */
+    note_message(found ? (unsigned)strtoul(found + strlen(no_code), NULL, 10) : 0);
+    shim_unlock();
+}
+
+void driver_log_listen(const struct driver_api *api)
+{
+    static atomic_flag tried = ATOMIC_FLAG_INIT;
+    void *handle;
+    if (api->cuLogsRegisterCallback && !atomic_flag_test_and_set(&tried))
+        heard = api->cuLogsRegisterCallback(on_message, NULL, &handle) == 0;
+}
+
+bool driver_log_is_heard(void)
+{
+    return heard;
+}
+
+bool driver_log_left_to_runtime(void)
+{
+    return left_to_runtime;
+}

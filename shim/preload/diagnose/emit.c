@@ -1,0 +1,121 @@
+#include "diagnose/emit.h"
+
+#include "advice/explain.h"
+#include "base/demangle.h"
+#include "base/util.h"
+#include "diagnose/affected.h"
+#include "output/message.h"
+#include "runtime/lock.h"
+#include "runtime/log.h"
+#include "runtime/settings.h"
+#include "track/devices.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum {
+    MOST_SPOKEN = 64 /* a cache of compiled kernels can hold thousands of files that fail alike */
+};
+
+static struct finding spoken[MOST_SPOKEN];
+static struct arena explanations[MOST_SPOKEN];
+static size_t spoken_count;
+
+size_t findings_spoken(void)
+{
+    return spoken_count;
+}
+
+static bool is_unspoken(const struct finding *finding)
+{
+    for (const struct finding *earlier = spoken; earlier < spoken + spoken_count; earlier++)
+        if (same_string(earlier->library.path, finding->library.path) && earlier->device.sm == finding->device.sm &&
+            earlier->cause == finding->cause && earlier->severity <= finding->severity)
+            return false;
+    return spoken_count < MOST_SPOKEN;
+}
+
+/* A child speaks for itself. */
+static void forget_spoken(void)
+{
+    spoken_count = 0;
+}
+
+static void list_affected(struct arena *arena, struct report *report)
+{
+    for (size_t i = 0; i < report->finding_count; i++) {
+        size_t first = 0;
+        while (report->findings[first].device.sm != report->findings[i].device.sm)
+            first++;
+        if (first == i)
+            libraries_list_affected(arena, &report->findings[i].target, report);
+    }
+}
+
+static void save(const struct report *report)
+{
+    static struct report_file file;
+    static bool complained;
+    struct quiet_writes quiet;
+    quiet_writes_begin(&quiet);
+    int error = report_save(report, settings()->report, &file);
+    quiet_writes_end(&quiet);
+    if (error && !complained)
+        output_line(NULL, "note", "cannot write a report to KIMGSHIM_REPORT=%s: %s", settings()->report,
+                    strerror(error));
+    complained |= error != 0;
+}
+
+/* False when memory ran out. */
+static bool announce(struct arena *explanation, struct finding *finding)
+{
+    struct arena scratch = {0};
+    struct text message = {0};
+    struct report report = *gpus_known();
+    report.findings = spoken;
+    report.finding_count = spoken_count + 1;
+    report_describe_process(&scratch, &report);
+    list_affected(&scratch, &report);
+    if (finding->library.path)
+        library_identify(explanation, &finding->library);
+    finding_explain(explanation, &report, finding);
+    bool whole = !scratch.exhausted && !explanation->exhausted;
+    if (whole)
+        message_write(&message, &report, finding, getpid(), output_wants_colour(settings()->log));
+    whole &= !message.failed;
+    /* The report first: whoever watches the output may end the process on seeing the message. */
+    if (whole && settings()->report)
+        save(&report);
+    if (whole)
+        output_write(settings()->log, message.data, message.length);
+    text_free(&message);
+    arena_free(&scratch);
+    return whole;
+}
+
+void speak(const struct finding *finding)
+{
+    static struct fork_reset reset = {.reset = forget_spoken};
+    shim_on_fork(&reset);
+    if (!is_unspoken(finding))
+        return;
+    spoken[spoken_count] = *finding;
+    arena_free(&explanations[spoken_count]);
+    if (announce(&explanations[spoken_count], &spoken[spoken_count]))
+        spoken_count++;
+}
+
+void speak_if_new(const struct finding *finding)
+{
+    shim_lock();
+    bool is_new = is_unspoken(finding);
+    shim_unlock();
+    if (!is_new)
+        return;
+    int saved_errno = errno;
+    demangler_load(); /* which may call dlopen, and so cannot wait until the lock is held */
+    errno = saved_errno;
+    shim_lock();
+    speak(finding);
+    shim_unlock();
+}

@@ -1,0 +1,19 @@
+/* Which kernel a static runtime is about to launch. Up to CUDA 12 it tells the driver only the module.
+ * Call with the lock held. */
+#pragma once
+
+#include "runtime/stack.h"
+
+/* Names that the stack suggests. Most are junk: believe one only if the failed module holds it. */
+struct launch_hints {
+    struct strings from_registers, from_symbols;
+};
+
+/* `stub` is the kernel's host address, or NULL where that is not known. */
+void launch_hints_gather(struct arena *arena, const struct stack *stack, const void *stub, struct launch_hints *hints);
+
+/* The one of `kernels` that the hints point to; NULL if they point to none or to several. */
+const char *launch_hints_pick(const struct launch_hints *hints, const struct strings *kernels);
+
+/* Whether the kernel's stub is on the stack. `kernel` may be NULL. */
+bool stack_shows_launch(struct arena *arena, const struct stack *stack, const char *kernel);

@@ -1,0 +1,185 @@
+/* Putting a report on disk: whole or not at all, and never in place of another process's. */
+#include "output/schema.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MOST_NAMESAKES = 100000, /* a container that restarts for weeks has the same host name and pid each time */
+    HOST_SIZE = 65,
+    NAME_SIZE = 128,
+};
+
+struct destination {
+    int folder;
+    char host[HOST_SIZE];
+    int pid;
+    char draft[NAME_SIZE];
+};
+
+static int open_folder(const char *path)
+{
+    int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0 || errno != ENOENT)
+        return folder;
+    struct text parents = {0};
+    int error = 0;
+    for (const char *rest = path; *rest;) {
+        size_t length = 1 + strcspn(rest + 1, "/");
+        text_add_bytes(&parents, rest, length);
+        rest += length;
+        if (parents.failed)
+            error = ENOMEM;
+        else if (mkdir(text_str(&parents), 0777) != 0 && errno != EEXIST && !error)
+            error = errno;
+    }
+    text_free(&parents);
+    folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0 && error)
+        errno = error;
+    return folder;
+}
+
+/* A host name may hold any bytes, a slash included. */
+static void set_host(struct destination *to, const char *host)
+{
+    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.";
+    snprintf(to->host, sizeof to->host, "%s", host && *host ? host : "unknown");
+    for (char *letter = to->host; *letter; letter++)
+        if (!strchr(plain, *letter))
+            *letter = '_';
+}
+
+static const char *name_numbered(const struct destination *to, unsigned number, char name[NAME_SIZE])
+{
+    if (number == 1)
+        snprintf(name, NAME_SIZE, "kimgshim-%s-%d.json", to->host, to->pid);
+    else
+        snprintf(name, NAME_SIZE, "kimgshim-%s-%d-%u.json", to->host, to->pid, number);
+    return name;
+}
+
+static int create_exclusively(const struct destination *to, const char *name)
+{
+    return openat(to->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+static int write_all(int fd, const struct text *text)
+{
+    for (size_t done = 0; done < text->length;) {
+        ssize_t written = write(fd, text->data + done, text->length - done);
+        if (written > 0)
+            done += (size_t)written;
+        else if (written == 0 || errno != EINTR)
+            return written ? errno : EIO;
+    }
+    return 0;
+}
+
+static int write_draft(struct destination *to, const struct text *text)
+{
+    int fd = -1;
+    for (unsigned number = 1; fd < 0; number++) {
+        snprintf(to->draft, sizeof to->draft, ".kimgshim-%s-%d-%u.draft", to->host, to->pid, number);
+        fd = create_exclusively(to, to->draft);
+        if (fd < 0 && (errno != EEXIST || number == MOST_NAMESAKES))
+            return errno;
+    }
+    int error = write_all(fd, text);
+    /* NFS tells of a full disk only now. */
+    if (close(fd) != 0 && errno != EINTR && !error)
+        error = errno;
+    if (error)
+        unlinkat(to->folder, to->draft, 0);
+    return error;
+}
+
+/* All zeros if there is no such file. */
+static struct report_file identify(const struct destination *to, unsigned number)
+{
+    char name[NAME_SIZE];
+    struct stat status;
+    if (fstatat(to->folder, name_numbered(to, number, name), &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return (struct report_file){0};
+    uint64_t modified = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+    return (struct report_file){number, status.st_ino, modified};
+}
+
+static int rename_draft(const struct destination *to, const char *name)
+{
+    return renameat(to->folder, to->draft, to->folder, name) == 0 ? 0 : errno;
+}
+
+/* Moves the draft to `name`, unless that is taken. */
+static int claim(const struct destination *to, const char *name)
+{
+    if (linkat(to->folder, to->draft, to->folder, name, 0) == 0) {
+        unlinkat(to->folder, to->draft, 0);
+        return 0;
+    }
+    if (errno == EEXIST)
+        return EEXIST;
+    /* Where there are no hard links, as on FAT and in mounted buckets, an empty file holds the name for a moment. */
+    int placeholder = create_exclusively(to, name);
+    if (placeholder < 0)
+        return errno;
+    close(placeholder);
+    int error = rename_draft(to, name);
+    if (error)
+        unlinkat(to->folder, name, 0);
+    return error;
+}
+
+static int publish(const struct destination *to, struct report_file *file)
+{
+    char name[NAME_SIZE];
+    unsigned number = file->number;
+    struct report_file found = number ? identify(to, number) : *file;
+    int error = EEXIST;
+    if (found.number && found.inode == file->inode && found.modified == file->modified)
+        error = rename_draft(to, name_numbered(to, number, name));
+    else
+        for (number = 0; error == EEXIST && number < MOST_NAMESAKES;)
+            error = claim(to, name_numbered(to, ++number, name));
+    if (error)
+        unlinkat(to->folder, to->draft, 0);
+    else
+        *file = identify(to, number);
+    return error;
+}
+
+static int save_text(const struct text *text, const struct process *process, const char *folder,
+                     struct report_file *file)
+{
+    /* Writing past this limit raises SIGXFSZ, which would end the program. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && text->length > limit.rlim_cur)
+        return EFBIG;
+    struct destination to = {.folder = open_folder(folder), .pid = process->pid};
+    if (to.folder < 0)
+        return errno;
+    set_host(&to, process->host);
+    int error = write_draft(&to, text);
+    if (!error)
+        error = publish(&to, file);
+    close(to.folder);
+    return error;
+}
+
+int report_save(const struct report *report, const char *folder, struct report_file *file)
+{
+    json_t *json = json_of_report(report);
+    if (!json)
+        return ENOMEM;
+    struct text text = {0};
+    text_add_json(&text, json);
+    json_decref(json);
+    int error = text.failed ? ENOMEM : save_text(&text, &report->process, folder, file);
+    text_free(&text);
+    return error;
+}

@@ -1,0 +1,114 @@
+/* dlsym and dlclose. dlopen is left alone: a wrapper would lose the caller's search path. */
+#include "hooks/next.h"
+#include "hooks/trampolines.h"
+#include "host/cuda_driver.h"
+#include "runtime/resolve.h"
+#include "runtime/routes.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+typedef void *dlsym_function(void *handle, const char *name);
+
+static dlsym_function *next_dlsym(void)
+{
+    static _Atomic(void *) cache;
+    return next_definition(&cache, "dlsym");
+}
+
+static bool lies_in(const void *address, bool (*is_kind)(const struct object *))
+{
+    struct object object;
+    shim_lock();
+    bool found = object_at(address, &object) && is_kind(&object);
+    shim_unlock();
+    return found;
+}
+
+static bool is_ahead_of_us(const struct object *object)
+{
+    struct object shim;
+    return object_at((const void *)next_dlsym, &shim) && object->position < shim.position;
+}
+
+/* As opposed to a wrapper that another copy of the shim has handed out. */
+static bool is_shim_export(const void *function, const char *name)
+{
+    return lies_in(function, object_is_shim) && is_exported_as(function, name);
+}
+
+/* What the caller's own dependencies offer, which no lookup made from here can see. */
+static void *find_in_scope(const void *caller, const char *name)
+{
+    struct object object;
+    struct resolution found = {0};
+    shim_lock();
+    if (object_at(caller, &object))
+        found = resolve_for(&object, name);
+    shim_unlock();
+    return found.in_scope ? found.function : NULL;
+}
+
+/* The lookup reached our own export, so carry on behind it. With nothing there, the name stays hidden, and the failed
+ * lookup leaves the dlerror text that the program expects. */
+static void *find_behind_us(void *handle, const char *name, const void *caller)
+{
+    void *found = next_dlsym()(RTLD_NEXT, name);
+    if (!is_shim_export(found, name) && (found || handle != RTLD_DEFAULT))
+        return found;
+    found = find_in_scope(caller, name);
+    if (found)
+        (void)dlerror();
+    return found;
+}
+
+/* Before glibc 2.24 a failed RTLD_NEXT lookup leaves no error, and a program that trusts dlerror would call NULL. A
+ * trailing space makes a name that nothing defines. */
+static void leave_lookup_error(void *handle, const char *name)
+{
+    char undefined[128];
+    snprintf(undefined, sizeof undefined, "%s ", name);
+    if (dlerror())
+        (void)next_dlsym()(RTLD_NEXT, name);
+    else
+        (void)next_dlsym()(handle, undefined);
+}
+
+/* dlsym_entry.S jumps here, so the return address is the program's. */
+static void *dlsym_for_hook(void *handle, const char *name)
+{
+    const void *caller = __builtin_return_address(0);
+    void *found = handle == RTLD_NEXT ? NULL : next_dlsym()(handle, name);
+    if (handle == RTLD_NEXT || is_shim_export(found, name)) {
+        found = find_behind_us(handle, name, caller);
+        if (!found)
+            leave_lookup_error(handle, name);
+    }
+    enum hook hook;
+    return found && hook_find(name, &hook) ? hand_out(hook, found) : found;
+}
+
+/* Called by dlsym_entry.S. */
+dlsym_function *dlsym_choose(void *handle, const char *name, const void *caller);
+
+dlsym_function *dlsym_choose(void *handle, const char *name, const void *caller)
+{
+    enum hook hook;
+    if (!name || !hook_find(name, &hook))
+        return next_dlsym();
+    /* Under WSL, libcuda is a stub that looks up the real driver's functions. */
+    if (lies_in(caller, object_is_driver) || (handle == RTLD_NEXT && !lies_in(caller, is_ahead_of_us)))
+        return next_dlsym();
+    return dlsym_for_hook;
+}
+
+/* A runtime that is closed may come back at another address. */
+EXPORT int dlclose(void *handle)
+{
+    static _Atomic(void *) cache;
+    int (*next_dlclose)(void *) = next_definition(&cache, "dlclose");
+    routes_begin_unload();
+    int result = next_dlclose(handle);
+    routes_end_unload();
+    return result;
+}

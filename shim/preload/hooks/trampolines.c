@@ -1,0 +1,80 @@
+#include "hooks/trampolines.h"
+
+#include "base/util.h"
+#include "runtime/lock.h"
+#include "runtime/resolve.h"
+
+bool hook_find(const char *name, enum hook *hook)
+{
+    const char *start = name[0] == '_' && name[1] == '_' ? name + 2 : name;
+    if (start[0] != 'c' || start[1] != 'u')
+        return false;
+    for (*hook = 0; *hook < HOOKS_LISTED; ++*hook)
+        if (strcmp(name, hook_name(*hook)) == 0)
+            return true;
+    return false;
+}
+
+static bool note_first_shim(const struct object *object, void *is_us)
+{
+    *(bool *)is_us = object_holds(object, (const void *)hand_out);
+    return object_is_shim(object);
+}
+
+/* Where two copies of the shim are loaded, the first one is to see everything. */
+static bool is_first_shim(void)
+{
+    bool is_us = false;
+    objects_visit(note_first_shim, &is_us);
+    return is_us;
+}
+
+static void *claim_bank(enum hook hook, void *real)
+{
+    struct object object;
+    if (!is_first_shim() || (object_at(real, &object) && object_is_shim(&object)))
+        return real;
+    for (unsigned bank = 0; bank < BANK_COUNT; bank++)
+        if (bank_targets[hook][bank] == real)
+            return bank_wrapper(hook, bank);
+    for (unsigned bank = 0; bank < BANK_COUNT; bank++) {
+        /* Unused, or its function has been unloaded. */
+        if (!object_at(bank_targets[hook][bank], &object) && object_at(real, &object)) {
+            bank_targets[hook][bank] = real;
+            return bank_wrapper(hook, bank);
+        }
+    }
+    return real;
+}
+
+void *hand_out(enum hook hook, void *real)
+{
+    shim_lock();
+    void *wrapper = claim_bank(hook, real);
+    shim_unlock();
+    return wrapper;
+}
+
+bool is_exported_as(const void *function, const char *name)
+{
+    struct object object;
+    shim_lock();
+    bool exported = object_at(function, &object) && dynamic_symbol(object.dynamic, name) == function;
+    shim_unlock();
+    return exported;
+}
+
+/* Whether `full` is `name` with at most a suffix such as _v2 or _ptsz. */
+static bool is_variant(const char *full, const char *name, size_t length)
+{
+    return strncmp(full, name, length) == 0 && (full[length] == '\0' || full[length] == '_');
+}
+
+void *hand_out_recognised(const char *name, void *real)
+{
+    size_t length = strlen(name);
+    for (enum hook hook = HOOK_cuGetProcAddress; hook < HOOKS_LISTED; hook++)
+        if (is_variant(hook_name(hook), name, length) && is_exported_as(real, hook_name(hook)))
+            return hand_out(hook, real);
+    return real;
+}

@@ -1,0 +1,84 @@
+#include "hooks/wrappers.h"
+
+#include "hooks/observe.h"
+#include "runtime/routes.h"
+
+_Static_assert((int)HOOKS_LISTED <= (int)ROUTE_SLOTS, "a route needs a slot for each hook");
+
+_Atomic(void *) bank_targets[HOOKS_LISTED][BANK_COUNT];
+
+/* Arrays and a switch, not tables of pointers, which every process would have to relocate at start-up. */
+const char *hook_name(enum hook hook)
+{
+#define HOOK_NAME(type, name, ...) #name,
+    static const char names[][56] = {HOOKS(HOOK_NAME)};
+    return names[hook];
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+
+#define LIST(...) __VA_ARGS__
+
+/* For a program that finds one of our names, as a weak reference does, where no CUDA is loaded. */
+#define WITHOUT_CUDA(type) _Generic((type)0, int : ERROR_NOT_INITIALIZED, default : "initialization error")
+
+#define STATUS_OF(result) _Generic(result, int : (int)(intptr_t)(result), default : 0)
+
+#define DEFINE_OBSERVED_CALL(type, name, parameters, arguments, kernel, before, after)         \
+    static inline __attribute__((always_inline)) type call_##name(void *real, LIST parameters) \
+    {                                                                                          \
+        before;                                                                                \
+        type result = ((type(*) parameters)real)arguments;                                     \
+        const struct call call = {#name, STATUS_OF(result)};                                   \
+        (void)call;                                                                            \
+        after;                                                                                 \
+        return result;                                                                         \
+    }
+
+/* The miss is a function of its own, so that a hit saves no registers for it. */
+#define DEFINE_EXPORT(type, name, parameters, arguments, kernel, before, after)     \
+    static __attribute__((noinline, cold)) type route_##name parameters             \
+    {                                                                               \
+        void *real = route_find(HOOK_##name, #name, missed.address, missed.caller); \
+        return real ? call_##name(real, LIST arguments) : WITHOUT_CUDA(type);       \
+    }                                                                               \
+    EXPORT type name parameters                                                     \
+    {                                                                               \
+        const void *route_by = kernel;                                              \
+        void *real = route_lookup(HOOK_##name, route_by);                           \
+        if (__builtin_expect(real != NULL, 1))                                      \
+            return call_##name(real, LIST arguments);                               \
+        missed = (struct miss){route_by, CALLER};                                   \
+        return route_##name arguments;                                              \
+    }
+
+#define DEFINE_BANK(bank, type, name, parameters, arguments)                                             \
+    static type via_##bank##_##name parameters                                                           \
+    {                                                                                                    \
+        return call_##name(atomic_load_explicit(&bank_targets[HOOK_##name][bank], memory_order_relaxed), \
+                           LIST arguments);                                                              \
+    }
+#define DEFINE_BANKS(type, name, parameters, arguments, ...) BANKS(DEFINE_BANK, type, name, parameters, arguments)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static THREAD_LOCAL struct miss {
+    const void *address, *caller;
+} missed;
+
+HOOKS(DEFINE_OBSERVED_CALL)
+HOOKS(DEFINE_EXPORT)
+HOOKS(DEFINE_BANKS)
+
+void *bank_wrapper(enum hook hook, unsigned bank)
+{
+#define BANK_CASE(number, name)              \
+    case HOOK_##name *BANK_COUNT + (number): \
+        return (void *)via_##number##_##name;
+#define BANK_CASES(type, name, ...) BANKS(BANK_CASE, name)
+    switch (hook * BANK_COUNT + bank) {
+        HOOKS(BANK_CASES)
+    default:
+        return NULL;
+    }
+}

@@ -1,0 +1,124 @@
+#include "runtime/log.h"
+
+#include "base/text.h"
+#include "base/util.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    PATIENCE_MS = 5000 /* with a full pipe that nobody reads */
+};
+
+static const int write_signals[] = {SIGPIPE, SIGXFSZ};
+
+void quiet_writes_begin(struct quiet_writes *quiet)
+{
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(write_signals); i++)
+        sigaddset(&blocked, write_signals[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, &quiet->mask);
+    sigpending(&quiet->pending);
+}
+
+void quiet_writes_end(const struct quiet_writes *quiet)
+{
+    for (size_t i = 0; i < COUNT_OF(write_signals); i++) {
+        if (sigismember(&quiet->pending, write_signals[i]))
+            continue; /* it was the program's own */
+        sigset_t ours;
+        sigemptyset(&ours);
+        sigaddset(&ours, write_signals[i]);
+        sigtimedwait(&ours, NULL, &(struct timespec){0});
+    }
+    pthread_sigmask(SIG_SETMASK, &quiet->mask, NULL);
+}
+
+/* Returns 0 or an errno. */
+static int write_once(int fd, const char *bytes, size_t length)
+{
+    enum {
+        STEP_MS = 50
+    };
+    for (int waited = 0; waited < PATIENCE_MS; waited += STEP_MS) {
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, STEP_MS) <= 0)
+            continue;
+        if (write(fd, bytes, length) >= 0)
+            return 0;
+        if (errno != EINTR && errno != EAGAIN)
+            return errno;
+    }
+    return EAGAIN;
+}
+
+static int append_to(const char *path, const char *bytes, size_t length)
+{
+    int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+    if (fd < 0)
+        return errno;
+    int error = write_once(fd, bytes, length);
+    close(fd);
+    return error;
+}
+
+__attribute__((format(printf, 3, 0))) static bool format_line(struct text *line, const char *label, const char *format,
+                                                              va_list args)
+{
+    struct text raw = {0};
+    text_vaddf(&raw, format, args);
+    text_addf(line, "kimgshim[%ld]: %s: ", (long)getpid(), label);
+    text_add_escaped(line, text_str(&raw));
+    text_truncate(line, PIPE_BUF - 1);
+    text_add(line, "\n");
+    bool whole = !raw.failed && !line->failed;
+    text_free(&raw);
+    return whole;
+}
+
+__attribute__((format(printf, 1, 2))) static void note_on_stderr(const char *format, ...)
+{
+    struct text line = {0};
+    va_list args;
+    va_start(args, format);
+    if (format_line(&line, "note", format, args))
+        write_once(STDERR_FILENO, line.data, line.length);
+    va_end(args);
+    text_free(&line);
+}
+
+void output_write(const char *log, const char *bytes, size_t length)
+{
+    static atomic_flag complained = ATOMIC_FLAG_INIT;
+    struct quiet_writes quiet;
+    quiet_writes_begin(&quiet);
+    int error = log ? append_to(log, bytes, length) : 0;
+    if (error && !atomic_flag_test_and_set(&complained))
+        note_on_stderr("cannot write to KIMGSHIM_LOG=%s: %s; using stderr", log, strerror(error));
+    if (error || !log)
+        write_once(STDERR_FILENO, bytes, length);
+    quiet_writes_end(&quiet);
+}
+
+void output_line(const char *log, const char *label, const char *format, ...)
+{
+    struct text line = {0};
+    va_list args;
+    va_start(args, format);
+    if (format_line(&line, label, format, args))
+        output_write(log, line.data, line.length);
+    va_end(args);
+    text_free(&line);
+}
+
+bool output_wants_colour(const char *log)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    return !log && !(no_colour && *no_colour) && !same_string(getenv("TERM"), "dumb") && isatty(STDERR_FILENO);
+}

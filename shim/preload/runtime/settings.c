@@ -1,0 +1,73 @@
+#include "runtime/settings.h"
+
+#include "base/text.h"
+#include "base/util.h"
+#include "runtime/log.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+static struct settings current;
+
+/* A setuid program must not write where its caller says. */
+static const char *value_of(const char *variable)
+{
+    const char *value = getauxval(AT_SECURE) ? NULL : getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+/* The program may change its folder, and its environment, before anything fails. */
+static const char *read_path(const char *variable)
+{
+    const char *value = value_of(variable);
+    if (!value)
+        return NULL;
+    struct text path = {0};
+    char folder[PATH_MAX];
+    if (value[0] != '/' && getcwd(folder, sizeof folder))
+        text_addf(&path, "%s/", folder);
+    text_add(&path, value);
+    if (!path.failed)
+        return path.data;
+    text_free(&path);
+    return value;
+}
+
+/* The index of the variable's value among `choices`, which end with NULL. */
+static int read_choice(const char *variable, const char *const *choices, int fallback)
+{
+    const char *value = value_of(variable);
+    if (!value)
+        return fallback;
+    for (int i = 0; choices[i]; i++)
+        if (strcmp(value, choices[i]) == 0)
+            return i;
+    struct text good = {0};
+    for (int i = 0; choices[i]; i++)
+        text_addf(&good, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+    if (!good.failed)
+        output_line(current.log, "warning", "%s=%.100s is not valid; use %s (going on with %s)", variable, value,
+                    text_str(&good), choices[fallback]);
+    text_free(&good);
+    return fallback;
+}
+
+static void read_settings(void)
+{
+    const char *const off_on[] = {"0", "1", NULL}, *const actions[] = {"continue", "exit", "abort", NULL};
+    current.log = read_path("KIMGSHIM_LOG");
+    current.report = read_path("KIMGSHIM_REPORT");
+    current.on_error = (enum on_error)read_choice("KIMGSHIM_ON_ERROR", actions, ON_ERROR_CONTINUE);
+    current.error_text = read_choice("KIMGSHIM_ERROR_TEXT", off_on, 1);
+    current.verbose = read_choice("KIMGSHIM_VERBOSE", off_on, 0);
+}
+
+const struct settings *settings(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_settings);
+    return &current;
+}

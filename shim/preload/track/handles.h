@@ -1,0 +1,27 @@
+/* What the driver's handles stand for. Call with the lock held. */
+#pragma once
+
+#include "track/module_ref.h"
+
+struct load {
+    /* A runtime keeps its fatbin wrapper for as long as it is loaded, so that is read only when something fails.
+     * Any other image may be freed at once, so its headers are kept in `code`. */
+    const void *wrapper;
+    struct code code;
+    bool failed; /* the driver has refused its images */
+};
+
+/* The load behind a library, module or kernel handle, or NULL. *kernel is the name of a kernel's handle, else NULL. */
+const struct load *load_of(struct arena *arena, const void *handle, const char **kernel);
+
+void load_note_failure(const void *handle);
+
+bool load_read(struct arena *arena, const struct load *load, struct code *code);
+
+/* Calls `visit` for each failed load that a runtime made from this object, until it returns true. */
+bool loads_visit_failed(const struct object *object, bool (*visit)(const struct load *load, void *context),
+                        void *context);
+
+bool wrapper_failed_to_load(const void *wrapper);
+
+size_t loads_seen(void);

@@ -1,0 +1,204 @@
+#include "track/module_ref.h"
+
+#include "host/cuda_api.h"
+#include "runtime/peek.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_PARTS = 4096,
+    LISTING_LIMIT = 16 << 20, /* unpacked bytes */
+};
+
+static size_t read_memory(const struct source *source, uint64_t position, void *buffer, size_t length)
+{
+    return peek((const char *)source->context + position, buffer, length);
+}
+
+static struct source source_of_memory(const void *address)
+{
+    return (struct source){.read = read_memory, .context = address, .size = SOURCE_SIZE_UNKNOWN};
+}
+
+static bool open_file(const char *path, struct backing *backing)
+{
+    struct stat status;
+    /* Opening a FIFO, even without blocking, would be seen by its writer. */
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    backing->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    backing->source = source_of_file(backing->fd, (uint64_t)status.st_size);
+    return backing->fd >= 0;
+}
+
+void backing_close(struct backing *backing)
+{
+    if (backing->fd >= 0)
+        close(backing->fd);
+}
+
+/* Where a loaded address lies in the object's file; false if it is not from the file. */
+static bool file_offset(const struct object *object, const void *address, uint64_t *offset)
+{
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const ElfW(Phdr) *segment = &object->segments[i];
+        uint64_t within = (uintptr_t)address - object->dynamic.bias - segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && within < segment->p_filesz) {
+            *offset = segment->p_offset + within;
+            return true;
+        }
+    }
+    return false;
+}
+
+struct reader {
+    const struct object *object; /* with `file`, or NULL to read memory */
+    const struct source *file;
+};
+
+static bool read_module(struct arena *arena, struct reader reader, const void *address, struct module *module)
+{
+    uint64_t offset;
+    if (reader.object && file_offset(reader.object, address, &offset))
+        return module_read(arena, reader.file, offset, module);
+    struct source memory = source_of_memory(address);
+    return module_read(arena, &memory, 0, module);
+}
+
+static bool read_parts(struct arena *arena, struct reader reader, const void *const *parts, struct module *module)
+{
+    const void *part;
+    for (size_t i = 0; parts && i < MAX_PARTS && peek(&parts[i], &part, sizeof part) == sizeof part && part; i++) {
+        struct module *grown = arena_grow(arena, module->parts, module->part_count, sizeof *grown);
+        if (!grown || !read_module(arena, reader, part, &grown[module->part_count]))
+            return false;
+        module->parts = grown;
+        module->part_count++;
+    }
+    return true;
+}
+
+static struct fatbin_wrapper unwrap(const void *image)
+{
+    struct fatbin_wrapper wrapper;
+    if (peek(image, &wrapper, sizeof wrapper) != sizeof wrapper || wrapper.magic != FATBIN_WRAPPER_MAGIC)
+        return (struct fatbin_wrapper){.fatbin = image};
+    if (wrapper.version != FATBIN_WRAPPER_LINKED)
+        wrapper.parts = NULL;
+    return wrapper;
+}
+
+static bool read_wrapped(struct arena *arena, struct reader reader, struct fatbin_wrapper wrapper,
+                         struct module *module)
+{
+    return read_module(arena, reader, wrapper.fatbin, module) && read_parts(arena, reader, wrapper.parts, module);
+}
+
+bool code_read_through_file(struct arena *arena, const struct object *object, const struct source *file,
+                            const void *wrapper, struct module *module)
+{
+    return read_wrapped(arena, (struct reader){object, file}, unwrap(wrapper), module);
+}
+
+static bool read_file(struct arena *arena, const char *path, struct code *code)
+{
+    struct backing backing;
+    *code = (struct code){.origin = ORIGIN_FILE, .path = clean_path(arena, path)};
+    if (!code->path || !open_file(code->path, &backing))
+        return false;
+    bool read = module_read(arena, &backing.source, 0, &code->module);
+    backing_close(&backing);
+    return read;
+}
+
+bool code_read(struct arena *arena, const void *image, const char *path, struct code *code)
+{
+    if (!image)
+        return path && read_file(arena, path, code);
+    /* Without a free descriptor nothing can be peeked, and the image would pass for damaged. */
+    char byte;
+    if (peek(image, &byte, 1) != 1)
+        return false;
+    struct fatbin_wrapper wrapper = unwrap(image);
+    *code = (struct code){.origin = ORIGIN_RUN_TIME, .address = wrapper.fatbin};
+    struct object object;
+    uint64_t offset;
+    if (object_at(code->address, &object) && file_offset(&object, code->address, &offset)) {
+        code->origin = ORIGIN_LIBRARY;
+        code->path = object_path(arena, &object);
+    }
+    return read_wrapped(arena, (struct reader){0}, wrapper, &code->module) && !arena->exhausted;
+}
+
+bool code_copy(struct arena *arena, const struct code *code, struct code *copy)
+{
+    *copy = *code;
+    copy->path = arena_strdup(arena, code->path);
+    return module_copy(arena, &code->module, &copy->module) && !arena->exhausted;
+}
+
+static bool same_headers(const struct module *a, const struct module *b)
+{
+    if (a->format != b->format || a->image_count != b->image_count)
+        return false;
+    for (size_t i = 0; i < a->image_count; i++) {
+        const struct image *x = &a->images[i], *y = &b->images[i];
+        if (x->kind != y->kind || x->sm != y->sm || x->offset != y->offset || x->stored_size != y->stored_size)
+            return false;
+    }
+    return true;
+}
+
+bool backing_open(struct arena *arena, const struct code *code, struct backing *backing)
+{
+    *backing = (struct backing){source_of_memory(code->address), -1};
+    if (code->origin == ORIGIN_FILE && !open_file(code->path, backing))
+        return false;
+    struct module now;
+    if (module_read(arena, &backing->source, 0, &now) && same_headers(&now, &code->module))
+        return true;
+    backing_close(backing);
+    return false;
+}
+
+bool code_kernels(struct arena *arena, const struct code *code, struct strings *kernels)
+{
+    const struct image *image = module_fullest_image(&code->module);
+    struct backing backing;
+    bool too_large = image && image->payload_size > LISTING_LIMIT && image->payload_size != SOURCE_SIZE_UNKNOWN;
+    if (!image || too_large || !backing_open(arena, code, &backing))
+        return false;
+    bool listed = module_kernels(arena, &backing.source, &code->module, kernels);
+    backing_close(&backing);
+    return listed;
+}
+
+/* The notes hold the build id. Where there is none, the program headers at least give the sizes. */
+static bool matches_file(const struct object *object, const struct source *file, const void *address, size_t size)
+{
+    unsigned char stored[1024];
+    uint64_t offset;
+    if (size > sizeof stored)
+        size = sizeof stored;
+    return !file_offset(object, address, &offset) ||
+           (source_read(file, offset, stored, size) && memcmp(stored, address, size) == 0);
+}
+
+bool backing_open_object(const struct object *object, const char *path, struct backing *backing)
+{
+    if (!open_file(path, backing))
+        return false;
+    bool same = matches_file(object, &backing->source, object->segments, object->segment_count * sizeof(ElfW(Phdr)));
+    for (size_t i = 0; same && i < object->segment_count; i++) {
+        const ElfW(Phdr) *segment = &object->segments[i];
+        if (segment->p_type == PT_NOTE)
+            same = matches_file(object, &backing->source, (void *)(object->dynamic.bias + segment->p_vaddr),
+                                segment->p_filesz);
+    }
+    if (!same)
+        backing_close(backing);
+    return same;
+}

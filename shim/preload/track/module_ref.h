@@ -1,0 +1,38 @@
+/* Device code as a running program hands it to CUDA: an address or a path, and no length. Call with the lock held. */
+#pragma once
+
+#include "base/objects.h"
+#include "model/finding.h"
+
+struct code {
+    enum code_origin origin;
+    const char *path;    /* of the library or file that holds it; NULL for ORIGIN_RUN_TIME */
+    const void *address; /* of the module itself, not its wrapper; NULL for ORIGIN_FILE */
+    struct module module;
+};
+
+/* Reads the headers at `image`, which may be a fatbin wrapper and may be nonsense; or, if that is NULL, in the file.
+ * False if there is nothing to read, or memory ran out. */
+bool code_read(struct arena *arena, const void *image, const char *path, struct code *code);
+
+bool code_copy(struct arena *arena, const struct code *code, struct code *copy);
+
+/* Appends the module's kernels, unless that means unpacking too much, or its bytes are gone. */
+bool code_kernels(struct arena *arena, const struct code *code, struct strings *kernels);
+
+/* The bytes behind a code's headers. */
+struct backing {
+    struct source source;
+    int fd;
+};
+
+/* False if they are gone: a program may free or overwrite an image once it is loaded. */
+bool backing_open(struct arena *arena, const struct code *code, struct backing *backing);
+void backing_close(struct backing *backing);
+
+/* The file behind a loaded object. False if it cannot be read, or has been replaced since it was loaded. */
+bool backing_open_object(const struct object *object, const char *path, struct backing *backing);
+
+/* As code_read's module, but faster for many: through the object's file, since its pages are not in memory. */
+bool code_read_through_file(struct arena *arena, const struct object *object, const struct source *file,
+                            const void *wrapper, struct module *module);

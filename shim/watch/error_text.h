@@ -1,7 +1,0 @@
-/* Which incident the program means when it asks for an error's text. Call with the lock held. */
-#pragma once
-
-#include "watch/incidents.h"
-
-/* Notes the calling thread's latest failure with this code. `incident` is NULL if it was none of our business. */
-void error_text_follow(int error, struct incident *incident);

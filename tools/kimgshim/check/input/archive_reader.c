@@ -1,0 +1,281 @@
+#include "kimgshim/check/input/archive_reader.h"
+
+#include "base/util.h"
+#include "kimgshim/check/input/names.h"
+#include "kimgshim/check/input/stream.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define INTO_ARCHIVE "!/"
+
+enum {
+    BLOCK_SIZE = 64 * 1024,
+    MAGIC_SIZE = 512, /* a tar header */
+};
+
+static la_ssize_t read_block(struct archive *archive, void *context, const void **block)
+{
+    struct reader *reader = context;
+    const struct source *source = &reader->input->source;
+    progress_show(&reader->survey->progress, reader->survey->files_seen,
+                  reader->path.length ? text_str(&reader->path) : reader->input->path);
+    /* Where the next member may be far off, most of a large block would be read for nothing. */
+    size_t size = reader->input->seekable && reader->just_skipped ? 4096 : BLOCK_SIZE;
+    size_t count = source_read_some(source, reader->position, reader->block, size);
+    if (count == 0 && reader->input->seekable && reader->position < source->size) {
+        archive_set_error(archive, EIO, "cannot read it");
+        return ARCHIVE_FATAL;
+    }
+    reader->just_skipped = false;
+    reader->position += count;
+    *block = reader->block;
+    return (la_ssize_t)count;
+}
+
+/* Stops at the end of the file, so that libarchive notices one that is cut short. */
+static la_int64_t skip_bytes(struct archive *archive, void *context, la_int64_t count)
+{
+    (void)archive;
+    struct reader *reader = context;
+    if (count < 0 || !source_holds(&reader->input->source, reader->position, (uint64_t)count))
+        return 0;
+    reader->position += (uint64_t)count;
+    reader->just_skipped = true;
+    return count;
+}
+
+static la_int64_t seek_to(struct archive *archive, void *context, la_int64_t offset, int whence)
+{
+    (void)archive;
+    struct reader *reader = context;
+    uint64_t from = whence == SEEK_END ? reader->input->source.size : whence == SEEK_CUR ? reader->position : 0;
+    if (from + (uint64_t)offset > INT64_MAX)
+        return ARCHIVE_FATAL;
+    reader->position = from + (uint64_t)offset;
+    reader->just_skipped = true;
+    return (la_int64_t)reader->position;
+}
+
+static ssize_t read_member(void *context, void *buffer, size_t size)
+{
+    struct reader *reader = context;
+    return archive_read_data(reader->archive, buffer, size);
+}
+
+/* Deciding this ourselves keeps libarchive from reading far into a stream that may turn out to be PTX. */
+static bool looks_like_archive(const struct source *source)
+{
+    static const struct {
+        size_t offset, size;
+        const char *bytes;
+    } magics[] = {
+        {0, 4, "PK\3\4"},       {0, 4, "PK\5\6"},       {0, 8, "!<arch>\n"},
+        {0, 3, "\x1f\x8b\x08"}, {0, 3, "BZh"},          {0, 4, "\x28\xb5\x2f\xfd"},
+        {0, 5, "\xfd\x37zXZ"},  {1, 3, "\x2a\x4d\x18"}, {257, 5, "ustar"},
+    };
+    char head[MAGIC_SIZE];
+    size_t size = source_read_some(source, 0, head, sizeof head);
+    for (size_t i = 0; i < COUNT_OF(magics); i++)
+        if (size >= magics[i].offset + magics[i].size &&
+            memcmp(head + magics[i].offset, magics[i].bytes, magics[i].size) == 0)
+            return true;
+    return false;
+}
+
+/* Where a decompressor is not built in, libarchive offers to run a program instead, and says so with a warning. */
+static bool enable_formats(struct archive *archive)
+{
+    static int (*const enablers[])(struct archive *) = {
+        archive_read_support_filter_gzip, archive_read_support_filter_bzip2, archive_read_support_filter_xz,
+        archive_read_support_filter_zstd, archive_read_support_format_zip,   archive_read_support_format_tar,
+        archive_read_support_format_ar,   archive_read_support_format_empty,
+    };
+    for (size_t i = 0; i < COUNT_OF(enablers); i++)
+        if (enablers[i](archive) != ARCHIVE_OK)
+            return false;
+    return true;
+}
+
+static const char *current_member(const struct reader *reader)
+{
+    return reader->path.length ? reader->path.data + strlen(reader->input->path) + strlen(INTO_ARCHIVE) : NULL;
+}
+
+static const char *reason_of(const struct reader *reader)
+{
+    const char *reason = archive_error_string(reader->archive);
+    return reason ? reason : "its data cannot be unpacked";
+}
+
+static bool fail(struct reader *reader, const char *relation)
+{
+    const char *member = current_member(reader);
+    snprintf(reader->trouble, sizeof reader->trouble, "archive is damaged or cut short near byte %lld%s%.512s: %s",
+             (long long)archive_filter_bytes(reader->archive, -1), member ? relation : "", member ? member : "",
+             reason_of(reader));
+    return false;
+}
+
+static bool fail_with(struct reader *reader, const char *reason)
+{
+    snprintf(reader->trouble, sizeof reader->trouble, "%s", reason);
+    return false;
+}
+
+bool reader_open(struct reader *reader, struct survey *survey, const struct input *input)
+{
+    *reader = (struct reader){.survey = survey, .input = input, .unrecognised = !looks_like_archive(&input->source)};
+    if (reader->unrecognised)
+        return false;
+    reader->archive = archive_read_new();
+    reader->stream = stream_new();
+    reader->block = malloc(BLOCK_SIZE);
+    if (!reader->archive || !reader->stream || !reader->block)
+        return fail_with(reader, "out of memory");
+    stream_start(reader->stream, read_member, reader, 0);
+    if (!enable_formats(reader->archive))
+        return fail_with(reader, "this build's libarchive lacks gzip, bzip2, xz or zstd");
+    archive_read_set_callback_data(reader->archive, reader);
+    archive_read_set_read_callback(reader->archive, read_block);
+    if (input->seekable) {
+        archive_read_set_skip_callback(reader->archive, skip_bytes);
+        archive_read_set_seek_callback(reader->archive, seek_to);
+    }
+    if (archive_read_open1(reader->archive) == ARCHIVE_OK)
+        return true;
+    snprintf(reader->trouble, sizeof reader->trouble, "cannot read it as a zip, tar or ar archive: %s",
+             reason_of(reader));
+    return false;
+}
+
+void reader_close(struct reader *reader)
+{
+    archive_read_free(reader->archive);
+    free(reader->stream);
+    free(reader->block);
+    text_free(&reader->path);
+    text_free(&reader->target);
+}
+
+bool reader_is_zip(const struct reader *reader)
+{
+    return (archive_format(reader->archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP;
+}
+
+/* Cleans the text from `start` on. */
+static void clean_from(struct text *text, size_t start)
+{
+    if (text->failed)
+        return;
+    path_clean(text->data + start);
+    text->length = start + strlen(text->data + start);
+}
+
+static void name_member(struct reader *reader, struct archive_entry *entry)
+{
+    const char *name = archive_entry_pathname(entry);
+    if (!name)
+        name = archive_entry_pathname_utf8(entry);
+    reader->path.length = 0;
+    text_addf(&reader->path, "%s" INTO_ARCHIVE, reader->input->path);
+    size_t start = reader->path.length;
+    if (name)
+        text_add(&reader->path, name);
+    else
+        text_addf(&reader->path, "(member %zu, whose name cannot be decoded)", reader->members_read);
+    clean_from(&reader->path, start);
+}
+
+static enum member_type read_type(struct reader *reader, struct archive_entry *entry, const char *name)
+{
+    const char *hard = archive_entry_hardlink(entry), *symbolic = archive_entry_symlink(entry);
+    reader->target.length = 0;
+    if (symbolic && !hard && *symbolic != '/')
+        text_add_bytes(&reader->target, name, (size_t)(file_name_of(name) - name));
+    text_add(&reader->target, hard ? hard : symbolic ? symbolic : "");
+    clean_from(&reader->target, 0);
+    if (hard)
+        return MEMBER_HARD_LINK;
+    switch (archive_entry_filetype(entry)) {
+    case AE_IFREG:
+    case 0: /* ar records only the permissions */
+        return MEMBER_FILE;
+    case AE_IFDIR:
+        return MEMBER_FOLDER;
+    case AE_IFLNK:
+        return MEMBER_SYMBOLIC_LINK;
+    default:
+        return MEMBER_SPECIAL;
+    }
+}
+
+/* In a plain tar or ar file a member's bytes lie as they are, and only its headers need be read. */
+static bool lies_in_place(const struct reader *reader, struct archive_entry *entry)
+{
+    return reader->input->seekable && archive_filter_count(reader->archive) == 1 && !reader_is_zip(reader) &&
+           archive_entry_sparse_count(entry) == 0;
+}
+
+static void open_bytes(struct reader *reader, struct archive_entry *entry, struct input *input)
+{
+    bool sized = archive_entry_size_is_set(entry) && archive_entry_size(entry) >= 0;
+    uint64_t size = sized ? (uint64_t)archive_entry_size(entry) : SOURCE_SIZE_UNKNOWN;
+    input->source = stream_start(reader->stream, read_member, reader, size);
+    input->seekable = lies_in_place(reader, entry);
+    if (input->seekable)
+        input->source = source_slice(&reader->input->source, (uint64_t)archive_filter_bytes(reader->archive, 0), size);
+}
+
+/* libarchive reads a zip that has lost its directory, which pip and unzip refuse. */
+static bool has_zip_directory(struct reader *reader)
+{
+    const struct source *source = &reader->input->source;
+    uint64_t offset = source->size > BLOCK_SIZE ? source->size - BLOCK_SIZE : 0;
+    const size_t end_record_size = 22, after_magic = end_record_size - 4;
+    size_t size = source_read_some(source, offset, reader->block, BLOCK_SIZE);
+    return size >= end_record_size && memmem(reader->block, size - after_magic, "PK\5\6", 4);
+}
+
+/* Whatever was made of the member's own bytes is void. A zip's members are packed apart, so the rest can be read. */
+static bool survive_damaged_member(struct reader *reader)
+{
+    const struct input member = {.path = text_str(&reader->path), .member = current_member(reader)};
+    survey_retract(reader->survey, member.path);
+    if (!reader->input->seekable || !reader_is_zip(reader))
+        return fail(reader, ", in ");
+    survey_trouble(reader->survey, &member, "its packed data are damaged near byte %lld of the archive: %s",
+                   (long long)archive_filter_bytes(reader->archive, -1), reason_of(reader));
+    return true;
+}
+
+bool reader_next(struct reader *reader, struct member *member)
+{
+    if (stream_failed(reader->stream) && !survive_damaged_member(reader))
+        return false;
+    struct archive_entry *entry;
+    int status = archive_read_next_header(reader->archive, &entry);
+    if (status == ARCHIVE_EOF && reader->input->seekable && archive_filter_count(reader->archive) == 1 &&
+        reader_is_zip(reader) && !has_zip_directory(reader))
+        return fail_with(reader, "archive is cut short: the directory that ends a zip file is missing");
+    if (status == ARCHIVE_EOF)
+        return false;
+    if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
+        return fail(reader, ", at or after ");
+
+    reader->members_read++;
+    name_member(reader, entry);
+    if (reader->path.failed)
+        return fail_with(reader, "out of memory");
+    *member = (struct member){.input = {.path = reader->path.data,
+                                        .member = current_member(reader),
+                                        .installed = reader->input->installed,
+                                        .depth = reader->input->depth + 1}};
+    member->type = read_type(reader, entry, member->input.member);
+    member->target = text_str(&reader->target);
+    open_bytes(reader, entry, &member->input);
+    return !reader->target.failed || fail_with(reader, "out of memory");
+}

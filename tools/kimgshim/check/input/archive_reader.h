@@ -1,0 +1,43 @@
+/* The members of an archive, one after another, through libarchive. Nothing is written to disk. */
+#pragma once
+
+#include "base/text.h"
+#include "kimgshim/check/results.h"
+
+enum member_type {
+    MEMBER_FILE,
+    MEMBER_FOLDER,
+    MEMBER_HARD_LINK,
+    MEMBER_SYMBOLIC_LINK,
+    MEMBER_SPECIAL,
+};
+
+/* Valid until the next one is read. */
+struct member {
+    enum member_type type;
+    struct input input; /* its `member` is clean, and relative to the archive's root */
+    const char *target; /* of a link, likewise */
+};
+
+struct reader {
+    struct survey *survey;
+    const struct input *input;
+    struct archive *archive;
+    struct stream *stream;
+    void *block;
+    uint64_t position;
+    struct text path, target;
+    size_t members_read;
+    bool just_skipped;
+    bool unrecognised;  /* the bytes are no archive at all */
+    char trouble[1024]; /* what went wrong and where, or "" */
+};
+
+/* Call reader_close whatever the result. */
+bool reader_open(struct reader *reader, struct survey *survey, const struct input *input);
+void reader_close(struct reader *reader);
+
+/* False at the end, and after setting `trouble`. */
+bool reader_next(struct reader *reader, struct member *member);
+
+bool reader_is_zip(const struct reader *reader);

@@ -1,0 +1,281 @@
+#include "kimgshim/check/input/walk.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "base/util.h"
+#include "kimgshim/check/input/file.h"
+#include "kimgshim/check/input/names.h"
+#include "kimgshim/check/input/stream.h"
+#include "kimgshim/check/owners.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+struct identity {
+    uint64_t device, inode;
+};
+
+struct visited {
+    struct identity identity;
+    UT_hash_handle hh;
+};
+
+struct place {
+    const char *path;
+    bool installed;
+};
+
+struct queue {
+    struct place *places;
+    size_t next, count;
+};
+
+struct walk {
+    struct survey *survey;
+    struct arena arena;
+    struct visited *visited;
+    /* Links wait until nothing else is left, so that a file is known by its own name. */
+    struct queue folders, links;
+};
+
+static void enqueue(struct walk *walk, struct queue *queue, struct place place)
+{
+    place.path = arena_strdup(&walk->arena, place.path);
+    struct place *places = place.path ? arena_grow(&walk->arena, queue->places, queue->count, sizeof *places) : NULL;
+    if (!places)
+        return;
+    places[queue->count++] = place;
+    queue->places = places;
+}
+
+static bool first_visit(struct walk *walk, const struct stat *status)
+{
+    struct identity identity = {status->st_dev, status->st_ino};
+    struct visited *visited;
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it misreads the key's bytes as unset */
+    HASH_FIND(hh, walk->visited, &identity, sizeof identity, visited);
+    if (visited || !(visited = arena_alloc(&walk->arena, 1, sizeof *visited)))
+        return false;
+    visited->identity = identity;
+    HASH_ADD(hh, walk->visited, identity, sizeof identity, visited);
+    walk->arena.exhausted |= !HASH_ADDED(visited);
+    return HASH_ADDED(visited);
+}
+
+static void cannot(struct walk *walk, const char *what, const char *path)
+{
+    survey_trouble(walk->survey, &(struct input){.path = path}, "cannot %s: %s", what, strerror(errno));
+}
+
+/* `name` is the file's name within `folder`. */
+static void visit_file(struct walk *walk, int folder, const char *name, struct input input)
+{
+    int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0) {
+        cannot(walk, "open it", input.path);
+    } else if (S_ISREG(status.st_mode) && first_visit(walk, &status)) {
+        input.source = source_of_file(fd, (uint64_t)status.st_size);
+        input.seekable = true;
+        check_file(walk->survey, &input);
+    }
+    if (fd >= 0)
+        close(fd);
+}
+
+static ssize_t read_pipe(void *context, void *buffer, size_t size)
+{
+    ssize_t count;
+    while ((count = read(*(int *)context, buffer, size)) < 0 && errno == EINTR)
+        continue;
+    return count;
+}
+
+/* As in `docker save IMAGE | kimgshim check -`. */
+static void visit_pipe(struct walk *walk, int fd, const char *path)
+{
+    struct stream *stream = stream_new();
+    walk->arena.exhausted |= !stream;
+    if (!stream)
+        return;
+    struct input input = {.path = path, .named = true};
+    input.source = stream_start(stream, read_pipe, &fd, SOURCE_SIZE_UNKNOWN);
+    check_file(walk->survey, &input);
+    stream_size(&input.source); /* spares the writer a broken pipe */
+    if (stream_failed(stream))
+        cannot(walk, "read it", path);
+    free(stream);
+}
+
+static bool holds(int folder, const char *name)
+{
+    return faccessat(folder, name, F_OK, 0) == 0;
+}
+
+/* Files there are made up by the kernel, and reading some of them has effects. */
+static bool is_kernels_own(int folder)
+{
+    struct statfs system;
+    if (fstatfs(folder, &system) != 0)
+        return false;
+    return system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC || system.f_type == DEVPTS_SUPER_MAGIC;
+}
+
+/* conda's base environment also holds its cache of downloads, and the other environments. */
+static bool is_beside_environment(const struct walk *walk, int folder, const char *name)
+{
+    bool apart = strcmp(name, "pkgs") == 0 || (walk->survey->request->active_environment && strcmp(name, "envs") == 0);
+    return apart && holds(folder, "conda-meta");
+}
+
+static unsigned char type_of(int folder, const struct dirent *entry)
+{
+    struct stat status;
+    if (entry->d_type != DT_UNKNOWN)
+        return entry->d_type;
+    return fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? IFTODT(status.st_mode) : DT_REG;
+}
+
+static void visit_entry(struct walk *walk, int folder, const struct dirent *entry, struct place place)
+{
+    const char *name = entry->d_name;
+    unsigned char type = type_of(folder, entry);
+    if (type == DT_REG && owners_listed_in(place.path))
+        strings_add(walk->survey->arena, &walk->survey->listings, place.path);
+    if (type != DT_DIR && name_is_plain_data(name)) {
+        walk->survey->files_seen += type == DT_REG;
+        return;
+    }
+    if (survey_ignores(walk->survey, place.path))
+        return;
+    if (type == DT_REG)
+        visit_file(walk, folder, name, (struct input){.path = place.path, .installed = place.installed});
+    else if (type == DT_DIR && !is_beside_environment(walk, folder, name))
+        enqueue(walk, &walk->folders, place);
+    else if (type == DT_LNK)
+        enqueue(walk, &walk->links, place);
+}
+
+static int is_not_dots(const struct dirent *entry)
+{
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+static int compare_names(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static void list_folder(struct walk *walk, int folder, struct place place)
+{
+    struct dirent **entries;
+    int count = scandirat(folder, ".", &entries, is_not_dots, compare_names);
+    if (count < 0) {
+        cannot(walk, "list it", place.path);
+        return;
+    }
+    for (int i = 0; i < count; i++)
+        place.installed |= name_marks_environment(entries[i]->d_name);
+    place.installed |= path_is_in_packages(place.path);
+    struct text path = {0};
+    text_addf(&path, "%s%s", place.path, ends_with(place.path, "/") ? "" : "/");
+    size_t length = path.length;
+    for (int i = 0; i < count; i++) {
+        text_add(&path, entries[i]->d_name);
+        if (!path.failed) {
+            visit_entry(walk, folder, entries[i], (struct place){path.data, place.installed});
+            path.length = length;
+        }
+        free(entries[i]);
+    }
+    walk->arena.exhausted |= path.failed;
+    text_free(&path);
+    free(entries);
+}
+
+static void visit_folder(struct walk *walk, struct place place)
+{
+    int folder = open(place.path, O_RDONLY | O_CLOEXEC | O_DIRECTORY);
+    struct stat status;
+    if (folder < 0 || fstat(folder, &status) != 0)
+        cannot(walk, "open it", place.path);
+    else if (first_visit(walk, &status) && !is_kernels_own(folder))
+        list_folder(walk, folder, place);
+    if (folder >= 0)
+        close(folder);
+}
+
+/* A link that leads nowhere is no file of the environment's. */
+static void visit_link(struct walk *walk, struct place place)
+{
+    struct stat status;
+    if (stat(place.path, &status) != 0) {
+        if (errno != ENOENT && errno != ELOOP && errno != ENOTDIR)
+            cannot(walk, "follow it", place.path);
+    } else if (S_ISDIR(status.st_mode)) {
+        visit_folder(walk, place);
+    } else if (S_ISREG(status.st_mode) && status.st_size > 0) {
+        visit_file(walk, AT_FDCWD, place.path, (struct input){.path = place.path, .installed = place.installed});
+    }
+}
+
+static void visit_tree(struct walk *walk, const char *path)
+{
+    visit_folder(walk, (struct place){.path = path});
+    struct queue *folders = &walk->folders, *links = &walk->links;
+    while (folders->next < folders->count || links->next < links->count) {
+        if (folders->next < folders->count)
+            visit_folder(walk, folders->places[folders->next++]);
+        else
+            visit_link(walk, links->places[links->next++]);
+    }
+}
+
+/* Its layers have no names that say what they are, so a walk would find nothing and call that success. */
+static bool is_image_layout(struct walk *walk, const char *path)
+{
+    const char *mark = arena_printf(&walk->arena, "%s/oci-layout", path);
+    return mark && holds(AT_FDCWD, mark);
+}
+
+static void visit_argument(struct walk *walk, const char *path)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0) {
+        visit_pipe(walk, STDIN_FILENO, path);
+    } else if (stat(path, &status) != 0) {
+        cannot(walk, "open it", path);
+    } else if (S_ISDIR(status.st_mode) && is_image_layout(walk, path)) {
+        survey_trouble(walk->survey, &(struct input){.path = path},
+                       "an OCI image layout is read only as an archive; run 'tar -c . | kimgshim check -' in it");
+    } else if (S_ISDIR(status.st_mode)) {
+        visit_tree(walk, path);
+    } else if (S_ISREG(status.st_mode)) {
+        visit_file(walk, AT_FDCWD, path, (struct input){.path = path, .named = true});
+    } else {
+        survey_trouble(walk->survey, &(struct input){.path = path},
+                       "neither a file nor a folder; give - to read standard input");
+    }
+}
+
+void walk_paths(struct survey *survey)
+{
+    struct walk walk = {.survey = survey};
+    for (size_t i = 0; i < survey->request->paths.count; i++) {
+        const char *path = survey->request->paths.items[i];
+        survey->root_length = strlen(path);
+        survey->ignore_from = (size_t)(file_name_of(path) - path);
+        if (!survey_ignores(survey, path))
+            visit_argument(&walk, path);
+    }
+    survey->arena->exhausted |= walk.arena.exhausted;
+    HASH_CLEAR(hh, walk.visited);
+    arena_free(&walk.arena);
+}

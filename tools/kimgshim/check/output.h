@@ -1,7 +1,0 @@
-/* The survey on standard output. Each returns false when memory ran out. */
-#pragma once
-
-#include "kimgshim/check/survey.h"
-
-bool output_text(const struct survey *survey);
-bool output_json(const struct survey *survey);

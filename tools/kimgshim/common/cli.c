@@ -1,0 +1,46 @@
+#include "kimgshim/common/cli.h"
+
+#include "base/text.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+
+__attribute__((format(printf, 2, 0))) static void say(const char *command, const char *format, va_list args)
+{
+    struct text raw = {0}, line = {0};
+    text_vaddf(&raw, format, args);
+    text_add_escaped(&line, text_str(&raw));
+    if (command)
+        text_addf(&line, "; see 'kimgshim %s%s--help'", command, *command ? " " : "");
+    fprintf(stderr, "kimgshim: %s\n", raw.failed || line.failed ? "out of memory" : text_str(&line));
+    text_free(&raw);
+    text_free(&line);
+}
+
+void complain(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    say(NULL, format, args);
+    va_end(args);
+}
+
+void complain_of_usage(const char *command, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    say(command, format, args);
+    va_end(args);
+}
+
+void complain_of_option(const char *command, int returned, char **argv)
+{
+    const char *word = argv[optind - 1];
+    if (returned == ':')
+        complain_of_usage(command, "%s needs a value", word);
+    else if (optopt && strncmp(word, "--", 2) != 0)
+        complain_of_usage(command, "unknown option -%c", optopt);
+    else
+        complain_of_usage(command, "unknown option %s", word);
+}

@@ -1,0 +1,41 @@
+#include "kimgshim/common/env.h"
+
+#include "kimgshim/common/cli.h"
+
+#include <stdlib.h>
+
+static _Noreturn void out_of_memory(void)
+{
+    complain("out of memory");
+    exit(EXIT_CANNOT_START);
+}
+
+char *joined(struct arena *arena, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *string = arena_vprintf(arena, format, args);
+    va_end(args);
+    if (!string)
+        out_of_memory();
+    return string;
+}
+
+const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+void set_variable(const char *name, const char *value)
+{
+    if ((value ? setenv(name, value, 1) : unsetenv(name)) != 0)
+        out_of_memory();
+}
+
+void prepend_to_variable(struct arena *arena, const char *name, const char *entry)
+{
+    /* No colon before an empty list: to the loader, an empty entry is the current folder. */
+    const char *rest = variable(name);
+    set_variable(name, rest ? joined(arena, "%s:%s", entry, rest) : entry);
+}

@@ -1,0 +1,99 @@
+#include "kimgshim/common/preload.h"
+
+#include "base/util.h"
+#include "kimgshim/common/alias.h"
+#include "kimgshim/common/cli.h"
+#include "kimgshim/common/env.h"
+#include "kimgshim/common/install.h"
+#include "kimgshim/common/program.h"
+
+#include <errno.h>
+
+bool take_shim_option(const char *subcommand, int option, char **argv)
+{
+    switch (option) {
+    case OPTION_REPORT:
+        if (!*optarg) {
+            complain_of_usage(subcommand, "--report needs a folder, as in '--report /tmp/findings'");
+            return false;
+        }
+        set_variable("KIMGSHIM_REPORT", optarg);
+        return true;
+    case OPTION_ON_ERROR:
+        if (!same_string(optarg, "continue") && !same_string(optarg, "exit") && !same_string(optarg, "abort")) {
+            complain_of_usage(subcommand, "--on-error takes continue, exit or abort, not '%s'", optarg);
+            return false;
+        }
+        set_variable("KIMGSHIM_ON_ERROR", optarg);
+        return true;
+    default:
+        complain_of_option(subcommand, option, argv);
+        return false;
+    }
+}
+
+void default_asan_option(struct arena *arena, const char *name, const char *value)
+{
+    const char *options = variable("ASAN_OPTIONS");
+    if (!options || !strstr(options, name))
+        prepend_to_variable(arena, "ASAN_OPTIONS", joined(arena, "%s=%s", name, value));
+}
+
+void drop_preload(struct arena *arena, const char *file_name)
+{
+    const char *existing = variable("LD_PRELOAD"), *kept = NULL;
+    for (char *rest = existing ? joined(arena, "%s", existing) : NULL; rest;) {
+        const char *entry = strsep(&rest, " :");
+        if (*entry && !same_string(file_name_of(entry), file_name))
+            kept = kept ? joined(arena, "%s:%s", kept, entry) : entry;
+    }
+    set_variable("LD_PRELOAD", kept);
+}
+
+bool preload(struct arena *arena, const char *path, enum preload_place place)
+{
+    const char *alias = loader_alias(arena, path);
+    if (!alias)
+        return false;
+    drop_preload(arena, file_name_of(path));
+    const char *others = variable("LD_PRELOAD");
+    if (place == PRELOAD_LAST && others)
+        set_variable("LD_PRELOAD", joined(arena, "%s:%s", others, alias));
+    else
+        prepend_to_variable(arena, "LD_PRELOAD", alias);
+    /* gcc's ASan ends a program in which it is not the first library, for fear of another malloc. We have none.
+     * The program that needs this may be any descendant, so it is always set. */
+    default_asan_option(arena, "verify_asan_link_order", "0");
+    return true;
+}
+
+/* Children change directory. */
+static bool make_absolute(struct arena *arena, const char *name)
+{
+    const char *path = variable(name);
+    if (!path || path[0] == '/')
+        return true;
+    const char *here = real_path(arena, ".");
+    if (!here) {
+        complain("cannot make '%s' (%s) absolute, because the current folder cannot be found: %s", path, name,
+                 strerror(errno));
+        return false;
+    }
+    set_variable(name, joined(arena, "%s/%s", same_string(here, "/") ? "" : here, path));
+    return true;
+}
+
+bool preload_shim(struct arena *arena)
+{
+    const char *shim = find_own_library(arena, SHIM_FILE_NAME);
+    return shim && preload(arena, shim, PRELOAD_FIRST) && make_absolute(arena, "KIMGSHIM_REPORT") &&
+           make_absolute(arena, "KIMGSHIM_LOG");
+}
+
+int launch(struct arena *arena, char **command)
+{
+    const char *obstacle = why_preload_is_ignored(arena, command[0]);
+    if (obstacle)
+        complain("warning: %s", obstacle);
+    return become_command(arena, command);
+}

@@ -1,0 +1,146 @@
+#include "kimgshim/common/program.h"
+
+#include "base/util.h"
+#include "kimgshim/common/cli.h"
+#include "kimgshim/common/env.h"
+#include "kimgshim/common/install.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+enum {
+    SCRIPT_LINE_SIZE = 256, /* these two are the kernel's limits */
+    NESTED_SCRIPTS = 4,
+};
+
+static bool is_executable_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+const char *find_program(struct arena *arena, const char *name)
+{
+    if (strchr(name, '/'))
+        return is_executable_file(name) ? name : NULL;
+    const char *search = getenv("PATH");
+    char *rest = joined(arena, "%s", search ? search : "/bin:/usr/bin");
+    while (rest) {
+        const char *folder = strsep(&rest, ":"), *path = joined(arena, "%s/%s", *folder ? folder : ".", name);
+        if (is_executable_file(path))
+            return path;
+    }
+    return NULL;
+}
+
+/* The file's first bytes, followed by zeros. */
+static void read_start(const char *path, char start[SCRIPT_LINE_SIZE])
+{
+    memset(start, 0, SCRIPT_LINE_SIZE);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return;
+    if (read(fd, start, SCRIPT_LINE_SIZE - 1) < 0)
+        start[0] = '\0';
+    close(fd);
+}
+
+/* The file that the kernel will load: the program, or the interpreter at the end of its #! lines. */
+static const char *follow_scripts(struct arena *arena, const char *path)
+{
+    for (int depth = 0; depth < NESTED_SCRIPTS && is_executable_file(path); depth++) {
+        char start[SCRIPT_LINE_SIZE];
+        read_start(path, start);
+        if (!starts_with(start, "#!"))
+            break;
+        const char *interpreter = start + 2 + strspn(start + 2, " \t");
+        path = joined(arena, "%.*s", (int)strcspn(interpreter, " \t\n"), interpreter);
+    }
+    return path;
+}
+
+/* The loader ignores preloads by path in a program that gains privileges. */
+static const char *privilege_gained(const char *path)
+{
+    struct stat status;
+    struct statvfs mount;
+    if (stat(path, &status) != 0 || (statvfs(path, &mount) == 0 && (mount.f_flag & ST_NOSUID)))
+        return NULL;
+    bool may_change_user = prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1;
+    if (may_change_user && (status.st_mode & S_ISUID) && status.st_uid != getuid())
+        return "is setuid";
+    if (may_change_user && (status.st_mode & S_ISGID) && (status.st_mode & S_IXGRP) && status.st_gid != getgid())
+        return "is setgid";
+    if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
+        return "has file capabilities";
+    return NULL;
+}
+
+bool identify_file(struct arena *arena, const char *path, struct elf_identity *identity)
+{
+    struct stat status;
+    int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (fd < 0)
+        return false;
+    struct source source = source_of_file(fd, (uint64_t)status.st_size);
+    bool known = elf_identify(arena, &source, identity) && !arena->exhausted;
+    close(fd);
+    return known;
+}
+
+/* It names no interpreter either, but preloads into the program that it is given. */
+static bool is_the_loader(struct arena *arena, const char *path)
+{
+    const char *real = real_path(arena, path), *name = file_name_of(real ? real : path);
+    return starts_with(name, "ld-") && strstr(name, ".so");
+}
+
+static const char *linking_obstacle(struct arena *arena, const char *path)
+{
+    char start[SCRIPT_LINE_SIZE];
+    read_start(path, start);
+    if (starts_with(start, ELFMAG) && start[EI_CLASS] == ELFCLASS32)
+        return "is a 32-bit program";
+    struct elf_identity identity = {0};
+    if (identify_file(arena, path, &identity) && !identity.has_interpreter && !is_the_loader(arena, path))
+        return "is statically linked";
+    return NULL;
+}
+
+const char *why_preload_is_ignored(struct arena *arena, const char *name)
+{
+    const char *program = find_program(arena, name), *loaded = program ? follow_scripts(arena, program) : NULL;
+    if (!loaded || !is_executable_file(loaded))
+        return NULL;
+    const char *subject = loaded == program ? program : joined(arena, "%s, which runs %s,", loaded, program);
+    const char *reason = privilege_gained(loaded);
+    if (reason)
+        return joined(arena, "%s %s, so it ignores LD_PRELOAD, and so may the programs that it starts", subject,
+                      reason);
+    reason = linking_obstacle(arena, loaded);
+    if (reason)
+        return joined(arena, "%s %s, so the shim is loaded only into the programs that it starts", subject, reason);
+    return NULL;
+}
+
+int become_command(struct arena *arena, char **command)
+{
+    execvp(command[0], command);
+    int error = errno;
+    const char *program = error == ENOENT ? find_program(arena, command[0]) : NULL;
+    const char *loaded = program ? follow_scripts(arena, program) : NULL;
+    if (!loaded)
+        complain("cannot run '%s': %s", command[0], strerror(error));
+    else if (access(loaded, F_OK) != 0)
+        complain("cannot run '%s': its interpreter '%s' does not exist", command[0], loaded);
+    else
+        complain("cannot run '%s': the loader that %s was linked for does not exist", command[0], loaded);
+    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+}

@@ -1,0 +1,32 @@
+#include "kimgshim/common/simulated.h"
+
+#include "base/util.h"
+#include "catalog/architectures.h"
+#include "catalog/drivers.h"
+
+/* Each has been run on the simulated GPU. Other branches may work, but one that does not may crash. */
+static const struct release releases[] = {
+    {.branch = 595, .oldest_sm = 75, .newest_sm = 121, .download = "595.45.04"},
+    {.branch = 590, .oldest_sm = 75, .newest_sm = 121, .download = "590.48.01"},
+    {.branch = 575, .oldest_sm = 50, .newest_sm = 121, .download = "575.57.08"},
+    {.branch = 535, .oldest_sm = 50, .newest_sm = 90},
+    {.branch = 470, .oldest_sm = 35, .newest_sm = 87},
+};
+
+const struct release *simulated_releases(size_t *count)
+{
+    *count = COUNT_OF(releases);
+    return releases;
+}
+
+unsigned release_cuda(const struct release *release)
+{
+    return driver_for_branch(release->branch)->cuda;
+}
+
+unsigned release_name_for_sm(const struct release *release, unsigned sm)
+{
+    if (sm_canonical(sm) != 110)
+        return sm;
+    return release_cuda(release) < 130 ? 101 : 110;
+}

@@ -1,0 +1,88 @@
+#include "kimgshim/report/list_cache.h"
+
+#include "kimgshim/common/read_report.h"
+#include "output/json.h"
+
+#include <string.h>
+
+/* As the shim writes them. No string can hold a line break. A file that was laid out anew is read the slow way. */
+static const char affected_key[] = "\n  \"affected\": [";
+static const char kernels_key[] = "\n      \"kernels\": ";
+
+/* The lists that were taken out of one report, in order. */
+struct taken {
+    const struct known_list *lists[LISTS_KEPT];
+    size_t count;
+};
+
+static const char *after(const char *key, const char *start, const char *end)
+{
+    const char *found = start ? memmem(start, (size_t)(end - start), key, strlen(key)) : NULL;
+    return found ? found + strlen(key) : NULL;
+}
+
+static bool holds_only_strings(const json_t *json)
+{
+    for (size_t i = 0; i < json_array_size(json); i++)
+        if (!json_is_string(json_array_get(json, i)))
+            return false;
+    return json_is_array(json);
+}
+
+static bool learn_list(struct arena *arena, const char *bytes, size_t size, struct known_list *list)
+{
+    json_error_t read;
+    json_t *json = json_loadb(bytes, size, JSON_DISABLE_EOF_CHECK, &read);
+    bool valid = holds_only_strings(json);
+    if (valid)
+        *list = (struct known_list){arena_copy(arena, bytes, (size_t)read.position, 1), (size_t)read.position, {0}};
+    for (size_t i = 0; valid && i < json_array_size(json); i++)
+        valid = strings_add(arena, &list->names, name_of_json(arena, json_array_get(json, i)));
+    json_decref(json);
+    return valid && !arena->exhausted;
+}
+
+/* The list that the bytes begin with. NULL if it is damaged, or there is no room for another. */
+static const struct known_list *find_list(struct repeats *repeats, const char *bytes, size_t size)
+{
+    struct known_list *list = repeats->lists;
+    for (; list < repeats->lists + repeats->count; list++)
+        if (list->size <= size && memcmp(list->bytes, bytes, list->size) == 0)
+            return list;
+    if (repeats->count == LISTS_KEPT || !learn_list(&repeats->arena, bytes, size, list))
+        return NULL;
+    repeats->count++;
+    return list;
+}
+
+/* Copies the report to `rest` with empty lists of kernels. */
+static bool take_lists(struct repeats *repeats, const char *bytes, size_t size, struct text *rest, struct taken *taken)
+{
+    const char *end = bytes + size;
+    for (const char *at = after(affected_key, bytes, end); (at = after(kernels_key, at, end)); at = bytes) {
+        const struct known_list *list = find_list(repeats, at, (size_t)(end - at));
+        if (!list || taken->count == LISTS_KEPT)
+            return false;
+        taken->lists[taken->count++] = list;
+        text_add_bytes(rest, bytes, (size_t)(at - bytes));
+        text_add(rest, "[]");
+        bytes = at + list->size;
+    }
+    text_add_bytes(rest, bytes, (size_t)(end - bytes));
+    return taken->count && !rest->failed;
+}
+
+const char *report_read_repeated(struct repeats *repeats, struct arena *arena, const char *bytes, size_t size,
+                                 struct report *report)
+{
+    struct text rest = {0};
+    struct taken taken = {0};
+    bool read = take_lists(repeats, bytes, size, &rest, &taken) &&
+                !report_read_bytes(arena, rest.data, rest.length, report) && report->affected_count == taken.count;
+    text_free(&rest);
+    if (!read)
+        return report_read_bytes(arena, bytes, size, report);
+    for (size_t i = 0; i < taken.count; i++)
+        report->affected[i].kernels = taken.lists[i]->names;
+    return NULL;
+}

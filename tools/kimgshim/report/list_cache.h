@@ -1,0 +1,25 @@
+/* Reading many reports of one job quickly. Nearly all of PyTorch's report is the names of the affected kernels, which
+ * are the same for every rank, so each different list of them is parsed once. */
+#pragma once
+
+#include "base/text.h"
+#include "model/report.h"
+
+enum {
+    LISTS_KEPT = 256
+};
+
+/* Starts as {0}. Reports that were read through it are valid until its arena is freed. */
+struct repeats {
+    struct arena arena;
+    struct known_list {
+        const char *bytes; /* a whole JSON array */
+        size_t size;
+        struct strings names;
+    } lists[LISTS_KEPT];
+    size_t count;
+};
+
+/* Gives what report_read_bytes would. */
+const char *report_read_repeated(struct repeats *repeats, struct arena *arena, const char *bytes, size_t size,
+                                 struct report *report);

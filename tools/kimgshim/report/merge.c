@@ -1,0 +1,262 @@
+#include "kimgshim/report/merge.h"
+
+#include "advice/explain.h"
+#include "base/util.h"
+#include "output/schema.h"
+
+#include <stdlib.h>
+
+/* A report that is kept for as long as some group shows it. */
+struct example {
+    struct arena arena;
+    struct report report;
+    const char *facts; /* made when first needed */
+    size_t users;
+    bool finished;
+};
+
+static void release(struct example *example)
+{
+    if (example && --example->users == 0) {
+        arena_free(&example->arena);
+        free(example);
+    }
+}
+
+static void add_key_string(struct text *key, const char *string)
+{
+    text_addf(key, "%zu:%s ", string ? strlen(string) : 0, string ? string : "");
+}
+
+static void add_key_images(struct text *key, const struct module *module)
+{
+    for (size_t i = 0; i < module->image_count; i++) {
+        char name[IMAGE_NAME_SIZE];
+        text_addf(key, "%s ", image_name(&module->images[i], name));
+    }
+}
+
+/* Findings are equal if these are. The GPU's index and product name, and the driver's exact version, may differ. */
+static void make_key(struct text *key, const struct finding *finding, const char *path, enum cause saved_cause)
+{
+    const struct target *target = &finding->target;
+    text_addf(key, "%d %d %010u ", finding->severity, finding->suspected, finding->device.sm);
+    add_key_string(key, path);
+    add_key_string(key, finding->library.build_id);
+    add_key_string(key, finding->kernel);
+    add_key_string(key, finding->symbol);
+    add_key_string(key, finding->call);
+    text_addf(key, "%d %d %d %d %u %d%d%d ", finding->error, finding->origin, finding->cause, saved_cause, target->cuda,
+              target->jit_forced, target->jit_disabled, target->jit_missing);
+    add_key_images(key, &finding->module);
+    for (size_t i = 0; i < finding->module.part_count; i++)
+        add_key_images(key, &finding->module.parts[i]);
+}
+
+/* The library's path, less what is particular to this process's user and host. */
+static const char *shared_path(struct example *example, const struct finding *finding)
+{
+    struct privacy privacy = {.home = example->report.process.home};
+    hosts_add(&example->arena, &privacy.hosts, example->report.process.host);
+    const char *path = hide_names(&example->arena, &privacy, finding->library.path);
+    HASH_CLEAR(hh, privacy.hosts);
+    return path;
+}
+
+static struct group *find_group(struct summary *summary, const struct text *key)
+{
+    struct group *group;
+    HASH_FIND(hh, summary->groups, key->data, key->length, group);
+    if (group)
+        return group;
+    group = arena_alloc(&summary->arena, 1, sizeof *group);
+    if (!group || !(group->key = arena_strdup(&summary->arena, key->data)))
+        return NULL;
+    HASH_ADD_KEYPTR(hh, summary->groups, group->key, key->length, group);
+    return HASH_ADDED(group) ? group : NULL;
+}
+
+/* All that could be shown of a process, and so neither its host nor its pid. */
+static const char *facts_of(struct example *example)
+{
+    if (example->facts)
+        return example->facts;
+    struct report shown = example->report;
+    shown.process.host = NULL;
+    shown.process.pid = 0;
+    shown.affected_count = 0;
+    json_t *json = json_of_report(&shown);
+    char *facts = json_dumps(json, JSON_COMPACT);
+    example->facts = arena_strdup(&example->arena, facts);
+    example->arena.exhausted |= !facts;
+    free(facts);
+    json_decref(json);
+    return example->facts ? example->facts : "";
+}
+
+static int compare_ranks(struct rank a, struct rank b)
+{
+    if (a.known != b.known)
+        return a.known ? -1 : 1;
+    return (a.number > b.number) - (a.number < b.number);
+}
+
+static bool is_better_example(struct example *new, struct example *old)
+{
+    if (!old || old == new)
+        return !old;
+    int order = compare_ranks(new->report.process.rank, old->report.process.rank);
+    return (order ? order : strcmp(facts_of(new), facts_of(old))) < 0;
+}
+
+static void note_variety(struct arena *arena, struct strings *seen, const char *string)
+{
+    enum {
+        MOST_KEPT = 256
+    };
+    if (string && seen->count < MOST_KEPT && !strings_contain(seen, string))
+        strings_add(arena, seen, string);
+}
+
+static bool add_witness(struct summary *summary, struct group *group, const struct process *process)
+{
+    if (group->witness_count && group->witnesses[group->witness_count - 1].serial == summary->process_count)
+        return true;
+    struct witness *witnesses = arena_grow(&summary->arena, group->witnesses, group->witness_count, sizeof *witnesses);
+    if (!witnesses)
+        return false;
+    const char *host = hosts_add(&summary->arena, &summary->hosts, process->host);
+    witnesses[group->witness_count++] = (struct witness){process->rank, host, summary->process_count};
+    group->witnesses = witnesses;
+    return true;
+}
+
+static bool add_finding(struct summary *summary, struct example *example, size_t index)
+{
+    const struct report *report = &example->report;
+    struct finding *finding = &report->findings[index];
+    enum cause saved_cause = finding->cause;
+    const char *saved_name = finding->kernel_name;
+    finding_explain(&example->arena, report, finding);
+    /* This machine may have no C++ library to demangle with, or another one. */
+    if (saved_name && !same_string(saved_name, finding->kernel))
+        finding->kernel_name = saved_name;
+
+    struct text key = {0};
+    make_key(&key, finding, shared_path(example, finding), saved_cause);
+    struct group *group = key.failed ? NULL : find_group(summary, &key);
+    text_free(&key);
+    if (!group || !add_witness(summary, group, &report->process))
+        return false;
+    note_variety(&summary->arena, &group->gpu_names, finding->device.name);
+    note_variety(&summary->arena, &group->drivers, report->driver.version);
+    if (is_better_example(example, group->example)) {
+        release(group->example);
+        example->users++;
+        group->example = example;
+        group->finding_index = index;
+        group->saved_cause = saved_cause;
+    }
+    return true;
+}
+
+const char *summary_add(struct summary *summary, const char *bytes, size_t size)
+{
+    static const char out_of_memory[] = "out of memory";
+    struct example *example = calloc(1, sizeof *example);
+    if (!example)
+        return out_of_memory;
+    example->users = 1;
+    const char *problem = report_read_repeated(&summary->repeats, &example->arena, bytes, size, &example->report);
+    if (!problem && !mangled_names_are_safe(&summary->names_tried, &example->arena, &example->report))
+        problem = example->arena.exhausted ? out_of_memory
+                                           : "damaged: a mangled name holds a slash, or stands for more than 1 MiB";
+    if (problem) {
+        problem = arena_strdup(&summary->arena, problem);
+        release(example);
+        return problem ? problem : out_of_memory;
+    }
+    summary->process_count++;
+    summary->merged_before |= example->report.process_count > 1;
+    for (size_t i = 0; i < example->report.finding_count; i++)
+        summary->arena.exhausted |= !add_finding(summary, example, i);
+    summary->arena.exhausted |= example->arena.exhausted;
+    release(example);
+    return NULL;
+}
+
+static int compare_witnesses(const void *a, const void *b)
+{
+    return compare_ranks(((const struct witness *)a)->rank, ((const struct witness *)b)->rank);
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void sort_without_repeats(struct strings *list)
+{
+    if (!list->count)
+        return;
+    qsort(list->items, list->count, sizeof *list->items, compare_strings);
+    size_t kept = 1;
+    for (size_t i = 1; i < list->count; i++)
+        if (strcmp(list->items[i], list->items[kept - 1]) != 0)
+            list->items[kept++] = list->items[i];
+    list->count = kept;
+}
+
+/* Errors first; then what most processes met; then in the order in which a process met them. */
+static int compare_groups(const struct group *a, const struct group *b)
+{
+    if (a->finding->severity != b->finding->severity)
+        return a->finding->severity == SEVERITY_ERROR ? -1 : 1;
+    if (a->witness_count != b->witness_count)
+        return a->witness_count > b->witness_count ? -1 : 1;
+    int order = compare_witnesses(a->witnesses, b->witnesses);
+    if (!order && a->finding_index != b->finding_index)
+        order = a->finding_index < b->finding_index ? -1 : 1;
+    return order ? order : strcmp(a->key, b->key);
+}
+
+static void finish_group(struct summary *summary, struct group *group)
+{
+    struct example *example = group->example;
+    if (summary->names_hidden && !example->finished)
+        report_hide_names(&example->arena, summary->hosts, &example->report);
+    example->finished = true;
+    summary->arena.exhausted |= example->arena.exhausted;
+    group->report = &example->report;
+    group->finding = &example->report.findings[group->finding_index];
+    qsort(group->witnesses, group->witness_count, sizeof *group->witnesses, compare_witnesses);
+    for (size_t i = 0; i < group->witness_count; i++)
+        if (group->witnesses[i].host)
+            strings_add(&summary->arena, &group->hosts, group->witnesses[i].host);
+    sort_without_repeats(&group->hosts);
+    sort_without_repeats(&group->gpu_names);
+    sort_without_repeats(&group->drivers);
+}
+
+bool summary_finish(struct summary *summary, bool hide)
+{
+    summary->names_hidden = hide;
+    for (struct group *group = summary->groups; group && !summary->arena.exhausted; group = group->hh.next)
+        finish_group(summary, group);
+    if (summary->arena.exhausted)
+        return false;
+    HASH_SORT(summary->groups, compare_groups);
+    return true;
+}
+
+void summary_free(struct summary *summary)
+{
+    for (struct group *group = summary->groups; group; group = group->hh.next)
+        release(group->example);
+    HASH_CLEAR(hh, summary->groups);
+    HASH_CLEAR(hh, summary->hosts);
+    json_decref(summary->names_tried);
+    arena_free(&summary->repeats.arena);
+    arena_free(&summary->arena);
+    *summary = (struct summary){0};
+}

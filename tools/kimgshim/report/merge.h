@@ -1,0 +1,51 @@
+/* Many processes' findings, judged again and gathered into groups of equal ones. */
+#pragma once
+
+#include "kimgshim/report/demangle_check.h"
+#include "kimgshim/report/list_cache.h"
+#include "kimgshim/report/redact.h"
+
+/* One process that had a group's finding. */
+struct witness {
+    struct rank rank;
+    const char *host; /* NULL if it is not known */
+    size_t serial;    /* tells the summary's processes apart */
+};
+
+struct group {
+    struct example *example; /* the process that is shown for all: that of the lowest rank */
+    size_t finding_index;
+    enum cause saved_cause; /* the finding itself holds the cause as worked out now */
+    struct witness *witnesses;
+    size_t witness_count;
+    struct strings gpu_names, drivers; /* every different one among the witnesses */
+
+    /* Set by summary_finish. */
+    const struct report *report;
+    const struct finding *finding;
+    struct strings hosts;
+
+    const char *key;
+    UT_hash_handle hh;
+};
+
+/* Starts as {0}. */
+struct summary {
+    struct group *groups; /* a uthash table; after summary_finish, hh.next leads through it with errors first */
+    size_t process_count;
+    size_t unread_count; /* files that could not be read; the caller counts them */
+    bool merged_before;  /* one of the reports stood for several processes, whose ranks are no longer known */
+    bool names_hidden;
+    struct host *hosts;
+    struct repeats repeats;
+    json_t *names_tried;
+    struct arena arena;
+};
+
+/* Adds the report in these bytes. Returns NULL, or what is wrong with it; that lives as long as the summary. */
+const char *summary_add(struct summary *summary, const char *bytes, size_t size);
+
+/* Puts all in an order that does not depend on that of the files. False if memory ran out, now or before. */
+bool summary_finish(struct summary *summary, bool hide);
+
+void summary_free(struct summary *summary);

@@ -1,0 +1,170 @@
+/* kimgshim simulate: becomes a command, on simulated GPUs under NVIDIA's real driver. */
+#include "kimgshim/common/cli.h"
+#include "kimgshim/common/env.h"
+#include "kimgshim/common/install.h"
+#include "kimgshim/common/preload.h"
+#include "kimgshim/common/read_report.h"
+#include "kimgshim/simulate/choose_driver.h"
+#include "kimgshim/simulate/differences.h"
+#include "kimgshim/simulate/like.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char help[] =
+    "Examples:\n"
+    "  kimgshim simulate --gpu \"RTX 5090\" -- python repro.py\n"
+    "  kimgshim simulate --like kimgshim-node7-4127.json -- python repro.py\n"
+    "\n"
+    "Runs a command with the shim on a GPU that you do not have. NVIDIA's real driver decides\n"
+    "which code loads; kernels are launched but do not execute. The driver is the one on the\n"
+    "library path if that will do, or else is downloaded from conda-forge into your cache.\n"
+    "\n"
+    "Usage: kimgshim simulate --gpu GPU|--like REPORT [OPTION]... [--] COMMAND [ARGUMENT]...\n"
+    "\n"
+    "  --gpu GPU          sm_86, 86, 8.6 or a name such as \"RTX 3090\"; list or repeat for up to 8\n"
+    "  --like REPORT      take the GPUs, the driver and CUDA's variables from a saved report\n"
+    "  --driver VERSION   575, 575.57.08, or the CUDA version that it serves, such as 12.9\n"
+    "  --no-shim          leave the shim out, to see CUDA's own error\n" SHIM_OPTIONS_HELP
+    "  -h, --help         print this\n"
+    "\n" LAUNCH_STATUS_HELP;
+
+enum {
+    OPTION_GPU = FIRST_OTHER_OPTION,
+    OPTION_LIKE,
+    OPTION_DRIVER,
+    OPTION_NO_SHIM,
+};
+
+struct request {
+    const char *like, *driver;
+    bool no_shim, help;
+};
+
+static bool read_options(struct arena *arena, int argc, char **argv, struct request *request, struct plan *plan)
+{
+    static const struct option options[] = {
+        {"gpu", required_argument, NULL, OPTION_GPU},
+        {"like", required_argument, NULL, OPTION_LIKE},
+        {"driver", required_argument, NULL, OPTION_DRIVER},
+        {"no-shim", no_argument, NULL, OPTION_NO_SHIM},
+        {"report", required_argument, NULL, OPTION_REPORT},
+        {"on-error", required_argument, NULL, OPTION_ON_ERROR},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    for (int option; !request->help && (option = getopt_long(argc, argv, "+:h", options, NULL)) != -1;) {
+        if (option == 'h')
+            request->help = true;
+        else if (option == OPTION_LIKE)
+            request->like = optarg;
+        else if (option == OPTION_DRIVER)
+            request->driver = optarg;
+        else if (option == OPTION_NO_SHIM)
+            request->no_shim = true;
+        else if (option == OPTION_GPU ? !plan_named_gpus(arena, plan, optarg)
+                                      : !take_shim_option("simulate", option, argv))
+            return false;
+    }
+    if (request->help || (optind < argc && (plan->gpu_count > 0 || request->like)))
+        return true;
+    complain_of_usage("simulate", "no %s given, as in 'kimgshim simulate --gpu sm_120 -- python repro.py'",
+                      optind < argc ? "--gpu or --like" : "command");
+    return false;
+}
+
+static bool read_report(struct arena *arena, const char *path, struct report *report, struct plan *plan)
+{
+    const char *problem = report_read_file(arena, path, report);
+    if (problem)
+        complain("%s: %s", path, problem);
+    return !problem && (plan->gpu_count > 0 || plan_reported_gpus(arena, plan, report, path));
+}
+
+static const char *find_simulator(struct arena *arena)
+{
+#ifdef __x86_64__
+    return find_own_library(arena, "libsimgpu.so");
+#else
+    (void)arena;
+    complain("the simulated GPU runs on x86-64 only; 'kimgshim check --gpu' works on any machine");
+    return NULL;
+#endif
+}
+
+static void describe_gpus_to_driver(struct arena *arena, const struct plan *plan)
+{
+    set_variable("SIMGPU", plan_simgpu_list(arena, plan));
+    /* Number the GPUs as listed, and hide none: a choice among the real ones does not apply. */
+    set_variable("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+    if (getenv("CUDA_VISIBLE_DEVICES"))
+        complain("note: CUDA_VISIBLE_DEVICES is unset for this run, so that every simulated GPU is seen");
+    set_variable("CUDA_VISIBLE_DEVICES", NULL);
+    /* Keep away from this machine's MPS daemon. */
+    set_variable("CUDA_MPS_PIPE_DIRECTORY", "/dev/null/no-mps");
+    /* The driver maps memory where ASan would keep a gap. */
+    default_asan_option(arena, "protect_shadow_gap", "0");
+}
+
+/* PTX in the driver's cache loads even where nothing may be compiled, so an earlier run could hide such a failure. */
+static void choose_ptx_cache(struct arena *arena, const struct report *like)
+{
+    struct target target = {.jit_missing = like && reported_ptx_compiler_missing(like)};
+    target_read_environment(&target);
+    const char *users_choice = variable("CUDA_CACHE_PATH");
+    if ((target.jit_disabled || target.jit_missing) && (like || !users_choice))
+        set_variable("CUDA_CACHE_DISABLE", "1");
+    /* Apart from the code that this machine's real driver has compiled. */
+    if (!users_choice)
+        set_variable("CUDA_CACHE_PATH", cache_folder(arena, "compiled"));
+}
+
+static bool imitate(struct arena *arena, const struct plan *plan, const struct report *report)
+{
+    adopt_reported_variables(arena, report);
+    if (reported_ptx_compiler_missing(report)) {
+        if (!hide_ptx_compiler(arena))
+            return false;
+        complain("as in the report: the driver has no PTX compiler");
+    }
+    name_differences(arena, plan, report);
+    return true;
+}
+
+static bool prepare(struct arena *arena, const struct request *request, struct plan *plan)
+{
+    struct report report = {0};
+    const struct report *like = request->like ? &report : NULL;
+    const char *simulator = find_simulator(arena);
+    if (!simulator || (like && !read_report(arena, request->like, &report, plan)) ||
+        !choose_driver(arena, plan, request->driver, like) || !provide_driver(arena, plan))
+        return false;
+    unsigned cuda = release_cuda(plan->release);
+    complain("simulating %s under driver %s (CUDA %u.%u); kernels do not execute, so their results mean nothing",
+             plan_gpu_names(arena, plan), plan->driver_version, cuda / 10, cuda % 10);
+    describe_gpus_to_driver(arena, plan);
+    if (like && !imitate(arena, plan, like))
+        return false;
+    choose_ptx_cache(arena, like);
+    if (request->no_shim)
+        drop_preload(arena, SHIM_FILE_NAME);
+    return preload(arena, simulator, PRELOAD_LAST) && (request->no_shim || preload_shim(arena));
+}
+
+int simulate_main(int argc, char **argv)
+{
+    struct arena arena = {0};
+    struct request request = {0};
+    struct plan plan = {0};
+    int status = EXIT_CANNOT_START;
+    if (read_options(&arena, argc, argv, &request, &plan)) {
+        if (request.help) {
+            puts(help);
+            status = 0;
+        } else if (prepare(&arena, &request, &plan)) {
+            status = launch(&arena, argv + optind);
+        }
+    }
+    arena_free(&arena);
+    return status;
+}
