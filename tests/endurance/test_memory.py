@@ -11,7 +11,7 @@ from support.run import run_on_gpu
 from support.runtimes import SHARED_12, STATIC_12
 from support.stress import scene
 
-RATIONED = {"LD_PRELOAD": f"{BUILD}/tests/harmless/rationed/libkimgshim.so:{SIMGPU}"}
+RATIONED = {"LD_PRELOAD": f"{BUILD}/tests/host_safety/rationed/libkimgshim.so:{SIMGPU}"}
 
 
 def tally(command, gpu, **env):

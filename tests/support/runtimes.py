@@ -6,7 +6,7 @@ from pathlib import Path
 from support.build import Argument, cc, compiled, nvcc
 from support.paths import TESTS, part
 
-PROGRAMS = TESTS / "routes/programs"
+PROGRAMS = TESTS / "hooks/programs"
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 /* The little of CUDA's two APIs that we need, so that neither building nor running takes a toolkit.
- * tests/routes/test_api.py compiles this against NVIDIA's headers. Handles are plain pointers here. */
+ * tests/hooks/test_api.py compiles this against NVIDIA's headers. Handles are plain pointers here. */
 #pragma once
 
 #include <stddef.h>

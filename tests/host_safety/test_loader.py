@@ -11,7 +11,7 @@ from support.driver_api import driver_program, driver_routes, plain_image
 from support.paths import SHIM, SIMGPU, TESTS
 from support.run import run, run_on_gpu
 
-PROGRAMS = TESTS / "harmless/programs"
+PROGRAMS = TESTS / "host_safety/programs"
 PROBE = PROGRAMS / "loader_probe.c"
 
 

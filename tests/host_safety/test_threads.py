@@ -13,7 +13,7 @@ from support.stress import scene
 @pytest.mark.parametrize("runtime", [SHARED_12, SHARED_13, STATIC_12], ids=str)
 def test_64_threads_fail_at_once_under_tsan(runtime, tmp_path):
     env = {
-        "LD_PRELOAD": f"{BUILD}/tests/harmless/tsan/libkimgshim.so:{SIMGPU}",
+        "LD_PRELOAD": f"{BUILD}/tests/host_safety/tsan/libkimgshim.so:{SIMGPU}",
         # NVIDIA's libraries are not marked, so the sanitizer cannot see what orders their calls to libc.
         "TSAN_OPTIONS": "ignore_noninstrumented_modules=1",
         "KIMGSHIM_REPORT": tmp_path,
