@@ -1,6 +1,6 @@
 /* For each image file, prints a line with the rules' answer and then the driver's: the error, and the chosen image.
  * Every image holds one kernel that is named after it, which is how the driver's choice shows. */
-#include "base/small_file.h"
+#include "base/files.h"
 #include "verdict/verdict.h"
 
 #include <dlfcn.h>

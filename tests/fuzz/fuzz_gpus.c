@@ -1,11 +1,11 @@
 /* One string, as a list of GPUs, as a driver, and as a version of CUDA or PyTorch. */
-#include "support/fuzz.h"
-
 #include "base/util.h"
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
 #include "catalog/torch_wheels.h"
 #include "host/components.h"
+#include "kimgshim/common/gpu_option.h"
+#include "support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

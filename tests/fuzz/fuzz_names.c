@@ -1,12 +1,11 @@
 /* One string, as each kind of name: a kernel, an argument, a path, and text to show. */
-#include "support/fuzz.h"
-
 #include "base/demangle.h"
 #include "base/util.h"
 #include "host/secrets.h"
-#include "kimgshim/check/input/names.h"
+#include "kimgshim/check/input/file.h"
 #include "kimgshim/report/redact.h"
 #include "output/json.h"
+#include "support/fuzz.h"
 
 static void as_kernel(const char *name, size_t limit)
 {

@@ -1,8 +1,7 @@
 /* CPython's line tables, in each of their formats. The input is a first line, an offset, and the table. */
-#include "support/fuzz.h"
-
 #include "image/bytes.h"
-#include "runtime/python_lines.h"
+#include "runtime/python.h"
+#include "support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

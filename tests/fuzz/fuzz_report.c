@@ -1,10 +1,8 @@
 /* A saved report: read, judged again, merged, and written as Markdown, as JSON and as the shim's message. */
-#include "support/fuzz.h"
-
 #include "kimgshim/common/read_report.h"
-#include "kimgshim/report/markdown.h"
-#include "kimgshim/report/merged.h"
+#include "kimgshim/report/render.h"
 #include "output/message.h"
+#include "support/fuzz.h"
 
 #include <limits.h>
 #include <string.h>

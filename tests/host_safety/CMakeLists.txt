@@ -6,7 +6,7 @@ set_target_properties(shim_rationed PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_
 
 # A shim under ThreadSanitizer. The sanitizer finds libc through dlsym before it can run any code that it has marked.
 file(GLOB sanitized CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/shim/*/*/*.[cS])
-set(plain ${preload}/hooks/dlfcn.c ${preload}/hooks/next.c ${preload}/hooks/trampolines.c
+set(plain ${preload}/hooks/dlfcn.c ${preload}/hooks/trampolines.c
           ${PROJECT_SOURCE_DIR}/shim/core/base/dynamic.c)
 list(REMOVE_ITEM sanitized ${plain})
 set_source_files_properties(${sanitized} PROPERTIES COMPILE_OPTIONS "-fsanitize=thread;-O1")

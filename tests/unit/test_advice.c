@@ -1,7 +1,6 @@
 #include "support/unit.h"
 
 #include "advice/advice.h"
-#include "advice/explain.h"
 #include "base/util.h"
 #include "support/findings.h"
 

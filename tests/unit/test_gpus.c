@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
+#include "kimgshim/common/gpu_option.h"
 
 static void gpus_are_read_as_people_type_them(void **state)
 {

@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "advice/explain.h"
+#include "advice/advice.h"
 #include "base/files.h"
 #include "base/util.h"
 #include "package/identify.h"

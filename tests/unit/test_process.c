@@ -1,6 +1,7 @@
 #include "support/unit.h"
 
 #include "base/util.h"
+#include "host/components.h"
 #include "host/process.h"
 #include "support/scratch.h"
 

@@ -1,6 +1,8 @@
 #include "support/unit.h"
 
 #include "base/util.h"
+#include "diagnose/save.h"
+#include "host/process.h"
 #include "kimgshim/common/read_report.h"
 #include "output/schema.h"
 #include "support/images.h"

@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
+#include "kimgshim/common/gpu_option.h"
 #include "support/images.h"
 #include "verdict/verdict.h"
 

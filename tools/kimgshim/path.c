@@ -1,6 +1,5 @@
 /* kimgshim path: prints where the shim is. */
 #include "base/util.h"
-#include "kimgshim/common/alias.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/install.h"
 

@@ -4,6 +4,7 @@
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
 #include "host/components.h"
+#include "host/process.h"
 #include "output/phrases.h"
 
 static void advise_unsetting(struct plan *plan, const struct situation *situation)

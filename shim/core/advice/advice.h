@@ -3,6 +3,9 @@
 
 #include "advice/context.h"
 
+/* Fills the finding's second half. `report` gives the circumstances: the other GPUs, the machine, what is loaded. */
+void finding_explain(struct arena *arena, const struct report *report, struct finding *finding);
+
 enum {
     MOST_STEPS = 3
 };

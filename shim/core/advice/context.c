@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "catalog/architectures.h"
 #include "host/components.h"
+#include "host/process.h"
 #include "output/phrases.h"
 
 bool toolkit_cannot_target(unsigned toolkit, unsigned sm)

@@ -1,8 +1,212 @@
-#include "advice/explain.h"
-
 #include "advice/advice.h"
-#include "advice/why.h"
 #include "base/demangle.h"
+#include "base/util.h"
+#include "catalog/drivers.h"
+#include "output/phrases.h"
+
+/* The image that the verdict is about, by name. */
+struct named {
+    char name[IMAGE_NAME_SIZE];
+};
+
+static struct named name_of(const struct image *image)
+{
+    struct named named;
+    image_name(image, named.name);
+    return named;
+}
+
+static const struct image *oldest_of_kind(const struct module *module, enum image_kind kind, unsigned above)
+{
+    const struct image *oldest = NULL;
+    for (size_t i = 0; i < module->image_count; i++) {
+        const struct image *image = &module->images[i];
+        if (image->kind == kind && image->sm > above && (!oldest || image->sm < oldest->sm))
+            oldest = image;
+    }
+    return oldest;
+}
+
+/* Ends a sentence about machine code by saying why PTX does not step in. */
+static void add_why_no_ptx(struct text *out, const struct situation *situation)
+{
+    const struct image *ptx = oldest_of_kind(situation->verdict.module, IMAGE_PTX, 0);
+    if (!ptx)
+        text_add(out, ", and there is no PTX to compile");
+    else if (image_fit(ptx, &situation->finding->target) == FIT_FOR_NEWER_GPU)
+        text_addf(out, ", and %s is newer than the GPU", name_of(ptx).name);
+    else if (image_fit(ptx, &situation->finding->target) == FIT_SUFFIX)
+        text_addf(out, ", and %s is tied to another GPU", name_of(ptx).name);
+    else
+        text_addf(out, ", and the driver cannot use %s either", name_of(ptx).name);
+}
+
+static void add_likely_history(struct text *out, const struct situation *situation)
+{
+    if (toolkit_cannot_target(situation->toolkit, situation->sm))
+        text_addf(out, "; it was built with CUDA %u.%u, which cannot target sm_%u", DOTTED(situation->toolkit),
+                  situation->sm);
+    else if (situation->prebuilt || situation->finding->origin != ORIGIN_LIBRARY || situation->verdict.image->suffix)
+        return;
+    else if (is_nvcc_default(situation))
+        text_addf(out, "; sm_%u is nvcc's default, so the build may not have named an architecture",
+                  situation->verdict.image->sm);
+    else if (module_lone_sm(&situation->finding->module))
+        text_add(out, "; a lone architecture usually means a build on another GPU, or with none visible");
+}
+
+static void bad_image(struct text *out, const struct situation *situation)
+{
+    const struct module *module = situation->verdict.module;
+    if (module->format == MODULE_UNRECOGNISED)
+        text_add(out, "the bytes are not a fatbin, a cubin or PTX");
+    else
+        text_addf(out, "the image is damaged: %s", module->damage);
+}
+
+static void kernel_not_in_image(struct text *out, const struct situation *situation)
+{
+    const struct image *holder = oldest_with_kernel(situation->verdict.module);
+    text_addf(out, "the driver picks the %s image, and this kernel was compiled out of it",
+              name_of(situation->verdict.image).name);
+    if (holder)
+        text_addf(out, "; the %s image has it", name_of(holder).name);
+}
+
+static void jit_forced(struct text *out, const struct situation *situation)
+{
+    text_addf(out, "%s fits, but %s makes the driver ignore machine code", name_of(situation->verdict.image).name,
+              jit_variable(situation));
+    add_why_no_ptx(out, situation);
+}
+
+static void jit_disabled(struct text *out, const struct situation *situation)
+{
+    text_addf(out, "only the PTX for %s can serve, and %s forbids compiling it", name_of(situation->verdict.image).name,
+              jit_variable(situation));
+}
+
+static void jit_missing(struct text *out, const struct situation *situation)
+{
+    text_addf(out, "the code must be compiled for this GPU as it loads, and the driver cannot find %s, which does that",
+              missing_jit_library(situation));
+}
+
+static void ptx_shadowed(struct text *out, const struct situation *situation)
+{
+    const struct module *module = situation->verdict.module;
+    const struct image *usable = module->images, *picked = situation->verdict.image;
+    while (image_fit(usable, &situation->finding->target) != FIT_USABLE)
+        usable++;
+    bool tied = image_fit(picked, &situation->finding->target) == FIT_SUFFIX;
+    text_addf(out, "%s would work, but this driver picks %s, which is %s", name_of(usable).name, name_of(picked).name,
+              tied ? "tied to another GPU" : "too new for it to read");
+}
+
+static void ptx_too_new(struct text *out, const struct situation *situation)
+{
+    const struct image *image = situation->verdict.image;
+    const struct driver_release *driver = driver_for_cuda(situation->finding->target.cuda);
+    text_addf(out, "the PTX for %s fits, but it is version %u.%u, from CUDA %u.%u", name_of(image).name,
+              image->version / 100, image->version % 100, DOTTED(cuda_of_ptx_isa(image->version)));
+    if (driver && situation->finding->target.cuda)
+        text_addf(out, ", and this driver reads only up to %u.%u", driver->ptx_isa / 100, driver->ptx_isa % 100);
+    else
+        text_add(out, ", which is newer than the driver");
+}
+
+static void driver_too_old(struct text *out, const struct situation *situation)
+{
+    const struct image *image = situation->verdict.image;
+    text_addf(out, "%s fits, but only a driver for CUDA %u.%u or later can read its format", name_of(image).name,
+              DOTTED(image_oldest_driver(image)));
+}
+
+static void jetson(struct text *out, const struct situation *situation)
+{
+    text_add(out, "with this driver a Jetson runs only its own machine code");
+    add_why_no_ptx(out, situation);
+}
+
+static void arch_specific(struct text *out, const struct situation *situation)
+{
+    const struct image *image = situation->verdict.image;
+    if (image->suffix == 'a')
+        text_addf(out, "%s would fit, but its 'a' ties it to capability %u.%u alone", name_of(image).name,
+                  DOTTED(image->sm));
+    else
+        text_addf(out, "%s would fit, but its 'f' ties it to the %u.x family", name_of(image).name, image->sm / 10);
+}
+
+static void add_why_older_code_fails(struct text *out, const struct situation *situation)
+{
+    const struct image *image = situation->verdict.image;
+    bool for_jetson = image_fit(image, &situation->finding->target) == FIT_JETSON;
+    text_addf(out, "%s %s", name_of(image).name,
+              for_jetson ? "is for a Jetson" : "machine code does not run on a later generation");
+    add_why_no_ptx(out, situation);
+    add_likely_history(out, situation);
+}
+
+static void gpu_too_new(struct text *out, const struct situation *situation)
+{
+    text_add(out, "the GPU is newer than every image: ");
+    add_why_older_code_fails(out, situation);
+}
+
+static void gpu_too_old(struct text *out, const struct situation *situation)
+{
+    text_addf(out, "the GPU is older than every image, the oldest of which is %s",
+              name_of(situation->verdict.image).name);
+    add_likely_history(out, situation);
+}
+
+static void not_built(struct text *out, const struct situation *situation)
+{
+    text_addf(out, "the build skips sm_%u: ", situation->sm);
+    add_why_older_code_fails(out, situation);
+}
+
+static void unknown(struct text *out, const struct situation *situation)
+{
+    const struct verdict *verdict = &situation->verdict;
+    if (!situation->sm)
+        text_add(out, "unknown, since the GPU is not known");
+    else if (verdict->cause == CAUSE_NONE && verdict->image->kind == IMAGE_PTX &&
+             situation->finding->error == LOAD_INVALID_PTX)
+        text_addf(out, "the PTX for %s fits this GPU, but the driver could not compile it",
+                  name_of(verdict->image).name);
+    else if (verdict->cause == CAUSE_NONE)
+        text_addf(out, "unknown; by the known rules %s should load", name_of(verdict->image).name);
+    else if (verdict->image)
+        text_add(out, "no readable image fits, and one is of a kind that kimgshim cannot read");
+    else if (oldest_of_kind(verdict->module, IMAGE_LTO, 0))
+        text_add(out, "it holds only link-time code, which must be linked before it can load");
+    else
+        text_add(out, "unknown, since no image could be read");
+}
+
+static void why_write(struct text *out, const struct situation *situation)
+{
+    static void (*const reasons[])(struct text *, const struct situation *) = {
+        [CAUSE_NONE] = unknown,
+        [CAUSE_BAD_IMAGE] = bad_image,
+        [CAUSE_KERNEL_NOT_IN_IMAGE] = kernel_not_in_image,
+        [CAUSE_JIT_FORCED] = jit_forced,
+        [CAUSE_JIT_DISABLED] = jit_disabled,
+        [CAUSE_JIT_MISSING] = jit_missing,
+        [CAUSE_PTX_SHADOWED] = ptx_shadowed,
+        [CAUSE_PTX_TOO_NEW] = ptx_too_new,
+        [CAUSE_DRIVER_TOO_OLD] = driver_too_old,
+        [CAUSE_JETSON] = jetson,
+        [CAUSE_ARCH_SPECIFIC] = arch_specific,
+        [CAUSE_GPU_TOO_NEW] = gpu_too_new,
+        [CAUSE_GPU_TOO_OLD] = gpu_too_old,
+        [CAUSE_NOT_BUILT] = not_built,
+        [CAUSE_UNKNOWN] = unknown,
+    };
+    reasons[situation->finding->cause](out, situation);
+}
 
 static enum cause cause_of(const struct finding *finding)
 {

@@ -4,6 +4,10 @@
 #include <stdbool.h>
 #include <string.h>
 
+/* uthash must not end the process when memory runs out, so include it only through this header. */
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 static inline bool starts_with(const char *string, const char *prefix)
@@ -29,3 +33,6 @@ static inline const char *file_name_of(const char *path)
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
+
+/* After HASH_ADD: whether the item went in. If not, the caller must still free it. */
+#define HASH_ADDED(item) ((item)->hh.tbl != NULL)

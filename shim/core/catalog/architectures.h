@@ -23,15 +23,3 @@ bool sm_is_jetson(unsigned sm);
 
 /* CUDA 13 renamed Thor from 101 to 110. Gives the newer name. */
 unsigned sm_canonical(unsigned sm);
-
-struct gpu_choice {
-    unsigned sm;
-    const char *product; /* the table's spelling, if the GPU was given by name; else NULL */
-};
-
-/* Reads one GPU as people type it: "sm_86", "86", "8.6", "rtx3090", "NVIDIA GeForce RTX 3090".
- * If it cannot, appends a sentence to `complaint` that quotes the text, unescaped, and offers the nearest names. */
-bool gpu_parse(const char *text, struct gpu_choice *gpu, struct text *complaint);
-
-/* Reads a list with commas or semicolons, and appends to the *count in `gpus`, repeats included. */
-bool gpu_parse_list(const char *text, struct gpu_choice *gpus, size_t capacity, size_t *count, struct text *complaint);

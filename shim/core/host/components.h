@@ -3,6 +3,12 @@
 
 #include "model/report.h"
 
+/* From the paths of the loaded objects, those that are parts of CUDA, in order of name. */
+void components_describe(struct arena *arena, const struct strings *loaded, struct report *report);
+
+/* Whether components_describe would want this path. Reads no file. */
+bool is_component(const char *path);
+
 /* The release that built the module, major * 10 + minor; 0 if its images do not tell. */
 unsigned module_toolkit(const struct module *module);
 

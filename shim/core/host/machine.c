@@ -1,8 +1,7 @@
 /* What kind of system this is: distribution, Jetson, WSL, container. */
-#include "host/process.h"
-
-#include "base/small_file.h"
+#include "base/files.h"
 #include "base/util.h"
+#include "host/process.h"
 
 #include <unistd.h>
 

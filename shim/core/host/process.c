@@ -1,13 +1,111 @@
 #include "host/process.h"
 
+#include "base/files.h"
 #include "base/objects.h"
-#include "base/small_file.h"
+#include "base/util.h"
+#include "host/components.h"
 #include "host/secrets.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+
+/* These, and every CUDA_*. */
+static const char *const saved_names[] = {
+    /* Where code is looked for. */
+    "LD_LIBRARY_PATH", "LD_PRELOAD", "CONDA_PREFIX", "VIRTUAL_ENV", "PYTHONPATH", "TRITON_PTXAS_PATH",
+    /* Which GPUs are seen. */
+    "NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES", "SIMGPU",
+    /* Which architectures are built. */
+    "TORCH_CUDA_ARCH_LIST", "CUDAARCHS", "CMAKE_CUDA_ARCHITECTURES", "FLASH_ATTN_CUDA_ARCHS",
+    "FLASH_ATTENTION_FORCE_BUILD", "FORCE_CUDA", "FLASHINFER_CUDA_ARCH_LIST", "NVTE_CUDA_ARCHS",
+    "CUPY_NVCC_GENERATE_CODE", "HERMETIC_CUDA_COMPUTE_CAPABILITIES", "TCNN_CUDA_ARCHITECTURES", "NVCC_GENCODE"};
+
+/* Innermost launcher first: torchrun is often started by mpirun or srun, whose variables it passes on. */
+static const struct {
+    const char *variable, *companion, *launcher;
+} rank_sources[] = {
+    {"RANK", "WORLD_SIZE", "torchrun"},
+    {"OMPI_COMM_WORLD_RANK", NULL, "mpi"},
+    {"MV2_COMM_WORLD_RANK", NULL, "mpi"},
+    {"PMIX_RANK", NULL, "mpi"},
+    {"PMI_RANK", NULL, "mpi"},
+    {"SLURM_PROCID", NULL, "slurm"},
+};
+
+static const char *value_if_named(const char *variable, const char *name)
+{
+    return starts_with(variable, name) && variable[strlen(name)] == '=' ? variable + strlen(name) + 1 : NULL;
+}
+
+static const char *find_variable(char *const *variables, const char *name)
+{
+    const char *value = NULL;
+    while (*variables && !value)
+        value = value_if_named(*variables++, name);
+    return value;
+}
+
+const char *report_variable(const struct report *report, const char *name)
+{
+    const char *value = NULL;
+    for (size_t i = 0; i < report->environment.count && !value; i++)
+        value = value_if_named(report->environment.items[i], name);
+    return value;
+}
+
+static bool is_saved(const char *variable)
+{
+    if (variable[strspn(variable, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")] != '=')
+        return false;
+    for (size_t i = 0; i < COUNT_OF(saved_names); i++)
+        if (value_if_named(variable, saved_names[i]))
+            return true;
+    return starts_with(variable, "CUDA_");
+}
+
+static struct rank parse_rank(const char *digits)
+{
+    unsigned long long number = 0;
+    const char *end = digits;
+    for (; *end >= '0' && *end <= '9' && number <= INT_MAX; end++)
+        number = number * 10 + (unsigned)(*end - '0');
+    return end > digits && !*end && number <= INT_MAX ? (struct rank){true, (unsigned)number} : (struct rank){0};
+}
+
+static void find_rank(char *const *variables, struct process *process)
+{
+    process->rank = (struct rank){0};
+    for (size_t i = 0; i < COUNT_OF(rank_sources) && !process->rank.known; i++) {
+        const char *value = find_variable(variables, rank_sources[i].variable);
+        if (value && (!rank_sources[i].companion || find_variable(variables, rank_sources[i].companion)))
+            process->rank = parse_rank(value);
+        process->launcher = process->rank.known ? rank_sources[i].launcher : NULL;
+    }
+}
+
+static int compare_variables(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void environment_describe(struct arena *arena, char *const *variables, struct report *report)
+{
+    static char *const none[] = {NULL};
+    if (!variables) /* after clearenv() */
+        variables = none;
+    find_rank(variables, &report->process);
+    report->process.home = arena_strdup(arena, find_variable(variables, "HOME"));
+    struct strings *saved = &report->environment;
+    *saved = (struct strings){0};
+    for (; *variables; variables++)
+        if (is_saved(*variables))
+            strings_add(arena, saved, mask_secrets(arena, *variables));
+    if (saved->count)
+        qsort(saved->items, saved->count, sizeof *saved->items, compare_variables);
+}
 
 enum {
     COMMAND_LIMIT = 32 * 1024

@@ -1,7 +1,7 @@
 #include "image/cubin.h"
 
 #include "image/bytes.h"
-#include "image/sections.h"
+#include "image/elf.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,6 @@
 /* A cubin: an ELF file of machine code for one architecture. */
 #pragma once
 
-#include "image/definition.h"
 #include "image/module.h"
 
 /* Whether these first bytes of a file are a cubin's. */

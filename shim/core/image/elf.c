@@ -1,10 +1,204 @@
 #include "image/elf.h"
 
-#include "image/sections.h"
+#include "base/text.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    STRING_LIMIT = 1 << 20, /* real mangled names reach a few thousand bytes */
+    SYMBOLS_PER_BATCH = 1024,
+};
+
+bool is_elf64(const void *bytes, size_t size)
+{
+    const unsigned char *ident = bytes;
+    return size > EI_DATA && memcmp(ident, ELFMAG, SELFMAG) == 0 && ident[EI_CLASS] == ELFCLASS64 &&
+           ident[EI_DATA] == ELFDATA2LSB;
+}
+
+static bool set_cut_short(struct fault *fault, const struct source *source, const char *what, uint64_t offset,
+                          uint64_t size)
+{
+    if (source->size == SOURCE_SIZE_UNKNOWN || source_holds(source, offset, size))
+        return fault_set(fault, FAULT_DAMAGE, "%s at 0x%" PRIx64 " cannot be read", what, offset);
+    return fault_set(fault, FAULT_DAMAGE,
+                     "%s at 0x%" PRIx64 " claims %" PRIu64 " bytes, but the file ends at 0x%" PRIx64, what, offset,
+                     size, source->size);
+}
+
+/* The copy ends in an added NUL. */
+static void *read_table(const struct source *source, const char *what, uint64_t offset, uint64_t size,
+                        struct fault *fault)
+{
+    if (!source_holds(source, offset, size)) {
+        set_cut_short(fault, source, what, offset, size);
+        return NULL;
+    }
+    if (size > SECTION_TABLE_LIMIT) {
+        fault_set(fault, FAULT_UNSUPPORTED, "%s at 0x%" PRIx64 " has %" PRIu64 " bytes, over the limit of %d MiB", what,
+                  offset, size, SECTION_TABLE_LIMIT >> 20);
+        return NULL;
+    }
+    char *table = malloc(size + 1);
+    if (!table) {
+        fault_no_memory(fault);
+        return NULL;
+    }
+    if (!source_read(source, offset, table, size)) {
+        free(table);
+        set_cut_short(fault, source, what, offset, size);
+        return NULL;
+    }
+    table[size] = '\0';
+    return table;
+}
+
+static bool read_names(struct sections *sections, struct fault *fault)
+{
+    size_t index = sections->header.e_shstrndx == SHN_XINDEX ? sections->table[0].sh_link : sections->header.e_shstrndx;
+    if (index == SHN_UNDEF)
+        return true;
+    if (index >= sections->count)
+        return fault_set(fault, FAULT_DAMAGE, "ELF header puts the section names in section %zu of %zu", index,
+                         sections->count);
+    const Elf64_Shdr *names = &sections->table[index];
+    sections->names = read_table(sections->source, "ELF section name table", names->sh_offset, names->sh_size, fault);
+    sections->names_size = sections->names ? names->sh_size : 0;
+    return sections->names != NULL;
+}
+
+bool sections_open(struct sections *sections, const struct source *source, struct fault *fault)
+{
+    *sections = (struct sections){.source = source};
+    Elf64_Ehdr *header = &sections->header;
+    if (!source_read(source, 0, header, sizeof *header))
+        return set_cut_short(fault, source, "ELF header", 0, sizeof *header);
+    if (!is_elf64(header, sizeof *header))
+        return fault_set(fault, FAULT_DAMAGE, "no 64-bit little-endian ELF header");
+    if (header->e_shoff == 0)
+        return true;
+    if (header->e_shentsize != sizeof(Elf64_Shdr))
+        return fault_set(fault, FAULT_DAMAGE, "ELF header gives section headers of %u bytes, not %zu",
+                         header->e_shentsize, sizeof(Elf64_Shdr));
+
+    uint64_t count = header->e_shnum;
+    if (count == 0) { /* too many for the header's field */
+        Elf64_Shdr first;
+        if (!source_read(source, header->e_shoff, &first, sizeof first))
+            return set_cut_short(fault, source, "ELF section table", header->e_shoff, sizeof first);
+        count = first.sh_size < UINT32_MAX ? first.sh_size : UINT32_MAX;
+    }
+    if (count == 0)
+        return true;
+    sections->table = read_table(source, "ELF section table", header->e_shoff, count * sizeof(Elf64_Shdr), fault);
+    if (!sections->table)
+        return false;
+    sections->count = count;
+    return read_names(sections, fault);
+}
+
+void sections_close(struct sections *sections)
+{
+    free(sections->table);
+    free(sections->names);
+    *sections = (struct sections){0};
+}
+
+const char *section_name(const struct sections *sections, const Elf64_Shdr *section)
+{
+    return section->sh_name < sections->names_size ? sections->names + section->sh_name : "";
+}
+
+const Elf64_Shdr *section_named(const struct sections *sections, const char *name)
+{
+    for (size_t i = 0; i < sections->count; i++)
+        if (strcmp(section_name(sections, &sections->table[i]), name) == 0)
+            return &sections->table[i];
+    return NULL;
+}
+
+bool section_is_whole(const struct sections *sections, const Elf64_Shdr *section, struct fault *fault)
+{
+    if (source_holds(sections->source, section->sh_offset, section->sh_size))
+        return true;
+    char what[48];
+    snprintf(what, sizeof what, "ELF section %s", section_name(sections, section));
+    return set_cut_short(fault, sections->source, what, section->sh_offset, section->sh_size);
+}
+
+bool symbols_open(struct symbols *symbols, const struct sections *sections, struct fault *fault)
+{
+    *symbols = (struct symbols){0};
+    const Elf64_Shdr *table = NULL;
+    for (size_t i = 0; i < sections->count && !table; i++)
+        if (sections->table[i].sh_type == SHT_SYMTAB)
+            table = &sections->table[i];
+    if (!table)
+        return true;
+    if (!section_is_whole(sections, table, fault))
+        return false;
+    if (table->sh_link >= sections->count)
+        return fault_set(fault, FAULT_DAMAGE, "ELF symbol table puts its names in section %u of %zu", table->sh_link,
+                         sections->count);
+    symbols->batch = malloc(SYMBOLS_PER_BATCH * sizeof *symbols->batch);
+    if (!symbols->batch)
+        return fault_no_memory(fault);
+    const Elf64_Shdr *names = &sections->table[table->sh_link];
+    symbols->table = source_slice(sections->source, table->sh_offset, table->sh_size);
+    symbols->names = source_slice(sections->source, names->sh_offset, names->sh_size);
+    return true;
+}
+
+void symbols_close(struct symbols *symbols)
+{
+    free(symbols->batch);
+    *symbols = (struct symbols){0};
+}
+
+const Elf64_Sym *symbols_next(struct symbols *symbols, struct fault *fault)
+{
+    if (symbols->batch_index == symbols->batch_count) {
+        uint64_t left = (symbols->table.size - symbols->next) / sizeof(Elf64_Sym);
+        size_t count = left < SYMBOLS_PER_BATCH ? left : SYMBOLS_PER_BATCH;
+        if (count == 0)
+            return NULL;
+        if (!source_read(&symbols->table, symbols->next, symbols->batch, count * sizeof(Elf64_Sym))) {
+            fault_set(fault, FAULT_DAMAGE, "ELF symbol table is cut short");
+            return NULL;
+        }
+        symbols->next += count * sizeof(Elf64_Sym);
+        symbols->batch_index = 0;
+        symbols->batch_count = count;
+    }
+    return &symbols->batch[symbols->batch_index++];
+}
+
+char *string_at(struct window *strings, uint64_t offset, struct fault *fault)
+{
+    struct text string = {0};
+    for (uint64_t at = offset; at - offset < STRING_LIMIT;) {
+        const char *bytes = (const char *)window_at(strings, at, 1);
+        if (!bytes)
+            break;
+        size_t available = strings->length - (at - strings->offset);
+        size_t length = strnlen(bytes, available);
+        text_add_bytes(&string, bytes, length < available ? length + 1 : length);
+        if (string.failed) {
+            text_free(&string);
+            fault_no_memory(fault);
+            return NULL;
+        }
+        if (length < available)
+            return string.data;
+        at += length;
+    }
+    text_free(&string);
+    fault_set(fault, FAULT_DAMAGE, "name at 0x%" PRIx64 " of an ELF string table has no end", offset);
+    return NULL;
+}
 
 /* Each is far above real files, and bounds the work on a damaged one. */
 enum {

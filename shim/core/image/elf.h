@@ -3,6 +3,56 @@
 
 #include "base/arena.h"
 #include "base/source.h"
+#include "image/parse_error.h"
+
+#include <elf.h>
+
+enum {
+    SECTION_TABLE_LIMIT = 64 << 20 /* bytes of the table, and of its names: a million sections */
+};
+
+struct sections {
+    const struct source *source;
+    Elf64_Ehdr header;
+    Elf64_Shdr *table;
+    size_t count;
+    char *names;
+    size_t names_size;
+};
+
+/* Whether these first bytes of a file are those of the only kind of ELF file that can hold CUDA code today. */
+bool is_elf64(const void *bytes, size_t size);
+
+/* Reads the section table, which may be empty. Call sections_close whatever the result. */
+bool sections_open(struct sections *sections, const struct source *source, struct fault *fault);
+void sections_close(struct sections *sections);
+
+/* "" if the section has no readable name. */
+const char *section_name(const struct sections *sections, const Elf64_Shdr *section);
+
+/* The first section of that name, or NULL. */
+const Elf64_Shdr *section_named(const struct sections *sections, const char *name);
+
+/* False, after setting `fault`, if the section reaches beyond the file. */
+bool section_is_whole(const struct sections *sections, const Elf64_Shdr *section, struct fault *fault);
+
+/* The full symbol table, read a batch at a time. */
+struct symbols {
+    struct source table, names;
+    uint64_t next;
+    size_t batch_index, batch_count;
+    Elf64_Sym *batch;
+};
+
+/* A file without a table has no symbols. Call symbols_close whatever the result. */
+bool symbols_open(struct symbols *symbols, const struct sections *sections, struct fault *fault);
+void symbols_close(struct symbols *symbols);
+
+/* Valid until the next call. NULL at the end, and after setting `fault`. */
+const Elf64_Sym *symbols_next(struct symbols *symbols, struct fault *fault);
+
+/* The NUL-terminated string at `offset`, for the caller to free; NULL after setting `fault`. */
+char *string_at(struct window *strings, uint64_t offset, struct fault *fault);
 
 struct elf_identity {
     const char *build_id; /* hexadecimal, or NULL */

@@ -26,3 +26,12 @@ bool fatbin_open(struct fatbin *fatbin, struct window *window, uint64_t offset, 
 
 /* Appends the next entry's image to `module`. False at the end, and after setting `fault`. */
 bool fatbin_next(struct fatbin *fatbin, struct arena *arena, struct module *module, struct fault *fault);
+
+struct payload {
+    struct source source;
+    void *unpacked;
+};
+
+/* Call payload_close whatever the result. */
+bool payload_open(struct payload *payload, const struct source *source, const struct image *image, struct fault *fault);
+void payload_close(struct payload *payload);

@@ -29,6 +29,15 @@ enum {
 #define SECTION_OF_PARTS "__nv_relfatbin"
 #define SECTION_OF_WRAPPERS ".nvFatBinSegment"
 
+/* The record in SECTION_OF_WRAPPERS that marks a fatbin as device-linked (-rdc). */
+#define WRAPPER_SIGNATURE_OF_LINKED "\xb1\x43\x62\x46\x02\x00\x00\x00"
+
+enum {
+    WRAPPER_SIZE = 24,
+    WRAPPER_SIGNATURE_SIZE = 8,
+    WRAPPER_FATBIN_ADDRESS = 8, /* the offset of that field */
+};
+
 /* Functions here that return bool fail only when memory runs out. */
 
 /* Reads the entry headers in a host ELF file's standard sections. */

@@ -2,7 +2,6 @@
 
 #include "image/cubin.h"
 #include "image/fatbin.h"
-#include "image/payload.h"
 #include "image/ptx.h"
 
 #include <inttypes.h>

@@ -91,3 +91,15 @@ enum {
 
 /* Writes "sm_90a", "compute_80" or the like, and returns `name`. */
 const char *image_name(const struct image *image, char name[IMAGE_NAME_SIZE]);
+
+enum definition {
+    DEFINES_KERNEL,
+    DEFINES_VARIABLE,
+    DEFINES_MANAGED_VARIABLE,
+};
+
+/* Gets each mangled name, valid during the call. Returns whether to go on, and may set `fault`. */
+struct definition_visitor {
+    bool (*visit)(void *context, enum definition definition, const char *name, struct fault *fault);
+    void *context;
+};

@@ -1,7 +1,6 @@
 /* PTX: assembly text that the driver compiles. It ends at a NUL, or with the source. */
 #pragma once
 
-#include "image/definition.h"
 #include "image/module.h"
 
 /* Describes the PTX that starts the source. If the source is not PTX, returns false and leaves `fault` alone. */

@@ -59,20 +59,3 @@ struct report {
     struct component *components;
     size_t component_count;
 };
-
-/* Fills in, afresh, what can be learnt about this process without CUDA. Reads files; runs nothing. */
-void report_describe_process(struct arena *arena, struct report *report);
-
-/* The value of a saved variable, or NULL. */
-const char *report_variable(const struct report *report, const char *name);
-
-/* Which file a process last saved. Starts as {0}, and may be kept across fork. */
-struct report_file {
-    unsigned number;
-    uint64_t inode, modified;
-};
-
-/* Writes FOLDER/kimgshim-HOST-PID.json, whole or not at all, making the folder if need be. It replaces only the file
- * that `file` remembers: if another process has the name, "-2", "-3" and so on follow the pid. Returns 0 or an errno.
- */
-int report_save(const struct report *report, const char *folder, struct report_file *file);

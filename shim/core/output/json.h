@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "model/report.h"
 
 #include <jansson.h>
 
@@ -17,6 +18,14 @@ json_t *json_of_names(const struct strings *names);
 
 /* The name that json_of_name made this string from; NULL when memory ran out. */
 const char *name_of_json(struct arena *arena, const json_t *string);
+
+struct field;
+
+/* A new object; NULL when memory ran out. */
+json_t *json_of_record(const struct field *fields, const void *record);
+
+/* The whole saved form of a report, as a new object; NULL when memory ran out. */
+json_t *json_of_report(const struct report *report);
 
 /* Appends the value, indented, and a newline. */
 void text_add_json(struct text *text, const json_t *value);

@@ -18,3 +18,11 @@ void wording_dotted(struct text *out, unsigned number);
 
 /* The two numbers for a "%u.%u". */
 #define DOTTED(number) (number) / 10, (number) % 10
+
+struct passed_over {
+    struct image image; /* first, so that it can stand for the image */
+    const char *why;
+};
+
+/* One for each image of the finding's module, and for each different one in its parts. */
+struct passed_over *images_passed_over(struct arena *arena, const struct finding *finding, size_t *count);

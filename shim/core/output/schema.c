@@ -2,7 +2,7 @@
 #include "output/schema.h"
 
 #include "base/util.h"
-#include "output/passed_over.h"
+#include "output/phrases.h"
 
 #define NAMES(function, ...)                                  \
     const char *function(unsigned value)                      \

@@ -45,12 +45,6 @@ struct field {
 
 extern const struct field report_fields[], finding_fields[];
 
-/* A new object; NULL when memory ran out. */
-json_t *json_of_record(const struct field *fields, const void *record);
-
-/* The whole saved form of a report, as a new object; NULL when memory ran out. */
-json_t *json_of_report(const struct report *report);
-
 /* NULL for a value that has no name. */
 const char *severity_name(unsigned value);
 const char *installer_name(unsigned value);

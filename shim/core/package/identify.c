@@ -1,9 +1,8 @@
-#include "advice/explain.h"
+#include "package/identify.h"
 
 #include "base/files.h"
 #include "base/util.h"
 #include "image/elf.h"
-#include "package/identify.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -4,6 +4,9 @@
 
 #include "model/finding.h"
 
+/* Reads the file at library->path and the package records around it, for its build id, owner and links. */
+void library_identify(struct arena *arena, struct library *library);
+
 /* owner_python.c: pip and uv. */
 bool owner_find_wheel(struct arena *arena, const char *path, struct library *library);
 bool owner_find_editable(struct arena *arena, const char *path, struct library *library);

@@ -1,9 +1,7 @@
 /* Files that the user built: where from, and what could defeat a rebuild. */
-#include "package/identify.h"
-
 #include "base/files.h"
-#include "base/small_file.h"
 #include "base/util.h"
+#include "package/identify.h"
 
 enum {
     DEEPEST_IN_BUILD = 6 /* folders between the top of a build and its products */

@@ -1,11 +1,9 @@
 /* Files that pip or uv installed, and what else is in their environment. */
-#include "package/identify.h"
-
 #include "base/files.h"
 #include "base/objects.h"
-#include "base/small_file.h"
 #include "base/util.h"
 #include "host/components.h"
+#include "package/identify.h"
 #include "package/metadata.h"
 
 #include <stdlib.h>

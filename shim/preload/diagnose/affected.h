@@ -2,8 +2,8 @@
  * once for each library and architecture. Call with the lock held. */
 #pragma once
 
-#include "base/hash.h"
 #include "base/objects.h"
+#include "base/util.h"
 #include "model/report.h"
 
 /* Lives as long as the process. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/finding.h"
-#include "track/failure.h"
+#include "track/failure_cache.h"
 
 enum news {
     NEWS_NONE,   /* the failure is not about missing code */

@@ -1,10 +1,10 @@
 #include "diagnose/error_text.h"
 
-#include "advice/explain.h"
+#include "advice/advice.h"
 #include "base/util.h"
 #include "diagnose/driver_log.h"
 #include "diagnose/emit.h"
-#include "diagnose/suspects.h"
+#include "diagnose/lifecycle.h"
 #include "output/message.h"
 #include "runtime/errors.h"
 #include "runtime/lock.h"

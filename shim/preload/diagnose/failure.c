@@ -1,5 +1,5 @@
 /* The path from a failed call to the user. */
-#include "track/failure.h"
+#include "diagnose/failure.h"
 
 #include "diagnose/diagnose.h"
 #include "diagnose/emit.h"

@@ -1,7 +1,7 @@
 /* Every distinct finding of this process, spoken or held. Call with the lock held. */
 #pragma once
 
-#include "base/hash.h"
+#include "base/util.h"
 #include "model/finding.h"
 
 /* Lives as long as the process, since the program may keep its error text. */

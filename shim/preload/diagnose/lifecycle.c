@@ -1,9 +1,9 @@
 #include "diagnose/lifecycle.h"
 
+#include "diagnose/affected.h"
 #include "diagnose/driver_log.h"
 #include "diagnose/emit.h"
 #include "diagnose/findings.h"
-#include "diagnose/suspects.h"
 #include "host/cuda_api.h"
 #include "runtime/errors.h"
 #include "runtime/lock.h"
@@ -16,6 +16,43 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+
+struct search {
+    const char *call, *error_name;
+    int error;
+    const struct device *device;
+};
+
+static bool would_give(const struct judged_library *library, const struct finding *finding)
+{
+    int error = finding->error == ERROR_UNKNOWN ? ERROR_NO_JIT_COMPILER : finding->error;
+    return library->verdict.modules_lacking && judge_module(&finding->module, &finding->target).error == error;
+}
+
+static void name_if_suspect(struct judged_library *library, void *context)
+{
+    const struct search *search = context;
+    struct finding finding = library_finding(library, search->device);
+    finding.suspected = true;
+    finding.call = search->call;
+    finding.error = search->error;
+    finding.error_name = search->error_name;
+    bool cannot_run = library->verdict.state == LIBRARY_MISSING;
+    if (search->error ? would_give(library, &finding) && (cannot_run || !library_dispatches(library->path))
+                      : cannot_run)
+        speak(&finding);
+}
+
+void suspects_of_error(const char *call, int error, const char *error_name)
+{
+    const struct report *machine = gpus_known();
+    for (size_t i = 0; i < machine->device_count; i++) {
+        const struct device *device = &machine->devices[i];
+        struct target target = gpus_target(device);
+        if (gpus_was_opened(device->index))
+            libraries_visit(&target, name_if_suspect, &(struct search){call, error_name, error, device});
+    }
+}
 
 /* Unlike atexit it gives the status, but musl lacks it. */
 #pragma weak on_exit
@@ -34,7 +71,7 @@ static void last_words(int status, void *context)
     (void)context;
     shim_lock();
     if (status != 0 && !findings_spoken() && (!driver_log_is_heard() || driver_log_left_to_runtime()))
-        suspects_of_exit();
+        suspects_of_error(NULL, 0, NULL);
     size_t held = incidents_held();
     if (status != 0 && !findings_spoken() && held)
         output_line(settings()->log, "note",

@@ -4,7 +4,7 @@
 #include "diagnose/kernel_name.h"
 #include "host/cuda_api.h"
 #include "runtime/peek.h"
-#include "track/link_inputs.h"
+#include "track/handles.h"
 #include "track/registry.h"
 
 /* Several modules may register one template's stub. The runtime uses one, and the driver may have shown which. */

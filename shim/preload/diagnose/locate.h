@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/stack.h"
-#include "track/failure.h"
+#include "track/failure_cache.h"
 #include "track/handles.h"
 
 struct culprit {

@@ -1,4 +1,6 @@
 /* Putting a report on disk: whole or not at all, and never in place of another process's. */
+#include "diagnose/save.h"
+
 #include "output/schema.h"
 
 #include <errno.h>

@@ -1,6 +1,9 @@
 /* What the wrappers do with a result. Inline, so that a call that succeeds pays for one comparison. */
 #pragma once
 
+#include "diagnose/error_text.h"
+#include "diagnose/failure.h"
+#include "diagnose/lifecycle.h"
 #include "hooks/trampolines.h"
 #include "runtime/peek.h"
 #include "runtime/routes.h"

@@ -1,5 +1,5 @@
 /* The formats are described in CPython's Objects/lnotab_notes.txt and InternalDocs/code_objects.md. */
-#include "runtime/python_lines.h"
+#include "runtime/python.h"
 
 #include <limits.h>
 

@@ -37,17 +37,3 @@ void watch_unload(const void *handle);
 
 /* The driver's linker has accepted a fatbin, given as an image or a path. */
 void watch_link_input(const void *image, const char *path);
-
-/* A context now exists on this GPU. */
-void watch_device_opened(int device);
-
-/* Failures, with any error code. They may end the process, if KIMGSHIM_ON_ERROR says so. */
-__attribute__((cold)) void watch_use_failed(const char *call, int error, enum api api, enum use use,
-                                            const void *subject, void *stream);
-__attribute__((cold)) void watch_open_failed(const char *call, int error, int device);
-__attribute__((cold)) void watch_load_failed(const char *call, int error, const void *image, const char *path);
-__attribute__((cold)) void watch_lookup_failed(const char *call, int error, enum use use, const void *handle,
-                                               const char *name, enum symbol_kind kind);
-
-/* CUDA's text for an error, or a longer one that lives for ever. */
-const char *watch_error_text(int error, const char *cuda_text);

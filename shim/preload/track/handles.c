@@ -1,6 +1,6 @@
 #include "track/handles.h"
 
-#include "base/hash.h"
+#include "base/util.h"
 #include "host/cuda_api.h"
 #include "runtime/lock.h"
 #include "runtime/peek.h"

@@ -25,3 +25,6 @@ bool loads_visit_failed(const struct object *object, bool (*visit)(const struct 
 bool wrapper_failed_to_load(const void *wrapper);
 
 size_t loads_seen(void);
+
+/* The code of a recent such input that held this kernel; or NULL. Valid while the lock is held. */
+const struct code *left_out_with(const char *kernel);

@@ -1,9 +1,8 @@
-#include "track/link_inputs.h"
-
 #include "base/util.h"
 #include "runtime/lock.h"
 #include "track/devices.h"
 #include "track/events.h"
+#include "track/handles.h"
 
 #include <errno.h>
 

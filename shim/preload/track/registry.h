@@ -2,7 +2,7 @@
  * Registering only appends pointers; nothing is parsed or copied until a call fails. */
 #pragma once
 
-#include "base/hash.h"
+#include "base/util.h"
 #include "track/events.h"
 
 #include <stddef.h>

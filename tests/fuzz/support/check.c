@@ -1,10 +1,9 @@
-#include "fuzz.h"
-
-#include "base/util.h"
 #include "kimgshim/check/check.h"
+#include "base/util.h"
+#include "fuzz.h"
 #include "kimgshim/check/input/file.h"
 #include "kimgshim/check/input/stream.h"
-#include "kimgshim/check/reasons.h"
+#include "kimgshim/check/owners.h"
 
 #include <jansson.h>
 

@@ -1,10 +1,10 @@
-#include "support/findings.h"
+#include "support/unit.h"
 
-#include "base/small_file.h"
+#include "base/files.h"
 #include "base/util.h"
 #include "catalog/architectures.h"
+#include "support/findings.h"
 #include "support/images.h"
-#include "support/unit.h"
 
 #include <stdio.h>
 

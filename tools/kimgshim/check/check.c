@@ -3,10 +3,10 @@
  * walk -> file -> code -> judge fills the survey, going through bundle for each archive; reasons adds
  * owners and advice; text or json shows it. */
 #include "kimgshim/check/check.h"
+
 #include "base/demangle.h"
-#include "kimgshim/check/demangle_check.h"
-#include "kimgshim/check/input/walk.h"
-#include "kimgshim/check/reasons.h"
+#include "kimgshim/check/input/input.h"
+#include "kimgshim/check/owners.h"
 #include "kimgshim/common/cli.h"
 
 #include <locale.h>

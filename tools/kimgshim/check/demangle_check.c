@@ -1,6 +1,5 @@
-#include "kimgshim/check/demangle_check.h"
-
 #include "kimgshim/common/demangle_check.h"
+#include "kimgshim/check/check.h"
 
 /* Appends the names that the record would show. False when memory ran out. */
 static bool gather(struct arena *arena, const struct record *record, size_t gpu_count, struct strings *names)

@@ -1,7 +1,6 @@
-#include "kimgshim/check/judge.h"
-
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
+#include "kimgshim/check/check.h"
 
 #include <inttypes.h>
 

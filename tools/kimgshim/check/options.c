@@ -3,9 +3,9 @@
 #include "base/util.h"
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
-#include "kimgshim/check/input/names.h"
+#include "kimgshim/check/input/file.h"
 #include "kimgshim/common/cli.h"
-#include "kimgshim/common/probe.h"
+#include "kimgshim/common/gpu_option.h"
 #include "kimgshim/common/program.h"
 
 #include <fnmatch.h>

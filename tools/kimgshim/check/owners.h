@@ -29,3 +29,6 @@ void owners_from_listings(struct survey *survey);
 
 /* Gives the survey's records from `first` on their owners, unless they have one. Frees `owners`. */
 void owners_finish(struct owners *owners, struct survey *survey, size_t first);
+
+/* Fills in owners, reasons and fixes, once all the records are there. */
+void reasons_add(struct survey *survey);

@@ -1,10 +1,10 @@
 #include "kimgshim/check/scan.h"
 
+#include "base/files.h"
 #include "base/util.h"
+#include "image/elf.h"
 #include "image/fatbin.h"
-#include "image/sections.h"
-#include "kimgshim/check/document.h"
-#include "kimgshim/check/input/elf_stream.h"
+#include "kimgshim/check/input/input.h"
 #include "kimgshim/check/input/search.h"
 
 #include <stdlib.h>

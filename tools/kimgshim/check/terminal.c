@@ -1,9 +1,12 @@
 #include "kimgshim/check/terminal.h"
 
+#include "base/text.h"
 #include "base/util.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -52,4 +55,48 @@ bool page_finish(struct page *page)
     bool failed = page->line.failed;
     text_free(&page->line);
     return !failed;
+}
+
+#define ERASE_LINE "\r\033[K"
+
+enum {
+    REDRAW_MS = 100,
+    USUAL_WIDTH = 80,
+};
+
+static uint64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+void progress_start(struct progress *progress)
+{
+    struct winsize size = {0};
+    progress->enabled = isatty(STDERR_FILENO) && !same_string(getenv("TERM"), "dumb");
+    if (progress->enabled)
+        ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    progress->width = size.ws_col ? size.ws_col : USUAL_WIDTH;
+}
+
+void progress_show(struct progress *progress, size_t files, const char *path)
+{
+    if (!progress->enabled || now_ms() < progress->due_ms)
+        return;
+    progress->due_ms = now_ms() + REDRAW_MS;
+    struct text line = {0};
+    text_addf(&line, "checking file %zu: ", files);
+    text_add_escaped(&line, file_name_of(path));
+    text_truncate(&line, progress->width - 1); /* a line that wraps cannot be erased */
+    fprintf(stderr, ERASE_LINE "%s", text_str(&line));
+    progress->drawn = true;
+    text_free(&line);
+}
+
+void progress_clear(struct progress *progress)
+{
+    if (progress->drawn)
+        fputs(ERASE_LINE, stderr);
+    progress->drawn = false;
 }

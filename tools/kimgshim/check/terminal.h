@@ -3,6 +3,10 @@
 
 #include "base/text.h"
 
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
 enum style {
     STYLE_PLAIN,
     STYLE_LABEL,
@@ -27,3 +31,18 @@ void page_end_line(struct page *page);
 
 /* False if memory ran out at any time. */
 bool page_finish(struct page *page);
+
+/* {0} shows nothing. */
+struct progress {
+    bool enabled, drawn;
+    uint64_t due_ms;
+    unsigned width;
+};
+
+/* Enables it if standard error is a terminal that can redraw a line. */
+void progress_start(struct progress *progress);
+
+/* Cheap enough to call for every file and every block. */
+void progress_show(struct progress *progress, size_t files, const char *path);
+
+void progress_clear(struct progress *progress);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    READABLE_LIMIT = 1 << 20,       /* the longest real names have a few dozen kilobytes */
+
     MICROSECONDS_PER_NAME = 200000, /* of CPU time: far more than a name within the limit takes */
 };
 

@@ -4,5 +4,9 @@
 
 #include <stddef.h>
 
-/* The index of the first name that stands for more than 1 MiB; `count` if none does, or if no process could start. */
+enum {
+    READABLE_LIMIT = 1 << 20 /* bytes; the longest real names have a few dozen kilobytes */
+};
+
+/* The index of the first name that exceeds the limit; `count` if none does, or if no process could start. */
 size_t demangling_try(const char *const *names, size_t count);

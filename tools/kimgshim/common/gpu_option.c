@@ -1,7 +1,8 @@
 /* GPUs as people type them. */
-#include "catalog/architectures.h"
+#include "kimgshim/common/gpu_option.h"
 
 #include "base/util.h"
+#include "catalog/architectures.h"
 
 #include <stdlib.h>
 

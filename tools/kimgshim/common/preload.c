@@ -1,7 +1,6 @@
 #include "kimgshim/common/preload.h"
 
 #include "base/util.h"
-#include "kimgshim/common/alias.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/install.h"

@@ -1,6 +1,5 @@
-#include "kimgshim/common/probe.h"
-
 #include "host/cuda_driver.h"
+#include "kimgshim/common/gpu_option.h"
 
 #include <dlfcn.h>
 

@@ -2,10 +2,226 @@
 #include "kimgshim/common/read_report.h"
 
 #include "base/util.h"
-#include "kimgshim/common/decode.h"
+#include "output/schema.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
+
+enum {
+    ENUM_VALUES_TRIED = 64,
+    MOST_DIGITS = 6, /* of an architecture, or of one part of a version */
+};
+
+/* The way from the top of the report to the value being read, for a complaint. */
+struct place {
+    const struct place *parent;
+    const char *key; /* NULL for an item of an array */
+    size_t index;
+};
+
+struct decoder {
+    struct arena *arena;
+    const char *problem;
+};
+
+// NOLINTBEGIN(misc-no-recursion): as deep as the tables nest, whatever the file holds
+
+static void add_place(struct text *text, const struct place *place)
+{
+    if (place->parent)
+        add_place(text, place->parent);
+    if (place->key)
+        text_addf(text, "%s%s", place->parent ? "." : "", place->key);
+    else
+        text_addf(text, "[%zu]", place->index);
+}
+
+static bool refuse(struct decoder *decoder, const struct place *place, const char *fault)
+{
+    struct text where = {0};
+    add_place(&where, place);
+    decoder->arena->exhausted |= where.failed;
+    decoder->problem = arena_printf(decoder->arena, "damaged: %s %s", text_str(&where), fault);
+    text_free(&where);
+    return false;
+}
+
+/* Moves past the digits at *text. False if there are none, or too many. */
+static bool take_number(const char **text, unsigned *number)
+{
+    size_t length = strspn(*text, "0123456789");
+    if (length == 0 || length > MOST_DIGITS)
+        return false;
+    for (*number = 0; length--; ++*text)
+        *number = *number * 10 + (unsigned)(**text - '0');
+    return true;
+}
+
+static bool parse_arch(const char *text, unsigned *sm)
+{
+    if (!text || !starts_with(text, "sm_"))
+        return false;
+    text += strlen("sm_");
+    return take_number(&text, sm) && !*text;
+}
+
+static bool parse_version(const char *text, unsigned scale, unsigned *version)
+{
+    unsigned major, minor;
+    if (!text || !take_number(&text, &major) || *text++ != '.' || !take_number(&text, &minor) || *text)
+        return false;
+    *version = major * scale + minor;
+    return minor < scale;
+}
+
+static unsigned parse_enum(const struct field *field, const char *name)
+{
+    for (unsigned value = 0; value < ENUM_VALUES_TRIED; value++)
+        if (same_string(field->name_of(value), name))
+            return value;
+    return field->unknown;
+}
+
+static bool is_between(const json_t *json, json_int_t least, json_int_t most)
+{
+    return json_is_integer(json) && json_integer_value(json) >= least && json_integer_value(json) <= most;
+}
+
+/* Returns NULL, or what is wrong with the value. */
+static const char *decode_scalar(struct arena *arena, const struct field *field, const json_t *json, void *member)
+{
+    const char *string = json_string_value(json);
+    json_int_t integer = json_integer_value(json);
+    switch (field->type) {
+    case FIELD_STRING:
+        *(const char **)member = name_of_json(arena, json);
+        return string ? NULL : "is not a string";
+    case FIELD_ENUM:
+        *(unsigned *)member = parse_enum(field, string);
+        return string ? NULL : "is not a string";
+    case FIELD_BOOL:
+        *(bool *)member = json_is_true(json);
+        return json_is_boolean(json) ? NULL : "is not true or false";
+    case FIELD_INT:
+        *(int *)member = (int)integer;
+        return is_between(json, INT_MIN, INT_MAX) ? NULL : "is not a whole number of 32 bits";
+    case FIELD_UNSIGNED:
+        *(unsigned *)member = (unsigned)integer;
+        return is_between(json, 0, UINT_MAX) ? NULL : "is not a whole number from 0 to 4294967295";
+    case FIELD_RANK:
+        *(struct rank *)member = (struct rank){true, (unsigned)integer};
+        return is_between(json, 0, INT_MAX) ? NULL : "is not a whole number from 0 to 2147483647";
+    case FIELD_SIZE:
+        *(uint64_t *)member = (uint64_t)integer;
+        return is_between(json, 0, INT64_MAX) ? NULL : "is not a whole number from 0 up";
+    case FIELD_LETTER:
+        if (!string || string[0] < 'a' || string[0] > 'z' || string[1])
+            return "is not one small letter";
+        *(char *)member = string[0];
+        return NULL;
+    case FIELD_ARCH:
+        return parse_arch(string, member) ? NULL : "is not an architecture such as \"sm_86\"";
+    case FIELD_TENTHS:
+        return parse_version(string, 10, member) ? NULL : "is not a version such as \"12.9\"";
+    case FIELD_VERSION:
+        return parse_version(string, 100, member) ? NULL : "is not a version such as \"8.8\"";
+    default:
+        return NULL;
+    }
+}
+
+static bool decode_strings(struct decoder *decoder, const json_t *json, const struct place *place, struct strings *list)
+{
+    if (!json_is_array(json))
+        return refuse(decoder, place, "is not an array");
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        const json_t *item = json_array_get(json, i);
+        if (!json_is_string(item))
+            return refuse(decoder, &(struct place){place, NULL, i}, "is not a string");
+        if (!strings_add(decoder->arena, list, name_of_json(decoder->arena, item)))
+            return false;
+    }
+    return true;
+}
+
+static bool decode_variables(struct decoder *decoder, const json_t *json, const struct place *place,
+                             struct strings *list)
+{
+    if (!json_is_object(json))
+        return refuse(decoder, place, "is not an object");
+    const char *name;
+    const json_t *item;
+    json_object_foreach ((json_t *)json, name, item) {
+        if (!json_is_string(item))
+            return refuse(decoder, &(struct place){place, name, 0}, "is not a string");
+        const char *value = name_of_json(decoder->arena, item);
+        if (!value || !strings_add(decoder->arena, list, arena_printf(decoder->arena, "%s=%s", name, value)))
+            return false;
+    }
+    return true;
+}
+
+static bool decode_record(struct decoder *decoder, const struct field *fields, const json_t *json,
+                          const struct place *place, char *record);
+
+static bool decode_list(struct decoder *decoder, const struct field *field, const json_t *json,
+                        const struct place *place, char *record)
+{
+    if (!json_is_array(json))
+        return refuse(decoder, place, "is not an array");
+    size_t count = json_array_size(json);
+    char *items = arena_alloc(decoder->arena, count, field->item_size);
+    if (!items)
+        return false;
+    *(char **)(record + field->offset) = items;
+    *(size_t *)(record + field->count_offset) = count;
+    for (size_t i = 0; i < count; i++)
+        if (!decode_record(decoder, field->fields, json_array_get(json, i), &(struct place){place, NULL, i},
+                           items + i * field->item_size))
+            return false;
+    return true;
+}
+
+static bool decode_field(struct decoder *decoder, const struct field *field, const json_t *json,
+                         const struct place *place, char *record)
+{
+    void *member = record + field->offset;
+    if (!json || json_is_null(json))
+        return !field->required || refuse(decoder, place, "is missing");
+    if (field->type == FIELD_OBJECT)
+        return decode_record(decoder, field->fields, json, place, member);
+    if (field->type == FIELD_LIST)
+        return decode_list(decoder, field, json, place, record);
+    if (field->type == FIELD_STRINGS)
+        return decode_strings(decoder, json, place, member);
+    if (field->type == FIELD_VARIABLES)
+        return decode_variables(decoder, json, place, member);
+    const char *fault = decode_scalar(decoder->arena, field, json, member);
+    return !fault || refuse(decoder, place, fault);
+}
+
+static bool decode_record(struct decoder *decoder, const struct field *fields, const json_t *json,
+                          const struct place *place, char *record)
+{
+    if (place && !json_is_object(json))
+        return refuse(decoder, place, "is not an object");
+    for (const struct field *field = fields; field->key; field++)
+        if (!decode_field(decoder, field, json_object_get(json, field->key), &(struct place){place, field->key, 0},
+                          record))
+            return false;
+    return true;
+}
+
+// NOLINTEND(misc-no-recursion)
+
+/* Fills a zeroed report. Returns NULL, or which value is wrong and how. */
+static const char *report_decode(struct arena *arena, const json_t *json, struct report *report)
+{
+    struct decoder decoder = {.arena = arena};
+    decode_record(&decoder, report_fields, json, NULL, (char *)report);
+    return decoder.problem;
+}
 
 enum {
     LARGEST_REPORT = 64 << 20 /* PyTorch's, with 1,000 names for each affected library, is under 1 MiB */

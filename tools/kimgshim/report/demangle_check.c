@@ -1,7 +1,6 @@
-#include "kimgshim/report/demangle_check.h"
-
-#include "base/util.h"
 #include "kimgshim/common/demangle_check.h"
+#include "base/util.h"
+#include "kimgshim/report/merge.h"
 
 static void note_name(const json_t *tried, struct arena *arena, struct strings *untried, const char *name)
 {

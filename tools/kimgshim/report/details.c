@@ -1,10 +1,9 @@
-#include "kimgshim/report/details.h"
-
 #include "base/demangle.h"
 #include "base/util.h"
 #include "kimgshim/report/escape.h"
+#include "kimgshim/report/render.h"
 #include "kimgshim/report/reproduce.h"
-#include "output/passed_over.h"
+#include "output/phrases.h"
 #include "output/schema.h"
 
 #include <inttypes.h>

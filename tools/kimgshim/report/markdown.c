@@ -1,13 +1,10 @@
 /* The order on the page: a line for each finding; each one's message, with its details folded; how to reproduce.
  * Where that is too much, details go before messages do, and later findings before earlier ones. */
-#include "kimgshim/report/markdown.h"
-
 #include "base/demangle.h"
 #include "base/util.h"
-#include "kimgshim/report/details.h"
 #include "kimgshim/report/escape.h"
+#include "kimgshim/report/render.h"
 #include "kimgshim/report/reproduce.h"
-#include "kimgshim/report/witnesses.h"
 #include "output/message.h"
 #include "output/schema.h"
 
@@ -16,12 +13,54 @@ enum {
     OVERVIEW_LIMIT = 12000,
     NAME_LIMIT = 100,
     ROOM_FOR_NOTES = 512,
+    RANGES_SHOWN = 12,
 };
 
 struct section {
     struct text message, finding, process;
     bool message_fits, details_fit;
 };
+
+/* `count` witnesses with ranks, in order. A rank is repeated where a job was restarted, or two jobs share a folder. */
+static size_t count_ranks(const struct witness *witnesses, size_t count)
+{
+    size_t ranks = count > 0;
+    for (size_t i = 1; i < count; i++)
+        ranks += witnesses[i].rank.number != witnesses[i - 1].rank.number;
+    return ranks;
+}
+
+static void add_ranks(struct text *text, const struct witness *witnesses, size_t count)
+{
+    text_add(text, count_ranks(witnesses, count) == 1 ? "rank " : "ranks ");
+    size_t next = 0;
+    for (size_t shown = 0; next < count && shown < RANGES_SHOWN; shown++) {
+        unsigned first = witnesses[next].rank.number, last = first;
+        for (; next < count && witnesses[next].rank.number <= last + 1; next++)
+            last = witnesses[next].rank.number;
+        text_addf(text, "%s%u", shown ? ", " : "", first);
+        if (last > first)
+            text_addf(text, "-%u", last);
+    }
+    if (next < count)
+        text_addf(text, " and %zu more", count_ranks(witnesses + next, count - next));
+}
+
+/* Appends "ranks 8-15 on 2 hosts", "3 processes on 1 host" or the like, in under 400 bytes. */
+static void text_add_witnesses(struct text *text, const struct group *group)
+{
+    size_t ranked = 0;
+    while (ranked < group->witness_count && group->witnesses[ranked].rank.known)
+        ranked++;
+    size_t others = group->witness_count - ranked;
+    if (ranked)
+        add_ranks(text, group->witnesses, ranked);
+    if (others)
+        text_addf(text, "%s%zu process%s%s", ranked ? " and " : "", others, others == 1 ? "" : "es",
+                  ranked ? " without a rank" : "");
+    if (group->hosts.count && group->witness_count > 1)
+        text_addf(text, " on %zu host%s", group->hosts.count, group->hosts.count == 1 ? "" : "s");
+}
 
 static void add_subject(struct text *out, const struct finding *finding)
 {

@@ -1,6 +1,6 @@
 #include "kimgshim/report/merge.h"
 
-#include "advice/explain.h"
+#include "advice/advice.h"
 #include "base/util.h"
 #include "output/schema.h"
 

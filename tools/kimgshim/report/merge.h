@@ -1,9 +1,10 @@
 /* Many processes' findings, judged again and gathered into groups of equal ones. */
 #pragma once
 
-#include "kimgshim/report/demangle_check.h"
 #include "kimgshim/report/list_cache.h"
 #include "kimgshim/report/redact.h"
+#include "model/report.h"
+#include "output/json.h"
 
 /* One process that had a group's finding. */
 struct witness {
@@ -49,3 +50,7 @@ const char *summary_add(struct summary *summary, const char *bytes, size_t size)
 bool summary_finish(struct summary *summary, bool hide);
 
 void summary_free(struct summary *summary);
+
+/* Whether every name that would be demangled to show the report is safe to demangle. `tried` remembers the names that
+ * passed: it starts as NULL, and is freed with json_decref. */
+bool mangled_names_are_safe(json_t **tried, struct arena *arena, const struct report *report);

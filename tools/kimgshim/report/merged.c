@@ -1,5 +1,4 @@
-#include "kimgshim/report/merged.h"
-
+#include "kimgshim/report/render.h"
 #include "output/schema.h"
 
 static json_t *json_of_ranks(const struct group *group)

@@ -1,7 +1,7 @@
 /* Taking home folders, user names and host names out of what is to be published. */
 #pragma once
 
-#include "base/hash.h"
+#include "base/util.h"
 #include "model/report.h"
 
 /* A set of host names. Starts as NULL. */

@@ -1,12 +1,18 @@
 /* kimgshim report: saved findings as one bug report. */
 #include "base/demangle.h"
+#include "base/util.h"
 #include "kimgshim/common/cli.h"
-#include "kimgshim/report/inputs.h"
-#include "kimgshim/report/markdown.h"
-#include "kimgshim/report/merged.h"
+#include "kimgshim/common/read_report.h"
+#include "kimgshim/report/merge.h"
+#include "kimgshim/report/render.h"
+#include "output/schema.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 
 static const char help[] =
     "Example:\n"
@@ -32,6 +38,151 @@ static const char help[] =
 struct options {
     bool json, show_names;
 };
+
+struct visited {
+    struct identity {
+        uint64_t device, inode;
+    } identity;
+    UT_hash_handle hh;
+};
+
+struct inputs {
+    struct summary *summary;
+    struct visited *visited;
+    struct arena arena;
+    struct text bytes;
+    size_t met; /* reports, read or not, repeated or not */
+    bool troubled;
+};
+
+static void give_up_on(struct inputs *inputs, const char *path, const char *problem)
+{
+    complain("%s: %s", strcmp(path, "-") == 0 ? "standard input" : path, problem);
+    inputs->summary->unread_count++;
+    inputs->troubled = true;
+    inputs->met++;
+}
+
+static bool is_first_visit(struct inputs *inputs, const struct stat *status)
+{
+    struct identity identity;
+    memset(&identity, 0, sizeof identity);
+    identity.device = status->st_dev;
+    identity.inode = status->st_ino;
+    struct visited *visited;
+    HASH_FIND(hh, inputs->visited, &identity, sizeof identity, visited);
+    if (visited)
+        return false;
+    visited = arena_alloc(&inputs->arena, 1, sizeof *visited);
+    if (visited) {
+        visited->identity = identity;
+        HASH_ADD(hh, inputs->visited, identity, sizeof identity, visited);
+    }
+    inputs->summary->arena.exhausted |= !visited || !HASH_ADDED(visited);
+    return !inputs->summary->arena.exhausted;
+}
+
+static bool mentions_format(const struct text *bytes)
+{
+    static const char name[] = "\"" REPORT_FORMAT "\"";
+    /* In UTF-16 of either byte order, a zero stands between any two of these letters. */
+    char wide[2 * sizeof name] = {0};
+    for (size_t i = 0; name[i]; i++)
+        wide[2 * i] = name[i];
+    return memmem(text_str(bytes), bytes->length, name, strlen(name)) ||
+           memmem(text_str(bytes), bytes->length, wide, 2 * strlen(name) - 1);
+}
+
+/* Unless `expected`, the file is somebody else's JSON as long as it does not mention our format. */
+static void add_file(struct inputs *inputs, const char *path, bool expected)
+{
+    struct text *bytes = &inputs->bytes;
+    text_truncate(bytes, 0);
+    const char *problem = report_load(path, bytes);
+    if (!expected && !mentions_format(bytes))
+        return;
+    if (!problem)
+        problem = summary_add(inputs->summary, text_str(bytes), bytes->length);
+    if (problem)
+        give_up_on(inputs, path, problem);
+    else
+        inputs->met++;
+}
+
+static int is_shown(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+/* Links to folders are not followed. */
+static void add_entry(struct inputs *inputs, const char *path, struct strings *folders)
+{
+    struct stat status;
+    if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+        strings_add(&inputs->arena, folders, path);
+        return;
+    }
+    if (!ends_with(path, ".json"))
+        return;
+    bool expected = starts_with(file_name_of(path), "kimgshim-");
+    const char *problem = stat(path, &status) != 0 ? strerror(errno) : S_ISREG(status.st_mode) ? NULL : "not a file";
+    if (problem && expected)
+        give_up_on(inputs, path, problem);
+    else if (!problem && is_first_visit(inputs, &status))
+        add_file(inputs, path, expected);
+    else if (!problem)
+        inputs->met++;
+}
+
+static void add_folder(struct inputs *inputs, const char *folder, struct strings *folders)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_shown, alphasort);
+    if (count < 0) {
+        give_up_on(inputs, folder, strerror(errno));
+        return;
+    }
+    const char *slash = ends_with(folder, "/") ? "" : "/";
+    for (int i = 0; i < count; i++) {
+        const char *path = arena_printf(&inputs->arena, "%s%s%s", folder, slash, entries[i]->d_name);
+        if (path)
+            add_entry(inputs, path, folders);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+static void add_tree(struct inputs *inputs, const char *top)
+{
+    size_t met_before = inputs->met;
+    struct strings folders = {0};
+    strings_add(&inputs->arena, &folders, top);
+    for (size_t i = 0; i < folders.count; i++)
+        add_folder(inputs, folders.items[i], &folders);
+    if (inputs->met == met_before) {
+        complain("%s: no reports here; the shim saves one only when KIMGSHIM_REPORT is set and it has a finding", top);
+        inputs->troubled = true;
+    }
+}
+
+/* Adds each report once, and prints an error for whatever cannot be read. False if there was any error. */
+static bool summary_add_paths(struct summary *summary, char *const *paths, size_t count)
+{
+    struct inputs inputs = {.summary = summary};
+    for (size_t i = 0; i < count; i++) {
+        struct stat status;
+        bool exists = strcmp(paths[i], "-") != 0 && stat(paths[i], &status) == 0;
+        if (exists && S_ISDIR(status.st_mode))
+            add_tree(&inputs, paths[i]);
+        else if (!exists || is_first_visit(&inputs, &status))
+            add_file(&inputs, paths[i], true);
+    }
+    summary->arena.exhausted |= inputs.arena.exhausted;
+    HASH_CLEAR(hh, inputs.visited);
+    arena_free(&inputs.arena);
+    text_free(&inputs.bytes);
+    return !inputs.troubled;
+}
 
 static bool print_summary(struct summary *summary, struct options options)
 {

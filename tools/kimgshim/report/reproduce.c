@@ -1,6 +1,7 @@
 #include "kimgshim/report/reproduce.h"
 
 #include "base/util.h"
+#include "host/process.h"
 #include "kimgshim/report/escape.h"
 #include "kimgshim/simulate/plan.h"
 

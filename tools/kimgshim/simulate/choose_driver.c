@@ -2,11 +2,9 @@
 
 #include "base/util.h"
 #include "catalog/drivers.h"
-#include "kimgshim/common/alias.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/install.h"
-#include "kimgshim/simulate/download.h"
 #include "kimgshim/simulate/like.h"
 
 #include <dlfcn.h>

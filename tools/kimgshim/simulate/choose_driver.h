@@ -1,6 +1,7 @@
 /* Choosing the driver, and putting it where the command will find it. A function that returns false has complained. */
 #pragma once
 
+#include "base/arena.h"
 #include "kimgshim/simulate/plan.h"
 
 /* Completes a plan that has its GPUs. `wanted` is the value of --driver; it and `like` may be NULL. */
@@ -14,3 +15,7 @@ bool has_ptx_compiler(const struct plan *plan);
 
 /* Makes it fail to find one. Call after provide_driver. */
 bool hide_ptx_compiler(struct arena *arena);
+
+/* The path of that version's libcuda.so.1 in the user's cache, where it is downloaded first if need be. It arrives
+ * whole or not at all, and once however many processes ask. Complains and gives NULL if it cannot be had. */
+const char *download_driver(struct arena *arena, const char *version);

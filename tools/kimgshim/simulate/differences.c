@@ -1,6 +1,5 @@
-#include "kimgshim/simulate/differences.h"
-
 #include "base/util.h"
+#include "host/process.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/program.h"

@@ -1,10 +1,9 @@
-#include "kimgshim/simulate/download.h"
-
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/install.h"
 #include "kimgshim/common/program.h"
+#include "kimgshim/simulate/choose_driver.h"
 
 #include <errno.h>
 #include <fcntl.h>

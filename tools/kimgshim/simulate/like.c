@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
+#include "host/process.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 

@@ -26,3 +26,6 @@ bool is_loading_variable(const char *name);
 
 /* Sets and unsets the variables that decide loading, as they were, and says which it changed. */
 void adopt_reported_variables(struct arena *arena, const struct report *report);
+
+/* One line on stderr for each difference. */
+void name_differences(struct arena *arena, const struct plan *plan, const struct report *report);

@@ -4,6 +4,7 @@
 #include "catalog/architectures.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
+#include "kimgshim/common/gpu_option.h"
 
 const struct model *model_for(unsigned sm)
 {

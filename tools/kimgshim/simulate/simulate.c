@@ -5,7 +5,6 @@
 #include "kimgshim/common/preload.h"
 #include "kimgshim/common/read_report.h"
 #include "kimgshim/simulate/choose_driver.h"
-#include "kimgshim/simulate/differences.h"
 #include "kimgshim/simulate/like.h"
 
 #include <stdio.h>

@@ -1,12 +1,59 @@
-#include "kimgshim/check/input/archive.h"
-
 #include "base/util.h"
 #include "kimgshim/check/input/archive_reader.h"
 #include "kimgshim/check/input/file.h"
-#include "kimgshim/check/input/names.h"
+#include "kimgshim/check/input/input.h"
 #include "kimgshim/check/input/oci.h"
-#include "kimgshim/check/input/yields.h"
 #include "kimgshim/check/owners.h"
+#include "kimgshim/check/results.h"
+
+enum {
+    BUNDLE_DEPTH_LIMIT = 3 /* an image's layers, a conda package's parts and static archives add nothing to it */
+};
+
+/* `tar --append` adds a member under a name that is already there, and unpacking keeps only the last. */
+struct yields {
+    struct arena arena;
+    struct yield *by_name;
+};
+
+/* The records that one member gave. */
+struct yield {
+    size_t first, end;
+    UT_hash_handle hh;
+};
+
+static struct yield *add_yield(struct yields *yields, const char *name)
+{
+    struct yield *yield = arena_alloc(&yields->arena, 1, sizeof *yield);
+    const char *key = arena_strdup(&yields->arena, name);
+    if (!yield || !key)
+        return NULL;
+    HASH_ADD_KEYPTR(hh, yields->by_name, key, strlen(key), yield);
+    return HASH_ADDED(yield) ? yield : NULL;
+}
+
+/* Notes that the member of this name gave the records from `first` on, and supersedes those of an earlier member. */
+static void yields_note(struct yields *yields, struct survey *survey, const char *name, size_t first)
+{
+    struct yield *yield;
+    HASH_FIND_STR(yields->by_name, name, yield);
+    if (!yield && first == survey->record_count)
+        return;
+    if (!yield && !(yield = add_yield(yields, name))) {
+        survey->arena->exhausted = true;
+        return;
+    }
+    for (size_t i = yield->first; i < yield->end; i++)
+        survey->records[i].superseded = true;
+    yield->first = first;
+    yield->end = survey->record_count;
+}
+
+static void yields_free(struct yields *yields)
+{
+    HASH_CLEAR(hh, yields->by_name);
+    arena_free(&yields->arena);
+}
 
 /* An archive that is being read, and what its members have said about each other. */
 struct bundle {

@@ -1,7 +1,7 @@
 #include "kimgshim/check/input/archive_reader.h"
 
 #include "base/util.h"
-#include "kimgshim/check/input/names.h"
+#include "kimgshim/check/input/file.h"
 #include "kimgshim/check/input/stream.h"
 
 #include <archive.h>

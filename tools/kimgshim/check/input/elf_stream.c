@@ -1,17 +1,78 @@
 /* The table that says where the sections are comes last, when their bytes have gone by. So we keep everything that
  * might turn out to matter, a few dozen bytes for each image, and then run the ordinary reader over what was kept. */
-#include "kimgshim/check/input/elf_stream.h"
-
+#include "base/arena.h"
+#include "base/source.h"
 #include "base/util.h"
+#include "image/elf.h"
 #include "image/fatbin.h"
-#include "image/linking.h"
-#include "image/sections.h"
+#include "image/inventory.h"
+#include "kimgshim/check/input/input.h"
 #include "kimgshim/check/input/search.h"
-#include "kimgshim/check/input/sparse.h"
 #include "kimgshim/check/input/stream.h"
 #include "verdict/library.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+/* A few pieces of a file that has streamed past, as a source in which every other byte reads as 0xff. */
+struct sparse {
+    struct arena arena;
+    struct piece *pieces; /* in order, and not overlapping */
+    size_t count;
+};
+
+struct piece {
+    uint64_t offset, end;
+    const unsigned char *bytes;
+};
+
+/* Keeps a range of `source`, as far as it lies beyond those kept before. */
+static void sparse_keep(struct sparse *sparse, const struct source *source, uint64_t offset, size_t length)
+{
+    uint64_t end = offset + length, kept = sparse->count ? sparse->pieces[sparse->count - 1].end : 0;
+    if (offset < kept)
+        offset = kept;
+    if (offset >= end)
+        return;
+    unsigned char *bytes = arena_alloc(&sparse->arena, end - offset, 1);
+    size_t count = bytes ? source_read_some(source, offset, bytes, end - offset) : 0;
+    struct piece *pieces = count ? arena_grow(&sparse->arena, sparse->pieces, sparse->count, sizeof *pieces) : NULL;
+    if (!pieces)
+        return;
+    pieces[sparse->count++] = (struct piece){offset, offset + count, bytes};
+    sparse->pieces = pieces;
+}
+
+static size_t first_ending_after(const struct sparse *sparse, uint64_t position)
+{
+    size_t low = 0, high = sparse->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (sparse->pieces[middle].end <= position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static size_t read_sparse(const struct source *source, uint64_t position, void *buffer, size_t length)
+{
+    const struct sparse *sparse = source->context;
+    uint64_t end = position + length;
+    memset(buffer, 0xff, length);
+    for (size_t i = first_ending_after(sparse, position); i < sparse->count && sparse->pieces[i].offset < end; i++) {
+        const struct piece *piece = &sparse->pieces[i];
+        uint64_t from = piece->offset > position ? piece->offset : position, to = piece->end < end ? piece->end : end;
+        memcpy((char *)buffer + (from - position), piece->bytes + (from - piece->offset), to - from);
+    }
+    return length;
+}
+
+static struct source sparse_source(const struct sparse *sparse, uint64_t size)
+{
+    return (struct source){.read = read_sparse, .context = sparse, .fd = -1, .size = size};
+}
 
 enum {
     ALWAYS_OPENED = 16 * 1024, /* takes in nvcc's link module, and nearly every other without kernels */

@@ -3,5 +3,45 @@
 
 #include "kimgshim/check/results.h"
 
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
 /* Tells what the file is from its first bytes, and adds what it holds to the survey. */
 void check_file(struct survey *survey, const struct input *input);
+
+/* Source code, text and the like, which is most of an environment and is never opened. */
+bool name_is_plain_data(const char *path);
+
+/* A wheel, a conda package, a tarball and so on. */
+bool name_is_packed_archive(const char *path);
+
+/* What such a file must be, as in "a wheel"; NULL if its name promises nothing. */
+const char *name_promises(const char *path);
+
+/* Whether a folder with an entry of this name is a Python or conda environment. */
+bool name_marks_environment(const char *name);
+bool folder_is_environment(const char *folder);
+
+/* Whether the path leads through a folder of installed Python packages. */
+bool path_is_in_packages(const char *path);
+
+/* Makes an archive member's name relative and free of "." and repeated slashes, in place. ".." stays inside. */
+void path_clean(char *path);
+
+/* FNV-1a. `salt` tells apart different facts about one path. */
+static inline uint64_t hash_path(unsigned char salt, const char *path, size_t length)
+{
+    const uint64_t prime = 0x100000001b3;
+    uint64_t hash = (0xcbf29ce484222325 ^ salt) * prime;
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ (unsigned char)path[i]) * prime;
+    return hash;
+}
+
+/* For qsort and bsearch, over hashes or structs that begin with one. */
+static inline int compare_hashes(const void *a, const void *b)
+{
+    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+    return (left > right) - (left < right);
+}

@@ -2,7 +2,28 @@
  * layer is checked as it passes, and the records that do not reach the final file system are dropped at the end. */
 #pragma once
 
-#include "kimgshim/check/input/layer.h"
+#include "kimgshim/check/input/archive_reader.h"
+
+struct hard_link {
+    const char *path, *target;
+};
+
+struct layer {
+    bool readable;
+    size_t first_record, end_record; /* the survey's records that it gave */
+    uint64_t *changes;               /* hashes of paths */
+    size_t change_count;
+    struct hard_link *links;
+    size_t link_count;
+};
+
+/* Takes note of a member. False for a whiteout, which is no file. */
+bool layer_note(struct arena *arena, struct layer *layer, const struct member *member);
+
+/* Call this after the last member, and before layer_hides. */
+void layer_end(struct layer *layer, size_t end_record, bool readable);
+
+bool layer_hides(const struct layer *layer, const char *path);
 
 /* Starts as {0}. */
 struct container {

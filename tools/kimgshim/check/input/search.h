@@ -1,7 +1,7 @@
 /* Finds fatbins, and a few other things, by their first bytes. Reads only forwards. */
 #pragma once
 
-#include "image/sections.h"
+#include "image/elf.h"
 
 enum {
     SEARCH_PATTERN_LIMIT = 5,

@@ -1,10 +1,7 @@
-#include "kimgshim/check/input/walk.h"
-
-#include "base/hash.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "kimgshim/check/input/file.h"
-#include "kimgshim/check/input/names.h"
+#include "kimgshim/check/input/input.h"
 #include "kimgshim/check/input/stream.h"
 #include "kimgshim/check/owners.h"
 

@@ -1,7 +1,14 @@
-/* Reads a host ELF file of any size in one pass, as it comes out of a decompressor. */
+/* Goes through a path on disk: a file, or a folder and all below it. */
 #pragma once
 
 #include "image/inventory.h"
+#include "kimgshim/check/results.h"
+
+/* Checks every path of the request, each file once however many names it has. */
+void walk_paths(struct survey *survey);
+
+/* Checks every member. False, with nothing done, if the file is no archive. */
+bool bundle_check(struct survey *survey, const struct input *input);
 
 /* `source` is a stream. Gives what inventory_read would, and in `outside` the fatbins in other sections. Small modules
  * come opened, and with `names_wanted` all of them. Returns whether the file names one of PyTorch's libraries. */
