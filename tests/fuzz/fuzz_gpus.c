@@ -1,5 +1,6 @@
 /* One string, as a list of GPUs, as a driver, and as a version of CUDA or PyTorch. */
 #include "base/util.h"
+#include "base/version.h"
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
 #include "catalog/torch_wheels.h"

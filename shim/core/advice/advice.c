@@ -1,6 +1,7 @@
 #include "advice/advice.h"
 
 #include "base/util.h"
+#include "base/version.h"
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
 #include "host/components.h"

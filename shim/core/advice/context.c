@@ -1,6 +1,7 @@
 #include "advice/context.h"
 
 #include "base/util.h"
+#include "base/version.h"
 #include "catalog/architectures.h"
 #include "host/components.h"
 #include "host/process.h"

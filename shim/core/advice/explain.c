@@ -1,6 +1,7 @@
 #include "advice/advice.h"
 #include "base/demangle.h"
 #include "base/util.h"
+#include "base/version.h"
 #include "catalog/drivers.h"
 #include "output/phrases.h"
 
@@ -228,9 +229,7 @@ void finding_explain(struct arena *arena, const struct report *report, struct fi
     struct situation situation = situation_of(report, finding);
     struct text why = {0};
     why_write(&why, &situation);
-    arena->exhausted |= why.failed;
-    finding->why = why.failed ? NULL : arena_strdup(arena, text_str(&why));
-    text_free(&why);
+    finding->why = text_to_arena(arena, &why);
 
     finding->fix = (struct strings){0};
     advice_give(arena, &situation, &finding->fix);

@@ -1,7 +1,7 @@
 /* Advice to install another build of a package. */
 #include "advice/advice.h"
-
 #include "base/util.h"
+#include "base/version.h"
 #include "catalog/architectures.h"
 #include "host/components.h"
 #include "output/phrases.h"
@@ -46,8 +46,7 @@ void add_argument(struct text *out, const char *format, ...)
     va_end(args);
     text_add(out, " ");
     text_add_shell_word(out, text_str(&word));
-    out->failed |= word.failed;
-    text_free(&word);
+    text_free_part(out, &word);
 }
 
 static void add_conda_command(struct text *out, const struct library *library)

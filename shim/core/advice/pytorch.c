@@ -1,7 +1,7 @@
 /* Advice to install another of PyTorch's builds, for PyTorch itself, what comes with it, and its extensions. */
 #include "advice/advice.h"
-
 #include "base/util.h"
+#include "base/version.h"
 #include "catalog/architectures.h"
 #include "catalog/torch_wheels.h"
 #include "output/phrases.h"

@@ -1,7 +1,7 @@
 /* Advice to compile the code again, as a command wherever the way it was built is known. */
 #include "advice/advice.h"
-
 #include "base/util.h"
+#include "base/version.h"
 #include "output/phrases.h"
 
 static void add_targets(struct text *out, const struct situation *situation)
@@ -12,7 +12,7 @@ static void add_targets(struct text *out, const struct situation *situation)
     for (size_t i = 0; i < wanted->count && !one_only; i++)
         text_addf(out, "%s%u.%u", i == 0 ? "" : i + 1 < wanted->count ? ", " : " and ", DOTTED(wanted->sms[i]));
     if (one_only)
-        wording_dotted(out, situation->sm);
+        text_add_dotted(out, situation->sm);
     text_add(out, " (needs ");
     add_toolkits(out, situation->first_toolkit, situation->last_toolkit);
     text_add(out, ")");

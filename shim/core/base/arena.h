@@ -37,3 +37,6 @@ struct strings {
 /* Appends a copy. */
 bool strings_add(struct arena *arena, struct strings *list, const char *string);
 bool strings_contain(const struct strings *list, const char *string);
+
+/* Sorts by strcmp. */
+void strings_sort(struct strings *list);

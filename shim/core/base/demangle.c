@@ -193,8 +193,7 @@ static void add_with_telling_argument(struct text *out, const char *name, size_t
         text_addf(out, "%.*s<%s>", (int)base_length, name, text_str(&argument));
     else
         text_addf(out, "%.*s...<%s>", (int)base_room, name, text_str(&argument));
-    out->failed |= argument.failed;
-    text_free(&argument);
+    text_free_part(out, &argument);
 }
 
 void name_shorten(struct text *out, const char *name, size_t limit)

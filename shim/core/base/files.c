@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,14 +22,29 @@ const char *path_in(struct arena *arena, const char *folder, const char *name)
     return folder && name ? arena_printf(arena, "%s/%s", folder, name) : NULL;
 }
 
+const char *real_path(struct arena *arena, const char *path)
+{
+    char resolved[PATH_MAX];
+    if (path && realpath(path, resolved))
+        return arena_strdup(arena, resolved);
+    arena->exhausted |= path && errno == ENOMEM;
+    return NULL;
+}
+
+const char *clean_path(struct arena *arena, const char *path)
+{
+    if (!path)
+        return NULL;
+    const char *name = file_name_of(path);
+    const char *folder = real_path(arena, name == path ? "." : arena_strndup(arena, path, (size_t)(name - path)));
+    if (!folder)
+        return path[0] == '/' ? arena_strdup(arena, path) : NULL;
+    return path_in(arena, folder[1] ? folder : "", name);
+}
+
 bool path_exists(const char *path)
 {
     return path && access(path, F_OK) == 0;
-}
-
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
 struct strings folder_list(struct arena *arena, const char *folder, const char *prefix, const char *suffix)
@@ -43,18 +59,44 @@ struct strings folder_list(struct arena *arena, const char *folder, const char *
         if (starts_with(entry->d_name, prefix) && ends_with(entry->d_name, suffix))
             strings_add(arena, &names, entry->d_name);
     closedir(listing);
-    if (names.count)
-        qsort(names.items, names.count, sizeof *names.items, compare_names);
+    strings_sort(&names);
     return names;
+}
+
+bool make_folders(const char *path, mode_t mode)
+{
+    struct text partial = {0};
+    int error = 0;
+    for (const char *rest = path; *rest && !error;) {
+        size_t length = 1 + strcspn(rest + 1, "/");
+        text_add_bytes(&partial, rest, length);
+        rest += length;
+        if (partial.failed)
+            error = ENOMEM;
+        else if (!path_exists(partial.data) && mkdir(partial.data, mode) != 0 && errno != EEXIST)
+            error = errno;
+    }
+    text_free(&partial);
+    errno = error;
+    return !error;
+}
+
+static bool is_regular(int result, const struct stat *status)
+{
+    return result == 0 && S_ISREG(status->st_mode);
 }
 
 bool source_open(const char *path, struct source *source)
 {
-    int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
+    /* The type is checked before opening, because the writer of a FIFO would notice even an open that does not block.
+     */
+    struct stat status;
+    if (!path || !is_regular(stat(path, &status), &status))
+        return false;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return false;
-    struct stat status;
-    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
+    if (!is_regular(fstat(fd, &status), &status)) {
         close(fd);
         return false;
     }
@@ -62,46 +104,68 @@ bool source_open(const char *path, struct source *source)
     return true;
 }
 
-static bool read_into(struct text *text, int fd, size_t limit)
+void source_close(const struct source *source)
 {
-    char chunk[1024];
-    while (text->length < limit && !text->failed) {
-        size_t wanted = limit - text->length;
-        ssize_t count = read(fd, chunk, wanted < sizeof chunk ? wanted : sizeof chunk);
-        if (count > 0)
-            text_add_bytes(text, chunk, (size_t)count);
-        else if (count == 0 || errno != EINTR)
-            return count == 0;
+    if (source->fd >= 0)
+        close(source->fd);
+}
+
+bool source_read_all(const struct source *source, size_t limit, struct text *text)
+{
+    enum {
+        SMALLEST_READ = 1024
+    };
+    if (source->size > limit && source->size != SOURCE_SIZE_UNKNOWN)
+        return false;
+    for (size_t offset = 0; offset < limit;) {
+        if (!text_reserve(text, SMALLEST_READ))
+            return false;
+        size_t room = text->capacity - text->length - 1, left = limit - offset;
+        size_t count = source_read_some(source, offset, text->data + text->length, room < left ? room : left);
+        text->length += count;
+        text->data[text->length] = '\0';
+        if (count == 0)
+            return true;
+        offset += count;
     }
-    return !text->failed;
+    char beyond;
+    return source_read_some(source, limit, &beyond, 1) == 0;
+}
+
+/* A pipe has no positions, so this serves only a reader that goes in order. The context is where errno is kept. */
+static size_t read_in_order(const struct source *source, uint64_t position, void *buffer, size_t length)
+{
+    (void)position;
+    ssize_t count;
+    while ((count = read(source->fd, buffer, length)) < 0 && errno == EINTR)
+        continue;
+    if (count < 0)
+        *(int *)source->context = errno;
+    return count < 0 ? 0 : (size_t)count;
+}
+
+int descriptor_read_all(int fd, size_t limit, struct text *text)
+{
+    int error = 0;
+    struct source source = {.read = read_in_order, .context = &error, .fd = fd, .size = SOURCE_SIZE_UNKNOWN};
+    if (source_read_all(&source, limit, text))
+        return error;
+    return text->failed ? ENOMEM : EFBIG;
 }
 
 char *read_small_file(struct arena *arena, const char *path, size_t limit, size_t *length)
 {
-    int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
-    if (fd < 0)
+    struct source file;
+    if (!source_open(path, &file))
         return NULL;
-    struct stat status;
+    /* A file under /proc gives its size as 0, so it is read by its descriptor. */
     struct text text = {0};
-    bool whole = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && read_into(&text, fd, limit);
-    close(fd);
+    int error = descriptor_read_all(file.fd, limit, &text);
+    source_close(&file);
     arena->exhausted |= text.failed;
-    char *bytes = whole ? arena_copy(arena, text_str(&text), text.length + 1, 1) : NULL;
+    char *bytes = !error || error == EFBIG ? arena_copy(arena, text_str(&text), text.length + 1, 1) : NULL;
     if (length)
         *length = bytes ? text.length : 0;
     text_free(&text);
     return bytes;
-}
-
-bool document_read(const struct source *source, size_t limit, struct text *text)
-{
-    if (source->size > limit && source->size != SOURCE_SIZE_UNKNOWN)
-        return false;
-    char block[16 * 1024];
-    for (size_t offset = 0, count; (count = source_read_some(source, offset, block, sizeof block)); offset += count) {
-        if (count > limit - offset || text->failed)
-            return false;
-        text_add_bytes(text, block, count);
-    }
-    return !text->failed;
 }

@@ -1,26 +1,44 @@
-/* Looking around the file system. A NULL path, as a failed allocation leaves, is treated as one that does not exist. */
+/* Paths, directories and whole files. A NULL path, as a failed allocation leaves, counts as one that does not exist. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/source.h"
 #include "base/text.h"
 
-/* The folder above, or NULL at the top. The root is "", so that "%s/name" works for it too. */
+#include <sys/types.h>
+
+/* The directory above, or NULL at the top. The root is "", so that "%s/name" works for it too. */
 const char *parent_of(struct arena *arena, const char *path);
 
-/* "FOLDER/NAME". */
+/* "DIRECTORY/NAME". */
 const char *path_in(struct arena *arena, const char *folder, const char *name);
+
+/* The absolute path with every link followed; NULL, with errno set, if there is no such file. */
+const char *real_path(struct arena *arena, const char *path);
+
+/* The absolute path with its directories resolved and its file name unchanged; or NULL. */
+const char *clean_path(struct arena *arena, const char *path);
 
 bool path_exists(const char *path);
 
-/* The names in a folder that begin and end so, sorted. */
+/* The names in a directory that have this prefix and suffix, sorted. */
 struct strings folder_list(struct arena *arena, const char *folder, const char *prefix, const char *suffix);
 
-/* Opens a regular file; the caller closes source->fd. */
+/* Makes the directory and those above it. False with errno set. */
+bool make_folders(const char *path, mode_t mode);
+
+/* Opens a regular file, and never any other kind. After success, call source_close. */
 bool source_open(const char *path, struct source *source);
+
+/* Closes the source's descriptor, if it has one. */
+void source_close(const struct source *source);
+
+/* Appends the source's bytes. False if there are more than `limit`, or memory ran out. */
+bool source_read_all(const struct source *source, size_t limit, struct text *text);
+
+/* The same for a descriptor of any kind, such as a pipe or a file under /proc. Returns 0 or an errno; that is EFBIG if
+ * there are more than `limit` bytes, of which the first `limit` have then been appended. */
+int descriptor_read_all(int fd, size_t limit, struct text *text);
 
 /* Up to `limit` bytes of a regular file with a NUL after them, or NULL. `length` may be NULL. */
 char *read_small_file(struct arena *arena, const char *path, size_t limit, size_t *length);
-
-/* Appends the source's bytes. False if there are more than `limit`, or memory ran out. */
-bool document_read(const struct source *source, size_t limit, struct text *text);

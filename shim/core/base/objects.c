@@ -1,5 +1,6 @@
 #include "base/objects.h"
 
+#include "base/files.h"
 #include "base/util.h"
 
 #include <dirent.h>
@@ -88,16 +89,6 @@ void *objects_symbol(const char *name)
     struct search search = {name, NULL};
     objects_visit(match_symbol, &search);
     return search.found;
-}
-
-const char *clean_path(struct arena *arena, const char *path)
-{
-    const char *name = file_name_of(path);
-    const char *folder = name == path ? "." : arena_strndup(arena, path, (size_t)(name - path));
-    char resolved[PATH_MAX];
-    if (!folder || !realpath(folder, resolved))
-        return path[0] == '/' ? arena_strdup(arena, path) : NULL;
-    return arena_printf(arena, "%s/%s", resolved[1] ? resolved : "", name);
 }
 
 /* The kernel's own record, which holds whatever folder the process has since moved to. */

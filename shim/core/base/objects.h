@@ -28,9 +28,6 @@ void *objects_symbol(const char *name);
 /* The absolute path, with its folders resolved and the file name under which it was loaded; or NULL. */
 const char *object_path(struct arena *arena, const struct object *object);
 
-/* The same for a path that is relative to the current folder. */
-const char *clean_path(struct arena *arena, const char *path);
-
 static inline bool object_holds(const struct object *object, const void *address)
 {
     return (uintptr_t)address - object->start < object->end - object->start;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool reserve(struct text *text, size_t more)
+bool text_reserve(struct text *text, size_t more)
 {
     if (text->failed)
         return false;
@@ -17,6 +17,7 @@ static bool reserve(struct text *text, size_t more)
         text->failed = true;
         return false;
     }
+    data[text->length] = '\0';
     text->data = data;
     text->capacity = capacity;
     return true;
@@ -24,7 +25,7 @@ static bool reserve(struct text *text, size_t more)
 
 void text_add_bytes(struct text *text, const char *bytes, size_t length)
 {
-    if (!reserve(text, length))
+    if (!text_reserve(text, length))
         return;
     memcpy(text->data + text->length, bytes, length);
     text->length += length;
@@ -44,7 +45,7 @@ void text_vaddf(struct text *text, const char *format, va_list args)
     va_end(measuring);
     if (length < 0)
         text->failed = true;
-    else if (reserve(text, (size_t)length))
+    else if (text_reserve(text, (size_t)length))
         text->length += (size_t)vsnprintf(text->data + text->length, (size_t)length + 1, format, args);
 }
 
@@ -154,4 +155,24 @@ void text_free(struct text *text)
 {
     free(text->data);
     *text = (struct text){0};
+}
+
+void text_append(struct text *text, struct text *part)
+{
+    text_add(text, text_str(part));
+    text_free_part(text, part);
+}
+
+void text_free_part(struct text *text, struct text *part)
+{
+    text->failed |= part->failed;
+    text_free(part);
+}
+
+const char *text_to_arena(struct arena *arena, struct text *text)
+{
+    arena->exhausted |= text->failed;
+    const char *copy = text->failed ? NULL : arena_strdup(arena, text_str(text));
+    text_free(text);
+    return copy;
 }

@@ -1,6 +1,8 @@
 /* A growing string, and safe ways to put other people's names into it. One thread at a time. */
 #pragma once
 
+#include "base/arena.h"
+
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -11,6 +13,9 @@ struct text {
     size_t length, capacity;
     bool failed;
 };
+
+/* Makes room for at least `more` bytes and a NUL after them. False once memory has run out. */
+bool text_reserve(struct text *text, size_t more);
 
 void text_add(struct text *text, const char *string);
 void text_add_bytes(struct text *text, const char *bytes, size_t length);
@@ -31,6 +36,17 @@ const char *text_str(const struct text *text);
 
 /* Leaves the text empty and usable. */
 void text_free(struct text *text);
+
+/* These three free a temporary text, and pass its `failed` on to whatever it went into. */
+
+/* Appends `part` to `text`. */
+void text_append(struct text *text, struct text *part);
+
+/* For a part that the caller has added to `text` in some other way, such as through a format. */
+void text_free_part(struct text *text, struct text *part);
+
+/* Returns a copy in the arena; NULL if memory ran out, now or before. */
+const char *text_to_arena(struct arena *arena, struct text *text);
 
 /* The length of the UTF-8 character at the start of `string`, or 0 if there is no valid one. */
 size_t utf8_length(const char *string);

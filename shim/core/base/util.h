@@ -2,7 +2,10 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* uthash must not end the process when memory runs out, so include it only through this header. */
 #define HASH_NONFATAL_OOM 1
@@ -36,3 +39,32 @@ static inline const char *file_name_of(const char *path)
 
 /* After HASH_ADD: whether the item went in. If not, the caller must still free it. */
 #define HASH_ADDED(item) ((item)->hh.tbl != NULL)
+
+/* Whether `letter` is one of those in `set`. The NUL that ends a string is in no set. */
+static inline bool is_in(char letter, const char *set)
+{
+    return letter && strchr(set, letter);
+}
+
+/* NULL if the variable is unset or empty. */
+static inline const char *getenv_nonempty(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+/* Whether text that is written to this descriptor may be coloured. */
+static inline bool wants_colour(int fd)
+{
+    return !getenv_nonempty("NO_COLOR") && !same_string(getenv("TERM"), "dumb") && isatty(fd);
+}
+
+#define FNV1A_START UINT64_C(0xcbf29ce484222325)
+
+/* Adds bytes to a 64-bit FNV-1a hash, which starts as FNV1A_START. */
+static inline uint64_t fnv1a(uint64_t hash, const void *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
+    return hash;
+}

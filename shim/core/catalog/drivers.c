@@ -1,6 +1,7 @@
 #include "catalog/drivers.h"
 
 #include "base/util.h"
+#include "base/version.h"
 
 #include <stdlib.h>
 
@@ -46,23 +47,6 @@ unsigned cuda_of_ptx_isa(unsigned ptx_isa)
     return (ptx_isa / 100 + 4) * 10 + (minor < 9 ? minor : 9);
 }
 
-/* Reads up to three numbers with dots between, and returns how many; 0 if the text is anything else. */
-static size_t read_version(const char *text, unsigned numbers[3])
-{
-    for (size_t count = 0; count < 3;) {
-        size_t digits = strspn(text, "0123456789");
-        if (digits == 0 || digits > 4)
-            return 0;
-        numbers[count++] = (unsigned)strtoul(text, NULL, 10);
-        text += digits;
-        if (*text == '\0')
-            return count;
-        if (*text++ != '.')
-            return 0;
-    }
-    return 0;
-}
-
 static bool release_of_cuda(unsigned cuda, struct driver_release *release)
 {
     const struct driver_release *known = driver_for_cuda(cuda);
@@ -74,12 +58,12 @@ static bool release_of_cuda(unsigned cuda, struct driver_release *release)
 
 bool driver_parse(const char *text, struct driver_release *release)
 {
-    unsigned numbers[3] = {0};
-    size_t count = read_version(text, numbers);
-    if (count == 0 || numbers[0] > 999)
+    struct version version = parse_version(text, USUAL_DIGITS);
+    const unsigned *numbers = version.parts;
+    if (version.count == 0 || *version.rest || numbers[0] > 999)
         return false;
     if (numbers[0] < 30)
-        return count >= 2 && numbers[1] <= 9 && release_of_cuda(numbers[0] * 10 + numbers[1], release);
+        return version.count >= 2 && numbers[1] <= 9 && release_of_cuda(numbers[0] * 10 + numbers[1], release);
     const struct driver_release *known = driver_for_branch(numbers[0]);
     if (!known)
         return false;

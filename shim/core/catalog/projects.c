@@ -1,6 +1,7 @@
 #include "catalog/projects.h"
 
 #include "base/util.h"
+#include "base/version.h"
 #include "catalog/architectures.h"
 
 /* clang-format off */
@@ -125,7 +126,7 @@ static void add_item(struct text *out, const char *item, unsigned sm, char suffi
             text_addf(out, "%u%s", sm, own_suffix);
             break;
         case '~':
-            text_addf(out, "%u.%u%s", sm / 10, sm % 10, own_suffix);
+            text_addf(out, "%u.%u%s", DOTTED(sm), own_suffix);
             break;
         case '^':
             text_addf(out, "%u", sm_canonical(sm) / 10 * 10);

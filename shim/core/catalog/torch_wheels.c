@@ -1,6 +1,7 @@
 #include "catalog/torch_wheels.h"
 
 #include "base/util.h"
+#include "base/version.h"
 
 #include <stdlib.h>
 
@@ -30,12 +31,10 @@ static const struct variant {
     {132, 212, 216, {75, 80, 86, 90, 100, 120}, {80, 90, 100, 110, 120}},
 };
 
-unsigned torch_release_of(const char *version)
+unsigned torch_release_of(const char *text)
 {
-    char *rest;
-    unsigned long major = version ? strtoul(version, &rest, 10) : 0;
-    unsigned long minor = major && *rest == '.' ? strtoul(rest + 1, NULL, 10) : 100;
-    return major < 100 && minor < 100 ? (unsigned)(major * 100 + minor) : 0;
+    struct version version = parse_version(text, 2);
+    return version.count >= 2 && version.parts[0] ? version.parts[0] * 100 + version.parts[1] : 0;
 }
 
 unsigned torch_oldest_python(unsigned release)

@@ -11,7 +11,7 @@ struct torch_wheel {
 };
 
 /* "2.5.1+cu118" gives 205; 0 for NULL or anything else. */
-unsigned torch_release_of(const char *version);
+unsigned torch_release_of(const char *text);
 
 /* Finds the wheel that covers the target and is the smallest step from the installed release and variant, either of
  * which may be 0 for unknown. One that also covers the `others` is preferred. False if none does. */

@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "base/util.h"
+#include "base/version.h"
 #include "catalog/drivers.h"
 #include "package/metadata.h"
 
@@ -71,7 +72,7 @@ static bool record_lists(const char *record_path, const char *file, off_t size)
         return false;
     uint64_t listed_size = 0;
     bool listed = wheel_record_lists(&record, file, &listed_size) == PRESENCE_YES;
-    close(record.fd);
+    source_close(&record);
     return listed && listed_size == (uint64_t)size;
 }
 
@@ -96,19 +97,6 @@ static const char *version_of_wheel(struct arena *arena, const char *path, const
     return NULL;
 }
 
-/* A loader's path ends in libcublas.so.12, which links to the name with the whole version. */
-static const char *resolve(struct arena *arena, const char *path)
-{
-    char *real = realpath(path, NULL);
-    if (!real && errno == ENOMEM) {
-        arena->exhausted = true;
-        return NULL;
-    }
-    const char *copy = arena_strdup(arena, real ? real : path);
-    free(real);
-    return copy;
-}
-
 static int compare_components(const void *left, const void *right)
 {
     const struct component *a = left, *b = right;
@@ -123,8 +111,11 @@ void components_describe(struct arena *arena, const struct strings *loaded, stru
     size_t count = 0;
     for (size_t i = 0; components && i < loaded->count; i++) {
         const struct kind *kind = kind_of(loaded->items[i]);
-        const char *path = kind ? resolve(arena, loaded->items[i]) : NULL;
-        if (!path)
+        if (!kind)
+            continue;
+        /* The loader's path ends in libcublas.so.12, which links to the name with the whole version. */
+        const char *path = real_path(arena, loaded->items[i]);
+        if (!path && (arena->exhausted || !(path = arena_strdup(arena, loaded->items[i]))))
             continue;
         const char *version = version_of_wheel(arena, path, kind->wheel, &wheels);
         components[count++] = (struct component){kind->name, path, version ? version : version_in_name(path)};
@@ -146,15 +137,6 @@ unsigned module_toolkit(const struct module *module)
             from_ptx = cuda_of_ptx_isa(image->version);
     }
     return from_ptx;
-}
-
-unsigned cuda_of_version(const char *version)
-{
-    char *rest;
-    unsigned long major = version ? strtoul(version, &rest, 10) : 0;
-    if (major == 0 || major > 99 || rest[0] != '.' || rest[1] < '0' || rest[1] > '9')
-        return 0;
-    return (unsigned)major * 10 + (unsigned)(rest[1] - '0');
 }
 
 const char *compiler_name(const struct component *compiler)

@@ -18,6 +18,3 @@ const struct component *compiler_of(const struct report *report, const struct fi
 
 /* "NVRTC" or "nvJitLink". */
 const char *compiler_name(const struct component *compiler);
-
-/* The number in "12.9.86" as major * 10 + minor; 0 if the text has no minor version. */
-unsigned cuda_of_version(const char *version);

@@ -1,5 +1,6 @@
 #include "host/cuda_driver.h"
 
+#include "base/files.h"
 #include "base/util.h"
 
 #include <limits.h>
@@ -55,9 +56,8 @@ bool driver_ask_machine(struct arena *arena, const struct driver_api *api, struc
 
 void driver_describe_file(struct arena *arena, const struct object *libcuda, struct driver *driver)
 {
-    const char *path = object_path(arena, libcuda);
-    char resolved[PATH_MAX];
-    driver->path = path && realpath(path, resolved) ? arena_strdup(arena, resolved) : path;
+    const char *path = object_path(arena, libcuda), *real = real_path(arena, path);
+    driver->path = real ? real : path;
     if (!driver->path || !starts_with(file_name_of(driver->path), "libcuda.so."))
         return;
     /* Jetson and WSL call the file libcuda.so.1.1, which is no driver version. */

@@ -86,11 +86,6 @@ static void find_rank(char *const *variables, struct process *process)
     }
 }
 
-static int compare_variables(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 void environment_describe(struct arena *arena, char *const *variables, struct report *report)
 {
     static char *const none[] = {NULL};
@@ -103,8 +98,7 @@ void environment_describe(struct arena *arena, char *const *variables, struct re
     for (; *variables; variables++)
         if (is_saved(*variables))
             strings_add(arena, saved, mask_secrets(arena, *variables));
-    if (saved->count)
-        qsort(saved->items, saved->count, sizeof *saved->items, compare_variables);
+    strings_sort(saved);
 }
 
 enum {

@@ -28,11 +28,6 @@ enum {
     LONGEST_WORD = 32,
 };
 
-static bool is_in(char letter, const char *set)
-{
-    return letter && strchr(set, letter);
-}
-
 static bool is_secret_word(const char *start, size_t length)
 {
     char word[LONGEST_WORD + 1] = {0};
@@ -169,10 +164,7 @@ const char *mask_secrets(struct arena *arena, const char *text)
             text_add_bytes(&out, rest++, 1);
         }
     }
-    arena->exhausted |= out.failed;
-    const char *masked = out.failed ? NULL : arena_strdup(arena, text_str(&out));
-    text_free(&out);
-    return masked;
+    return text_to_arena(arena, &out);
 }
 
 const char *mask_argument(struct arena *arena, const char *previous, const char *argument)

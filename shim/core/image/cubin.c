@@ -1,5 +1,6 @@
 #include "image/cubin.h"
 
+#include "base/version.h"
 #include "image/bytes.h"
 #include "image/elf.h"
 
@@ -62,8 +63,8 @@ static unsigned toolkit_in_note(const struct sections *sections)
     const char *found = memmem(note, size, before_version, strlen(before_version));
     if (!found)
         return 0;
-    unsigned major, minor;
-    return parse_version(found + strlen(before_version), &major, &minor) && minor < 10 ? major * 10 + minor : 0;
+    struct version version = parse_version(found + strlen(before_version), USUAL_DIGITS);
+    return version.count >= 2 && version.parts[1] < 10 ? version.parts[0] * 10 + version.parts[1] : 0;
 }
 
 static uint64_t size_of(const struct sections *sections)

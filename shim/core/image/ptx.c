@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/util.h"
-#include "image/bytes.h"
+#include "base/version.h"
 
 #include <stdlib.h>
 
@@ -122,7 +122,7 @@ static bool read_target(struct lexer *lexer, struct image *image)
         if (!*word || !lexer->after_punctuation)
             return false;
     }
-    const char *suffix = parse_digits(strchr(word, '_') + 1, &image->sm);
+    const char *suffix = parse_number(strchr(word, '_') + 1, USUAL_DIGITS, &image->sm);
     if (!suffix || (*suffix && strcmp(suffix, "a") != 0 && strcmp(suffix, "f") != 0))
         return false;
     image->suffix = *suffix;
@@ -131,12 +131,13 @@ static bool read_target(struct lexer *lexer, struct image *image)
 
 static bool describe(struct lexer *lexer, struct image *image, struct fault *fault)
 {
-    unsigned major, minor;
+
     if (strcmp(next_word(lexer), ".version") != 0 || lexer->after_punctuation)
         return false;
-    if (!parse_version(next_word(lexer), &major, &minor))
+    struct version version = parse_version(next_word(lexer), USUAL_DIGITS);
+    if (version.count < 2)
         return fault_set(fault, FAULT_DAMAGE, "PTX has no number after .version");
-    image->version = major * 100 + minor;
+    image->version = version.parts[0] * 100 + version.parts[1];
     return read_target(lexer, image) || fault_set(fault, FAULT_DAMAGE, "PTX has no .target sm_NN after its .version");
 }
 

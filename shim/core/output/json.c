@@ -35,15 +35,19 @@ json_t *json_of_name(const char *name)
     return string;
 }
 
+json_t *json_with_item(json_t *array, json_t *item)
+{
+    if (json_array_append_new(array, item) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
 json_t *json_of_names(const struct strings *names)
 {
     json_t *array = json_array();
-    for (size_t i = 0; i < names->count; i++) {
-        if (json_array_append_new(array, json_of_name(names->items[i])) != 0) {
-            json_decref(array);
-            return NULL;
-        }
-    }
+    for (size_t i = 0; array && i < names->count; i++)
+        array = json_with_item(array, json_of_name(names->items[i]));
     return array;
 }
 
@@ -107,12 +111,8 @@ static json_t *json_of_list(const struct field *field, const char *record)
     const char *items = *(const char *const *)(record + field->offset);
     size_t count = *(const size_t *)(record + field->count_offset);
     json_t *array = json_array();
-    for (size_t i = 0; i < count; i++) {
-        if (json_array_append_new(array, json_of_record(field->fields, items + i * field->item_size)) != 0) {
-            json_decref(array);
-            return NULL;
-        }
-    }
+    for (size_t i = 0; array && i < count; i++)
+        array = json_with_item(array, json_of_record(field->fields, items + i * field->item_size));
     return array;
 }
 

@@ -29,3 +29,6 @@ json_t *json_of_report(const struct report *report);
 
 /* Appends the value, indented, and a newline. */
 void text_add_json(struct text *text, const json_t *value);
+
+/* Appends `item` and returns the array. If either is NULL or memory runs out, frees both and returns NULL. */
+json_t *json_with_item(json_t *array, json_t *item);

@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/util.h"
+#include "base/version.h"
 #include "host/components.h"
 #include "output/phrases.h"
 
@@ -206,19 +207,18 @@ static void add_value(struct text *out, const char *value, size_t limit)
 {
     struct text escaped = {0};
     text_add_escaped(&escaped, value);
-    if (escaped.length > limit) {
-        const char *tail = escaped.data + escaped.length - limit / 2;
-        while ((*tail & 0xc0) == 0x80)
-            tail++;
-        size_t start = out->length;
-        text_add_bytes(out, escaped.data, limit / 2);
-        text_truncate(out, start + limit / 2 - strlen("..."));
-        text_addf(out, "...%s", tail);
-    } else {
-        text_add(out, text_str(&escaped));
+    if (escaped.length <= limit) {
+        text_append(out, &escaped);
+        return;
     }
-    out->failed |= escaped.failed;
-    text_free(&escaped);
+    const char *tail = escaped.data + escaped.length - limit / 2;
+    while ((*tail & 0xc0) == 0x80)
+        tail++;
+    size_t start = out->length;
+    text_add_bytes(out, escaped.data, limit / 2);
+    text_truncate(out, start + limit / 2 - strlen("..."));
+    text_addf(out, "...%s", tail);
+    text_free_part(out, &escaped);
 }
 
 static void add_label(struct text *out, const char *label, const char *style, struct layout layout)
@@ -256,8 +256,7 @@ static void add_body(struct text *out, struct subject subject, struct layout lay
         add_value(out, text_str(&value), layout.line_limit);
         text_add(out, "\n");
     }
-    out->failed |= value.failed;
-    text_free(&value);
+    text_free_part(out, &value);
 
     const struct strings *fix = &subject.finding->fix;
     for (size_t i = 0; i == 0 || i < fix->count; i++) {

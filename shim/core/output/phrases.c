@@ -7,11 +7,6 @@ enum {
     HEADLINE_NAME_LIMIT = 80
 };
 
-void wording_dotted(struct text *out, unsigned number)
-{
-    text_addf(out, "%u.%u", DOTTED(number));
-}
-
 /* Orders images by architecture; 0 is below them all. */
 static uint64_t rank_of(const struct image *image)
 {

@@ -13,12 +13,6 @@ void wording_owner(struct text *out, const struct library *library);
 /* "no kernel image for sm_87 in libtorch_cuda.so, kernel NAME", or what is true instead. */
 void wording_headline(struct text *out, const struct finding *finding);
 
-/* "12.9" for 129: a CUDA version, or a capability. */
-void wording_dotted(struct text *out, unsigned number);
-
-/* The two numbers for a "%u.%u". */
-#define DOTTED(number) (number) / 10, (number) % 10
-
 struct passed_over {
     struct image image; /* first, so that it can stand for the image */
     const char *why;

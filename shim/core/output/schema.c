@@ -40,15 +40,6 @@ static json_t *derive_image_name(const void *image)
     return json_string(image_name(image, name));
 }
 
-/* Appends `item`, and gives the array up if that fails. */
-static json_t *appended(json_t *array, json_t *item)
-{
-    if (json_array_append_new(array, item) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
-
 static json_t *with_image_names(json_t *names, const struct module *module)
 {
     for (size_t i = 0; i < module->image_count; i++) {
@@ -58,7 +49,7 @@ static json_t *with_image_names(json_t *names, const struct module *module)
         while (seen < json_array_size(names) && !same_string(json_string_value(json_array_get(names, seen)), name))
             seen++;
         if (seen == json_array_size(names))
-            names = appended(names, json_string(name));
+            names = json_with_item(names, json_string(name));
     }
     return names;
 }
@@ -84,7 +75,7 @@ static json_t *derive_passed_over(const void *record)
     const struct passed_over *images = images_passed_over(&arena, record, &count);
     json_t *array = arena.exhausted ? NULL : json_array();
     for (size_t i = 0; array && i < count; i++)
-        array = appended(array, json_of_record(fields, &images[i]));
+        array = json_with_item(array, json_of_record(fields, &images[i]));
     arena_free(&arena);
     return array;
 }

@@ -1,9 +1,9 @@
 /* Files that conda or dpkg installed. */
-#include "package/identify.h"
-
 #include "base/files.h"
 #include "base/util.h"
+#include "base/version.h"
 #include "host/components.h"
+#include "package/identify.h"
 #include "package/metadata.h"
 
 #include <unistd.h>
@@ -48,7 +48,7 @@ static const char *record_listing(struct arena *arena, const char *folder, struc
         if (!source_open(path_in(arena, folder, records.items[i]), &record))
             continue;
         enum presence presence = lists(&record, file);
-        close(record.fd);
+        source_close(&record);
         arena->exhausted |= presence == PRESENCE_UNKNOWN;
         if (presence == PRESENCE_YES)
             return records.items[i];
@@ -125,7 +125,7 @@ bool owner_find_dpkg(struct arena *arena, const char *folder, const char *path, 
     struct source status;
     if (library->package && source_open(path_in(arena, folder, "status"), &status)) {
         library->version = dpkg_status_version(arena, &status, library->package);
-        close(status.fd);
+        source_close(&status);
     }
     return true;
 }

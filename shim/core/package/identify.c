@@ -20,7 +20,7 @@ static bool read_elf(struct arena *arena, struct library *library)
             library->links_libtorch |=
                 starts_with(identity.needed.items[i], "libtorch") || starts_with(identity.needed.items[i], "libc10");
     }
-    close(source.fd);
+    source_close(&source);
     return true;
 }
 
@@ -40,11 +40,8 @@ static bool find_package(struct arena *arena, const char *path, struct library *
 /* A link that no package lists may lead to a file that one does. */
 static bool find_package_behind_link(struct arena *arena, struct library *library)
 {
-    char *real = realpath(library->path, NULL);
-    arena->exhausted |= !real && errno == ENOMEM;
-    bool found = real && !same_string(real, library->path) && find_package(arena, real, library);
-    free(real);
-    return found;
+    const char *real = real_path(arena, library->path);
+    return real && !same_string(real, library->path) && find_package(arena, real, library);
 }
 
 static void find_owner(struct arena *arena, struct library *library)

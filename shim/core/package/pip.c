@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "base/objects.h"
 #include "base/util.h"
+#include "base/version.h"
 #include "host/components.h"
 #include "package/identify.h"
 #include "package/metadata.h"
@@ -104,7 +105,7 @@ static const char *record_listing(struct arena *arena, const char *site, const c
             continue;
         uint64_t size;
         enum presence presence = wheel_record_lists(&record, file, &size);
-        close(record.fd);
+        source_close(&record);
         arena->exhausted |= presence == PRESENCE_UNKNOWN;
         if (presence == PRESENCE_YES && (!size || stat(path, &status) != 0 || size == (uint64_t)status.st_size))
             return records.items[i];

@@ -1,5 +1,6 @@
 #include "diagnose/affected.h"
 
+#include "base/files.h"
 #include "track/devices.h"
 #include "track/module_ref.h"
 #include "track/registry.h"
@@ -21,15 +22,15 @@ static const char *key_of(struct arena *arena, const struct object *object, cons
 static bool judge(struct judged_library *library, const struct object *object, const struct target *target)
 {
     struct arena *arena = &library->arena;
-    struct backing file;
+    struct source file;
     uint64_t no_budget = 0;
     library->verdict.state = LIBRARY_UNKNOWN;
     /* Resolving the folders costs more than finding that a library has no device code. */
     const char *path = object->name[0] == '/' ? object->name : object_path(arena, object);
     if (path && backing_open_object(object, path, &file)) {
-        if (!judge_library(arena, &file.source, path, target, &no_budget, &library->verdict))
+        if (!judge_library(arena, &file, path, target, &no_budget, &library->verdict))
             arena->exhausted = true;
-        backing_close(&file);
+        source_close(&file);
     }
     if (library->verdict.state != LIBRARY_NO_CODE)
         library->path = object_path(arena, object);
@@ -128,16 +129,16 @@ static bool is_affected(const struct judged_library *library)
 static void count_lacking(struct judged_library *library, const struct object *object, const struct target *target,
                           uint64_t *budget)
 {
-    struct backing file;
+    struct source file;
     if (library->counted)
         return;
     library->affected = (struct affected){.path = library->path, .sm = target->sm};
     library->counted = true;
     if (!backing_open_object(object, library->path, &file))
         return;
-    if (!count_registered(library, object, &file.source, target))
-        count_by_unpacking(library, &file.source, target, budget);
-    backing_close(&file);
+    if (!count_registered(library, object, &file, target))
+        count_by_unpacking(library, &file, target, budget);
+    source_close(&file);
 }
 
 void library_count(struct judged_library *library, const struct object *object, const struct target *target)

@@ -1,5 +1,6 @@
 #include "diagnose/diagnose.h"
 
+#include "base/files.h"
 #include "base/util.h"
 #include "diagnose/affected.h"
 #include "diagnose/kernel_name.h"
@@ -84,11 +85,11 @@ static void inspect_toolkit(struct diagnosis *diagnosis, const struct source *so
 
 static void inspect(struct diagnosis *diagnosis, void (*how)(struct diagnosis *, const struct source *))
 {
-    struct backing backing;
-    if (diagnosis->culprit.typical || !backing_open(diagnosis->arena, &diagnosis->culprit.code, &backing))
+    struct source source;
+    if (diagnosis->culprit.typical || !backing_open(diagnosis->arena, &diagnosis->culprit.code, &source))
         return;
-    how(diagnosis, &backing.source);
-    backing_close(&backing);
+    how(diagnosis, &source);
+    source_close(&source);
 }
 
 static bool any_image_has_kernel(const struct module *module)
@@ -128,11 +129,11 @@ static bool worth_inspecting(const struct diagnosis *diagnosis, const struct obj
 
 static bool has_managed_variable(struct diagnosis *diagnosis)
 {
-    struct backing backing;
-    if (!backing_open(diagnosis->arena, &diagnosis->culprit.code, &backing))
+    struct source source;
+    if (!backing_open(diagnosis->arena, &diagnosis->culprit.code, &source))
         return false;
-    bool has = module_has_managed_variable(&backing.source, &diagnosis->finding->module);
-    backing_close(&backing);
+    bool has = module_has_managed_variable(&source, &diagnosis->finding->module);
+    source_close(&source);
     return has;
 }
 

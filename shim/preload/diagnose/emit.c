@@ -84,7 +84,7 @@ static bool announce(struct arena *explanation, struct finding *finding)
     finding_explain(explanation, &report, finding);
     bool whole = !scratch.exhausted && !explanation->exhausted;
     if (whole)
-        message_write(&message, &report, finding, getpid(), output_wants_colour(settings()->log));
+        message_write(&message, &report, finding, getpid(), !settings()->log && wants_colour(STDERR_FILENO));
     whole &= !message.failed;
     /* The report first: whoever watches the output may end the process on seeing the message. */
     if (whole && settings()->report)

@@ -1,5 +1,6 @@
 #include "diagnose/kernel_name.h"
 
+#include "base/files.h"
 #include "base/util.h"
 #include "image/elf.h"
 #include "runtime/peek.h"
@@ -38,14 +39,14 @@ static void add_function(struct arena *arena, const struct object *object, const
 static void gather_from_symbols(struct arena *arena, const struct stack *stack, const void *stub, struct strings *names)
 {
     struct object caller;
-    struct backing file;
+    struct source file;
     const char *path = stack_direct_caller(stack, &caller) ? object_path(arena, &caller) : NULL;
     if (!path || library_dispatches(path) || !backing_open_object(&caller, path, &file))
         return;
-    add_function(arena, &caller, &file.source, (uintptr_t)stub, names);
+    add_function(arena, &caller, &file, (uintptr_t)stub, names);
     for (size_t i = 0; i < stack->depth; i++)
-        add_function(arena, &caller, &file.source, stack->frames[i].function, names);
-    backing_close(&file);
+        add_function(arena, &caller, &file, stack->frames[i].function, names);
+    source_close(&file);
 }
 
 void launch_hints_gather(struct arena *arena, const struct stack *stack, const void *stub, struct launch_hints *hints)

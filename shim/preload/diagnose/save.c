@@ -1,6 +1,7 @@
 /* Putting a report on disk: whole or not at all, and never in place of another process's. */
 #include "diagnose/save.h"
 
+#include "base/files.h"
 #include "output/schema.h"
 
 #include <errno.h>
@@ -27,23 +28,8 @@ struct destination {
 static int open_folder(const char *path)
 {
     int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (folder >= 0 || errno != ENOENT)
-        return folder;
-    struct text parents = {0};
-    int error = 0;
-    for (const char *rest = path; *rest;) {
-        size_t length = 1 + strcspn(rest + 1, "/");
-        text_add_bytes(&parents, rest, length);
-        rest += length;
-        if (parents.failed)
-            error = ENOMEM;
-        else if (mkdir(text_str(&parents), 0777) != 0 && errno != EEXIST && !error)
-            error = errno;
-    }
-    text_free(&parents);
-    folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0 && error)
-        errno = error;
+    if (folder < 0 && errno == ENOENT && make_folders(path, 0777))
+        folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     return folder;
 }
 

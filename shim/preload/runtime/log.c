@@ -116,9 +116,3 @@ void output_line(const char *log, const char *label, const char *format, ...)
     va_end(args);
     text_free(&line);
 }
-
-bool output_wants_colour(const char *log)
-{
-    const char *no_colour = getenv("NO_COLOR");
-    return !log && !(no_colour && *no_colour) && !same_string(getenv("TERM"), "dumb") && isatty(STDERR_FILENO);
-}

@@ -11,8 +11,6 @@ void output_write(const char *log, const char *bytes, size_t length);
 /* Writes "kimgshim[PID]: LABEL: ...", escaped, as one line. */
 __attribute__((format(printf, 3, 4))) void output_line(const char *log, const char *label, const char *format, ...);
 
-bool output_wants_colour(const char *log);
-
 /* Between these two, a broken pipe or a file size limit gives this thread an error instead of a signal. */
 struct quiet_writes {
     sigset_t mask, pending;

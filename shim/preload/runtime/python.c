@@ -6,6 +6,7 @@
 #include "base/objects.h"
 #include "base/text.h"
 #include "base/util.h"
+#include "base/version.h"
 #include "runtime/peek.h"
 
 /* Each size_t is an offset into the structure that its name begins with. */
@@ -55,13 +56,8 @@ static unsigned minor_version(void)
     if (number)
         return *number >> 24 == 3 ? *number >> 16 & 0xff : 0;
     const char *(*get_version)(void) = objects_symbol("Py_GetVersion");
-    const char *version = get_version ? get_version() : "";
-    if (!starts_with(version, "3."))
-        return 0;
-    unsigned minor = 0;
-    for (version += 2; *version >= '0' && *version <= '9'; version++)
-        minor = minor * 10 + (unsigned)(*version - '0');
-    return minor;
+    struct version version = parse_version(get_version ? get_version() : NULL, USUAL_DIGITS);
+    return version.parts[0] == 3 ? version.parts[1] : 0;
 }
 
 static bool read_published(const struct python_layout *at, struct python_layout *layout)
@@ -212,10 +208,7 @@ static const char *read_string(struct arena *arena, const struct python_layout *
         memcpy(&code, characters + i * width, width);
         add_character(&text, code);
     }
-    arena->exhausted |= text.failed;
-    const char *name = characters && !text.failed ? arena_strdup(arena, text_str(&text)) : NULL;
-    text_free(&text);
-    return name;
+    return characters ? text_to_arena(arena, &text) : NULL;
 }
 
 static uintptr_t first_instruction(const struct python_layout *layout, const struct header *frame,

@@ -15,8 +15,7 @@ static struct settings current;
 /* A setuid program must not write where its caller says. */
 static const char *value_of(const char *variable)
 {
-    const char *value = getauxval(AT_SECURE) ? NULL : getenv(variable);
-    return value && *value ? value : NULL;
+    return getauxval(AT_SECURE) ? NULL : getenv_nonempty(variable);
 }
 
 /* The program may change its folder, and its environment, before anything fails. */

@@ -1,5 +1,6 @@
 #include "track/module_ref.h"
 
+#include "base/files.h"
 #include "host/cuda_api.h"
 #include "runtime/peek.h"
 
@@ -20,24 +21,7 @@ static size_t read_memory(const struct source *source, uint64_t position, void *
 
 static struct source source_of_memory(const void *address)
 {
-    return (struct source){.read = read_memory, .context = address, .size = SOURCE_SIZE_UNKNOWN};
-}
-
-static bool open_file(const char *path, struct backing *backing)
-{
-    struct stat status;
-    /* Opening a FIFO, even without blocking, would be seen by its writer. */
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    backing->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    backing->source = source_of_file(backing->fd, (uint64_t)status.st_size);
-    return backing->fd >= 0;
-}
-
-void backing_close(struct backing *backing)
-{
-    if (backing->fd >= 0)
-        close(backing->fd);
+    return (struct source){.read = read_memory, .context = address, .fd = -1, .size = SOURCE_SIZE_UNKNOWN};
 }
 
 /* Where a loaded address lies in the object's file; false if it is not from the file. */
@@ -105,12 +89,12 @@ bool code_read_through_file(struct arena *arena, const struct object *object, co
 
 static bool read_file(struct arena *arena, const char *path, struct code *code)
 {
-    struct backing backing;
+    struct source source;
     *code = (struct code){.origin = ORIGIN_FILE, .path = clean_path(arena, path)};
-    if (!code->path || !open_file(code->path, &backing))
+    if (!code->path || !source_open(code->path, &source))
         return false;
-    bool read = module_read(arena, &backing.source, 0, &code->module);
-    backing_close(&backing);
+    bool read = module_read(arena, &source, 0, &code->module);
+    source_close(&source);
     return read;
 }
 
@@ -152,27 +136,27 @@ static bool same_headers(const struct module *a, const struct module *b)
     return true;
 }
 
-bool backing_open(struct arena *arena, const struct code *code, struct backing *backing)
+bool backing_open(struct arena *arena, const struct code *code, struct source *source)
 {
-    *backing = (struct backing){source_of_memory(code->address), -1};
-    if (code->origin == ORIGIN_FILE && !open_file(code->path, backing))
+    *source = source_of_memory(code->address);
+    if (code->origin == ORIGIN_FILE && !source_open(code->path, source))
         return false;
     struct module now;
-    if (module_read(arena, &backing->source, 0, &now) && same_headers(&now, &code->module))
+    if (module_read(arena, source, 0, &now) && same_headers(&now, &code->module))
         return true;
-    backing_close(backing);
+    source_close(source);
     return false;
 }
 
 bool code_kernels(struct arena *arena, const struct code *code, struct strings *kernels)
 {
     const struct image *image = module_fullest_image(&code->module);
-    struct backing backing;
+    struct source source;
     bool too_large = image && image->payload_size > LISTING_LIMIT && image->payload_size != SOURCE_SIZE_UNKNOWN;
-    if (!image || too_large || !backing_open(arena, code, &backing))
+    if (!image || too_large || !backing_open(arena, code, &source))
         return false;
-    bool listed = module_kernels(arena, &backing.source, &code->module, kernels);
-    backing_close(&backing);
+    bool listed = module_kernels(arena, &source, &code->module, kernels);
+    source_close(&source);
     return listed;
 }
 
@@ -187,18 +171,17 @@ static bool matches_file(const struct object *object, const struct source *file,
            (source_read(file, offset, stored, size) && memcmp(stored, address, size) == 0);
 }
 
-bool backing_open_object(const struct object *object, const char *path, struct backing *backing)
+bool backing_open_object(const struct object *object, const char *path, struct source *source)
 {
-    if (!open_file(path, backing))
+    if (!source_open(path, source))
         return false;
-    bool same = matches_file(object, &backing->source, object->segments, object->segment_count * sizeof(ElfW(Phdr)));
+    bool same = matches_file(object, source, object->segments, object->segment_count * sizeof(ElfW(Phdr)));
     for (size_t i = 0; same && i < object->segment_count; i++) {
         const ElfW(Phdr) *segment = &object->segments[i];
         if (segment->p_type == PT_NOTE)
-            same = matches_file(object, &backing->source, (void *)(object->dynamic.bias + segment->p_vaddr),
-                                segment->p_filesz);
+            same = matches_file(object, source, (void *)(object->dynamic.bias + segment->p_vaddr), segment->p_filesz);
     }
     if (!same)
-        backing_close(backing);
+        source_close(source);
     return same;
 }

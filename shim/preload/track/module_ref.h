@@ -20,18 +20,12 @@ bool code_copy(struct arena *arena, const struct code *code, struct code *copy);
 /* Appends the module's kernels, unless that means unpacking too much, or its bytes are gone. */
 bool code_kernels(struct arena *arena, const struct code *code, struct strings *kernels);
 
-/* The bytes behind a code's headers. */
-struct backing {
-    struct source source;
-    int fd;
-};
-
-/* False if they are gone: a program may free or overwrite an image once it is loaded. */
-bool backing_open(struct arena *arena, const struct code *code, struct backing *backing);
-void backing_close(struct backing *backing);
+/* Opens the module's bytes; call source_close afterwards. False if they are gone: a program may free or overwrite an
+ * image once it is loaded. */
+bool backing_open(struct arena *arena, const struct code *code, struct source *source);
 
 /* The file behind a loaded object. False if it cannot be read, or has been replaced since it was loaded. */
-bool backing_open_object(const struct object *object, const char *path, struct backing *backing);
+bool backing_open_object(const struct object *object, const char *path, struct source *source);
 
 /* As code_read's module, but faster for many: through the object's file, since its pages are not in memory. */
 bool code_read_through_file(struct arena *arena, const struct object *object, const struct source *file,

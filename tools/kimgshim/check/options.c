@@ -118,10 +118,10 @@ static const char *environment_on_path(struct arena *arena)
 /* A virtual environment made inside a conda one is the one in use. */
 static bool use_active_environment(struct arena *arena, struct request *request)
 {
-    const char *prefix = getenv("VIRTUAL_ENV");
-    if (!prefix || !*prefix)
-        prefix = getenv("CONDA_PREFIX");
-    if (!prefix || !*prefix)
+    const char *prefix = getenv_nonempty("VIRTUAL_ENV");
+    if (!prefix)
+        prefix = getenv_nonempty("CONDA_PREFIX");
+    if (!prefix)
         prefix = environment_on_path(arena);
     if (!prefix) {
         complain_of_usage("check", "no path given and no Python environment is active (VIRTUAL_ENV, CONDA_PREFIX, "

@@ -123,7 +123,7 @@ static bool is_conda_meta(const char *path)
 static void read_conda_index(struct owners *owners, const struct source *source)
 {
     struct text text = {0};
-    json_t *index = document_read(source, INDEX_LIMIT, &text) ? json_loads(text_str(&text), 0, NULL) : NULL;
+    json_t *index = source_read_all(source, INDEX_LIMIT, &text) ? json_loads(text_str(&text), 0, NULL) : NULL;
     const char *name = json_string_value(json_object_get(index, "name"));
     const char *version = json_string_value(json_object_get(index, "version"));
     if (name)
@@ -156,7 +156,7 @@ bool owners_read(struct owners *owners, const struct input *input)
 
     struct text text = {0};
     listing.base_length = (size_t)(base_end - path);
-    if (listing.owner && document_read(&input->source, METADATA_LIMIT, &text))
+    if (listing.owner && source_read_all(&input->source, METADATA_LIMIT, &text))
         (listing.owner->installer == INSTALLER_CONDA ? claim_conda_files : claim_lines)(&listing, text_str(&text));
     text_free(&text);
     return true;
@@ -228,7 +228,7 @@ void owners_from_listings(struct survey *survey)
         struct input listing = {.member = survey->listings.items[i]};
         if (source_open(listing.member, &listing.source)) {
             owners_read(&owners, &listing);
-            close(listing.source.fd);
+            source_close(&listing.source);
         }
     }
     give_owners(&owners, survey, 0, true);
@@ -242,11 +242,12 @@ enum {
 
 static void identify(struct arena *arena, struct record *record)
 {
-    char *real_path = realpath(record->path, NULL);
+    const char *real = real_path(arena, record->path);
     record->identified = true;
-    if (real_path && (record->library.path = arena_strdup(arena, real_path)))
-        library_identify(arena, &record->library);
-    free(real_path);
+    if (!real)
+        return;
+    record->library.path = real;
+    library_identify(arena, &record->library);
 }
 
 /* Counts in *wanted the files on disk that fail, or those that do not, and identifies them up to the limit. */

@@ -1,8 +1,8 @@
 /* The survey as JSON. Scripts rely on it: keys may be added, but never changed or taken away. */
-#include "kimgshim/check/check.h"
-
 #include "base/demangle.h"
+#include "base/version.h"
 #include "catalog/drivers.h"
+#include "kimgshim/check/check.h"
 #include "output/json.h"
 #include "output/phrases.h"
 
@@ -11,13 +11,7 @@
 
 /* Everything here returns NULL when memory ran out, and jansson passes that on. */
 
-static json_t *append(json_t *array, json_t *item)
-{
-    if (json_array_append_new(array, item) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
+/* Every function here returns NULL when memory ran out, and jansson passes that on. */
 
 static json_t *json_of_images(const struct module *module)
 {
@@ -25,7 +19,7 @@ static json_t *json_of_images(const struct module *module)
     char name[IMAGE_NAME_SIZE], previous[IMAGE_NAME_SIZE] = "";
     for (size_t i = 0; i < module->image_count; i++) {
         if (strcmp(image_name(&module->images[i], name), previous) != 0)
-            names = append(names, json_string(name));
+            names = json_with_item(names, json_string(name));
         memcpy(previous, name, sizeof name);
     }
     return names;
@@ -52,8 +46,8 @@ static json_t *json_of_kernels(const struct strings *kernels)
     for (size_t i = 0; i < kernels->count && list; i++) {
         struct arena arena = {0};
         const char *name = name_demangle(&arena, kernels->items[i]);
-        list = append(list, json_pack("{s:o, s:o}", "name", name ? json_of_name(name) : NULL, "mangled",
-                                      json_of_name(kernels->items[i])));
+        list = json_with_item(list, json_pack("{s:o, s:o}", "name", name ? json_of_name(name) : NULL, "mangled",
+                                              json_of_name(kernels->items[i])));
         arena_free(&arena);
     }
     return list;
@@ -99,7 +93,7 @@ static json_t *json_of_files(const struct survey *survey)
     for (size_t i = 0; i < survey->record_count && files; i++) {
         const struct record *record = &survey->records[i];
         /* clang-format off */
-        files = append(files, json_pack("{s:o, s:o, s:o, s:b, s:o, s:o, s:o}",
+        files = json_with_item(files, json_pack("{s:o, s:o, s:o, s:b, s:o, s:o, s:o}",
                                         "path", json_of_name(record->path),
                                         "package", json_of_name(record->library.package),
                                         "version", json_of_name(record->library.version),
@@ -117,9 +111,10 @@ static json_t *json_of_gpus(const struct request *request)
     json_t *gpus = json_array();
     for (size_t gpu = 0; gpu < request->machine.device_count; gpu++) {
         const struct device *device = &request->machine.devices[gpu];
-        gpus = append(gpus, json_pack("{s:o, s:o, s:o}", "arch", json_sprintf("sm_%u", device->sm), "name",
-                                      json_of_name(device->name), "driver",
-                                      json_of_driver(request->targets[gpu].cuda, request->machine.driver.version)));
+        gpus = json_with_item(gpus,
+                              json_pack("{s:o, s:o, s:o}", "arch", json_sprintf("sm_%u", device->sm), "name",
+                                        json_of_name(device->name), "driver",
+                                        json_of_driver(request->targets[gpu].cuda, request->machine.driver.version)));
     }
     return gpus;
 }

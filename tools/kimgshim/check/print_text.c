@@ -1,6 +1,7 @@
 /* The survey as text: problems, then the other files, then what was assumed, and one line to sum up. */
 #include "base/demangle.h"
 #include "base/util.h"
+#include "base/version.h"
 #include "catalog/drivers.h"
 #include "kimgshim/check/check.h"
 #include "kimgshim/check/terminal.h"
@@ -14,8 +15,7 @@ static void say_text(struct page *page, const char *before, struct text *text, c
 {
     if (text->length)
         page_say(page, STYLE_PLAIN, "%s%s%s", before, text_str(text), after);
-    page->line.failed |= text->failed;
-    text_free(text);
+    text_free_part(&page->line, text);
 }
 
 static void say_gpu(struct page *page, const struct device *device)
@@ -88,8 +88,7 @@ static void print_some_kernels(struct page *page, const struct answer *answer)
         name_shorten(&shown, name ? name : answer->kernels.items[i], SHORT_NAME_LIMIT);
         if (!strings_contain(&said, text_str(&shown)) && strings_add(&arena, &said, text_str(&shown)))
             page_say(page, STYLE_PLAIN, "%s%s", said.count > 1 ? ", " : "", text_str(&shown));
-        page->line.failed |= shown.failed;
-        text_free(&shown);
+        text_free_part(&page->line, &shown);
     }
     if (answer->kernels_lacking > said.count)
         page_say(page, STYLE_PLAIN, " and %zu more (--kernels lists them)", answer->kernels_lacking - said.count);

@@ -12,10 +12,9 @@
 void code_start(struct code *code, const struct survey *survey, const struct input *input)
 {
     *code = (struct code){.source = input->source, .outside.pooled = true};
-    char *real_path = input->member ? NULL : realpath(input->path, NULL);
-    code->dispatches = library_dispatches(input->path) || library_dispatches(real_path);
+    const char *real = input->member ? NULL : real_path(&code->arena, input->path);
+    code->dispatches = library_dispatches(input->path) || library_dispatches(real);
     code->names_wanted = !code->dispatches || survey->request->kernels;
-    free(real_path);
 }
 
 void code_free(struct code *code)
@@ -117,7 +116,7 @@ void code_add_elf(struct code *code, const struct input *input, const char *obje
 static bool take_into_memory(struct code *code)
 {
     struct text bytes = {0};
-    bool whole = document_read(&code->source, IMAGE_SIZE_LIMIT, &bytes);
+    bool whole = source_read_all(&code->source, IMAGE_SIZE_LIMIT, &bytes);
     code->buffer = bytes.data;
     code->source = source_of_bytes(bytes.data, bytes.length);
     code->arena.exhausted |= bytes.failed;

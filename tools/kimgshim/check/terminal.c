@@ -15,9 +15,7 @@ enum {
 
 struct page page_start(void)
 {
-    const char *no_colour = getenv("NO_COLOR");
-    return (struct page){.colour = isatty(STDOUT_FILENO) && !(no_colour && *no_colour) &&
-                                   !same_string(getenv("TERM"), "dumb")};
+    return (struct page){.colour = wants_colour(STDOUT_FILENO)};
 }
 
 void page_say(struct page *page, enum style style, const char *format, ...)
@@ -34,8 +32,7 @@ void page_say(struct page *page, enum style style, const char *format, ...)
         text_addf(&page->line, "\033[%sm", codes[style]);
     text_add_escaped(&page->line, text_str(&words));
     text_add(&page->line, styled ? "\033[0m" : "");
-    page->line.failed |= words.failed;
-    text_free(&words);
+    text_free_part(&page->line, &words);
 }
 
 void page_label(struct page *page, const char *label)

@@ -1,5 +1,6 @@
 #include "kimgshim/common/env.h"
 
+#include "base/util.h"
 #include "kimgshim/common/cli.h"
 
 #include <stdlib.h>
@@ -8,6 +9,13 @@ static _Noreturn void out_of_memory(void)
 {
     complain("out of memory");
     exit(EXIT_CANNOT_START);
+}
+
+const char *or_exit(const char *string)
+{
+    if (!string)
+        out_of_memory();
+    return string;
 }
 
 char *joined(struct arena *arena, const char *format, ...)
@@ -21,12 +29,6 @@ char *joined(struct arena *arena, const char *format, ...)
     return string;
 }
 
-const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 void set_variable(const char *name, const char *value)
 {
     if ((value ? setenv(name, value, 1) : unsetenv(name)) != 0)
@@ -36,6 +38,6 @@ void set_variable(const char *name, const char *value)
 void prepend_to_variable(struct arena *arena, const char *name, const char *entry)
 {
     /* No colon before an empty list: to the loader, an empty entry is the current folder. */
-    const char *rest = variable(name);
+    const char *rest = getenv_nonempty(name);
     set_variable(name, rest ? joined(arena, "%s:%s", entry, rest) : entry);
 }

@@ -9,11 +9,11 @@ enum {
     EXIT_NOT_FOUND = 127,
 };
 
+/* Returns the string. If it is NULL, exits because memory ran out. */
+__attribute__((returns_nonnull)) const char *or_exit(const char *string);
+
 /* Never NULL. */
 __attribute__((format(printf, 2, 3), returns_nonnull)) char *joined(struct arena *arena, const char *format, ...);
-
-/* NULL if it is unset or empty. */
-const char *variable(const char *name);
 
 /* NULL unsets it. */
 void set_variable(const char *name, const char *value);

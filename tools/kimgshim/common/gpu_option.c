@@ -2,6 +2,7 @@
 #include "kimgshim/common/gpu_option.h"
 
 #include "base/util.h"
+#include "base/version.h"
 #include "catalog/architectures.h"
 
 #include <stdlib.h>
@@ -277,8 +278,8 @@ bool gpu_parse(const char *text, struct gpu_choice *gpu, struct text *complaint)
     while (above < count - 1 && archs[above].sm <= meant)
         above++;
     unsigned low = archs[above ? above - 1 : 0].sm, high = archs[above ? above : 1].sm;
-    text_addf(complaint, "'%s' is not the capability of any GPU; nearest: %u.%u, %u.%u", text, low / 10, low % 10,
-              high / 10, high % 10);
+    text_addf(complaint, "'%s' is not the capability of any GPU; nearest: %u.%u, %u.%u", text, DOTTED(low),
+              DOTTED(high));
     return false;
 }
 

@@ -1,5 +1,6 @@
 #include "kimgshim/common/install.h"
 
+#include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
@@ -24,18 +25,6 @@
  * A wheel uses libexec, because `pip install --target` drops lib. */
 static const char *const library_folders[] = {".", "../lib", "../lib64", ("../lib/" MULTIARCH), "../libexec"};
 
-const char *real_path(struct arena *arena, const char *path)
-{
-    char resolved[PATH_MAX];
-    return path && realpath(path, resolved) ? joined(arena, "%s", resolved) : NULL;
-}
-
-const char *folder_of(struct arena *arena, const char *path)
-{
-    int length = (int)(file_name_of(path) - path);
-    return joined(arena, "%.*s", length > 1 ? length - 1 : length, path);
-}
-
 static const char *library_near(struct arena *arena, const char *folder, const char *file_name)
 {
     const char *found = NULL;
@@ -57,16 +46,16 @@ const char *find_own_library(struct arena *arena, const char *file_name)
         complain("cannot find %s, because this command cannot find itself: %s", file_name, strerror(errno));
         return NULL;
     }
-    const char *folder = folder_of(arena, command), *found = library_near(arena, folder, file_name);
+    const char *folder = or_exit(parent_of(arena, command)), *found = library_near(arena, folder, file_name);
     if (!found)
         complain("cannot find %s in %s or the lib folder beside it; copy or mount the whole install folder", file_name,
-                 folder);
+                 *folder ? folder : "/");
     return found;
 }
 
 const char *cache_folder(struct arena *arena, const char *name)
 {
-    const char *cache = variable("XDG_CACHE_HOME"), *home = variable("HOME");
+    const char *cache = getenv_nonempty("XDG_CACHE_HOME"), *home = getenv_nonempty("HOME");
     if (cache && cache[0] == '/')
         return joined(arena, "%s/kimgshim/%s", cache, name);
     if (!home) {
@@ -76,18 +65,6 @@ const char *cache_folder(struct arena *arena, const char *name)
     return home && home[0] == '/' ? joined(arena, "%s/.cache/kimgshim/%s", home, name) : NULL;
 }
 
-bool make_folders(struct arena *arena, const char *path)
-{
-    char *partial = joined(arena, "%s/", path);
-    for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (access(partial, F_OK) != 0 && mkdir(partial, 0755) != 0 && errno != EEXIST)
-            return false;
-        *slash = '/';
-    }
-    return true;
-}
-
 enum {
     HIGH_DESCRIPTOR = 700 /* clear of those that shell scripts pick, and below the usual limit of 1024 */
 };
@@ -95,15 +72,6 @@ enum {
 static bool loader_can_take(const char *path)
 {
     return !strpbrk(path, " :;$");
-}
-
-/* FNV-1a. */
-static uint64_t hash_of(const char *string)
-{
-    uint64_t hash = 0xcbf29ce484222325;
-    for (; *string; string++)
-        hash = (hash ^ (unsigned char)*string) * 0x100000001b3;
-    return hash;
 }
 
 /* Whoever can replace the link can run code in the user's programs. */
@@ -116,10 +84,11 @@ static bool is_private(const char *folder)
 /* The link stands for the file's folder, so that the file keeps its name. */
 static const char *alias_in(struct arena *arena, const char *links, const char *path)
 {
-    if (!links || !loader_can_take(links) || !make_folders(arena, links) || !is_private(links) ||
-        !is_private(folder_of(arena, links)))
+    if (!links || !loader_can_take(links) || !make_folders(links, 0755) || !is_private(links) ||
+        !is_private(or_exit(parent_of(arena, links))))
         return NULL;
-    const char *folder = folder_of(arena, path), *link = joined(arena, "%s/%016" PRIx64, links, hash_of(folder));
+    const char *folder = or_exit(parent_of(arena, path)),
+               *link = joined(arena, "%s/%016" PRIx64, links, fnv1a(FNV1A_START, folder, strlen(folder)));
     if (symlink(folder, link) != 0 && errno != EEXIST)
         return NULL;
     const char *alias = joined(arena, "%s/%s", link, file_name_of(path)), *target = real_path(arena, alias);
@@ -130,7 +99,8 @@ const char *lasting_alias(struct arena *arena, const char *path)
 {
     if (loader_can_take(path))
         return path;
-    const char *alias = alias_in(arena, cache_folder(arena, "links"), path), *runtime = variable("XDG_RUNTIME_DIR");
+    const char *alias = alias_in(arena, cache_folder(arena, "links"), path),
+               *runtime = getenv_nonempty("XDG_RUNTIME_DIR");
     if (!alias && runtime && runtime[0] == '/')
         alias = alias_in(arena, joined(arena, "%s/kimgshim/links", runtime), path);
     return alias;
@@ -140,7 +110,7 @@ const char *lasting_alias(struct arena *arena, const char *path)
 static const char *alias_by_descriptor(struct arena *arena, const char *path)
 {
     const char *process = real_path(arena, "/proc/self");
-    int opened = process ? open(folder_of(arena, path), O_PATH | O_DIRECTORY) : -1;
+    int opened = process ? open(or_exit(parent_of(arena, path)), O_PATH | O_DIRECTORY) : -1;
     if (opened < 0)
         return NULL;
     int kept = fcntl(opened, F_DUPFD, HIGH_DESCRIPTOR);

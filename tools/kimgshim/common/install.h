@@ -12,15 +12,6 @@ const char *find_own_library(struct arena *arena, const char *file_name);
 /* The absolute path of a folder in the user's cache, which may not exist yet. NULL if the user has no home. */
 const char *cache_folder(struct arena *arena, const char *name);
 
-/* Makes the folder and those above it. False with errno set. */
-bool make_folders(struct arena *arena, const char *path);
-
-/* What precedes the last slash of an absolute path. */
-const char *folder_of(struct arena *arena, const char *path);
-
-/* With every link followed; NULL if there is no such file. */
-const char *real_path(struct arena *arena, const char *path);
-
 /* Other names for paths that LD_PRELOAD and LD_LIBRARY_PATH cannot hold. The loader splits those at colons and at
  * spaces or semicolons, expands words that start with $, and has no quoting. */
 

@@ -1,5 +1,6 @@
 #include "kimgshim/common/preload.h"
 
+#include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
@@ -33,14 +34,14 @@ bool take_shim_option(const char *subcommand, int option, char **argv)
 
 void default_asan_option(struct arena *arena, const char *name, const char *value)
 {
-    const char *options = variable("ASAN_OPTIONS");
+    const char *options = getenv_nonempty("ASAN_OPTIONS");
     if (!options || !strstr(options, name))
         prepend_to_variable(arena, "ASAN_OPTIONS", joined(arena, "%s=%s", name, value));
 }
 
 void drop_preload(struct arena *arena, const char *file_name)
 {
-    const char *existing = variable("LD_PRELOAD"), *kept = NULL;
+    const char *existing = getenv_nonempty("LD_PRELOAD"), *kept = NULL;
     for (char *rest = existing ? joined(arena, "%s", existing) : NULL; rest;) {
         const char *entry = strsep(&rest, " :");
         if (*entry && !same_string(file_name_of(entry), file_name))
@@ -55,7 +56,7 @@ bool preload(struct arena *arena, const char *path, enum preload_place place)
     if (!alias)
         return false;
     drop_preload(arena, file_name_of(path));
-    const char *others = variable("LD_PRELOAD");
+    const char *others = getenv_nonempty("LD_PRELOAD");
     if (place == PRELOAD_LAST && others)
         set_variable("LD_PRELOAD", joined(arena, "%s:%s", others, alias));
     else
@@ -69,7 +70,7 @@ bool preload(struct arena *arena, const char *path, enum preload_place place)
 /* Children change directory. */
 static bool make_absolute(struct arena *arena, const char *name)
 {
-    const char *path = variable(name);
+    const char *path = getenv_nonempty(name);
     if (!path || path[0] == '/')
         return true;
     const char *here = real_path(arena, ".");

@@ -1,5 +1,6 @@
 #include "kimgshim/common/program.h"
 
+#include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
@@ -7,7 +8,6 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -44,12 +44,11 @@ const char *find_program(struct arena *arena, const char *name)
 static void read_start(const char *path, char start[SCRIPT_LINE_SIZE])
 {
     memset(start, 0, SCRIPT_LINE_SIZE);
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
+    struct source file;
+    if (!source_open(path, &file))
         return;
-    if (read(fd, start, SCRIPT_LINE_SIZE - 1) < 0)
-        start[0] = '\0';
-    close(fd);
+    source_read_some(&file, 0, start, SCRIPT_LINE_SIZE - 1);
+    source_close(&file);
 }
 
 /* The file that the kernel will load: the program, or the interpreter at the end of its #! lines. */
@@ -85,13 +84,11 @@ static const char *privilege_gained(const char *path)
 
 bool identify_file(struct arena *arena, const char *path, struct elf_identity *identity)
 {
-    struct stat status;
-    int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    if (fd < 0)
+    struct source source;
+    if (!source_open(path, &source))
         return false;
-    struct source source = source_of_file(fd, (uint64_t)status.st_size);
     bool known = elf_identify(arena, &source, identity) && !arena->exhausted;
-    close(fd);
+    source_close(&source);
     return known;
 }
 

@@ -1,12 +1,15 @@
 /* From a file's bytes to JSON of the right format and version. decode.c does the rest. */
 #include "kimgshim/common/read_report.h"
 
+#include "base/files.h"
 #include "base/util.h"
+#include "base/version.h"
 #include "output/schema.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
+#include <unistd.h>
 
 enum {
     ENUM_VALUES_TRIED = 64,
@@ -47,35 +50,20 @@ static bool refuse(struct decoder *decoder, const struct place *place, const cha
     return false;
 }
 
-/* Moves past the digits at *text. False if there are none, or too many. */
-static bool take_number(const char **text, unsigned *number)
+static bool decode_arch(const char *text, unsigned *sm)
 {
-    size_t length = strspn(*text, "0123456789");
-    if (length == 0 || length > MOST_DIGITS)
-        return false;
-    for (*number = 0; length--; ++*text)
-        *number = *number * 10 + (unsigned)(**text - '0');
-    return true;
+    const char *rest = text && starts_with(text, "sm_") ? parse_number(text + strlen("sm_"), MOST_DIGITS, sm) : NULL;
+    return rest && !*rest;
 }
 
-static bool parse_arch(const char *text, unsigned *sm)
+static bool decode_version(const char *text, unsigned scale, unsigned *number)
 {
-    if (!text || !starts_with(text, "sm_"))
-        return false;
-    text += strlen("sm_");
-    return take_number(&text, sm) && !*text;
+    struct version version = parse_version(text, MOST_DIGITS);
+    *number = version.parts[0] * scale + version.parts[1];
+    return version.count == 2 && !*version.rest && version.parts[1] < scale;
 }
 
-static bool parse_version(const char *text, unsigned scale, unsigned *version)
-{
-    unsigned major, minor;
-    if (!text || !take_number(&text, &major) || *text++ != '.' || !take_number(&text, &minor) || *text)
-        return false;
-    *version = major * scale + minor;
-    return minor < scale;
-}
-
-static unsigned parse_enum(const struct field *field, const char *name)
+static unsigned decode_enum(const struct field *field, const char *name)
 {
     for (unsigned value = 0; value < ENUM_VALUES_TRIED; value++)
         if (same_string(field->name_of(value), name))
@@ -98,7 +86,7 @@ static const char *decode_scalar(struct arena *arena, const struct field *field,
         *(const char **)member = name_of_json(arena, json);
         return string ? NULL : "is not a string";
     case FIELD_ENUM:
-        *(unsigned *)member = parse_enum(field, string);
+        *(unsigned *)member = decode_enum(field, string);
         return string ? NULL : "is not a string";
     case FIELD_BOOL:
         *(bool *)member = json_is_true(json);
@@ -121,11 +109,11 @@ static const char *decode_scalar(struct arena *arena, const struct field *field,
         *(char *)member = string[0];
         return NULL;
     case FIELD_ARCH:
-        return parse_arch(string, member) ? NULL : "is not an architecture such as \"sm_86\"";
+        return decode_arch(string, member) ? NULL : "is not an architecture such as \"sm_86\"";
     case FIELD_TENTHS:
-        return parse_version(string, 10, member) ? NULL : "is not a version such as \"12.9\"";
+        return decode_version(string, 10, member) ? NULL : "is not a version such as \"12.9\"";
     case FIELD_VERSION:
-        return parse_version(string, 100, member) ? NULL : "is not a version such as \"8.8\"";
+        return decode_version(string, 100, member) ? NULL : "is not a version such as \"8.8\"";
     default:
         return NULL;
     }
@@ -295,26 +283,23 @@ const char *report_read_bytes(struct arena *arena, const void *bytes, size_t siz
     return read_utf8(arena, mark ? (const char *)bytes + mark : bytes, size - mark, report);
 }
 
-static const char *read_stream(FILE *stream, struct text *bytes)
+static const char *load_descriptor(int fd, struct text *bytes)
 {
-    char chunk[64 * 1024];
-    for (size_t count; !bytes->failed && (count = fread(chunk, 1, sizeof chunk, stream));) {
-        if (bytes->length + count > LARGEST_REPORT)
-            return "larger than 64 MiB, which no report is";
-        text_add_bytes(bytes, chunk, count);
-    }
-    return ferror(stream) ? strerror(errno) : bytes->failed ? out_of_memory : NULL;
+    int error = descriptor_read_all(fd, LARGEST_REPORT, bytes);
+    if (error == EFBIG)
+        return "larger than 64 MiB, which no report is";
+    return bytes->failed ? out_of_memory : error ? strerror(error) : NULL;
 }
 
 const char *report_load(const char *path, struct text *bytes)
 {
     if (strcmp(path, "-") == 0)
-        return read_stream(stdin, bytes);
-    FILE *stream = fopen(path, "rbe");
-    if (!stream)
+        return load_descriptor(STDIN_FILENO, bytes);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
         return strerror(errno);
-    const char *problem = read_stream(stream, bytes);
-    fclose(stream);
+    const char *problem = load_descriptor(fd, bytes);
+    close(fd);
     return problem;
 }
 

@@ -1,5 +1,6 @@
 #include "base/demangle.h"
 #include "base/util.h"
+#include "base/version.h"
 #include "kimgshim/report/escape.h"
 #include "kimgshim/report/render.h"
 #include "kimgshim/report/reproduce.h"
@@ -21,8 +22,7 @@ static const char *or_unknown(const char *string)
 static void add_built(struct block *block, const char *label, struct text *value)
 {
     block_add_labelled(block, label, value->length ? text_str(value) : NULL);
-    block->lines.failed |= value->failed;
-    text_free(value);
+    text_free_part(&block->lines, value);
 }
 
 static void add_list(struct block *block, const char *label, const struct strings *list, size_t shortest)
@@ -80,12 +80,11 @@ static void add_image(struct block *block, const struct passed_over *passed)
     if (image->kind == IMAGE_PTX && image->version)
         text_addf(&facts, "PTX ISA %u.%u", image->version / 100, image->version % 100);
     if (image->toolkit)
-        text_addf(&facts, "%sbuilt by CUDA %u.%u", facts.length ? ", " : "", image->toolkit / 10, image->toolkit % 10);
+        text_addf(&facts, "%sbuilt by CUDA %u.%u", facts.length ? ", " : "", DOTTED(image->toolkit));
     char name[IMAGE_NAME_SIZE];
     block_add(block, facts.length ? "%-15s %s (%s)" : "%-15s %s%s", image_name(image, name), passed->why,
               text_str(&facts));
-    block->lines.failed |= facts.failed;
-    text_free(&facts);
+    text_free_part(&block->lines, &facts);
 }
 
 static void add_images(struct text *out, const struct finding *finding)
@@ -120,8 +119,8 @@ static void add_native_frame(struct block *block, const struct stack_frame *fram
     }
     block_add(block, "#%-2zu %s+0x%" PRIx64 "%s", number, file_name_of(or_unknown(frame->library)), frame->offset,
               text_str(&function));
-    block->lines.failed |= function.failed || arena.exhausted;
-    text_free(&function);
+    block->lines.failed |= arena.exhausted;
+    text_free_part(&block->lines, &function);
     arena_free(&arena);
 }
 
@@ -156,8 +155,7 @@ static void add_device(struct block *block, const struct device *device, bool fa
         text_addf(&value, ", sm_%u", device->sm);
     text_add(&value, failed ? "  <- failed" : "");
     add_built(block, text_str(&label), &value);
-    block->lines.failed |= label.failed;
-    text_free(&label);
+    text_free_part(&block->lines, &label);
 }
 
 static void add_devices(struct block *block, const struct report *report, const struct device *failed)
@@ -179,7 +177,7 @@ static void add_machine(struct text *out, const struct report *report, const str
     add_devices(&block, report, failed);
     text_add(&driver, or_unknown(report->driver.version));
     if (report->driver.cuda)
-        text_addf(&driver, ", for CUDA %u.%u", report->driver.cuda / 10, report->driver.cuda % 10);
+        text_addf(&driver, ", for CUDA %u.%u", DOTTED(report->driver.cuda));
     add_built(&block, "driver", &driver);
     block_add_labelled(&block, "libcuda", report->driver.path);
     block_add_labelled(&block, "CPU", machine->cpu);

@@ -65,8 +65,7 @@ void markdown_add_code(struct text *out, const char *string, size_t limit)
     add_backticks(out, run + 1);
     text_addf(out, "%s%s%s", padding, text_str(&code), padding);
     add_backticks(out, run + 1);
-    out->failed |= code.failed;
-    text_free(&code);
+    text_free_part(out, &code);
 }
 
 void markdown_add_fenced(struct text *out, const char *language, const struct text *lines)
@@ -78,8 +77,7 @@ void markdown_add_fenced(struct text *out, const char *language, const struct te
     text_addf(out, "%s\n%s", language, text_str(&code));
     add_backticks(out, fence);
     text_add(out, "\n");
-    out->failed |= code.failed;
-    text_free(&code);
+    text_free_part(out, &code);
 }
 
 void block_add(struct block *block, const char *format, ...)
@@ -98,9 +96,8 @@ void block_add(struct block *block, const char *format, ...)
         text_addf(&block->lines, "%s\n", text_str(&line));
     else
         block->left_out++;
-    block->lines.failed |= raw.failed || line.failed;
-    text_free(&raw);
-    text_free(&line);
+    text_free_part(&block->lines, &raw);
+    text_free_part(&block->lines, &line);
 }
 
 void block_add_labelled(struct block *block, const char *label, const char *value)

@@ -77,8 +77,7 @@ static void add_subject(struct text *out, const struct finding *finding)
         name_shorten(&name, kernel, NAME_LIMIT);
         text_add(out, ", kernel ");
         markdown_add_code(out, text_str(&name), NAME_LIMIT);
-        out->failed |= name.failed;
-        text_free(&name);
+        text_free_part(out, &name);
     }
 }
 
@@ -132,12 +131,12 @@ static void add_message(struct text *out, const struct group *group, size_t numb
     /* Without the pid, so that the same failure gives the same text. */
     const char *after_pid = strstr(text_str(&message), "]: ");
     text_add(&lines, after_pid ? after_pid + strlen("]: ") : text_str(&message));
-    lines.failed |= message.failed;
+    text_free_part(&lines, &message);
     if (several)
         text_addf(out, "\n### Finding %zu\n", number);
     text_add(out, "\n");
     markdown_add_fenced(out, "text", &lines);
-    text_free(&message);
+
     text_free(&lines);
 
     const struct finding *finding = group->finding;
@@ -149,10 +148,11 @@ static void add_message(struct text *out, const struct group *group, size_t numb
     add_change_of_verdict(out, group);
 }
 
-static void add_folded(struct text *out, const char *title, const struct text *blocks)
+static void add_folded(struct text *out, const char *title, struct text *blocks)
 {
-    text_addf(out, "\n<details><summary>%s</summary>\n%s\n</details>\n", title, text_str(blocks));
-    out->failed |= blocks->failed;
+    text_addf(out, "\n<details><summary>%s</summary>\n", title);
+    text_append(out, blocks);
+    text_add(out, "\n</details>\n");
 }
 
 static void build_section(struct section *section, const struct summary *summary, const struct group *group,
@@ -162,13 +162,11 @@ static void build_section(struct section *section, const struct summary *summary
     struct text blocks = {0};
     details_add_finding(&blocks, summary, group);
     add_folded(&section->finding, "Library, kernel, images and stack", &blocks);
-    text_truncate(&blocks, 0);
     details_add_process(&blocks, group);
     add_folded(&section->process,
                group->witness_count > 1 ? "Machine and program (of the first of these processes)"
                                         : "Machine and program",
                &blocks);
-    text_free(&blocks);
 }
 
 static void refer_to_earlier_process(struct section *sections, size_t index)
@@ -211,9 +209,9 @@ static void choose_what_fits(struct section *sections, size_t count, size_t room
 static void move_text(struct text *out, struct text *text, bool wanted)
 {
     if (wanted)
-        text_add(out, text_str(text));
-    out->failed |= text->failed;
-    text_free(text);
+        text_append(out, text);
+    else
+        text_free_part(out, text);
 }
 
 void markdown_write(struct text *out, const struct summary *summary)
@@ -240,5 +238,5 @@ void markdown_write(struct text *out, const struct summary *summary)
     }
     if (!sections[count - 1].details_fit)
         text_add(out, "\nSome details were left out, to fit into an issue; `kimgshim report --json` gives them all.\n");
-    move_text(out, &ending, true);
+    text_append(out, &ending);
 }

@@ -190,16 +190,11 @@ static int compare_witnesses(const void *a, const void *b)
     return compare_ranks(((const struct witness *)a)->rank, ((const struct witness *)b)->rank);
 }
 
-static int compare_strings(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void sort_without_repeats(struct strings *list)
 {
     if (!list->count)
         return;
-    qsort(list->items, list->count, sizeof *list->items, compare_strings);
+    strings_sort(list);
     size_t kept = 1;
     for (size_t i = 1; i < list->count; i++)
         if (strcmp(list->items[i], list->items[kept - 1]) != 0)

@@ -6,11 +6,8 @@ static json_t *json_of_ranks(const struct group *group)
     json_t *ranks = json_array();
     for (size_t i = 0; i < group->witness_count && group->witnesses[i].rank.known; i++) {
         unsigned number = group->witnesses[i].rank.number;
-        if ((i == 0 || number != group->witnesses[i - 1].rank.number) &&
-            json_array_append_new(ranks, json_integer(number)) != 0) {
-            json_decref(ranks);
-            return NULL;
-        }
+        if (i == 0 || number != group->witnesses[i - 1].rank.number)
+            ranks = json_with_item(ranks, json_integer(number));
     }
     return ranks;
 }

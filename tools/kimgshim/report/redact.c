@@ -40,11 +40,6 @@ const char *hosts_add(struct arena *arena, struct host **hosts, const char *name
     return add_host(arena, hosts, name, strlen(name));
 }
 
-static bool is_in(char letter, const char *set)
-{
-    return letter && strchr(set, letter);
-}
-
 static bool ends_name(char letter)
 {
     return !letter || strchr(PATH_ENDS, letter);
@@ -149,10 +144,7 @@ static const char *hide(struct arena *arena, const struct hider *hider, const ch
             text_add_bytes(&out, at, length = 1);
         at += length;
     }
-    arena->exhausted |= out.failed;
-    const char *hidden = out.failed ? NULL : arena_strdup(arena, text_str(&out));
-    text_free(&out);
-    return hidden;
+    return text_to_arena(arena, &out);
 }
 
 const char *hide_names(struct arena *arena, const struct privacy *privacy, const char *text)

@@ -2,6 +2,7 @@
 #include "base/demangle.h"
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
+#include "kimgshim/common/inode_set.h"
 #include "kimgshim/common/read_report.h"
 #include "kimgshim/report/merge.h"
 #include "kimgshim/report/render.h"
@@ -39,16 +40,9 @@ struct options {
     bool json, show_names;
 };
 
-struct visited {
-    struct identity {
-        uint64_t device, inode;
-    } identity;
-    UT_hash_handle hh;
-};
-
 struct inputs {
     struct summary *summary;
-    struct visited *visited;
+    struct inode_set visited;
     struct arena arena;
     struct text bytes;
     size_t met; /* reports, read or not, repeated or not */
@@ -61,25 +55,6 @@ static void give_up_on(struct inputs *inputs, const char *path, const char *prob
     inputs->summary->unread_count++;
     inputs->troubled = true;
     inputs->met++;
-}
-
-static bool is_first_visit(struct inputs *inputs, const struct stat *status)
-{
-    struct identity identity;
-    memset(&identity, 0, sizeof identity);
-    identity.device = status->st_dev;
-    identity.inode = status->st_ino;
-    struct visited *visited;
-    HASH_FIND(hh, inputs->visited, &identity, sizeof identity, visited);
-    if (visited)
-        return false;
-    visited = arena_alloc(&inputs->arena, 1, sizeof *visited);
-    if (visited) {
-        visited->identity = identity;
-        HASH_ADD(hh, inputs->visited, identity, sizeof identity, visited);
-    }
-    inputs->summary->arena.exhausted |= !visited || !HASH_ADDED(visited);
-    return !inputs->summary->arena.exhausted;
 }
 
 static bool mentions_format(const struct text *bytes)
@@ -128,7 +103,7 @@ static void add_entry(struct inputs *inputs, const char *path, struct strings *f
     const char *problem = stat(path, &status) != 0 ? strerror(errno) : S_ISREG(status.st_mode) ? NULL : "not a file";
     if (problem && expected)
         give_up_on(inputs, path, problem);
-    else if (!problem && is_first_visit(inputs, &status))
+    else if (!problem && inode_set_add(&inputs->arena, &inputs->visited, &status))
         add_file(inputs, path, expected);
     else if (!problem)
         inputs->met++;
@@ -174,11 +149,11 @@ static bool summary_add_paths(struct summary *summary, char *const *paths, size_
         bool exists = strcmp(paths[i], "-") != 0 && stat(paths[i], &status) == 0;
         if (exists && S_ISDIR(status.st_mode))
             add_tree(&inputs, paths[i]);
-        else if (!exists || is_first_visit(&inputs, &status))
+        else if (!exists || inode_set_add(&inputs.arena, &inputs.visited, &status))
             add_file(&inputs, paths[i], true);
     }
     summary->arena.exhausted |= inputs.arena.exhausted;
-    HASH_CLEAR(hh, inputs.visited);
+    inode_set_clear(&inputs.visited);
     arena_free(&inputs.arena);
     text_free(&inputs.bytes);
     return !inputs.troubled;

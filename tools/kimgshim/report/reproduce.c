@@ -1,6 +1,7 @@
 #include "kimgshim/report/reproduce.h"
 
 #include "base/util.h"
+#include "base/version.h"
 #include "host/process.h"
 #include "kimgshim/report/escape.h"
 #include "kimgshim/simulate/plan.h"
@@ -69,7 +70,7 @@ static void add_driver(struct text *line, const struct driver *driver)
     if (length && length <= LONGEST_SETTING && strspn(version, "0123456789.") == length)
         text_addf(line, " --driver %s", version);
     else if (driver->cuda)
-        text_addf(line, " --driver %u.%u", driver->cuda / 10, driver->cuda % 10);
+        text_addf(line, " --driver %u.%u", DOTTED(driver->cuda));
 }
 
 static void add_words(struct text *line, const struct strings *words, const char *placeholder)
@@ -77,8 +78,7 @@ static void add_words(struct text *line, const struct strings *words, const char
     struct text command = {0};
     text_add_command(&command, words);
     text_addf(line, " -- %s\n", command.length && command.length <= LONGEST_COMMAND ? text_str(&command) : placeholder);
-    line->failed |= command.failed;
-    text_free(&command);
+    text_free_part(line, &command);
 }
 
 static void suggest_simulate(struct text *out, struct text *line, const struct report *report,

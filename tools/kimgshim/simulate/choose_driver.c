@@ -1,5 +1,6 @@
 #include "kimgshim/simulate/choose_driver.h"
 
+#include "base/files.h"
 #include "base/util.h"
 #include "catalog/drivers.h"
 #include "kimgshim/common/cli.h"
@@ -133,7 +134,7 @@ static bool search_first(struct arena *arena, const char *library)
 {
     const char *alias = loader_alias(arena, library);
     if (alias)
-        prepend_to_variable(arena, "LD_LIBRARY_PATH", folder_of(arena, alias));
+        prepend_to_variable(arena, "LD_LIBRARY_PATH", or_exit(parent_of(arena, alias)));
     return alias;
 }
 
@@ -160,7 +161,7 @@ bool hide_ptx_compiler(struct arena *arena)
 {
     const char *folder = cache_folder(arena, "no-ptx-compiler");
     const char *stand_in = folder ? joined(arena, "%s/" PTX_COMPILER, folder) : NULL;
-    int fd = folder && make_folders(arena, folder) ? open(stand_in, O_RDONLY | O_CREAT | O_CLOEXEC, 0644) : -1;
+    int fd = folder && make_folders(folder, 0755) ? open(stand_in, O_RDONLY | O_CREAT | O_CLOEXEC, 0644) : -1;
     if (fd < 0) {
         complain("the report's driver had no PTX compiler, and hiding ours needs a writable cache folder: %s",
                  folder ? joined(arena, "%s: %s", folder, strerror(errno)) : "set XDG_CACHE_HOME");

@@ -1,4 +1,5 @@
 #include "base/util.h"
+#include "base/version.h"
 #include "host/process.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
@@ -61,7 +62,7 @@ static void compare_gpus(struct arena *arena, const struct plan *plan, const str
 static void compare_drivers(struct arena *arena, const struct plan *plan, const struct report *report)
 {
     const struct driver *driver = &report->driver;
-    const char *cuda = driver->cuda ? joined(arena, " (CUDA %u.%u)", driver->cuda / 10, driver->cuda % 10) : "";
+    const char *cuda = driver->cuda ? joined(arena, " (CUDA %u.%u)", DOTTED(driver->cuda)) : "";
     if (!same_string(driver->version, plan->driver_version))
         complain(DIFFERS "its driver was %s%s, and this one is %s",
                  driver->version ? driver->version : "of an unknown version", cuda, plan->driver_version);

@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
@@ -21,7 +22,7 @@
 static const char *find_client(struct arena *arena)
 {
     /* Where the client is a shell function, its set-up leaves the program's path in a variable. */
-    const char *names[] = {"micromamba", "mamba", "conda", variable("MAMBA_EXE"), variable("CONDA_EXE")};
+    const char *names[] = {"micromamba", "mamba", "conda", getenv_nonempty("MAMBA_EXE"), getenv_nonempty("CONDA_EXE")};
     const char *client = NULL;
     for (size_t i = 0; i < COUNT_OF(names) && !client; i++)
         client = names[i] ? find_program(arena, names[i]) : NULL;
@@ -113,8 +114,8 @@ static bool install(struct arena *arena, const char *client, const char *folder,
 /* The client inherits the descriptor, so if we are killed the lock holds until it has stopped writing. */
 static int take_lock(struct arena *arena, const char *folder, const char *version)
 {
-    const char *drivers = folder_of(arena, folder);
-    int fd = make_folders(arena, drivers) ? open(joined(arena, "%s.lock", folder), O_RDWR | O_CREAT, 0644) : -1;
+    const char *drivers = or_exit(parent_of(arena, folder));
+    int fd = make_folders(drivers, 0755) ? open(joined(arena, "%s.lock", folder), O_RDWR | O_CREAT, 0644) : -1;
     if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
         return fd;
     if (fd >= 0 && errno == EWOULDBLOCK) {

@@ -1,6 +1,7 @@
 #include "kimgshim/simulate/plan.h"
 
 #include "base/util.h"
+#include "base/version.h"
 #include "catalog/architectures.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
@@ -81,7 +82,7 @@ const char *plan_simgpu_list(struct arena *arena, const struct plan *plan)
     const char *list = "";
     for (size_t i = 0; i < plan->gpu_count; i++) {
         unsigned sm = plan->gpus[i].model->sm;
-        list = joined(arena, "%s%s%u.%u:%s", list, i ? "," : "", sm / 10, sm % 10, plan->gpus[i].name);
+        list = joined(arena, "%s%s%u.%u:%s", list, i ? "," : "", DOTTED(sm), plan->gpus[i].name);
     }
     return list;
 }

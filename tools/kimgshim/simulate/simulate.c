@@ -1,4 +1,6 @@
 /* kimgshim simulate: becomes a command, on simulated GPUs under NVIDIA's real driver. */
+#include "base/util.h"
+#include "base/version.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/install.h"
@@ -110,7 +112,7 @@ static void choose_ptx_cache(struct arena *arena, const struct report *like)
 {
     struct target target = {.jit_missing = like && reported_ptx_compiler_missing(like)};
     target_read_environment(&target);
-    const char *users_choice = variable("CUDA_CACHE_PATH");
+    const char *users_choice = getenv_nonempty("CUDA_CACHE_PATH");
     if ((target.jit_disabled || target.jit_missing) && (like || !users_choice))
         set_variable("CUDA_CACHE_DISABLE", "1");
     /* Apart from the code that this machine's real driver has compiled. */
@@ -140,7 +142,7 @@ static bool prepare(struct arena *arena, const struct request *request, struct p
         return false;
     unsigned cuda = release_cuda(plan->release);
     complain("simulating %s under driver %s (CUDA %u.%u); kernels do not execute, so their results mean nothing",
-             plan_gpu_names(arena, plan), plan->driver_version, cuda / 10, cuda % 10);
+             plan_gpu_names(arena, plan), plan->driver_version, DOTTED(cuda));
     describe_gpus_to_driver(arena, plan);
     if (like && !imitate(arena, plan, like))
         return false;

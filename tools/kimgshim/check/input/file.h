@@ -1,6 +1,7 @@
 /* Looks at one file, wherever it lies. */
 #pragma once
 
+#include "base/util.h"
 #include "kimgshim/check/results.h"
 
 #include <stdbool.h>
@@ -29,14 +30,11 @@ bool path_is_in_packages(const char *path);
 /* Makes an archive member's name relative and free of "." and repeated slashes, in place. ".." stays inside. */
 void path_clean(char *path);
 
-/* FNV-1a. `salt` tells apart different facts about one path. */
+/* A 64-bit hash stands for a path in an archive, since there may be millions. `salt` separates different facts about
+ * one path. */
 static inline uint64_t hash_path(unsigned char salt, const char *path, size_t length)
 {
-    const uint64_t prime = 0x100000001b3;
-    uint64_t hash = (0xcbf29ce484222325 ^ salt) * prime;
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ (unsigned char)path[i]) * prime;
-    return hash;
+    return fnv1a(fnv1a(FNV1A_START, &salt, 1), path, length);
 }
 
 /* For qsort and bsearch, over hashes or structs that begin with one. */

@@ -152,7 +152,7 @@ bool container_note(struct container *container, const struct member *member)
     if (blob && link) {
         blob->target = arena_strdup(&container->arena, member->target);
     } else if (blob && container->document_bytes < ALL_DOCUMENTS_LIMIT &&
-               document_read(&input->source, DOCUMENT_LIMIT, &text)) {
+               source_read_all(&input->source, DOCUMENT_LIMIT, &text)) {
         container->document_bytes += text.length;
         blob->document = arena_strdup(&container->arena, text_str(&text));
     }

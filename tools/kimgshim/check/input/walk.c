@@ -4,6 +4,7 @@
 #include "kimgshim/check/input/input.h"
 #include "kimgshim/check/input/stream.h"
 #include "kimgshim/check/owners.h"
+#include "kimgshim/common/inode_set.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -14,15 +15,6 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
-
-struct identity {
-    uint64_t device, inode;
-};
-
-struct visited {
-    struct identity identity;
-    UT_hash_handle hh;
-};
 
 struct place {
     const char *path;
@@ -37,7 +29,7 @@ struct queue {
 struct walk {
     struct survey *survey;
     struct arena arena;
-    struct visited *visited;
+    struct inode_set visited;
     /* Links wait until nothing else is left, so that a file is known by its own name. */
     struct queue folders, links;
 };
@@ -52,20 +44,6 @@ static void enqueue(struct walk *walk, struct queue *queue, struct place place)
     queue->places = places;
 }
 
-static bool first_visit(struct walk *walk, const struct stat *status)
-{
-    struct identity identity = {status->st_dev, status->st_ino};
-    struct visited *visited;
-    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it misreads the key's bytes as unset */
-    HASH_FIND(hh, walk->visited, &identity, sizeof identity, visited);
-    if (visited || !(visited = arena_alloc(&walk->arena, 1, sizeof *visited)))
-        return false;
-    visited->identity = identity;
-    HASH_ADD(hh, walk->visited, identity, sizeof identity, visited);
-    walk->arena.exhausted |= !HASH_ADDED(visited);
-    return HASH_ADDED(visited);
-}
-
 static void cannot(struct walk *walk, const char *what, const char *path)
 {
     survey_trouble(walk->survey, &(struct input){.path = path}, "cannot %s: %s", what, strerror(errno));
@@ -78,7 +56,7 @@ static void visit_file(struct walk *walk, int folder, const char *name, struct i
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0) {
         cannot(walk, "open it", input.path);
-    } else if (S_ISREG(status.st_mode) && first_visit(walk, &status)) {
+    } else if (S_ISREG(status.st_mode) && inode_set_add(&walk->arena, &walk->visited, &status)) {
         input.source = source_of_file(fd, (uint64_t)status.st_size);
         input.seekable = true;
         check_file(walk->survey, &input);
@@ -203,7 +181,7 @@ static void visit_folder(struct walk *walk, struct place place)
     struct stat status;
     if (folder < 0 || fstat(folder, &status) != 0)
         cannot(walk, "open it", place.path);
-    else if (first_visit(walk, &status) && !is_kernels_own(folder))
+    else if (inode_set_add(&walk->arena, &walk->visited, &status) && !is_kernels_own(folder))
         list_folder(walk, folder, place);
     if (folder >= 0)
         close(folder);
@@ -273,6 +251,6 @@ void walk_paths(struct survey *survey)
             visit_argument(&walk, path);
     }
     survey->arena->exhausted |= walk.arena.exhausted;
-    HASH_CLEAR(hh, walk.visited);
+    inode_set_clear(&walk.visited);
     arena_free(&walk.arena);
 }
