@@ -3,8 +3,6 @@
 #include "base/version.h"
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
-#include "catalog/torch_wheels.h"
-#include "host/components.h"
 #include "kimgshim/common/gpu_option.h"
 #include "support/fuzz.h"
 
@@ -19,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     REQUIRE(read ? count > 0 && count <= COUNT_OF(gpus) : complaint.length > 0);
     REQUIRE(!driver_parse(name, &release) || release.cuda > 0);
     cuda_of_version(name);
-    torch_release_of(name);
+    parse_version(name, USUAL_DIGITS);
     text_free(&complaint);
     free(name);
     return 0;

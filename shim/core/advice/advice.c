@@ -4,18 +4,19 @@
 #include "base/version.h"
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
+#include "catalog/variables.h"
 #include "host/components.h"
 #include "host/process.h"
 #include "output/phrases.h"
 
 static void advise_unsetting(struct plan *plan, const struct situation *situation)
 {
-    /* With the first variable gone, the second would take over. */
-    bool forced = situation->finding->cause == CAUSE_JIT_FORCED;
-    const char *first = jit_variable(situation), *second = forced ? "CUDA_FORCE_JIT" : "CUDA_DISABLE_JIT";
-    text_addf(&plan->step, "let the driver choose: unset %s", first);
-    if (!same_string(first, second) && report_variable(situation->report, second))
-        text_addf(&plan->step, " %s", second);
+    const struct known_variable *first = jit_variable(situation);
+    text_addf(&plan->step, "let the driver choose: unset %s", first->name);
+    /* Once the first variable is unset, the driver would obey the next one. */
+    for (const struct known_variable *known = first; (known = variable_next(known, first->role));)
+        if (report_variable(situation->report, known->name))
+            text_addf(&plan->step, " %s", known->name);
 }
 
 static void advise_restoring_jit(struct plan *plan, const struct situation *situation)
@@ -42,12 +43,10 @@ static const struct driver_release *driver_that_loads(const struct situation *si
 
 static void advise_newer_driver(struct plan *plan, const struct situation *situation)
 {
-    enum {
-        SEEN_NOT_TO_SHADOW = 131 /* the rules suppose that 13.0 does not either, but that was not measured */
-    };
+
     const struct driver_release *driver = driver_that_loads(situation);
-    if (situation->finding->cause == CAUSE_PTX_SHADOWED && driver && driver->cuda < SEEN_NOT_TO_SHADOW)
-        driver = driver_for_cuda(SEEN_NOT_TO_SHADOW);
+    if (situation->finding->cause == CAUSE_PTX_SHADOWED && driver && driver->cuda < DRIVER_MEASURED_TO_SEE_PTX_SUFFIX)
+        driver = driver_for_cuda(DRIVER_MEASURED_TO_SEE_PTX_SUFFIX);
     const struct gpu_arch *arch = gpu_arch_of(situation->sm);
     unsigned cuda = driver ? driver->cuda : image_oldest_driver(situation->verdict.image);
     if (arch && arch->last_driver && (!driver || driver->branch > arch->last_driver))
@@ -166,13 +165,11 @@ static void advise_on_run_time_code(struct plan *plan, const struct situation *s
 /* Frameworks keep what they compile at run time, and a home folder may be shared between unlike GPUs. */
 static void advise_clearing_cache(struct plan *plan, const struct situation *situation)
 {
-    /* The advice is to delete the folder, so each name must be one that nobody would give to their own work. */
-    static const char *const caches[] = {"/.cache/torch_extensions/", "/.triton/cache/",     "/tmp/torchinductor_",
-                                         "/.cupy/kernel_cache/",      "/.cache/flashinfer/", "/.cache/pycuda/"};
+
     const struct library *library = situation->library;
-    for (size_t i = 0; library->path && !library->package && !library->source && i < COUNT_OF(caches); i++) {
-        const char *cache = strstr(library->path, caches[i]);
-        const char *end = cache ? strchr(cache + strlen(caches[i]) - 1, '/') : NULL;
+    for (size_t i = 0; library->path && !library->package && !library->source && kernel_caches[i]; i++) {
+        const char *cache = strstr(library->path, kernel_caches[i]);
+        const char *end = cache ? strchr(cache + strlen(kernel_caches[i]) - 1, '/') : NULL;
         if (!end)
             continue;
         /* Compiled again by the same toolkit, it would fail in the same way. */
@@ -221,8 +218,8 @@ static void advise_against_reinstalling_cuda(struct plan *plan, const struct sit
     const struct library *library = situation->library;
     if (driver_that_loads(situation) || situation->finding->origin == ORIGIN_RUN_TIME)
         return;
-    bool torch_is_bystander = library->links_libtorch && !project_is_pytorch(situation->project) &&
-                              !plan->replaces_package && !toolkit_cannot_target(library->cuda, situation->sm);
+    bool torch_is_bystander = library->links_libtorch && !situation->project->is_pytorch && !plan->replaces_package &&
+                              !toolkit_cannot_target(library->cuda, situation->sm);
     /* NVIDIA's libraries come with the system's toolkit, so there a new one does help. */
     if (situation->project->closed && !from_python_package(library) && library->installer != INSTALLER_CONDA)
         return;
@@ -239,13 +236,11 @@ static void advise_against_reinstalling_cuda(struct plan *plan, const struct sit
 
 static void advise_asking_driver(struct plan *plan, const struct situation *situation)
 {
-    enum {
-        FIRST_WITH_LOG = 129
-    };
+
     const struct module *module = situation->verdict.module;
     if (module->image_count && module->images[0].kind == IMAGE_LTO && !situation->verdict.image && situation->sm)
         text_add(&plan->step, "link it first, with nvcc -dlto or nvJitLink");
-    else if (situation->finding->error && situation->finding->target.cuda >= FIRST_WITH_LOG)
+    else if (situation->finding->error && situation->finding->target.cuda >= DRIVER_HAS_LOG)
         text_add(&plan->step, "run again with CUDA_LOG_FILE=stderr, which makes the driver give its own reason");
 }
 

@@ -3,6 +3,8 @@
 #include "base/util.h"
 #include "base/version.h"
 #include "catalog/architectures.h"
+#include "catalog/libraries.h"
+#include "catalog/variables.h"
 #include "host/components.h"
 #include "host/process.h"
 #include "output/phrases.h"
@@ -23,11 +25,12 @@ unsigned module_lone_sm(const struct module *module)
 
 bool is_nvcc_default(const struct situation *situation)
 {
+    enum {
+        ASSUMED_TOOLKIT = 120 /* for images that do not show their toolkit */
+    };
     const struct module *module = &situation->finding->module;
     unsigned toolkit = module_toolkit(module), sm = module_lone_sm(module);
-    if (!toolkit)
-        return sm == 52;
-    return sm == (toolkit >= 130 ? 75U : toolkit >= 110 ? 52U : 30U);
+    return sm == nvcc_default_sm(toolkit ? toolkit : ASSUMED_TOOLKIT);
 }
 
 const struct image *oldest_with_kernel(const struct module *module)
@@ -41,18 +44,20 @@ const struct image *oldest_with_kernel(const struct module *module)
     return oldest;
 }
 
-const char *jit_variable(const struct situation *situation)
+const struct known_variable *jit_variable(const struct situation *situation)
 {
-    bool forced = situation->finding->cause == CAUSE_JIT_FORCED;
-    const char *first = forced ? "CUDA_FORCE_PTX_JIT" : "CUDA_DISABLE_PTX_JIT";
-    const char *second = forced ? "CUDA_FORCE_JIT" : "CUDA_DISABLE_JIT";
-    return !report_variable(situation->report, first) && report_variable(situation->report, second) ? second : first;
+    enum variable_role role =
+        situation->finding->cause == CAUSE_JIT_FORCED ? VARIABLE_FORCES_JIT : VARIABLE_DISABLES_JIT;
+    for (const struct known_variable *known = NULL; (known = variable_next(known, role));)
+        if (report_variable(situation->report, known->name))
+            return known;
+    return variable_next(NULL, role);
 }
 
 const char *missing_jit_library(const struct situation *situation)
 {
     if (situation->verdict.cause == CAUSE_JIT_MISSING)
-        return "libnvidia-ptxjitcompiler";
+        return PTX_COMPILER_NAME;
     const struct image *image = situation->verdict.image;
     return image && image->kind == IMAGE_OTHER ? "libnvidia-tileiras" : "libnvidia-nvvm70";
 }

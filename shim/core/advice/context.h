@@ -1,8 +1,9 @@
 /* A finding and what follows from it: the premises that the reason and every piece of advice are checked against. */
 #pragma once
 
+#include "advice/build_setting.h"
 #include "base/text.h"
-#include "catalog/projects.h"
+#include "catalog/variables.h"
 #include "model/report.h"
 
 struct situation {
@@ -35,7 +36,7 @@ bool is_nvcc_default(const struct situation *situation);
 const struct image *oldest_with_kernel(const struct module *module);
 
 /* The variable that forces or forbids PTX compilation in this process. */
-const char *jit_variable(const struct situation *situation);
+const struct known_variable *jit_variable(const struct situation *situation);
 
 /* The driver's library that is missing when the cause is jit-missing. */
 const char *missing_jit_library(const struct situation *situation);

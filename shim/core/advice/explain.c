@@ -77,14 +77,14 @@ static void kernel_not_in_image(struct text *out, const struct situation *situat
 static void jit_forced(struct text *out, const struct situation *situation)
 {
     text_addf(out, "%s fits, but %s makes the driver ignore machine code", name_of(situation->verdict.image).name,
-              jit_variable(situation));
+              jit_variable(situation)->name);
     add_why_no_ptx(out, situation);
 }
 
 static void jit_disabled(struct text *out, const struct situation *situation)
 {
     text_addf(out, "only the PTX for %s can serve, and %s forbids compiling it", name_of(situation->verdict.image).name,
-              jit_variable(situation));
+              jit_variable(situation)->name);
 }
 
 static void jit_missing(struct text *out, const struct situation *situation)

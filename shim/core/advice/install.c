@@ -3,6 +3,8 @@
 #include "base/util.h"
 #include "base/version.h"
 #include "catalog/architectures.h"
+#include "catalog/jetpack.h"
+#include "catalog/torch_wheels.h"
 #include "host/components.h"
 #include "output/phrases.h"
 
@@ -66,16 +68,11 @@ void add_same_release(struct text *out, const struct library *library)
 
 static void add_jetpack_release(struct text *out, const char *l4t)
 {
-    static const struct {
-        unsigned long l4t, jetpack;
-    } releases[] = {{28, 3}, {32, 4}, {34, 5}, {35, 5}, {36, 6}, {38, 7}};
-    for (size_t i = 0; l4t && i < COUNT_OF(releases); i++) {
-        if (releases[i].l4t == strtoul(l4t, NULL, 10)) {
-            text_addf(out, "JetPack %lu (Jetson Linux %s)", releases[i].jetpack, l4t);
-            return;
-        }
-    }
-    text_add(out, "your JetPack release");
+    const struct jetpack_release *release = l4t ? jetpack_for_l4t(strtoul(l4t, NULL, 10)) : NULL;
+    if (release)
+        text_addf(out, "JetPack %u", release->jetpack);
+    else
+        text_add(out, "your JetPack release");
     if (l4t)
         text_addf(out, " (Jetson Linux %s)", l4t);
 }
@@ -88,7 +85,7 @@ void advise_jetpack(struct plan *plan, const struct situation *situation)
     struct text *step = &plan->step;
     text_addf(step, "%sinstall the %s build made for ", plan->count ? "or " : "", owner_title(situation));
     add_jetpack_release(step, situation->report->machine.l4t);
-    if (project_is_pytorch(project)) {
+    if (project->is_pytorch) {
         text_add(step, ", or rebuild with ");
         setting_write(step, &project->setting, &situation->wanted, true);
         plan->rebuilds = true;
@@ -136,8 +133,7 @@ static void pin_release(struct plan *plan, const struct situation *situation)
  * PyTorch's own channel ended at CUDA 12.4. */
 static void add_conda_pytorch(struct text *out, const struct gpu_arch *arch)
 {
-    const char *build = arch->first_toolkit >= 130 ? "cuda13" : arch->first_toolkit >= 120 ? "cuda129" : "cuda";
-    text_addf(out, " -c conda-forge 'pytorch=*=%s*'", build);
+    text_addf(out, " -c conda-forge 'pytorch=*=%s*'", torch_conda_build(arch->first_toolkit));
 }
 
 void advise_conda_builds(struct plan *plan, const struct situation *situation)
@@ -153,9 +149,9 @@ void advise_conda_builds(struct plan *plan, const struct situation *situation)
     text_add(step, ": ");
     add_conda_command(step, library);
 
-    if (library->torch || project_is_pytorch(situation->project))
+    if (library->torch || situation->project->is_pytorch)
         add_conda_pytorch(step, arch);
-    if (!project_is_pytorch(situation->project))
+    if (!situation->project->is_pytorch)
         add_argument(step, "%s", library->package);
     /* Builds for a later major release than the driver's would not start. */
     unsigned driver = situation->finding->target.cuda;

@@ -8,6 +8,68 @@
 
 #include <stdlib.h>
 
+struct torch_wheel {
+    unsigned cuda;    /* 128 for the variant cu128 */
+    unsigned release; /* major * 100 + minor: the one nearest to the installed release that has this variant */
+    unsigned lacks;   /* of a chosen one: another of the wanted GPUs that it does not cover, or 0 */
+    bool fails;       /* of the installed one: it was seen not to cover the GPU, whatever the table says */
+};
+
+/* "2.5.1+cu118" gives 205; NULL or anything else gives 0. */
+static unsigned torch_release_of(const char *text)
+{
+    struct version version = parse_version(text, 2);
+    return version.count >= 2 && version.parts[0] ? version.parts[0] * 100 + version.parts[1] : 0;
+}
+
+static bool covers(const struct torch_variant *variant, bool aarch64, struct target target)
+{
+    const unsigned char *sms = aarch64 ? variant->aarch64 : variant->x86_64;
+    for (size_t i = 0; i < TORCH_MOST_ARCHITECTURES && sms[i]; i++) {
+        struct image image = {.kind = IMAGE_CUBIN, .sm = sms[i], .toolkit = variant->cuda};
+        if (image_fit(&image, &target) == FIT_USABLE)
+            return true;
+    }
+    return false;
+}
+
+static unsigned distance(unsigned a, unsigned b)
+{
+    return a > b ? a - b : b - a;
+}
+
+/* Finds the wheel that covers the target and is the smallest step from the installed release and variant, either of
+ * which may be 0 for unknown. One that also covers the `others` is preferred. False if none does. */
+static bool torch_wheel_for(const struct target *target, const unsigned *others, size_t other_count, bool aarch64,
+                            struct torch_wheel installed, struct torch_wheel *wheel)
+{
+    uint64_t least = UINT64_MAX;
+    unsigned wanted = installed.release ? installed.release : TORCH_RELEASE_WITH_MOST_VARIANTS;
+    size_t count;
+    for (const struct torch_variant *variant = torch_variants(&count); count--; variant++) {
+        unsigned release = wanted < variant->first_release  ? variant->first_release
+                           : wanted > variant->last_release ? variant->last_release
+                                                            : wanted;
+        bool known_to_fail = installed.fails && variant->cuda == installed.cuda && release == installed.release;
+        if (known_to_fail || !covers(variant, aarch64, (struct target){.sm = target->sm, .cuda = target->cuda}))
+            continue;
+        uint64_t uncovered = 0;
+        unsigned lacks = 0;
+        for (size_t i = 0; i < other_count; i++) {
+            if (!covers(variant, aarch64, (struct target){.sm = others[i], .cuda = target->cuda})) {
+                uncovered++;
+                lacks = others[i];
+            }
+        }
+        uint64_t cost = uncovered << 32 | distance(release, wanted) << 16 | distance(variant->cuda, installed.cuda);
+        if (cost < least) {
+            least = cost;
+            *wheel = (struct torch_wheel){.cuda = variant->cuda, .release = release, .lacks = lacks};
+        }
+    }
+    return least != UINT64_MAX;
+}
+
 static bool comes_in_variants(const struct situation *situation)
 {
     return situation->project->torch_wheel && situation->prebuilt;
@@ -22,17 +84,17 @@ static bool depends_on_torch_wheel(const struct situation *situation)
     /* Thor is the first Jetson that the official wheels are made for. */
     if (sm_is_jetson(situation->sm) && sm_canonical(situation->sm) < 110)
         return false;
-    if (project_is_pytorch(situation->project) && !situation->prebuilt)
+    if (situation->project->is_pytorch && !situation->prebuilt)
         return false;
     if (comes_in_variants(situation) && situation->finding->origin != ORIGIN_RUN_TIME)
-        return project_is_pytorch(situation->project) || !sm_is_jetson(situation->sm);
+        return situation->project->is_pytorch || !sm_is_jetson(situation->sm);
     return library->torch && strstr(library->torch, "+cu") && toolkit_cannot_target(library->cuda, situation->sm);
 }
 
 static const char *installed_version(const struct situation *situation)
 {
     const struct library *library = situation->library;
-    return library->torch ? library->torch : project_is_pytorch(situation->project) ? library->version : NULL;
+    return library->torch ? library->torch : situation->project->is_pytorch ? library->version : NULL;
 }
 
 static bool needs_aarch64(const struct situation *situation)
@@ -49,7 +111,7 @@ static bool choose_wheel(const struct situation *situation, struct torch_wheel *
     struct torch_wheel installed = {
         .cuda = variant ? (unsigned)strtoul(variant + strlen("+cu"), NULL, 10) : situation->library->cuda,
         .release = torch_release_of(version),
-        .fails = project_is_pytorch(situation->project) && !other_cpu,
+        .fails = situation->project->is_pytorch && !other_cpu,
     };
     return torch_wheel_for(&situation->finding->target, situation->wanted.sms, situation->wanted.count, aarch64,
                            installed, wheel);
@@ -102,7 +164,7 @@ static void name_wheel(struct text *step, const struct situation *situation, str
     text_add(step, ")");
     if (wheel.lacks)
         text_addf(step, " but not %u.%u", DOTTED(wheel.lacks));
-    if (!project_is_pytorch(situation->project) && !extension)
+    if (!situation->project->is_pytorch && !extension)
         text_addf(step, " and brings its own %s",
                   situation->finding->origin == ORIGIN_RUN_TIME ? "compiler" : owner_title(situation));
     /* A copy outside any package, such as a LibTorch download, is not replaced by pip. */
@@ -113,8 +175,7 @@ static void name_wheel(struct text *step, const struct situation *situation, str
 void advise_torch_wheel(struct plan *plan, const struct situation *situation)
 {
     const struct library *library = situation->library;
-    bool extension =
-        library->links_libtorch && !comes_in_variants(situation) && !project_is_pytorch(situation->project);
+    bool extension = library->links_libtorch && !comes_in_variants(situation) && !situation->project->is_pytorch;
     bool depends = depends_on_torch_wheel(situation);
     struct torch_wheel wheel;
     if (depends && choose_wheel(situation, &wheel)) {
@@ -127,7 +188,7 @@ void advise_torch_wheel(struct plan *plan, const struct situation *situation)
         add_toolkits_for(&plan->step, situation->sm);
         text_addf(&plan->step, "; this one has CUDA %u.%u, and its extensions must match it", DOTTED(library->cuda));
         plan->prepares = true;
-    } else if (depends && project_is_pytorch(situation->project)) {
+    } else if (depends && situation->project->is_pytorch) {
         plan->none_published = situation->sm < TORCH_OLDEST_SM;
     }
 }

@@ -122,7 +122,7 @@ static bool toolkit_must_change(const struct situation *situation)
 /* PyTorch's own build needs more than one command can say. */
 static bool takes_variables(const struct situation *situation)
 {
-    return situation->project->setting.kind != SETTING_OTHER && !project_is_pytorch(situation->project);
+    return situation->project->setting.kind != SETTING_OTHER && !situation->project->is_pytorch;
 }
 
 void advise_rebuild(struct plan *plan, const struct situation *situation)

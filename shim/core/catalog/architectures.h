@@ -1,7 +1,10 @@
 /* GPU architectures and product names. Pure functions. An `sm` is a capability without its dot: 86 for 8.6. */
 #pragma once
 
-#include "base/text.h"
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef char gpu_product[20];
 
 struct gpu_arch {
     unsigned sm;
@@ -10,10 +13,11 @@ struct gpu_arch {
     bool jetson;         /* NVIDIA promises no binary compatibility to or from it */
     /* The toolkits that can target it, major * 10 + minor; last_toolkit is 0 while current ones do. */
     unsigned first_toolkit, last_toolkit;
-    unsigned last_driver; /* the last branch that serves it, or 0 */
+    unsigned last_driver;        /* the last branch that serves it, or 0 */
+    const gpu_product *products; /* the last is "" */
 };
 
-/* Every known architecture, oldest first. */
+/* Every known architecture. */
 const struct gpu_arch *gpu_archs(size_t *count);
 
 /* NULL for a capability that is not in the table; the verdict's rules still cover it. */
@@ -23,3 +27,9 @@ bool sm_is_jetson(unsigned sm);
 
 /* CUDA 13 renamed Thor from 101 to 110. Gives the newer name. */
 unsigned sm_canonical(unsigned sm);
+
+/* The number that a driver for this CUDA version reports for the GPU. */
+unsigned sm_under_cuda(unsigned sm, unsigned cuda);
+
+/* The architecture that this toolkit's nvcc builds for when it is given none. */
+unsigned nvcc_default_sm(unsigned toolkit);

@@ -10,8 +10,14 @@ struct driver_release {
     unsigned ptx_isa; /* the newest that it reads */
 };
 
+/* The first driver with each behaviour, as the CUDA version that it serves. */
 enum {
-    CUDA_MIXING_JETSON_CODE = 132 /* from this driver on, a Jetson runs desktop machine code of its family */
+    DRIVER_READS_ZSTD = 124,
+    DRIVER_READS_ABI_8 = 128,
+    DRIVER_HAS_LOG = 129,
+    DRIVER_SEES_PTX_SUFFIX = 130, /* inferred: it was measured as absent in 12.9 and present in 13.1 */
+    DRIVER_MEASURED_TO_SEE_PTX_SUFFIX = 131,
+    DRIVER_MIXES_JETSON_CODE = 132, /* a Jetson runs desktop machine code of its family */
 };
 
 const struct driver_release *driver_newest(void);

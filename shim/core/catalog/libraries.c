@@ -1,68 +1,91 @@
-/* The libraries that are judged in their own way, by name. */
-#include "verdict/library.h"
+#include "catalog/libraries.h"
 
 #include "base/util.h"
 
-/* These ship kernels for single GPUs on purpose, and pick among them at run time.
- * A name stands for itself and for its relatives: libcudnn for libcudnn_ops, libcublas for libcublasLt. */
-static const char *const dispatching_families[] = {
-    /* NVIDIA's */
-    "libcublas",
-    "libcudadevrt",
-    "libcudnn",
-    "libcudss",
-    "libcufft",
-    "libcufile",
-    "libcupti",
-    "libcurand",
-    "libcusolver",
-    "libcusparse",
-    "libcutensor",
-    "libcustatevec",
-    "libcudensitymat",
-    "libcheckpoint",
-    "libnccl",
-    "libnpp",
-    "libnvblas",
-    "libnvcomp",
-    "libnvinfer",
-    "libnvjpeg",
-    "libnvperf",
-    "libnvshmem",
-    "libnvtiff",
-    "libtensorrt_llm",
-    "libtransformer_engine",
+/* clang-format off */
+#define PROJECT(title, package_patterns, ...) \
+    .project = &(const struct project){.name = (title), .packages = (package_patterns), .published = true, __VA_ARGS__}
+
+/* Where several rows match, the first project and the first loaded compiler are used. */
+static const struct known_library libraries[] = {
+    /* NVIDIA's compilers and runtime */
+    {"libnvrtc", .component = "nvrtc", .wheel = "nvidia_cuda_nvrtc", .compiler = "NVRTC"},
+    {"libnvJitLink", .component = "nvjitlink", .wheel = "nvidia_nvjitlink", .compiler = "nvJitLink"},
+    {PTX_COMPILER_NAME, .component = "ptxjitcompiler", .in_driver = true},
+    {"libcudart", .component = "cudart", .wheel = "nvidia_cuda_runtime"},
+    {"libcudadevrt", .multi_arch = true, .optional = true}, /* only the compiler uses it */
+
+    /* NVIDIA's libraries */
+    {"libnccl", .multi_arch = true, .component = "nccl", .wheel = "nvidia_nccl",
+     PROJECT("NCCL", "nccl nvidia-nccl* libnccl*",
+             .setting = {SETTING_OTHER, "make NVCC_GENCODE=", "", "-gencode=arch=compute_#,code=sm_#", " ", true})},
+    {"libcudnn", .multi_arch = true, .component = "cudnn", .wheel = "nvidia_cudnn",
+     PROJECT("cuDNN", "cudnn libcudnn* nvidia-cudnn*", .closed = true,
+             .dropped_below = 75, .dropped_in = "9.11", .last_before_drop = "9.10")},
+    {"libcublasLt", .multi_arch = true, .component = "cublaslt", .wheel = "nvidia_cublas"},
+    {"libcublas", .multi_arch = true, .component = "cublas", .wheel = "nvidia_cublas",
+     PROJECT("cuBLAS", "libcublas* nvidia-cublas*", .closed = true)},
+    {"libcufft", .multi_arch = true, .component = "cufft", .wheel = "nvidia_cufft",
+     PROJECT("cuFFT", "libcufft* nvidia-cufft*", .closed = true)},
+    {"libcurand", .multi_arch = true, .component = "curand", .wheel = "nvidia_curand",
+     PROJECT("cuRAND", "libcurand* nvidia-curand*", .closed = true)},
+    {"libcusolver", .multi_arch = true, .component = "cusolver", .wheel = "nvidia_cusolver",
+     PROJECT("cuSOLVER", "libcusolver* nvidia-cusolver*", .closed = true)},
+    {"libcusparseLt", .multi_arch = true, .optional = true,
+     PROJECT("cuSPARSELt", "cusparselt libcusparselt* nvidia-cusparselt*", .closed = true)},
+    {"libcusparse", .multi_arch = true, .component = "cusparse", .wheel = "nvidia_cusparse",
+     PROJECT("cuSPARSE", "libcusparse* nvidia-cusparse*", .closed = true)},
+    {"libcudss", .multi_arch = true, .optional = true, PROJECT("cuDSS", "libcudss* nvidia-cudss*", .closed = true)},
+    {"libcutensor", .multi_arch = true, PROJECT("cuTENSOR", "cutensor* libcutensor*", .closed = true)},
+    {"libnpp", .multi_arch = true, PROJECT("NPP", "libnpp* nvidia-npp*", .closed = true)},
+    {"libnvjpeg", .multi_arch = true, PROJECT("nvJPEG", "libnvjpeg* nvidia-nvjpeg*", .closed = true)},
+    {"libnvinfer", .multi_arch = true, .component = "tensorrt",
+     PROJECT("TensorRT", "tensorrt* libnvinfer*", .closed = true)},
+    {"libcudensitymat", .multi_arch = true},
+    {"libcustatevec", .multi_arch = true},
+    {"libnvblas", .multi_arch = true},
+    {"libnvcomp", .multi_arch = true},
+    {"libnvtiff", .multi_arch = true},
+    {"libtensorrt_llm", .multi_arch = true},
+    {"libtransformer_engine", .multi_arch = true},
+
+    /* Profilers, direct storage and NVSHMEM, whose lists of GPUs differ from that of the framework */
+    {"libcheckpoint", .multi_arch = true, .optional = true},
+    {"libcupti", .multi_arch = true, .optional = true},
+    {"libnvperf", .multi_arch = true, .optional = true},
+    {"libcufile", .multi_arch = true, .optional = true},
+    {"libnvshmem", .multi_arch = true, .optional = true},
+
     /* Frameworks */
-    "libtorch_cuda",
-    "libtorch_nvshmem",
-    "libmagma",
-    "libonnxruntime_providers_cuda",
-    "libtensorflow_cc",
-    "libtensorflow_framework",
-    "xla_cuda_plugin",
-    "libphi_gpu",
-    "libpaddle",
-    "fbgemm_gpu_experimental",
+    {"libtorch_cuda", .multi_arch = true},
+    {"libtorch_cpu", .optional = true}, /* it has device code only where a profiler was linked into it */
+    {"libtorch_nvshmem", .multi_arch = true, .optional = true},
+    {"libmagma", .multi_arch = true},
+    {"libonnxruntime_providers_cuda", .multi_arch = true},
+    {"libtensorflow_cc", .multi_arch = true},
+    {"libtensorflow_framework", .multi_arch = true},
+    {"xla_cuda_plugin", .multi_arch = true},
+    {"libphi_gpu", .multi_arch = true},
+    {"libpaddle", .multi_arch = true},
+    {"fbgemm_gpu_experimental", .multi_arch = true},
 };
+/* clang-format on */
 
-/* Extension modules whose own names say nothing, by the folder of their package. */
-static const char *const dispatching_packages[] = {"vllm/", "sgl_kernel/", "flashinfer/"};
+/* Packages whose extension modules are multi-architecture libraries, but have names such as _C.so. */
+static const char *const multi_arch_directories[] = {"vllm/", "sgl_kernel/", "flashinfer/"};
 
-/* Profilers, direct storage, sparse extras and NVSHMEM. Their lists of GPUs differ from that of the framework.
- * libtorch_cpu has device code only where a profiler was linked into it, and libcudadevrt serves only the compiler. */
-static const char *const optional_families[] = {
-    "libcheckpoint", "libcudss",   "libcufile",        "libcupti",     "libcusparseLt",
-    "libnvperf",     "libnvshmem", "libtorch_nvshmem", "libtorch_cpu", "libcudadevrt",
-};
-
-/* Matching the start of the name also takes in versions, static archives, and the copies that auditwheel and wheel
- * builders rename: libcublas-1a2b3c4d.so.11, libnvjpeg.4a0b5c81.so.12. */
-static bool in_families(const char *path, const char *const *families, size_t count)
+const struct known_library *known_libraries(size_t *count)
 {
-    for (size_t i = 0; path && i < count; i++)
-        if (starts_with(file_name_of(path), families[i]))
-            return true;
-    return false;
+    *count = COUNT_OF(libraries);
+    return libraries;
+}
+
+const struct known_library *library_of_component(const char *component)
+{
+    for (size_t i = 0; component && i < COUNT_OF(libraries); i++)
+        if (same_string(libraries[i].component, component))
+            return &libraries[i];
+    return NULL;
 }
 
 static bool in_folder(const char *path, const char *folder)
@@ -75,13 +98,19 @@ static bool in_folder(const char *path, const char *folder)
 
 bool library_dispatches(const char *path)
 {
-    for (size_t i = 0; path && i < COUNT_OF(dispatching_packages); i++)
-        if (in_folder(path, dispatching_packages[i]))
+    for (size_t i = 0; path && i < COUNT_OF(multi_arch_directories); i++)
+        if (in_folder(path, multi_arch_directories[i]))
             return true;
-    return in_families(path, dispatching_families, COUNT_OF(dispatching_families));
+    for (size_t i = 0; path && i < COUNT_OF(libraries); i++)
+        if (libraries[i].multi_arch && starts_with(file_name_of(path), libraries[i].prefix))
+            return true;
+    return false;
 }
 
 bool library_is_optional(const char *path)
 {
-    return in_families(path, optional_families, COUNT_OF(optional_families));
+    for (size_t i = 0; path && i < COUNT_OF(libraries); i++)
+        if (libraries[i].optional && starts_with(file_name_of(path), libraries[i].prefix))
+            return true;
+    return false;
 }

@@ -1,8 +1,8 @@
 /* Projects that ship CUDA code, and how each is told which GPUs to build for. */
 #pragma once
 
-#include "base/text.h"
-#include "model/finding.h"
+#include <stdbool.h>
+#include <stddef.h>
 
 enum setting_kind {
     SETTING_NVCC,        /* flags for nvcc */
@@ -28,28 +28,24 @@ struct project {
     struct setting setting;
     const char *note;              /* one more thing that a rebuild needs */
     unsigned oldest_sm, newest_sm; /* what its source can be built for; 0 for no limit */
-    bool published;                /* a copy in no package is still more likely a download than the user's build */
-    bool closed;                   /* it cannot be rebuilt */
-    bool isolated;                 /* pip cannot build it without fetching its build tools */
-    bool torch_wheel;              /* it comes in PyTorch's variants */
+    bool is_pytorch;
+    bool published;   /* a copy in no package is still more likely a download than the user's build */
+    bool closed;      /* it cannot be rebuilt */
+    bool isolated;    /* pip cannot build it without fetching its build tools */
+    bool torch_wheel; /* it comes in PyTorch's variants */
     /* The release that dropped the GPUs before `dropped_below`, where that was not a major release of CUDA. */
     unsigned dropped_below;
     const char *dropped_in, *last_before_drop;
 };
 
-/* Never NULL: an unknown library is a PyTorch extension, a CMake project, or plain nvcc. */
-const struct project *project_of(const struct library *library);
+/* The projects other than NVIDIA's libraries, which are in catalog/libraries.c. The first that matches is used. */
+const struct project *known_projects(size_t *count);
 
-bool project_is_pytorch(const struct project *project);
-
-struct arch_list {
-    unsigned sms[8]; /* ascending */
-    size_t count;
-    unsigned own;    /* the failing GPU's */
-    char own_suffix; /* or 0 */
-};
-
-/* Appends the setting with these architectures; `for_shell` adds the quotes that a command line needs. */
-void setting_write(struct text *out, const struct setting *setting, const struct arch_list *list, bool for_shell);
+/* For a library of no known project, where only the way of building is known. */
+extern const struct project generic_torch_extension, generic_torch_cmake_project, generic_cmake_project,
+    generic_nvcc_project;
 
 extern const struct setting cmake_setting;
+
+/* Parts of the paths of the directories in which frameworks keep kernels that they compiled. Ends with NULL. */
+extern const char *const kernel_caches[];

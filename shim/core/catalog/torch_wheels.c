@@ -1,20 +1,9 @@
 #include "catalog/torch_wheels.h"
 
 #include "base/util.h"
-#include "base/version.h"
-
-#include <stdlib.h>
-
-enum {
-    MOST_ARCHITECTURES = 8,
-    RELEASE_WITH_MOST_VARIANTS = 211,
-};
 
 /* From PyTorch's build scripts. Release builds hold no PTX. Oldest variant first. */
-static const struct variant {
-    unsigned cuda, first_release, last_release;
-    unsigned char x86_64[MOST_ARCHITECTURES], aarch64[MOST_ARCHITECTURES];
-} variants[] = {
+static const struct torch_variant variants[] = {
     {102, 111, 112, {37, 50, 60, 70}, {0}},
     {113, 111, 112, {37, 50, 60, 70, 75, 80, 86}, {0}},
     {117, 113, 200, {37, 50, 60, 70, 75, 80, 86}, {0}},
@@ -31,58 +20,35 @@ static const struct variant {
     {132, 212, 216, {75, 80, 86, 90, 100, 120}, {80, 90, 100, 110, 120}},
 };
 
-unsigned torch_release_of(const char *text)
+/* The oldest Python that has wheels, by the first release that needed it. Newest first. */
+static const struct {
+    unsigned first_release, python_minor;
+} oldest_pythons[] = {{209, 10}, {205, 9}, {200, 8}, {0, 7}};
+
+/* How conda-forge's build strings start, by the first toolkit that a GPU needs. Newest first. */
+static const struct {
+    unsigned first_toolkit;
+    const char *build;
+} conda_builds[] = {{130, "cuda13"}, {120, "cuda129"}, {0, "cuda"}};
+
+const struct torch_variant *torch_variants(size_t *count)
 {
-    struct version version = parse_version(text, 2);
-    return version.count >= 2 && version.parts[0] ? version.parts[0] * 100 + version.parts[1] : 0;
+    *count = COUNT_OF(variants);
+    return variants;
 }
 
 unsigned torch_oldest_python(unsigned release)
 {
-    return release >= 209 ? 10 : release >= 205 ? 9 : release >= 200 ? 8 : 7;
+    size_t i = 0;
+    while (oldest_pythons[i].first_release > release)
+        i++;
+    return oldest_pythons[i].python_minor;
 }
 
-static bool covers(const struct variant *variant, bool aarch64, struct target target)
+const char *torch_conda_build(unsigned first_toolkit)
 {
-    const unsigned char *sms = aarch64 ? variant->aarch64 : variant->x86_64;
-    for (size_t i = 0; i < MOST_ARCHITECTURES && sms[i]; i++) {
-        struct image image = {.kind = IMAGE_CUBIN, .sm = sms[i], .toolkit = variant->cuda};
-        if (image_fit(&image, &target) == FIT_USABLE)
-            return true;
-    }
-    return false;
-}
-
-static unsigned distance(unsigned a, unsigned b)
-{
-    return a > b ? a - b : b - a;
-}
-
-bool torch_wheel_for(const struct target *target, const unsigned *others, size_t other_count, bool aarch64,
-                     struct torch_wheel installed, struct torch_wheel *wheel)
-{
-    uint64_t least = UINT64_MAX;
-    unsigned wanted = installed.release ? installed.release : RELEASE_WITH_MOST_VARIANTS;
-    for (const struct variant *variant = variants; variant < variants + COUNT_OF(variants); variant++) {
-        unsigned release = wanted < variant->first_release  ? variant->first_release
-                           : wanted > variant->last_release ? variant->last_release
-                                                            : wanted;
-        bool known_to_fail = installed.fails && variant->cuda == installed.cuda && release == installed.release;
-        if (known_to_fail || !covers(variant, aarch64, (struct target){.sm = target->sm, .cuda = target->cuda}))
-            continue;
-        uint64_t uncovered = 0;
-        unsigned lacks = 0;
-        for (size_t i = 0; i < other_count; i++) {
-            if (!covers(variant, aarch64, (struct target){.sm = others[i], .cuda = target->cuda})) {
-                uncovered++;
-                lacks = others[i];
-            }
-        }
-        uint64_t cost = uncovered << 32 | distance(release, wanted) << 16 | distance(variant->cuda, installed.cuda);
-        if (cost < least) {
-            least = cost;
-            *wheel = (struct torch_wheel){.cuda = variant->cuda, .release = release, .lacks = lacks};
-        }
-    }
-    return least != UINT64_MAX;
+    size_t i = 0;
+    while (conda_builds[i].first_toolkit > first_toolkit)
+        i++;
+    return conda_builds[i].build;
 }

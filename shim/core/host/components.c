@@ -5,32 +5,13 @@
 #include "base/util.h"
 #include "base/version.h"
 #include "catalog/drivers.h"
+#include "catalog/libraries.h"
 #include "package/metadata.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static const struct kind {
-    const char *stem;  /* of the file's name */
-    const char *name;  /* in the report */
-    const char *wheel; /* how the names of NVIDIA's wheels for it begin */
-} kinds[] = {
-    {"libcudart", "cudart", "nvidia_cuda_runtime"},
-    {"libnvrtc", "nvrtc", "nvidia_cuda_nvrtc"},
-    {"libnvJitLink", "nvjitlink", "nvidia_nvjitlink"},
-    {"libcublas", "cublas", "nvidia_cublas"},
-    {"libcublasLt", "cublaslt", "nvidia_cublas"},
-    {"libcudnn", "cudnn", "nvidia_cudnn"},
-    {"libnccl", "nccl", "nvidia_nccl"},
-    {"libcufft", "cufft", "nvidia_cufft"},
-    {"libcurand", "curand", "nvidia_curand"},
-    {"libcusolver", "cusolver", "nvidia_cusolver"},
-    {"libcusparse", "cusparse", "nvidia_cusparse"},
-    {"libnvinfer", "tensorrt", NULL},
-    {"libnvidia-ptxjitcompiler", "ptxjitcompiler", NULL},
-};
 
 /* The .dist-info folders of NVIDIA's wheels in the folder listed last, which nearly always serves every component. */
 struct wheels {
@@ -39,16 +20,17 @@ struct wheels {
 };
 
 /* Wheels rename their private copies, to libcudart-80664282.so.10.2 or libcudart.3eda8113.so.13. */
-static const struct kind *kind_of(const char *path)
+static const struct known_library *kind_of(const char *path)
 {
     const char *name = file_name_of(path);
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (!starts_with(name, kinds[i].stem))
+    size_t count;
+    for (const struct known_library *kind = known_libraries(&count); count--; kind++) {
+        if (!kind->component || !starts_with(name, kind->prefix))
             continue;
-        const char *rest = name + strlen(kinds[i].stem);
+        const char *rest = name + strlen(kind->prefix);
         size_t hash_length = *rest == '-' || *rest == '.' ? strspn(rest + 1, "0123456789abcdef") : 0;
         if (starts_with(rest, ".so") || (hash_length >= 8 && starts_with(rest + 1 + hash_length, ".so")))
-            return &kinds[i];
+            return kind;
     }
     return NULL;
 }
@@ -110,7 +92,7 @@ void components_describe(struct arena *arena, const struct strings *loaded, stru
     struct wheels wheels = {0};
     size_t count = 0;
     for (size_t i = 0; components && i < loaded->count; i++) {
-        const struct kind *kind = kind_of(loaded->items[i]);
+        const struct known_library *kind = kind_of(loaded->items[i]);
         if (!kind)
             continue;
         /* The loader's path ends in libcublas.so.12, which links to the name with the whole version. */
@@ -118,7 +100,7 @@ void components_describe(struct arena *arena, const struct strings *loaded, stru
         if (!path && (arena->exhausted || !(path = arena_strdup(arena, loaded->items[i]))))
             continue;
         const char *version = version_of_wheel(arena, path, kind->wheel, &wheels);
-        components[count++] = (struct component){kind->name, path, version ? version : version_in_name(path)};
+        components[count++] = (struct component){kind->component, path, version ? version : version_in_name(path)};
     }
     if (count)
         qsort(components, count, sizeof *components, compare_components);
@@ -141,7 +123,7 @@ unsigned module_toolkit(const struct module *module)
 
 const char *compiler_name(const struct component *compiler)
 {
-    return same_string(compiler->name, "nvrtc") ? "NVRTC" : "nvJitLink";
+    return library_of_component(compiler->name)->compiler;
 }
 
 static bool can_have_made(const struct component *compiler, unsigned toolkit)
@@ -159,13 +141,14 @@ static bool can_have_made(const struct component *compiler, unsigned toolkit)
 
 const struct component *compiler_of(const struct report *report, const struct finding *finding)
 {
-    static const char *const compilers[] = {"nvrtc", "nvjitlink"};
+
     if (finding->origin != ORIGIN_RUN_TIME || finding->cause == CAUSE_BAD_IMAGE)
         return NULL;
-    for (size_t kind = 0; kind < COUNT_OF(compilers); kind++) {
-        for (size_t i = 0; i < report->component_count; i++) {
+    size_t count;
+    for (const struct known_library *kind = known_libraries(&count); count--; kind++) {
+        for (size_t i = 0; kind->compiler && i < report->component_count; i++) {
             const struct component *component = &report->components[i];
-            if (same_string(component->name, compilers[kind]) && component->path &&
+            if (same_string(component->name, kind->component) && component->path &&
                 can_have_made(component, module_toolkit(&finding->module)))
                 return component;
         }

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/objects.h"
 #include "base/util.h"
+#include "catalog/variables.h"
 #include "host/components.h"
 #include "host/secrets.h"
 
@@ -11,29 +12,6 @@
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
-
-/* These, and every CUDA_*. */
-static const char *const saved_names[] = {
-    /* Where code is looked for. */
-    "LD_LIBRARY_PATH", "LD_PRELOAD", "CONDA_PREFIX", "VIRTUAL_ENV", "PYTHONPATH", "TRITON_PTXAS_PATH",
-    /* Which GPUs are seen. */
-    "NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES", "SIMGPU",
-    /* Which architectures are built. */
-    "TORCH_CUDA_ARCH_LIST", "CUDAARCHS", "CMAKE_CUDA_ARCHITECTURES", "FLASH_ATTN_CUDA_ARCHS",
-    "FLASH_ATTENTION_FORCE_BUILD", "FORCE_CUDA", "FLASHINFER_CUDA_ARCH_LIST", "NVTE_CUDA_ARCHS",
-    "CUPY_NVCC_GENERATE_CODE", "HERMETIC_CUDA_COMPUTE_CAPABILITIES", "TCNN_CUDA_ARCHITECTURES", "NVCC_GENCODE"};
-
-/* Innermost launcher first: torchrun is often started by mpirun or srun, whose variables it passes on. */
-static const struct {
-    const char *variable, *companion, *launcher;
-} rank_sources[] = {
-    {"RANK", "WORLD_SIZE", "torchrun"},
-    {"OMPI_COMM_WORLD_RANK", NULL, "mpi"},
-    {"MV2_COMM_WORLD_RANK", NULL, "mpi"},
-    {"PMIX_RANK", NULL, "mpi"},
-    {"PMI_RANK", NULL, "mpi"},
-    {"SLURM_PROCID", NULL, "slurm"},
-};
 
 static const char *value_if_named(const char *variable, const char *name)
 {
@@ -60,8 +38,8 @@ static bool is_saved(const char *variable)
 {
     if (variable[strspn(variable, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")] != '=')
         return false;
-    for (size_t i = 0; i < COUNT_OF(saved_names); i++)
-        if (value_if_named(variable, saved_names[i]))
+    for (const struct known_variable *known = NULL; (known = variable_next(known, VARIABLE_ANY));)
+        if (value_if_named(variable, known->name))
             return true;
     return starts_with(variable, "CUDA_");
 }
@@ -78,11 +56,12 @@ static struct rank parse_rank(const char *digits)
 static void find_rank(char *const *variables, struct process *process)
 {
     process->rank = (struct rank){0};
-    for (size_t i = 0; i < COUNT_OF(rank_sources) && !process->rank.known; i++) {
-        const char *value = find_variable(variables, rank_sources[i].variable);
-        if (value && (!rank_sources[i].companion || find_variable(variables, rank_sources[i].companion)))
+    size_t count;
+    for (const struct rank_variable *row = rank_variables(&count); count-- && !process->rank.known; row++) {
+        const char *value = find_variable(variables, row->name);
+        if (value && (!row->companion || find_variable(variables, row->companion)))
             process->rank = parse_rank(value);
-        process->launcher = process->rank.known ? rank_sources[i].launcher : NULL;
+        process->launcher = process->rank.known ? row->launcher : NULL;
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/util.h"
+#include "catalog/libraries.h"
 
 enum {
     HEADLINE_NAME_LIMIT = 80

@@ -1,6 +1,7 @@
 #include "verdict/library.h"
 
 #include "base/util.h"
+#include "catalog/libraries.h"
 
 const char *library_state_name(enum library_state state)
 {

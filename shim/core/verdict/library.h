@@ -16,12 +16,6 @@ enum library_state {
 /* "native", "jit" and so on. */
 const char *library_state_name(enum library_state state);
 
-/* Whether a file of this name ships kernels for single GPUs on purpose, and picks among them at run time. */
-bool library_dispatches(const char *path);
-
-/* Whether frameworks bring this library along for a feature that few programs use, even where it cannot run. */
-bool library_is_optional(const char *path);
-
 struct library_verdict {
     enum library_state state; /* of a dispatching library: that of its baseline */
     enum cause cause;

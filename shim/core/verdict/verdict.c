@@ -3,15 +3,9 @@
 #include "base/util.h"
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
+#include "catalog/variables.h"
 
 #include <stdlib.h>
-
-/* The driver releases at which a rule changed, as the CUDA versions that they serve. */
-enum {
-    READS_ZSTD = 124,
-    READS_ABI_8 = 128,
-    SEES_PTX_SUFFIX = 130, /* measured as absent in 12.9 and present in 13.1 */
-};
 
 enum {
     FIRST_MIXED_SM = 80, /* older Jetsons were dropped before the driver began to mix */
@@ -33,19 +27,18 @@ bool cause_is_obstacle(enum cause cause)
     return cause >= CAUSE_JIT_FORCED && cause <= CAUSE_DRIVER_TOO_OLD;
 }
 
-/* The first variable wins even when it is 0. */
-static bool switched_on(const char *variable, const char *fallback)
+static bool switched_on(enum variable_role role)
 {
-    const char *value = getenv(variable);
-    if (!value)
-        value = getenv(fallback);
+    const char *value = NULL;
+    for (const struct known_variable *known = NULL; !value && (known = variable_next(known, role));)
+        value = getenv(known->name);
     return value && value[0] == '1';
 }
 
 void target_read_environment(struct target *target)
 {
-    target->jit_forced = switched_on("CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT");
-    target->jit_disabled = switched_on("CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT");
+    target->jit_forced = switched_on(VARIABLE_FORCES_JIT);
+    target->jit_disabled = switched_on(VARIABLE_DISABLES_JIT);
 }
 
 static unsigned driver_of(const struct target *target)
@@ -60,13 +53,13 @@ static unsigned larger(unsigned a, unsigned b)
 
 unsigned image_oldest_driver(const struct image *image)
 {
-    unsigned oldest = image->packing == PACKING_ZSTD ? READS_ZSTD : 0;
+    unsigned oldest = image->packing == PACKING_ZSTD ? DRIVER_READS_ZSTD : 0;
     if (image->kind == IMAGE_PTX)
         return larger(oldest, cuda_of_ptx_isa(image->version));
     if (image->kind != IMAGE_CUBIN)
         return oldest;
     if (image->version >= CODE_VERSION_ABI_8)
-        oldest = larger(oldest, image->sm < FIRST_ABI_8_SM ? 130 : READS_ABI_8);
+        oldest = larger(oldest, image->sm < FIRST_ABI_8_SM ? 130 : DRIVER_READS_ABI_8);
     /* Machine code runs on every driver of its toolkit's major release. */
     const struct gpu_arch *arch = gpu_arch_of(image->sm);
     unsigned toolkit = image->toolkit ? image->toolkit : arch ? arch->first_toolkit : 0;
@@ -88,7 +81,7 @@ static enum fit fit_of_architecture(const struct image *image, const struct targ
     if (image->suffix == 'a')
         return FIT_SUFFIX;
     bool crosses_to_jetson = sm_is_jetson(built) || sm_is_jetson(gpu);
-    bool may_cross = driver_of(target) >= CUDA_MIXING_JETSON_CODE && built >= FIRST_MIXED_SM;
+    bool may_cross = driver_of(target) >= DRIVER_MIXES_JETSON_CODE && built >= FIRST_MIXED_SM;
     return crosses_to_jetson && !may_cross ? FIT_JETSON : FIT_USABLE;
 }
 
@@ -133,7 +126,7 @@ static bool preferred(const struct image *image, const struct image *earlier, co
     if (!earlier || image->sm != earlier->sm)
         return !earlier || image->sm > earlier->sm;
     /* Blind to the suffix of PTX, an older driver takes the last for this very GPU, or the first for an older one. */
-    if (image->kind == IMAGE_PTX && driver_of(target) < SEES_PTX_SUFFIX)
+    if (image->kind == IMAGE_PTX && driver_of(target) < DRIVER_SEES_PTX_SUFFIX)
         return image->sm == target->sm;
     return specificity(image) > specificity(earlier);
 }
@@ -171,7 +164,7 @@ static bool is_candidate(const struct module *module, const struct image *image,
     const struct gpu_arch *arch = gpu_arch_of(image->sm);
     if (arch && arch->first_toolkit > driver_of(target))
         return false;
-    return fit == FIT_USABLE || (fit == FIT_SUFFIX && driver_of(target) < SEES_PTX_SUFFIX);
+    return fit == FIT_USABLE || (fit == FIT_SUFFIX && driver_of(target) < DRIVER_SEES_PTX_SUFFIX);
 }
 
 static const struct image *pick_of_kind(const struct module *module, const struct target *target, enum image_kind kind)
@@ -201,7 +194,7 @@ static enum load_error error_of(const struct image *picked, const struct target 
             return LOAD_JIT_DISABLED;
         if (target->jit_missing)
             return LOAD_JIT_NOT_FOUND;
-        if (picked->packing == PACKING_ZSTD && driver_of(target) < READS_ZSTD)
+        if (picked->packing == PACKING_ZSTD && driver_of(target) < DRIVER_READS_ZSTD)
             return LOAD_INVALID_PTX;
         if (cuda_of_ptx_isa(picked->version) > driver_of(target))
             return LOAD_PTX_TOO_NEW;

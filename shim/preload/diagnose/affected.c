@@ -1,6 +1,7 @@
 #include "diagnose/affected.h"
 
 #include "base/files.h"
+#include "catalog/libraries.h"
 #include "track/devices.h"
 #include "track/module_ref.h"
 #include "track/registry.h"

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/util.h"
+#include "catalog/libraries.h"
 #include "diagnose/affected.h"
 #include "diagnose/kernel_name.h"
 #include "diagnose/locate.h"

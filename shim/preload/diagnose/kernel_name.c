@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/util.h"
+#include "catalog/libraries.h"
 #include "image/elf.h"
 #include "runtime/peek.h"
 #include "track/module_ref.h"

@@ -1,5 +1,6 @@
 #include "diagnose/lifecycle.h"
 
+#include "catalog/libraries.h"
 #include "diagnose/affected.h"
 #include "diagnose/driver_log.h"
 #include "diagnose/emit.h"

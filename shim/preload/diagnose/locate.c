@@ -1,5 +1,6 @@
 #include "diagnose/locate.h"
 
+#include "catalog/libraries.h"
 #include "diagnose/affected.h"
 #include "diagnose/kernel_name.h"
 #include "host/cuda_api.h"

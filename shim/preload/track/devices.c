@@ -1,6 +1,7 @@
 #include "track/devices.h"
 
 #include "base/util.h"
+#include "catalog/libraries.h"
 #include "runtime/lock.h"
 
 #include <limits.h>
@@ -47,7 +48,7 @@ const struct report *gpus_known(void)
 
 static bool compiler_is_absent(void)
 {
-    static const char compiler[] = "libnvidia-ptxjitcompiler.so";
+    static const char compiler[] = PTX_COMPILER_NAME ".so";
     const char *driver = known.driver.path;
     struct object loaded;
     char beside[PATH_MAX];

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/util.h"
+#include "catalog/libraries.h"
 #include "image/elf.h"
 #include "image/fatbin.h"
 #include "kimgshim/check/input/input.h"

@@ -4,65 +4,15 @@
 #include "base/util.h"
 #include "base/version.h"
 #include "catalog/architectures.h"
+#include "catalog/products.h"
 
 #include <stdlib.h>
-
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-/* A name under two capabilities was sold with both. */
-static const struct {
-    unsigned sm;
-    const char *const *names;
-} products[] = {
-    {21, NAMES("GT 610", "GT 730", "GTX 460", "GTX 560")},
-    {20, NAMES("GTX 480", "GTX 580")},
-    {30, NAMES("GTX 650", "GTX 660", "GTX 670", "GTX 680", "GTX 760", "GTX 770", "K10", "K2000", "K4000", "K5000")},
-    {32, NAMES("Jetson TK1")},
-    {35, NAMES("GT 710", "GT 720", "GT 730", "GTX 780", "GTX Titan", "Titan Black", "Titan Z", "K20", "K40", "K6000")},
-    {37, NAMES("K80")},
-    {50, NAMES("GTX 750", "GTX 750 Ti", "GTX 950M", "GTX 960M", "940MX", "MX130", "M10", "K620", "K1200", "K2200")},
-    {52, NAMES("GTX 950", "GTX 960", "GTX 970", "GTX 980", "GTX Titan X", "M4", "M40", "M60", "M4000", "M6000")},
-    {53, NAMES("Jetson Nano", "Jetson TX1")},
-    {60, NAMES("P100", "GP100")},
-    {61, NAMES("GT 1030", "GTX 1050", "GTX 1060", "GTX 1070", "GTX 1080", "Titan X", "Titan Xp", "MX150", "MX250",
-               "MX350", "P4", "P40", "P400", "P600", "P620", "P1000", "P2000", "P2200", "P4000", "P5000", "P6000")},
-    {62, NAMES("Jetson TX2")},
-    {70, NAMES("V100", "V100S", "GV100", "Titan V")},
-    {72, NAMES("Jetson Xavier")},
-    {75, NAMES("T4", "T4G", "T400", "T600", "T1000", "T1200", "T2000", "GTX 1630", "GTX 1650", "GTX 1660", "MX450",
-               "MX550", "RTX 2060", "RTX 2070", "RTX 2080", "Titan RTX", "Quadro RTX 3000", "Quadro RTX 4000",
-               "Quadro RTX 5000", "Quadro RTX 6000", "Quadro RTX 8000")},
-    {80, NAMES("A100", "A30", "A800")},
-    {86, NAMES("RTX 2050", "RTX 3050", "RTX 3060", "RTX 3070", "RTX 3080", "RTX 3090", "A2", "A10", "A10G", "A16",
-               "A40", "RTX A400", "RTX A500", "RTX A1000", "RTX A2000", "RTX A3000", "RTX A4000", "RTX A4500",
-               "RTX A5000", "RTX A5500", "RTX A6000")},
-    {87, NAMES("Jetson Orin", "Jetson Orin Nano")},
-    {89, NAMES("RTX 4050", "RTX 4060", "RTX 4070", "RTX 4080", "RTX 4090", "L2", "L4", "L20", "L40", "L40S",
-               "RTX 500 Ada", "RTX 1000 Ada", "RTX 2000 Ada", "RTX 3000 Ada", "RTX 3500 Ada", "RTX 4000 Ada",
-               "RTX 4500 Ada", "RTX 5000 Ada", "RTX 5880 Ada", "RTX 6000 Ada")},
-    {90, NAMES("H100", "H200", "H20", "H800", "GH200")},
-    {100, NAMES("B100", "B200", "GB200")},
-    {103, NAMES("B300", "GB300")},
-    {110, NAMES("Jetson Thor", "Jetson T4000", "Jetson T5000")},
-    {120, NAMES("RTX 5050", "RTX 5060", "RTX 5070", "RTX 5080", "RTX 5090", "RTX PRO 500", "RTX PRO 1000",
-                "RTX PRO 2000", "RTX PRO 3000", "RTX PRO 4000", "RTX PRO 4500", "RTX PRO 5000", "RTX PRO 6000")},
-    {121, NAMES("GB10", "DGX Spark")},
-};
-
-/* Words that never tell one capability from another: brands, and the variants of a product. */
-static const char *const idle_words[] = {
-    "nvidia", "geforce", "tesla",  "jetson",  "gpu",        "ti",          "super", "laptop",    "mobile", "max",
-    "q",      "with",    "design", "pcie",    "nvl",        "agx",         "nx",    "sff",       "d",      "ac",
-    "m",      "c",       "server", "edition", "generation", "workstation", "nvgpu", "blackwell", "series",
-};
-
-/* Words that people often leave out. They count only where the rest of the name is not enough. */
-static const char *const series_words[] = {"quadro", "rtx", "gtx", "gt"};
 
 enum {
     KEY_SIZE = 64,
     MOST_OFFERED = 4,
     MOST_TYPING_ERRORS = 2,
+    FIRST_PRODUCT_NUMBER = 300, /* a number such as 750 names a product, not a capability */
 };
 
 static bool is_digit(char c)
@@ -80,9 +30,9 @@ static char lower(char c)
     return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
 }
 
-static bool is_among(const char *word, size_t length, const char *const *words, size_t count)
+static bool is_among(const char *word, size_t length, const char *const *words)
 {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; words[i]; i++)
         if (strlen(words[i]) == length && memcmp(word, words[i], length) == 0)
             return true;
     return false;
@@ -93,10 +43,11 @@ static size_t idle_length(const char *word, size_t length)
 {
     if (is_digit(word[0]))
         return starts_with(word + length, "gb") && !is_digit(word[length + 2]) ? length + 2 : 0;
-    if (starts_with(word, "sxm") || starts_with(word, "hbm"))
-        return length + strspn(word + length, "0123456789e");
+    for (const char *const *prefix = product_variant_prefixes; *prefix; prefix++)
+        if (starts_with(word, *prefix))
+            return length + strspn(word + length, "0123456789e");
     bool starts_a_model = length == 1 && is_digit(word[1]); /* the M of M40 */
-    return !starts_a_model && is_among(word, length, idle_words, COUNT_OF(idle_words)) ? length : 0;
+    return !starts_a_model && is_among(word, length, ignored_product_words) ? length : 0;
 }
 
 /* Reduces a name to the letters and digits that matter: "NVIDIA A100-SXM4-80GB" gives "a100". */
@@ -114,7 +65,7 @@ static void make_key(const char *name, bool keep_series, char key[KEY_SIZE])
         /* The GTX 960M is another chip than the GTX 960, while the K40m is a K40. */
         if (idle == 1 && *word == 'm' && used >= 3 && is_digit(key[used - 3]))
             idle = 0;
-        if (!keep_series && is_among(word, length, series_words, COUNT_OF(series_words)))
+        if (!keep_series && is_among(word, length, product_series_words))
             idle = length;
         if (!idle && used + length < KEY_SIZE) {
             memcpy(key + used, word, length);
@@ -180,16 +131,18 @@ struct matches {
 static struct matches find_products(const char *typed)
 {
     struct matches matches = {.likeness = LIKE_NOTHING};
-    for (size_t i = COUNT_OF(products); i-- > 0;) {
-        for (const char *const *name = products[i].names; *name; name++) {
+    size_t count;
+    const struct gpu_arch *archs = gpu_archs(&count);
+    for (size_t i = count; i-- > 0;) {
+        for (const gpu_product *name = archs[i].products; **name; name++) {
             size_t like = likeness(typed, *name);
             if (like == LIKE_NOTHING || like > matches.likeness)
                 continue;
             if (like < matches.likeness)
                 matches = (struct matches){.likeness = like, .agree = true};
             if (matches.count < MOST_OFFERED)
-                matches.best[matches.count++] = (struct gpu_choice){products[i].sm, *name};
-            matches.agree &= products[i].sm == matches.best[0].sm;
+                matches.best[matches.count++] = (struct gpu_choice){archs[i].sm, *name};
+            matches.agree &= archs[i].sm == matches.best[0].sm;
         }
     }
     return matches;
@@ -259,7 +212,23 @@ static unsigned read_capability(const char *text)
 /* Capabilities that no GPU has yet are judged by the rules; a number like 750 is a product. */
 static bool is_plausible(unsigned sm)
 {
-    return gpu_arch_of(sm) || (sm >= 100 && sm < 300);
+    return gpu_arch_of(sm) || (sm >= 100 && sm < FIRST_PRODUCT_NUMBER);
+}
+
+/* These two return 0 if the catalog has no such capability. */
+static unsigned known_sm_up_to(unsigned sm)
+{
+    while (sm && !gpu_arch_of(sm))
+        sm--;
+    return sm;
+}
+
+static unsigned known_sm_above(unsigned sm)
+{
+    while (++sm < FIRST_PRODUCT_NUMBER)
+        if (gpu_arch_of(sm))
+            return sm;
+    return 0;
 }
 
 bool gpu_parse(const char *text, struct gpu_choice *gpu, struct text *complaint)
@@ -269,15 +238,17 @@ bool gpu_parse(const char *text, struct gpu_choice *gpu, struct text *complaint)
         *gpu = (struct gpu_choice){.sm = sm};
         return true;
     }
-    if (sm == 0 || sm >= 300)
+    if (sm == 0 || sm >= FIRST_PRODUCT_NUMBER)
         return parse_product(text, gpu, complaint);
 
-    size_t count, above = 0;
-    const struct gpu_arch *archs = gpu_archs(&count);
-    unsigned meant = sm < 20 ? sm * 10 : sm;
-    while (above < count - 1 && archs[above].sm <= meant)
-        above++;
-    unsigned low = archs[above ? above - 1 : 0].sm, high = archs[above ? above : 1].sm;
+    unsigned meant = sm < 20 ? sm * 10 : sm, low = known_sm_up_to(meant), high = known_sm_above(meant);
+    if (!low) { /* below every known capability */
+        low = high;
+        high = known_sm_above(low);
+    } else if (!high) {
+        high = low;
+        low = known_sm_up_to(high - 1);
+    }
     text_addf(complaint, "'%s' is not the capability of any GPU; nearest: %u.%u, %u.%u", text, DOTTED(low),
               DOTTED(high));
     return false;

@@ -19,6 +19,19 @@ const struct release *simulated_releases(size_t *count)
     return releases;
 }
 
+const struct model *model_for(unsigned sm)
+{
+    for (size_t i = 0; i < COUNT_OF(models); i++)
+        if (models[i].sm == sm_canonical(sm))
+            return &models[i];
+    return NULL;
+}
+
+bool release_supports(const struct release *release, const struct model *model)
+{
+    return model->sm >= release->oldest_sm && model->sm <= release->newest_sm;
+}
+
 unsigned release_cuda(const struct release *release)
 {
     return driver_for_branch(release->branch)->cuda;
@@ -26,7 +39,5 @@ unsigned release_cuda(const struct release *release)
 
 unsigned release_name_for_sm(const struct release *release, unsigned sm)
 {
-    if (sm_canonical(sm) != 110)
-        return sm;
-    return release_cuda(release) < 130 ? 101 : 110;
+    return sm_under_cuda(sm, release_cuda(release));
 }

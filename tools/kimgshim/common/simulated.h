@@ -1,6 +1,8 @@
 /* The drivers that run on the simulated GPU, and the GPUs that each can drive there. */
 #pragma once
 
+#include "simgpu/models.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -12,6 +14,11 @@ struct release {
 
 /* Newest first. */
 const struct release *simulated_releases(size_t *count);
+
+/* NULL if the simulator cannot play a GPU of that capability. */
+const struct model *model_for(unsigned sm);
+
+bool release_supports(const struct release *release, const struct model *model);
 
 /* The CUDA version that it serves, major * 10 + minor. */
 unsigned release_cuda(const struct release *release);

@@ -2,18 +2,15 @@
 
 #include "base/util.h"
 #include "base/version.h"
+#include "catalog/variables.h"
 #include "host/process.h"
+#include "kimgshim/common/simulated.h"
 #include "kimgshim/report/escape.h"
-#include "kimgshim/simulate/plan.h"
 
 enum {
     LONGEST_COMMAND = 2000,
     LONGEST_SETTING = 32,
 };
-
-/* The variables that change which image is loaded, or when. */
-static const char *const settings[] = {"CUDA_MODULE_LOADING", "CUDA_MODULE_DATA_LOADING", "CUDA_FORCE_PTX_JIT",
-                                       "CUDA_FORCE_JIT",      "CUDA_DISABLE_PTX_JIT",     "CUDA_DISABLE_JIT"};
 
 void text_add_command(struct text *text, const struct strings *words)
 {
@@ -25,29 +22,33 @@ void text_add_command(struct text *text, const struct strings *words)
     }
 }
 
-static void add_settings(struct text *line, const struct report *report)
+static void add_settings(struct text *line, const struct report *report, unsigned roles)
 {
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        const char *value = report_variable(report, settings[i]);
+    for (const struct known_variable *known = NULL; (known = variable_next(known, roles));) {
+        const char *value = report_variable(report, known->name);
         if (value && strlen(value) <= LONGEST_SETTING) {
-            text_addf(line, "%s=", settings[i]);
+            text_addf(line, "%s=", known->name);
             text_add_shell_word(line, value);
             text_add(line, " ");
         }
     }
 }
 
+static bool supports_every_gpu(const struct release *release, const struct report *report)
+{
+    for (size_t i = 0; i < report->device_count; i++) {
+        const struct model *model = model_for(report->devices[i].sm);
+        if (!model || !release_supports(release, model))
+            return false;
+    }
+    return true;
+}
+
 static bool can_simulate_all(const struct report *report)
 {
-    struct plan plan = {0};
-    for (; plan.gpu_count < report->device_count; plan.gpu_count++)
-        if (plan.gpu_count == MAX_GPUS ||
-            !(plan.gpus[plan.gpu_count].model = model_for(report->devices[plan.gpu_count].sm)))
-            return false;
     size_t count;
-    const struct release *releases = simulated_releases(&count);
-    for (size_t i = 0; i < count; i++)
-        if (plan_suits(&plan, &releases[i]))
+    for (const struct release *release = simulated_releases(&count); count--; release++)
+        if (report->device_count <= MAX_GPUS && supports_every_gpu(release, report))
             return true;
     return false;
 }
@@ -90,7 +91,8 @@ static void suggest_simulate(struct text *out, struct text *line, const struct r
         text_add(out, " The command is that of one rank, and may need its launcher.");
     if (finding->target.jit_missing)
         text_add(out, " Only `--like` takes away the PTX compiler, which was missing here.");
-    add_settings(line, report);
+    add_settings(line, report, VARIABLE_LOADING_MODE);
+    add_settings(line, report, VARIABLE_FORCES_JIT | VARIABLE_DISABLES_JIT);
     text_add(line, "kimgshim simulate");
     add_gpus(line, report, &finding->device);
     add_driver(line, &report->driver);

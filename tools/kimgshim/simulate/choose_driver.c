@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/util.h"
 #include "catalog/drivers.h"
+#include "catalog/libraries.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/install.h"
@@ -16,7 +17,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define PTX_COMPILER "libnvidia-ptxjitcompiler.so.1"
+#define PTX_COMPILER PTX_COMPILER_NAME ".so.1"
 
 struct local_driver {
     const char *path;    /* NULL if the loader finds none */

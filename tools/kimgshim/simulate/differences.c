@@ -1,5 +1,6 @@
 #include "base/util.h"
 #include "base/version.h"
+#include "catalog/libraries.h"
 #include "host/process.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
@@ -67,7 +68,7 @@ static void compare_drivers(struct arena *arena, const struct plan *plan, const 
         complain(DIFFERS "its driver was %s%s, and this one is %s",
                  driver->version ? driver->version : "of an unknown version", cuda, plan->driver_version);
     if (!reported_ptx_compiler_missing(report) && !has_ptx_compiler(plan))
-        complain(DIFFERS "the driver on the library path here has no PTX compiler (libnvidia-ptxjitcompiler)");
+        complain(DIFFERS "the driver on the library path here has no PTX compiler (" PTX_COMPILER_NAME ")");
 }
 
 static void compare_machines(const struct machine *machine, const struct machine *here)
@@ -131,7 +132,8 @@ static void compare_components(struct arena *arena, const struct report *report)
     struct strings absent = {0};
     for (size_t i = 0; i < report->component_count && absent.count <= MOST_OF_A_KIND; i++) {
         const struct component *component = &report->components[i];
-        bool part_of_driver = same_string(component->name, "ptxjitcompiler");
+        const struct known_library *known = library_of_component(component->name);
+        bool part_of_driver = known && known->in_driver;
         if (component->name && component->path && !part_of_driver && access(component->path, F_OK) != 0)
             strings_add(arena, &absent,
                         component->version ? joined(arena, "%s %s", component->name, component->version)

@@ -3,16 +3,17 @@
 #include "base/util.h"
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
+#include "catalog/variables.h"
 #include "host/process.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 
 #include <stdlib.h>
 
-/* A report may be a stranger's, so none of these names a file or a program. */
-static const char *const loading_variables[] = {
-    "CUDA_FORCE_PTX_JIT",  "CUDA_FORCE_JIT",           "CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT",
-    "CUDA_MODULE_LOADING", "CUDA_MODULE_DATA_LOADING", "TORCH_CUDA_ARCH_LIST", /* for extensions built at run time */
+/* The variables that are taken from a report. A report may come from anyone, so none of them names a file or program.
+ */
+enum {
+    ADOPTED_ROLES = VARIABLE_FORCES_JIT | VARIABLE_DISABLES_JIT | VARIABLE_LOADING_MODE | VARIABLE_RUN_TIME_TARGETS
 };
 
 static const char plain_characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 .,;+_-";
@@ -122,8 +123,8 @@ const struct finding *first_changed_verdict(const struct plan *plan, const struc
 
 bool is_loading_variable(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(loading_variables); i++)
-        if (same_string(name, loading_variables[i]))
+    for (const struct known_variable *known = NULL; (known = variable_next(known, ADOPTED_ROLES));)
+        if (same_string(name, known->name))
             return true;
     return false;
 }
@@ -139,8 +140,8 @@ static const char *adopt(struct arena *arena, const char *changes, const char *n
 void adopt_reported_variables(struct arena *arena, const struct report *report)
 {
     const char *changes = "";
-    for (size_t i = 0; i < COUNT_OF(loading_variables); i++) {
-        const char *name = loading_variables[i], *value = report_variable(report, name);
+    for (const struct known_variable *known = NULL; (known = variable_next(known, ADOPTED_ROLES));) {
+        const char *name = known->name, *value = report_variable(report, name);
         if (value && value[strspn(value, plain_characters)] != '\0') {
             complain("differs from the report: %s is unset, because its value there has unusual characters", name);
             value = NULL;

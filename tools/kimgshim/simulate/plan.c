@@ -7,14 +7,6 @@
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/gpu_option.h"
 
-const struct model *model_for(unsigned sm)
-{
-    for (size_t i = 0; i < COUNT_OF(models); i++)
-        if (models[i].sm == sm_canonical(sm))
-            return &models[i];
-    return NULL;
-}
-
 /* The name may come from a stranger's report, and goes into a list with commas. */
 static const char *plain_name(struct arena *arena, const char *name)
 {
@@ -61,7 +53,7 @@ bool plan_named_gpus(struct arena *arena, struct plan *plan, const char *list)
 bool plan_suits(const struct plan *plan, const struct release *release)
 {
     for (size_t i = 0; i < plan->gpu_count; i++)
-        if (plan->gpus[i].model->sm < release->oldest_sm || plan->gpus[i].model->sm > release->newest_sm)
+        if (!release_supports(release, plan->gpus[i].model))
             return false;
     return true;
 }

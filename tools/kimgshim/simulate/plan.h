@@ -3,7 +3,6 @@
 
 #include "kimgshim/common/simulated.h"
 #include "model/report.h"
-#include "simgpu/models.h"
 
 struct planned_gpu {
     const struct model *model;
@@ -18,9 +17,6 @@ struct plan {
     const char *driver_version;
     bool driver_is_local; /* it is on the library path, and needs no download */
 };
-
-/* NULL if the simulator cannot play a GPU of that capability. */
-const struct model *model_for(unsigned sm);
 
 /* Adds a GPU, under the model's own name if `name` is NULL. */
 bool plan_gpu(struct arena *arena, struct plan *plan, unsigned sm, const char *name);

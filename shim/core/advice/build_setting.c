@@ -1,0 +1,116 @@
+#include "advice/build_setting.h"
+
+#include "base/util.h"
+#include "base/version.h"
+#include "catalog/architectures.h"
+#include "catalog/libraries.h"
+
+#include <string.h>
+
+static char as_in_package_patterns(char c)
+{
+    return c == '_' ? '-' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+static bool matches(const char *patterns, const char *name, bool is_package)
+{
+    for (const char *pattern = patterns; name && *pattern; pattern += strspn(pattern, " ")) {
+        size_t length = strcspn(pattern, " "), same = 0;
+        while (same < length && pattern[same] == (is_package ? as_in_package_patterns(name[same]) : name[same]))
+            same++;
+        if (same == length ? name[same] == '\0' : pattern[same] == '*')
+            return true;
+        pattern += length;
+    }
+    return false;
+}
+
+static const struct project *project_of_package(const char *package)
+{
+    size_t count;
+    for (const struct project *project = known_projects(&count); count--; project++)
+        if (matches(project->packages, package, true))
+            return project;
+    for (const struct known_library *library = known_libraries(&count); count--; library++)
+        if (library->project && matches(library->project->packages, package, true))
+            return library->project;
+    return NULL;
+}
+
+static const struct project *project_of_file(const char *name)
+{
+    size_t count;
+    for (const struct project *project = known_projects(&count); count--; project++)
+        if (matches(project->files, name, false))
+            return project;
+    for (const struct known_library *library = known_libraries(&count); count--; library++)
+        if (library->project && starts_with(name, library->prefix))
+            return library->project;
+    return NULL;
+}
+
+const struct project *project_of(const struct library *library)
+{
+    /* The package comes first: the cuBLAS inside an old PyTorch wheel is replaced by replacing the wheel. */
+    const struct project *project = project_of_package(library->package);
+    if (!project && library->path)
+        project = project_of_file(file_name_of(library->path));
+    if (project)
+        return project;
+    bool own_cmake_build = library->cmake_build && !library->package;
+    if (library->links_libtorch)
+        return own_cmake_build ? &generic_torch_cmake_project : &generic_torch_extension;
+    return own_cmake_build ? &generic_cmake_project : &generic_nvcc_project;
+}
+
+static void add_upper_case(struct text *out, const char *word)
+{
+    for (; *word; word++)
+        text_addf(out, "%c", *word >= 'a' && *word <= 'z' ? *word - 'a' + 'A' : *word);
+}
+
+static void add_item(struct text *out, const char *item, unsigned sm, char suffix)
+{
+    const struct gpu_arch *arch = gpu_arch_of(sm);
+    const char own_suffix[] = {strchr(item, '!') ? '\0' : suffix, '\0'};
+    for (; *item; item++) {
+        switch (*item) {
+        case '#':
+            text_addf(out, "%u%s", sm, own_suffix);
+            break;
+        case '~':
+            text_addf(out, "%u.%u%s", DOTTED(sm), own_suffix);
+            break;
+        case '^':
+            text_addf(out, "%u", sm_canonical(sm) / 10 * 10);
+            break;
+        case '@':
+            add_upper_case(out, arch ? arch->name : "");
+            text_addf(out, "%u", sm);
+            break;
+        case '!':
+            text_add(out, sm == 120 ? "f" : sm >= 90 ? "a" : "");
+            break;
+        default:
+            text_add_bytes(out, item, 1);
+        }
+    }
+}
+
+void setting_write(struct text *out, const struct setting *setting, const struct arch_list *list, bool for_shell)
+{
+    bool splits = list->count > 1 && same_string(setting->between, ";");
+    const char *quote = for_shell && (setting->quoted || splits) ? "\"" : "";
+    text_addf(out, "%s%s", setting->before, quote);
+    bool first = true;
+    for (size_t i = 0; i < list->count; i++) {
+        unsigned sm = list->sms[i];
+        bool same_family_again = strchr(setting->item, '^') && i && list->sms[i - 1] / 10 == sm / 10;
+        if (same_family_again || (!setting->between && sm != list->own))
+            continue;
+        text_add(out, first ? "" : setting->between);
+        add_item(out, setting->item, sm, sm == list->own ? list->own_suffix : '\0');
+        first = false;
+    }
+    text_addf(out, "%s%s", quote, setting->after);
+}

@@ -1,0 +1,19 @@
+/* Finds the project that a library belongs to, and writes that project's setting for a list of architectures. */
+#pragma once
+
+#include "base/text.h"
+#include "catalog/projects.h"
+#include "model/finding.h"
+
+/* Never NULL: an unknown library is a PyTorch extension, a CMake project, or plain nvcc. */
+const struct project *project_of(const struct library *library);
+
+struct arch_list {
+    unsigned sms[8]; /* ascending */
+    size_t count;
+    unsigned own;    /* the failing GPU's */
+    char own_suffix; /* or 0 */
+};
+
+/* Appends the setting with these architectures; `for_shell` adds the quotes that a command line needs. */
+void setting_write(struct text *out, const struct setting *setting, const struct arch_list *list, bool for_shell);

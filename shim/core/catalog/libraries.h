@@ -1,0 +1,29 @@
+/* Libraries that are known by their file names. Pure functions. */
+#pragma once
+
+#include "catalog/projects.h"
+
+/* The driver's library that compiles PTX. */
+#define PTX_COMPILER_NAME "libnvidia-ptxjitcompiler"
+
+struct known_library {
+    /* The start of the file's name. It also matches related libraries (libcudnn_ops), static archives, and copies that
+     * a wheel has renamed (libcublas-1a2b3c4d.so.11). */
+    const char *prefix;
+    bool multi_arch;       /* it holds kernels for single GPUs on purpose, and picks among them at run time */
+    bool optional;         /* frameworks install it for a feature that few programs use, even where it cannot run */
+    bool in_driver;        /* it is installed with the driver */
+    const char *component; /* its name in a report's list of loaded components; NULL if it is not listed */
+    const char *wheel;     /* the start of the names of NVIDIA's wheels for it, which give a component its version */
+    const char *compiler;  /* its name in messages, if it compiles code at run time */
+    const struct project *project; /* for advice; NULL if it has none, or if catalog/projects.c has it */
+};
+
+const struct known_library *known_libraries(size_t *count);
+
+/* The row with this `component`, or NULL. */
+const struct known_library *library_of_component(const char *component);
+
+/* These two take a path, which may be NULL. */
+bool library_dispatches(const char *path);
+bool library_is_optional(const char *path);
