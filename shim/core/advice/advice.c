@@ -254,38 +254,36 @@ static void advise_reporting(struct plan *plan, const struct situation *situatio
         text_add(&plan->step, "run the program under kimgshim run, to see what the driver makes of it");
 }
 
-#define ON(cause) (1U << CAUSE_##cause)
-#define ON_MISSING_CODE (ON(JETSON) | ON(ARCH_SPECIFIC) | ON(GPU_TOO_NEW) | ON(GPU_TOO_OLD) | ON(NOT_BUILT))
-
 /* In the order in which they are likely to help. Each checks its own premise. */
 static const struct {
     unsigned causes;
     void (*advise)(struct plan *plan, const struct situation *situation);
 } advice[] = {
-    {ON(JIT_FORCED) | ON(JIT_DISABLED), advise_unsetting},
-    {ON(JIT_MISSING), advise_restoring_jit},
-    {ON(PTX_SHADOWED) | ON(PTX_TOO_NEW) | ON(DRIVER_TOO_OLD), advise_newer_driver},
-    {ON(JIT_DISABLED) | ON(JIT_MISSING) | ON(PTX_SHADOWED) | ON(PTX_TOO_NEW), advise_machine_code},
-    {ON(PTX_TOO_NEW) | ON(DRIVER_TOO_OLD), advise_older_toolkit},
-    {ON(KERNEL_NOT_IN_IMAGE), advise_on_absent_kernel},
-    {ON(BAD_IMAGE) | ON_MISSING_CODE, advise_clearing_cache},
-    {ON(BAD_IMAGE), advise_reinstall},
-    {ON_MISSING_CODE, advise_other_back_end},
-    {ON_MISSING_CODE, advise_torch_wheel},
-    {ON_MISSING_CODE, advise_conda_builds},
-    {ON_MISSING_CODE, advise_other_compiler},
-    {ON_MISSING_CODE, advise_on_run_time_code},
-    {ON_MISSING_CODE, advise_other_build},
-    {ON_MISSING_CODE, advise_jetpack},
-    {ON_MISSING_CODE, advise_rebuild},
-    {ON(ARCH_SPECIFIC), advise_wider_target},
-    {ON_MISSING_CODE | ON(BAD_IMAGE), advise_on_other_copy},
-    {ON_MISSING_CODE, advise_on_rebuilding},
-    {ON_MISSING_CODE, advise_jetpack_if_downloaded},
-    {ON_MISSING_CODE | ON(KERNEL_NOT_IN_IMAGE), advise_other_gpu},
-    {ON_MISSING_CODE, advise_against_reinstalling_cuda},
-    {ON(UNKNOWN), advise_asking_driver},
-    {ON(UNKNOWN), advise_reporting},
+    {CAUSE_BIT(JIT_FORCED) | CAUSE_BIT(JIT_DISABLED), advise_unsetting},
+    {CAUSE_BIT(JIT_MISSING), advise_restoring_jit},
+    {CAUSE_BIT(PTX_SHADOWED) | CAUSE_BIT(PTX_TOO_NEW) | CAUSE_BIT(DRIVER_TOO_OLD), advise_newer_driver},
+    {CAUSE_BIT(JIT_DISABLED) | CAUSE_BIT(JIT_MISSING) | CAUSE_BIT(PTX_SHADOWED) | CAUSE_BIT(PTX_TOO_NEW),
+     advise_machine_code},
+    {CAUSE_BIT(PTX_TOO_NEW) | CAUSE_BIT(DRIVER_TOO_OLD), advise_older_toolkit},
+    {CAUSE_BIT(KERNEL_NOT_IN_IMAGE), advise_on_absent_kernel},
+    {CAUSE_BIT(BAD_IMAGE) | MISSING_CODE_CAUSES, advise_clearing_cache},
+    {CAUSE_BIT(BAD_IMAGE), advise_reinstall},
+    {MISSING_CODE_CAUSES, advise_other_back_end},
+    {MISSING_CODE_CAUSES, advise_torch_wheel},
+    {MISSING_CODE_CAUSES, advise_conda_builds},
+    {MISSING_CODE_CAUSES, advise_other_compiler},
+    {MISSING_CODE_CAUSES, advise_on_run_time_code},
+    {MISSING_CODE_CAUSES, advise_other_build},
+    {MISSING_CODE_CAUSES, advise_jetpack},
+    {MISSING_CODE_CAUSES, advise_rebuild},
+    {CAUSE_BIT(ARCH_SPECIFIC), advise_wider_target},
+    {MISSING_CODE_CAUSES | CAUSE_BIT(BAD_IMAGE), advise_on_other_copy},
+    {MISSING_CODE_CAUSES, advise_on_rebuilding},
+    {MISSING_CODE_CAUSES, advise_jetpack_if_downloaded},
+    {MISSING_CODE_CAUSES | CAUSE_BIT(KERNEL_NOT_IN_IMAGE), advise_other_gpu},
+    {MISSING_CODE_CAUSES, advise_against_reinstalling_cuda},
+    {CAUSE_BIT(UNKNOWN), advise_asking_driver},
+    {CAUSE_BIT(UNKNOWN), advise_reporting},
 };
 
 static void keep_step(struct arena *arena, struct plan *plan, struct strings *fix)
@@ -300,7 +298,7 @@ void advice_give(struct arena *arena, const struct situation *situation, struct 
 {
     struct plan plan = {0};
     for (size_t i = 0; i < COUNT_OF(advice) && plan.count < MOST_STEPS && !plan.closed && !arena->exhausted; i++) {
-        if (advice[i].causes & 1U << situation->finding->cause) {
+        if (cause_is_in(situation->finding->cause, advice[i].causes)) {
             advice[i].advise(&plan, situation);
             keep_step(arena, &plan, fix);
         }

@@ -121,7 +121,8 @@ static void choose_architectures(struct situation *situation)
 
     /* Whoever built for one other GPU probably still uses it. */
     unsigned lone = module_lone_sm(&finding->module);
-    bool for_another_gpu = finding->cause >= CAUSE_JETSON && image && !image->suffix;
+    bool for_another_gpu =
+        cause_is_in(finding->cause, MISSING_CODE_CAUSES | CAUSE_BIT(UNKNOWN)) && image && !image->suffix;
     if (for_another_gpu && !situation->prebuilt && !is_nvcc_default(situation) && gpu_arch_of(lone) &&
         sm_is_jetson(lone) == sm_is_jetson(situation->sm))
         want(situation, lone);

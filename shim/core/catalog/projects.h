@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 enum setting_kind {
-    SETTING_NVCC,        /* flags for nvcc */
+    SETTING_NVCC = 0,    /* flags for nvcc */
     SETTING_ENVIRONMENT, /* variables for the build */
     SETTING_CMAKE,       /* -D options for cmake */
     SETTING_OTHER,       /* arguments for the project's own build command */

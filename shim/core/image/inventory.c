@@ -1,5 +1,6 @@
 #include "image/inventory.h"
 
+#include "base/util.h"
 #include "image/bytes.h"
 #include "image/elf.h"
 #include "image/fatbin.h"
@@ -240,8 +241,9 @@ static bool same_sort(const struct image *a, const struct image *b)
 
 static bool comes_before(const struct image *a, const struct image *b)
 {
-    if (a->kind != b->kind)
-        return a->kind < b->kind;
+    for (size_t i = 0; a->kind != b->kind && i < COUNT_OF(image_kind_order); i++)
+        if (image_kind_order[i] == a->kind || image_kind_order[i] == b->kind)
+            return image_kind_order[i] == a->kind;
     return a->sm != b->sm ? a->sm < b->sm : a->suffix < b->suffix;
 }
 

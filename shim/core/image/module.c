@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
+const enum image_kind image_kind_order[] = {IMAGE_CUBIN, IMAGE_PTX, IMAGE_LTO, IMAGE_OTHER};
+
 static void add_image(struct arena *arena, struct module *module, const struct image *image, struct fault *fault)
 {
     struct image *images = arena_grow(arena, module->images, module->image_count, sizeof *images);

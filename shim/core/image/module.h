@@ -6,21 +6,24 @@
 #include "image/parse_error.h"
 
 enum image_kind {
-    IMAGE_CUBIN,
+    IMAGE_CUBIN = 0,
     IMAGE_PTX,
     IMAGE_LTO,   /* needs an explicit link; never loads by itself */
     IMAGE_OTHER, /* a kind that we cannot read, which might load */
 };
 
+/* The order in which the kinds are listed in messages and in JSON. */
+extern const enum image_kind image_kind_order[4];
+
 enum image_packing {
-    PACKING_NONE,
+    PACKING_NONE = 0,
     PACKING_LZ4,
     PACKING_ZSTD,
     PACKING_OTHER,
 };
 
 enum presence {
-    PRESENCE_UNKNOWN,
+    PRESENCE_UNKNOWN = 0,
     PRESENCE_YES,
     PRESENCE_NO,
 };
@@ -43,7 +46,7 @@ struct image {
 };
 
 enum module_format {
-    MODULE_FATBIN,
+    MODULE_FATBIN = 0,
     MODULE_CUBIN,
     MODULE_PTX,
     MODULE_UNRECOGNISED,

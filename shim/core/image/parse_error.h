@@ -4,7 +4,7 @@
 #include "base/arena.h"
 
 enum fault_kind {
-    FAULT_NONE,
+    FAULT_NONE = 0,
     FAULT_DAMAGE,
     FAULT_UNSUPPORTED, /* a format that we do not know, or a size beyond our limits */
     FAULT_NO_MEMORY,

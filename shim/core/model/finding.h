@@ -4,7 +4,7 @@
 #include "verdict/library.h"
 
 enum severity {
-    SEVERITY_ERROR,
+    SEVERITY_ERROR = 0,
     SEVERITY_WARNING,
 };
 
@@ -15,7 +15,7 @@ struct device {
 };
 
 enum installer {
-    INSTALLER_NONE, /* no package claims the file */
+    INSTALLER_NONE = 0, /* no package claims the file */
     INSTALLER_PIP,
     INSTALLER_UV,
     INSTALLER_CONDA,
@@ -49,9 +49,9 @@ struct library {
 };
 
 enum code_origin {
-    ORIGIN_LIBRARY,  /* the code is part of `library` */
-    ORIGIN_FILE,     /* `library` is a cubin, PTX or fatbin file that `loader` loaded */
-    ORIGIN_RUN_TIME, /* the code was in memory that no file backs; `library` is the one that loaded it */
+    ORIGIN_LIBRARY = 0, /* the code is part of `library` */
+    ORIGIN_FILE,        /* `library` is a cubin, PTX or fatbin file that `loader` loaded */
+    ORIGIN_RUN_TIME,    /* the code was in memory that no file backs; `library` is the one that loaded it */
 };
 
 struct stack_frame {

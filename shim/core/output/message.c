@@ -183,7 +183,7 @@ static void add_also(struct text *out, struct subject subject)
         text_addf(out, "%s%zu ", complete ? "" : "at least ", kernels);
     text_addf(out, "%s in %zu loaded %s %s no %simage for this GPU", kernels == 1 ? "kernel" : "kernels", libraries,
               libraries == 1 ? "library" : "libraries", kernels == 1 ? "has" : "have",
-              cause_is_obstacle(subject.finding->cause) ? "usable " : "");
+              cause_is_in(subject.finding->cause, OBSTACLE_CAUSES) ? "usable " : "");
     if (elsewhere)
         add_other_libraries(out, subject, libraries);
 }

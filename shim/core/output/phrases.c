@@ -45,7 +45,8 @@ void wording_images(struct text *out, const struct module *module)
         [IMAGE_OTHER] = "unreadable code for",
     };
     size_t start = out->length;
-    for (enum image_kind kind = IMAGE_CUBIN; kind <= IMAGE_OTHER; kind++) {
+    for (size_t i = 0; i < COUNT_OF(image_kind_order); i++) {
+        enum image_kind kind = image_kind_order[i];
         const struct image *image = next_image(module, kind, 0);
         if (image)
             text_addf(out, "%s%s", out->length > start ? "; " : "", titles[kind]);
@@ -90,7 +91,7 @@ static const char *trouble_of(const struct finding *finding)
             return "the driver found no kernel image";
         return finding->error ? "the driver refused the kernel image" : "unreadable kernel image";
     default:
-        return cause_is_obstacle(finding->cause) ? "no kernel image can load" : "no kernel image";
+        return cause_is_in(finding->cause, OBSTACLE_CAUSES) ? "no kernel image can load" : "no kernel image";
     }
 }
 

@@ -25,13 +25,13 @@ static NAMES(name_format, [MODULE_FATBIN] = "fatbin", [MODULE_CUBIN] = "cubin", 
 
 static const char *name_cause(unsigned value)
 {
-    return value <= CAUSE_UNKNOWN ? cause_name(value) : NULL;
+    return cause_name(value);
 }
 // clang-format on
 
 static const char *name_state(unsigned value)
 {
-    return value != LIBRARY_NO_CODE && value <= LIBRARY_UNKNOWN ? library_state_name(value) : NULL;
+    return value != LIBRARY_NO_CODE ? library_state_name(value) : NULL;
 }
 
 static json_t *derive_image_name(const void *image)

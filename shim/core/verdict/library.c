@@ -9,7 +9,7 @@ const char *library_state_name(enum library_state state)
         [LIBRARY_NO_CODE] = "no-code", [LIBRARY_NATIVE] = "native",   [LIBRARY_JIT] = "jit",
         [LIBRARY_PARTIAL] = "partial", [LIBRARY_MISSING] = "missing", [LIBRARY_UNKNOWN] = "unknown",
     };
-    return (size_t)state < COUNT_OF(names) ? names[state] : names[LIBRARY_UNKNOWN];
+    return (size_t)state < COUNT_OF(names) ? names[state] : NULL;
 }
 
 /* How one module fares. These are bits, so that several can be asked for at once. */

@@ -5,7 +5,7 @@
 #include "verdict/verdict.h"
 
 enum library_state {
-    LIBRARY_NO_CODE, /* it holds no kernels */
+    LIBRARY_NO_CODE = 0, /* it holds no kernels */
     LIBRARY_NATIVE,
     LIBRARY_JIT,
     LIBRARY_PARTIAL,
@@ -13,7 +13,7 @@ enum library_state {
     LIBRARY_UNKNOWN,
 };
 
-/* "native", "jit" and so on. */
+/* "native", "jit" and so on; NULL for a number that is no state. */
 const char *library_state_name(enum library_state state);
 
 struct library_verdict {

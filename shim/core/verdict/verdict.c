@@ -22,9 +22,17 @@ const char *cause_name(enum cause cause)
     return (size_t)cause < COUNT_OF(cause_names) ? cause_names[cause] : NULL;
 }
 
-bool cause_is_obstacle(enum cause cause)
+_Static_assert(COUNT_OF(cause_names) < 32, "a set of causes needs a bit for each");
+
+bool cause_is_in(enum cause cause, unsigned set)
 {
-    return cause >= CAUSE_JIT_FORCED && cause <= CAUSE_DRIVER_TOO_OLD;
+    return set >> cause & 1;
+}
+
+/* The enumerators are numbered in the order of CAUSES, which is the order of precedence. */
+static bool cause_precedes(enum cause cause, enum cause other)
+{
+    return cause < other;
 }
 
 static bool switched_on(enum variable_role role)
@@ -273,7 +281,7 @@ static struct verdict judge_parts(const struct module *module, const struct targ
     for (size_t i = 0; i < module->part_count; i++) {
         struct verdict part = judge_images(&module->parts[i], target);
         if (part.error != LOAD_SUCCEEDS)
-            return whole.cause < part.cause ? whole : part;
+            return cause_precedes(whole.cause, part.cause) ? whole : part;
         if (!relinked.image || part.image->kind == IMAGE_PTX)
             relinked = verdict_of(part.module, CAUSE_NONE, LOAD_SUCCEEDS, part.image);
     }

@@ -3,7 +3,8 @@
 
 #include "image/module.h"
 
-/* In order: the first cause that fits is the cause. The names are part of the JSON formats. */
+/* The causes in order of precedence: where several apply, the first is reported. The names are part of the JSON
+ * formats. */
 #define CAUSES(X)                                       \
     X(CAUSE_BAD_IMAGE, "bad-image")                     \
     X(CAUSE_KERNEL_NOT_IN_IMAGE, "kernel-not-in-image") \
@@ -21,16 +22,26 @@
     X(CAUSE_UNKNOWN, "unknown")
 
 enum cause {
-    CAUSE_NONE,
+    CAUSE_NONE = 0,
 #define CAUSE_ENUMERATOR(enumerator, name) enumerator,
     CAUSES(CAUSE_ENUMERATOR)
 };
 
+/* Sets of causes, with one bit for each. */
+#define CAUSE_BIT(name) (1U << CAUSE_##name)
+enum {
+    /* An image fits the GPU, but the driver or its environment prevents its use. */
+    OBSTACLE_CAUSES = CAUSE_BIT(JIT_FORCED) | CAUSE_BIT(JIT_DISABLED) | CAUSE_BIT(JIT_MISSING) |
+                      CAUSE_BIT(PTX_SHADOWED) | CAUSE_BIT(PTX_TOO_NEW) | CAUSE_BIT(DRIVER_TOO_OLD),
+    /* No image was built for the GPU. */
+    MISSING_CODE_CAUSES = CAUSE_BIT(JETSON) | CAUSE_BIT(ARCH_SPECIFIC) | CAUSE_BIT(GPU_TOO_NEW) |
+                          CAUSE_BIT(GPU_TOO_OLD) | CAUSE_BIT(NOT_BUILT),
+};
+
+bool cause_is_in(enum cause cause, unsigned set);
+
 /* NULL for CAUSE_NONE. */
 const char *cause_name(enum cause cause);
-
-/* Whether an image fits the GPU, and the driver or its environment stands in the way. */
-bool cause_is_obstacle(enum cause cause);
 
 /* Everything but the code that decides a load. */
 struct target {

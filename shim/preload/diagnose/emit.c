@@ -33,7 +33,8 @@ static bool is_unspoken(const struct finding *finding)
 {
     for (const struct finding *earlier = spoken; earlier < spoken + spoken_count; earlier++)
         if (same_string(earlier->library.path, finding->library.path) && earlier->device.sm == finding->device.sm &&
-            earlier->cause == finding->cause && earlier->severity <= finding->severity)
+            earlier->cause == finding->cause &&
+            (earlier->severity == SEVERITY_ERROR || finding->severity == SEVERITY_WARNING))
             return false;
     return spoken_count < MOST_SPOKEN;
 }

@@ -73,7 +73,7 @@ static bool is_variant(const char *full, const char *name, size_t length)
 void *hand_out_recognised(const char *name, void *real)
 {
     size_t length = strlen(name);
-    for (enum hook hook = HOOK_cuGetProcAddress; hook < HOOKS_LISTED; hook++)
+    for (enum hook hook = (enum hook)FIRST_DRIVER_HOOK; hook < HOOKS_LISTED; hook++)
         if (is_variant(hook_name(hook), name, length) && is_exported_as(real, hook_name(hook)))
             return hand_out(hook, real);
     return real;

@@ -14,6 +14,12 @@ enum hook {
     HOOKS(HOOK_ENUMERATOR) HOOKS_LISTED
 };
 
+/* The driver's hooks are numbered last, because HOOKS lists them last. */
+enum {
+#define HOOK_ONE(...) +1 /* NOLINT(bugprone-macro-parentheses) */
+    FIRST_DRIVER_HOOK = 0 RUNTIME_HOOKS(HOOK_ONE)
+};
+
 /* Enough for two runtimes, or the driver and another preload, and one to spare. */
 #define BANKS(X, ...) X(0, __VA_ARGS__) X(1, __VA_ARGS__) X(2, __VA_ARGS__)
 

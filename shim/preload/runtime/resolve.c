@@ -4,13 +4,14 @@
 
 #include "base/util.h"
 
-enum rank {
-    RANK_GLOBAL, /* loaded with the program, and takes all comers: the driver, or another preload */
-    RANK_BOUND,  /* the loader bound the caller's other imports to it, __cudaRegisterFatBinary among them */
-    RANK_GLOBAL_VERSIONED,
-    RANK_NEEDED,
-    RANK_SAME_VERSION, /* from here on, nothing shows that the caller can see it */
-    RANK_ANY,
+/* How strong the evidence is that the loader would have bound the caller to a definition. The lowest number wins. */
+enum binding_rank {
+    RANK_GLOBAL = 0, /* it was loaded with the program, and serves every caller: the driver, or another preload */
+    RANK_BOUND = 1,  /* the loader bound the caller's other imports to it, __cudaRegisterFatBinary among them */
+    RANK_GLOBAL_VERSIONED = 2,
+    RANK_NEEDED = 3,
+    RANK_SAME_VERSION = 4, /* from this rank on, nothing shows that the caller can see it */
+    RANK_ANY = 5,
 };
 
 bool object_is_shim(const struct object *object)
@@ -67,7 +68,8 @@ static bool loaded_with_program(const struct object *object)
     return object->position < start_up.count;
 }
 
-static enum rank rank_of(const struct object *definer, const struct object *caller, const char *name, bool has_rivals)
+static enum binding_rank rank_of(const struct object *definer, const struct object *caller, const char *name,
+                                 bool has_rivals)
 {
     bool global = loaded_with_program(definer);
     if (global && (!has_rivals || !dynamic_version_of(definer->dynamic, name)))
@@ -89,7 +91,7 @@ struct search {
     bool behind_us;
     size_t definers;
     void *best;
-    enum rank best_rank;
+    enum binding_rank best_rank;
 };
 
 /* A definition ahead of ours has had its turn, and may be the very caller. */
@@ -113,7 +115,7 @@ static bool rank_definer(const struct object *object, void *context)
     void *function = definition_behind_us(object, search);
     if (!function)
         return false;
-    enum rank rank = rank_of(object, search->caller, search->name, search->definers > 1);
+    enum binding_rank rank = rank_of(object, search->caller, search->name, search->definers > 1);
     if (!search->best || rank < search->best_rank) {
         search->best = function;
         search->best_rank = rank;

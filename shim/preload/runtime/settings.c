@@ -56,7 +56,9 @@ static int read_choice(const char *variable, const char *const *choices, int fal
 
 static void read_settings(void)
 {
-    const char *const off_on[] = {"0", "1", NULL}, *const actions[] = {"continue", "exit", "abort", NULL};
+    const char *const off_on[] = {"0", "1", NULL};
+    const char *const actions[ON_ERROR_COUNT + 1] = {
+        [ON_ERROR_CONTINUE] = "continue", [ON_ERROR_EXIT] = "exit", [ON_ERROR_ABORT] = "abort"};
     current.log = read_path("KIMGSHIM_LOG");
     current.report = read_path("KIMGSHIM_REPORT");
     current.on_error = (enum on_error)read_choice("KIMGSHIM_ON_ERROR", actions, ON_ERROR_CONTINUE);

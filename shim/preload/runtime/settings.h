@@ -3,10 +3,12 @@
 
 #include <stdbool.h>
 
+/* A warning about a bad value lists the actions in the order of their numbers. */
 enum on_error {
-    ON_ERROR_CONTINUE,
-    ON_ERROR_EXIT,
-    ON_ERROR_ABORT,
+    ON_ERROR_CONTINUE = 0,
+    ON_ERROR_EXIT = 1,
+    ON_ERROR_ABORT = 2,
+    ON_ERROR_COUNT = 3,
 };
 
 struct settings {

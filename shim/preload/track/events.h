@@ -19,8 +19,8 @@ enum use {
 };
 
 enum symbol_kind {
-    SYMBOL_KERNEL,
-    SYMBOL_VARIABLE,
+    SYMBOL_KERNEL = 0,
+    SYMBOL_VARIABLE = 1,
 };
 
 /* A shared runtime's registrations. `host` is the address by which the program refers to the symbol. */

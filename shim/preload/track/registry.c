@@ -111,7 +111,7 @@ bool registry_next(const void *host, struct registration *registration)
 {
     const struct registered_module *module = registration->module ? registration->module->hh.next : modules;
     for (; module; module = module->hh.next) {
-        for (enum symbol_kind kind = SYMBOL_KERNEL; kind <= SYMBOL_VARIABLE; kind++) {
+        for (enum symbol_kind kind = 0; kind < COUNT_OF(module->symbols); kind++) {
             const char *name = name_in(&module->symbols[kind], host);
             if (name) {
                 *registration = (struct registration){module, name, kind};

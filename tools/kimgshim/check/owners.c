@@ -162,12 +162,14 @@ bool owners_read(struct owners *owners, const struct input *input)
     return true;
 }
 
-/* conda and dpkg install Python packages with their RECORD, and are then the true installer. */
+/* conda and dpkg install Python packages together with their RECORD, so their claims come before pip's. */
 static int compare_claims(const void *a, const void *b)
 {
+    static const int priority[] = {
+        [INSTALLER_DPKG] = 3, [INSTALLER_CONDA] = 2, [INSTALLER_UV] = 1, [INSTALLER_PIP] = 1, [INSTALLER_NONE] = 0};
     const struct claim *left = a, *right = b;
     int order = compare_hashes(a, b);
-    return order ? order : (int)right->owner->installer - (int)left->owner->installer;
+    return order ? order : priority[right->owner->installer] - priority[left->owner->installer];
 }
 
 static const struct owner *owner_of(const struct owners *owners, const char *member)

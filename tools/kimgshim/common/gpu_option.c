@@ -95,10 +95,10 @@ static size_t edit_distance(const char *a, const char *b)
 
 /* How well a product's name answers what was typed; smaller is better. */
 enum likeness {
-    LIKE_EXACTLY,
-    LIKE_BUT_FOR_SERIES,
-    LIKE_ITS_BEGINNING,
-    LIKE_WITH_ERRORS, /* plus the number of errors */
+    LIKE_EXACTLY = 0,
+    LIKE_BUT_FOR_SERIES = 1,
+    LIKE_ITS_BEGINNING = 2,
+    LIKE_WITH_ERRORS = 3, /* plus the number of errors */
     LIKE_NOTHING = LIKE_WITH_ERRORS + MOST_TYPING_ERRORS + 1,
 };
 

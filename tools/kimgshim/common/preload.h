@@ -7,8 +7,8 @@
 
 enum {
     OPTION_REPORT = 256,
-    OPTION_ON_ERROR,
-    FIRST_OTHER_OPTION
+    OPTION_ON_ERROR = 257,
+    FIRST_OTHER_OPTION = 258,
 };
 
 /* Lines of --help. */
