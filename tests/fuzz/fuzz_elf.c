@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint64_t budget = 1 << 20;
     struct library_verdict verdict;
     REQUIRE(judge_library(&arena, &source, "libcudnn.so", &(struct target){.sm = 86, .cuda = 122}, &budget, &verdict));
-    REQUIRE(!verdict.trouble || verdict.state == LIBRARY_UNKNOWN);
+    REQUIRE(!verdict.error || verdict.state == LIBRARY_UNKNOWN);
     arena_free(&arena);
 
     check_bytes(data, size);

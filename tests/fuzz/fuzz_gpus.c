@@ -9,16 +9,16 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *name = string_of(data, size);
-    struct text complaint = {0};
+    struct text error = {0};
     struct gpu_choice gpus[4];
     struct driver_release release;
     size_t count = 0;
-    bool read = gpu_parse_list(name, gpus, COUNT_OF(gpus), &count, &complaint);
-    REQUIRE(read ? count > 0 && count <= COUNT_OF(gpus) : complaint.length > 0);
+    bool read = gpu_parse_list(name, gpus, COUNT_OF(gpus), &count, &error);
+    REQUIRE(read ? count > 0 && count <= COUNT_OF(gpus) : error.length > 0);
     REQUIRE(!driver_parse(name, &release) || release.cuda > 0);
     cuda_of_version(name);
     parse_version(name, USUAL_DIGITS);
-    text_free(&complaint);
+    text_free(&error);
     free(name);
     return 0;
 }

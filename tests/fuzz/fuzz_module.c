@@ -24,9 +24,9 @@ static void read_and_judge(const struct source *source)
         {.sm = 75, .cuda = 114}, {.sm = 87, .cuda = 129, .jit_disabled = true}, {.sm = 121, .jit_forced = true}};
     for (const struct target *target = targets; target < targets + 3; target++) {
         struct verdict verdict = judge_module(&copy, target);
-        REQUIRE(!copy.damage || verdict.cause == CAUSE_BAD_IMAGE);
+        REQUIRE(!copy.corruption || verdict.cause == CAUSE_BAD_IMAGE);
         for (size_t i = 0; i < copy.image_count; i++)
-            REQUIRE(image_fate(&copy.images[i], target, &verdict));
+            REQUIRE(image_rejection_reason(&copy.images[i], target, &verdict));
     }
     arena_free(&arena);
 }

@@ -29,7 +29,7 @@ static void as_text_to_show(struct arena *arena, const char *name)
     json_decref(json);
 
     REQUIRE(mask_secrets(arena, name) && mask_argument(arena, name, name));
-    REQUIRE(hide_names(arena, &(struct privacy){.home = "/home/ada"}, name));
+    REQUIRE(hide_names(arena, &(struct private_names){.home = "/home/ada"}, name));
 }
 
 static void as_member(char *path)

@@ -56,9 +56,9 @@ static void gpus_are_read_as_people_type_them(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(typed); i++) {
         struct gpu_choice gpu = {0};
-        struct text complaint = {0};
-        if (!gpu_parse(typed[i].text, &gpu, &complaint) || gpu.sm != typed[i].sm)
-            fail_msg("%s gave sm_%u; %s", typed[i].text, gpu.sm, text_str(&complaint));
+        struct text error = {0};
+        if (!gpu_parse(typed[i].text, &gpu, &error) || gpu.sm != typed[i].sm)
+            fail_msg("%s gave sm_%u; %s", typed[i].text, gpu.sm, text_str(&error));
     }
 }
 
@@ -68,9 +68,9 @@ static void every_example_in_the_table_is_a_known_name(void **state)
     size_t count;
     for (const struct gpu_arch *arch = gpu_archs(&count); count--; arch++) {
         struct gpu_choice gpu = {0};
-        struct text complaint = {0};
-        if (arch->example && (!gpu_parse(arch->example, &gpu, &complaint) || gpu.sm != sm_canonical(arch->sm)))
-            fail_msg("%s gave sm_%u; %s", arch->example, gpu.sm, text_str(&complaint));
+        struct text error = {0};
+        if (arch->example && (!gpu_parse(arch->example, &gpu, &error) || gpu.sm != sm_canonical(arch->sm)))
+            fail_msg("%s gave sm_%u; %s", arch->example, gpu.sm, text_str(&error));
     }
 }
 
@@ -78,11 +78,11 @@ static void assert_refused(const char *list, const char *beginning)
 {
     struct gpu_choice gpus[2];
     size_t count = 0;
-    struct text complaint = {0};
-    assert_false(gpu_parse_list(list, gpus, COUNT_OF(gpus), &count, &complaint));
-    text_truncate(&complaint, strlen(beginning));
-    assert_string_equal(text_str(&complaint), beginning);
-    text_free(&complaint);
+    struct text error = {0};
+    assert_false(gpu_parse_list(list, gpus, COUNT_OF(gpus), &count, &error));
+    text_truncate(&error, strlen(beginning));
+    assert_string_equal(text_str(&error), beginning);
+    text_free(&error);
 }
 
 static void an_unknown_or_ambiguous_name_gets_the_nearest_ones(void **state)

@@ -25,7 +25,7 @@ static struct finding failing_with(struct finding finding, int error, const char
     return finding;
 }
 
-static void say_of_unknown_kernels(struct text *out)
+static void print_of_unknown_kernels(struct text *out)
 {
     struct finding finding = finding_of(&arena, "sm_70,sm_75", 86, 132);
     finding.kernel = "_ZN3cub17CUB_200802_SM_75011EmptyKernelIvEEvv";
@@ -50,7 +50,7 @@ static void say_of_unknown_kernels(struct text *out)
     say(out, "a suspect", &bare_report, finding);
 }
 
-static void say_of_other_origins(struct text *out)
+static void print_of_other_origins(struct text *out)
 {
     struct component components[] = {{"nvrtc", "/env/lib/libnvrtc.so.11.8.89", "11.8.89"}};
     struct report report = {.components = components, .component_count = 1};
@@ -70,7 +70,7 @@ static void say_of_other_origins(struct text *out)
     finding.loader = "/app/server";
     finding.library.path = "/app/kernels.cubin";
     say(out, "a loaded file", &bare_report, finding);
-    finding.module = (struct module){.format = MODULE_UNRECOGNISED, .damage = "not an image"};
+    finding.module = (struct module){.format = MODULE_UNRECOGNISED, .corruption = "not an image"};
     say(out, "a file that is no image", &bare_report, failing_with(finding, 200, "CUDA_ERROR_INVALID_IMAGE"));
 }
 
@@ -78,11 +78,11 @@ static void a_gap_keeps_its_line_and_gives_its_reason(void **state)
 {
     (void)state;
     struct text out = {0};
-    say_of_unknown_kernels(&out);
-    say_of_other_origins(&out);
+    print_of_unknown_kernels(&out);
+    print_of_other_origins(&out);
 
     struct finding finding = failing_with(finding_of(&arena, "sm_86", 86, 132), 200, "cudaErrorInvalidKernelImage");
-    finding.module.damage = "fatbin entry at 0x1f40 claims 8192 bytes, 512 remain";
+    finding.module.corruption = "fatbin entry at 0x1f40 claims 8192 bytes, 512 remain";
     say(&out, "a file that was cut short", &bare_report, finding);
     say(&out, "a refusal against the rules", &bare_report, finding_of(&arena, "sm_86", 86, 132));
     say(&out, "a build that may have named no architecture", &bare_report, finding_of(&arena, "sm_52", 86, 132));
@@ -120,7 +120,7 @@ static void a_message_fits_one_write_whatever_the_names(void **state)
         struct finding finding = finding_of(&arena, "sm_75", 86, 132);
         const char *path = repeated("/\033[2J/", length % 2 ? '\n' : 'x', length);
         finding.kernel = finding.device.name = finding.call = finding.library.path = path;
-        finding.library.package = finding.library.source = finding.library.leftovers = path;
+        finding.library.package = finding.library.source = finding.library.setuptools_build = path;
         finding.library.other_copy = finding.library.pinned_in = path;
         finding.library.built_locally = true;
         finding_explain(&arena, &bare_report, &finding);

@@ -45,8 +45,8 @@ static struct library identified(const char *relative)
 static int make_root(void **state)
 {
     (void)state;
-    char folder[] = "/tmp/kimgshim-owner-XXXXXX";
-    root = arena_strdup(&arena, mkdtemp(folder));
+    char directory[] = "/tmp/kimgshim-owner-XXXXXX";
+    root = arena_strdup(&arena, mkdtemp(directory));
     return !root || unsetenv("PYTHONPATH") || unsetenv("VIRTUAL_ENV") || unsetenv("CONDA_PREFIX") ||
            setenv("HOME", root, 1);
 }
@@ -109,9 +109,9 @@ static void a_local_install_knows_its_source(void **state)
     assert_string_equal(library.source, at("my ops"));
     assert_string_equal(library.pinned_in, at("my ops/setup.py"));
     assert_true(library.built_locally);
-    assert_null(library.leftovers);
+    assert_null(library.setuptools_build);
     put("my ops/build/temp.linux-x86_64-cpython-312/ops.o", "");
-    assert_string_equal(identified("deps/ops.so").leftovers, at("my ops/build"));
+    assert_string_equal(identified("deps/ops.so").setuptools_build, at("my ops/build"));
 }
 
 static void editable_installs_and_eggs_have_owners(void **state)
@@ -151,7 +151,7 @@ static void conda_owns_what_it_installed_even_in_site_packages(void **state)
     assert_int_equal(library.cuda, 129);
 }
 
-static void dpkg_is_read_with_its_architectures_and_old_folders(void **state)
+static void dpkg_is_read_with_its_architectures_and_old_directories(void **state)
 {
     (void)state;
     put("dpkg/info/libsolver-dev.list", "/lib/libsolver.so.2.a\n");
@@ -208,20 +208,20 @@ static void a_direct_url_gives_what_pip_would_take(void **state)
     assert_false(direct_url_read(&arena, "[1", 2, &(struct direct_url){0}));
 }
 
-#define IN_A_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_root, remove_root)
+#define IN_A_DIRECTORY(test) cmocka_unit_test_setup_teardown(test, make_root, remove_root)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        IN_A_FOLDER(a_wheel_is_found_by_its_record),
-        IN_A_FOLDER(of_two_wheels_with_one_file_the_size_decides),
-        IN_A_FOLDER(a_local_install_knows_its_source),
-        IN_A_FOLDER(editable_installs_and_eggs_have_owners),
-        IN_A_FOLDER(conda_owns_what_it_installed_even_in_site_packages),
-        IN_A_FOLDER(dpkg_is_read_with_its_architectures_and_old_folders),
-        IN_A_FOLDER(a_fifo_among_the_records_does_not_block),
-        IN_A_FOLDER(a_line_is_found_across_every_boundary_of_reading),
-        IN_A_FOLDER(a_direct_url_gives_what_pip_would_take),
+        IN_A_DIRECTORY(a_wheel_is_found_by_its_record),
+        IN_A_DIRECTORY(of_two_wheels_with_one_file_the_size_decides),
+        IN_A_DIRECTORY(a_local_install_knows_its_source),
+        IN_A_DIRECTORY(editable_installs_and_eggs_have_owners),
+        IN_A_DIRECTORY(conda_owns_what_it_installed_even_in_site_packages),
+        IN_A_DIRECTORY(dpkg_is_read_with_its_architectures_and_old_directories),
+        IN_A_DIRECTORY(a_fifo_among_the_records_does_not_block),
+        IN_A_DIRECTORY(a_line_is_found_across_every_boundary_of_reading),
+        IN_A_DIRECTORY(a_direct_url_gives_what_pip_would_take),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,10 +6,10 @@
 static void assert_hidden(const char *home, const char *host, const char *text, const char *expected)
 {
     struct arena arena = {0};
-    struct privacy privacy = {.home = home};
-    hosts_add(&arena, &privacy.hosts, host);
-    assert_string_equal(hide_names(&arena, &privacy, text), expected);
-    HASH_CLEAR(hh, privacy.hosts);
+    struct private_names private_names = {.home = home};
+    hosts_add(&arena, &private_names.hosts, host);
+    assert_string_equal(hide_names(&arena, &private_names, text), expected);
+    HASH_CLEAR(hh, private_names.hosts);
     arena_free(&arena);
 }
 

@@ -11,7 +11,7 @@
 static struct machine machine_in(struct scratch *scratch)
 {
     struct machine machine = {0};
-    machine_describe(&scratch->arena, scratch->folder, &machine);
+    machine_describe(&scratch->arena, scratch->directory, &machine);
     return machine;
 }
 
@@ -128,7 +128,7 @@ static void assert_component(struct scratch *scratch, const char *path, const ch
 static void versions_come_from_file_names(void **state)
 {
     struct scratch *scratch = *state;
-    const char *link = arena_printf(&scratch->arena, "%s/libcublas.so.12", scratch->folder);
+    const char *link = arena_printf(&scratch->arena, "%s/libcublas.so.12", scratch->directory);
     assert_int_equal(symlink(scratch_write(scratch, "libcublas.so.12.9.2.10", ""), link), 0);
     assert_component(scratch, link, "cublas", "12.9.2.10");
     assert_component(scratch, "/gone/libcublasLt.so.11", "cublaslt", "11");

@@ -35,13 +35,13 @@ static struct report read_saved(struct scratch *scratch, const char *name)
 {
     struct report report;
     assert_null(
-        report_read_file(&scratch->arena, arena_printf(&scratch->arena, "%s/%s", scratch->folder, name), &report));
+        report_read_file(&scratch->arena, arena_printf(&scratch->arena, "%s/%s", scratch->directory, name), &report));
     return report;
 }
 
-static int count_files(const char *folder)
+static int count_files(const char *directory)
 {
-    DIR *listing = opendir(folder);
+    DIR *listing = opendir(directory);
     int count = -2;
     while (listing && readdir(listing))
         count++;
@@ -57,7 +57,7 @@ static void what_is_saved_is_read_back(void **state)
     struct module part = module_of_names(&scratch->arena, "compute_80", 129);
     saved.findings->module.parts = &part;
     saved.findings->module.part_count = 1;
-    assert_int_equal(report_save(&saved, scratch->folder, &(struct report_file){0}), 0);
+    assert_int_equal(report_save(&saved, scratch->directory, &(struct report_file){0}), 0);
 
     struct report read = read_saved(scratch, "kimgshim-node-1.json");
     const struct module *module = &read.findings->module;
@@ -80,12 +80,12 @@ static void any_bytes_in_a_name_survive(void **state)
     struct report_file file = {0};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct report saved = example_report(&scratch->arena, names[i]);
-        assert_int_equal(report_save(&saved, scratch->folder, &file), 0);
+        assert_int_equal(report_save(&saved, scratch->directory, &file), 0);
         struct report read = read_saved(scratch, "kimgshim-node-1.json");
         assert_string_equal(read.findings->library.path, names[i]);
         assert_string_equal(report_variable(&read, "CUDA_HOME"), names[i]);
     }
-    assert_int_equal(count_files(scratch->folder), 1);
+    assert_int_equal(count_files(scratch->directory), 1);
 }
 
 static void namesakes_keep_their_own_files(void **state)
@@ -93,29 +93,29 @@ static void namesakes_keep_their_own_files(void **state)
     struct scratch *scratch = *state;
     struct report_file first = {0}, second = {0};
     struct report a = example_report(&scratch->arena, "/a"), b = example_report(&scratch->arena, "/b");
-    assert_int_equal(report_save(&a, scratch->folder, &first), 0);
-    assert_int_equal(report_save(&b, scratch->folder, &second), 0);
+    assert_int_equal(report_save(&a, scratch->directory, &first), 0);
+    assert_int_equal(report_save(&b, scratch->directory, &second), 0);
     b.findings->library.path = "/b again";
-    assert_int_equal(report_save(&b, scratch->folder, &second), 0);
+    assert_int_equal(report_save(&b, scratch->directory, &second), 0);
 
     /* A forked child inherits what its parent remembers. */
     struct report_file inherited = first;
     a.process.pid = 2;
-    assert_int_equal(report_save(&a, scratch->folder, &inherited), 0);
+    assert_int_equal(report_save(&a, scratch->directory, &inherited), 0);
 
     assert_string_equal(read_saved(scratch, "kimgshim-node-1.json").findings->library.path, "/a");
     assert_string_equal(read_saved(scratch, "kimgshim-node-1-2.json").findings->library.path, "/b again");
     assert_int_equal(read_saved(scratch, "kimgshim-node-2.json").process.pid, 2);
-    assert_int_equal(count_files(scratch->folder), 3);
+    assert_int_equal(count_files(scratch->directory), 3);
 }
 
-static void folders_are_made_and_a_host_name_cannot_leave_them(void **state)
+static void directories_are_made_and_a_host_name_cannot_leave_them(void **state)
 {
     struct scratch *scratch = *state;
     struct report report = example_report(&scratch->arena, "/a");
     report.process.host = "../x y";
-    const char *folder = arena_printf(&scratch->arena, "%s/a//b/", scratch->folder);
-    assert_int_equal(report_save(&report, folder, &(struct report_file){0}), 0);
+    const char *directory = arena_printf(&scratch->arena, "%s/a//b/", scratch->directory);
+    assert_int_equal(report_save(&report, directory, &(struct report_file){0}), 0);
     assert_string_equal(read_saved(scratch, "a/b/kimgshim-.._x_y-1.json").process.host, "../x y");
     assert_int_equal(report_save(&report, scratch_write(scratch, "file", ""), &(struct report_file){0}), ENOTDIR);
 }
@@ -127,10 +127,10 @@ static void a_limit_on_file_size_gives_an_error_and_no_signal(void **state)
     struct rlimit before;
     getrlimit(RLIMIT_FSIZE, &before);
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, before.rlim_max}), 0);
-    int error = report_save(&report, scratch->folder, &(struct report_file){0});
+    int error = report_save(&report, scratch->directory, &(struct report_file){0});
     setrlimit(RLIMIT_FSIZE, &before);
     assert_int_equal(error, EFBIG);
-    assert_int_equal(count_files(scratch->folder), 0);
+    assert_int_equal(count_files(scratch->directory), 0);
 }
 
 static long until_failure, blocks_held;
@@ -158,9 +158,9 @@ static void each_failed_allocation_of_jansson_leaves_no_file(void **state)
     int error;
     do {
         until_failure = ++failing;
-        error = report_save(&report, scratch->folder, &(struct report_file){0});
+        error = report_save(&report, scratch->directory, &(struct report_file){0});
         assert_int_equal(error, until_failure > 0 ? 0 : ENOMEM);
-        assert_int_equal(count_files(scratch->folder), error == 0);
+        assert_int_equal(count_files(scratch->directory), error == 0);
         assert_int_equal(blocks_held, 0);
     } while (error);
     json_set_alloc_funcs(malloc, free);
@@ -173,7 +173,7 @@ int main(void)
         scratch_test(what_is_saved_is_read_back),
         scratch_test(any_bytes_in_a_name_survive),
         scratch_test(namesakes_keep_their_own_files),
-        scratch_test(folders_are_made_and_a_host_name_cannot_leave_them),
+        scratch_test(directories_are_made_and_a_host_name_cannot_leave_them),
         scratch_test(a_limit_on_file_size_gives_an_error_and_no_signal),
         scratch_test(each_failed_allocation_of_jansson_leaves_no_file),
     };

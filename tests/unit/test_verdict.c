@@ -22,8 +22,8 @@ static unsigned cuda_of(const char *text)
 static unsigned sm_of(const char *text)
 {
     struct gpu_choice gpu;
-    struct text complaint = {0};
-    assert_true(gpu_parse(text, &gpu, &complaint));
+    struct text error = {0};
+    assert_true(gpu_parse(text, &gpu, &error));
     return gpu.sm;
 }
 
@@ -127,7 +127,7 @@ static void what_cannot_be_read_is_never_called_missing(void **state)
     module.images[1].kind = IMAGE_OTHER;
     assert_cause(&module, (struct target){.sm = 90}, "unknown", 209);
     assert_cause(&module, (struct target){.sm = 75}, "loads", 0);
-    module.damage = "cut short";
+    module.corruption = "cut short";
     assert_cause(&module, (struct target){.sm = 90}, "bad-image", 200);
 }
 
@@ -162,7 +162,7 @@ static void each_image_has_a_fate(void **state)
     struct verdict verdict = judge_module(&module, &target);
     const char *fates[] = {"for an older GPU", "usable, but the driver picks another", "chosen", "for a newer GPU"};
     for (size_t i = 0; i < COUNT_OF(fates); i++)
-        assert_string_equal(image_fate(&module.images[i], &target, &verdict), fates[i]);
+        assert_string_equal(image_rejection_reason(&module.images[i], &target, &verdict), fates[i]);
 }
 
 int main(void)

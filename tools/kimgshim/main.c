@@ -38,8 +38,8 @@ static void print_help(void)
 static int dispatch(int argc, char **argv)
 {
     if (argc < 2) {
-        complain_of_usage("", "no command given, as in 'kimgshim run -- python train.py'");
-        return EXIT_TROUBLE;
+        print_usage_error("", "no command given, as in 'kimgshim run -- python train.py'");
+        return EXIT_ERROR;
     }
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
         print_help();
@@ -52,8 +52,8 @@ static int dispatch(int argc, char **argv)
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (strcmp(argv[1], commands[i].name) == 0)
             return commands[i].main(argc - 1, argv + 1);
-    complain_of_usage("", "'%s' is not one of run, check, report, simulate and path", argv[1]);
-    return EXIT_TROUBLE;
+    print_usage_error("", "'%s' is not one of run, check, report, simulate and path", argv[1]);
+    return EXIT_ERROR;
 }
 
 int main(int argc, char **argv)
@@ -61,8 +61,8 @@ int main(int argc, char **argv)
     int status = dispatch(argc, argv);
     /* An answer that was cut short must not pass for a whole one. */
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        complain("cannot write to standard output: %s", strerror(errno));
-        return EXIT_TROUBLE;
+        print_error("cannot write to standard output: %s", strerror(errno));
+        return EXIT_ERROR;
     }
     return status;
 }

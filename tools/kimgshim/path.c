@@ -23,16 +23,16 @@ int path_main(int argc, char **argv)
         return 0;
     }
     if (argc > 1) {
-        complain_of_usage("path", "'kimgshim path' takes no arguments, but was given '%s'", argv[1]);
-        return EXIT_TROUBLE;
+        print_usage_error("path", "'kimgshim path' takes no arguments, but was given '%s'", argv[1]);
+        return EXIT_ERROR;
     }
     struct arena arena = {0};
     const char *shim = find_own_library(&arena, SHIM_FILE_NAME), *alias = shim ? lasting_alias(&arena, shim) : NULL;
     if (shim && !alias)
-        complain("warning: LD_PRELOAD cannot take this path, and no link to it could be made; use 'kimgshim run'");
+        print_error("warning: LD_PRELOAD cannot take this path, and no link to it could be made; use 'kimgshim run'");
     if (shim)
         puts(alias ? alias : shim);
-    int status = shim ? 0 : EXIT_TROUBLE;
+    int status = shim ? 0 : EXIT_ERROR;
     arena_free(&arena);
     return status;
 }

@@ -33,7 +33,7 @@ int run_main(int argc, char **argv)
             return EXIT_CANNOT_START;
     }
     if (optind == argc) {
-        complain_of_usage("run", "no command given, as in 'kimgshim run -- python train.py'");
+        print_usage_error("run", "no command given, as in 'kimgshim run -- python train.py'");
         return EXIT_CANNOT_START;
     }
     struct arena arena = {0};

@@ -9,128 +9,128 @@
 #include "host/process.h"
 #include "output/phrases.h"
 
-static void advise_unsetting(struct plan *plan, const struct situation *situation)
+static void advise_unsetting(struct fix_list *fixes, const struct advice_context *context)
 {
-    const struct known_variable *first = jit_variable(situation);
-    text_addf(&plan->step, "let the driver choose: unset %s", first->name);
+    const struct known_variable *first = jit_variable(context);
+    text_addf(&fixes->step, "let the driver choose: unset %s", first->name);
     /* Once the first variable is unset, the driver would obey the next one. */
     for (const struct known_variable *known = first; (known = variable_next(known, first->role));)
-        if (report_variable(situation->report, known->name))
-            text_addf(&plan->step, " %s", known->name);
+        if (report_variable(context->report, known->name))
+            text_addf(&fixes->step, " %s", known->name);
 }
 
-static void advise_restoring_jit(struct plan *plan, const struct situation *situation)
+static void advise_restoring_jit(struct fix_list *fixes, const struct advice_context *context)
 {
-    const struct driver *driver = &situation->report->driver;
-    text_addf(&plan->step, "%s %s", situation->report->machine.container ? "mount the host's" : "install the driver's",
-              missing_jit_library(situation));
+    const struct driver *driver = &context->report->driver;
+    text_addf(&fixes->step, "%s %s", context->report->machine.container ? "mount the host's" : "install the driver's",
+              missing_jit_library(context));
     if (driver->version)
-        text_addf(&plan->step, " (version %s)", driver->version);
-    text_addf(&plan->step, " beside %s", driver->path ? driver->path : "libcuda");
+        text_addf(&fixes->step, " (version %s)", driver->version);
+    text_addf(&fixes->step, " beside %s", driver->path ? driver->path : "libcuda");
 }
 
 /* The oldest driver that loads the module, or NULL. */
-static const struct driver_release *driver_that_loads(const struct situation *situation)
+static const struct driver_release *driver_that_loads(const struct advice_context *context)
 {
-    struct target target = situation->finding->target;
+    struct target target = context->finding->target;
     for (const struct driver_release *driver; target.cuda && (driver = driver_for_cuda(target.cuda + 1));) {
         target.cuda = driver->cuda;
-        if (judge_module(&situation->finding->module, &target).cause == CAUSE_NONE)
+        if (judge_module(&context->finding->module, &target).cause == CAUSE_NONE)
             return driver;
     }
     return NULL;
 }
 
-static void advise_newer_driver(struct plan *plan, const struct situation *situation)
+static void advise_newer_driver(struct fix_list *fixes, const struct advice_context *context)
 {
 
-    const struct driver_release *driver = driver_that_loads(situation);
-    if (situation->finding->cause == CAUSE_PTX_SHADOWED && driver && driver->cuda < DRIVER_MEASURED_TO_SEE_PTX_SUFFIX)
+    const struct driver_release *driver = driver_that_loads(context);
+    if (context->finding->cause == CAUSE_PTX_SHADOWED && driver && driver->cuda < DRIVER_MEASURED_TO_SEE_PTX_SUFFIX)
         driver = driver_for_cuda(DRIVER_MEASURED_TO_SEE_PTX_SUFFIX);
-    const struct gpu_arch *arch = gpu_arch_of(situation->sm);
-    unsigned cuda = driver ? driver->cuda : image_oldest_driver(situation->verdict.image);
+    const struct gpu_arch *arch = gpu_arch_of(context->sm);
+    unsigned cuda = driver ? driver->cuda : image_oldest_driver(context->verdict.image);
     if (arch && arch->last_driver && (!driver || driver->branch > arch->last_driver))
         return;
-    if (situation->report->machine.jetson)
-        text_addf(&plan->step, "move to a JetPack release with CUDA %u.%u or later, if the board has one",
+    if (context->report->machine.jetson)
+        text_addf(&fixes->step, "move to a JetPack release with CUDA %u.%u or later, if the board has one",
                   DOTTED(cuda));
     else if (driver)
-        text_addf(&plan->step, "update the %sdriver to %u or later (CUDA %u.%u)",
-                  situation->report->machine.wsl         ? "Windows "
-                  : situation->report->machine.container ? "host's "
-                                                         : "",
+        text_addf(&fixes->step, "update the %sdriver to %u or later (CUDA %u.%u)",
+                  context->report->machine.wsl         ? "Windows "
+                  : context->report->machine.container ? "host's "
+                                                       : "",
                   driver->branch, DOTTED(cuda));
     else
-        text_addf(&plan->step, "update the driver to one for CUDA %u.%u or later", DOTTED(cuda));
+        text_addf(&fixes->step, "update the driver to one for CUDA %u.%u or later", DOTTED(cuda));
 }
 
-static void advise_older_toolkit(struct plan *plan, const struct situation *situation)
+static void advise_older_toolkit(struct fix_list *fixes, const struct advice_context *context)
 {
-    unsigned driver = situation->finding->target.cuda;
-    if (!driver || toolkit_cannot_target(driver, situation->sm))
+    unsigned driver = context->finding->target.cuda;
+    if (!driver || toolkit_cannot_target(driver, context->sm))
         return;
-    const struct component *compiler = compiler_of(situation->report, situation->finding);
-    text_add(&plan->step, plan->count ? "or " : "");
-    if (situation->finding->origin == ORIGIN_RUN_TIME)
-        text_addf(&plan->step, "have the program load %s from", compiler ? compiler_name(compiler) : "a compiler");
+    const struct component *compiler = compiler_of(context->report, context->finding);
+    text_add(&fixes->step, fixes->count ? "or " : "");
+    if (context->finding->origin == ORIGIN_RUN_TIME)
+        text_addf(&fixes->step, "have the program load %s from", compiler ? compiler_name(compiler) : "a compiler");
     else
-        text_addf(&plan->step, situation->prebuilt ? "install a build of %s made with" : "rebuild %s with",
-                  owner_title(situation));
-    text_addf(&plan->step, " CUDA %u.%u or earlier", DOTTED(driver));
+        text_addf(&fixes->step, context->prebuilt ? "install a build of %s made with" : "rebuild %s with",
+                  owner_title(context));
+    text_addf(&fixes->step, " CUDA %u.%u or earlier", DOTTED(driver));
 }
 
 /* Machine code spares the driver the PTX, but only within the driver's own major release. */
-static void advise_machine_code(struct plan *plan, const struct situation *situation)
+static void advise_machine_code(struct fix_list *fixes, const struct advice_context *context)
 {
-    unsigned toolkit = module_toolkit(situation->verdict.module), driver = situation->finding->target.cuda;
-    if (situation->finding->origin != ORIGIN_RUN_TIME && (!driver || toolkit / 10 <= driver / 10) &&
-        !situation->finding->target.jit_forced)
-        advise_rebuild(plan, situation);
+    unsigned toolkit = module_toolkit(context->verdict.module), driver = context->finding->target.cuda;
+    if (context->finding->origin != ORIGIN_RUN_TIME && (!driver || toolkit / 10 <= driver / 10) &&
+        !context->finding->target.jit_forced)
+        advise_rebuild(fixes, context);
 }
 
-static void advise_on_absent_kernel(struct plan *plan, const struct situation *situation)
+static void advise_on_absent_kernel(struct fix_list *fixes, const struct advice_context *context)
 {
-    const struct image *holder = oldest_with_kernel(situation->verdict.module);
-    const char *kernel = situation->finding->kernel ? situation->finding->kernel : "";
+    const struct image *holder = oldest_with_kernel(context->verdict.module);
+    const char *kernel = context->finding->kernel ? context->finding->kernel : "";
     if (!holder) {
-        text_add(&plan->step, "look for a test of __CUDA_ARCH__ around the kernel or its launch; the host code uses a "
-                              "kernel that the device code lacks");
-    } else if (holder->sm > situation->sm) {
+        text_add(&fixes->step, "look for a test of __CUDA_ARCH__ around the kernel or its launch; the host code uses a "
+                               "kernel that the device code lacks");
+    } else if (holder->sm > context->sm) {
         bool bfloat = strstr(kernel, "bf16") || strstr(kernel, "bfloat16") || strstr(kernel, "BFloat16");
-        text_addf(&plan->step,
+        text_addf(&fixes->step,
                   "the kernel exists from sm_%u, so use a GPU of %u.%u or newer, or have the program avoid it%s",
                   holder->sm, DOTTED(holder->sm), bfloat ? " (try float16 or float32 for bfloat16)" : "");
-    } else if (holder->sm > situation->verdict.image->sm) {
-        advise_rebuild(plan, situation);
+    } else if (holder->sm > context->verdict.image->sm) {
+        advise_rebuild(fixes, context);
     } else {
-        text_addf(&plan->step, "the kernel exists for sm_%u but was left out for sm_%u, so have the program avoid it",
-                  holder->sm, situation->verdict.image->sm);
+        text_addf(&fixes->step, "the kernel exists for sm_%u but was left out for sm_%u, so have the program avoid it",
+                  holder->sm, context->verdict.image->sm);
     }
 }
 
 /* Code that is written for other hardware does not start to work by being compiled for this GPU. */
-static void advise_other_back_end(struct plan *plan, const struct situation *situation)
+static void advise_other_back_end(struct fix_list *fixes, const struct advice_context *context)
 {
-    const struct project *project = situation->project;
-    const struct image *image = situation->verdict.image;
-    enum library_state state = situation->library->state;
-    struct text *step = &plan->step;
-    if (situation->sm < project->oldest_sm || (project->newest_sm && situation->sm > project->newest_sm)) {
+    const struct project *project = context->project;
+    const struct image *image = context->verdict.image;
+    enum library_state state = context->library->state;
+    struct text *step = &fixes->step;
+    if (context->sm < project->oldest_sm || (project->newest_sm && context->sm > project->newest_sm)) {
         text_addf(step, "choose another back end; %s runs only on %u.%u%s, so a rebuild will not help", project->name,
                   DOTTED(project->oldest_sm), project->newest_sm ? "" : " or newer");
-        plan->closed = true;
+        fixes->complete = true;
         return;
     }
     bool rest_runs = state == LIBRARY_NATIVE || state == LIBRARY_JIT || state == LIBRARY_PARTIAL;
-    bool sibling = situation->wanted.own_suffix;
-    if (sibling || !module_lone_sm(situation->verdict.module) || situation->finding->origin != ORIGIN_LIBRARY)
+    bool sibling = context->wanted.own_suffix;
+    if (sibling || !module_lone_sm(context->verdict.module) || context->finding->origin != ORIGIN_LIBRARY)
         return;
-    if (rest_runs && (image->suffix || situation->prebuilt)) {
+    if (rest_runs && (image->suffix || context->prebuilt)) {
         text_addf(step,
                   "have the program choose another back end; the rest of the library runs here, but this kernel is "
                   "made for %u.%u alone, so a rebuild is unlikely to help",
                   DOTTED(image->sm));
-        plan->closed = true;
+        fixes->complete = true;
     } else if (image->suffix == 'a') {
         text_addf(step,
                   "have the program choose another back end; code for sm_%ua usually needs instructions that only "
@@ -139,125 +139,126 @@ static void advise_other_back_end(struct plan *plan, const struct situation *sit
     }
 }
 
-static void advise_wider_target(struct plan *plan, const struct situation *situation)
+static void advise_wider_target(struct fix_list *fixes, const struct advice_context *context)
 {
-    if (!plan->rebuilds)
+    if (!fixes->rebuilds)
         return;
-    if (situation->wanted.own_suffix)
-        text_addf(&plan->step,
+    if (context->wanted.own_suffix)
+        text_addf(&fixes->step,
                   "instead of this GPU's own sm_%ua you can add sm_%uf, which covers the family, or plain PTX",
-                  situation->sm, situation->sm / 10 * 10);
+                  context->sm, context->sm / 10 * 10);
     else
-        text_addf(&plan->step, "or add plain PTX (compute_%u), which later GPUs can compile",
-                  situation->verdict.image->sm);
+        text_addf(&fixes->step, "or add plain PTX (compute_%u), which later GPUs can compile",
+                  context->verdict.image->sm);
 }
 
-static void advise_on_run_time_code(struct plan *plan, const struct situation *situation)
+static void advise_on_run_time_code(struct fix_list *fixes, const struct advice_context *context)
 {
-    if (situation->finding->origin != ORIGIN_RUN_TIME)
+    if (context->finding->origin != ORIGIN_RUN_TIME)
         return;
-    text_addf(&plan->step, "have the program compile for sm_%u (", situation->sm);
-    add_toolkits_for(&plan->step, situation->sm);
-    text_add(&plan->step, "); if it keeps compiled kernels in a cache that another GPU filled, delete that");
-    plan->closed = true;
+    text_addf(&fixes->step, "have the program compile for sm_%u (", context->sm);
+    add_toolkits_for(&fixes->step, context->sm);
+    text_add(&fixes->step, "); if it keeps compiled kernels in a cache that another GPU filled, delete that");
+    fixes->complete = true;
 }
 
 /* Frameworks keep what they compile at run time, and a home folder may be shared between unlike GPUs. */
-static void advise_clearing_cache(struct plan *plan, const struct situation *situation)
+static void advise_clearing_cache(struct fix_list *fixes, const struct advice_context *context)
 {
 
-    const struct library *library = situation->library;
+    const struct library *library = context->library;
     for (size_t i = 0; library->path && !library->package && !library->source && kernel_caches[i]; i++) {
         const char *cache = strstr(library->path, kernel_caches[i]);
         const char *end = cache ? strchr(cache + strlen(kernel_caches[i]) - 1, '/') : NULL;
         if (!end)
             continue;
         /* Compiled again by the same toolkit, it would fail in the same way. */
-        if (situation->finding->cause != CAUSE_BAD_IMAGE && toolkit_cannot_target(situation->toolkit, situation->sm))
+        if (context->finding->cause != CAUSE_BAD_IMAGE && toolkit_cannot_target(context->toolkit, context->sm))
             return;
-        text_add(&plan->step, "have the code compiled again, by deleting its cache: rm -r");
-        add_argument(&plan->step, "%.*s", (int)(end - library->path), library->path);
-        if (library->links_libtorch && situation->project->setting.kind == SETTING_ENVIRONMENT && situation->sm) {
-            text_add(&plan->step, "; export ");
-            setting_write(&plan->step, &situation->project->setting, &situation->wanted, true);
+        text_add(&fixes->step, "have the code compiled again, by deleting its cache: rm -r");
+        add_argument(&fixes->step, "%.*s", (int)(end - library->path), library->path);
+        if (library->links_libtorch && context->project->setting.kind == SETTING_ENVIRONMENT && context->sm) {
+            text_add(&fixes->step, "; export ");
+            setting_write(&fixes->step, &context->project->setting, &context->wanted, true);
         }
-        plan->closed = true;
+        fixes->complete = true;
         return;
     }
 }
 
-static void advise_on_other_copy(struct plan *plan, const struct situation *situation)
+static void advise_on_other_copy(struct fix_list *fixes, const struct advice_context *context)
 {
-    const struct library *library = situation->library;
+    const struct library *library = context->library;
     if (!library->other_copy || !library->package)
         return;
-    text_addf(&plan->step, "change the copy of %s named above", library->package);
+    text_addf(&fixes->step, "change the copy of %s named above", library->package);
     if (library->python)
-        text_addf(&plan->step, ", which belongs to %s", library->python);
-    text_addf(&plan->step, "; the one in %s is not in use", library->other_copy);
+        text_addf(&fixes->step, ", which belongs to %s", library->python);
+    text_addf(&fixes->step, "; the one in %s is not in use", library->other_copy);
 }
 
-static void advise_other_gpu(struct plan *plan, const struct situation *situation)
+static void advise_other_gpu(struct fix_list *fixes, const struct advice_context *context)
 {
-    const struct report *report = situation->report;
-    struct target target = situation->finding->target;
+    const struct report *report = context->report;
+    struct target target = context->finding->target;
     for (size_t i = 0; i < report->device_count; i++) {
         const struct device *device = &report->devices[i];
         target.sm = device->sm;
-        struct verdict verdict = judge_module(&situation->finding->module, &target);
-        if (device->index >= 0 && device->sm != situation->sm && verdict.cause == CAUSE_NONE) {
-            text_addf(&plan->step, "or use GPU %d (%s), where this code loads as it is", device->index,
+        struct verdict verdict = judge_module(&context->finding->module, &target);
+        if (device->index >= 0 && device->sm != context->sm && verdict.cause == CAUSE_NONE) {
+            text_addf(&fixes->step, "or use GPU %d (%s), where this code loads as it is", device->index,
                       device->name ? device->name : "unnamed");
             return;
         }
     }
 }
 
-static void advise_against_reinstalling_cuda(struct plan *plan, const struct situation *situation)
+static void advise_against_reinstalling_cuda(struct fix_list *fixes, const struct advice_context *context)
 {
-    const struct library *library = situation->library;
-    if (driver_that_loads(situation) || situation->finding->origin == ORIGIN_RUN_TIME)
+    const struct library *library = context->library;
+    if (driver_that_loads(context) || context->finding->origin == ORIGIN_RUN_TIME)
         return;
-    bool torch_is_bystander = library->links_libtorch && !situation->project->is_pytorch && !plan->replaces_package &&
-                              !toolkit_cannot_target(library->cuda, situation->sm);
+    bool torch_is_unaffected = library->links_libtorch && !context->project->is_pytorch && !fixes->replaces_package &&
+                               !toolkit_cannot_target(library->cuda, context->sm);
     /* NVIDIA's libraries come with the system's toolkit, so there a new one does help. */
-    if (situation->project->closed && !from_python_package(library) && library->installer != INSTALLER_CONDA)
+    if (context->project->closed_source && !from_python_package(library) && library->installer != INSTALLER_CONDA)
         return;
-    if (torch_is_bystander)
-        text_addf(&plan->step, "the code is in %s, not in PyTorch, so reinstalling PyTorch or the driver will not help",
-                  owner_title(situation));
-    else if (situation->prebuilt)
-        text_add(&plan->step,
+    if (torch_is_unaffected)
+        text_addf(&fixes->step,
+                  "the code is in %s, not in PyTorch, so reinstalling PyTorch or the driver will not help",
+                  owner_title(context));
+    else if (context->prebuilt)
+        text_add(&fixes->step,
                  "another driver or system CUDA toolkit will not help, since the package brings its own code");
     else
-        text_add(&plan->step,
+        text_add(&fixes->step,
                  "another driver or system CUDA toolkit will not help by itself, since the code is already compiled");
 }
 
-static void advise_asking_driver(struct plan *plan, const struct situation *situation)
+static void advise_asking_driver(struct fix_list *fixes, const struct advice_context *context)
 {
 
-    const struct module *module = situation->verdict.module;
-    if (module->image_count && module->images[0].kind == IMAGE_LTO && !situation->verdict.image && situation->sm)
-        text_add(&plan->step, "link it first, with nvcc -dlto or nvJitLink");
-    else if (situation->finding->error && situation->finding->target.cuda >= DRIVER_HAS_LOG)
-        text_add(&plan->step, "run again with CUDA_LOG_FILE=stderr, which makes the driver give its own reason");
+    const struct module *module = context->verdict.module;
+    if (module->image_count && module->images[0].kind == IMAGE_LTO && !context->verdict.image && context->sm)
+        text_add(&fixes->step, "link it first, with nvcc -dlto or nvJitLink");
+    else if (context->finding->error && context->finding->target.cuda >= DRIVER_HAS_LOG)
+        text_add(&fixes->step, "run again with CUDA_LOG_FILE=stderr, which makes the driver give its own reason");
 }
 
-static void advise_reporting(struct plan *plan, const struct situation *situation)
+static void advise_reporting(struct fix_list *fixes, const struct advice_context *context)
 {
-    if (situation->finding->error)
+    if (context->finding->error)
         text_add(
-            &plan->step,
+            &fixes->step,
             "to ask the code's authors, run with KIMGSHIM_REPORT=DIR and send them what kimgshim report DIR prints");
     else
-        text_add(&plan->step, "run the program under kimgshim run, to see what the driver makes of it");
+        text_add(&fixes->step, "run the program under kimgshim run, to see what the driver makes of it");
 }
 
 /* In the order in which they are likely to help. Each checks its own premise. */
 static const struct {
     unsigned causes;
-    void (*advise)(struct plan *plan, const struct situation *situation);
+    void (*advise)(struct fix_list *fixes, const struct advice_context *context);
 } advice[] = {
     {CAUSE_BIT(JIT_FORCED) | CAUSE_BIT(JIT_DISABLED), advise_unsetting},
     {CAUSE_BIT(JIT_MISSING), advise_restoring_jit},
@@ -286,25 +287,25 @@ static const struct {
     {CAUSE_BIT(UNKNOWN), advise_reporting},
 };
 
-static void keep_step(struct arena *arena, struct plan *plan, struct strings *fix)
+static void keep_step(struct arena *arena, struct fix_list *fixes, struct strings *fix)
 {
-    arena->exhausted |= plan->step.failed;
-    if (plan->step.length && !plan->step.failed && strings_add(arena, fix, text_str(&plan->step)))
-        plan->count++;
-    text_free(&plan->step);
+    arena->exhausted |= fixes->step.failed;
+    if (fixes->step.length && !fixes->step.failed && strings_add(arena, fix, text_str(&fixes->step)))
+        fixes->count++;
+    text_free(&fixes->step);
 }
 
-void advice_give(struct arena *arena, const struct situation *situation, struct strings *fix)
+void advice_give(struct arena *arena, const struct advice_context *context, struct strings *fix)
 {
-    struct plan plan = {0};
-    for (size_t i = 0; i < COUNT_OF(advice) && plan.count < MOST_STEPS && !plan.closed && !arena->exhausted; i++) {
-        if (cause_is_in(situation->finding->cause, advice[i].causes)) {
-            advice[i].advise(&plan, situation);
-            keep_step(arena, &plan, fix);
+    struct fix_list fixes = {0};
+    for (size_t i = 0; i < COUNT_OF(advice) && fixes.count < MOST_STEPS && !fixes.complete && !arena->exhausted; i++) {
+        if (cause_is_in(context->finding->cause, advice[i].causes)) {
+            advice[i].advise(&fixes, context);
+            keep_step(arena, &fixes, fix);
         }
     }
-    if (!plan.count && !arena->exhausted) {
-        advise_reporting(&plan, situation);
-        keep_step(arena, &plan, fix);
+    if (!fixes.count && !arena->exhausted) {
+        advise_reporting(&fixes, context);
+        keep_step(arena, &fixes, fix);
     }
 }

@@ -11,10 +11,10 @@ enum {
 };
 
 /* Appends the steps whose premises hold, the likeliest first. */
-void advice_give(struct arena *arena, const struct situation *situation, struct strings *fix);
+void advice_give(struct arena *arena, const struct advice_context *context, struct strings *fix);
 
 /* The steps given so far. A piece of advice writes one into `step` if its premise holds, and else nothing. */
-struct plan {
+struct fix_list {
     struct text step;
     size_t count;
     bool replaces_package; /* an earlier step names a build that is known to cover the GPU */
@@ -22,19 +22,19 @@ struct plan {
     bool none_published;   /* the publisher is known to have dropped the GPU */
     bool prepares;         /* an earlier step must come before a rebuild, and is no fix by itself */
     bool rebuilds;
-    bool closed; /* nothing more should be said */
+    bool complete; /* nothing more should be said */
 };
 
 /* advice_torch.c: another build of PyTorch. */
-void advise_torch_wheel(struct plan *plan, const struct situation *situation);
+void advise_torch_wheel(struct fix_list *fixes, const struct advice_context *context);
 
 /* advice_packages.c: another build of any package. */
-void advise_other_compiler(struct plan *plan, const struct situation *situation);
-void advise_conda_builds(struct plan *plan, const struct situation *situation);
-void advise_jetpack(struct plan *plan, const struct situation *situation);
-void advise_jetpack_if_downloaded(struct plan *plan, const struct situation *situation);
-void advise_other_build(struct plan *plan, const struct situation *situation);
-void advise_reinstall(struct plan *plan, const struct situation *situation);
+void advise_other_compiler(struct fix_list *fixes, const struct advice_context *context);
+void advise_conda_builds(struct fix_list *fixes, const struct advice_context *context);
+void advise_jetpack(struct fix_list *fixes, const struct advice_context *context);
+void advise_jetpack_if_downloaded(struct fix_list *fixes, const struct advice_context *context);
+void advise_other_build(struct fix_list *fixes, const struct advice_context *context);
+void advise_reinstall(struct fix_list *fixes, const struct advice_context *context);
 
 /* Whether pip or uv can replace the library. */
 bool from_python_package(const struct library *library);
@@ -49,8 +49,8 @@ void add_same_release(struct text *out, const struct library *library);
 void add_install_command(struct text *out, const struct library *library);
 
 /* What to call the library's owner: its project, its package or its file. */
-const char *owner_title(const struct situation *situation);
+const char *owner_title(const struct advice_context *context);
 
 /* advice_rebuild.c: compiling it again. */
-void advise_rebuild(struct plan *plan, const struct situation *situation);
-void advise_on_rebuilding(struct plan *plan, const struct situation *situation);
+void advise_rebuild(struct fix_list *fixes, const struct advice_context *context);
+void advise_on_rebuilding(struct fix_list *fixes, const struct advice_context *context);

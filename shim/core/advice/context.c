@@ -23,12 +23,12 @@ unsigned module_lone_sm(const struct module *module)
     return module->image_count ? module->images[0].sm : 0;
 }
 
-bool is_nvcc_default(const struct situation *situation)
+bool is_nvcc_default(const struct advice_context *context)
 {
     enum {
         ASSUMED_TOOLKIT = 120 /* for images that do not show their toolkit */
     };
-    const struct module *module = &situation->finding->module;
+    const struct module *module = &context->finding->module;
     unsigned toolkit = module_toolkit(module), sm = module_lone_sm(module);
     return sm == nvcc_default_sm(toolkit ? toolkit : ASSUMED_TOOLKIT);
 }
@@ -44,21 +44,20 @@ const struct image *oldest_with_kernel(const struct module *module)
     return oldest;
 }
 
-const struct known_variable *jit_variable(const struct situation *situation)
+const struct known_variable *jit_variable(const struct advice_context *context)
 {
-    enum variable_role role =
-        situation->finding->cause == CAUSE_JIT_FORCED ? VARIABLE_FORCES_JIT : VARIABLE_DISABLES_JIT;
+    enum variable_role role = context->finding->cause == CAUSE_JIT_FORCED ? VARIABLE_FORCES_JIT : VARIABLE_DISABLES_JIT;
     for (const struct known_variable *known = NULL; (known = variable_next(known, role));)
-        if (report_variable(situation->report, known->name))
+        if (report_variable(context->report, known->name))
             return known;
     return variable_next(NULL, role);
 }
 
-const char *missing_jit_library(const struct situation *situation)
+const char *missing_jit_library(const struct advice_context *context)
 {
-    if (situation->verdict.cause == CAUSE_JIT_MISSING)
+    if (context->verdict.cause == CAUSE_JIT_MISSING)
         return PTX_COMPILER_NAME;
-    const struct image *image = situation->verdict.image;
+    const struct image *image = context->verdict.image;
     return image && image->kind == IMAGE_OTHER ? "libnvidia-tileiras" : "libnvidia-nvvm70";
 }
 
@@ -84,48 +83,48 @@ void add_toolkits_for(struct text *out, unsigned sm)
 }
 
 /* Adds an architecture in order, unless no one toolkit could build it along with the others. */
-static void want(struct situation *situation, unsigned sm)
+static void add_wanted_sm(struct advice_context *context, unsigned sm)
 {
-    struct arch_list *wanted = &situation->wanted;
+    struct arch_list *wanted = &context->wanted;
     size_t place = 0;
     while (place < wanted->count && wanted->sms[place] < sm)
         place++;
     if (!sm || wanted->count == COUNT_OF(wanted->sms) || (place < wanted->count && wanted->sms[place] == sm))
         return;
     const struct gpu_arch *arch = gpu_arch_of(sm);
-    unsigned first = situation->first_toolkit, last = situation->last_toolkit;
+    unsigned first = context->first_toolkit, last = context->last_toolkit;
     if (arch && arch->first_toolkit > first)
         first = arch->first_toolkit;
     if (arch && arch->last_toolkit && (!last || arch->last_toolkit < last))
         last = arch->last_toolkit;
     if (last && last < first)
         return;
-    situation->first_toolkit = first;
-    situation->last_toolkit = last;
+    context->first_toolkit = first;
+    context->last_toolkit = last;
     memmove(&wanted->sms[place + 1], &wanted->sms[place], (wanted->count++ - place) * sizeof wanted->sms[0]);
     wanted->sms[place] = sm;
 }
 
-static void choose_architectures(struct situation *situation)
+static void choose_architectures(struct advice_context *context)
 {
-    const struct finding *finding = situation->finding;
-    const struct image *image = situation->verdict.image;
-    want(situation, situation->sm);
-    situation->wanted.own = situation->sm;
-    if (finding->cause == CAUSE_ARCH_SPECIFIC && image && image->sm / 10 == situation->sm / 10)
-        situation->wanted.own_suffix = 'a';
+    const struct finding *finding = context->finding;
+    const struct image *image = context->verdict.image;
+    add_wanted_sm(context, context->sm);
+    context->wanted.own = context->sm;
+    if (finding->cause == CAUSE_ARCH_SPECIFIC && image && image->sm / 10 == context->sm / 10)
+        context->wanted.own_suffix = 'a';
     if (finding->module.format != MODULE_FATBIN)
         return;
-    for (size_t i = 0; i < situation->report->device_count; i++)
-        want(situation, situation->report->devices[i].sm);
+    for (size_t i = 0; i < context->report->device_count; i++)
+        add_wanted_sm(context, context->report->devices[i].sm);
 
     /* Whoever built for one other GPU probably still uses it. */
     unsigned lone = module_lone_sm(&finding->module);
     bool for_another_gpu =
         cause_is_in(finding->cause, MISSING_CODE_CAUSES | CAUSE_BIT(UNKNOWN)) && image && !image->suffix;
-    if (for_another_gpu && !situation->prebuilt && !is_nvcc_default(situation) && gpu_arch_of(lone) &&
-        sm_is_jetson(lone) == sm_is_jetson(situation->sm))
-        want(situation, lone);
+    if (for_another_gpu && !context->prebuilt && !is_nvcc_default(context) && gpu_arch_of(lone) &&
+        sm_is_jetson(lone) == sm_is_jetson(context->sm))
+        add_wanted_sm(context, lone);
 }
 
 static bool is_prebuilt(const struct library *library, const struct project *project)
@@ -138,10 +137,10 @@ static bool is_prebuilt(const struct library *library, const struct project *pro
     return !library->built_locally || project->published || project->torch_wheel;
 }
 
-struct situation situation_of(const struct report *report, const struct finding *finding)
+struct advice_context advice_context_of(const struct report *report, const struct finding *finding)
 {
     const struct library *library = &finding->library;
-    struct situation situation = {
+    struct advice_context context = {
         .report = report,
         .finding = finding,
         .library = library,
@@ -149,12 +148,12 @@ struct situation situation_of(const struct report *report, const struct finding 
         .project = project_of(library),
         .sm = finding->target.sm,
     };
-    situation.prebuilt = is_prebuilt(library, situation.project);
-    bool own_release = situation.prebuilt && finding->origin != ORIGIN_RUN_TIME && !situation.project->closed;
-    situation.toolkit = own_release && library->cuda ? library->cuda : module_toolkit(&finding->module);
+    context.prebuilt = is_prebuilt(library, context.project);
+    bool own_release = context.prebuilt && finding->origin != ORIGIN_RUN_TIME && !context.project->closed_source;
+    context.toolkit = own_release && library->cuda ? library->cuda : module_toolkit(&finding->module);
     const struct component *compiler = compiler_of(report, finding);
-    if (!situation.toolkit && compiler)
-        situation.toolkit = cuda_of_version(compiler->version);
-    choose_architectures(&situation);
-    return situation;
+    if (!context.toolkit && compiler)
+        context.toolkit = cuda_of_version(compiler->version);
+    choose_architectures(&context);
+    return context;
 }

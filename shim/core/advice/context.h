@@ -6,7 +6,7 @@
 #include "catalog/variables.h"
 #include "model/report.h"
 
-struct situation {
+struct advice_context {
     const struct report *report;
     const struct finding *finding;
     const struct library *library;
@@ -21,7 +21,7 @@ struct situation {
     unsigned first_toolkit, last_toolkit;
 };
 
-struct situation situation_of(const struct report *report, const struct finding *finding);
+struct advice_context advice_context_of(const struct report *report, const struct finding *finding);
 
 /* Whether that toolkit is known to be unable to build for the GPU. */
 bool toolkit_cannot_target(unsigned toolkit, unsigned sm);
@@ -30,16 +30,16 @@ bool toolkit_cannot_target(unsigned toolkit, unsigned sm);
 unsigned module_lone_sm(const struct module *module);
 
 /* Whether the module has what nvcc builds when it is given no architecture. */
-bool is_nvcc_default(const struct situation *situation);
+bool is_nvcc_default(const struct advice_context *context);
 
 /* Of the images that are known to hold the kernel, the one for the oldest GPU; or NULL. */
 const struct image *oldest_with_kernel(const struct module *module);
 
 /* The variable that forces or forbids PTX compilation in this process. */
-const struct known_variable *jit_variable(const struct situation *situation);
+const struct known_variable *jit_variable(const struct advice_context *context);
 
 /* The driver's library that is missing when the cause is jit-missing. */
-const char *missing_jit_library(const struct situation *situation);
+const char *missing_jit_library(const struct advice_context *context);
 
 /* "CUDA 11.1 or later", "CUDA 10.0 to 12.9": the toolkits for these limits. */
 void add_toolkits(struct text *out, unsigned first, unsigned last);

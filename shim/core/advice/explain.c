@@ -29,109 +29,109 @@ static const struct image *oldest_of_kind(const struct module *module, enum imag
 }
 
 /* Ends a sentence about machine code by saying why PTX does not step in. */
-static void add_why_no_ptx(struct text *out, const struct situation *situation)
+static void add_why_no_ptx(struct text *out, const struct advice_context *context)
 {
-    const struct image *ptx = oldest_of_kind(situation->verdict.module, IMAGE_PTX, 0);
+    const struct image *ptx = oldest_of_kind(context->verdict.module, IMAGE_PTX, 0);
     if (!ptx)
         text_add(out, ", and there is no PTX to compile");
-    else if (image_fit(ptx, &situation->finding->target) == FIT_FOR_NEWER_GPU)
+    else if (image_fit(ptx, &context->finding->target) == FIT_FOR_NEWER_GPU)
         text_addf(out, ", and %s is newer than the GPU", name_of(ptx).name);
-    else if (image_fit(ptx, &situation->finding->target) == FIT_SUFFIX)
+    else if (image_fit(ptx, &context->finding->target) == FIT_SUFFIX)
         text_addf(out, ", and %s is tied to another GPU", name_of(ptx).name);
     else
         text_addf(out, ", and the driver cannot use %s either", name_of(ptx).name);
 }
 
-static void add_likely_history(struct text *out, const struct situation *situation)
+static void add_likely_build_reason(struct text *out, const struct advice_context *context)
 {
-    if (toolkit_cannot_target(situation->toolkit, situation->sm))
-        text_addf(out, "; it was built with CUDA %u.%u, which cannot target sm_%u", DOTTED(situation->toolkit),
-                  situation->sm);
-    else if (situation->prebuilt || situation->finding->origin != ORIGIN_LIBRARY || situation->verdict.image->suffix)
+    if (toolkit_cannot_target(context->toolkit, context->sm))
+        text_addf(out, "; it was built with CUDA %u.%u, which cannot target sm_%u", DOTTED(context->toolkit),
+                  context->sm);
+    else if (context->prebuilt || context->finding->origin != ORIGIN_LIBRARY || context->verdict.image->suffix)
         return;
-    else if (is_nvcc_default(situation))
+    else if (is_nvcc_default(context))
         text_addf(out, "; sm_%u is nvcc's default, so the build may not have named an architecture",
-                  situation->verdict.image->sm);
-    else if (module_lone_sm(&situation->finding->module))
+                  context->verdict.image->sm);
+    else if (module_lone_sm(&context->finding->module))
         text_add(out, "; a lone architecture usually means a build on another GPU, or with none visible");
 }
 
-static void bad_image(struct text *out, const struct situation *situation)
+static void bad_image(struct text *out, const struct advice_context *context)
 {
-    const struct module *module = situation->verdict.module;
+    const struct module *module = context->verdict.module;
     if (module->format == MODULE_UNRECOGNISED)
         text_add(out, "the bytes are not a fatbin, a cubin or PTX");
     else
-        text_addf(out, "the image is damaged: %s", module->damage);
+        text_addf(out, "the image is damaged: %s", module->corruption);
 }
 
-static void kernel_not_in_image(struct text *out, const struct situation *situation)
+static void kernel_not_in_image(struct text *out, const struct advice_context *context)
 {
-    const struct image *holder = oldest_with_kernel(situation->verdict.module);
+    const struct image *holder = oldest_with_kernel(context->verdict.module);
     text_addf(out, "the driver picks the %s image, and this kernel was compiled out of it",
-              name_of(situation->verdict.image).name);
+              name_of(context->verdict.image).name);
     if (holder)
         text_addf(out, "; the %s image has it", name_of(holder).name);
 }
 
-static void jit_forced(struct text *out, const struct situation *situation)
+static void jit_forced(struct text *out, const struct advice_context *context)
 {
-    text_addf(out, "%s fits, but %s makes the driver ignore machine code", name_of(situation->verdict.image).name,
-              jit_variable(situation)->name);
-    add_why_no_ptx(out, situation);
+    text_addf(out, "%s fits, but %s makes the driver ignore machine code", name_of(context->verdict.image).name,
+              jit_variable(context)->name);
+    add_why_no_ptx(out, context);
 }
 
-static void jit_disabled(struct text *out, const struct situation *situation)
+static void jit_disabled(struct text *out, const struct advice_context *context)
 {
-    text_addf(out, "only the PTX for %s can serve, and %s forbids compiling it", name_of(situation->verdict.image).name,
-              jit_variable(situation)->name);
+    text_addf(out, "only the PTX for %s can serve, and %s forbids compiling it", name_of(context->verdict.image).name,
+              jit_variable(context)->name);
 }
 
-static void jit_missing(struct text *out, const struct situation *situation)
+static void jit_missing(struct text *out, const struct advice_context *context)
 {
     text_addf(out, "the code must be compiled for this GPU as it loads, and the driver cannot find %s, which does that",
-              missing_jit_library(situation));
+              missing_jit_library(context));
 }
 
-static void ptx_shadowed(struct text *out, const struct situation *situation)
+static void ptx_shadowed(struct text *out, const struct advice_context *context)
 {
-    const struct module *module = situation->verdict.module;
-    const struct image *usable = module->images, *picked = situation->verdict.image;
-    while (image_fit(usable, &situation->finding->target) != FIT_USABLE)
+    const struct module *module = context->verdict.module;
+    const struct image *usable = module->images, *picked = context->verdict.image;
+    while (image_fit(usable, &context->finding->target) != FIT_USABLE)
         usable++;
-    bool tied = image_fit(picked, &situation->finding->target) == FIT_SUFFIX;
+    bool tied = image_fit(picked, &context->finding->target) == FIT_SUFFIX;
     text_addf(out, "%s would work, but this driver picks %s, which is %s", name_of(usable).name, name_of(picked).name,
               tied ? "tied to another GPU" : "too new for it to read");
 }
 
-static void ptx_too_new(struct text *out, const struct situation *situation)
+static void ptx_too_new(struct text *out, const struct advice_context *context)
 {
-    const struct image *image = situation->verdict.image;
-    const struct driver_release *driver = driver_for_cuda(situation->finding->target.cuda);
+    const struct image *image = context->verdict.image;
+    const struct driver_release *driver = driver_for_cuda(context->finding->target.cuda);
     text_addf(out, "the PTX for %s fits, but it is version %u.%u, from CUDA %u.%u", name_of(image).name,
               image->version / 100, image->version % 100, DOTTED(cuda_of_ptx_isa(image->version)));
-    if (driver && situation->finding->target.cuda)
+    if (driver && context->finding->target.cuda)
         text_addf(out, ", and this driver reads only up to %u.%u", driver->ptx_isa / 100, driver->ptx_isa % 100);
     else
         text_add(out, ", which is newer than the driver");
 }
 
-static void driver_too_old(struct text *out, const struct situation *situation)
+static void driver_too_old(struct text *out, const struct advice_context *context)
 {
-    const struct image *image = situation->verdict.image;
+    const struct image *image = context->verdict.image;
     text_addf(out, "%s fits, but only a driver for CUDA %u.%u or later can read its format", name_of(image).name,
               DOTTED(image_oldest_driver(image)));
 }
 
-static void jetson(struct text *out, const struct situation *situation)
+static void jetson(struct text *out, const struct advice_context *context)
 {
     text_add(out, "with this driver a Jetson runs only its own machine code");
-    add_why_no_ptx(out, situation);
+    add_why_no_ptx(out, context);
 }
 
-static void arch_specific(struct text *out, const struct situation *situation)
+static void arch_specific(struct text *out, const struct advice_context *context)
 {
-    const struct image *image = situation->verdict.image;
+    const struct image *image = context->verdict.image;
     if (image->suffix == 'a')
         text_addf(out, "%s would fit, but its 'a' ties it to capability %u.%u alone", name_of(image).name,
                   DOTTED(image->sm));
@@ -139,42 +139,42 @@ static void arch_specific(struct text *out, const struct situation *situation)
         text_addf(out, "%s would fit, but its 'f' ties it to the %u.x family", name_of(image).name, image->sm / 10);
 }
 
-static void add_why_older_code_fails(struct text *out, const struct situation *situation)
+static void add_why_older_code_fails(struct text *out, const struct advice_context *context)
 {
-    const struct image *image = situation->verdict.image;
-    bool for_jetson = image_fit(image, &situation->finding->target) == FIT_JETSON;
+    const struct image *image = context->verdict.image;
+    bool for_jetson = image_fit(image, &context->finding->target) == FIT_JETSON;
     text_addf(out, "%s %s", name_of(image).name,
               for_jetson ? "is for a Jetson" : "machine code does not run on a later generation");
-    add_why_no_ptx(out, situation);
-    add_likely_history(out, situation);
+    add_why_no_ptx(out, context);
+    add_likely_build_reason(out, context);
 }
 
-static void gpu_too_new(struct text *out, const struct situation *situation)
+static void gpu_too_new(struct text *out, const struct advice_context *context)
 {
     text_add(out, "the GPU is newer than every image: ");
-    add_why_older_code_fails(out, situation);
+    add_why_older_code_fails(out, context);
 }
 
-static void gpu_too_old(struct text *out, const struct situation *situation)
+static void gpu_too_old(struct text *out, const struct advice_context *context)
 {
     text_addf(out, "the GPU is older than every image, the oldest of which is %s",
-              name_of(situation->verdict.image).name);
-    add_likely_history(out, situation);
+              name_of(context->verdict.image).name);
+    add_likely_build_reason(out, context);
 }
 
-static void not_built(struct text *out, const struct situation *situation)
+static void not_built(struct text *out, const struct advice_context *context)
 {
-    text_addf(out, "the build skips sm_%u: ", situation->sm);
-    add_why_older_code_fails(out, situation);
+    text_addf(out, "the build skips sm_%u: ", context->sm);
+    add_why_older_code_fails(out, context);
 }
 
-static void unknown(struct text *out, const struct situation *situation)
+static void unknown(struct text *out, const struct advice_context *context)
 {
-    const struct verdict *verdict = &situation->verdict;
-    if (!situation->sm)
+    const struct verdict *verdict = &context->verdict;
+    if (!context->sm)
         text_add(out, "unknown, since the GPU is not known");
     else if (verdict->cause == CAUSE_NONE && verdict->image->kind == IMAGE_PTX &&
-             situation->finding->error == LOAD_INVALID_PTX)
+             context->finding->error == LOAD_INVALID_PTX)
         text_addf(out, "the PTX for %s fits this GPU, but the driver could not compile it",
                   name_of(verdict->image).name);
     else if (verdict->cause == CAUSE_NONE)
@@ -187,9 +187,9 @@ static void unknown(struct text *out, const struct situation *situation)
         text_add(out, "unknown, since no image could be read");
 }
 
-static void why_write(struct text *out, const struct situation *situation)
+static void why_write(struct text *out, const struct advice_context *context)
 {
-    static void (*const reasons[])(struct text *, const struct situation *) = {
+    static void (*const reasons[])(struct text *, const struct advice_context *) = {
         [CAUSE_NONE] = unknown,
         [CAUSE_BAD_IMAGE] = bad_image,
         [CAUSE_KERNEL_NOT_IN_IMAGE] = kernel_not_in_image,
@@ -206,7 +206,7 @@ static void why_write(struct text *out, const struct situation *situation)
         [CAUSE_NOT_BUILT] = not_built,
         [CAUSE_UNKNOWN] = unknown,
     };
-    reasons[situation->finding->cause](out, situation);
+    reasons[context->finding->cause](out, context);
 }
 
 static enum cause cause_of(const struct finding *finding)
@@ -226,11 +226,11 @@ void finding_explain(struct arena *arena, const struct report *report, struct fi
     finding->cause = cause_of(finding);
     finding->kernel_name = name_demangle(arena, finding->kernel);
 
-    struct situation situation = situation_of(report, finding);
+    struct advice_context context = advice_context_of(report, finding);
     struct text why = {0};
-    why_write(&why, &situation);
+    why_write(&why, &context);
     finding->why = text_to_arena(arena, &why);
 
     finding->fix = (struct strings){0};
-    advice_give(arena, &situation, &finding->fix);
+    advice_give(arena, &context, &finding->fix);
 }

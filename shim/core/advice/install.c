@@ -10,11 +10,11 @@
 
 #include <stdlib.h>
 
-const char *owner_title(const struct situation *situation)
+const char *owner_title(const struct advice_context *context)
 {
-    const struct library *library = situation->library;
-    if (situation->project->name)
-        return situation->project->name;
+    const struct library *library = context->library;
+    if (context->project->name)
+        return context->project->name;
     return library->package ? library->package : library->path ? file_name_of(library->path) : "the library";
 }
 
@@ -77,51 +77,50 @@ static void add_jetpack_release(struct text *out, const char *l4t)
         text_addf(out, " (Jetson Linux %s)", l4t);
 }
 
-void advise_jetpack(struct plan *plan, const struct situation *situation)
+void advise_jetpack(struct fix_list *fixes, const struct advice_context *context)
 {
-    const struct project *project = situation->project;
-    if (!situation->prebuilt || !(sm_is_jetson(situation->sm) || situation->report->machine.jetson))
+    const struct project *project = context->project;
+    if (!context->prebuilt || !(sm_is_jetson(context->sm) || context->report->machine.jetson))
         return;
-    struct text *step = &plan->step;
-    text_addf(step, "%sinstall the %s build made for ", plan->count ? "or " : "", owner_title(situation));
-    add_jetpack_release(step, situation->report->machine.l4t);
+    struct text *step = &fixes->step;
+    text_addf(step, "%sinstall the %s build made for ", fixes->count ? "or " : "", owner_title(context));
+    add_jetpack_release(step, context->report->machine.l4t);
     if (project->is_pytorch) {
         text_add(step, ", or rebuild with ");
-        setting_write(step, &project->setting, &situation->wanted, true);
-        plan->rebuilds = true;
-    } else if (!project->closed) {
+        setting_write(step, &project->setting, &context->wanted, true);
+        fixes->rebuilds = true;
+    } else if (!project->closed_source) {
         text_add(step, ", if there is one");
     }
-    if (toolkit_cannot_target(situation->toolkit, situation->sm) && !plan->replaces_package) {
-        text_addf(step, "; capability %u.%u needs ", DOTTED(situation->sm));
-        add_toolkits_for(step, situation->sm);
-    } else if (from_python_package(situation->library) && same_string(situation->report->machine.cpu, "aarch64") &&
-               !plan->replaces_package) {
+    if (toolkit_cannot_target(context->toolkit, context->sm) && !fixes->replaces_package) {
+        text_addf(step, "; capability %u.%u needs ", DOTTED(context->sm));
+        add_toolkits_for(step, context->sm);
+    } else if (from_python_package(context->library) && same_string(context->report->machine.cpu, "aarch64") &&
+               !fixes->replaces_package) {
         text_add(step, "; ordinary aarch64 wheels are built for servers");
     }
 }
 
-void advise_jetpack_if_downloaded(struct plan *plan, const struct situation *situation)
+void advise_jetpack_if_downloaded(struct fix_list *fixes, const struct advice_context *context)
 {
-    if (situation->prebuilt || !situation->library->unclaimed || !sm_is_jetson(situation->sm))
+    if (context->prebuilt || !context->library->unclaimed || !sm_is_jetson(context->sm))
         return;
-    text_add(&plan->step, "if you downloaded it, take the build made for ");
-    add_jetpack_release(&plan->step, situation->report->machine.l4t);
-    text_add(&plan->step, " instead");
+    text_add(&fixes->step, "if you downloaded it, take the build made for ");
+    add_jetpack_release(&fixes->step, context->report->machine.l4t);
+    text_add(&fixes->step, " instead");
 }
 
-static void pin_release(struct plan *plan, const struct situation *situation)
+static void pin_release(struct fix_list *fixes, const struct advice_context *context)
 {
-    const struct library *library = situation->library;
-    const struct project *project = situation->project;
-    struct text *step = &plan->step;
+    const struct library *library = context->library;
+    const struct project *project = context->project;
+    struct text *step = &fixes->step;
     text_addf(step, "pin %s to %s, the last release for GPUs before %u.%u", project->name, project->last_before_drop,
               DOTTED(project->dropped_below));
     /* The releases for a toolkit that has itself dropped the GPU all came later. */
-    if (toolkit_cannot_target(situation->toolkit, situation->sm) ||
-        toolkit_cannot_target(library->cuda, situation->sm)) {
+    if (toolkit_cannot_target(context->toolkit, context->sm) || toolkit_cannot_target(library->cuda, context->sm)) {
         text_add(step, ", in its build for ");
-        add_toolkits_for(step, situation->sm);
+        add_toolkits_for(step, context->sm);
     } else if (from_python_package(library) || (library->installer == INSTALLER_CONDA && library->package)) {
         text_add(step, ": ");
         (library->installer == INSTALLER_CONDA ? add_conda_command : add_install_command)(step, library);
@@ -136,32 +135,32 @@ static void add_conda_pytorch(struct text *out, const struct gpu_arch *arch)
     text_addf(out, " -c conda-forge 'pytorch=*=%s*'", torch_conda_build(arch->first_toolkit));
 }
 
-void advise_conda_builds(struct plan *plan, const struct situation *situation)
+void advise_conda_builds(struct fix_list *fixes, const struct advice_context *context)
 {
-    const struct library *library = situation->library;
+    const struct library *library = context->library;
     if (library->installer != INSTALLER_CONDA || !library->package ||
-        !toolkit_cannot_target(library->cuda, situation->sm))
+        !toolkit_cannot_target(library->cuda, context->sm))
         return;
-    const struct gpu_arch *arch = gpu_arch_of(situation->sm);
-    struct text *step = &plan->step;
+    const struct gpu_arch *arch = gpu_arch_of(context->sm);
+    struct text *step = &fixes->step;
     text_addf(step, "move the environment from CUDA %u.%u to builds for ", DOTTED(library->cuda));
-    add_toolkits_for(step, situation->sm);
+    add_toolkits_for(step, context->sm);
     text_add(step, ": ");
     add_conda_command(step, library);
 
-    if (library->torch || situation->project->is_pytorch)
+    if (library->torch || context->project->is_pytorch)
         add_conda_pytorch(step, arch);
-    if (!situation->project->is_pytorch)
+    if (!context->project->is_pytorch)
         add_argument(step, "%s", library->package);
     /* Builds for a later major release than the driver's would not start. */
-    unsigned driver = situation->finding->target.cuda;
+    unsigned driver = context->finding->target.cuda;
     if (library->cuda > arch->first_toolkit)
         add_argument(step, "cuda-version<%u", arch->last_toolkit / 10 + 1);
     else if (driver >= arch->first_toolkit)
         add_argument(step, "cuda-version>=%u.%u,<%u", DOTTED(arch->first_toolkit), driver / 10 + 1);
     else
         add_argument(step, "cuda-version>=%u.%u", DOTTED(arch->first_toolkit));
-    plan->offers_build = true;
+    fixes->offers_build = true;
 }
 
 /* Whether a later release of that toolkit's major version, which libraries accept in its place, can target the GPU. */
@@ -171,59 +170,59 @@ static bool minor_update_suffices(unsigned toolkit, unsigned sm)
     return arch && toolkit < arch->first_toolkit && toolkit / 10 == arch->first_toolkit / 10;
 }
 
-void advise_other_compiler(struct plan *plan, const struct situation *situation)
+void advise_other_compiler(struct fix_list *fixes, const struct advice_context *context)
 {
-    const struct library *library = situation->library;
-    const struct component *compiler = compiler_of(situation->report, situation->finding);
-    unsigned toolkit = situation->toolkit;
-    struct text *step = &plan->step;
-    if (situation->finding->origin != ORIGIN_RUN_TIME || !toolkit_cannot_target(toolkit, situation->sm))
+    const struct library *library = context->library;
+    const struct component *compiler = compiler_of(context->report, context->finding);
+    unsigned toolkit = context->toolkit;
+    struct text *step = &fixes->step;
+    if (context->finding->origin != ORIGIN_RUN_TIME || !toolkit_cannot_target(toolkit, context->sm))
         return;
-    plan->closed = true;
-    if (plan->replaces_package)
+    fixes->complete = true;
+    if (fixes->replaces_package)
         return;
-    text_add(step, plan->count ? "or " : "");
+    text_add(step, fixes->count ? "or " : "");
     if (!compiler) {
         text_addf(step, "replace the compiler that made it (the ptxas or nvcc of CUDA %u.%u) with one from ",
                   DOTTED(toolkit));
-    } else if (minor_update_suffices(toolkit, situation->sm)) {
+    } else if (minor_update_suffices(toolkit, context->sm)) {
         text_addf(step, "replace the %s %u.%u that this process loads (%s) with one from ", compiler_name(compiler),
                   DOTTED(toolkit), compiler->path);
     } else {
         /* A program asks for its compiler by a name that holds the major version. */
-        text_addf(step, "replace this %s, which loads %s %u.%u (%s), with a build for ", owner_title(situation),
+        text_addf(step, "replace this %s, which loads %s %u.%u (%s), with a build for ", owner_title(context),
                   compiler_name(compiler), DOTTED(toolkit), compiler->path);
     }
-    add_toolkits_for(step, situation->sm);
-    if (compiler && minor_update_suffices(toolkit, situation->sm) && from_python_package(library) &&
+    add_toolkits_for(step, context->sm);
+    if (compiler && minor_update_suffices(toolkit, context->sm) && from_python_package(library) &&
         strstr(compiler->path, "/nvidia/cuda_nvrtc/")) {
         text_add(step, ": ");
         add_install_command(step, library);
         add_argument(step, "nvidia-cuda-nvrtc-cu%u>=%u.%u", toolkit / 10,
-                     DOTTED(gpu_arch_of(situation->sm)->first_toolkit));
+                     DOTTED(gpu_arch_of(context->sm)->first_toolkit));
     } else {
         text_add(step, "; another toolkit on PATH may not be the one in use");
     }
 }
 
-static void name_other_build(struct text *step, const struct situation *situation)
+static void name_other_build(struct text *step, const struct advice_context *context)
 {
-    const struct library *library = situation->library;
-    const struct gpu_arch *arch = gpu_arch_of(situation->sm);
-    bool too_old = situation->finding->cause == CAUSE_GPU_TOO_OLD, dropped = arch && arch->last_toolkit;
-    const char *which = situation->finding->cause == CAUSE_GPU_TOO_NEW ? "a newer"
-                        : too_old && dropped                           ? "an older"
-                                                                       : "another";
-    text_addf(step, "install %s build of %s that covers capability %u.%u", which, owner_title(situation),
-              DOTTED(situation->sm));
+    const struct library *library = context->library;
+    const struct gpu_arch *arch = gpu_arch_of(context->sm);
+    bool too_old = context->finding->cause == CAUSE_GPU_TOO_OLD, dropped = arch && arch->last_toolkit;
+    const char *which = context->finding->cause == CAUSE_GPU_TOO_NEW ? "a newer"
+                        : too_old && dropped                         ? "an older"
+                                                                     : "another";
+    text_addf(step, "install %s build of %s that covers capability %u.%u", which, owner_title(context),
+              DOTTED(context->sm));
     if (!too_old || dropped) {
         text_add(step, " (that needs ");
-        add_toolkits_for(step, situation->sm);
+        add_toolkits_for(step, context->sm);
         text_add(step, ")");
     }
-    if (!situation->project->closed) {
+    if (!context->project->closed_source) {
         text_add(step, ", if one is published");
-    } else if (from_python_package(library) && minor_update_suffices(situation->toolkit, situation->sm)) {
+    } else if (from_python_package(library) && minor_update_suffices(context->toolkit, context->sm)) {
         text_add(step, ": ");
         add_install_command(step, library);
         add_argument(step, "--upgrade");
@@ -231,24 +230,24 @@ static void name_other_build(struct text *step, const struct situation *situatio
     }
 }
 
-void advise_other_build(struct plan *plan, const struct situation *situation)
+void advise_other_build(struct fix_list *fixes, const struct advice_context *context)
 {
-    bool too_old = situation->finding->cause == CAUSE_GPU_TOO_OLD;
-    if (!situation->prebuilt || plan->replaces_package || plan->none_published || plan->prepares)
+    bool too_old = context->finding->cause == CAUSE_GPU_TOO_OLD;
+    if (!context->prebuilt || fixes->replaces_package || fixes->none_published || fixes->prepares)
         return;
-    if (too_old && situation->sm < situation->project->dropped_below && situation->sm >= 50)
-        pin_release(plan, situation);
-    else if (!sm_is_jetson(situation->sm) && !plan->offers_build)
-        name_other_build(&plan->step, situation);
+    if (too_old && context->sm < context->project->dropped_below && context->sm >= 50)
+        pin_release(fixes, context);
+    else if (!sm_is_jetson(context->sm) && !fixes->offers_build)
+        name_other_build(&fixes->step, context);
 }
 
-void advise_reinstall(struct plan *plan, const struct situation *situation)
+void advise_reinstall(struct fix_list *fixes, const struct advice_context *context)
 {
-    const struct library *library = situation->library;
-    struct text *step = &plan->step;
-    if (situation->finding->origin == ORIGIN_RUN_TIME) {
+    const struct library *library = context->library;
+    struct text *step = &fixes->step;
+    if (context->finding->origin == ORIGIN_RUN_TIME) {
         text_add(step, "check what the program passes to the driver; if it comes from a cache of kernels, delete that");
-    } else if (!situation->prebuilt || !library->package) {
+    } else if (!context->prebuilt || !library->package) {
         text_add(step, "build or copy the file again; an interrupted write or a full disk can leave one like this");
     } else if (library->installer == INSTALLER_CONDA) {
         text_add(step, "install an intact copy: conda clean --packages --tarballs; ");

@@ -9,10 +9,10 @@
 #include <stdlib.h>
 
 struct torch_wheel {
-    unsigned cuda;    /* 128 for the variant cu128 */
-    unsigned release; /* major * 100 + minor: the one nearest to the installed release that has this variant */
-    unsigned lacks;   /* of a chosen one: another of the wanted GPUs that it does not cover, or 0 */
-    bool fails;       /* of the installed one: it was seen not to cover the GPU, whatever the table says */
+    unsigned cuda;       /* 128 for the variant cu128 */
+    unsigned release;    /* major * 100 + minor: the one nearest to the installed release that has this variant */
+    unsigned missing_sm; /* of a chosen one: another of the wanted GPUs that it does not cover, or 0 */
+    bool fails;          /* of the installed one: it was seen not to cover the GPU, whatever the table says */
 };
 
 /* "2.5.1+cu118" gives 205; NULL or anything else gives 0. */
@@ -54,67 +54,66 @@ static bool torch_wheel_for(const struct target *target, const unsigned *others,
         if (known_to_fail || !covers(variant, aarch64, (struct target){.sm = target->sm, .cuda = target->cuda}))
             continue;
         uint64_t uncovered = 0;
-        unsigned lacks = 0;
+        unsigned missing_sm = 0;
         for (size_t i = 0; i < other_count; i++) {
             if (!covers(variant, aarch64, (struct target){.sm = others[i], .cuda = target->cuda})) {
                 uncovered++;
-                lacks = others[i];
+                missing_sm = others[i];
             }
         }
         uint64_t cost = uncovered << 32 | distance(release, wanted) << 16 | distance(variant->cuda, installed.cuda);
         if (cost < least) {
             least = cost;
-            *wheel = (struct torch_wheel){.cuda = variant->cuda, .release = release, .lacks = lacks};
+            *wheel = (struct torch_wheel){.cuda = variant->cuda, .release = release, .missing_sm = missing_sm};
         }
     }
     return least != UINT64_MAX;
 }
 
-static bool comes_in_variants(const struct situation *situation)
+static bool comes_in_variants(const struct advice_context *context)
 {
-    return situation->project->torch_wheel && situation->prebuilt;
+    return context->project->torch_wheel && context->prebuilt;
 }
 
 /* Whether replacing PyTorch's wheel is the way to this library, or must come before rebuilding it. */
-static bool depends_on_torch_wheel(const struct situation *situation)
+static bool depends_on_torch_wheel(const struct advice_context *context)
 {
-    const struct library *library = situation->library;
+    const struct library *library = context->library;
     if (library->installer == INSTALLER_CONDA || library->installer == INSTALLER_DPKG)
         return false;
     /* Thor is the first Jetson that the official wheels are made for. */
-    if (sm_is_jetson(situation->sm) && sm_canonical(situation->sm) < 110)
+    if (sm_is_jetson(context->sm) && sm_canonical(context->sm) < 110)
         return false;
-    if (situation->project->is_pytorch && !situation->prebuilt)
+    if (context->project->is_pytorch && !context->prebuilt)
         return false;
-    if (comes_in_variants(situation) && situation->finding->origin != ORIGIN_RUN_TIME)
-        return situation->project->is_pytorch || !sm_is_jetson(situation->sm);
-    return library->torch && strstr(library->torch, "+cu") && toolkit_cannot_target(library->cuda, situation->sm);
+    if (comes_in_variants(context) && context->finding->origin != ORIGIN_RUN_TIME)
+        return context->project->is_pytorch || !sm_is_jetson(context->sm);
+    return library->torch && strstr(library->torch, "+cu") && toolkit_cannot_target(library->cuda, context->sm);
 }
 
-static const char *installed_version(const struct situation *situation)
+static const char *installed_version(const struct advice_context *context)
 {
-    const struct library *library = situation->library;
-    return library->torch ? library->torch : situation->project->is_pytorch ? library->version : NULL;
+    const struct library *library = context->library;
+    return library->torch ? library->torch : context->project->is_pytorch ? library->version : NULL;
 }
 
-static bool needs_aarch64(const struct situation *situation)
+static bool needs_aarch64(const struct advice_context *context)
 {
-    return sm_is_jetson(situation->sm) || same_string(situation->report->machine.cpu, "aarch64");
+    return sm_is_jetson(context->sm) || same_string(context->report->machine.cpu, "aarch64");
 }
 
-static bool choose_wheel(const struct situation *situation, struct torch_wheel *wheel)
+static bool choose_wheel(const struct advice_context *context, struct torch_wheel *wheel)
 {
-    const char *version = installed_version(situation), *variant = version ? strstr(version, "+cu") : NULL;
+    const char *version = installed_version(context), *variant = version ? strstr(version, "+cu") : NULL;
     /* On a simulated Jetson, the installed wheel says nothing about the one for the board's CPU. */
-    bool aarch64 = needs_aarch64(situation),
-         other_cpu = aarch64 && same_string(situation->report->machine.cpu, "x86_64");
+    bool aarch64 = needs_aarch64(context), other_cpu = aarch64 && same_string(context->report->machine.cpu, "x86_64");
     struct torch_wheel installed = {
-        .cuda = variant ? (unsigned)strtoul(variant + strlen("+cu"), NULL, 10) : situation->library->cuda,
+        .cuda = variant ? (unsigned)strtoul(variant + strlen("+cu"), NULL, 10) : context->library->cuda,
         .release = torch_release_of(version),
-        .fails = situation->project->is_pytorch && !other_cpu,
+        .fails = context->project->is_pytorch && !other_cpu,
     };
-    return torch_wheel_for(&situation->finding->target, situation->wanted.sms, situation->wanted.count, aarch64,
-                           installed, wheel);
+    return torch_wheel_for(&context->finding->target, context->wanted.sms, context->wanted.count, aarch64, installed,
+                           wheel);
 }
 
 /* The 8 of ".../python3.8"; 0 if the name does not say. */
@@ -135,9 +134,9 @@ static void add_torch_requirement(struct text *out, const char *version, unsigne
         add_argument(out, "torch==%u.%u.*", release / 100, release % 100);
 }
 
-static void add_command(struct text *out, const struct situation *situation, struct torch_wheel wheel)
+static void add_command(struct text *out, const struct advice_context *context, struct torch_wheel wheel)
 {
-    const struct library *library = situation->library;
+    const struct library *library = context->library;
     unsigned needed = torch_oldest_python(wheel.release);
     if (python_minor(library) && python_minor(library) < needed) {
         text_addf(out, ", in a new environment with Python 3.%u or later: pip install", needed);
@@ -146,49 +145,49 @@ static void add_command(struct text *out, const struct situation *situation, str
         add_install_command(out, library);
         text_add(out, " --force-reinstall");
     }
-    add_torch_requirement(out, installed_version(situation), wheel.release);
+    add_torch_requirement(out, installed_version(context), wheel.release);
     /* Left behind, these would refuse to import beside another release or variant. */
-    if (library->with_torchvision || same_string(situation->project->name, "torchvision"))
+    if (library->with_torchvision || same_string(context->project->name, "torchvision"))
         text_add(out, " torchvision");
-    if (library->with_torchaudio || same_string(situation->project->name, "torchaudio"))
+    if (library->with_torchaudio || same_string(context->project->name, "torchaudio"))
         text_add(out, " torchaudio");
     text_addf(out, " --index-url " TORCH_INDEX "cu%u", wheel.cuda);
 }
 
-static void name_wheel(struct text *step, const struct situation *situation, struct torch_wheel wheel, bool extension)
+static void name_wheel(struct text *step, const struct advice_context *context, struct torch_wheel wheel,
+                       bool extension)
 {
     text_addf(step, "%sinstall PyTorch's cu%u build%s, which covers capability %u.%u (that needs ",
-              extension ? "first " : "", wheel.cuda, needs_aarch64(situation) ? " for aarch64" : "",
-              DOTTED(situation->sm));
-    add_toolkits_for(step, situation->sm);
+              extension ? "first " : "", wheel.cuda, needs_aarch64(context) ? " for aarch64" : "", DOTTED(context->sm));
+    add_toolkits_for(step, context->sm);
     text_add(step, ")");
-    if (wheel.lacks)
-        text_addf(step, " but not %u.%u", DOTTED(wheel.lacks));
-    if (!situation->project->is_pytorch && !extension)
+    if (wheel.missing_sm)
+        text_addf(step, " but not %u.%u", DOTTED(wheel.missing_sm));
+    if (!context->project->is_pytorch && !extension)
         text_addf(step, " and brings its own %s",
-                  situation->finding->origin == ORIGIN_RUN_TIME ? "compiler" : owner_title(situation));
+                  context->finding->origin == ORIGIN_RUN_TIME ? "compiler" : owner_title(context));
     /* A copy outside any package, such as a LibTorch download, is not replaced by pip. */
-    if (from_python_package(situation->library) || situation->library->torch)
-        add_command(step, situation, wheel);
+    if (from_python_package(context->library) || context->library->torch)
+        add_command(step, context, wheel);
 }
 
-void advise_torch_wheel(struct plan *plan, const struct situation *situation)
+void advise_torch_wheel(struct fix_list *fixes, const struct advice_context *context)
 {
-    const struct library *library = situation->library;
-    bool extension = library->links_libtorch && !comes_in_variants(situation) && !situation->project->is_pytorch;
-    bool depends = depends_on_torch_wheel(situation);
+    const struct library *library = context->library;
+    bool extension = library->links_libtorch && !comes_in_variants(context) && !context->project->is_pytorch;
+    bool depends = depends_on_torch_wheel(context);
     struct torch_wheel wheel;
-    if (depends && choose_wheel(situation, &wheel)) {
-        name_wheel(&plan->step, situation, wheel, extension);
-        plan->replaces_package = !extension;
-        plan->prepares = extension;
+    if (depends && choose_wheel(context, &wheel)) {
+        name_wheel(&fixes->step, context, wheel, extension);
+        fixes->replaces_package = !extension;
+        fixes->prepares = extension;
     } else if (extension && library->installer != INSTALLER_CONDA && library->torch &&
-               toolkit_cannot_target(library->cuda, situation->sm)) {
-        text_add(&plan->step, "first install a PyTorch built with ");
-        add_toolkits_for(&plan->step, situation->sm);
-        text_addf(&plan->step, "; this one has CUDA %u.%u, and its extensions must match it", DOTTED(library->cuda));
-        plan->prepares = true;
-    } else if (depends && situation->project->is_pytorch) {
-        plan->none_published = situation->sm < TORCH_OLDEST_SM;
+               toolkit_cannot_target(library->cuda, context->sm)) {
+        text_add(&fixes->step, "first install a PyTorch built with ");
+        add_toolkits_for(&fixes->step, context->sm);
+        text_addf(&fixes->step, "; this one has CUDA %u.%u, and its extensions must match it", DOTTED(library->cuda));
+        fixes->prepares = true;
+    } else if (depends && context->project->is_pytorch) {
+        fixes->none_published = context->sm < TORCH_OLDEST_SM;
     }
 }

@@ -4,30 +4,30 @@
 #include "base/version.h"
 #include "output/phrases.h"
 
-static void add_targets(struct text *out, const struct situation *situation)
+static void add_targets(struct text *out, const struct advice_context *context)
 {
-    const struct arch_list *wanted = &situation->wanted;
-    bool one_only = !situation->project->setting.between;
+    const struct arch_list *wanted = &context->wanted;
+    bool one_only = !context->project->setting.between;
     text_add(out, wanted->count > 1 && !one_only ? "for capabilities " : "for capability ");
     for (size_t i = 0; i < wanted->count && !one_only; i++)
         text_addf(out, "%s%u.%u", i == 0 ? "" : i + 1 < wanted->count ? ", " : " and ", DOTTED(wanted->sms[i]));
     if (one_only)
-        text_add_dotted(out, situation->sm);
+        text_add_dotted(out, context->sm);
     text_add(out, " (needs ");
-    add_toolkits(out, situation->first_toolkit, situation->last_toolkit);
+    add_toolkits(out, context->first_toolkit, context->last_toolkit);
     text_add(out, ")");
 }
 
 /* The setting as variables in front of an installer's command. */
-static void add_as_variables(struct text *out, const struct situation *situation)
+static void add_as_variables(struct text *out, const struct advice_context *context)
 {
-    const struct setting *setting = &situation->project->setting;
+    const struct setting *setting = &context->project->setting;
     if (setting->kind == SETTING_ENVIRONMENT) {
-        setting_write(out, setting, &situation->wanted, true);
+        setting_write(out, setting, &context->wanted, true);
         return;
     }
     text_add(out, setting->kind == SETTING_CMAKE ? "CMAKE_ARGS=\"" : "NVCC_APPEND_FLAGS=\"");
-    setting_write(out, setting, &situation->wanted, false);
+    setting_write(out, setting, &context->wanted, false);
     text_add(out, "\"");
 }
 
@@ -47,25 +47,25 @@ static void add_cache_steps(struct text *out, const struct library *library)
         if (out->data[i] == '-' || out->data[i] == '.')
             out->data[i] = '_';
     text_add(out, "; ");
-    if (library->leftovers) {
+    if (library->setuptools_build) {
         text_add(out, "rm -rf ");
-        text_add_shell_word(out, library->leftovers);
+        text_add_shell_word(out, library->setuptools_build);
         text_add(out, "; ");
     }
 }
 
-static void add_python_rebuild(struct text *out, const struct situation *situation)
+static void add_python_rebuild(struct text *out, const struct advice_context *context)
 {
-    const struct library *library = situation->library;
-    bool needs_checkout = !library->source && (situation->prebuilt || !library->from_index);
+    const struct library *library = context->library;
+    bool needs_checkout = !library->source && (context->prebuilt || !library->from_index);
     text_add(out, needs_checkout ? ", in a checkout of its source with no build/ folder: " : ": ");
     add_cache_steps(out, library);
-    add_as_variables(out, situation);
+    add_as_variables(out, context);
     text_add(out, " ");
     add_install_command(out, library);
     /* An extension must be compiled against the installed PyTorch; other builds need tools that pip brings. */
     bool isolated =
-        !library->links_libtorch && (situation->project->isolated || situation->project->setting.kind == SETTING_CMAKE);
+        !library->links_libtorch && (context->project->isolated || context->project->setting.kind == SETTING_CMAKE);
     text_addf(out, " --force-reinstall --no-deps%s", isolated ? "" : " --no-build-isolation");
     if (library->source) {
         text_add(out, library->editable ? " -e" : "");
@@ -80,92 +80,92 @@ static void add_python_rebuild(struct text *out, const struct situation *situati
 }
 
 /* setuptools compares only dates, so it would link the old objects again. */
-static void add_rebuild_in_place(struct text *out, const struct situation *situation)
+static void add_rebuild_in_place(struct text *out, const struct advice_context *context)
 {
-    const struct library *library = situation->library;
+    const struct library *library = context->library;
     text_add(out, ": cd");
     add_argument(out, "%s", library->source);
-    text_add(out, library->leftovers ? " && rm -rf build && " : " && ");
-    add_as_variables(out, situation);
+    text_add(out, library->setuptools_build ? " && rm -rf build && " : " && ");
+    add_as_variables(out, context);
     add_argument(out, "%s", library->python ? library->python : "python");
     text_add(out, " setup.py build_ext --inplace --force");
 }
 
-static void add_cmake_rebuild(struct text *out, const struct situation *situation)
+static void add_cmake_rebuild(struct text *out, const struct advice_context *context)
 {
     text_add(out, ": cmake ");
-    setting_write(out, &situation->project->setting, &situation->wanted, true);
+    setting_write(out, &context->project->setting, &context->wanted, true);
     text_add(out, " ");
-    text_add_shell_word(out, situation->library->cmake_build);
+    text_add_shell_word(out, context->library->cmake_build);
     text_add(out, " && cmake --build ");
-    text_add_shell_word(out, situation->library->cmake_build);
+    text_add_shell_word(out, context->library->cmake_build);
 }
 
-static void add_setting_alone(struct text *out, const struct situation *situation)
+static void add_setting_alone(struct text *out, const struct advice_context *context)
 {
-    const struct setting *setting = &situation->project->setting;
+    const struct setting *setting = &context->project->setting;
     text_add(out, setting->kind == SETTING_NVCC ? " with nvcc " : " with ");
-    setting_write(out, setting, &situation->wanted, true);
-    if (setting->kind == SETTING_NVCC && situation->finding->origin == ORIGIN_LIBRARY) {
+    setting_write(out, setting, &context->wanted, true);
+    if (setting->kind == SETTING_NVCC && context->finding->origin == ORIGIN_LIBRARY) {
         text_add(out, " (in CMake, ");
-        setting_write(out, &cmake_setting, &situation->wanted, true);
+        setting_write(out, &cmake_setting, &context->wanted, true);
         text_add(out, ")");
     }
 }
 
-static bool toolkit_must_change(const struct situation *situation)
+static bool toolkit_must_change(const struct advice_context *context)
 {
-    return situation->toolkit && (situation->toolkit < situation->first_toolkit ||
-                                  (situation->last_toolkit && situation->toolkit > situation->last_toolkit));
+    return context->toolkit && (context->toolkit < context->first_toolkit ||
+                                (context->last_toolkit && context->toolkit > context->last_toolkit));
 }
 
 /* PyTorch's own build needs more than one command can say. */
-static bool takes_variables(const struct situation *situation)
+static bool takes_variables(const struct advice_context *context)
 {
-    return situation->project->setting.kind != SETTING_OTHER && !situation->project->is_pytorch;
+    return context->project->setting.kind != SETTING_OTHER && !context->project->is_pytorch;
 }
 
-void advise_rebuild(struct plan *plan, const struct situation *situation)
+void advise_rebuild(struct fix_list *fixes, const struct advice_context *context)
 {
-    const struct library *library = situation->library;
-    const struct setting *setting = &situation->project->setting;
-    if (!setting->item || plan->replaces_package || plan->rebuilds)
+    const struct library *library = context->library;
+    const struct setting *setting = &context->project->setting;
+    if (!setting->item || fixes->replaces_package || fixes->rebuilds)
         return;
-    struct text *step = &plan->step;
+    struct text *step = &fixes->step;
 
-    text_addf(step, situation->prebuilt ? "%sbuild %s from source " : "%srebuild %s ",
-              plan->prepares ? "then "
-              : plan->count  ? "or "
-                             : "",
-              owner_title(situation));
-    add_targets(step, situation);
-    text_add(step, plan->none_published ? ", which the official wheels have dropped," : "");
+    text_addf(step, context->prebuilt ? "%sbuild %s from source " : "%srebuild %s ",
+              fixes->prepares ? "then "
+              : fixes->count  ? "or "
+                              : "",
+              owner_title(context));
+    add_targets(step, context);
+    text_add(step, fixes->none_published ? ", which the official wheels have dropped," : "");
 
-    if (from_python_package(library) && takes_variables(situation))
-        add_python_rebuild(step, situation);
-    else if (library->cmake_build && setting->kind == SETTING_CMAKE && !toolkit_must_change(situation))
-        add_cmake_rebuild(step, situation);
-    else if (library->source && !library->cmake_build && !library->package && takes_variables(situation))
-        add_rebuild_in_place(step, situation);
+    if (from_python_package(library) && takes_variables(context))
+        add_python_rebuild(step, context);
+    else if (library->cmake_build && setting->kind == SETTING_CMAKE && !toolkit_must_change(context))
+        add_cmake_rebuild(step, context);
+    else if (library->source && !library->cmake_build && !library->package && takes_variables(context))
+        add_rebuild_in_place(step, context);
     else
-        add_setting_alone(step, situation);
-    plan->rebuilds = true;
+        add_setting_alone(step, context);
+    fixes->rebuilds = true;
 }
 
-void advise_on_rebuilding(struct plan *plan, const struct situation *situation)
+void advise_on_rebuilding(struct fix_list *fixes, const struct advice_context *context)
 {
-    const struct library *library = situation->library;
-    struct text *step = &plan->step;
-    if (!plan->rebuilds)
+    const struct library *library = context->library;
+    struct text *step = &fixes->step;
+    if (!fixes->rebuilds)
         return;
-    if (library->pinned_in && !situation->project->name) {
+    if (library->pinned_in && !context->project->name) {
         text_addf(step, "%s names architectures itself, which can overrule that setting; if so, add %u.%u there",
-                  library->pinned_in, DOTTED(situation->sm));
-    } else if (situation->project->note) {
-        text_add(step, situation->project->note);
-    } else if (library->cmake_build && toolkit_must_change(situation)) {
+                  library->pinned_in, DOTTED(context->sm));
+    } else if (context->project->note) {
+        text_add(step, context->project->note);
+    } else if (library->cmake_build && toolkit_must_change(context)) {
         text_add(step, "configure an empty build folder, since CMake keeps the compiler that it first found");
-    } else if (!situation->prebuilt && !library->leftovers && library->state == LIBRARY_PARTIAL) {
+    } else if (!context->prebuilt && !library->setuptools_build && library->state == LIBRARY_PARTIAL) {
         text_add(step, "rebuild from clean; the rest of the library runs here, so this may be a stale object");
     } else if (library->installer == INSTALLER_UV) {
         text_add(step, "if you start the program with uv run, add --no-sync, or it puts the locked build back");

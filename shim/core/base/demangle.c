@@ -99,14 +99,14 @@ static bool holds(const char *name, size_t length, const char *part)
 }
 
 /* How much a template argument says about the operation; 0 for numbers, element types and containers. */
-static size_t tellingness(const char *qualified, const char *name, size_t depth)
+static size_t argument_score(const char *qualified, const char *name, size_t depth)
 {
-    static const char *const plumbing[] = {"std::", "c10::", "cuda::std::", "__nv_", "__half", "at::detail::"};
+    static const char *const generic_prefixes[] = {"std::", "c10::", "cuda::std::", "__nv_", "__half", "at::detail::"};
     static const char *const operations[] = {"unctor", "Op", "_op", "kernel", "Kernel", "_cuda"};
     size_t length = identifier_length(name);
     bool capitalised = *name >= 'A' && *name <= 'Z';
     bool own_name = capitalised || name != qualified || holds(name, length, "_");
-    if (!length || !own_name || begins_with_any(qualified, plumbing, COUNT_OF(plumbing)))
+    if (!length || !own_name || begins_with_any(qualified, generic_prefixes, COUNT_OF(generic_prefixes)))
         return 0;
     /* Wrappers nest, and the operation is the innermost. A function is named here because a lambda is in it. */
     bool operation = name[length] == '(';
@@ -115,13 +115,13 @@ static size_t tellingness(const char *qualified, const char *name, size_t depth)
     return operation ? 1 + depth : 1;
 }
 
-static const char *most_telling_argument(const char *at, const char *end)
+static const char *best_argument(const char *at, const char *end)
 {
     const char *best = NULL;
     size_t best_score = 0, depth = 0;
     while (at < end) {
         const char *name = unqualified(at);
-        size_t length = identifier_length(name), score = tellingness(at, name, depth);
+        size_t length = identifier_length(name), score = argument_score(at, name, depth);
         if (score > best_score && name < end) {
             best = name;
             best_score = score;
@@ -171,21 +171,21 @@ static size_t room_after(size_t used, size_t limit)
     return used < limit ? limit - used : 0;
 }
 
-static void add_with_telling_argument(struct text *out, const char *name, size_t limit)
+static void add_with_best_argument(struct text *out, const char *name, size_t limit)
 {
     enum {
         SHORTEST_BASE = 6
     };
     size_t base_length = identifier_length(name);
-    const char *telling = most_telling_argument(name + base_length, past_name(name));
-    if (!telling) {
+    const char *best = best_argument(name + base_length, past_name(name));
+    if (!best) {
         text_addf(out, "%.*s%s", (int)base_length, name, name[base_length] == '<' ? "<...>" : "");
         return;
     }
     /* Thousands of kernels share the template's own name, so that gives way first. */
     struct text argument = {0};
     size_t room = room_after(base_length + strlen("<..., , ...>"), limit);
-    add_argument_within(&argument, telling, room);
+    add_argument_within(&argument, best, room);
     size_t base_room = room_after(argument.length + strlen("...<>"), limit);
     if (argument.length <= room || base_room < SHORTEST_BASE)
         text_addf(out, "%.*s<..., %s, ...>", (int)base_length, name, text_str(&argument));
@@ -208,7 +208,7 @@ void name_shorten(struct text *out, const char *name, size_t limit)
         add_unqualified(out, base, end);
         if (out->length - start > limit) {
             text_truncate(out, start);
-            add_with_telling_argument(out, base, limit);
+            add_with_best_argument(out, base, limit);
         }
     }
     if (out->length - start > limit) {

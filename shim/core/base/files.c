@@ -17,9 +17,9 @@ const char *parent_of(struct arena *arena, const char *path)
     return slash ? arena_strndup(arena, path, (size_t)(slash - path)) : NULL;
 }
 
-const char *path_in(struct arena *arena, const char *folder, const char *name)
+const char *path_in(struct arena *arena, const char *directory, const char *name)
 {
-    return folder && name ? arena_printf(arena, "%s/%s", folder, name) : NULL;
+    return directory && name ? arena_printf(arena, "%s/%s", directory, name) : NULL;
 }
 
 const char *real_path(struct arena *arena, const char *path)
@@ -36,10 +36,10 @@ const char *clean_path(struct arena *arena, const char *path)
     if (!path)
         return NULL;
     const char *name = file_name_of(path);
-    const char *folder = real_path(arena, name == path ? "." : arena_strndup(arena, path, (size_t)(name - path)));
-    if (!folder)
+    const char *directory = real_path(arena, name == path ? "." : arena_strndup(arena, path, (size_t)(name - path)));
+    if (!directory)
         return path[0] == '/' ? arena_strdup(arena, path) : NULL;
-    return path_in(arena, folder[1] ? folder : "", name);
+    return path_in(arena, directory[1] ? directory : "", name);
 }
 
 bool path_exists(const char *path)
@@ -47,12 +47,12 @@ bool path_exists(const char *path)
     return path && access(path, F_OK) == 0;
 }
 
-struct strings folder_list(struct arena *arena, const char *folder, const char *prefix, const char *suffix)
+struct strings directory_list(struct arena *arena, const char *directory, const char *prefix, const char *suffix)
 {
     struct strings names = {0};
-    DIR *listing = folder ? opendir(folder) : NULL;
+    DIR *listing = directory ? opendir(directory) : NULL;
     if (!listing) {
-        arena->exhausted |= folder && errno == ENOMEM;
+        arena->exhausted |= directory && errno == ENOMEM;
         return names;
     }
     for (const struct dirent *entry; (entry = readdir(listing));)
@@ -63,7 +63,7 @@ struct strings folder_list(struct arena *arena, const char *folder, const char *
     return names;
 }
 
-bool make_folders(const char *path, mode_t mode)
+bool make_directories(const char *path, mode_t mode)
 {
     struct text partial = {0};
     int error = 0;

@@ -11,7 +11,7 @@
 const char *parent_of(struct arena *arena, const char *path);
 
 /* "DIRECTORY/NAME". */
-const char *path_in(struct arena *arena, const char *folder, const char *name);
+const char *path_in(struct arena *arena, const char *directory, const char *name);
 
 /* The absolute path with every link followed; NULL, with errno set, if there is no such file. */
 const char *real_path(struct arena *arena, const char *path);
@@ -22,10 +22,10 @@ const char *clean_path(struct arena *arena, const char *path);
 bool path_exists(const char *path);
 
 /* The names in a directory that have this prefix and suffix, sorted. */
-struct strings folder_list(struct arena *arena, const char *folder, const char *prefix, const char *suffix);
+struct strings directory_list(struct arena *arena, const char *directory, const char *prefix, const char *suffix);
 
 /* Makes the directory and those above it. False with errno set. */
-bool make_folders(const char *path, mode_t mode);
+bool make_directories(const char *path, mode_t mode);
 
 /* Opens a regular file, and never any other kind. After success, call source_close. */
 bool source_open(const char *path, struct source *source);

@@ -44,14 +44,14 @@ bool objects_visit(bool (*visit)(const struct object *object, void *context), vo
     return dl_iterate_phdr(visit_one, &(struct visit){visit, context, 0});
 }
 
-struct search {
+struct object_search {
     const void *key;
     void *found;
 };
 
 static bool match_address(const struct object *object, void *context)
 {
-    struct search *search = context;
+    struct object_search *search = context;
     if (!object_holds(object, search->key))
         return false;
     *(struct object *)search->found = *object;
@@ -60,12 +60,12 @@ static bool match_address(const struct object *object, void *context)
 
 bool object_at(const void *address, struct object *object)
 {
-    return objects_visit(match_address, &(struct search){address, object});
+    return objects_visit(match_address, &(struct object_search){address, object});
 }
 
 static bool match_name(const struct object *object, void *context)
 {
-    struct search *search = context;
+    struct object_search *search = context;
     if (!starts_with(file_name_of(object->name), search->key))
         return false;
     *(struct object *)search->found = *object;
@@ -74,19 +74,19 @@ static bool match_name(const struct object *object, void *context)
 
 bool object_named(const char *prefix, struct object *object)
 {
-    return objects_visit(match_name, &(struct search){prefix, object});
+    return objects_visit(match_name, &(struct object_search){prefix, object});
 }
 
 static bool match_symbol(const struct object *object, void *context)
 {
-    struct search *search = context;
+    struct object_search *search = context;
     search->found = dynamic_symbol(object->dynamic, search->key);
     return search->found;
 }
 
 void *objects_symbol(const char *name)
 {
-    struct search search = {name, NULL};
+    struct object_search search = {name, NULL};
     objects_visit(match_symbol, &search);
     return search.found;
 }

@@ -20,27 +20,27 @@ static const struct known_library libraries[] = {
      PROJECT("NCCL", "nccl nvidia-nccl* libnccl*",
              .setting = {SETTING_OTHER, "make NVCC_GENCODE=", "", "-gencode=arch=compute_#,code=sm_#", " ", true})},
     {"libcudnn", .multi_arch = true, .component = "cudnn", .wheel = "nvidia_cudnn",
-     PROJECT("cuDNN", "cudnn libcudnn* nvidia-cudnn*", .closed = true,
+     PROJECT("cuDNN", "cudnn libcudnn* nvidia-cudnn*", .closed_source = true,
              .dropped_below = 75, .dropped_in = "9.11", .last_before_drop = "9.10")},
     {"libcublasLt", .multi_arch = true, .component = "cublaslt", .wheel = "nvidia_cublas"},
     {"libcublas", .multi_arch = true, .component = "cublas", .wheel = "nvidia_cublas",
-     PROJECT("cuBLAS", "libcublas* nvidia-cublas*", .closed = true)},
+     PROJECT("cuBLAS", "libcublas* nvidia-cublas*", .closed_source = true)},
     {"libcufft", .multi_arch = true, .component = "cufft", .wheel = "nvidia_cufft",
-     PROJECT("cuFFT", "libcufft* nvidia-cufft*", .closed = true)},
+     PROJECT("cuFFT", "libcufft* nvidia-cufft*", .closed_source = true)},
     {"libcurand", .multi_arch = true, .component = "curand", .wheel = "nvidia_curand",
-     PROJECT("cuRAND", "libcurand* nvidia-curand*", .closed = true)},
+     PROJECT("cuRAND", "libcurand* nvidia-curand*", .closed_source = true)},
     {"libcusolver", .multi_arch = true, .component = "cusolver", .wheel = "nvidia_cusolver",
-     PROJECT("cuSOLVER", "libcusolver* nvidia-cusolver*", .closed = true)},
+     PROJECT("cuSOLVER", "libcusolver* nvidia-cusolver*", .closed_source = true)},
     {"libcusparseLt", .multi_arch = true, .optional = true,
-     PROJECT("cuSPARSELt", "cusparselt libcusparselt* nvidia-cusparselt*", .closed = true)},
+     PROJECT("cuSPARSELt", "cusparselt libcusparselt* nvidia-cusparselt*", .closed_source = true)},
     {"libcusparse", .multi_arch = true, .component = "cusparse", .wheel = "nvidia_cusparse",
-     PROJECT("cuSPARSE", "libcusparse* nvidia-cusparse*", .closed = true)},
-    {"libcudss", .multi_arch = true, .optional = true, PROJECT("cuDSS", "libcudss* nvidia-cudss*", .closed = true)},
-    {"libcutensor", .multi_arch = true, PROJECT("cuTENSOR", "cutensor* libcutensor*", .closed = true)},
-    {"libnpp", .multi_arch = true, PROJECT("NPP", "libnpp* nvidia-npp*", .closed = true)},
-    {"libnvjpeg", .multi_arch = true, PROJECT("nvJPEG", "libnvjpeg* nvidia-nvjpeg*", .closed = true)},
+     PROJECT("cuSPARSE", "libcusparse* nvidia-cusparse*", .closed_source = true)},
+    {"libcudss", .multi_arch = true, .optional = true, PROJECT("cuDSS", "libcudss* nvidia-cudss*", .closed_source = true)},
+    {"libcutensor", .multi_arch = true, PROJECT("cuTENSOR", "cutensor* libcutensor*", .closed_source = true)},
+    {"libnpp", .multi_arch = true, PROJECT("NPP", "libnpp* nvidia-npp*", .closed_source = true)},
+    {"libnvjpeg", .multi_arch = true, PROJECT("nvJPEG", "libnvjpeg* nvidia-nvjpeg*", .closed_source = true)},
     {"libnvinfer", .multi_arch = true, .component = "tensorrt",
-     PROJECT("TensorRT", "tensorrt* libnvinfer*", .closed = true)},
+     PROJECT("TensorRT", "tensorrt* libnvinfer*", .closed_source = true)},
     {"libcudensitymat", .multi_arch = true},
     {"libcustatevec", .multi_arch = true},
     {"libnvblas", .multi_arch = true},
@@ -88,18 +88,18 @@ const struct known_library *library_of_component(const char *component)
     return NULL;
 }
 
-static bool in_folder(const char *path, const char *folder)
+static bool in_directory(const char *path, const char *directory)
 {
-    size_t length = (size_t)(file_name_of(path) - path), wanted = strlen(folder);
-    if (length < wanted || memcmp(path + length - wanted, folder, wanted) != 0)
+    size_t length = (size_t)(file_name_of(path) - path), wanted = strlen(directory);
+    if (length < wanted || memcmp(path + length - wanted, directory, wanted) != 0)
         return false;
     return length == wanted || path[length - wanted - 1] == '/';
 }
 
-bool library_dispatches(const char *path)
+bool library_is_multi_arch(const char *path)
 {
     for (size_t i = 0; path && i < COUNT_OF(multi_arch_directories); i++)
-        if (in_folder(path, multi_arch_directories[i]))
+        if (in_directory(path, multi_arch_directories[i]))
             return true;
     for (size_t i = 0; path && i < COUNT_OF(libraries); i++)
         if (libraries[i].multi_arch && starts_with(file_name_of(path), libraries[i].prefix))

@@ -25,5 +25,5 @@ const struct known_library *known_libraries(size_t *count);
 const struct known_library *library_of_component(const char *component);
 
 /* These two take a path, which may be NULL. */
-bool library_dispatches(const char *path);
+bool library_is_multi_arch(const char *path);
 bool library_is_optional(const char *path);

@@ -29,10 +29,10 @@ struct project {
     const char *note;              /* one more thing that a rebuild needs */
     unsigned oldest_sm, newest_sm; /* what its source can be built for; 0 for no limit */
     bool is_pytorch;
-    bool published;   /* a copy in no package is still more likely a download than the user's build */
-    bool closed;      /* it cannot be rebuilt */
-    bool isolated;    /* pip cannot build it without fetching its build tools */
-    bool torch_wheel; /* it comes in PyTorch's variants */
+    bool published;     /* a copy in no package is still more likely a download than the user's build */
+    bool closed_source; /* it cannot be rebuilt */
+    bool isolated;      /* pip cannot build it without fetching its build tools */
+    bool torch_wheel;   /* it comes in PyTorch's variants */
     /* The release that dropped the GPUs before `dropped_below`, where that was not a major release of CUDA. */
     unsigned dropped_below;
     const char *dropped_in, *last_before_drop;

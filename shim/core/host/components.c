@@ -15,7 +15,7 @@
 
 /* The .dist-info folders of NVIDIA's wheels in the folder listed last, which nearly always serves every component. */
 struct wheels {
-    const char *folder;
+    const char *directory;
     struct strings names;
 };
 
@@ -64,16 +64,16 @@ static const char *version_of_wheel(struct arena *arena, const char *path, const
     const char *inside = NULL;
     for (const char *found = path; (found = strstr(found, "/nvidia/")); found++)
         inside = found + 1;
-    const char *folder = wheel && inside ? arena_strndup(arena, path, (size_t)(inside - path)) : NULL;
+    const char *directory = wheel && inside ? arena_strndup(arena, path, (size_t)(inside - path)) : NULL;
     struct stat status;
-    if (!folder || stat(path, &status) != 0)
+    if (!directory || stat(path, &status) != 0)
         return NULL;
-    if (!same_string(folder, wheels->folder))
-        *wheels = (struct wheels){folder, folder_list(arena, folder, "nvidia_", ".dist-info")};
+    if (!same_string(directory, wheels->directory))
+        *wheels = (struct wheels){directory, directory_list(arena, directory, "nvidia_", ".dist-info")};
     for (size_t i = 0; i < wheels->names.count; i++) {
         const char *name = wheels->names.items[i], *version = strchr(name, '-');
         if (starts_with(name, wheel) && version && version < strrchr(name, '.') &&
-            record_lists(arena_printf(arena, "%s%s/RECORD", folder, name), inside, status.st_size))
+            record_lists(arena_printf(arena, "%s%s/RECORD", directory, name), inside, status.st_size))
             return arena_strndup(arena, version + 1, (size_t)(strrchr(name, '.') - version - 1));
     }
     return NULL;

@@ -40,7 +40,7 @@ static size_t read_section(const struct sections *sections, const char *name, vo
                             section->sh_size < size ? section->sh_size : size);
 }
 
-static bool compat_says_arch_specific(const struct sections *sections)
+static bool compat_is_arch_specific(const struct sections *sections)
 {
     unsigned char records[256];
     size_t size = read_section(sections, ".nv.compat", records, sizeof records);
@@ -78,16 +78,17 @@ static uint64_t size_of(const struct sections *sections)
     return sections_end > segments_end ? sections_end : segments_end;
 }
 
-static bool describe(const struct sections *sections, struct image *image, struct fault *fault)
+static bool describe(const struct sections *sections, struct image *image, struct parse_error *error)
 {
     const Elf64_Ehdr *header = &sections->header;
     unsigned abi = header->e_ident[EI_ABIVERSION];
     if (!is_cubin(header, sizeof *header))
-        return fault_set(fault, FAULT_DAMAGE, "ELF file for machine %u, not for a GPU", header->e_machine);
+        return parse_error_set(error, PARSE_CORRUPT, "ELF file for machine %u, not for a GPU", header->e_machine);
     if (sections->count == 0)
-        return fault_set(fault, FAULT_DAMAGE, "cubin has no sections");
+        return parse_error_set(error, PARSE_CORRUPT, "cubin has no sections");
     if (abi > ABI_LATEST)
-        return fault_set(fault, FAULT_UNSUPPORTED, "cubin has ABI version %u; the latest known is %d", abi, ABI_LATEST);
+        return parse_error_set(error, PARSE_UNSUPPORTED, "cubin has ABI version %u; the latest known is %d", abi,
+                               ABI_LATEST);
 
     uint64_t size = size_of(sections);
     *image = (struct image){.kind = IMAGE_CUBIN, .version = 100 + abi, .stored_size = size, .payload_size = size};
@@ -97,16 +98,16 @@ static bool describe(const struct sections *sections, struct image *image, struc
         image->toolkit = header->e_version > EV_CURRENT && header->e_version < 1000 ? header->e_version : 0;
     } else {
         image->sm = header->e_flags >> 8 & 0xff;
-        image->suffix = header->e_flags & ABI_8_ARCH_SPECIFIC || compat_says_arch_specific(sections) ? 'a' : 0;
+        image->suffix = header->e_flags & ABI_8_ARCH_SPECIFIC || compat_is_arch_specific(sections) ? 'a' : 0;
         image->toolkit = toolkit_in_note(sections);
     }
     return true;
 }
 
-bool cubin_describe(const struct source *source, struct image *image, struct fault *fault)
+bool cubin_describe(const struct source *source, struct image *image, struct parse_error *error)
 {
     struct sections sections;
-    bool described = sections_open(&sections, source, fault) && describe(&sections, image, fault);
+    bool described = sections_open(&sections, source, error) && describe(&sections, image, error);
     sections_close(&sections);
     return described;
 }
@@ -123,27 +124,27 @@ static bool definition_of(const Elf64_Sym *symbol, enum definition *definition)
     return symbol->st_shndx != SHN_UNDEF;
 }
 
-static void visit_symbols(struct symbols *symbols, const struct definition_visitor *visitor, struct fault *fault)
+static void visit_symbols(struct symbols *symbols, const struct definition_visitor *visitor, struct parse_error *error)
 {
     struct window strings = {.source = &symbols->names};
     bool go_on = true;
-    for (const Elf64_Sym *symbol; go_on && (symbol = symbols_next(symbols, fault));) {
+    for (const Elf64_Sym *symbol; go_on && (symbol = symbols_next(symbols, error));) {
         enum definition definition;
         if (!definition_of(symbol, &definition))
             continue;
-        char *name = string_at(&strings, symbol->st_name, fault);
-        go_on = name && visitor->visit(visitor->context, definition, name, fault);
+        char *name = string_at(&strings, symbol->st_name, error);
+        go_on = name && visitor->visit(visitor->context, definition, name, error);
         free(name);
     }
 }
 
-bool cubin_definitions(const struct source *source, const struct definition_visitor *visitor, struct fault *fault)
+bool cubin_definitions(const struct source *source, const struct definition_visitor *visitor, struct parse_error *error)
 {
     struct sections sections;
     struct symbols symbols = {0};
-    if (sections_open(&sections, source, fault) && symbols_open(&symbols, &sections, fault))
-        visit_symbols(&symbols, visitor, fault);
+    if (sections_open(&sections, source, error) && symbols_open(&symbols, &sections, error))
+        visit_symbols(&symbols, visitor, error);
     symbols_close(&symbols);
     sections_close(&sections);
-    return fault->kind == FAULT_NONE;
+    return error->kind == PARSE_OK;
 }

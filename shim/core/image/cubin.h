@@ -7,6 +7,7 @@
 bool is_cubin(const void *bytes, size_t size);
 
 /* Describes the cubin that starts the source. */
-bool cubin_describe(const struct source *source, struct image *image, struct fault *fault);
+bool cubin_describe(const struct source *source, struct image *image, struct parse_error *error);
 
-bool cubin_definitions(const struct source *source, const struct definition_visitor *visitor, struct fault *fault);
+bool cubin_definitions(const struct source *source, const struct definition_visitor *visitor,
+                       struct parse_error *error);

@@ -19,85 +19,85 @@ bool is_elf64(const void *bytes, size_t size)
            ident[EI_DATA] == ELFDATA2LSB;
 }
 
-static bool set_cut_short(struct fault *fault, const struct source *source, const char *what, uint64_t offset,
+static bool set_cut_short(struct parse_error *error, const struct source *source, const char *what, uint64_t offset,
                           uint64_t size)
 {
     if (source->size == SOURCE_SIZE_UNKNOWN || source_holds(source, offset, size))
-        return fault_set(fault, FAULT_DAMAGE, "%s at 0x%" PRIx64 " cannot be read", what, offset);
-    return fault_set(fault, FAULT_DAMAGE,
-                     "%s at 0x%" PRIx64 " claims %" PRIu64 " bytes, but the file ends at 0x%" PRIx64, what, offset,
-                     size, source->size);
+        return parse_error_set(error, PARSE_CORRUPT, "%s at 0x%" PRIx64 " cannot be read", what, offset);
+    return parse_error_set(error, PARSE_CORRUPT,
+                           "%s at 0x%" PRIx64 " claims %" PRIu64 " bytes, but the file ends at 0x%" PRIx64, what,
+                           offset, size, source->size);
 }
 
 /* The copy ends in an added NUL. */
 static void *read_table(const struct source *source, const char *what, uint64_t offset, uint64_t size,
-                        struct fault *fault)
+                        struct parse_error *error)
 {
     if (!source_holds(source, offset, size)) {
-        set_cut_short(fault, source, what, offset, size);
+        set_cut_short(error, source, what, offset, size);
         return NULL;
     }
     if (size > SECTION_TABLE_LIMIT) {
-        fault_set(fault, FAULT_UNSUPPORTED, "%s at 0x%" PRIx64 " has %" PRIu64 " bytes, over the limit of %d MiB", what,
-                  offset, size, SECTION_TABLE_LIMIT >> 20);
+        parse_error_set(error, PARSE_UNSUPPORTED, "%s at 0x%" PRIx64 " has %" PRIu64 " bytes, over the limit of %d MiB",
+                        what, offset, size, SECTION_TABLE_LIMIT >> 20);
         return NULL;
     }
     char *table = malloc(size + 1);
     if (!table) {
-        fault_no_memory(fault);
+        parse_error_no_memory(error);
         return NULL;
     }
     if (!source_read(source, offset, table, size)) {
         free(table);
-        set_cut_short(fault, source, what, offset, size);
+        set_cut_short(error, source, what, offset, size);
         return NULL;
     }
     table[size] = '\0';
     return table;
 }
 
-static bool read_names(struct sections *sections, struct fault *fault)
+static bool read_names(struct sections *sections, struct parse_error *error)
 {
     size_t index = sections->header.e_shstrndx == SHN_XINDEX ? sections->table[0].sh_link : sections->header.e_shstrndx;
     if (index == SHN_UNDEF)
         return true;
     if (index >= sections->count)
-        return fault_set(fault, FAULT_DAMAGE, "ELF header puts the section names in section %zu of %zu", index,
-                         sections->count);
+        return parse_error_set(error, PARSE_CORRUPT, "ELF header puts the section names in section %zu of %zu", index,
+                               sections->count);
     const Elf64_Shdr *names = &sections->table[index];
-    sections->names = read_table(sections->source, "ELF section name table", names->sh_offset, names->sh_size, fault);
+    sections->names = read_table(sections->source, "ELF section name table", names->sh_offset, names->sh_size, error);
     sections->names_size = sections->names ? names->sh_size : 0;
     return sections->names != NULL;
 }
 
-bool sections_open(struct sections *sections, const struct source *source, struct fault *fault)
+bool sections_open(struct sections *sections, const struct source *source, struct parse_error *error)
 {
     *sections = (struct sections){.source = source};
     Elf64_Ehdr *header = &sections->header;
     if (!source_read(source, 0, header, sizeof *header))
-        return set_cut_short(fault, source, "ELF header", 0, sizeof *header);
+        return set_cut_short(error, source, "ELF header", 0, sizeof *header);
     if (!is_elf64(header, sizeof *header))
-        return fault_set(fault, FAULT_DAMAGE, "no 64-bit little-endian ELF header");
+        return parse_error_set(error, PARSE_CORRUPT, "no 64-bit little-endian ELF header");
     if (header->e_shoff == 0)
         return true;
     if (header->e_shentsize != sizeof(Elf64_Shdr))
-        return fault_set(fault, FAULT_DAMAGE, "ELF header gives section headers of %u bytes, not %zu",
-                         header->e_shentsize, sizeof(Elf64_Shdr));
+        return parse_error_set(error, PARSE_CORRUPT, "ELF header gives section headers of %u bytes, not %zu",
+                               header->e_shentsize, sizeof(Elf64_Shdr));
 
     uint64_t count = header->e_shnum;
     if (count == 0) { /* too many for the header's field */
         Elf64_Shdr first;
         if (!source_read(source, header->e_shoff, &first, sizeof first))
-            return set_cut_short(fault, source, "ELF section table", header->e_shoff, sizeof first);
+            return set_cut_short(error, source, "ELF section table", header->e_shoff, sizeof first);
         count = first.sh_size < UINT32_MAX ? first.sh_size : UINT32_MAX;
     }
     if (count == 0)
         return true;
-    sections->table = read_table(source, "ELF section table", header->e_shoff, count * sizeof(Elf64_Shdr), fault);
+    sections->table = read_table(source, "ELF section table", header->e_shoff, count * sizeof(Elf64_Shdr), error);
     if (!sections->table)
         return false;
     sections->count = count;
-    return read_names(sections, fault);
+    return read_names(sections, error);
 }
 
 void sections_close(struct sections *sections)
@@ -120,16 +120,16 @@ const Elf64_Shdr *section_named(const struct sections *sections, const char *nam
     return NULL;
 }
 
-bool section_is_whole(const struct sections *sections, const Elf64_Shdr *section, struct fault *fault)
+bool section_is_whole(const struct sections *sections, const Elf64_Shdr *section, struct parse_error *error)
 {
     if (source_holds(sections->source, section->sh_offset, section->sh_size))
         return true;
     char what[48];
     snprintf(what, sizeof what, "ELF section %s", section_name(sections, section));
-    return set_cut_short(fault, sections->source, what, section->sh_offset, section->sh_size);
+    return set_cut_short(error, sections->source, what, section->sh_offset, section->sh_size);
 }
 
-bool symbols_open(struct symbols *symbols, const struct sections *sections, struct fault *fault)
+bool symbols_open(struct symbols *symbols, const struct sections *sections, struct parse_error *error)
 {
     *symbols = (struct symbols){0};
     const Elf64_Shdr *table = NULL;
@@ -138,14 +138,14 @@ bool symbols_open(struct symbols *symbols, const struct sections *sections, stru
             table = &sections->table[i];
     if (!table)
         return true;
-    if (!section_is_whole(sections, table, fault))
+    if (!section_is_whole(sections, table, error))
         return false;
     if (table->sh_link >= sections->count)
-        return fault_set(fault, FAULT_DAMAGE, "ELF symbol table puts its names in section %u of %zu", table->sh_link,
-                         sections->count);
+        return parse_error_set(error, PARSE_CORRUPT, "ELF symbol table puts its names in section %u of %zu",
+                               table->sh_link, sections->count);
     symbols->batch = malloc(SYMBOLS_PER_BATCH * sizeof *symbols->batch);
     if (!symbols->batch)
-        return fault_no_memory(fault);
+        return parse_error_no_memory(error);
     const Elf64_Shdr *names = &sections->table[table->sh_link];
     symbols->table = source_slice(sections->source, table->sh_offset, table->sh_size);
     symbols->names = source_slice(sections->source, names->sh_offset, names->sh_size);
@@ -158,7 +158,7 @@ void symbols_close(struct symbols *symbols)
     *symbols = (struct symbols){0};
 }
 
-const Elf64_Sym *symbols_next(struct symbols *symbols, struct fault *fault)
+const Elf64_Sym *symbols_next(struct symbols *symbols, struct parse_error *error)
 {
     if (symbols->batch_index == symbols->batch_count) {
         uint64_t left = (symbols->table.size - symbols->next) / sizeof(Elf64_Sym);
@@ -166,7 +166,7 @@ const Elf64_Sym *symbols_next(struct symbols *symbols, struct fault *fault)
         if (count == 0)
             return NULL;
         if (!source_read(&symbols->table, symbols->next, symbols->batch, count * sizeof(Elf64_Sym))) {
-            fault_set(fault, FAULT_DAMAGE, "ELF symbol table is cut short");
+            parse_error_set(error, PARSE_CORRUPT, "ELF symbol table is cut short");
             return NULL;
         }
         symbols->next += count * sizeof(Elf64_Sym);
@@ -176,7 +176,7 @@ const Elf64_Sym *symbols_next(struct symbols *symbols, struct fault *fault)
     return &symbols->batch[symbols->batch_index++];
 }
 
-char *string_at(struct window *strings, uint64_t offset, struct fault *fault)
+char *string_at(struct window *strings, uint64_t offset, struct parse_error *error)
 {
     struct text string = {0};
     for (uint64_t at = offset; at - offset < STRING_LIMIT;) {
@@ -188,7 +188,7 @@ char *string_at(struct window *strings, uint64_t offset, struct fault *fault)
         text_add_bytes(&string, bytes, length < available ? length + 1 : length);
         if (string.failed) {
             text_free(&string);
-            fault_no_memory(fault);
+            parse_error_no_memory(error);
             return NULL;
         }
         if (length < available)
@@ -196,7 +196,7 @@ char *string_at(struct window *strings, uint64_t offset, struct fault *fault)
         at += length;
     }
     text_free(&string);
-    fault_set(fault, FAULT_DAMAGE, "name at 0x%" PRIx64 " of an ELF string table has no end", offset);
+    parse_error_set(error, PARSE_CORRUPT, "name at 0x%" PRIx64 " of an ELF string table has no end", offset);
     return NULL;
 }
 
@@ -224,10 +224,10 @@ static bool copy_record(struct window *window, uint64_t offset, void *record, si
 /* NULL if it cannot be read. */
 static const char *keep_string(struct arena *arena, struct window *strings, uint64_t offset)
 {
-    struct fault fault = {0};
-    char *string = string_at(strings, offset, &fault);
+    struct parse_error error = {0};
+    char *string = string_at(strings, offset, &error);
     const char *copy = arena_strdup(arena, string);
-    arena->exhausted |= fault.kind == FAULT_NO_MEMORY;
+    arena->exhausted |= error.kind == PARSE_NO_MEMORY;
     free(string);
     return copy;
 }
@@ -293,10 +293,10 @@ static void find_needed(struct arena *arena, const struct source *source, const 
     for (uint64_t at = 0; next_dynamic(&entries, &at, &entry);) {
         if (entry.d_tag != DT_NEEDED)
             continue;
-        struct fault fault = {0};
-        char *name = string_at(&strings, entry.d_un.d_val, &fault);
+        struct parse_error error = {0};
+        char *name = string_at(&strings, entry.d_un.d_val, &error);
         bool added = name && strlen(name) < FILENAME_MAX && strings_add(arena, needed, name);
-        arena->exhausted |= fault.kind == FAULT_NO_MEMORY;
+        arena->exhausted |= error.kind == PARSE_NO_MEMORY;
         free(name);
         if (!added)
             return;
@@ -335,20 +335,20 @@ bool elf_identify(struct arena *arena, const struct source *source, struct elf_i
 
 const char *elf_function_at(struct arena *arena, const struct source *source, uint64_t address)
 {
-    struct fault fault = {0};
+    struct parse_error error = {0};
     struct sections sections;
     struct symbols symbols = {0};
     const char *name = NULL;
-    if (sections_open(&sections, source, &fault) && symbols_open(&symbols, &sections, &fault)) {
+    if (sections_open(&sections, source, &error) && symbols_open(&symbols, &sections, &error)) {
         struct window strings = {.source = &symbols.names};
-        const Elf64_Sym *symbol = symbols_next(&symbols, &fault);
+        const Elf64_Sym *symbol = symbols_next(&symbols, &error);
         while (symbol && (symbol->st_value != address || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC ||
                           symbol->st_shndx == SHN_UNDEF || symbol->st_name == 0))
-            symbol = symbols_next(&symbols, &fault);
+            symbol = symbols_next(&symbols, &error);
         if (symbol)
             name = keep_string(arena, &strings, symbol->st_name);
     }
-    arena->exhausted |= fault.kind == FAULT_NO_MEMORY;
+    arena->exhausted |= error.kind == PARSE_NO_MEMORY;
     symbols_close(&symbols);
     sections_close(&sections);
     return name;

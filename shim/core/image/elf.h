@@ -24,7 +24,7 @@ struct sections {
 bool is_elf64(const void *bytes, size_t size);
 
 /* Reads the section table, which may be empty. Call sections_close whatever the result. */
-bool sections_open(struct sections *sections, const struct source *source, struct fault *fault);
+bool sections_open(struct sections *sections, const struct source *source, struct parse_error *error);
 void sections_close(struct sections *sections);
 
 /* "" if the section has no readable name. */
@@ -33,8 +33,8 @@ const char *section_name(const struct sections *sections, const Elf64_Shdr *sect
 /* The first section of that name, or NULL. */
 const Elf64_Shdr *section_named(const struct sections *sections, const char *name);
 
-/* False, after setting `fault`, if the section reaches beyond the file. */
-bool section_is_whole(const struct sections *sections, const Elf64_Shdr *section, struct fault *fault);
+/* False, after setting `error`, if the section reaches beyond the file. */
+bool section_is_whole(const struct sections *sections, const Elf64_Shdr *section, struct parse_error *error);
 
 /* The full symbol table, read a batch at a time. */
 struct symbols {
@@ -45,14 +45,14 @@ struct symbols {
 };
 
 /* A file without a table has no symbols. Call symbols_close whatever the result. */
-bool symbols_open(struct symbols *symbols, const struct sections *sections, struct fault *fault);
+bool symbols_open(struct symbols *symbols, const struct sections *sections, struct parse_error *error);
 void symbols_close(struct symbols *symbols);
 
-/* Valid until the next call. NULL at the end, and after setting `fault`. */
-const Elf64_Sym *symbols_next(struct symbols *symbols, struct fault *fault);
+/* Valid until the next call. NULL at the end, and after setting `error`. */
+const Elf64_Sym *symbols_next(struct symbols *symbols, struct parse_error *error);
 
-/* The NUL-terminated string at `offset`, for the caller to free; NULL after setting `fault`. */
-char *string_at(struct window *strings, uint64_t offset, struct fault *fault);
+/* The NUL-terminated string at `offset`, for the caller to free; NULL after setting `error`. */
+char *string_at(struct window *strings, uint64_t offset, struct parse_error *error);
 
 struct elf_identity {
     const char *build_id; /* hexadecimal, or NULL */

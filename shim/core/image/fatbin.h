@@ -22,16 +22,18 @@ struct fatbin {
 };
 
 /* Reads the header at `offset`. The fatbin may reach as far as `limit`. */
-bool fatbin_open(struct fatbin *fatbin, struct window *window, uint64_t offset, uint64_t limit, struct fault *fault);
+bool fatbin_open(struct fatbin *fatbin, struct window *window, uint64_t offset, uint64_t limit,
+                 struct parse_error *error);
 
-/* Appends the next entry's image to `module`. False at the end, and after setting `fault`. */
-bool fatbin_next(struct fatbin *fatbin, struct arena *arena, struct module *module, struct fault *fault);
+/* Appends the next entry's image to `module`. False at the end, and after setting `error`. */
+bool fatbin_next(struct fatbin *fatbin, struct arena *arena, struct module *module, struct parse_error *error);
 
 struct payload {
     struct source source;
-    void *unpacked;
+    void *decompressed;
 };
 
 /* Call payload_close whatever the result. */
-bool payload_open(struct payload *payload, const struct source *source, const struct image *image, struct fault *fault);
+bool payload_open(struct payload *payload, const struct source *source, const struct image *image,
+                  struct parse_error *error);
 void payload_close(struct payload *payload);

@@ -9,16 +9,16 @@
 #include <string.h>
 
 enum {
-    POOL_LIMIT = 256 /* real libraries have a few dozen distinct images */
+    MERGED_IMAGE_LIMIT = 256 /* real libraries have a few dozen distinct images */
 };
 
 bool inventory_add(struct arena *arena, struct inventory *inventory, const struct inventory_item *item)
 {
-    struct fault fault = {0};
+    struct parse_error error = {0};
     inventory->weight += 1 + item->module.image_count;
     if (inventory->weight > INVENTORY_LIMIT) {
-        fault_set(&fault, FAULT_UNSUPPORTED, "more fatbins and images than the limit of %d", INVENTORY_LIMIT);
-        return inventory_note(arena, inventory, &fault);
+        parse_error_set(&error, PARSE_UNSUPPORTED, "more fatbins and images than the limit of %d", INVENTORY_LIMIT);
+        return inventory_note(arena, inventory, &error);
     }
     struct inventory_item *items = arena_grow(arena, inventory->items, inventory->count, sizeof *items);
     if (!items)
@@ -28,12 +28,12 @@ bool inventory_add(struct arena *arena, struct inventory *inventory, const struc
     return true;
 }
 
-bool inventory_note(struct arena *arena, struct inventory *inventory, const struct fault *fault)
+bool inventory_note(struct arena *arena, struct inventory *inventory, const struct parse_error *error)
 {
-    if (fault->kind == FAULT_NONE || (inventory->trouble && fault->kind != FAULT_NO_MEMORY))
+    if (error->kind == PARSE_OK || (inventory->error && error->kind != PARSE_NO_MEMORY))
         return true;
-    inventory->trouble = fault_keep(arena, fault);
-    return inventory->trouble != NULL;
+    inventory->error = parse_error_keep(arena, error);
+    return inventory->error != NULL;
 }
 
 /* clang ends each fatbin with a NUL, and the linker pads that. */
@@ -49,28 +49,28 @@ static uint64_t skip_zeros(struct window *window, uint64_t offset, uint64_t end)
 bool inventory_read_fatbins(struct arena *arena, const struct source *source, uint64_t offset, uint64_t end,
                             struct inventory *inventory)
 {
-    struct fault fault = {0};
+    struct parse_error error = {0};
     struct window window = {.source = source};
-    while (fault.kind == FAULT_NONE && inventory->weight <= INVENTORY_LIMIT &&
+    while (error.kind == PARSE_OK && inventory->weight <= INVENTORY_LIMIT &&
            (offset = skip_zeros(&window, offset, end)) < end) {
         struct inventory_item item = {.module.format = MODULE_FATBIN, .offset = offset};
         struct fatbin fatbin;
-        if (fatbin_open(&fatbin, &window, offset, end, &fault))
-            while (fatbin_next(&fatbin, arena, &item.module, &fault))
+        if (fatbin_open(&fatbin, &window, offset, end, &error))
+            while (fatbin_next(&fatbin, arena, &item.module, &error))
                 continue;
-        if (fault.kind == FAULT_NONE && !inventory_add(arena, inventory, &item))
+        if (error.kind == PARSE_OK && !inventory_add(arena, inventory, &item))
             return false;
         offset = fatbin.end;
     }
-    return inventory_note(arena, inventory, &fault);
+    return inventory_note(arena, inventory, &error);
 }
 
 static bool read_fatbins(struct arena *arena, const struct sections *sections, const Elf64_Shdr *section,
                          struct inventory *inventory)
 {
-    struct fault fault = {0};
-    if (!section_is_whole(sections, section, &fault))
-        return inventory_note(arena, inventory, &fault);
+    struct parse_error error = {0};
+    if (!section_is_whole(sections, section, &error))
+        return inventory_note(arena, inventory, &error);
     return inventory_read_fatbins(arena, sections->source, section->sh_offset, section->sh_offset + section->sh_size,
                                   inventory);
 }
@@ -132,8 +132,8 @@ static bool is_linked(const struct linked *linked, const struct inventory_item *
 static bool linked_join(struct arena *arena, const struct linked *linked, const struct inventory *parts,
                         struct inventory *inventory)
 {
-    if (!inventory->trouble)
-        inventory->trouble = parts->trouble;
+    if (!inventory->error)
+        inventory->error = parts->error;
     if (parts->count == 0)
         return true;
     if (linked->count == 0 && !linked->unresolved) {
@@ -200,10 +200,10 @@ static bool read_sections(struct arena *arena, const struct sections *sections, 
 bool inventory_read(struct arena *arena, const struct source *source, struct inventory *inventory)
 {
     *inventory = (struct inventory){0};
-    struct fault fault = {0};
+    struct parse_error error = {0};
     struct sections sections;
-    bool done = sections_open(&sections, source, &fault) ? read_sections(arena, &sections, inventory)
-                                                         : inventory_note(arena, inventory, &fault);
+    bool done = sections_open(&sections, source, &error) ? read_sections(arena, &sections, inventory)
+                                                         : inventory_note(arena, inventory, &error);
     sections_close(&sections);
     return done;
 }
@@ -221,10 +221,10 @@ bool inventory_open(struct arena *arena, const struct source *source, struct inv
     item->opened = true;
     if (!image)
         return true;
-    struct fault fault = {0};
+    struct parse_error error = {0};
     struct image opened = *image;
-    if (!image_kernels(arena, source, &opened, &item->kernels, &fault))
-        return inventory_note(arena, inventory, &fault);
+    if (!image_kernels(arena, source, &opened, &item->kernels, &error))
+        return inventory_note(arena, inventory, &error);
     /* One compiler made them all. */
     for (size_t i = 0; i < item->module.image_count; i++)
         if (item->module.images[i].kind == IMAGE_CUBIN)
@@ -236,7 +236,7 @@ bool inventory_open(struct arena *arena, const struct source *source, struct inv
 static bool same_sort(const struct image *a, const struct image *b)
 {
     return a->kind == b->kind && a->sm == b->sm && a->suffix == b->suffix && a->version == b->version &&
-           a->packing == b->packing && a->toolkit / 10 == b->toolkit / 10;
+           a->compression == b->compression && a->toolkit / 10 == b->toolkit / 10;
 }
 
 static bool comes_before(const struct image *a, const struct image *b)
@@ -247,36 +247,36 @@ static bool comes_before(const struct image *a, const struct image *b)
     return a->sm != b->sm ? a->sm < b->sm : a->suffix < b->suffix;
 }
 
-static void pour(const struct module *module, struct module *pool)
+static void merge_images(const struct module *module, struct module *merged)
 {
-    for (size_t i = 0; i < module->image_count && pool->image_count < POOL_LIMIT; i++) {
+    for (size_t i = 0; i < module->image_count && merged->image_count < MERGED_IMAGE_LIMIT; i++) {
         const struct image *image = &module->images[i];
         size_t at = 0;
-        while (at < pool->image_count && !same_sort(image, &pool->images[at]) &&
-               !comes_before(image, &pool->images[at]))
+        while (at < merged->image_count && !same_sort(image, &merged->images[at]) &&
+               !comes_before(image, &merged->images[at]))
             at++;
-        if (at < pool->image_count && same_sort(image, &pool->images[at]))
+        if (at < merged->image_count && same_sort(image, &merged->images[at]))
             continue;
-        memmove(&pool->images[at + 1], &pool->images[at], (pool->image_count++ - at) * sizeof *image);
-        pool->images[at] = *image;
+        memmove(&merged->images[at + 1], &merged->images[at], (merged->image_count++ - at) * sizeof *image);
+        merged->images[at] = *image;
     }
 }
 
-bool inventory_pool(struct arena *arena, const struct inventory *inventory, struct module *pool)
+bool inventory_merge(struct arena *arena, const struct inventory *inventory, struct module *merged)
 {
-    *pool = (struct module){.format = inventory->count == 1 ? inventory->items[0].module.format : MODULE_FATBIN};
-    pool->images = arena_alloc(arena, POOL_LIMIT, sizeof *pool->images);
-    if (!pool->images)
+    *merged = (struct module){.format = inventory->count == 1 ? inventory->items[0].module.format : MODULE_FATBIN};
+    merged->images = arena_alloc(arena, MERGED_IMAGE_LIMIT, sizeof *merged->images);
+    if (!merged->images)
         return false;
-    const struct module *poured_parts = NULL;
+    const struct module *merged_parts = NULL;
     for (size_t i = 0; i < inventory->count; i++) {
         const struct module *module = &inventory->items[i].module;
-        pour(module, pool);
-        if (module->part_count == 0 || module->parts == poured_parts)
+        merge_images(module, merged);
+        if (module->part_count == 0 || module->parts == merged_parts)
             continue;
-        poured_parts = module->parts;
+        merged_parts = module->parts;
         for (size_t part = 0; part < module->part_count; part++)
-            pour(&module->parts[part], pool);
+            merge_images(&module->parts[part], merged);
     }
     return true;
 }

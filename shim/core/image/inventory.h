@@ -15,9 +15,9 @@ struct inventory_item {
 struct inventory {
     struct inventory_item *items;
     size_t count;
-    size_t weight;       /* modules and images together */
-    bool pooled;         /* found outside the standard sections, so that nothing says how the modules are used */
-    const char *trouble; /* the first thing that could not be read, and where; or NULL */
+    size_t weight;     /* modules and images together */
+    bool merged;       /* found outside the standard sections, so that nothing says how the modules are used */
+    const char *error; /* the first thing that could not be read, and where; or NULL */
 };
 
 enum {
@@ -51,7 +51,7 @@ bool inventory_read_fatbins(struct arena *arena, const struct source *source, ui
 bool inventory_add(struct arena *arena, struct inventory *inventory, const struct inventory_item *item);
 
 /* Records the fault, unless there was an earlier one. */
-bool inventory_note(struct arena *arena, struct inventory *inventory, const struct fault *fault);
+bool inventory_note(struct arena *arena, struct inventory *inventory, const struct parse_error *error);
 
 /* Learns the item's kernels and the toolkit of its cubins, unpacking one image, unless that has been tried. */
 bool inventory_open(struct arena *arena, const struct source *source, struct inventory *inventory,
@@ -61,4 +61,4 @@ bool inventory_open(struct arena *arena, const struct source *source, struct inv
 uint64_t inventory_cost(const struct inventory_item *item);
 
 /* Makes one module of every distinct image in the file. It says what there is, not where. */
-bool inventory_pool(struct arena *arena, const struct inventory *inventory, struct module *pool);
+bool inventory_merge(struct arena *arena, const struct inventory *inventory, struct module *merged);

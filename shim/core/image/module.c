@@ -10,11 +10,11 @@
 
 const enum image_kind image_kind_order[] = {IMAGE_CUBIN, IMAGE_PTX, IMAGE_LTO, IMAGE_OTHER};
 
-static void add_image(struct arena *arena, struct module *module, const struct image *image, struct fault *fault)
+static void add_image(struct arena *arena, struct module *module, const struct image *image, struct parse_error *error)
 {
     struct image *images = arena_grow(arena, module->images, module->image_count, sizeof *images);
     if (!images) {
-        fault_no_memory(fault);
+        parse_error_no_memory(error);
         return;
     }
     images[module->image_count++] = *image;
@@ -22,53 +22,52 @@ static void add_image(struct arena *arena, struct module *module, const struct i
 }
 
 static void read_fatbin(struct arena *arena, struct window *window, uint64_t offset, struct module *module,
-                        struct fault *fault)
+                        struct parse_error *error)
 {
     struct fatbin fatbin;
     module->format = MODULE_FATBIN;
-    if (!fatbin_open(&fatbin, window, offset, window->source->size, fault))
+    if (!fatbin_open(&fatbin, window, offset, window->source->size, error))
         return;
-    while (fatbin_next(&fatbin, arena, module, fault))
+    while (fatbin_next(&fatbin, arena, module, error))
         continue;
-    if (fault->kind == FAULT_NONE && window->source->size == SOURCE_SIZE_UNKNOWN &&
-        !window_at(window, fatbin.end - 1, 1))
-        fault_set(fault, FAULT_DAMAGE, "fatbin claims %" PRIu64 " bytes, but its end cannot be read",
-                  fatbin.end - offset);
+    if (error->kind == PARSE_OK && window->source->size == SOURCE_SIZE_UNKNOWN && !window_at(window, fatbin.end - 1, 1))
+        parse_error_set(error, PARSE_CORRUPT, "fatbin claims %" PRIu64 " bytes, but its end cannot be read",
+                        fatbin.end - offset);
 }
 
 static void read_lone_image(struct arena *arena, const struct window *window, struct module *module,
-                            struct fault *fault)
+                            struct parse_error *error)
 {
     struct source rest = source_slice(window->source, window->offset, SOURCE_SIZE_UNKNOWN);
     struct image image;
     module->format = is_cubin(window->bytes, window->length) ? MODULE_CUBIN : MODULE_PTX;
-    if (module->format == MODULE_CUBIN ? cubin_describe(&rest, &image, fault) : ptx_describe(&rest, &image, fault)) {
+    if (module->format == MODULE_CUBIN ? cubin_describe(&rest, &image, error) : ptx_describe(&rest, &image, error)) {
         image.offset = window->offset;
-        add_image(arena, module, &image, fault);
-    } else if (fault->kind == FAULT_NONE) {
+        add_image(arena, module, &image, error);
+    } else if (error->kind == PARSE_OK) {
         module->format = MODULE_UNRECOGNISED;
-        fault_set(fault, FAULT_DAMAGE, "%s",
-                  window->length ? "the bytes are not a fatbin, a cubin or PTX" : "there are no bytes to read");
+        parse_error_set(error, PARSE_CORRUPT, "%s",
+                        window->length ? "the bytes are not a fatbin, a cubin or PTX" : "there are no bytes to read");
     }
 }
 
 bool module_read(struct arena *arena, const struct source *source, uint64_t offset, struct module *module)
 {
     *module = (struct module){0};
-    struct fault fault = {0};
+    struct parse_error error = {0};
     struct window window = {.source = source};
     const unsigned char *magic = window_at(&window, offset, FATBIN_MAGIC_SIZE);
     if (magic && memcmp(magic, FATBIN_SIGNATURE, FATBIN_MAGIC_SIZE) == 0)
-        read_fatbin(arena, &window, offset, module, &fault);
+        read_fatbin(arena, &window, offset, module, &error);
     else
-        read_lone_image(arena, &window, module, &fault);
+        read_lone_image(arena, &window, module, &error);
 
-    if (fault.kind == FAULT_UNSUPPORTED) {
-        fault.kind = FAULT_NONE;
-        add_image(arena, module, &(struct image){.kind = IMAGE_OTHER, .packing = PACKING_OTHER}, &fault);
+    if (error.kind == PARSE_UNSUPPORTED) {
+        error.kind = PARSE_OK;
+        add_image(arena, module, &(struct image){.kind = IMAGE_OTHER, .compression = COMPRESSION_OTHER}, &error);
     }
-    module->damage = fault_keep(arena, &fault);
-    return fault.kind == FAULT_NONE || module->damage;
+    module->corruption = parse_error_keep(arena, &error);
+    return error.kind == PARSE_OK || module->corruption;
 }
 
 static bool copy_without_parts(struct arena *arena, const struct module *module, struct module *copy)
@@ -76,8 +75,8 @@ static bool copy_without_parts(struct arena *arena, const struct module *module,
     struct module result = {.format = module->format, .image_count = module->image_count};
     if (module->image_count)
         result.images = arena_copy(arena, module->images, module->image_count, sizeof *module->images);
-    result.damage = arena_strdup(arena, module->damage);
-    if ((module->image_count && !result.images) || (module->damage && !result.damage))
+    result.corruption = arena_strdup(arena, module->corruption);
+    if ((module->image_count && !result.images) || (module->corruption && !result.corruption))
         return false;
     *copy = result;
     return true;
@@ -98,32 +97,33 @@ bool module_copy(struct arena *arena, const struct module *module, struct module
 }
 
 /* Turns a fault within a payload into one that names the image. */
-static bool blame_image(const struct image *image, struct fault *fault)
+static bool name_image_in_error(const struct image *image, struct parse_error *error)
 {
-    if (fault->kind == FAULT_NO_MEMORY)
+    if (error->kind == PARSE_NO_MEMORY)
         return false;
-    struct fault inner = *fault;
+    struct parse_error inner = *error;
     char name[IMAGE_NAME_SIZE];
-    return fault_set(fault, inner.kind, "%s image at 0x%" PRIx64 ": %s", image_name(image, name), image->offset,
-                     inner.text);
+    return parse_error_set(error, inner.kind, "%s image at 0x%" PRIx64 ": %s", image_name(image, name), image->offset,
+                           inner.text);
 }
 
 /* Also fills `described` from the payload's own header. `visitor` may be NULL. */
 static bool read_payload(const struct source *source, const struct image *image, struct image *described,
-                         const struct definition_visitor *visitor, struct fault *fault)
+                         const struct definition_visitor *visitor, struct parse_error *error)
 {
     struct payload payload = {0};
     bool cubin = image->kind == IMAGE_CUBIN;
-    bool read = cubin || image->kind == IMAGE_PTX ? payload_open(&payload, source, image, fault)
-                                                  : fault_set(fault, FAULT_UNSUPPORTED, "its format is not known");
+    bool read = cubin || image->kind == IMAGE_PTX
+                    ? payload_open(&payload, source, image, error)
+                    : parse_error_set(error, PARSE_UNSUPPORTED, "its format is not known");
     if (read)
-        read = (cubin ? cubin_describe : ptx_describe)(&payload.source, described, fault);
-    if (!read && fault->kind == FAULT_NONE)
-        fault_set(fault, FAULT_DAMAGE, "the text does not start with .version");
+        read = (cubin ? cubin_describe : ptx_describe)(&payload.source, described, error);
+    if (!read && error->kind == PARSE_OK)
+        parse_error_set(error, PARSE_CORRUPT, "the text does not start with .version");
     if (read && visitor)
-        read = (cubin ? cubin_definitions : ptx_definitions)(&payload.source, visitor, fault);
+        read = (cubin ? cubin_definitions : ptx_definitions)(&payload.source, visitor, error);
     payload_close(&payload);
-    return read || blame_image(image, fault);
+    return read || name_image_in_error(image, error);
 }
 
 struct kernel_search {
@@ -131,10 +131,10 @@ struct kernel_search {
     bool found;
 };
 
-static bool compare_kernel(void *context, enum definition definition, const char *name, struct fault *fault)
+static bool compare_kernel(void *context, enum definition definition, const char *name, struct parse_error *error)
 {
     (void)definition;
-    (void)fault;
+    (void)error;
     struct kernel_search *search = context;
     search->found = strcmp(name, search->wanted) == 0;
     return !search->found;
@@ -142,21 +142,21 @@ static bool compare_kernel(void *context, enum definition definition, const char
 
 const char *module_inspect(struct arena *arena, const struct source *source, struct image *image, const char *kernel)
 {
-    struct fault fault = {0};
+    struct parse_error error = {0};
     struct image described = {0};
     struct kernel_search search = {.wanted = kernel};
     struct definition_visitor visitor = {compare_kernel, &search};
-    if (!read_payload(source, image, &described, kernel ? &visitor : NULL, &fault))
-        return fault.kind == FAULT_UNSUPPORTED ? NULL : fault_keep(arena, &fault);
+    if (!read_payload(source, image, &described, kernel ? &visitor : NULL, &error))
+        return error.kind == PARSE_UNSUPPORTED ? NULL : parse_error_keep(arena, &error);
     image->toolkit = described.toolkit;
     if (kernel)
         image->has_kernel = search.found ? PRESENCE_YES : PRESENCE_NO;
     return NULL;
 }
 
-static bool note_managed(void *context, enum definition definition, const char *name, struct fault *fault)
+static bool note_managed(void *context, enum definition definition, const char *name, struct parse_error *error)
 {
-    (void)name, (void)fault;
+    (void)name, (void)error;
     bool *found = context;
     *found = definition == DEFINES_MANAGED_VARIABLE;
     return !*found;
@@ -164,12 +164,12 @@ static bool note_managed(void *context, enum definition definition, const char *
 
 bool module_has_managed_variable(const struct source *source, const struct module *module)
 {
-    struct fault fault = {0};
+    struct parse_error error = {0};
     struct image described;
     bool found = false;
     const struct image *image = module_fullest_image(module);
     if (image)
-        read_payload(source, image, &described, &(struct definition_visitor){note_managed, &found}, &fault);
+        read_payload(source, image, &described, &(struct definition_visitor){note_managed, &found}, &error);
     return found;
 }
 
@@ -179,7 +179,7 @@ const struct image *module_fullest_image(const struct module *module)
     const struct image *fullest = NULL;
     for (size_t i = 0; i < module->image_count; i++) {
         const struct image *image = &module->images[i];
-        if (image->packing == PACKING_OTHER || (image->kind != IMAGE_CUBIN && image->kind != IMAGE_PTX))
+        if (image->compression == COMPRESSION_OTHER || (image->kind != IMAGE_CUBIN && image->kind != IMAGE_PTX))
             continue;
         if (!fullest ||
             (image->kind == fullest->kind ? image->payload_size > fullest->payload_size : image->kind == IMAGE_CUBIN))
@@ -194,7 +194,7 @@ struct kernel_list {
     uint64_t bytes;
 };
 
-static bool list_kernel(void *context, enum definition definition, const char *name, struct fault *fault)
+static bool list_kernel(void *context, enum definition definition, const char *name, struct parse_error *error)
 {
     struct kernel_list *list = context;
     if (definition != DEFINES_KERNEL)
@@ -202,18 +202,18 @@ static bool list_kernel(void *context, enum definition definition, const char *n
     /* Symbols may share one long name, so a small image can hold any amount. */
     list->bytes += strlen(name) + 32;
     if (list->bytes > KERNEL_NAMES_LIMIT)
-        return fault_set(fault, FAULT_UNSUPPORTED, "its kernels' names exceed the limit of %d MiB",
-                         KERNEL_NAMES_LIMIT >> 20);
-    return strings_add(list->arena, list->names, name) || fault_no_memory(fault);
+        return parse_error_set(error, PARSE_UNSUPPORTED, "its kernels' names exceed the limit of %d MiB",
+                               KERNEL_NAMES_LIMIT >> 20);
+    return strings_add(list->arena, list->names, name) || parse_error_no_memory(error);
 }
 
 bool image_kernels(struct arena *arena, const struct source *source, struct image *image, struct strings *names,
-                   struct fault *fault)
+                   struct parse_error *error)
 {
     size_t count_before = names->count;
     struct kernel_list list = {.arena = arena, .names = names};
     struct image described = {0};
-    if (read_payload(source, image, &described, &(struct definition_visitor){list_kernel, &list}, fault)) {
+    if (read_payload(source, image, &described, &(struct definition_visitor){list_kernel, &list}, error)) {
         image->toolkit = described.toolkit;
         return true;
     }
@@ -224,13 +224,13 @@ bool image_kernels(struct arena *arena, const struct source *source, struct imag
 bool module_kernels(struct arena *arena, const struct source *source, const struct module *module,
                     struct strings *names)
 {
-    struct fault fault = {0};
+    struct parse_error error = {0};
     const struct image *fullest = module_fullest_image(module);
     if (!fullest)
         return false;
     struct image image = *fullest;
-    bool read = image_kernels(arena, source, &image, names, &fault);
-    arena->exhausted |= fault.kind == FAULT_NO_MEMORY;
+    bool read = image_kernels(arena, source, &image, names, &error);
+    arena->exhausted |= error.kind == PARSE_NO_MEMORY;
     return read;
 }
 

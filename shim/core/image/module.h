@@ -15,11 +15,11 @@ enum image_kind {
 /* The order in which the kinds are listed in messages and in JSON. */
 extern const enum image_kind image_kind_order[4];
 
-enum image_packing {
-    PACKING_NONE = 0,
-    PACKING_LZ4,
-    PACKING_ZSTD,
-    PACKING_OTHER,
+enum image_compression {
+    COMPRESSION_NONE = 0,
+    COMPRESSION_LZ4,
+    COMPRESSION_ZSTD,
+    COMPRESSION_OTHER,
 };
 
 enum presence {
@@ -40,7 +40,7 @@ struct image {
     char suffix;      /* 'a', 'f' or 0 */
     unsigned version; /* major * 100 + minor: the ISA version of PTX (808), the code version of a cubin (107) */
     unsigned toolkit; /* of a cubin, major * 10 + minor (129); 0 until module_inspect has found it */
-    enum image_packing packing;
+    enum image_compression compression;
     enum presence has_kernel;                   /* whether the kernel given to module_inspect is in this image */
     uint64_t offset, stored_size, payload_size; /* the payload's place in the source, and its size unpacked */
 };
@@ -59,11 +59,11 @@ struct module {
     /* Of a device-linked (-rdc) fatbin: the parts that the driver can link again. They hold its PTX. */
     struct module *parts;
     size_t part_count;
-    const char *damage; /* what is wrong and where, or NULL; `images` then holds those read before it */
+    const char *corruption; /* what is wrong and where, or NULL; `images` then holds those read before it */
 };
 
 /* Reads the headers of the module at `offset`, unpacking nothing. False only when memory ran out.
- * Bytes that are no image give MODULE_UNRECOGNISED and `damage`. A format newer than we know gives one IMAGE_OTHER.
+ * Bytes that are no image give MODULE_UNRECOGNISED and `corruption`. A format newer than we know gives one IMAGE_OTHER.
  * Lone PTX in a source of unknown size has SOURCE_SIZE_UNKNOWN for its sizes. */
 bool module_read(struct arena *arena, const struct source *source, uint64_t offset, struct module *module);
 
@@ -86,7 +86,7 @@ const struct image *module_fullest_image(const struct module *module);
 
 /* As module_kernels, for one image, whose `toolkit` it also fills. */
 bool image_kernels(struct arena *arena, const struct source *source, struct image *image, struct strings *names,
-                   struct fault *fault);
+                   struct parse_error *error);
 
 enum {
     IMAGE_NAME_SIZE = 32
@@ -101,8 +101,8 @@ enum definition {
     DEFINES_MANAGED_VARIABLE,
 };
 
-/* Gets each mangled name, valid during the call. Returns whether to go on, and may set `fault`. */
+/* Gets each mangled name, valid during the call. Returns whether to go on, and may set `error`. */
 struct definition_visitor {
-    bool (*visit)(void *context, enum definition definition, const char *name, struct fault *fault);
+    bool (*visit)(void *context, enum definition definition, const char *name, struct parse_error *error);
     void *context;
 };

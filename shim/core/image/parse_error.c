@@ -3,24 +3,24 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-bool fault_set(struct fault *fault, enum fault_kind kind, const char *format, ...)
+bool parse_error_set(struct parse_error *error, enum parse_error_kind kind, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    vsnprintf(fault->text, sizeof fault->text, format, args);
+    vsnprintf(error->text, sizeof error->text, format, args);
     va_end(args);
-    fault->kind = kind;
+    error->kind = kind;
     return false;
 }
 
-bool fault_no_memory(struct fault *fault)
+bool parse_error_no_memory(struct parse_error *error)
 {
-    return fault_set(fault, FAULT_NO_MEMORY, "out of memory");
+    return parse_error_set(error, PARSE_NO_MEMORY, "out of memory");
 }
 
-const char *fault_keep(struct arena *arena, const struct fault *fault)
+const char *parse_error_keep(struct arena *arena, const struct parse_error *error)
 {
-    if (fault->kind == FAULT_NO_MEMORY)
+    if (error->kind == PARSE_NO_MEMORY)
         arena->exhausted = true;
-    return fault->kind == FAULT_DAMAGE || fault->kind == FAULT_UNSUPPORTED ? arena_strdup(arena, fault->text) : NULL;
+    return error->kind == PARSE_CORRUPT || error->kind == PARSE_UNSUPPORTED ? arena_strdup(arena, error->text) : NULL;
 }

@@ -34,12 +34,12 @@ static struct lexer *lexer_new(struct source source)
 }
 
 /* Passes on whether the lexer had all the memory that it needed. */
-static bool lexer_free(struct lexer *lexer, struct fault *fault)
+static bool lexer_free(struct lexer *lexer, struct parse_error *error)
 {
     bool failed = lexer->word.failed;
     text_free(&lexer->word);
     free(lexer);
-    return failed ? fault_no_memory(fault) : true;
+    return failed ? parse_error_no_memory(error) : true;
 }
 
 static int peek_char(struct lexer *lexer)
@@ -129,26 +129,27 @@ static bool read_target(struct lexer *lexer, struct image *image)
     return true;
 }
 
-static bool describe(struct lexer *lexer, struct image *image, struct fault *fault)
+static bool describe(struct lexer *lexer, struct image *image, struct parse_error *error)
 {
 
     if (strcmp(next_word(lexer), ".version") != 0 || lexer->after_punctuation)
         return false;
     struct version version = parse_version(next_word(lexer), USUAL_DIGITS);
     if (version.count < 2)
-        return fault_set(fault, FAULT_DAMAGE, "PTX has no number after .version");
+        return parse_error_set(error, PARSE_CORRUPT, "PTX has no number after .version");
     image->version = version.parts[0] * 100 + version.parts[1];
-    return read_target(lexer, image) || fault_set(fault, FAULT_DAMAGE, "PTX has no .target sm_NN after its .version");
+    return read_target(lexer, image) ||
+           parse_error_set(error, PARSE_CORRUPT, "PTX has no .target sm_NN after its .version");
 }
 
-bool ptx_describe(const struct source *source, struct image *image, struct fault *fault)
+bool ptx_describe(const struct source *source, struct image *image, struct parse_error *error)
 {
     struct lexer *lexer = lexer_new(source_slice(source, 0, PREAMBLE_LIMIT));
     if (!lexer)
-        return fault_no_memory(fault);
+        return parse_error_no_memory(error);
     *image = (struct image){.kind = IMAGE_PTX, .stored_size = source->size, .payload_size = source->size};
-    bool described = describe(lexer, image, fault);
-    return lexer_free(lexer, fault) && described;
+    bool described = describe(lexer, image, error);
+    return lexer_free(lexer, error) && described;
 }
 
 /* Passes over a declaration's attributes, as in ".global .attribute(.managed) .align 4 .u32 name". */
@@ -162,11 +163,11 @@ static const char *variable_name(struct lexer *lexer, enum definition *definitio
     return word;
 }
 
-bool ptx_definitions(const struct source *source, const struct definition_visitor *visitor, struct fault *fault)
+bool ptx_definitions(const struct source *source, const struct definition_visitor *visitor, struct parse_error *error)
 {
     struct lexer *lexer = lexer_new(source_slice(source, 0, IMAGE_SIZE_LIMIT));
     if (!lexer)
-        return fault_no_memory(fault);
+        return parse_error_no_memory(error);
     for (const char *word; *(word = next_word(lexer));) {
         enum definition definition = DEFINES_KERNEL;
         const char *name = "";
@@ -178,8 +179,8 @@ bool ptx_definitions(const struct source *source, const struct definition_visito
             name = next_word(lexer);
         else if (strcmp(word, ".global") == 0 || strcmp(word, ".const") == 0)
             name = variable_name(lexer, &definition);
-        if (*name && !visitor->visit(visitor->context, definition, name, fault))
+        if (*name && !visitor->visit(visitor->context, definition, name, error))
             break;
     }
-    return lexer_free(lexer, fault) && fault->kind == FAULT_NONE;
+    return lexer_free(lexer, error) && error->kind == PARSE_OK;
 }

@@ -3,7 +3,7 @@
 
 #include "image/module.h"
 
-/* Describes the PTX that starts the source. If the source is not PTX, returns false and leaves `fault` alone. */
-bool ptx_describe(const struct source *source, struct image *image, struct fault *fault);
+/* Describes the PTX that starts the source. If the source is not PTX, returns false and leaves `error` alone. */
+bool ptx_describe(const struct source *source, struct image *image, struct parse_error *error);
 
-bool ptx_definitions(const struct source *source, const struct definition_visitor *visitor, struct fault *fault);
+bool ptx_definitions(const struct source *source, const struct definition_visitor *visitor, struct parse_error *error);

@@ -31,18 +31,18 @@ struct library {
     enum library_state state; /* of the library as a whole, on this GPU */
 
     /* The premises of advice, which library_identify gathers. */
-    const char *environment; /* the prefix of the conda environment that owns it */
-    const char *python;      /* the interpreter of the environment that pip or uv installed it into */
-    const char *target;      /* the folder, if it was installed with --target */
-    const char *source;      /* the folder or URL that it was built from */
-    const char *leftovers;   /* setuptools' build folder in `source` */
-    const char *cmake_build; /* the CMake build folder that it lies in */
-    const char *pinned_in;   /* a build file that names architectures itself, and so may overrule a setting */
-    const char *other_copy;  /* the folder of another installed copy of the package */
-    const char *torch;       /* the version of the PyTorch that it belongs with: "2.5.1+cu118" */
-    unsigned cuda;           /* the CUDA release of that PyTorch or of its conda environment, major * 10 + minor */
-    bool built_locally;      /* the package was compiled at install time, not by its publisher */
-    bool from_index;         /* and from a source archive that the installer can fetch again */
+    const char *environment;      /* the prefix of the conda environment that owns it */
+    const char *python;           /* the interpreter of the environment that pip or uv installed it into */
+    const char *target;           /* the folder, if it was installed with --target */
+    const char *source;           /* the folder or URL that it was built from */
+    const char *setuptools_build; /* setuptools' build folder in `source` */
+    const char *cmake_build;      /* the CMake build folder that it lies in */
+    const char *pinned_in;        /* a build file that names architectures itself, and so may overrule a setting */
+    const char *other_copy;       /* the folder of another installed copy of the package */
+    const char *torch;            /* the version of the PyTorch that it belongs with: "2.5.1+cu118" */
+    unsigned cuda;                /* the CUDA release of that PyTorch or of its conda environment, major * 10 + minor */
+    bool built_locally;           /* the package was compiled at install time, not by its publisher */
+    bool from_index;              /* and from a source archive that the installer can fetch again */
     bool editable;
     bool with_torchvision, with_torchaudio; /* installed beside that PyTorch, and tied to its release */
     bool unclaimed;                         /* the package records were searched, and none lists it */

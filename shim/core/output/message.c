@@ -36,7 +36,7 @@ static void add_library(struct text *out, struct subject subject)
     text_add(out, finding->library.path);
     struct text owner = {0};
     if (finding->library.package || finding->origin == ORIGIN_LIBRARY)
-        wording_owner(&owner, &finding->library);
+        phrase_owner(&owner, &finding->library);
     if (owner.length && !owner.failed)
         text_addf(out, " (%s)", text_str(&owner));
     text_free(&owner);
@@ -143,7 +143,7 @@ static void add_has(struct text *out, struct subject subject)
         text_add(out, "unknown (its images could not be read)");
         return;
     }
-    wording_images(out, module);
+    phrase_images(out, module);
     text_add(out,
              subject.finding->module_is_typical ? " (typical of the library; the module itself was not seen)" : "");
 }
@@ -244,7 +244,7 @@ static void add_step(struct text *out, const char *step, size_t limit)
 static void add_body(struct text *out, struct subject subject, struct layout layout)
 {
     struct text value = {0};
-    wording_headline(&value, subject.finding);
+    phrase_headline(&value, subject.finding);
     add_value(out, text_str(&value), layout.line_limit);
     text_add(out, "\n");
     for (size_t i = 0; i < COUNT_OF(lines); i++) {

@@ -33,7 +33,7 @@ static const struct image *next_image(const struct module *module, enum image_ki
     return next;
 }
 
-void wording_images(struct text *out, const struct module *module)
+void phrase_images(struct text *out, const struct module *module)
 {
     enum {
         MOST_LISTED = 48 /* of one kind; only a damaged file has more */
@@ -55,7 +55,7 @@ void wording_images(struct text *out, const struct module *module)
             text_addf(out, " %s", image_name(image, name));
         text_add(out, image ? " ..." : "");
     }
-    bool readable = !module->damage && module->format != MODULE_UNRECOGNISED;
+    bool readable = !module->corruption && module->format != MODULE_UNRECOGNISED;
     if (out->length == start)
         text_add(out, readable ? "no images" : "nothing readable");
     else if (!readable)
@@ -64,7 +64,7 @@ void wording_images(struct text *out, const struct module *module)
         text_add(out, "; no PTX");
 }
 
-void wording_owner(struct text *out, const struct library *library)
+void phrase_owner(struct text *out, const struct library *library)
 {
     static const char *const installers[] = {
         [INSTALLER_NONE] = "",         [INSTALLER_PIP] = ", pip",   [INSTALLER_UV] = ", uv",
@@ -77,10 +77,11 @@ void wording_owner(struct text *out, const struct library *library)
     else if (library->source || library->cmake_build)
         text_add(out, "your own build");
     else if (library->unclaimed)
-        text_add(out, library_dispatches(library->path) ? "in no package" : "in no package; probably your own build");
+        text_add(out,
+                 library_is_multi_arch(library->path) ? "in no package" : "in no package; probably your own build");
 }
 
-static const char *trouble_of(const struct finding *finding)
+static const char *headline_start(const struct finding *finding)
 {
     switch (finding->cause) {
     case CAUSE_BAD_IMAGE:
@@ -112,10 +113,10 @@ static void add_subject(struct text *out, const struct finding *finding)
     arena_free(&arena);
 }
 
-void wording_headline(struct text *out, const struct finding *finding)
+void phrase_headline(struct text *out, const struct finding *finding)
 {
     const char *path = finding->library.path;
-    text_add(out, trouble_of(finding));
+    text_add(out, headline_start(finding));
     if (finding->target.sm)
         text_addf(out, " for sm_%u", finding->target.sm);
     else
@@ -128,7 +129,7 @@ void wording_headline(struct text *out, const struct finding *finding)
     text_add(out, finding->suspected ? " (suspected)" : "");
 }
 
-static bool is_listed(const struct passed_over *list, size_t count, const struct image *image)
+static bool is_listed(const struct rejected_image *list, size_t count, const struct image *image)
 {
     for (size_t i = 0; i < count; i++) {
         const struct image *other = &list[i].image;
@@ -138,11 +139,11 @@ static bool is_listed(const struct passed_over *list, size_t count, const struct
     return false;
 }
 
-struct passed_over *images_passed_over(struct arena *arena, const struct finding *finding, size_t *count)
+struct rejected_image *rejected_images(struct arena *arena, const struct finding *finding, size_t *count)
 {
     const struct module *module = &finding->module;
     struct verdict verdict = judge_module(module, &finding->target);
-    struct passed_over *list = NULL;
+    struct rejected_image *list = NULL;
     *count = 0;
     for (size_t part = 0; part <= module->part_count; part++) {
         const struct module *holder = part ? &module->parts[part - 1] : module;
@@ -150,11 +151,12 @@ struct passed_over *images_passed_over(struct arena *arena, const struct finding
             const struct image *image = &holder->images[i];
             if (part && image != verdict.image && is_listed(list, *count, image))
                 continue;
-            struct passed_over *longer = arena_grow(arena, list, *count, sizeof *list);
+            struct rejected_image *longer = arena_grow(arena, list, *count, sizeof *list);
             if (!longer)
                 return list;
             list = longer;
-            list[(*count)++] = (struct passed_over){*image, image_fate(image, &finding->target, &verdict)};
+            list[(*count)++] =
+                (struct rejected_image){*image, image_rejection_reason(image, &finding->target, &verdict)};
         }
     }
     return list;

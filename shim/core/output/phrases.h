@@ -5,18 +5,18 @@
 #include "model/finding.h"
 
 /* "machine code for sm_80 sm_90; PTX for compute_90", the parts of a device-linked module included. */
-void wording_images(struct text *out, const struct module *module);
+void phrase_images(struct text *out, const struct module *module);
 
 /* "libtorch 2.10.0, conda" or "your own build"; nothing if the owner is not known. */
-void wording_owner(struct text *out, const struct library *library);
+void phrase_owner(struct text *out, const struct library *library);
 
 /* "no kernel image for sm_87 in libtorch_cuda.so, kernel NAME", or what is true instead. */
-void wording_headline(struct text *out, const struct finding *finding);
+void phrase_headline(struct text *out, const struct finding *finding);
 
-struct passed_over {
+struct rejected_image {
     struct image image; /* first, so that it can stand for the image */
     const char *why;
 };
 
 /* One for each image of the finding's module, and for each different one in its parts. */
-struct passed_over *images_passed_over(struct arena *arena, const struct finding *finding, size_t *count);
+struct rejected_image *rejected_images(struct arena *arena, const struct finding *finding, size_t *count);

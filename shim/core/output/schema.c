@@ -17,8 +17,8 @@ NAMES(installer_name, [INSTALLER_PIP] = "pip", [INSTALLER_UV] = "uv", [INSTALLER
              [INSTALLER_DPKG] = "dpkg")
 static NAMES(name_origin, [ORIGIN_LIBRARY] = "library", [ORIGIN_FILE] = "file", [ORIGIN_RUN_TIME] = "run-time")
 static NAMES(name_kind, [IMAGE_CUBIN] = "cubin", [IMAGE_PTX] = "ptx", [IMAGE_LTO] = "lto", [IMAGE_OTHER] = "other")
-static NAMES(name_packing, [PACKING_NONE] = "none", [PACKING_LZ4] = "lz4", [PACKING_ZSTD] = "zstd",
-             [PACKING_OTHER] = "other")
+static NAMES(name_compression, [COMPRESSION_NONE] = "none", [COMPRESSION_LZ4] = "lz4", [COMPRESSION_ZSTD] = "zstd",
+             [COMPRESSION_OTHER] = "other")
 static NAMES(name_presence, [PRESENCE_YES] = "yes", [PRESENCE_NO] = "no")
 static NAMES(name_format, [MODULE_FATBIN] = "fatbin", [MODULE_CUBIN] = "cubin", [MODULE_PTX] = "ptx",
              [MODULE_UNRECOGNISED] = "unrecognised")
@@ -63,16 +63,16 @@ static json_t *derive_images(const void *record)
     return names;
 }
 
-static json_t *derive_passed_over(const void *record)
+static json_t *derive_rejected_images(const void *record)
 {
     static const struct field fields[] = {
         {"image", FIELD_DERIVED, .derive = derive_image_name},
-        {"why", FIELD_STRING, .offset = offsetof(struct passed_over, why)},
+        {"why", FIELD_STRING, .offset = offsetof(struct rejected_image, why)},
         {0},
     };
     struct arena arena = {0};
     size_t count;
-    const struct passed_over *images = images_passed_over(&arena, record, &count);
+    const struct rejected_image *images = rejected_images(&arena, record, &count);
     json_t *array = arena.exhausted ? NULL : json_array();
     for (size_t i = 0; array && i < count; i++)
         array = json_with_item(array, json_of_record(fields, &images[i]));
@@ -96,7 +96,7 @@ static const struct field image_fields[] = {
     {"suffix", FIELD_LETTER, AT(suffix)},
     {"version", FIELD_VERSION, AT(version)},
     {"toolkit", FIELD_TENTHS, AT(toolkit)},
-    {"packing", ENUM(packing, name_packing, PACKING_OTHER)},
+    {"packing", ENUM(compression, name_compression, COMPRESSION_OTHER)},
     {"has_kernel", ENUM(has_kernel, name_presence, PRESENCE_UNKNOWN)},
     {"stored_size", FIELD_SIZE, AT(stored_size)},
     {"size", FIELD_SIZE, AT(payload_size)},
@@ -107,13 +107,13 @@ static const struct field image_fields[] = {
 #define RECORD struct module
 static const struct field part_fields[] = {
     {"format", ENUM(format, name_format, MODULE_UNRECOGNISED)},
-    {"damage", FIELD_STRING, AT(damage)},
+    {"damage", FIELD_STRING, AT(corruption)},
     {"images", LIST(images, image_count, image_fields)},
     {0},
 };
 static const struct field module_fields[] = {
     {"format", ENUM(format, name_format, MODULE_UNRECOGNISED)},
-    {"damage", FIELD_STRING, AT(damage)},
+    {"damage", FIELD_STRING, AT(corruption)},
     {"images", LIST(images, image_count, image_fields)},
     {"parts", LIST(parts, part_count, part_fields)},
     {0},
@@ -153,7 +153,7 @@ static const struct field library_fields[] = {
     {"interpreter", FIELD_STRING, AT(python)},
     {"target_folder", FIELD_STRING, AT(target)},
     {"source", FIELD_STRING, AT(source)},
-    {"setuptools_build", FIELD_STRING, AT(leftovers)},
+    {"setuptools_build", FIELD_STRING, AT(setuptools_build)},
     {"cmake_build", FIELD_STRING, AT(cmake_build)},
     {"pinned_in", FIELD_STRING, AT(pinned_in)},
     {"other_copy", FIELD_STRING, AT(other_copy)},
@@ -217,7 +217,7 @@ const struct field finding_fields[] = {
     {"candidates", FIELD_STRINGS, AT(candidates)},
     {"device", OBJECT(device, device_fields), .required = true},
     {"images", FIELD_DERIVED, .derive = derive_images},
-    {"passed_over", FIELD_DERIVED, .derive = derive_passed_over},
+    {"passed_over", FIELD_DERIVED, .derive = derive_rejected_images},
     {"target", OBJECT(target, target_fields), .required = true},
     {"module", OBJECT(module, module_fields), .required = true},
     {"module_is_typical", FIELD_BOOL, AT(module_is_typical)},

@@ -39,13 +39,13 @@ void put_likely_records_first(struct strings *records, const char *file)
 
 typedef enum presence record_search(const struct source *record, const char *file);
 
-static const char *record_listing(struct arena *arena, const char *folder, struct strings records, const char *file,
+static const char *record_listing(struct arena *arena, const char *directory, struct strings records, const char *file,
                                   record_search *lists)
 {
     put_likely_records_first(&records, file_name_of(file));
     for (size_t i = 0; i < records.count; i++) {
         struct source record;
-        if (!source_open(path_in(arena, folder, records.items[i]), &record))
+        if (!source_open(path_in(arena, directory, records.items[i]), &record))
             continue;
         enum presence presence = lists(&record, file);
         source_close(&record);
@@ -86,12 +86,12 @@ bool owner_find_conda(struct arena *arena, const char *path, struct library *lib
         prefix = parent_of(arena, prefix);
     if (!prefix)
         return false;
-    const char *folder = path_in(arena, prefix, "conda-meta");
-    struct strings records = folder_list(arena, folder, "", ".json");
+    const char *directory = path_in(arena, prefix, "conda-meta");
+    struct strings records = directory_list(arena, directory, "", ".json");
 
     /* The record is named NAME-VERSION-BUILD.json, and only the name may hold a dash. */
     char *name =
-        arena_strdup(arena, record_listing(arena, folder, records, path + strlen(prefix) + 1, conda_record_lists));
+        arena_strdup(arena, record_listing(arena, directory, records, path + strlen(prefix) + 1, conda_record_lists));
     char *build = name ? strrchr(name, '-') : NULL;
     if (!build)
         return false;
@@ -109,10 +109,10 @@ bool owner_find_conda(struct arena *arena, const char *path, struct library *lib
     return true;
 }
 
-bool owner_find_dpkg(struct arena *arena, const char *folder, const char *path, struct library *library)
+bool owner_find_dpkg(struct arena *arena, const char *directory, const char *path, struct library *library)
 {
-    const char *lists = path_in(arena, folder, "info");
-    struct strings records = folder_list(arena, lists, "", ".list");
+    const char *lists = path_in(arena, directory, "info");
+    struct strings records = directory_list(arena, lists, "", ".list");
     const char *record = record_listing(arena, lists, records, path, dpkg_record_lists);
     /* Where /lib is a link to /usr/lib, a package may still list the old name. */
     if (!record && (starts_with(path, "/usr/lib") || starts_with(path, "/usr/bin/")))
@@ -123,7 +123,7 @@ bool owner_find_dpkg(struct arena *arena, const char *folder, const char *path, 
     library->package = arena_strndup(arena, record, length);
     library->installer = INSTALLER_DPKG;
     struct source status;
-    if (library->package && source_open(path_in(arena, folder, "status"), &status)) {
+    if (library->package && source_open(path_in(arena, directory, "status"), &status)) {
         library->version = dpkg_status_version(arena, &status, library->package);
         source_close(&status);
     }

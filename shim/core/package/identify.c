@@ -38,7 +38,7 @@ static bool find_package(struct arena *arena, const char *path, struct library *
 }
 
 /* A link that no package lists may lead to a file that one does. */
-static bool find_package_behind_link(struct arena *arena, struct library *library)
+static bool find_package_of_link_target(struct arena *arena, struct library *library)
 {
     const char *real = real_path(arena, library->path);
     return real && !same_string(real, library->path) && find_package(arena, real, library);
@@ -46,7 +46,7 @@ static bool find_package_behind_link(struct arena *arena, struct library *librar
 
 static void find_owner(struct arena *arena, struct library *library)
 {
-    if (!find_package(arena, library->path, library) && !find_package_behind_link(arena, library)) {
+    if (!find_package(arena, library->path, library) && !find_package_of_link_target(arena, library)) {
         /* A CMake build inside an editable project's folder is not what pip would rebuild. */
         bool built = owner_find_build(arena, library);
         if (library->cmake_build || !owner_find_editable(arena, library->path, library))
@@ -70,7 +70,7 @@ void library_identify(struct arena *arena, struct library *library)
     find_owner(&scratch, &found);
 
     const char **strings[] = {&found.build_id,    &found.package,   &found.version,    &found.environment,
-                              &found.python,      &found.target,    &found.source,     &found.leftovers,
+                              &found.python,      &found.target,    &found.source,     &found.setuptools_build,
                               &found.cmake_build, &found.pinned_in, &found.other_copy, &found.torch};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         *strings[i] = arena_strdup(arena, *strings[i]);

@@ -14,9 +14,9 @@ void owner_find_interpreter(struct arena *arena, struct library *library); /* fo
 void owner_find_other_copy(struct arena *arena, struct library *library);
 void owner_find_torch(struct arena *arena, struct library *library);
 
-/* owner_system.c: conda, and dpkg with its database in `folder`. */
+/* owner_system.c: conda, and dpkg with its database in `directory`. */
 bool owner_find_conda(struct arena *arena, const char *path, struct library *library);
-bool owner_find_dpkg(struct arena *arena, const char *folder, const char *path, struct library *library);
+bool owner_find_dpkg(struct arena *arena, const char *directory, const char *path, struct library *library);
 
 /* Reorders the names of package records so that those which resemble the file come first. */
 void put_likely_records_first(struct strings *records, const char *file);

@@ -13,9 +13,10 @@ static const char *cache_value(struct arena *arena, const char *cache, const cha
     return line ? arena_strndup(arena, line + strlen(line_start), strcspn(line + strlen(line_start), "\r\n")) : NULL;
 }
 
-static bool find_cmake_build(struct arena *arena, const char *folder, struct library *library)
+static bool find_cmake_build(struct arena *arena, const char *directory, struct library *library)
 {
-    const char *cache = read_small_file(arena, path_in(arena, folder, "CMakeCache.txt"), 4 * SMALL_RECORD_LIMIT, NULL);
+    const char *cache =
+        read_small_file(arena, path_in(arena, directory, "CMakeCache.txt"), 4 * SMALL_RECORD_LIMIT, NULL);
     /* A build folder that was copied or moved cannot be configured again. */
     if (!cache || !strstr(cache, "\nCMAKE_CUDA_COMPILER:") ||
         !path_exists(cache_value(arena, cache, "\nCMAKE_CACHEFILE_DIR:INTERNAL=")))
@@ -23,7 +24,7 @@ static bool find_cmake_build(struct arena *arena, const char *folder, struct lib
     const char *source = cache_value(arena, cache, "\nCMAKE_HOME_DIRECTORY:INTERNAL=");
     if (!path_exists(source))
         return false;
-    library->cmake_build = folder;
+    library->cmake_build = directory;
     library->source = source;
     return true;
 }
@@ -31,14 +32,14 @@ static bool find_cmake_build(struct arena *arena, const char *folder, struct lib
 bool owner_find_build(struct arena *arena, struct library *library)
 {
     bool for_python = library->links_libtorch || strstr(library->path, ".cpython-") || strstr(library->path, ".abi3.");
-    const char *folder = parent_of(arena, library->path);
-    for (size_t depth = 0; folder && depth < DEEPEST_IN_BUILD; depth++, folder = parent_of(arena, folder)) {
-        if (ends_with(folder, "-packages"))
+    const char *directory = parent_of(arena, library->path);
+    for (size_t depth = 0; directory && depth < DEEPEST_IN_BUILD; depth++, directory = parent_of(arena, directory)) {
+        if (ends_with(directory, "-packages"))
             break;
-        if (find_cmake_build(arena, folder, library))
+        if (find_cmake_build(arena, directory, library))
             return true;
-        if (for_python && path_exists(path_in(arena, folder, "setup.py"))) {
-            library->source = folder;
+        if (for_python && path_exists(path_in(arena, directory, "setup.py"))) {
+            library->source = directory;
             return true;
         }
     }
@@ -73,6 +74,6 @@ void owner_inspect_source(struct arena *arena, struct library *library)
     /* The advice is to delete this folder, so it must be one that setuptools made. */
     const char *build = path_in(arena, library->source, "build");
     if (!library->cmake_build &&
-        (folder_list(arena, build, "temp.linux-", "").count || folder_list(arena, build, "lib.linux-", "").count))
-        library->leftovers = build;
+        (directory_list(arena, build, "temp.linux-", "").count || directory_list(arena, build, "lib.linux-", "").count))
+        library->setuptools_build = build;
 }

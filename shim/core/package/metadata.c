@@ -126,16 +126,16 @@ static bool holds_credentials(const char *url)
 static const char *source_of(struct arena *arena, const json_t *root)
 {
     const char *url = json_string_value(json_object_get(root, "url"));
-    const char *folder = json_string_value(json_object_get(root, "subdirectory"));
+    const char *directory = json_string_value(json_object_get(root, "subdirectory"));
     const json_t *vcs = json_object_get(root, "vcs_info");
     const char *system = json_string_value(json_object_get(vcs, "vcs"));
     const char *commit = json_string_value(json_object_get(vcs, "commit_id"));
     if (!url || !strstr(url, "://") || ends_with(url, ".whl") || holds_credentials(url) || strchr(url, '?'))
         return NULL;
-    if (!vcs && !folder && starts_with(url, "file:///"))
+    if (!vcs && !directory && starts_with(url, "file:///"))
         return path_of_file_url(arena, url);
     return arena_printf(arena, "%s%s%s%s%s%s%s", system ? system : "", system ? "+" : "", url, commit ? "@" : "",
-                        commit ? commit : "", folder ? "#subdirectory=" : "", folder ? folder : "");
+                        commit ? commit : "", directory ? "#subdirectory=" : "", directory ? directory : "");
 }
 
 bool direct_url_read(struct arena *arena, const char *json, size_t length, struct direct_url *url)

@@ -14,14 +14,14 @@
 
 static const char dist_info[] = ".dist-info";
 
-static bool is_site(const char *folder)
+static bool is_site(const char *directory)
 {
-    return ends_with(folder, "/site-packages") || ends_with(folder, "/dist-packages");
+    return ends_with(directory, "/site-packages") || ends_with(directory, "/dist-packages");
 }
 
-static const char *read_in(struct arena *arena, const char *folder, const char *name)
+static const char *read_in(struct arena *arena, const char *directory, const char *name)
 {
-    return read_small_file(arena, path_in(arena, folder, name), SMALL_RECORD_LIMIT, NULL);
+    return read_small_file(arena, path_in(arena, directory, name), SMALL_RECORD_LIMIT, NULL);
 }
 
 /* As it was started, since resolving the link would lead out of a virtual environment. */
@@ -97,7 +97,7 @@ static const char *record_listing(struct arena *arena, const char *site, const c
 {
     struct stat status;
     const char *file = path + strlen(site) + 1, *overwritten = NULL;
-    struct strings records = folder_list(arena, site, "", dist_info);
+    struct strings records = directory_list(arena, site, "", dist_info);
     put_likely_records_first(&records, file);
     for (size_t i = 0; i < records.count; i++) {
         struct source record;
@@ -117,10 +117,10 @@ static const char *record_listing(struct arena *arena, const char *site, const c
 
 static const char *site_holding(struct arena *arena, const char *path)
 {
-    const char *folder = parent_of(arena, path);
-    while (folder && !is_site(folder))
-        folder = parent_of(arena, folder);
-    return folder;
+    const char *directory = parent_of(arena, path);
+    while (directory && !is_site(directory))
+        directory = parent_of(arena, directory);
+    return directory;
 }
 
 /* `setup.py install` leaves a folder named after the package, and no record. */
@@ -150,9 +150,9 @@ bool owner_find_wheel(struct arena *arena, const char *path, struct library *lib
     return false;
 }
 
-static void add_site(struct arena *arena, struct strings *sites, const char *folder)
+static void add_site(struct arena *arena, struct strings *sites, const char *directory)
 {
-    const char *inside = path_exists(folder) ? clean_path(arena, path_in(arena, folder, "x")) : NULL;
+    const char *inside = path_exists(directory) ? clean_path(arena, path_in(arena, directory, "x")) : NULL;
     const char *site = parent_of(arena, inside);
     if (site && !strings_contain(sites, site))
         strings_add(arena, sites, site);
@@ -161,7 +161,7 @@ static void add_site(struct arena *arena, struct strings *sites, const char *fol
 static void add_sites_under(struct arena *arena, struct strings *sites, const char *prefix)
 {
     const char *lib = path_in(arena, prefix, "lib");
-    struct strings pythons = folder_list(arena, lib, "python3", "");
+    struct strings pythons = directory_list(arena, lib, "python3", "");
     for (size_t i = 0; i < pythons.count; i++) {
         add_site(arena, sites, path_in(arena, path_in(arena, lib, pythons.items[i]), "site-packages"));
         add_site(arena, sites, path_in(arena, path_in(arena, lib, pythons.items[i]), "dist-packages"));
@@ -186,8 +186,8 @@ static struct strings sites_in_reach(struct arena *arena)
 {
     struct strings sites = {0}, prefixes = {0};
     char *path_list = arena_strdup(arena, getenv("PYTHONPATH"));
-    for (const char *folder; (folder = strsep(&path_list, ":"));)
-        add_site(arena, &sites, *folder ? folder : NULL);
+    for (const char *directory; (directory = strsep(&path_list, ":"));)
+        add_site(arena, &sites, *directory ? directory : NULL);
 
     const char *own = parent_of(arena, parent_of(arena, running_program(arena)));
     const char *beneath = prefix_beneath(arena, own);
@@ -212,9 +212,9 @@ static size_t editable_depth(struct arena *arena, const char *info, const char *
     if (!json || !strstr(json, "editable") || !direct_url_read(arena, json, strlen(json), &url) || !url.editable ||
         !url.source)
         return 0;
-    const char *folder = clean_path(arena, path_in(arena, url.source, "x"));
-    size_t length = folder ? strlen(folder) - 1 : 0;
-    return length && strncmp(path, folder, length) == 0 ? length : 0;
+    const char *directory = clean_path(arena, path_in(arena, url.source, "x"));
+    size_t length = directory ? strlen(directory) - 1 : 0;
+    return length && strncmp(path, directory, length) == 0 ? length : 0;
 }
 
 bool owner_find_editable(struct arena *arena, const char *path, struct library *library)
@@ -223,7 +223,7 @@ bool owner_find_editable(struct arena *arena, const char *path, struct library *
     const char *best_site = NULL, *best_record = NULL;
     size_t deepest = 0;
     for (size_t i = 0; i < sites.count; i++) {
-        struct strings records = folder_list(arena, sites.items[i], "", dist_info);
+        struct strings records = directory_list(arena, sites.items[i], "", dist_info);
         for (size_t j = 0; j < records.count; j++) {
             size_t depth = editable_depth(arena, path_in(arena, sites.items[i], records.items[j]), path);
             if (depth > deepest) {
@@ -250,7 +250,7 @@ void owner_find_other_copy(struct arena *arena, struct library *library)
         return;
     struct strings sites = sites_in_reach(arena);
     for (size_t i = 0; i < sites.count && !library->other_copy; i++)
-        if (!same_string(sites.items[i], own) && folder_list(arena, sites.items[i], prefix, dist_info).count)
+        if (!same_string(sites.items[i], own) && directory_list(arena, sites.items[i], prefix, dist_info).count)
             library->other_copy = sites.items[i];
 }
 
@@ -261,8 +261,8 @@ static bool read_torch_version(struct arena *arena, const char *site, struct lib
         return false;
     library->torch = python_assignment(arena, source, "__version__");
     library->cuda = cuda_of_version(python_assignment(arena, source, "cuda"));
-    library->with_torchvision = folder_list(arena, site, "torchvision-", dist_info).count;
-    library->with_torchaudio = folder_list(arena, site, "torchaudio-", dist_info).count;
+    library->with_torchvision = directory_list(arena, site, "torchvision-", dist_info).count;
+    library->with_torchaudio = directory_list(arena, site, "torchaudio-", dist_info).count;
     if (!library->python)
         library->python = python_of(arena, site);
     return true;

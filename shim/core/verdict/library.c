@@ -17,22 +17,22 @@ enum outcome {
     OUTCOME_NONE = 0, /* it has nothing that the driver loads: no image, or LTO-IR alone */
     OUTCOME_NATIVE = 1,
     OUTCOME_JIT = 2,
-    OUTCOME_LACKING = 4,
+    OUTCOME_MISSING = 4,
     OUTCOME_UNKNOWN = 8,
     OUTCOME_ANY = 15,
 };
 
-struct standing {
+struct module_result {
     unsigned char outcome, span;
 };
 
-struct trial {
+struct library_evaluation {
     struct arena *arena;
     const struct source *source;
     struct inventory *inventory;
     const struct target *target;
-    struct standing *standings; /* one for each item */
-    unsigned span;              /* only modules that span at least this many major architectures count */
+    struct module_result *results; /* one for each item */
+    unsigned span;                 /* only modules that span at least this many major architectures count */
     bool out_of_memory;
 };
 
@@ -53,7 +53,7 @@ static enum outcome outcome_of(const struct module *module, const struct target 
     struct verdict verdict = judge_module(module, target);
     if (verdict.cause == CAUSE_NONE)
         return verdict.image && verdict.image->kind == IMAGE_PTX ? OUTCOME_JIT : OUTCOME_NATIVE;
-    return verdict.cause == CAUSE_UNKNOWN || verdict.cause == CAUSE_BAD_IMAGE ? OUTCOME_UNKNOWN : OUTCOME_LACKING;
+    return verdict.cause == CAUSE_UNKNOWN || verdict.cause == CAUSE_BAD_IMAGE ? OUTCOME_UNKNOWN : OUTCOME_MISSING;
 }
 
 static unsigned span_of(const struct module *module)
@@ -65,41 +65,41 @@ static unsigned span_of(const struct module *module)
     return (unsigned)__builtin_popcountll(majors);
 }
 
-static bool open_trial(struct trial *trial)
+static bool start_evaluation(struct library_evaluation *evaluation)
 {
-    const struct inventory *inventory = trial->inventory;
-    trial->standings = arena_alloc(trial->arena, inventory->count, sizeof *trial->standings);
-    for (size_t i = 0; trial->standings && i < inventory->count; i++) {
+    const struct inventory *inventory = evaluation->inventory;
+    evaluation->results = arena_alloc(evaluation->arena, inventory->count, sizeof *evaluation->results);
+    for (size_t i = 0; evaluation->results && i < inventory->count; i++) {
         const struct module *module = &inventory->items[i].module;
-        trial->standings[i] = (struct standing){outcome_of(module, trial->target), span_of(module)};
+        evaluation->results[i] = (struct module_result){outcome_of(module, evaluation->target), span_of(module)};
     }
-    return trial->standings != NULL;
+    return evaluation->results != NULL;
 }
 
-static bool counts(const struct trial *trial, size_t index, unsigned outcomes)
+static bool is_selected(const struct library_evaluation *evaluation, size_t index, unsigned outcomes)
 {
-    return trial->standings[index].outcome & outcomes && trial->standings[index].span >= trial->span &&
-           trial->inventory->items[index].has_kernels != PRESENCE_NO;
+    return evaluation->results[index].outcome & outcomes && evaluation->results[index].span >= evaluation->span &&
+           evaluation->inventory->items[index].has_kernels != PRESENCE_NO;
 }
 
-static void open_item(struct trial *trial, struct inventory_item *item)
+static void open_item(struct library_evaluation *evaluation, struct inventory_item *item)
 {
-    if (trial->source && !trial->out_of_memory)
-        trial->out_of_memory = !inventory_open(trial->arena, trial->source, trial->inventory, item);
+    if (evaluation->source && !evaluation->out_of_memory)
+        evaluation->out_of_memory = !inventory_open(evaluation->arena, evaluation->source, evaluation->inventory, item);
 }
 
 /* A module with one of these outcomes that holds kernels, or may; NULL if there is none. */
-static const struct inventory_item *find_witness(struct trial *trial, unsigned outcomes)
+static const struct inventory_item *find_example(struct library_evaluation *evaluation, unsigned outcomes)
 {
-    struct inventory_item *items = trial->inventory->items;
-    for (size_t i = 0; i < trial->inventory->count; i++)
-        if (counts(trial, i, outcomes) &&
+    struct inventory_item *items = evaluation->inventory->items;
+    for (size_t i = 0; i < evaluation->inventory->count; i++)
+        if (is_selected(evaluation, i, outcomes) &&
             (items[i].has_kernels == PRESENCE_YES || inventory_cost(&items[i]) > LARGEST_WITHOUT_KERNELS))
             return &items[i];
-    for (size_t i = 0; i < trial->inventory->count; i++) {
-        if (!counts(trial, i, outcomes))
+    for (size_t i = 0; i < evaluation->inventory->count; i++) {
+        if (!is_selected(evaluation, i, outcomes))
             continue;
-        open_item(trial, &items[i]);
+        open_item(evaluation, &items[i]);
         if (items[i].has_kernels != PRESENCE_NO)
             return &items[i];
     }
@@ -107,13 +107,13 @@ static const struct inventory_item *find_witness(struct trial *trial, unsigned o
 }
 
 /* Narrows the trial to the baseline: the modules with kernels that span the most major architectures. */
-static void keep_to_baseline(struct trial *trial)
+static void narrow_to_baseline(struct library_evaluation *evaluation)
 {
-    for (size_t i = 0; i < trial->inventory->count; i++)
-        if (trial->standings[i].span > trial->span)
-            trial->span = trial->standings[i].span;
-    while (trial->span && !find_witness(trial, OUTCOME_ANY))
-        trial->span--;
+    for (size_t i = 0; i < evaluation->inventory->count; i++)
+        if (evaluation->results[i].span > evaluation->span)
+            evaluation->span = evaluation->results[i].span;
+    while (evaluation->span && !find_example(evaluation, OUTCOME_ANY))
+        evaluation->span--;
 }
 
 static bool only_specific(const struct module *module)
@@ -124,77 +124,80 @@ static bool only_specific(const struct module *module)
     return true;
 }
 
-static void open_lacking(struct trial *trial, uint64_t *budget)
+static void open_missing(struct library_evaluation *evaluation, uint64_t *budget)
 {
-    struct inventory_item *items = trial->inventory->items;
+    struct inventory_item *items = evaluation->inventory->items;
     uint64_t left = *budget;
-    for (size_t i = 0; i < trial->inventory->count; i++)
-        if (counts(trial, i, OUTCOME_LACKING) && __builtin_sub_overflow(left, inventory_cost(&items[i]), &left))
+    for (size_t i = 0; i < evaluation->inventory->count; i++)
+        if (is_selected(evaluation, i, OUTCOME_MISSING) &&
+            __builtin_sub_overflow(left, inventory_cost(&items[i]), &left))
             return;
     *budget = left;
-    for (size_t i = 0; i < trial->inventory->count; i++)
-        if (counts(trial, i, OUTCOME_LACKING))
-            open_item(trial, &items[i]);
+    for (size_t i = 0; i < evaluation->inventory->count; i++)
+        if (is_selected(evaluation, i, OUTCOME_MISSING))
+            open_item(evaluation, &items[i]);
 }
 
-static void list_lacking(struct trial *trial, struct library_verdict *verdict)
+static void list_missing(struct library_evaluation *evaluation, struct library_verdict *verdict)
 {
-    const struct inventory_item *items = trial->inventory->items;
+    const struct inventory_item *items = evaluation->inventory->items;
     size_t name_count = 0;
-    verdict->lacking_complete = verdict->lacking_only_specific = true;
-    for (size_t i = 0; i < trial->inventory->count; i++) {
-        verdict->modules_other += counts(trial, i, OUTCOME_ANY & ~OUTCOME_LACKING);
-        if (!counts(trial, i, OUTCOME_LACKING))
+    verdict->missing_complete = verdict->missing_only_specific = true;
+    for (size_t i = 0; i < evaluation->inventory->count; i++) {
+        verdict->modules_other += is_selected(evaluation, i, OUTCOME_ANY & ~OUTCOME_MISSING);
+        if (!is_selected(evaluation, i, OUTCOME_MISSING))
             continue;
-        verdict->modules_lacking++;
-        verdict->lacking_complete &= items[i].has_kernels == PRESENCE_YES;
-        verdict->lacking_only_specific &= only_specific(&items[i].module);
+        verdict->modules_missing++;
+        verdict->missing_complete &= items[i].has_kernels == PRESENCE_YES;
+        verdict->missing_only_specific &= only_specific(&items[i].module);
         name_count += items[i].kernels.count;
     }
-    if (!verdict->lacking_complete || name_count == 0)
+    if (!verdict->missing_complete || name_count == 0)
         return;
-    struct strings *names = &verdict->lacking;
-    names->items = arena_alloc(trial->arena, name_count, sizeof *names->items);
-    trial->out_of_memory |= !names->items;
-    for (size_t i = 0; names->items && i < trial->inventory->count; i++)
-        for (size_t k = 0; counts(trial, i, OUTCOME_LACKING) && k < items[i].kernels.count; k++)
+    struct strings *names = &verdict->missing;
+    names->items = arena_alloc(evaluation->arena, name_count, sizeof *names->items);
+    evaluation->out_of_memory |= !names->items;
+    for (size_t i = 0; names->items && i < evaluation->inventory->count; i++)
+        for (size_t k = 0; is_selected(evaluation, i, OUTCOME_MISSING) && k < items[i].kernels.count; k++)
             names->items[names->count++] = items[i].kernels.items[k];
 }
 
-static void conclude(const struct trial *trial, enum library_state state, const struct module *example,
-                     struct library_verdict *verdict)
+static void set_verdict(const struct library_evaluation *evaluation, enum library_state state,
+                        const struct module *example, struct library_verdict *verdict)
 {
     verdict->state = state;
     verdict->example = *example;
-    verdict->cause = judge_module(example, trial->target).cause;
+    verdict->cause = judge_module(example, evaluation->target).cause;
 }
 
 /* Of the gaps, one that was not left on purpose says most. */
-static const struct inventory_item *telling_gap(const struct trial *trial, const struct inventory_item *gap)
+static const struct inventory_item *best_missing_example(const struct library_evaluation *evaluation,
+                                                         const struct inventory_item *missing)
 {
-    const struct inventory_item *items = trial->inventory->items;
-    for (size_t i = 0; only_specific(&gap->module) && i < trial->inventory->count; i++)
-        if (counts(trial, i, OUTCOME_LACKING) && items[i].has_kernels == PRESENCE_YES)
-            gap = &items[i];
-    return gap;
+    const struct inventory_item *items = evaluation->inventory->items;
+    for (size_t i = 0; only_specific(&missing->module) && i < evaluation->inventory->count; i++)
+        if (is_selected(evaluation, i, OUTCOME_MISSING) && items[i].has_kernels == PRESENCE_YES)
+            missing = &items[i];
+    return missing;
 }
 
-static void judge_every_module(struct trial *trial, struct library_verdict *verdict)
+static void judge_every_module(struct library_evaluation *evaluation, struct library_verdict *verdict)
 {
-    const struct inventory_item *witness;
-    if ((witness = find_witness(trial, OUTCOME_UNKNOWN))) {
-        conclude(trial, LIBRARY_UNKNOWN, &witness->module, verdict);
-    } else if ((witness = find_witness(trial, OUTCOME_LACKING))) {
-        bool some_load = find_witness(trial, OUTCOME_NATIVE | OUTCOME_JIT);
-        conclude(trial, some_load ? LIBRARY_PARTIAL : LIBRARY_MISSING, &telling_gap(trial, witness)->module, verdict);
-    } else if ((witness = find_witness(trial, OUTCOME_JIT))) {
-        conclude(trial, LIBRARY_JIT, &witness->module, verdict);
-    } else if ((witness = find_witness(trial, OUTCOME_NATIVE))) {
-        conclude(trial, LIBRARY_NATIVE, &witness->module, verdict);
+    const struct inventory_item *example;
+    if ((example = find_example(evaluation, OUTCOME_UNKNOWN))) {
+        set_verdict(evaluation, LIBRARY_UNKNOWN, &example->module, verdict);
+    } else if ((example = find_example(evaluation, OUTCOME_MISSING))) {
+        bool some_load = find_example(evaluation, OUTCOME_NATIVE | OUTCOME_JIT);
+        set_verdict(evaluation, some_load ? LIBRARY_PARTIAL : LIBRARY_MISSING,
+                    &best_missing_example(evaluation, example)->module, verdict);
+    } else if ((example = find_example(evaluation, OUTCOME_JIT))) {
+        set_verdict(evaluation, LIBRARY_JIT, &example->module, verdict);
+    } else if ((example = find_example(evaluation, OUTCOME_NATIVE))) {
+        set_verdict(evaluation, LIBRARY_NATIVE, &example->module, verdict);
     }
 }
 
-static void judge_baseline(struct trial *trial, struct library_verdict *verdict)
+static void judge_baseline(struct library_evaluation *evaluation, struct library_verdict *verdict)
 {
     static const struct {
         enum outcome outcome;
@@ -202,49 +205,49 @@ static void judge_baseline(struct trial *trial, struct library_verdict *verdict)
     } best_first[] = {{OUTCOME_NATIVE, LIBRARY_NATIVE},
                       {OUTCOME_JIT, LIBRARY_JIT},
                       {OUTCOME_UNKNOWN, LIBRARY_UNKNOWN},
-                      {OUTCOME_LACKING, LIBRARY_MISSING}};
-    keep_to_baseline(trial);
+                      {OUTCOME_MISSING, LIBRARY_MISSING}};
+    narrow_to_baseline(evaluation);
     for (size_t i = 0; i < COUNT_OF(best_first) && verdict->state == LIBRARY_NO_CODE; i++) {
-        const struct inventory_item *witness = find_witness(trial, best_first[i].outcome);
-        if (witness)
-            conclude(trial, best_first[i].state, &witness->module, verdict);
+        const struct inventory_item *example = find_example(evaluation, best_first[i].outcome);
+        if (example)
+            set_verdict(evaluation, best_first[i].state, &example->module, verdict);
     }
-    trial->span = 0;
+    evaluation->span = 0;
 }
 
-static void judge_pool(struct trial *trial, struct library_verdict *verdict)
+static void judge_merged(struct library_evaluation *evaluation, struct library_verdict *verdict)
 {
     static const enum library_state states[] = {[OUTCOME_NONE] = LIBRARY_NO_CODE,
                                                 [OUTCOME_NATIVE] = LIBRARY_NATIVE,
                                                 [OUTCOME_JIT] = LIBRARY_JIT,
-                                                [OUTCOME_LACKING] = LIBRARY_MISSING,
+                                                [OUTCOME_MISSING] = LIBRARY_MISSING,
                                                 [OUTCOME_UNKNOWN] = LIBRARY_UNKNOWN};
-    struct module pool;
-    if (!inventory_pool(trial->arena, trial->inventory, &pool))
-        trial->out_of_memory = true;
-    else if (find_witness(trial, OUTCOME_ANY))
-        conclude(trial, states[outcome_of(&pool, trial->target)], &pool, verdict);
+    struct module merged;
+    if (!inventory_merge(evaluation->arena, evaluation->inventory, &merged))
+        evaluation->out_of_memory = true;
+    else if (find_example(evaluation, OUTCOME_ANY))
+        set_verdict(evaluation, states[outcome_of(&merged, evaluation->target)], &merged, verdict);
 }
 
-bool judge_inventory(struct arena *arena, const struct source *source, struct inventory *inventory, bool dispatches,
+bool judge_inventory(struct arena *arena, const struct source *source, struct inventory *inventory, bool multi_arch,
                      const struct target *target, uint64_t *budget, struct library_verdict *verdict)
 {
-    *verdict = (struct library_verdict){.lacking_complete = true};
-    struct trial trial = {.arena = arena, .source = source, .inventory = inventory, .target = target};
+    *verdict = (struct library_verdict){.missing_complete = true};
+    struct library_evaluation evaluation = {.arena = arena, .source = source, .inventory = inventory, .target = target};
     if (inventory->count) {
-        if (!open_trial(&trial))
+        if (!start_evaluation(&evaluation))
             return false;
-        open_lacking(&trial, budget);
-        (inventory->pooled ? judge_pool : dispatches ? judge_baseline : judge_every_module)(&trial, verdict);
-        list_lacking(&trial, verdict);
+        open_missing(&evaluation, budget);
+        (inventory->merged ? judge_merged : multi_arch ? judge_baseline : judge_every_module)(&evaluation, verdict);
+        list_missing(&evaluation, verdict);
     }
-    verdict->trouble = inventory->trouble;
-    if (inventory->trouble) {
+    verdict->error = inventory->error;
+    if (inventory->error) {
         verdict->state = LIBRARY_UNKNOWN;
         verdict->cause = CAUSE_UNKNOWN;
-        verdict->lacking_complete = false;
+        verdict->missing_complete = false;
     }
-    return !trial.out_of_memory;
+    return !evaluation.out_of_memory;
 }
 
 bool judge_library(struct arena *arena, const struct source *source, const char *path, const struct target *target,
@@ -255,15 +258,15 @@ bool judge_library(struct arena *arena, const struct source *source, const char 
     struct inventory inventory;
     struct library_verdict found;
     bool done = inventory_read(&scratch, source, &inventory) &&
-                judge_inventory(&scratch, source, &inventory, library_dispatches(path), target, budget, &found);
+                judge_inventory(&scratch, source, &inventory, library_is_multi_arch(path), target, budget, &found);
     if (done) {
         *verdict = found;
-        verdict->lacking = (struct strings){0};
-        verdict->trouble = arena_strdup(arena, found.trouble);
-        done = module_copy(arena, &found.example, &verdict->example) && (verdict->trouble || !found.trouble);
+        verdict->missing = (struct strings){0};
+        verdict->error = arena_strdup(arena, found.error);
+        done = module_copy(arena, &found.example, &verdict->example) && (verdict->error || !found.error);
     }
-    for (size_t i = 0; done && i < found.lacking.count; i++)
-        done = strings_add(arena, &verdict->lacking, found.lacking.items[i]);
+    for (size_t i = 0; done && i < found.missing.count; i++)
+        done = strings_add(arena, &verdict->missing, found.missing.items[i]);
     arena_free(&scratch);
     if (!done) {
         *verdict = (struct library_verdict){.state = LIBRARY_UNKNOWN, .cause = CAUSE_UNKNOWN};
@@ -274,12 +277,12 @@ bool judge_library(struct arena *arena, const struct source *source, const char 
 
 bool inventory_find_kernels(struct arena *arena, const struct source *source, struct inventory *inventory, bool *found)
 {
-    struct trial trial = {.arena = arena, .source = source, .inventory = inventory};
+    struct library_evaluation evaluation = {.arena = arena, .source = source, .inventory = inventory};
     *found = false;
     if (inventory->count == 0)
         return true;
-    if (!open_trial(&trial))
+    if (!start_evaluation(&evaluation))
         return false;
-    *found = find_witness(&trial, OUTCOME_ANY) != NULL;
-    return !trial.out_of_memory;
+    *found = find_example(&evaluation, OUTCOME_ANY) != NULL;
+    return !evaluation.out_of_memory;
 }

@@ -20,12 +20,12 @@ struct library_verdict {
     enum library_state state; /* of a dispatching library: that of its baseline */
     enum cause cause;
     struct module example;  /* a module that shows the cause, or else a typical one */
-    size_t modules_lacking; /* modules that cannot load and are not known to be free of kernels */
+    size_t modules_missing; /* modules that cannot load and are not known to be free of kernels */
     size_t modules_other;   /* the rest of those that may hold kernels */
-    struct strings lacking; /* their kernels, as far as the budget reached */
-    bool lacking_complete;
-    bool lacking_only_specific; /* each was built only for `a` or `f` targets, and so for single GPUs on purpose */
-    const char *trouble;        /* what could not be read, and where; or NULL */
+    struct strings missing; /* their kernels, as far as the budget reached */
+    bool missing_complete;
+    bool missing_only_specific; /* each was built only for `a` or `f` targets, and so for single GPUs on purpose */
+    const char *error;          /* what could not be read, and where; or NULL */
 };
 
 /* Judges the ELF file in `source` from the entry headers in its standard sections. Images are unpacked only to name the
@@ -37,7 +37,7 @@ bool judge_library(struct arena *arena, const struct source *source, const char 
 
 /* The same for modules that have been read already, and may be judged again for another target. `source` is NULL if
  * their bytes are gone. A pooled inventory is judged as one module. The verdict points into the inventory. */
-bool judge_inventory(struct arena *arena, const struct source *source, struct inventory *inventory, bool dispatches,
+bool judge_inventory(struct arena *arena, const struct source *source, struct inventory *inventory, bool multi_arch,
                      const struct target *target, uint64_t *budget, struct library_verdict *verdict);
 
 /* Sets *found unless every module is known to be free of kernels. False when memory ran out. */

@@ -61,7 +61,7 @@ static unsigned larger(unsigned a, unsigned b)
 
 unsigned image_oldest_driver(const struct image *image)
 {
-    unsigned oldest = image->packing == PACKING_ZSTD ? DRIVER_READS_ZSTD : 0;
+    unsigned oldest = image->compression == COMPRESSION_ZSTD ? DRIVER_READS_ZSTD : 0;
     if (image->kind == IMAGE_PTX)
         return larger(oldest, cuda_of_ptx_isa(image->version));
     if (image->kind != IMAGE_CUBIN)
@@ -202,7 +202,7 @@ static enum load_error error_of(const struct image *picked, const struct target 
             return LOAD_JIT_DISABLED;
         if (target->jit_missing)
             return LOAD_JIT_NOT_FOUND;
-        if (picked->packing == PACKING_ZSTD && driver_of(target) < DRIVER_READS_ZSTD)
+        if (picked->compression == COMPRESSION_ZSTD && driver_of(target) < DRIVER_READS_ZSTD)
             return LOAD_INVALID_PTX;
         if (cuda_of_ptx_isa(picked->version) > driver_of(target))
             return LOAD_PTX_TOO_NEW;
@@ -244,7 +244,7 @@ static struct verdict judge_architectures(const struct module *module, const str
 
 static struct verdict judge_images(const struct module *module, const struct target *target)
 {
-    if (module->damage || module->format == MODULE_UNRECOGNISED)
+    if (module->corruption || module->format == MODULE_UNRECOGNISED)
         return verdict_of(module, CAUSE_BAD_IMAGE, LOAD_INVALID_IMAGE, NULL);
     if (!target->sm)
         return verdict_of(module, CAUSE_UNKNOWN, LOAD_NO_BINARY, NULL);
@@ -296,9 +296,10 @@ struct verdict judge_module(const struct module *module, const struct target *ta
     return judge_parts(module, target, whole);
 }
 
-const char *image_fate(const struct image *image, const struct target *target, const struct verdict *verdict)
+const char *image_rejection_reason(const struct image *image, const struct target *target,
+                                   const struct verdict *verdict)
 {
-    static const char *const passed_over[] = {
+    static const char *const reasons[] = {
         [FIT_USABLE] = "usable, but the driver picks another",
         [FIT_FOR_OLDER_GPU] = "for an older GPU",
         [FIT_FOR_NEWER_GPU] = "for a newer GPU",
@@ -320,5 +321,5 @@ const char *image_fate(const struct image *image, const struct target *target, c
         return "chosen, although the driver cannot compile it for this GPU";
     enum fit fit = image_fit(image, target);
     return fit == FIT_USABLE && verdict->cause == CAUSE_BAD_IMAGE ? "would fit, but the module is damaged"
-                                                                  : passed_over[fit];
+                                                                  : reasons[fit];
 }

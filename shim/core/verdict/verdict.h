@@ -99,4 +99,5 @@ struct verdict {
 struct verdict judge_module(const struct module *module, const struct target *target);
 
 /* A few words on what the driver does with one of the judged module's images: "chosen", "for an older GPU". */
-const char *image_fate(const struct image *image, const struct target *target, const struct verdict *verdict);
+const char *image_rejection_reason(const struct image *image, const struct target *target,
+                                   const struct verdict *verdict);

@@ -11,7 +11,7 @@ enum {
     NAMING_BUDGET = 2 << 20
 };
 
-static struct judged_library *record;
+static struct judged_library *judged_libraries;
 
 /* A library that is closed and opened again keeps its entry, wherever it lands. */
 static const char *key_of(struct arena *arena, const struct object *object, const struct target *target)
@@ -28,7 +28,7 @@ static bool judge(struct judged_library *library, const struct object *object, c
     library->verdict.state = LIBRARY_UNKNOWN;
     /* Resolving the folders costs more than finding that a library has no device code. */
     const char *path = object->name[0] == '/' ? object->name : object_path(arena, object);
-    if (path && backing_open_object(object, path, &file)) {
+    if (path && object_open_file(object, path, &file)) {
         if (!judge_library(arena, &file, path, target, &no_budget, &library->verdict))
             arena->exhausted = true;
         source_close(&file);
@@ -44,7 +44,7 @@ struct judged_library *library_judged(const struct object *object, const struct 
     struct judged_library *library = NULL;
     const char *key = key_of(&arena, object, target);
     if (key)
-        HASH_FIND_STR(record, key, library);
+        HASH_FIND_STR(judged_libraries, key, library);
     if (!key || library) {
         arena_free(&arena);
         return library;
@@ -53,7 +53,7 @@ struct judged_library *library_judged(const struct object *object, const struct 
     if (library) {
         library->arena = arena;
         if (judge(library, object, target)) {
-            HASH_ADD_KEYPTR(hh, record, key, strlen(key), library);
+            HASH_ADD_KEYPTR(hh, judged_libraries, key, strlen(key), library);
             if (HASH_ADDED(library))
                 return library;
         }
@@ -63,19 +63,19 @@ struct judged_library *library_judged(const struct object *object, const struct 
     return NULL;
 }
 
-static void add_lacking(struct judged_library *library, const char *kernel)
+static void add_missing(struct judged_library *library, const char *kernel)
 {
     if (library->affected.count++ < AFFECTED_NAMES_KEPT)
         strings_add(&library->arena, &library->affected.kernels, kernel);
 }
 
-static bool lacks_image(const struct registered_module *registered, const struct object *object,
-                        const struct source *file, const struct target *target, bool *complete)
+static bool is_missing_image(const struct registered_module *registered, const struct object *object,
+                             const struct source *file, const struct target *target, bool *complete)
 {
     struct arena scratch = {0};
     struct module module;
     const void *wrapper = registered_wrapper(registered);
-    bool read = wrapper && code_read_through_file(&scratch, object, file, wrapper, &module);
+    bool read = wrapper && module_read_through_file(&scratch, object, file, wrapper, &module);
     enum cause cause = read ? judge_module(&module, target).cause : CAUSE_UNKNOWN;
     arena_free(&scratch);
     *complete &= cause != CAUSE_UNKNOWN;
@@ -86,34 +86,34 @@ static bool lacks_image(const struct registered_module *registered, const struct
 static bool count_registered(struct judged_library *library, const struct object *object, const struct source *file,
                              const struct target *target)
 {
-    bool any = false, all_lack = library->verdict.state == LIBRARY_MISSING && !library->verdict.modules_other;
+    bool any = false, all_missing = library->verdict.state == LIBRARY_MISSING && !library->verdict.modules_other;
     library->affected.count_complete = registry_complete();
     for (const struct registered_module *module = registry_modules(); module; module = module->hh.next) {
         const struct symbol_list *kernels = &module->symbols[SYMBOL_KERNEL];
         if (!object_holds(object, module->home) || !kernels->count)
             continue;
         any = true;
-        if (all_lack || lacks_image(module, object, file, target, &library->affected.count_complete))
+        if (all_missing || is_missing_image(module, object, file, target, &library->affected.count_complete))
             for (size_t i = 0; i < kernels->count; i++)
-                add_lacking(library, kernels->items[i].name);
+                add_missing(library, kernels->items[i].name);
     }
     return any;
 }
 
-static void count_by_unpacking(struct judged_library *library, const struct source *file, const struct target *target,
-                               uint64_t *budget)
+static void count_by_decompressing(struct judged_library *library, const struct source *file,
+                                   const struct target *target, uint64_t *budget)
 {
     struct arena scratch = {0};
     struct library_verdict verdict = {0};
     bool judged =
-        !library_dispatches(library->path) && judge_library(&scratch, file, library->path, target, budget, &verdict);
-    library->affected.count_complete = judged && verdict.lacking_complete;
-    for (size_t i = 0; judged && i < verdict.lacking.count; i++)
-        add_lacking(library, verdict.lacking.items[i]);
+        !library_is_multi_arch(library->path) && judge_library(&scratch, file, library->path, target, budget, &verdict);
+    library->affected.count_complete = judged && verdict.missing_complete;
+    for (size_t i = 0; judged && i < verdict.missing.count; i++)
+        add_missing(library, verdict.missing.items[i]);
     arena_free(&scratch);
 }
 
-struct survey {
+struct library_scan {
     const struct target *target;
     void (*visit)(struct judged_library *, void *);
     void *context;
@@ -123,11 +123,11 @@ struct survey {
 static bool is_affected(const struct judged_library *library)
 {
     const struct library_verdict *verdict = &library->verdict;
-    return verdict->modules_lacking &&
-           (library->blamed || verdict->state == LIBRARY_MISSING || !library_dispatches(library->path));
+    return verdict->modules_missing &&
+           (library->in_finding || verdict->state == LIBRARY_MISSING || !library_is_multi_arch(library->path));
 }
 
-static void count_lacking(struct judged_library *library, const struct object *object, const struct target *target,
+static void count_missing(struct judged_library *library, const struct object *object, const struct target *target,
                           uint64_t *budget)
 {
     struct source file;
@@ -135,16 +135,16 @@ static void count_lacking(struct judged_library *library, const struct object *o
         return;
     library->affected = (struct affected){.path = library->path, .sm = target->sm};
     library->counted = true;
-    if (!backing_open_object(object, library->path, &file))
+    if (!object_open_file(object, library->path, &file))
         return;
     if (!count_registered(library, object, &file, target))
-        count_by_unpacking(library, &file, target, budget);
+        count_by_decompressing(library, &file, target, budget);
     source_close(&file);
 }
 
 void library_count(struct judged_library *library, const struct object *object, const struct target *target)
 {
-    count_lacking(library, object, target, &(uint64_t){NAMING_BUDGET});
+    count_missing(library, object, target, &(uint64_t){NAMING_BUDGET});
 }
 
 struct finding library_finding(const struct judged_library *library, const struct device *device)
@@ -155,37 +155,37 @@ struct finding library_finding(const struct judged_library *library, const struc
         .module = library->verdict.example,
         .module_is_typical = true,
         .device = *device,
-        .target = gpus_target(device),
+        .target = device_target(device),
         .cause = library->verdict.cause,
     };
 }
 
-static bool survey_object(const struct object *object, void *context)
+static bool scan_object(const struct object *object, void *context)
 {
-    struct survey *survey = context;
-    struct judged_library *library = library_judged(object, survey->target);
+    struct library_scan *scan = context;
+    struct judged_library *library = library_judged(object, scan->target);
     if (!library || !library->path || library->verdict.state == LIBRARY_NO_CODE)
         return false;
     if (is_affected(library))
-        count_lacking(library, object, survey->target, &survey->budget);
-    survey->visit(library, survey->context);
+        count_missing(library, object, scan->target, &scan->budget);
+    scan->visit(library, scan->context);
     return false;
 }
 
 void libraries_visit(const struct target *target, void (*visit)(struct judged_library *library, void *context),
                      void *context)
 {
-    objects_visit(survey_object, &(struct survey){target, visit, context, NAMING_BUDGET});
+    objects_visit(scan_object, &(struct library_scan){target, visit, context, NAMING_BUDGET});
 }
 
-struct listing {
+struct affected_listing {
     struct arena *arena;
     struct report *report;
 };
 
 static void list_if_affected(struct judged_library *library, void *context)
 {
-    const struct listing *listing = context;
+    const struct affected_listing *listing = context;
     struct report *report = listing->report;
     if (!is_affected(library) || (library->affected.count_complete && !library->affected.count))
         return;
@@ -198,5 +198,5 @@ static void list_if_affected(struct judged_library *library, void *context)
 
 void libraries_list_affected(struct arena *arena, const struct target *target, struct report *report)
 {
-    libraries_visit(target, list_if_affected, &(struct listing){arena, report});
+    libraries_visit(target, list_if_affected, &(struct affected_listing){arena, report});
 }

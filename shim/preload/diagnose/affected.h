@@ -11,8 +11,8 @@ struct judged_library {
     const char *path; /* NULL if it has no device code */
     struct library_verdict verdict;
     struct affected affected;
-    bool counted; /* `affected` has been filled */
-    bool blamed;  /* a finding names it */
+    bool counted;    /* `affected` has been filled */
+    bool in_finding; /* a finding names it */
     struct arena arena;
     UT_hash_handle hh;
 };

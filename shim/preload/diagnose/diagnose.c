@@ -18,14 +18,14 @@ struct diagnosis {
     struct arena *arena;
     const struct failure *failure;
     struct stack stack;
-    struct culprit culprit;
+    struct failed_module failed_module;
     struct finding *finding;
 };
 
-static void aim_at(struct finding *finding, const struct device *device)
+static void set_device(struct finding *finding, const struct device *device)
 {
     finding->device = *device;
-    finding->target = gpus_target(device);
+    finding->target = device_target(device);
 }
 
 static enum cause cause_of(const struct finding *finding)
@@ -34,18 +34,18 @@ static enum cause cause_of(const struct finding *finding)
 }
 
 /* With no context, the call was about every GPU. */
-static void aim_at_first_lacking(struct finding *finding)
+static void set_first_failing_device(struct finding *finding)
 {
-    const struct report *machine = gpus_known();
+    const struct report *machine = devices_known();
     for (size_t i = 0; i < machine->device_count; i++) {
-        aim_at(finding, &machine->devices[i]);
+        set_device(finding, &machine->devices[i]);
         if (cause_of(finding) != CAUSE_NONE)
             return;
     }
-    aim_at(finding, &machine->devices[0]);
+    set_device(finding, &machine->devices[0]);
 }
 
-static bool afford(uint64_t *budget, const struct image *image)
+static bool take_from_budget(uint64_t *budget, const struct image *image)
 {
     uint64_t size = image->payload_size == SOURCE_SIZE_UNKNOWN ? 0 : image->payload_size;
     if (size > *budget)
@@ -62,11 +62,11 @@ static void inspect_all(struct diagnosis *diagnosis, const struct source *source
     const struct image *chosen = judge_module(module, &diagnosis->finding->target).image;
     for (size_t i = 0; i < module->image_count; i++) {
         struct image *image = &module->images[i];
-        if (!afford(&budget, image))
+        if (!take_from_budget(&budget, image))
             continue;
-        const char *damage = module_inspect(diagnosis->arena, source, image, diagnosis->culprit.name);
-        if (damage && image == chosen)
-            module->damage = damage;
+        const char *corruption = module_inspect(diagnosis->arena, source, image, diagnosis->failed_module.name);
+        if (corruption && image == chosen)
+            module->corruption = corruption;
     }
 }
 
@@ -76,7 +76,7 @@ static void inspect_toolkit(struct diagnosis *diagnosis, const struct source *so
     uint64_t budget = TOOLKIT_BUDGET;
     for (size_t i = 0; i < module->image_count; i++) {
         struct image *image = &module->images[i];
-        if (image->kind == IMAGE_CUBIN && (image->toolkit || afford(&budget, image))) {
+        if (image->kind == IMAGE_CUBIN && (image->toolkit || take_from_budget(&budget, image))) {
             if (!image->toolkit)
                 module_inspect(diagnosis->arena, source, image, NULL);
             return;
@@ -87,7 +87,7 @@ static void inspect_toolkit(struct diagnosis *diagnosis, const struct source *so
 static void inspect(struct diagnosis *diagnosis, void (*how)(struct diagnosis *, const struct source *))
 {
     struct source source;
-    if (diagnosis->culprit.typical || !backing_open(diagnosis->arena, &diagnosis->culprit.code, &source))
+    if (diagnosis->failed_module.typical || !module_ref_open(diagnosis->arena, &diagnosis->failed_module.ref, &source))
         return;
     how(diagnosis, &source);
     source_close(&source);
@@ -107,10 +107,10 @@ static bool images_prove_it(const struct diagnosis *diagnosis)
     const struct finding *finding = diagnosis->finding;
     /* A name that no image has is an optional one, unless a runtime registered it. */
     if (finding->cause == CAUSE_KERNEL_NOT_IN_IMAGE)
-        return diagnosis->culprit.from_runtime || any_image_has_kernel(&finding->module);
+        return diagnosis->failed_module.from_runtime || any_image_has_kernel(&finding->module);
     /* The driver has loaded this module, whatever our rules say of it; only a linked one loads without its code. */
-    bool own_lookup =
-        diagnosis->failure->use == USE_LOOKUP && !diagnosis->culprit.from_runtime && !diagnosis->culprit.left_out;
+    bool own_lookup = diagnosis->failure->use == USE_LOOKUP && !diagnosis->failed_module.from_runtime &&
+                      !diagnosis->failed_module.dropped;
     if (own_lookup && finding->error == ERROR_NOT_FOUND && !finding->module.part_count)
         return false;
     return finding->cause != CAUSE_UNKNOWN;
@@ -123,15 +123,15 @@ static bool worth_inspecting(const struct diagnosis *diagnosis, const struct obj
         return true;
     if (failure->error->number == ERROR_INVALID_VALUE)
         return false; /* too common to pay for */
-    bool optional = failure->api == API_DRIVER && !diagnosis->culprit.from_runtime;
-    return diagnosis->culprit.name &&
-           !(optional && (diagnosis->finding->module.image_count < 2 || library_dispatches(owner->name)));
+    bool optional = failure->api == API_DRIVER && !diagnosis->failed_module.from_runtime;
+    return diagnosis->failed_module.name &&
+           !(optional && (diagnosis->finding->module.image_count < 2 || library_is_multi_arch(owner->name)));
 }
 
 static bool has_managed_variable(struct diagnosis *diagnosis)
 {
     struct source source;
-    if (!backing_open(diagnosis->arena, &diagnosis->culprit.code, &source))
+    if (!module_ref_open(diagnosis->arena, &diagnosis->failed_module.ref, &source))
         return false;
     bool has = module_has_managed_variable(&source, &diagnosis->finding->module);
     source_close(&source);
@@ -142,11 +142,12 @@ static bool has_managed_variable(struct diagnosis *diagnosis)
 static void name_kernel(struct diagnosis *diagnosis)
 {
     struct finding *finding = diagnosis->finding;
-    const struct culprit *culprit = &diagnosis->culprit;
+    const struct failed_module *failed_module = &diagnosis->failed_module;
     struct strings kernels = {0};
-    if (culprit->name || culprit->typical || !code_kernels(diagnosis->arena, &culprit->code, &kernels))
+    if (failed_module->name || failed_module->typical ||
+        !module_ref_kernels(diagnosis->arena, &failed_module->ref, &kernels))
         return;
-    if (culprit->from_runtime && diagnosis->failure->lazy) {
+    if (failed_module->from_runtime && diagnosis->failure->lazy) {
         struct launch_hints hints;
         launch_hints_gather(diagnosis->arena, &diagnosis->stack, NULL, &hints);
         finding->kernel = launch_hints_pick(&hints, &kernels);
@@ -159,11 +160,11 @@ static void name_kernel(struct diagnosis *diagnosis)
 static bool is_needed(struct diagnosis *diagnosis, const struct object *owner)
 {
     const struct failure *failure = diagnosis->failure;
-    if (failure->use == USE_LAUNCH || diagnosis->culprit.launch)
+    if (failure->use == USE_LAUNCH || diagnosis->failed_module.launch)
         return true;
-    if (library_dispatches(owner->name) || failure->use == USE_QUERY || failure->use == USE_MANAGED)
+    if (library_is_multi_arch(owner->name) || failure->use == USE_QUERY || failure->use == USE_MANAGED)
         return false;
-    if (failure->use == USE_VARIABLE || !diagnosis->culprit.from_runtime)
+    if (failure->use == USE_VARIABLE || !diagnosis->failed_module.from_runtime)
         return true;
     /* A shared runtime's launches have wrappers of their own, so this is one of its other calls. */
     struct object caller;
@@ -171,28 +172,28 @@ static bool is_needed(struct diagnosis *diagnosis, const struct object *owner)
         return false;
     /* A module with a managed variable is loaded at start-up, and runtime 13.2 then looks up its kernels too. */
     return (failure->lazy && !has_managed_variable(diagnosis)) ||
-           stack_shows_launch(diagnosis->arena, &diagnosis->stack, diagnosis->culprit.name);
+           stack_shows_launch(diagnosis->arena, &diagnosis->stack, diagnosis->failed_module.name);
 }
 
 /* The library that the code belongs to, or else the one that loaded it. */
 static struct object describe_owner(struct diagnosis *diagnosis)
 {
-    const struct code *code = &diagnosis->culprit.code;
+    const struct module_ref *ref = &diagnosis->failed_module.ref;
     struct finding *finding = diagnosis->finding;
     struct object owner = {.name = ""};
-    finding->origin = code->origin;
-    finding->library.path = code->path;
-    if (code->origin == ORIGIN_LIBRARY ? !object_at(code->address, &owner)
-                                       : !stack_true_caller(&diagnosis->stack, &owner))
+    finding->origin = ref->origin;
+    finding->library.path = ref->path;
+    if (ref->origin == ORIGIN_LIBRARY ? !object_at(ref->address, &owner)
+                                      : !stack_true_caller(&diagnosis->stack, &owner))
         return (struct object){.name = ""};
-    if (code->origin == ORIGIN_FILE)
+    if (ref->origin == ORIGIN_FILE)
         finding->loader = object_path(diagnosis->arena, &owner);
-    if (code->origin == ORIGIN_RUN_TIME)
+    if (ref->origin == ORIGIN_RUN_TIME)
         finding->library.path = object_path(diagnosis->arena, &owner);
     return owner;
 }
 
-static enum news weigh(struct diagnosis *diagnosis, const struct object *owner)
+static enum disposition choose_disposition(struct diagnosis *diagnosis, const struct object *owner)
 {
     struct finding *finding = diagnosis->finding;
     bool in_library = finding->origin == ORIGIN_LIBRARY && owner->end;
@@ -200,36 +201,36 @@ static enum news weigh(struct diagnosis *diagnosis, const struct object *owner)
     finding->library.state = library ? library->verdict.state : LIBRARY_UNKNOWN;
     finding->severity = is_needed(diagnosis, owner) ? SEVERITY_ERROR : SEVERITY_WARNING;
     if (finding->severity == SEVERITY_WARNING && finding->library.state != LIBRARY_MISSING)
-        return NEWS_HELD;
+        return DISPOSITION_DEFER;
     if (library)
-        library->blamed = true;
-    if (!library_dispatches(owner->name))
+        library->in_finding = true;
+    if (!library_is_multi_arch(owner->name))
         name_kernel(diagnosis);
     inspect(diagnosis, inspect_toolkit);
-    return NEWS_SPOKEN;
+    return DISPOSITION_EMIT;
 }
 
 static void describe_call(const struct failure *failure, struct finding *finding)
 {
-    const struct report *machine = gpus_known();
+    const struct report *machine = devices_known();
     bool device_known = failure->device >= 0 && (size_t)failure->device < machine->device_count;
     *finding = (struct finding){
         .error = failure->error->number,
         .error_name = failure->api == API_RUNTIME ? failure->error->runtime_name : failure->error->driver_name,
         .call = failure->call,
     };
-    aim_at(finding, &machine->devices[device_known ? failure->device : 0]);
+    set_device(finding, &machine->devices[device_known ? failure->device : 0]);
 }
 
-static enum news judge_culprit(struct diagnosis *diagnosis)
+static enum disposition judge_failed_module(struct diagnosis *diagnosis)
 {
     struct finding *finding = diagnosis->finding;
-    const struct culprit *culprit = &diagnosis->culprit;
-    finding->module = culprit->code.module;
-    finding->module_is_typical = culprit->typical;
-    *(culprit->kind == SYMBOL_KERNEL ? &finding->kernel : &finding->symbol) = culprit->name;
+    const struct failed_module *failed_module = &diagnosis->failed_module;
+    finding->module = failed_module->ref.module;
+    finding->module_is_typical = failed_module->typical;
+    *(failed_module->kind == SYMBOL_KERNEL ? &finding->kernel : &finding->symbol) = failed_module->name;
     if (diagnosis->failure->device < 0)
-        aim_at_first_lacking(finding);
+        set_first_failing_device(finding);
 
     struct object owner = describe_owner(diagnosis);
     if (cause_of(finding) == CAUSE_NONE && worth_inspecting(diagnosis, &owner))
@@ -237,20 +238,21 @@ static enum news judge_culprit(struct diagnosis *diagnosis)
     finding->cause = cause_of(finding);
     if (finding->cause == CAUSE_NONE)
         finding->cause = CAUSE_UNKNOWN;
-    return diagnosis->failure->error->ambiguous && !images_prove_it(diagnosis) ? NEWS_NONE : weigh(diagnosis, &owner);
+    return diagnosis->failure->error->ambiguous && !images_prove_it(diagnosis) ? DISPOSITION_IGNORE
+                                                                               : choose_disposition(diagnosis, &owner);
 }
 
-enum news diagnose(struct arena *arena, const struct failure *failure, struct finding *finding)
+enum disposition diagnose(struct arena *arena, const struct failure *failure, struct finding *finding)
 {
     struct diagnosis diagnosis = {.arena = arena, .failure = failure, .finding = finding};
-    gpus_note_error(failure->error->number);
+    devices_note_error(failure->error->number);
     describe_call(failure, finding);
     stack_capture(&diagnosis.stack);
     if (failure->api == API_DRIVER && !failure->error->ambiguous)
         load_note_failure(failure->subject);
     if (stack_reenters_shim(&diagnosis.stack))
-        return NEWS_NESTED;
-    if (!culprit_find(arena, failure, &diagnosis.stack, &finding->target, &diagnosis.culprit))
-        return NEWS_NONE;
-    return judge_culprit(&diagnosis);
+        return DISPOSITION_NESTED;
+    if (!locate_failed_module(arena, failure, &diagnosis.stack, &finding->target, &diagnosis.failed_module))
+        return DISPOSITION_IGNORE;
+    return judge_failed_module(&diagnosis);
 }

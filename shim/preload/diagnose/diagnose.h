@@ -4,12 +4,12 @@
 #include "model/finding.h"
 #include "track/failure_cache.h"
 
-enum news {
-    NEWS_NONE,   /* the failure is not about missing code */
-    NEWS_NESTED, /* another of our wrappers will hear of it, and knows more */
-    NEWS_HELD,   /* healthy programs meet such failures */
-    NEWS_SPOKEN,
+enum disposition {
+    DISPOSITION_IGNORE, /* the failure is not about missing code */
+    DISPOSITION_NESTED, /* another of our wrappers will hear of it, and knows more */
+    DISPOSITION_DEFER,  /* healthy programs meet such failures */
+    DISPOSITION_EMIT,
 };
 
 /* Fills what was observed, apart from the stacks, and the cause. */
-enum news diagnose(struct arena *arena, const struct failure *failure, struct finding *finding);
+enum disposition diagnose(struct arena *arena, const struct failure *failure, struct finding *finding);

@@ -15,7 +15,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-static atomic_bool heard, left_to_runtime;
+static atomic_bool subscribed, left_to_runtime;
 
 /* With nothing but the library to go by, its kernels are known only if it is small. */
 static void name_kernel(struct arena *arena, const struct stack *stack, const struct judged_library *library,
@@ -32,9 +32,9 @@ static void name_kernel(struct arena *arena, const struct stack *stack, const st
 static void note_failed_load(const struct stack *stack, const struct object *caller, const struct device *device)
 {
     struct arena arena = {0};
-    struct target target = gpus_target(device);
+    struct target target = device_target(device);
     struct judged_library *library = library_judged(caller, &target);
-    if (!library || !library->verdict.modules_lacking)
+    if (!library || !library->verdict.modules_missing)
         return;
     struct finding finding = library_finding(library, device);
     finding.call = CALL_IN_DRIVER;
@@ -42,15 +42,15 @@ static void note_failed_load(const struct stack *stack, const struct object *cal
     const struct load_error_code *code = load_error_code(finding.error);
     finding.error_name = code ? code->driver_name : NULL;
 
-    bool held = library->verdict.state != LIBRARY_MISSING;
-    if (!library_dispatches(library->path)) {
+    bool deferred = library->verdict.state != LIBRARY_MISSING;
+    if (!library_is_multi_arch(library->path)) {
         library_count(library, caller, &target);
         name_kernel(&arena, stack, library, &finding);
-        held &= !finding.kernel;
+        deferred &= !finding.kernel;
     }
-    const struct incident *incident = incident_record(&arena, &finding, held);
-    if (incident && (!held || settings()->verbose))
-        speak(&incident->finding);
+    const struct stored_finding *stored = findings_store(&arena, &finding, deferred);
+    if (stored && (!deferred || settings()->verbose))
+        emit(&stored->finding);
 }
 
 static void note_message(unsigned sm)
@@ -66,10 +66,10 @@ static void note_message(unsigned sm)
         return;
     }
     /* We may not ask which GPU is current, so it is the first one in use that fits the message. */
-    const struct report *machine = gpus_known();
+    const struct report *machine = devices_known();
     for (size_t i = 0; i < machine->device_count; i++) {
         const struct device *device = &machine->devices[i];
-        if (gpus_was_opened(device->index) && (!sm || device->sm == sm)) {
+        if (device_was_opened(device->index) && (!sm || device->sm == sm)) {
             note_failed_load(&stack, &caller, device);
             return;
         }
@@ -89,7 +89,7 @@ static void on_message(void *context, int level, char *message, size_t length)
         return;
     shim_lock();
     if (!found)
-        gpus_note_error(ERROR_UNKNOWN); /* the log does not say why compiling failed */
+        devices_note_error(ERROR_UNKNOWN); /* the log does not say why compiling failed */
     note_message(found ? (unsigned)strtoul(found + strlen(no_code), NULL, 10) : 0);
     shim_unlock();
 }
@@ -99,12 +99,12 @@ void driver_log_listen(const struct driver_api *api)
     static atomic_flag tried = ATOMIC_FLAG_INIT;
     void *handle;
     if (api->cuLogsRegisterCallback && !atomic_flag_test_and_set(&tried))
-        heard = api->cuLogsRegisterCallback(on_message, NULL, &handle) == 0;
+        subscribed = api->cuLogsRegisterCallback(on_message, NULL, &handle) == 0;
 }
 
-bool driver_log_is_heard(void)
+bool driver_log_is_subscribed(void)
 {
-    return heard;
+    return subscribed;
 }
 
 bool driver_log_left_to_runtime(void)

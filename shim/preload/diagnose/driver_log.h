@@ -7,7 +7,7 @@
 /* Starts listening, once. Call without the lock. */
 void driver_log_listen(const struct driver_api *api);
 
-bool driver_log_is_heard(void);
+bool driver_log_is_subscribed(void);
 
 /* Whether a shared runtime's own load has failed. Its error comes out at a wrapped call if the runtime loads lazily,
  * and otherwise at any call, such as cudaMalloc. */

@@ -17,32 +17,32 @@
 #include <unistd.h>
 
 enum {
-    MOST_SPOKEN = 64 /* a cache of compiled kernels can hold thousands of files that fail alike */
+    MOST_EMITTED = 64 /* a cache of compiled kernels can hold thousands of files that fail alike */
 };
 
-static struct finding spoken[MOST_SPOKEN];
-static struct arena explanations[MOST_SPOKEN];
-static size_t spoken_count;
+static struct finding emitted[MOST_EMITTED];
+static struct arena explanations[MOST_EMITTED];
+static size_t emitted_count;
 
-size_t findings_spoken(void)
+size_t findings_emitted(void)
 {
-    return spoken_count;
+    return emitted_count;
 }
 
-static bool is_unspoken(const struct finding *finding)
+static bool should_emit(const struct finding *finding)
 {
-    for (const struct finding *earlier = spoken; earlier < spoken + spoken_count; earlier++)
+    for (const struct finding *earlier = emitted; earlier < emitted + emitted_count; earlier++)
         if (same_string(earlier->library.path, finding->library.path) && earlier->device.sm == finding->device.sm &&
             earlier->cause == finding->cause &&
             (earlier->severity == SEVERITY_ERROR || finding->severity == SEVERITY_WARNING))
             return false;
-    return spoken_count < MOST_SPOKEN;
+    return emitted_count < MOST_EMITTED;
 }
 
 /* A child speaks for itself. */
-static void forget_spoken(void)
+static void forget_emitted(void)
 {
-    spoken_count = 0;
+    emitted_count = 0;
 }
 
 static void list_affected(struct arena *arena, struct report *report)
@@ -59,25 +59,24 @@ static void list_affected(struct arena *arena, struct report *report)
 static void save(const struct report *report)
 {
     static struct report_file file;
-    static bool complained;
+    static bool error_printed;
     struct quiet_writes quiet;
     quiet_writes_begin(&quiet);
     int error = report_save(report, settings()->report, &file);
     quiet_writes_end(&quiet);
-    if (error && !complained)
-        output_line(NULL, "note", "cannot write a report to KIMGSHIM_REPORT=%s: %s", settings()->report,
-                    strerror(error));
-    complained |= error != 0;
+    if (error && !error_printed)
+        log_line(NULL, "note", "cannot write a report to KIMGSHIM_REPORT=%s: %s", settings()->report, strerror(error));
+    error_printed |= error != 0;
 }
 
 /* False when memory ran out. */
-static bool announce(struct arena *explanation, struct finding *finding)
+static bool explain_and_print(struct arena *explanation, struct finding *finding)
 {
     struct arena scratch = {0};
     struct text message = {0};
-    struct report report = *gpus_known();
-    report.findings = spoken;
-    report.finding_count = spoken_count + 1;
+    struct report report = *devices_known();
+    report.findings = emitted;
+    report.finding_count = emitted_count + 1;
     report_describe_process(&scratch, &report);
     list_affected(&scratch, &report);
     if (finding->library.path)
@@ -91,28 +90,28 @@ static bool announce(struct arena *explanation, struct finding *finding)
     if (whole && settings()->report)
         save(&report);
     if (whole)
-        output_write(settings()->log, message.data, message.length);
+        log_write(settings()->log, message.data, message.length);
     text_free(&message);
     arena_free(&scratch);
     return whole;
 }
 
-void speak(const struct finding *finding)
+void emit(const struct finding *finding)
 {
-    static struct fork_reset reset = {.reset = forget_spoken};
+    static struct fork_reset reset = {.reset = forget_emitted};
     shim_on_fork(&reset);
-    if (!is_unspoken(finding))
+    if (!should_emit(finding))
         return;
-    spoken[spoken_count] = *finding;
-    arena_free(&explanations[spoken_count]);
-    if (announce(&explanations[spoken_count], &spoken[spoken_count]))
-        spoken_count++;
+    emitted[emitted_count] = *finding;
+    arena_free(&explanations[emitted_count]);
+    if (explain_and_print(&explanations[emitted_count], &emitted[emitted_count]))
+        emitted_count++;
 }
 
-void speak_if_new(const struct finding *finding)
+void emit_if_new(const struct finding *finding)
 {
     shim_lock();
-    bool is_new = is_unspoken(finding);
+    bool is_new = should_emit(finding);
     shim_unlock();
     if (!is_new)
         return;
@@ -120,6 +119,6 @@ void speak_if_new(const struct finding *finding)
     demangler_load(); /* which may call dlopen, and so cannot wait until the lock is held */
     errno = saved_errno;
     shim_lock();
-    speak(finding);
+    emit(finding);
     shim_unlock();
 }

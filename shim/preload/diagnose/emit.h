@@ -5,9 +5,9 @@
 #include "model/finding.h"
 
 /* Call without the lock, since it may open the library that demangles names. */
-void speak_if_new(const struct finding *finding);
+void emit_if_new(const struct finding *finding);
 
 /* Call these with the lock held. This one is for where the loader may not be called. */
-void speak(const struct finding *finding);
+void emit(const struct finding *finding);
 
-size_t findings_spoken(void);
+size_t findings_emitted(void);

@@ -13,59 +13,60 @@
 #include "track/events.h"
 
 static THREAD_LOCAL struct {
-    struct incident *incident;
+    struct stored_finding *stored;
     bool asked;
-} own;
+} latest_in_thread;
 
 /* For a program that hands the error to another thread. */
-static struct incident *anyones;
+static struct stored_finding *latest_in_process;
 
-static bool has_error(const struct incident *incident, int error)
+static bool has_error(const struct stored_finding *stored, int error)
 {
-    return incident && incident->finding.error == error;
+    return stored && stored->finding.error == error;
 }
 
-void error_text_follow(int error, struct incident *incident)
+void error_text_follow(int error, struct stored_finding *stored)
 {
-    if (!incident) {
-        if (has_error(own.incident, error))
-            own.incident = NULL;
-        if (has_error(anyones, error))
-            anyones = NULL;
+    if (!stored) {
+        if (has_error(latest_in_thread.stored, error))
+            latest_in_thread.stored = NULL;
+        if (has_error(latest_in_process, error))
+            latest_in_process = NULL;
         return;
     }
     /* An unchecked launch leaves its error waiting, and a library's probes may come before anyone looks. */
-    bool error_waits = own.incident && own.incident->finding.severity == SEVERITY_ERROR && !own.asked;
-    if (error_waits && incident->finding.severity != SEVERITY_ERROR)
+    bool error_waits = latest_in_thread.stored && latest_in_thread.stored->finding.severity == SEVERITY_ERROR &&
+                       !latest_in_thread.asked;
+    if (error_waits && stored->finding.severity != SEVERITY_ERROR)
         return;
-    own.incident = anyones = incident;
-    own.asked = false;
+    latest_in_thread.stored = latest_in_process = stored;
+    latest_in_thread.asked = false;
 }
 
-static struct incident *incident_meant(const struct load_error_code *code)
+static struct stored_finding *finding_meant(const struct load_error_code *code)
 {
-    if (has_error(own.incident, code->number)) {
-        own.asked = true;
-        return own.incident;
+    if (has_error(latest_in_thread.stored, code->number)) {
+        latest_in_thread.asked = true;
+        return latest_in_thread.stored;
     }
-    return !code->ambiguous && has_error(anyones, code->number) ? anyones : NULL;
+    return !code->ambiguous && has_error(latest_in_process, code->number) ? latest_in_process : NULL;
 }
 
-static const char *extended_text(struct incident *incident, const char *cuda_text)
+static const char *extended_text(struct stored_finding *stored, const char *cuda_text)
 {
-    struct strings *texts = &incident->error_texts;
+    struct strings *texts = &stored->error_texts;
     for (size_t i = 0; i < texts->count; i++)
         if (starts_with(texts->items[i], cuda_text))
             return texts->items[i];
 
     struct arena scratch = {0};
-    struct finding finding = incident->finding;
+    struct finding finding = stored->finding;
     char text[ERROR_TEXT_SIZE] = "";
-    finding_explain(&scratch, gpus_known(), &finding);
+    finding_explain(&scratch, devices_known(), &finding);
     if (!scratch.exhausted)
         message_error_text(text, cuda_text, &finding);
     arena_free(&scratch);
-    bool kept = starts_with(text, cuda_text) && strings_add(&incident->arena, texts, text);
+    bool kept = starts_with(text, cuda_text) && strings_add(&stored->arena, texts, text);
     return kept ? texts->items[texts->count - 1] : cuda_text;
 }
 
@@ -75,15 +76,15 @@ const char *watch_error_text(int error, const char *cuda_text)
     if (!code || !cuda_text)
         return cuda_text;
     shim_lock();
-    struct incident *incident = incident_meant(code);
-    if (!incident && !code->ambiguous && driver_log_left_to_runtime())
+    struct stored_finding *stored = finding_meant(code);
+    if (!stored && !code->ambiguous && driver_log_left_to_runtime())
         suspects_of_error("a call to the runtime", error, code->runtime_name);
     shim_unlock();
-    if (!incident)
+    if (!stored)
         return cuda_text;
-    speak_if_new(&incident->finding); /* if it was held, it has now leaked into the program */
+    emit_if_new(&stored->finding); /* if it was held, it has now leaked into the program */
     shim_lock();
-    const char *text = settings()->error_text ? extended_text(incident, cuda_text) : cuda_text;
+    const char *text = settings()->error_text ? extended_text(stored, cuda_text) : cuda_text;
     shim_unlock();
     return text;
 }

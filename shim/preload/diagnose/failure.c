@@ -15,24 +15,24 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static struct incident *incident_of(const struct failure *failure)
+static struct stored_finding *finding_of_failure(const struct failure *failure)
 {
-    struct incident *incident = NULL;
-    if (!repeats_find(failure, &incident)) {
+    struct stored_finding *stored = NULL;
+    if (!failure_cache_find(failure, &stored)) {
         struct arena arena = {0};
         struct finding finding;
-        enum news news = diagnose(&arena, failure, &finding);
+        enum disposition disposition = diagnose(&arena, failure, &finding);
         bool lost_facts = arena.exhausted;
-        if (news == NEWS_HELD || news == NEWS_SPOKEN)
-            incident = incident_record(&arena, &finding, news == NEWS_HELD);
+        if (disposition == DISPOSITION_DEFER || disposition == DISPOSITION_EMIT)
+            stored = findings_store(&arena, &finding, disposition == DISPOSITION_DEFER);
         arena_free(&arena);
-        if (news == NEWS_NESTED)
+        if (disposition == DISPOSITION_NESTED)
             return NULL;
-        if (incident || (news == NEWS_NONE && !lost_facts))
-            repeats_add(failure, incident);
+        if (stored || (disposition == DISPOSITION_IGNORE && !lost_facts))
+            failure_cache_add(failure, stored);
     }
-    error_text_follow(failure->error->number, incident);
-    return incident;
+    error_text_follow(failure->error->number, stored);
+    return stored;
 }
 
 /* Other threads are still running, so exit handlers cannot safely be; but what was printed should not be lost. */
@@ -50,18 +50,18 @@ static void end_process(enum on_error action)
 static void observe(struct failure *failure)
 {
     struct driver_api driver;
-    if (!gpus_learn(&driver))
+    if (!devices_learn(&driver))
         return;
-    failure->device = gpus_in_use(&driver, failure->stream);
+    failure->device = device_in_use(&driver, failure->stream);
     failure->lazy = driver_loads_lazily(&driver);
-    lifetime_watch_exit();
+    lifecycle_watch_exit();
 
     shim_lock();
-    const struct incident *incident = incident_of(failure);
+    const struct stored_finding *stored = finding_of_failure(failure);
     shim_unlock();
-    if (incident && (!incident->held || settings()->verbose))
-        speak_if_new(&incident->finding);
-    if (incident && incident->finding.severity == SEVERITY_ERROR && settings()->on_error != ON_ERROR_CONTINUE)
+    if (stored && (!stored->deferred || settings()->verbose))
+        emit_if_new(&stored->finding);
+    if (stored && stored->finding.severity == SEVERITY_ERROR && settings()->on_error != ON_ERROR_CONTINUE)
         end_process(settings()->on_error);
 }
 

@@ -6,12 +6,12 @@
 
 enum {
     /* A job may run for weeks. Past the first limit, kernels are no longer told apart. */
-    DETAILED_INCIDENTS = 512,
-    MOST_INCIDENTS = 1024,
+    MOST_DETAILED_FINDINGS = 512,
+    MOST_STORED_FINDINGS = 1024,
 };
 
-static struct incident *incidents;
-static size_t held_count;
+static struct stored_finding *stored_findings;
+static size_t deferred_count;
 
 static const char *or_empty(const char *string)
 {
@@ -25,61 +25,62 @@ static const char *key_of(struct arena *arena, const struct finding *finding)
                         or_empty(finding->kernel), or_empty(finding->symbol));
 }
 
-static void forget_held(void)
+static void forget_deferred(void)
 {
-    held_count = 0;
+    deferred_count = 0;
 }
 
-static struct incident *add(struct arena *arena, const struct finding *finding, const char *key)
+static struct stored_finding *add(struct arena *arena, const struct finding *finding, const char *key)
 {
-    struct incident *incident = HASH_COUNT(incidents) < MOST_INCIDENTS ? arena_alloc(arena, 1, sizeof *incident) : NULL;
-    if (!incident)
+    struct stored_finding *stored =
+        HASH_COUNT(stored_findings) < MOST_STORED_FINDINGS ? arena_alloc(arena, 1, sizeof *stored) : NULL;
+    if (!stored)
         return NULL;
-    incident->finding = *finding;
+    stored->finding = *finding;
     if (!finding->suspected) {
-        stack_describe(arena, &incident->finding);
-        python_locate(arena, &incident->finding);
+        stack_describe(arena, &stored->finding);
+        python_locate(arena, &stored->finding);
     }
     if (arena->exhausted)
         return NULL;
-    HASH_ADD_KEYPTR(hh, incidents, key, strlen(key), incident);
-    if (!HASH_ADDED(incident))
+    HASH_ADD_KEYPTR(hh, stored_findings, key, strlen(key), stored);
+    if (!HASH_ADDED(stored))
         return NULL;
-    incident->arena = *arena;
+    stored->arena = *arena;
     *arena = (struct arena){0};
-    return incident;
+    return stored;
 }
 
-static struct incident *find(const char *key)
+static struct stored_finding *find(const char *key)
 {
-    struct incident *incident = NULL;
+    struct stored_finding *stored = NULL;
     if (key)
-        HASH_FIND_STR(incidents, key, incident);
-    return incident;
+        HASH_FIND_STR(stored_findings, key, stored);
+    return stored;
 }
 
-struct incident *incident_record(struct arena *arena, const struct finding *finding, bool held)
+struct stored_finding *findings_store(struct arena *arena, const struct finding *finding, bool deferred)
 {
-    static struct fork_reset reset = {.reset = forget_held};
+    static struct fork_reset reset = {.reset = forget_deferred};
     shim_on_fork(&reset);
-    held_count += held;
+    deferred_count += deferred;
 
     struct finding kept = *finding;
     const char *key = key_of(arena, &kept);
-    struct incident *incident = find(key);
-    if (!incident && HASH_COUNT(incidents) >= DETAILED_INCIDENTS) {
+    struct stored_finding *stored = find(key);
+    if (!stored && HASH_COUNT(stored_findings) >= MOST_DETAILED_FINDINGS) {
         kept.kernel = kept.symbol = NULL;
         kept.candidates = (struct strings){0};
         key = key_of(arena, &kept);
-        incident = find(key);
+        stored = find(key);
     }
-    if (!incident && key && !arena->exhausted && (incident = add(arena, &kept, key)))
-        incident->held = held;
+    if (!stored && key && !arena->exhausted && (stored = add(arena, &kept, key)))
+        stored->deferred = deferred;
     arena_free(arena);
-    return incident;
+    return stored;
 }
 
-size_t incidents_held(void)
+size_t findings_deferred(void)
 {
-    return held_count;
+    return deferred_count;
 }

@@ -5,9 +5,9 @@
 #include "model/finding.h"
 
 /* Lives as long as the process, since the program may keep its error text. */
-struct incident {
+struct stored_finding {
     struct finding finding;
-    bool held;
+    bool deferred;
     struct strings error_texts;
     struct arena arena;
     UT_hash_handle hh;
@@ -15,6 +15,6 @@ struct incident {
 
 /* Returns the incident for this finding, which may be an earlier one; NULL if there is no room. Takes over the arena
  * that the finding lives in, and adds the calling thread's stacks. */
-struct incident *incident_record(struct arena *arena, const struct finding *finding, bool held);
+struct stored_finding *findings_store(struct arena *arena, const struct finding *finding, bool deferred);
 
-size_t incidents_held(void);
+size_t findings_deferred(void);

@@ -42,7 +42,7 @@ static void gather_from_symbols(struct arena *arena, const struct stack *stack, 
     struct object caller;
     struct source file;
     const char *path = stack_direct_caller(stack, &caller) ? object_path(arena, &caller) : NULL;
-    if (!path || library_dispatches(path) || !backing_open_object(&caller, path, &file))
+    if (!path || library_is_multi_arch(path) || !object_open_file(&caller, path, &file))
         return;
     add_function(arena, &caller, &file, (uintptr_t)stub, names);
     for (size_t i = 0; i < stack->depth; i++)

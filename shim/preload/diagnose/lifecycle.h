@@ -11,7 +11,7 @@ void watch_device_opened(int device);
 __attribute__((cold)) void watch_open_failed(const char *call, int error, int device);
 
 /* Registers the exit handler, once. */
-void lifetime_watch_exit(void);
+void lifecycle_watch_exit(void);
 
 /* Emits a suspected finding for each loaded library whose code would give this error on a GPU in use. If `error` is 0,
  * it does so for each library that cannot run at all. Call with the lock held. */

@@ -9,44 +9,46 @@
 #include "track/registry.h"
 
 /* Several modules may register one template's stub. The runtime uses one, and the driver may have shown which. */
-static bool find_registered(struct arena *arena, const void *host, const struct target *target, struct culprit *culprit)
+static bool find_registered(struct arena *arena, const void *host, const struct target *target,
+                            struct failed_module *failed_module)
 {
     int best = -1;
     for (struct registration found = {0}; registry_next(host, &found);) {
         const void *wrapper = registered_wrapper(found.module);
-        struct code code;
-        if (!wrapper || !code_read(arena, wrapper, NULL, &code))
+        struct module_ref ref;
+        if (!wrapper || !module_ref_read(arena, wrapper, NULL, &ref))
             continue;
-        int evidence = 2 * wrapper_failed_to_load(wrapper) + (judge_module(&code.module, target).cause != CAUSE_NONE);
+        int evidence = 2 * wrapper_failed_to_load(wrapper) + (judge_module(&ref.module, target).cause != CAUSE_NONE);
         if (evidence > best) {
             best = evidence;
-            *culprit = (struct culprit){code, arena_strdup(arena, found.name), found.kind, .from_runtime = true};
+            *failed_module =
+                (struct failed_module){ref, arena_strdup(arena, found.name), found.kind, .from_runtime = true};
         }
     }
     return best >= 0;
 }
 
-static bool find_loaded(struct arena *arena, const struct failure *failure, struct culprit *culprit)
+static bool find_loaded(struct arena *arena, const struct failure *failure, struct failed_module *failed_module)
 {
-    const struct load *load = load_of(arena, failure->subject, &culprit->name);
+    const struct load *load = load_of(arena, failure->subject, &failed_module->name);
     if (!load)
         return false;
     if (failure->name) {
-        culprit->name = peek_string(arena, failure->name);
-        culprit->kind = failure->kind;
+        failed_module->name = peek_string(arena, failure->name);
+        failed_module->kind = failure->kind;
     }
-    culprit->from_runtime = load->wrapper;
-    return load_read(arena, load, &culprit->code);
+    failed_module->from_runtime = load->wrapper;
+    return load_read(arena, load, &failed_module->ref);
 }
 
-static bool find_left_out(struct arena *arena, const struct failure *failure, struct culprit *culprit)
+static bool find_dropped(struct arena *arena, const struct failure *failure, struct failed_module *failed_module)
 {
     const char *kernel = failure->error->number == ERROR_NOT_FOUND ? peek_string(arena, failure->name) : NULL;
-    const struct code *code = kernel ? left_out_with(kernel) : NULL;
-    if (!code)
+    const struct module_ref *ref = kernel ? dropped_input_with(kernel) : NULL;
+    if (!ref)
         return false;
-    *culprit = (struct culprit){.name = kernel, .left_out = true};
-    return code_copy(arena, code, &culprit->code);
+    *failed_module = (struct failed_module){.name = kernel, .dropped = true};
+    return module_ref_copy(arena, ref, &failed_module->ref);
 }
 
 struct failed_load_search {
@@ -55,7 +57,7 @@ struct failed_load_search {
     const void *stub;
     struct launch_hints hints;
     size_t tried;
-    struct culprit *culprit;
+    struct failed_module *failed_module;
 };
 
 static bool holds_launched_kernel(const struct load *load, void *context)
@@ -65,53 +67,54 @@ static bool holds_launched_kernel(const struct load *load, void *context)
     };
     struct failed_load_search *search = context;
     struct strings kernels = {0};
-    struct code code;
-    if (!load_read(search->arena, load, &code))
+    struct module_ref ref;
+    if (!load_read(search->arena, load, &ref))
         return false;
     if (search->tried++ == 0)
         launch_hints_gather(search->arena, search->stack, search->stub, &search->hints);
     const char *kernel =
-        code_kernels(search->arena, &code, &kernels) ? launch_hints_pick(&search->hints, &kernels) : NULL;
-    *search->culprit =
-        (struct culprit){code, kernel, SYMBOL_KERNEL, .from_runtime = true, .typical = !kernel, .launch = true};
+        module_ref_kernels(search->arena, &ref, &kernels) ? launch_hints_pick(&search->hints, &kernels) : NULL;
+    *search->failed_module =
+        (struct failed_module){ref, kernel, SYMBOL_KERNEL, .from_runtime = true, .typical = !kernel, .launch = true};
     return kernel || search->tried == MOST_TRIED;
 }
 
 /* Where a module failed at start-up, static runtimes 12.8 and 12.9 hand the driver a kernel's stub as its handle. */
 static bool find_failed_earlier(struct arena *arena, const struct stack *stack, const void *stub,
-                                struct culprit *culprit)
+                                struct failed_module *failed_module)
 {
     struct object caller;
-    struct failed_load_search search = {arena, stack, stub, .culprit = culprit};
-    if (stack_direct_caller(stack, &caller) && object_holds(&caller, stub) && !library_dispatches(caller.name))
+    struct failed_load_search search = {arena, stack, stub, .failed_module = failed_module};
+    if (stack_direct_caller(stack, &caller) && object_holds(&caller, stub) && !library_is_multi_arch(caller.name))
         loads_visit_failed(&caller, holds_launched_kernel, &search);
     return search.tried;
 }
 
 /* The handle came from a call that we do not wrap. If the caller has code that cannot load, that is the likely one. */
 static bool find_in_caller(struct arena *arena, const struct stack *stack, const struct target *target,
-                           struct culprit *culprit)
+                           struct failed_module *failed_module)
 {
     struct object caller;
     const struct judged_library *library = stack_true_caller(stack, &caller) ? library_judged(&caller, target) : NULL;
     if (!library || library->verdict.state != LIBRARY_MISSING)
         return false;
-    struct code code = {ORIGIN_LIBRARY, library->path, (const void *)caller.start, .module = library->verdict.example};
-    *culprit = (struct culprit){.typical = true};
-    return code_copy(arena, &code, &culprit->code);
+    struct module_ref ref = {ORIGIN_LIBRARY, library->path, (const void *)caller.start,
+                             .module = library->verdict.example};
+    *failed_module = (struct failed_module){.typical = true};
+    return module_ref_copy(arena, &ref, &failed_module->ref);
 }
 
-bool culprit_find(struct arena *arena, const struct failure *failure, const struct stack *stack,
-                  const struct target *target, struct culprit *culprit)
+bool locate_failed_module(struct arena *arena, const struct failure *failure, const struct stack *stack,
+                          const struct target *target, struct failed_module *failed_module)
 {
-    *culprit = (struct culprit){0};
+    *failed_module = (struct failed_module){0};
     if (failure->use == USE_LOAD)
-        return code_read(arena, failure->image, failure->path, &culprit->code);
-    if (failure->api == API_RUNTIME && find_registered(arena, failure->subject, target, culprit))
+        return module_ref_read(arena, failure->image, failure->path, &failed_module->ref);
+    if (failure->api == API_RUNTIME && find_registered(arena, failure->subject, target, failed_module))
         return true;
-    if (find_left_out(arena, failure, culprit) || find_loaded(arena, failure, culprit))
+    if (find_dropped(arena, failure, failed_module) || find_loaded(arena, failure, failed_module))
         return true;
     if (failure->error->ambiguous)
-        return failure->api == API_DRIVER && find_failed_earlier(arena, stack, failure->subject, culprit);
-    return find_in_caller(arena, stack, target, culprit);
+        return failure->api == API_DRIVER && find_failed_earlier(arena, stack, failure->subject, failed_module);
+    return find_in_caller(arena, stack, target, failed_module);
 }

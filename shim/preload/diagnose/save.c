@@ -13,24 +13,24 @@
 #include <unistd.h>
 
 enum {
-    MOST_NAMESAKES = 100000, /* a container that restarts for weeks has the same host name and pid each time */
+    MOST_SAME_NAMES = 100000, /* a container that restarts for weeks has the same host name and pid each time */
     HOST_SIZE = 65,
     NAME_SIZE = 128,
 };
 
 struct destination {
-    int folder;
+    int directory;
     char host[HOST_SIZE];
     int pid;
     char draft[NAME_SIZE];
 };
 
-static int open_folder(const char *path)
+static int open_directory(const char *path)
 {
-    int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0 && errno == ENOENT && make_folders(path, 0777))
-        folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return folder;
+    int directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0 && errno == ENOENT && make_directories(path, 0777))
+        directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return directory;
 }
 
 /* A host name may hold any bytes, a slash included. */
@@ -54,7 +54,7 @@ static const char *name_numbered(const struct destination *to, unsigned number, 
 
 static int create_exclusively(const struct destination *to, const char *name)
 {
-    return openat(to->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return openat(to->directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
 static int write_all(int fd, const struct text *text)
@@ -75,7 +75,7 @@ static int write_draft(struct destination *to, const struct text *text)
     for (unsigned number = 1; fd < 0; number++) {
         snprintf(to->draft, sizeof to->draft, ".kimgshim-%s-%d-%u.draft", to->host, to->pid, number);
         fd = create_exclusively(to, to->draft);
-        if (fd < 0 && (errno != EEXIST || number == MOST_NAMESAKES))
+        if (fd < 0 && (errno != EEXIST || number == MOST_SAME_NAMES))
             return errno;
     }
     int error = write_all(fd, text);
@@ -83,7 +83,7 @@ static int write_draft(struct destination *to, const struct text *text)
     if (close(fd) != 0 && errno != EINTR && !error)
         error = errno;
     if (error)
-        unlinkat(to->folder, to->draft, 0);
+        unlinkat(to->directory, to->draft, 0);
     return error;
 }
 
@@ -92,7 +92,7 @@ static struct report_file identify(const struct destination *to, unsigned number
 {
     char name[NAME_SIZE];
     struct stat status;
-    if (fstatat(to->folder, name_numbered(to, number, name), &status, AT_SYMLINK_NOFOLLOW) != 0)
+    if (fstatat(to->directory, name_numbered(to, number, name), &status, AT_SYMLINK_NOFOLLOW) != 0)
         return (struct report_file){0};
     uint64_t modified = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
     return (struct report_file){number, status.st_ino, modified};
@@ -100,14 +100,14 @@ static struct report_file identify(const struct destination *to, unsigned number
 
 static int rename_draft(const struct destination *to, const char *name)
 {
-    return renameat(to->folder, to->draft, to->folder, name) == 0 ? 0 : errno;
+    return renameat(to->directory, to->draft, to->directory, name) == 0 ? 0 : errno;
 }
 
 /* Moves the draft to `name`, unless that is taken. */
 static int claim(const struct destination *to, const char *name)
 {
-    if (linkat(to->folder, to->draft, to->folder, name, 0) == 0) {
-        unlinkat(to->folder, to->draft, 0);
+    if (linkat(to->directory, to->draft, to->directory, name, 0) == 0) {
+        unlinkat(to->directory, to->draft, 0);
         return 0;
     }
     if (errno == EEXIST)
@@ -119,7 +119,7 @@ static int claim(const struct destination *to, const char *name)
     close(placeholder);
     int error = rename_draft(to, name);
     if (error)
-        unlinkat(to->folder, name, 0);
+        unlinkat(to->directory, name, 0);
     return error;
 }
 
@@ -132,34 +132,34 @@ static int publish(const struct destination *to, struct report_file *file)
     if (found.number && found.inode == file->inode && found.modified == file->modified)
         error = rename_draft(to, name_numbered(to, number, name));
     else
-        for (number = 0; error == EEXIST && number < MOST_NAMESAKES;)
+        for (number = 0; error == EEXIST && number < MOST_SAME_NAMES;)
             error = claim(to, name_numbered(to, ++number, name));
     if (error)
-        unlinkat(to->folder, to->draft, 0);
+        unlinkat(to->directory, to->draft, 0);
     else
         *file = identify(to, number);
     return error;
 }
 
-static int save_text(const struct text *text, const struct process *process, const char *folder,
+static int save_text(const struct text *text, const struct process *process, const char *directory,
                      struct report_file *file)
 {
     /* Writing past this limit raises SIGXFSZ, which would end the program. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && text->length > limit.rlim_cur)
         return EFBIG;
-    struct destination to = {.folder = open_folder(folder), .pid = process->pid};
-    if (to.folder < 0)
+    struct destination to = {.directory = open_directory(directory), .pid = process->pid};
+    if (to.directory < 0)
         return errno;
     set_host(&to, process->host);
     int error = write_draft(&to, text);
     if (!error)
         error = publish(&to, file);
-    close(to.folder);
+    close(to.directory);
     return error;
 }
 
-int report_save(const struct report *report, const char *folder, struct report_file *file)
+int report_save(const struct report *report, const char *directory, struct report_file *file)
 {
     json_t *json = json_of_report(report);
     if (!json)
@@ -167,7 +167,7 @@ int report_save(const struct report *report, const char *folder, struct report_f
     struct text text = {0};
     text_add_json(&text, json);
     json_decref(json);
-    int error = text.failed ? ENOMEM : save_text(&text, &report->process, folder, file);
+    int error = text.failed ? ENOMEM : save_text(&text, &report->process, directory, file);
     text_free(&text);
     return error;
 }

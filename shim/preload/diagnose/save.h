@@ -12,4 +12,4 @@ struct report_file {
 /* Writes FOLDER/kimgshim-HOST-PID.json, whole or not at all, making the folder if need be. It replaces only the file
  * that `file` remembers: if another process has the name, "-2", "-3" and so on follow the pid. Returns 0 or an errno.
  */
-int report_save(const struct report *report, const char *folder, struct report_file *file);
+int report_save(const struct report *report, const char *directory, struct report_file *file);

@@ -12,18 +12,18 @@
 /* glibc's list of objects, which can be read without calling anything that a sanitizer intercepts. musl has none. */
 #pragma weak _r_debug
 
-struct search {
+struct next_search {
     const char *name;
-    bool behind_us;
+    bool past_shim;
     void *found;
 };
 
 static bool look_in(const struct object *object, void *context)
 {
-    struct search *search = context;
-    if (search->behind_us)
+    struct next_search *search = context;
+    if (search->past_shim)
         search->found = dynamic_symbol(object->dynamic, search->name);
-    search->behind_us |= object->dynamic.entries == _DYNAMIC;
+    search->past_shim |= object->dynamic.entries == _DYNAMIC;
     return search->found;
 }
 
@@ -32,7 +32,7 @@ static bool look_in(const struct object *object, void *context)
  * preloads, and is not in musl. */
 static void *next_definition(_Atomic(void *) *cache, const char *name)
 {
-    struct search search = {name, false, atomic_load_explicit(cache, memory_order_relaxed)};
+    struct next_search search = {name, false, atomic_load_explicit(cache, memory_order_relaxed)};
     if (search.found)
         return search.found;
     /* This ends at libc at the latest, and so never reaches the part of the list that dlopen changes. */
@@ -42,7 +42,7 @@ static void *next_definition(_Atomic(void *) *cache, const char *name)
         if (look_in(&object, &search))
             break;
     }
-    if (!search.found && !search.behind_us)
+    if (!search.found && !search.past_shim)
         objects_visit(look_in, &search);
     /* The shim was opened with dlopen, so libc is ahead of it. */
     if (!search.found)
@@ -68,7 +68,7 @@ static bool lies_in(const void *address, bool (*is_kind)(const struct object *))
     return found;
 }
 
-static bool is_ahead_of_us(const struct object *object)
+static bool is_earlier_than_shim(const struct object *object)
 {
     struct object shim;
     return object_at((const void *)next_dlsym, &shim) && object->position < shim.position;
@@ -94,7 +94,7 @@ static void *find_in_scope(const void *caller, const char *name)
 
 /* The lookup reached our own export, so carry on behind it. With nothing there, the name stays hidden, and the failed
  * lookup leaves the dlerror text that the program expects. */
-static void *find_behind_us(void *handle, const char *name, const void *caller)
+static void *find_later_definition(void *handle, const char *name, const void *caller)
 {
     void *found = next_dlsym()(RTLD_NEXT, name);
     if (!is_shim_export(found, name) && (found || handle != RTLD_DEFAULT))
@@ -123,12 +123,12 @@ static void *dlsym_for_hook(void *handle, const char *name)
     const void *caller = __builtin_return_address(0);
     void *found = handle == RTLD_NEXT ? NULL : next_dlsym()(handle, name);
     if (handle == RTLD_NEXT || is_shim_export(found, name)) {
-        found = find_behind_us(handle, name, caller);
+        found = find_later_definition(handle, name, caller);
         if (!found)
             leave_lookup_error(handle, name);
     }
     enum hook hook;
-    return found && hook_find(name, &hook) ? hand_out(hook, found) : found;
+    return found && hook_find(name, &hook) ? wrap_pointer(hook, found) : found;
 }
 
 /* Called by dlsym_entry.S. */
@@ -140,7 +140,7 @@ dlsym_function *dlsym_choose(void *handle, const char *name, const void *caller)
     if (!name || !hook_find(name, &hook))
         return next_dlsym();
     /* Under WSL, libcuda is a stub that looks up the real driver's functions. */
-    if (lies_in(caller, object_is_driver) || (handle == RTLD_NEXT && !lies_in(caller, is_ahead_of_us)))
+    if (lies_in(caller, object_is_driver) || (handle == RTLD_NEXT && !lies_in(caller, is_earlier_than_shim)))
         return next_dlsym();
     return dlsym_for_hook;
 }

@@ -166,9 +166,9 @@
 
 #define DRIVER_HOOKS(X) \
     X(int, cuGetProcAddress, (const char *symbol, void **found, int version, uint64_t flags), \
-      (symbol, found, version, flags), CALLER, NOTHING, handed_out(call, symbol, found)) \
+      (symbol, found, version, flags), CALLER, NOTHING, found_entry_point(call, symbol, found)) \
     X(int, cuGetProcAddress_v2, (const char *symbol, void **found, int version, uint64_t flags, int *status), \
-      (symbol, found, version, flags, status), CALLER, NOTHING, handed_out(call, symbol, found)) \
+      (symbol, found, version, flags, status), CALLER, NOTHING, found_entry_point(call, symbol, found)) \
     X(int, cuGetErrorString, (int error, const char **text), (error, text), CALLER, NOTHING, \
       explained(call, error, text)) \
     X(int, cuDevicePrimaryCtxRetain, (void **context, int device), (context, device), CALLER, NOTHING, \

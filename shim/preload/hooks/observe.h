@@ -100,10 +100,10 @@ INLINE void derived(struct call call, void **handle, void *library, const char *
         watch_derive(*handle, library, kernel);
 }
 
-INLINE void handed_out(struct call call, const char *name, void **function)
+INLINE void found_entry_point(struct call call, const char *name, void **function)
 {
     if (!failed(call) && name && function && *function)
-        *function = hand_out_recognised(name, *function);
+        *function = wrap_recognised_pointer(name, *function);
 }
 
 INLINE void explained(struct call call, int error, const char **text)

@@ -17,7 +17,7 @@ bool hook_find(const char *name, enum hook *hook)
 
 static bool note_first_shim(const struct object *object, void *is_us)
 {
-    *(bool *)is_us = object_holds(object, (const void *)hand_out);
+    *(bool *)is_us = object_holds(object, (const void *)wrap_pointer);
     return object_is_shim(object);
 }
 
@@ -29,28 +29,28 @@ static bool is_first_shim(void)
     return is_us;
 }
 
-static void *claim_bank(enum hook hook, void *real)
+static void *claim_trampoline(enum hook hook, void *real)
 {
     struct object object;
     if (!is_first_shim() || (object_at(real, &object) && object_is_shim(&object)))
         return real;
-    for (unsigned bank = 0; bank < BANK_COUNT; bank++)
-        if (bank_targets[hook][bank] == real)
-            return bank_wrapper(hook, bank);
-    for (unsigned bank = 0; bank < BANK_COUNT; bank++) {
+    for (unsigned slot = 0; slot < TRAMPOLINE_SLOT_COUNT; slot++)
+        if (trampoline_targets[hook][slot] == real)
+            return trampoline_of(hook, slot);
+    for (unsigned slot = 0; slot < TRAMPOLINE_SLOT_COUNT; slot++) {
         /* Unused, or its function has been unloaded. */
-        if (!object_at(bank_targets[hook][bank], &object) && object_at(real, &object)) {
-            bank_targets[hook][bank] = real;
-            return bank_wrapper(hook, bank);
+        if (!object_at(trampoline_targets[hook][slot], &object) && object_at(real, &object)) {
+            trampoline_targets[hook][slot] = real;
+            return trampoline_of(hook, slot);
         }
     }
     return real;
 }
 
-void *hand_out(enum hook hook, void *real)
+void *wrap_pointer(enum hook hook, void *real)
 {
     shim_lock();
-    void *wrapper = claim_bank(hook, real);
+    void *wrapper = claim_trampoline(hook, real);
     shim_unlock();
     return wrapper;
 }
@@ -70,11 +70,11 @@ static bool is_variant(const char *full, const char *name, size_t length)
     return strncmp(full, name, length) == 0 && (full[length] == '\0' || full[length] == '_');
 }
 
-void *hand_out_recognised(const char *name, void *real)
+void *wrap_recognised_pointer(const char *name, void *real)
 {
     size_t length = strlen(name);
     for (enum hook hook = (enum hook)FIRST_DRIVER_HOOK; hook < HOOKS_LISTED; hook++)
         if (is_variant(hook_name(hook), name, length) && is_exported_as(real, hook_name(hook)))
-            return hand_out(hook, real);
+            return wrap_pointer(hook, real);
     return real;
 }

@@ -7,10 +7,10 @@
 bool hook_find(const char *name, enum hook *hook);
 
 /* If every bank is taken, the program gets `real` itself. */
-void *hand_out(enum hook hook, void *real);
+void *wrap_pointer(enum hook hook, void *real);
 
 /* For cuGetProcAddress, where one name stands for several functions: swaps `real` only if it is a function that we
  * wrap. */
-void *hand_out_recognised(const char *name, void *real);
+void *wrap_recognised_pointer(const char *name, void *real);
 
 bool is_exported_as(const void *function, const char *name);

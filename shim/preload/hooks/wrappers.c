@@ -5,7 +5,7 @@
 
 _Static_assert((int)HOOKS_LISTED <= (int)ROUTE_SLOTS, "a route needs a slot for each hook");
 
-_Atomic(void *) bank_targets[HOOKS_LISTED][BANK_COUNT];
+_Atomic(void *) trampoline_targets[HOOKS_LISTED][TRAMPOLINE_SLOT_COUNT];
 
 /* Arrays and a switch, not tables of pointers, which every process would have to relocate at start-up. */
 const char *hook_name(enum hook hook)
@@ -52,13 +52,14 @@ const char *hook_name(enum hook hook)
         return route_##name arguments;                                              \
     }
 
-#define DEFINE_BANK(bank, type, name, parameters, arguments)                                             \
-    static type via_##bank##_##name parameters                                                           \
-    {                                                                                                    \
-        return call_##name(atomic_load_explicit(&bank_targets[HOOK_##name][bank], memory_order_relaxed), \
-                           LIST arguments);                                                              \
+#define DEFINE_TRAMPOLINE(slot, type, name, parameters, arguments)                                             \
+    static type via_##slot##_##name parameters                                                                 \
+    {                                                                                                          \
+        return call_##name(atomic_load_explicit(&trampoline_targets[HOOK_##name][slot], memory_order_relaxed), \
+                           LIST arguments);                                                                    \
     }
-#define DEFINE_BANKS(type, name, parameters, arguments, ...) BANKS(DEFINE_BANK, type, name, parameters, arguments)
+#define DEFINE_TRAMPOLINES(type, name, parameters, arguments, ...) \
+    TRAMPOLINE_SLOTS(DEFINE_TRAMPOLINE, type, name, parameters, arguments)
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -68,16 +69,16 @@ static THREAD_LOCAL struct miss {
 
 HOOKS(DEFINE_OBSERVED_CALL)
 HOOKS(DEFINE_EXPORT)
-HOOKS(DEFINE_BANKS)
+HOOKS(DEFINE_TRAMPOLINES)
 
-void *bank_wrapper(enum hook hook, unsigned bank)
+void *trampoline_of(enum hook hook, unsigned slot)
 {
-#define BANK_CASE(number, name)              \
-    case HOOK_##name *BANK_COUNT + (number): \
+#define TRAMPOLINE_CASE(number, name)                   \
+    case HOOK_##name *TRAMPOLINE_SLOT_COUNT + (number): \
         return (void *)via_##number##_##name;
-#define BANK_CASES(type, name, ...) BANKS(BANK_CASE, name)
-    switch (hook * BANK_COUNT + bank) {
-        HOOKS(BANK_CASES)
+#define TRAMPOLINE_CASES(type, name, ...) TRAMPOLINE_SLOTS(TRAMPOLINE_CASE, name)
+    switch (hook * TRAMPOLINE_SLOT_COUNT + slot) {
+        HOOKS(TRAMPOLINE_CASES)
     default:
         return NULL;
     }

@@ -21,15 +21,15 @@ enum {
 };
 
 /* Enough for two runtimes, or the driver and another preload, and one to spare. */
-#define BANKS(X, ...) X(0, __VA_ARGS__) X(1, __VA_ARGS__) X(2, __VA_ARGS__)
+#define TRAMPOLINE_SLOTS(X, ...) X(0, __VA_ARGS__) X(1, __VA_ARGS__) X(2, __VA_ARGS__)
 
 enum {
-    BANK_COUNT = 3
+    TRAMPOLINE_SLOT_COUNT = 3
 };
 
-extern __attribute__((visibility("hidden"))) _Atomic(void *) bank_targets[HOOKS_LISTED][BANK_COUNT];
+extern __attribute__((visibility("hidden"))) _Atomic(void *) trampoline_targets[HOOKS_LISTED][TRAMPOLINE_SLOT_COUNT];
 
 const char *hook_name(enum hook hook);
 
-/* The wrapper that calls bank_targets[hook][bank]. */
-void *bank_wrapper(enum hook hook, unsigned bank);
+/* The wrapper that calls trampoline_targets[hook][bank]. */
+void *trampoline_of(enum hook hook, unsigned slot);

@@ -6,7 +6,7 @@
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static THREAD_LOCAL struct {
     int depth, cancel_state, saved_errno;
-} held;
+} ownership;
 
 static struct fork_reset *resets;
 
@@ -33,10 +33,10 @@ static void guard_forks(void)
 
 void shim_lock(void)
 {
-    if (held.depth++)
+    if (ownership.depth++)
         return;
-    held.saved_errno = errno;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &held.cancel_state);
+    ownership.saved_errno = errno;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &ownership.cancel_state);
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, guard_forks);
     pthread_mutex_lock(&mutex);
@@ -44,10 +44,10 @@ void shim_lock(void)
 
 void shim_unlock(void)
 {
-    if (held.depth == 1) {
+    if (ownership.depth == 1) {
         pthread_mutex_unlock(&mutex);
-        pthread_setcancelstate(held.cancel_state, NULL);
-        errno = held.saved_errno;
+        pthread_setcancelstate(ownership.cancel_state, NULL);
+        errno = ownership.saved_errno;
     }
-    held.depth--;
+    ownership.depth--;
 }

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 enum {
-    PATIENCE_MS = 5000 /* with a full pipe that nobody reads */
+    WRITE_TIMEOUT_MS = 5000 /* with a full pipe that nobody reads */
 };
 
 static const int write_signals[] = {SIGPIPE, SIGXFSZ};
@@ -47,7 +47,7 @@ static int write_once(int fd, const char *bytes, size_t length)
     enum {
         STEP_MS = 50
     };
-    for (int waited = 0; waited < PATIENCE_MS; waited += STEP_MS) {
+    for (int waited = 0; waited < WRITE_TIMEOUT_MS; waited += STEP_MS) {
         if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, STEP_MS) <= 0)
             continue;
         if (write(fd, bytes, length) >= 0)
@@ -93,26 +93,26 @@ __attribute__((format(printf, 1, 2))) static void note_on_stderr(const char *for
     text_free(&line);
 }
 
-void output_write(const char *log, const char *bytes, size_t length)
+void log_write(const char *log, const char *bytes, size_t length)
 {
-    static atomic_flag complained = ATOMIC_FLAG_INIT;
+    static atomic_flag error_printed = ATOMIC_FLAG_INIT;
     struct quiet_writes quiet;
     quiet_writes_begin(&quiet);
     int error = log ? append_to(log, bytes, length) : 0;
-    if (error && !atomic_flag_test_and_set(&complained))
+    if (error && !atomic_flag_test_and_set(&error_printed))
         note_on_stderr("cannot write to KIMGSHIM_LOG=%s: %s; using stderr", log, strerror(error));
     if (error || !log)
         write_once(STDERR_FILENO, bytes, length);
     quiet_writes_end(&quiet);
 }
 
-void output_line(const char *log, const char *label, const char *format, ...)
+void log_line(const char *log, const char *label, const char *format, ...)
 {
     struct text line = {0};
     va_list args;
     va_start(args, format);
     if (format_line(&line, label, format, args))
-        output_write(log, line.data, line.length);
+        log_write(log, line.data, line.length);
     va_end(args);
     text_free(&line);
 }

@@ -6,10 +6,10 @@
 #include <stddef.h>
 
 /* Appends to the file `log` in one write; to stderr if that is NULL or cannot be written. */
-void output_write(const char *log, const char *bytes, size_t length);
+void log_write(const char *log, const char *bytes, size_t length);
 
 /* Writes "kimgshim[PID]: LABEL: ...", escaped, as one line. */
-__attribute__((format(printf, 3, 4))) void output_line(const char *log, const char *label, const char *format, ...);
+__attribute__((format(printf, 3, 4))) void log_line(const char *log, const char *label, const char *format, ...);
 
 /* Between these two, a broken pipe or a file size limit gives this thread an error instead of a signal. */
 struct quiet_writes {

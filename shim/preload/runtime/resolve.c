@@ -69,14 +69,14 @@ static bool loaded_with_program(const struct object *object)
 }
 
 static enum binding_rank rank_of(const struct object *definer, const struct object *caller, const char *name,
-                                 bool has_rivals)
+                                 bool several_definers)
 {
     bool global = loaded_with_program(definer);
-    if (global && (!has_rivals || !dynamic_version_of(definer->dynamic, name)))
+    if (global && (!several_definers || !dynamic_version_of(definer->dynamic, name)))
         return RANK_GLOBAL;
-    if (has_rivals && !dynamic_versions_agree(caller->dynamic, definer->dynamic, name))
+    if (several_definers && !dynamic_versions_agree(caller->dynamic, definer->dynamic, name))
         return RANK_ANY;
-    if (!has_rivals && needs(caller, definer))
+    if (!several_definers && needs(caller, definer))
         return RANK_NEEDED; /* spares reading all the imports of a huge library */
     if (dynamic_bound_into(caller->dynamic, definer->start, definer->end))
         return global ? RANK_GLOBAL : RANK_BOUND;
@@ -85,34 +85,34 @@ static enum binding_rank rank_of(const struct object *definer, const struct obje
     return needs(caller, definer) ? RANK_NEEDED : RANK_SAME_VERSION;
 }
 
-struct search {
+struct definition_search {
     const struct object *caller;
     const char *name;
-    bool behind_us;
+    bool past_shim;
     size_t definers;
     void *best;
     enum binding_rank best_rank;
 };
 
 /* A definition ahead of ours has had its turn, and may be the very caller. */
-static void *definition_behind_us(const struct object *object, struct search *search)
+static void *later_definition(const struct object *object, struct definition_search *search)
 {
-    search->behind_us |= object_holds(object, (const void *)resolve_for);
-    void *function = search->behind_us ? dynamic_symbol(object->dynamic, search->name) : NULL;
+    search->past_shim |= object_holds(object, (const void *)resolve_for);
+    void *function = search->past_shim ? dynamic_symbol(object->dynamic, search->name) : NULL;
     return function && !object_is_shim(object) ? function : NULL;
 }
 
 static bool count_definer(const struct object *object, void *context)
 {
-    struct search *search = context;
-    search->definers += definition_behind_us(object, search) != NULL;
+    struct definition_search *search = context;
+    search->definers += later_definition(object, search) != NULL;
     return false;
 }
 
 static bool rank_definer(const struct object *object, void *context)
 {
-    struct search *search = context;
-    void *function = definition_behind_us(object, search);
+    struct definition_search *search = context;
+    void *function = later_definition(object, search);
     if (!function)
         return false;
     enum binding_rank rank = rank_of(object, search->caller, search->name, search->definers > 1);
@@ -125,9 +125,9 @@ static bool rank_definer(const struct object *object, void *context)
 
 struct resolution resolve_for(const struct object *caller, const char *name)
 {
-    struct search search = {.caller = caller, .name = name};
+    struct definition_search search = {.caller = caller, .name = name};
     objects_visit(count_definer, &search);
-    search.behind_us = false;
+    search.past_shim = false;
     objects_visit(rank_definer, &search);
     return (struct resolution){search.best, search.best && search.best_rank < RANK_SAME_VERSION};
 }

@@ -110,10 +110,10 @@ void *route_find(unsigned slot, const char *name, const void *kernel, const void
 
 static void note_shared_kernel(const void *kernel, const void *registrant)
 {
-    static const char telling_name[] = "__cudaRegisterFatBinary";
+    static const char runtime_symbol[] = "__cudaRegisterFatBinary";
     struct object holder, other;
     if (!object_at(kernel, &holder) || !object_at(registrant, &other) ||
-        resolve_for(&holder, telling_name).function == resolve_for(&other, telling_name).function)
+        resolve_for(&holder, runtime_symbol).function == resolve_for(&other, runtime_symbol).function)
         return;
     struct route *route = route_of(&holder);
     if (route) {

@@ -25,9 +25,9 @@ static const char *read_path(const char *variable)
     if (!value)
         return NULL;
     struct text path = {0};
-    char folder[PATH_MAX];
-    if (value[0] != '/' && getcwd(folder, sizeof folder))
-        text_addf(&path, "%s/", folder);
+    char directory[PATH_MAX];
+    if (value[0] != '/' && getcwd(directory, sizeof directory))
+        text_addf(&path, "%s/", directory);
     text_add(&path, value);
     if (!path.failed)
         return path.data;
@@ -48,8 +48,8 @@ static int read_choice(const char *variable, const char *const *choices, int fal
     for (int i = 0; choices[i]; i++)
         text_addf(&good, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
     if (!good.failed)
-        output_line(current.log, "warning", "%s=%.100s is not valid; use %s (going on with %s)", variable, value,
-                    text_str(&good), choices[fallback]);
+        log_line(current.log, "warning", "%s=%.100s is not valid; use %s (going on with %s)", variable, value,
+                 text_str(&good), choices[fallback]);
     text_free(&good);
     return fallback;
 }

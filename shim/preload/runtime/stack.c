@@ -10,7 +10,7 @@ enum {
     REPORTED_FRAMES = 48
 };
 
-struct walk {
+struct stack_walk {
     struct object shim;
     struct frame *frames;
     size_t depth, limit;
@@ -18,7 +18,7 @@ struct walk {
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argument)
 {
-    struct walk *walk = argument;
+    struct stack_walk *walk = argument;
     uintptr_t returns_to = _Unwind_GetIP(context);
     struct frame frame = {.address = (const void *)(returns_to - 1), .function = _Unwind_GetRegionStart(context)};
     if (!returns_to || (walk->depth == 0 && object_holds(&walk->shim, frame.address)))
@@ -34,7 +34,7 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
 
 static size_t walk_stack(struct frame *frames, size_t limit)
 {
-    struct walk walk = {.frames = frames, .limit = limit};
+    struct stack_walk walk = {.frames = frames, .limit = limit};
     if (object_at((const void *)walk_stack, &walk.shim))
         _Unwind_Backtrace(add_frame, &walk);
     return walk.depth;

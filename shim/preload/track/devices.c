@@ -13,7 +13,7 @@ static struct arena known_arena;
 static uint64_t opened; /* a bit for each GPU */
 static bool jit_missing;
 
-bool gpus_learn(struct driver_api *api)
+bool devices_learn(struct driver_api *api)
 {
     shim_lock();
     bool found = driver_find(api), learnt = known.device_count > 0;
@@ -36,12 +36,12 @@ bool gpus_learn(struct driver_api *api)
     return learnt;
 }
 
-int gpus_in_use(const struct driver_api *api, void *stream)
+int device_in_use(const struct driver_api *api, void *stream)
 {
     return known.device_count == 1 ? 0 : driver_device_in_use(api, stream);
 }
 
-const struct report *gpus_known(void)
+const struct report *devices_known(void)
 {
     return &known;
 }
@@ -58,12 +58,12 @@ static bool compiler_is_absent(void)
     return access(beside, F_OK) != 0;
 }
 
-void gpus_note_error(int error)
+void devices_note_error(int error)
 {
     jit_missing |= error == ERROR_NO_JIT_COMPILER || (error == ERROR_UNKNOWN && compiler_is_absent());
 }
 
-struct target gpus_target(const struct device *device)
+struct target device_target(const struct device *device)
 {
     struct target target = {.sm = device->sm, .cuda = known.driver.cuda, .jit_missing = jit_missing};
     target_read_environment(&target);
@@ -75,14 +75,14 @@ static void forget_opened(void)
     opened = 0;
 }
 
-void gpus_note_opened(int index)
+void device_note_opened(int index)
 {
     static struct fork_reset reset = {.reset = forget_opened};
     shim_on_fork(&reset);
     opened |= UINT64_C(1) << (index & 63);
 }
 
-bool gpus_was_opened(int index)
+bool device_was_opened(int index)
 {
     return opened >> (index & 63) & 1;
 }

@@ -2,38 +2,38 @@
 
 #include "base/util.h"
 
-static struct repeat {
+static struct cached_failure {
     struct failure failure;
-    struct incident *incident;
+    struct stored_finding *stored;
 } recent[32];
 static size_t added;
 
 /* Only a known address says the same each time; the contents of an image or a name can change. */
-static bool can_repeat(const struct failure *failure)
+static bool can_be_cached(const struct failure *failure)
 {
     return failure->subject && !failure->name;
 }
 
-bool repeats_find(const struct failure *failure, struct incident **incident)
+bool failure_cache_find(const struct failure *failure, struct stored_finding **stored)
 {
-    for (size_t i = 0; can_repeat(failure) && i < added && i < COUNT_OF(recent); i++) {
+    for (size_t i = 0; can_be_cached(failure) && i < added && i < COUNT_OF(recent); i++) {
         const struct failure *seen = &recent[i].failure;
         if (seen->subject == failure->subject && seen->call == failure->call && seen->error == failure->error &&
             seen->device == failure->device) {
-            *incident = recent[i].incident;
+            *stored = recent[i].stored;
             return true;
         }
     }
     return false;
 }
 
-void repeats_add(const struct failure *failure, struct incident *incident)
+void failure_cache_add(const struct failure *failure, struct stored_finding *stored)
 {
-    if (can_repeat(failure))
-        recent[added++ % COUNT_OF(recent)] = (struct repeat){*failure, incident};
+    if (can_be_cached(failure))
+        recent[added++ % COUNT_OF(recent)] = (struct cached_failure){*failure, stored};
 }
 
-void repeats_forget(void)
+void failure_cache_clear(void)
 {
     added = 0;
 }

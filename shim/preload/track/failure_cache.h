@@ -22,11 +22,11 @@ struct failure {
     bool lazy;
 };
 
-struct incident;
+struct stored_finding;
 
 /* Whether the failure has been seen before. *incident may be NULL, if it was none of our business. */
-bool repeats_find(const struct failure *failure, struct incident **incident);
-void repeats_add(const struct failure *failure, struct incident *incident);
+bool failure_cache_find(const struct failure *failure, struct stored_finding **stored);
+void failure_cache_add(const struct failure *failure, struct stored_finding *stored);
 
 /* For when an address or handle may come to mean something else. */
-void repeats_forget(void);
+void failure_cache_clear(void);

@@ -55,7 +55,7 @@ static void forget(const void *value)
     struct handle *handle = find(value);
     if (!handle)
         return;
-    repeats_forget();
+    failure_cache_clear();
     if (handle->parent)
         DL_DELETE(handle->parent->owned->children, handle);
     for (struct handle *child = handle->owned ? handle->owned->children : NULL, *next; child; child = next) {
@@ -82,7 +82,7 @@ static bool describe_load(struct owned *owned, const void *image, const char *pa
     if (image)
         memcpy(&magic, image, sizeof magic);
     if (magic != FATBIN_WRAPPER_MAGIC || !object_at(image, &object))
-        return code_read(&owned->arena, image, path, &owned->load.code);
+        return module_ref_read(&owned->arena, image, path, &owned->load.ref);
     owned->load.wrapper = image;
     return true;
 }
@@ -143,7 +143,7 @@ void watch_unload(const void *handle)
     shim_unlock();
 }
 
-static struct load *load_behind(const struct handle *handle)
+static struct load *load_of_handle(const struct handle *handle)
 {
     return &(handle->parent ? handle->parent : handle)->owned->load;
 }
@@ -152,7 +152,7 @@ void load_note_failure(const void *handle)
 {
     const struct handle *known = find(handle);
     if (known)
-        load_behind(known)->failed = true;
+        load_of_handle(known)->failed = true;
 }
 
 const struct load *load_of(struct arena *arena, const void *handle, const char **kernel)
@@ -161,12 +161,12 @@ const struct load *load_of(struct arena *arena, const void *handle, const char *
     if (!known)
         return NULL;
     *kernel = peek_string(arena, known->kernel);
-    return load_behind(known);
+    return load_of_handle(known);
 }
 
-bool load_read(struct arena *arena, const struct load *load, struct code *code)
+bool load_read(struct arena *arena, const struct load *load, struct module_ref *ref)
 {
-    return load->wrapper ? code_read(arena, load->wrapper, NULL, code) : code_copy(arena, &load->code, code);
+    return load->wrapper ? module_ref_read(arena, load->wrapper, NULL, ref) : module_ref_copy(arena, &load->ref, ref);
 }
 
 bool loads_visit_failed(const struct object *object, bool (*visit)(const struct load *load, void *context),

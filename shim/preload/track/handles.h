@@ -5,9 +5,9 @@
 
 struct load {
     /* A runtime keeps its fatbin wrapper for as long as it is loaded, so that is read only when something fails.
-     * Any other image may be freed at once, so its headers are kept in `code`. */
+     * Any other image may be freed at once, so its headers are kept in `ref`. */
     const void *wrapper;
-    struct code code;
+    struct module_ref ref;
     bool failed; /* the driver has refused its images */
 };
 
@@ -16,7 +16,7 @@ const struct load *load_of(struct arena *arena, const void *handle, const char *
 
 void load_note_failure(const void *handle);
 
-bool load_read(struct arena *arena, const struct load *load, struct code *code);
+bool load_read(struct arena *arena, const struct load *load, struct module_ref *ref);
 
 /* Calls `visit` for each failed load that a runtime made from this object, until it returns true. */
 bool loads_visit_failed(const struct object *object, bool (*visit)(const struct load *load, void *context),
@@ -27,4 +27,4 @@ bool wrapper_failed_to_load(const void *wrapper);
 size_t loads_seen(void);
 
 /* The code of a recent such input that held this kernel; or NULL. Valid while the lock is held. */
-const struct code *left_out_with(const char *kernel);
+const struct module_ref *dropped_input_with(const char *kernel);

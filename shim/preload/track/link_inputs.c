@@ -6,21 +6,21 @@
 
 #include <errno.h>
 
-static struct input {
+static struct link_input {
     struct arena arena;
-    struct code code;
+    struct module_ref ref;
     struct strings kernels;
 } recent[16];
 static size_t added;
 
-static void keep_if_left_out(const struct device *device, const void *image, const char *path)
+static void keep_if_dropped(const struct device *device, const void *image, const char *path)
 {
-    struct input input = {0};
-    struct target target = gpus_target(device);
-    if (code_read(&input.arena, image, path, &input.code) &&
-        judge_module(&input.code.module, &target).cause != CAUSE_NONE &&
-        code_kernels(&input.arena, &input.code, &input.kernels) && input.kernels.count) {
-        struct input *slot = &recent[added++ % COUNT_OF(recent)];
+    struct link_input input = {0};
+    struct target target = device_target(device);
+    if (module_ref_read(&input.arena, image, path, &input.ref) &&
+        judge_module(&input.ref.module, &target).cause != CAUSE_NONE &&
+        module_ref_kernels(&input.arena, &input.ref, &input.kernels) && input.kernels.count) {
+        struct link_input *slot = &recent[added++ % COUNT_OF(recent)];
         arena_free(&slot->arena);
         *slot = input;
     } else {
@@ -32,18 +32,18 @@ void watch_link_input(const void *image, const char *path)
 {
     int saved_errno = errno;
     struct driver_api driver;
-    int device = gpus_learn(&driver) ? gpus_in_use(&driver, NULL) : -1;
+    int device = devices_learn(&driver) ? device_in_use(&driver, NULL) : -1;
     shim_lock();
-    if (device >= 0 && (size_t)device < gpus_known()->device_count)
-        keep_if_left_out(&gpus_known()->devices[device], image, path);
+    if (device >= 0 && (size_t)device < devices_known()->device_count)
+        keep_if_dropped(&devices_known()->devices[device], image, path);
     shim_unlock();
     errno = saved_errno;
 }
 
-const struct code *left_out_with(const char *kernel)
+const struct module_ref *dropped_input_with(const char *kernel)
 {
     for (size_t i = 0; i < COUNT_OF(recent); i++)
         if (strings_contain(&recent[i].kernels, kernel))
-            return &recent[i].code;
+            return &recent[i].ref;
     return NULL;
 }

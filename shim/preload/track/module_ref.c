@@ -38,12 +38,12 @@ static bool file_offset(const struct object *object, const void *address, uint64
     return false;
 }
 
-struct reader {
+struct module_reader {
     const struct object *object; /* with `file`, or NULL to read memory */
     const struct source *file;
 };
 
-static bool read_module(struct arena *arena, struct reader reader, const void *address, struct module *module)
+static bool read_module(struct arena *arena, struct module_reader reader, const void *address, struct module *module)
 {
     uint64_t offset;
     if (reader.object && file_offset(reader.object, address, &offset))
@@ -52,7 +52,8 @@ static bool read_module(struct arena *arena, struct reader reader, const void *a
     return module_read(arena, &memory, 0, module);
 }
 
-static bool read_parts(struct arena *arena, struct reader reader, const void *const *parts, struct module *module)
+static bool read_parts(struct arena *arena, struct module_reader reader, const void *const *parts,
+                       struct module *module)
 {
     const void *part;
     for (size_t i = 0; parts && i < MAX_PARTS && peek(&parts[i], &part, sizeof part) == sizeof part && part; i++) {
@@ -75,53 +76,53 @@ static struct fatbin_wrapper unwrap(const void *image)
     return wrapper;
 }
 
-static bool read_wrapped(struct arena *arena, struct reader reader, struct fatbin_wrapper wrapper,
+static bool read_wrapped(struct arena *arena, struct module_reader reader, struct fatbin_wrapper wrapper,
                          struct module *module)
 {
     return read_module(arena, reader, wrapper.fatbin, module) && read_parts(arena, reader, wrapper.parts, module);
 }
 
-bool code_read_through_file(struct arena *arena, const struct object *object, const struct source *file,
-                            const void *wrapper, struct module *module)
+bool module_read_through_file(struct arena *arena, const struct object *object, const struct source *file,
+                              const void *wrapper, struct module *module)
 {
-    return read_wrapped(arena, (struct reader){object, file}, unwrap(wrapper), module);
+    return read_wrapped(arena, (struct module_reader){object, file}, unwrap(wrapper), module);
 }
 
-static bool read_file(struct arena *arena, const char *path, struct code *code)
+static bool read_file(struct arena *arena, const char *path, struct module_ref *ref)
 {
     struct source source;
-    *code = (struct code){.origin = ORIGIN_FILE, .path = clean_path(arena, path)};
-    if (!code->path || !source_open(code->path, &source))
+    *ref = (struct module_ref){.origin = ORIGIN_FILE, .path = clean_path(arena, path)};
+    if (!ref->path || !source_open(ref->path, &source))
         return false;
-    bool read = module_read(arena, &source, 0, &code->module);
+    bool read = module_read(arena, &source, 0, &ref->module);
     source_close(&source);
     return read;
 }
 
-bool code_read(struct arena *arena, const void *image, const char *path, struct code *code)
+bool module_ref_read(struct arena *arena, const void *image, const char *path, struct module_ref *ref)
 {
     if (!image)
-        return path && read_file(arena, path, code);
+        return path && read_file(arena, path, ref);
     /* Without a free descriptor nothing can be peeked, and the image would pass for damaged. */
     char byte;
     if (peek(image, &byte, 1) != 1)
         return false;
     struct fatbin_wrapper wrapper = unwrap(image);
-    *code = (struct code){.origin = ORIGIN_RUN_TIME, .address = wrapper.fatbin};
+    *ref = (struct module_ref){.origin = ORIGIN_RUN_TIME, .address = wrapper.fatbin};
     struct object object;
     uint64_t offset;
-    if (object_at(code->address, &object) && file_offset(&object, code->address, &offset)) {
-        code->origin = ORIGIN_LIBRARY;
-        code->path = object_path(arena, &object);
+    if (object_at(ref->address, &object) && file_offset(&object, ref->address, &offset)) {
+        ref->origin = ORIGIN_LIBRARY;
+        ref->path = object_path(arena, &object);
     }
-    return read_wrapped(arena, (struct reader){0}, wrapper, &code->module) && !arena->exhausted;
+    return read_wrapped(arena, (struct module_reader){0}, wrapper, &ref->module) && !arena->exhausted;
 }
 
-bool code_copy(struct arena *arena, const struct code *code, struct code *copy)
+bool module_ref_copy(struct arena *arena, const struct module_ref *ref, struct module_ref *copy)
 {
-    *copy = *code;
-    copy->path = arena_strdup(arena, code->path);
-    return module_copy(arena, &code->module, &copy->module) && !arena->exhausted;
+    *copy = *ref;
+    copy->path = arena_strdup(arena, ref->path);
+    return module_copy(arena, &ref->module, &copy->module) && !arena->exhausted;
 }
 
 static bool same_headers(const struct module *a, const struct module *b)
@@ -136,26 +137,26 @@ static bool same_headers(const struct module *a, const struct module *b)
     return true;
 }
 
-bool backing_open(struct arena *arena, const struct code *code, struct source *source)
+bool module_ref_open(struct arena *arena, const struct module_ref *ref, struct source *source)
 {
-    *source = source_of_memory(code->address);
-    if (code->origin == ORIGIN_FILE && !source_open(code->path, source))
+    *source = source_of_memory(ref->address);
+    if (ref->origin == ORIGIN_FILE && !source_open(ref->path, source))
         return false;
     struct module now;
-    if (module_read(arena, source, 0, &now) && same_headers(&now, &code->module))
+    if (module_read(arena, source, 0, &now) && same_headers(&now, &ref->module))
         return true;
     source_close(source);
     return false;
 }
 
-bool code_kernels(struct arena *arena, const struct code *code, struct strings *kernels)
+bool module_ref_kernels(struct arena *arena, const struct module_ref *ref, struct strings *kernels)
 {
-    const struct image *image = module_fullest_image(&code->module);
+    const struct image *image = module_fullest_image(&ref->module);
     struct source source;
     bool too_large = image && image->payload_size > LISTING_LIMIT && image->payload_size != SOURCE_SIZE_UNKNOWN;
-    if (!image || too_large || !backing_open(arena, code, &source))
+    if (!image || too_large || !module_ref_open(arena, ref, &source))
         return false;
-    bool listed = module_kernels(arena, &source, &code->module, kernels);
+    bool listed = module_kernels(arena, &source, &ref->module, kernels);
     source_close(&source);
     return listed;
 }
@@ -171,7 +172,7 @@ static bool matches_file(const struct object *object, const struct source *file,
            (source_read(file, offset, stored, size) && memcmp(stored, address, size) == 0);
 }
 
-bool backing_open_object(const struct object *object, const char *path, struct source *source)
+bool object_open_file(const struct object *object, const char *path, struct source *source)
 {
     if (!source_open(path, source))
         return false;

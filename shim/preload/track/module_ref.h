@@ -4,7 +4,7 @@
 #include "base/objects.h"
 #include "model/finding.h"
 
-struct code {
+struct module_ref {
     enum code_origin origin;
     const char *path;    /* of the library or file that holds it; NULL for ORIGIN_RUN_TIME */
     const void *address; /* of the module itself, not its wrapper; NULL for ORIGIN_FILE */
@@ -13,20 +13,20 @@ struct code {
 
 /* Reads the headers at `image`, which may be a fatbin wrapper and may be nonsense; or, if that is NULL, in the file.
  * False if there is nothing to read, or memory ran out. */
-bool code_read(struct arena *arena, const void *image, const char *path, struct code *code);
+bool module_ref_read(struct arena *arena, const void *image, const char *path, struct module_ref *ref);
 
-bool code_copy(struct arena *arena, const struct code *code, struct code *copy);
+bool module_ref_copy(struct arena *arena, const struct module_ref *ref, struct module_ref *copy);
 
 /* Appends the module's kernels, unless that means unpacking too much, or its bytes are gone. */
-bool code_kernels(struct arena *arena, const struct code *code, struct strings *kernels);
+bool module_ref_kernels(struct arena *arena, const struct module_ref *ref, struct strings *kernels);
 
 /* Opens the module's bytes; call source_close afterwards. False if they are gone: a program may free or overwrite an
  * image once it is loaded. */
-bool backing_open(struct arena *arena, const struct code *code, struct source *source);
+bool module_ref_open(struct arena *arena, const struct module_ref *ref, struct source *source);
 
 /* The file behind a loaded object. False if it cannot be read, or has been replaced since it was loaded. */
-bool backing_open_object(const struct object *object, const char *path, struct source *source);
+bool object_open_file(const struct object *object, const char *path, struct source *source);
 
-/* As code_read's module, but faster for many: through the object's file, since its pages are not in memory. */
-bool code_read_through_file(struct arena *arena, const struct object *object, const struct source *file,
-                            const void *wrapper, struct module *module);
+/* As module_ref_read's module, but faster for many: through the object's file, since its pages are not in memory. */
+bool module_read_through_file(struct arena *arena, const struct object *object, const struct source *file,
+                              const void *wrapper, struct module *module);

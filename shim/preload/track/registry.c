@@ -71,7 +71,7 @@ void watch_unregister(void **handle)
         free(module->symbols[SYMBOL_VARIABLE].items);
         free(module);
         newest = NULL;
-        repeats_forget();
+        failure_cache_clear();
     }
     shim_unlock();
 }

@@ -7,24 +7,24 @@
 
 #include <jansson.h>
 
-static const struct request *fixed_request(void)
+static const struct check_options *fixed_request(void)
 {
     static char *argv[] = {"check", "--gpu=7.5,8.7,12.0", "--kernels", "--ignore=ignored", "fuzzed"};
     static struct arena arena;
-    static struct request request;
-    if (!request.paths.count)
-        REQUIRE(request_read(&arena, COUNT_OF(argv), argv, &request) == REQUEST_READY);
-    return &request;
+    static struct check_options options;
+    if (!options.paths.count)
+        REQUIRE(options_read(&arena, COUNT_OF(argv), argv, &options) == OPTIONS_READY);
+    return &options;
 }
 
 /* What the function prints, for the caller to free. */
-static char *output_of(bool (*output)(const struct survey *), const struct survey *survey)
+static char *output_of(bool (*output)(const struct results *), const struct results *results)
 {
     char *text;
     size_t size;
     FILE *real = stdout;
     stdout = open_memstream(&text, &size);
-    REQUIRE(stdout && output(survey) && fclose(stdout) == 0);
+    REQUIRE(stdout && output(results) && fclose(stdout) == 0);
     stdout = real;
     return text;
 }
@@ -32,11 +32,11 @@ static char *output_of(bool (*output)(const struct survey *), const struct surve
 static void check_input(const struct input *input, bool as_json)
 {
     struct arena arena = {0};
-    struct survey survey = {.arena = &arena, .request = fixed_request(), .root_length = strlen(input->path)};
-    check_file(&survey, input);
-    survey_settle(&survey);
-    reasons_add(&survey);
-    char *text = output_of(as_json ? output_json : output_text, &survey);
+    struct results results = {.arena = &arena, .options = fixed_request(), .root_length = strlen(input->path)};
+    check_file(&results, input);
+    results_finish(&results);
+    add_owners_and_advice(&results);
+    char *text = output_of(as_json ? print_json : print_text, &results);
     json_t *json = as_json ? json_loads(text, JSON_REJECT_DUPLICATES, NULL) : NULL;
     REQUIRE(as_json ? json != NULL : is_safe_on_terminal(text));
     json_decref(json);

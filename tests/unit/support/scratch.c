@@ -15,11 +15,11 @@ int scratch_set_up(void **state)
     if (!scratch)
         return -1;
     const char *parent = getenv("TMPDIR");
-    char *folder = arena_printf(&scratch->arena, "%s/kimgshim-test-XXXXXX", parent ? parent : "/tmp");
-    char *real = folder && mkdtemp(folder) ? realpath(folder, NULL) : NULL;
-    scratch->folder = arena_strdup(&scratch->arena, real);
+    char *directory = arena_printf(&scratch->arena, "%s/kimgshim-test-XXXXXX", parent ? parent : "/tmp");
+    char *real = directory && mkdtemp(directory) ? realpath(directory, NULL) : NULL;
+    scratch->directory = arena_strdup(&scratch->arena, real);
     free(real);
-    return scratch->folder ? 0 : -1;
+    return scratch->directory ? 0 : -1;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position)
@@ -31,7 +31,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 int scratch_tear_down(void **state)
 {
     struct scratch *scratch = *state;
-    int result = nftw(scratch->folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    int result = nftw(scratch->directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     arena_free(&scratch->arena);
     free(scratch);
     return result;
@@ -39,8 +39,8 @@ int scratch_tear_down(void **state)
 
 const char *scratch_write_bytes(struct scratch *scratch, const char *path, const void *bytes, size_t size)
 {
-    const char *whole = arena_printf(&scratch->arena, "%s/%s", scratch->folder, path);
-    for (const char *slash = whole + strlen(scratch->folder); (slash = strchr(slash + 1, '/'));)
+    const char *whole = arena_printf(&scratch->arena, "%s/%s", scratch->directory, path);
+    for (const char *slash = whole + strlen(scratch->directory); (slash = strchr(slash + 1, '/'));)
         mkdir(arena_strndup(&scratch->arena, whole, (size_t)(slash - whole)), 0777);
     FILE *file = fopen(whole, "wb");
     assert_non_null(file);

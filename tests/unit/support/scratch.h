@@ -5,7 +5,7 @@
 
 struct scratch {
     struct arena arena; /* for the test to use too */
-    const char *folder;
+    const char *directory;
 };
 
 int scratch_set_up(void **state);

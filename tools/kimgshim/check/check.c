@@ -46,38 +46,38 @@ static void use_utf8_names(void)
         setlocale(LC_CTYPE, "en_US.UTF-8");
 }
 
-static int check(struct arena *arena, const struct request *request)
+static int check(struct arena *arena, const struct check_options *options)
 {
-    struct survey survey = {.arena = arena, .request = request};
+    struct results results = {.arena = arena, .options = options};
     use_utf8_names();
     cap_memory();
-    progress_start(&survey.progress);
-    walk_paths(&survey);
-    progress_clear(&survey.progress);
-    survey_settle(&survey);
-    if (request->kernels || survey_tally(&survey).failing) {
+    progress_start(&results.progress);
+    walk_paths(&results);
+    progress_clear(&results.progress);
+    results_finish(&results);
+    if (options->kernels || results_tally(&results).failing) {
         demangler_load();
-        name_trial_run(&survey);
+        demangle_check_results(&results);
     }
-    reasons_add(&survey);
+    add_owners_and_advice(&results);
 
-    for (size_t i = 0; i < survey.record_count; i++)
-        if (survey.records[i].trouble)
-            complain("%s: %s", survey.records[i].path, survey.records[i].trouble);
-    if (arena->exhausted || !(request->json ? output_json(&survey) : output_text(&survey))) {
-        complain("out of memory");
-        return EXIT_TROUBLE;
+    for (size_t i = 0; i < results.record_count; i++)
+        if (results.records[i].error)
+            print_error("%s: %s", results.records[i].path, results.records[i].error);
+    if (arena->exhausted || !(options->json ? print_json(&results) : print_text(&results))) {
+        print_error("out of memory");
+        return EXIT_ERROR;
     }
-    struct tally tally = survey_tally(&survey);
-    return tally.troubled ? EXIT_TROUBLE : tally.failing ? EXIT_CANNOT_LOAD : 0;
+    struct tally tally = results_tally(&results);
+    return tally.with_error ? EXIT_ERROR : tally.failing ? EXIT_CANNOT_LOAD : 0;
 }
 
 int check_main(int argc, char **argv)
 {
     struct arena arena = {0};
-    struct request request;
-    enum request_outcome outcome = request_read(&arena, argc, argv, &request);
-    int status = outcome == REQUEST_READY ? check(&arena, &request) : outcome == REQUEST_ANSWERED ? 0 : EXIT_TROUBLE;
+    struct check_options options;
+    enum options_outcome outcome = options_read(&arena, argc, argv, &options);
+    int status = outcome == OPTIONS_READY ? check(&arena, &options) : outcome == OPTIONS_HELP_PRINTED ? 0 : EXIT_ERROR;
     arena_free(&arena);
     return status;
 }

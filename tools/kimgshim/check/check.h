@@ -5,12 +5,12 @@
 #include "kimgshim/check/scan.h"
 
 /* judge.c: adds a record with the file's verdict on each GPU, unless the file has neither kernels nor an error. */
-void judge_code(struct survey *survey, const struct input *input, struct code *code);
+void judge_scan(struct results *results, const struct input *input, struct file_scan *scan);
 
 /* demangle_check.c: gives an error to each record with a kernel name that is too long to demangle, and removes that
  * record's kernel names. */
-void name_trial_run(struct survey *survey);
+void demangle_check_results(struct results *results);
 
 /* print_text.c and print_json.c: write the results to standard output. False when memory ran out. */
-bool output_text(const struct survey *survey);
-bool output_json(const struct survey *survey);
+bool print_text(const struct results *results);
+bool print_json(const struct results *results);

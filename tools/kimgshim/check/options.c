@@ -43,25 +43,25 @@ static const char help[] =
     "  2  bad usage, or a file could not be read or understood\n";
 
 struct choices {
-    struct gpu_choice gpus[4 * REQUEST_GPU_LIMIT];
+    struct gpu_choice gpus[4 * CHECK_GPU_LIMIT];
     size_t gpu_count;
     const char *driver;
 };
 
 static bool read_gpus(const char *list, struct choices *choices)
 {
-    struct text complaint = {0};
-    bool read = gpu_parse_list(list, choices->gpus, COUNT_OF(choices->gpus), &choices->gpu_count, &complaint);
+    struct text error = {0};
+    bool read = gpu_parse_list(list, choices->gpus, COUNT_OF(choices->gpus), &choices->gpu_count, &error);
     if (!read)
-        complain_of_usage("check", "%s", text_str(&complaint));
-    text_free(&complaint);
+        print_usage_error("check", "%s", text_str(&error));
+    text_free(&error);
     return read;
 }
 
-static enum request_outcome read_options(struct arena *arena, int argc, char **argv, struct request *request,
+static enum options_outcome read_options(struct arena *arena, int argc, char **argv, struct check_options *options,
                                          struct choices *choices)
 {
-    static const struct option options[] = {
+    static const struct option known[] = {
         {"gpu", required_argument, NULL, 'g'},
         {"driver", required_argument, NULL, 'd'},
         {"ignore", required_argument, NULL, 'i'},
@@ -70,11 +70,11 @@ static enum request_outcome read_options(struct arena *arena, int argc, char **a
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
         switch (option) {
         case 'g':
             if (!read_gpus(optarg, choices))
-                return REQUEST_REFUSED;
+                return OPTIONS_INVALID;
             break;
         case 'd':
             choices->driver = optarg;
@@ -83,26 +83,26 @@ static enum request_outcome read_options(struct arena *arena, int argc, char **a
             size_t length = strlen(optarg);
             while (length > 1 && optarg[length - 1] == '/')
                 optarg[--length] = '\0';
-            strings_add(arena, &request->ignore, optarg);
+            strings_add(arena, &options->ignore, optarg);
             break;
         }
         case 'k':
-            request->kernels = true;
+            options->kernels = true;
             break;
         case 'j':
-            request->json = true;
+            options->json = true;
             break;
         case 'h':
             fputs(help, stdout);
-            return REQUEST_ANSWERED;
+            return OPTIONS_HELP_PRINTED;
         default:
-            complain_of_option("check", option, argv);
-            return REQUEST_REFUSED;
+            print_option_error("check", option, argv);
+            return OPTIONS_INVALID;
         }
     }
     for (int i = optind; i < argc; i++)
-        strings_add(arena, &request->paths, argv[i]);
-    return REQUEST_READY;
+        strings_add(arena, &options->paths, argv[i]);
+    return OPTIONS_READY;
 }
 
 /* Container images seldom activate their environment; they only put its Python first on PATH. */
@@ -112,11 +112,11 @@ static const char *environment_on_path(struct arena *arena)
     if (!python || !ends_with(python, "/bin/python3"))
         return NULL;
     const char *prefix = arena_strndup(arena, python, strlen(python) - strlen("/bin/python3"));
-    return prefix && *prefix && folder_is_environment(prefix) ? prefix : NULL;
+    return prefix && *prefix && directory_is_environment(prefix) ? prefix : NULL;
 }
 
 /* A virtual environment made inside a conda one is the one in use. */
-static bool use_active_environment(struct arena *arena, struct request *request)
+static bool use_active_environment(struct arena *arena, struct check_options *options)
 {
     const char *prefix = getenv_nonempty("VIRTUAL_ENV");
     if (!prefix)
@@ -124,43 +124,43 @@ static bool use_active_environment(struct arena *arena, struct request *request)
     if (!prefix)
         prefix = environment_on_path(arena);
     if (!prefix) {
-        complain_of_usage("check", "no path given and no Python environment is active (VIRTUAL_ENV, CONDA_PREFIX, "
+        print_usage_error("check", "no path given and no Python environment is active (VIRTUAL_ENV, CONDA_PREFIX, "
                                    "PATH); name one, as in 'kimgshim check .venv'");
         return false;
     }
-    request->active_environment = true;
-    return strings_add(arena, &request->paths, prefix);
+    options->active_environment = true;
+    return strings_add(arena, &options->paths, prefix);
 }
 
-static bool add_device(struct request *request, struct device device)
+static bool add_device(struct check_options *options, struct device device)
 {
-    struct report *machine = &request->machine;
+    struct report *machine = &options->machine;
     for (size_t i = 0; i < machine->device_count; i++)
         if (machine->devices[i].sm == device.sm)
             return true;
-    if (machine->device_count == REQUEST_GPU_LIMIT) {
-        complain_of_usage("check", "more than %d different GPUs", REQUEST_GPU_LIMIT);
+    if (machine->device_count == CHECK_GPU_LIMIT) {
+        print_usage_error("check", "more than %d different GPUs", CHECK_GPU_LIMIT);
         return false;
     }
     machine->devices[machine->device_count++] = device;
     return true;
 }
 
-static bool choose_devices(struct arena *arena, const struct choices *choices, struct request *request)
+static bool choose_devices(struct arena *arena, const struct choices *choices, struct check_options *options)
 {
     struct report probed = {0};
-    request->gpus_named = choices->gpu_count > 0;
-    if (!request->gpus_named)
-        request->no_gpu = probe_machine(arena, &probed);
-    request->machine.driver = probed.driver;
-    request->machine.devices = arena_alloc(arena, REQUEST_GPU_LIMIT, sizeof *request->machine.devices);
-    bool added = request->machine.devices != NULL;
+    options->gpus_named = choices->gpu_count > 0;
+    if (!options->gpus_named)
+        options->no_gpu = probe_machine(arena, &probed);
+    options->machine.driver = probed.driver;
+    options->machine.devices = arena_alloc(arena, CHECK_GPU_LIMIT, sizeof *options->machine.devices);
+    bool added = options->machine.devices != NULL;
     for (size_t i = 0; added && i < choices->gpu_count; i++)
-        added = add_device(request, (struct device){-1, choices->gpus[i].sm, choices->gpus[i].product});
-    for (size_t i = 0; added && !request->no_gpu && i < probed.device_count; i++)
-        added = add_device(request, probed.devices[i]);
-    if (!request->machine.device_count && !request->no_gpu)
-        request->no_gpu = "the driver sees no GPU";
+        added = add_device(options, (struct device){-1, choices->gpus[i].sm, choices->gpus[i].product});
+    for (size_t i = 0; added && !options->no_gpu && i < probed.device_count; i++)
+        added = add_device(options, probed.devices[i]);
+    if (!options->machine.device_count && !options->no_gpu)
+        options->no_gpu = "the driver sees no GPU";
     return added;
 }
 
@@ -171,46 +171,46 @@ static unsigned newest_driver_for(unsigned sm)
     return (last ? last : driver_newest())->cuda;
 }
 
-static bool choose_driver(struct arena *arena, const char *given, struct request *request)
+static bool choose_driver(struct arena *arena, const char *given, struct check_options *options)
 {
     struct driver_release release;
     if (given && !driver_parse(given, &release)) {
-        complain_of_usage("check", "'%s' is not a driver version, such as 575, 575.57.08 or 12.9", given);
+        print_usage_error("check", "'%s' is not a driver version, such as 575, 575.57.08 or 12.9", given);
         return false;
     }
-    struct report *machine = &request->machine;
+    struct report *machine = &options->machine;
     if (given) {
         bool is_branch = strtoul(given, NULL, 10) >= 100;
         machine->driver =
             (struct driver){.cuda = release.cuda, .version = is_branch ? arena_strdup(arena, given) : NULL};
     }
-    request->driver_assumed = !given && request->gpus_named;
+    options->driver_assumed = !given && options->gpus_named;
     for (size_t i = 0; i < machine->device_count; i++) {
-        struct target *target = &request->targets[i];
+        struct target *target = &options->targets[i];
         target->sm = machine->devices[i].sm;
-        target->cuda = request->driver_assumed ? newest_driver_for(target->sm) : machine->driver.cuda;
-        if (!request->gpus_named)
+        target->cuda = options->driver_assumed ? newest_driver_for(target->sm) : machine->driver.cuda;
+        if (!options->gpus_named)
             target_read_environment(target);
     }
     return true;
 }
 
-enum request_outcome request_read(struct arena *arena, int argc, char **argv, struct request *request)
+enum options_outcome options_read(struct arena *arena, int argc, char **argv, struct check_options *options)
 {
-    *request = (struct request){0};
+    *options = (struct check_options){0};
     struct choices choices = {0};
-    enum request_outcome outcome = read_options(arena, argc, argv, request, &choices);
-    if (outcome != REQUEST_READY)
+    enum options_outcome outcome = read_options(arena, argc, argv, options, &choices);
+    if (outcome != OPTIONS_READY)
         return outcome;
-    bool ready = (request->paths.count || use_active_environment(arena, request)) &&
-                 choose_devices(arena, &choices, request) && choose_driver(arena, choices.driver, request);
-    return ready ? REQUEST_READY : REQUEST_REFUSED;
+    bool ready = (options->paths.count || use_active_environment(arena, options)) &&
+                 choose_devices(arena, &choices, options) && choose_driver(arena, choices.driver, options);
+    return ready ? OPTIONS_READY : OPTIONS_INVALID;
 }
 
-bool request_ignores(const struct request *request, const char *path, size_t from)
+bool options_ignore(const struct check_options *options, const char *path, size_t from)
 {
-    for (size_t i = 0; i < request->ignore.count; i++) {
-        const char *pattern = request->ignore.items[i];
+    for (size_t i = 0; i < options->ignore.count; i++) {
+        const char *pattern = options->ignore.items[i];
         if (fnmatch(pattern, path, FNM_LEADING_DIR) == 0)
             return true;
         for (const char *name = path + from; name; name = strchr(name, '/')) {

@@ -4,28 +4,28 @@
 #include "model/report.h"
 
 enum {
-    REQUEST_GPU_LIMIT = 64
+    CHECK_GPU_LIMIT = 64
 };
 
-struct request {
+struct check_options {
     struct strings paths, ignore;
     bool active_environment; /* no path was given */
     bool kernels, json;
 
     /* `machine` has one device for each distinct architecture, and targets[i] goes with machine.devices[i]. */
     struct report machine;
-    struct target targets[REQUEST_GPU_LIMIT];
+    struct target targets[CHECK_GPU_LIMIT];
     bool gpus_named, driver_assumed;
     const char *no_gpu; /* why there are no devices */
 };
 
-enum request_outcome {
-    REQUEST_READY,
-    REQUEST_ANSWERED, /* --help */
-    REQUEST_REFUSED,  /* after a complaint */
+enum options_outcome {
+    OPTIONS_READY,
+    OPTIONS_HELP_PRINTED, /* --help */
+    OPTIONS_INVALID,      /* after a complaint */
 };
 
-enum request_outcome request_read(struct arena *arena, int argc, char **argv, struct request *request);
+enum options_outcome options_read(struct arena *arena, int argc, char **argv, struct check_options *options);
 
 /* Whether an --ignore pattern matches the whole path, or a part of it that starts with a name at or after `from`. */
-bool request_ignores(const struct request *request, const char *path, size_t from);
+bool options_ignore(const struct check_options *options, const char *path, size_t from);

@@ -187,7 +187,7 @@ static const struct owner *owner_of(const struct owners *owners, const char *mem
 /* The name by which a listing would claim the file; NULL if it needs no owner. */
 static const char *unowned_name(struct owners *owners, const struct record *record)
 {
-    if (!record->answers || record->library.package || record->identified)
+    if (!record->gpu_results || record->library.package || record->identified)
         return NULL;
     char *name = arena_strdup(&owners->arena, record->member ? record->member : record->path);
     if (name)
@@ -195,27 +195,27 @@ static const char *unowned_name(struct owners *owners, const struct record *reco
     return name;
 }
 
-static void give_owners(struct owners *owners, struct survey *survey, size_t first, bool on_disk)
+static void give_owners(struct owners *owners, struct results *results, size_t first, bool on_disk)
 {
-    if (owners->claim_count && first < survey->record_count)
+    if (owners->claim_count && first < results->record_count)
         qsort(owners->claims, owners->claim_count, sizeof *owners->claims, compare_claims);
-    for (size_t i = first; i < survey->record_count; i++) {
-        struct record *record = &survey->records[i];
+    for (size_t i = first; i < results->record_count; i++) {
+        struct record *record = &results->records[i];
         const char *name = on_disk == !record->member ? unowned_name(owners, record) : NULL;
         const struct owner *owner = name ? owner_of(owners, name) : NULL;
         if (owner) {
-            record->library.package = arena_strdup(survey->arena, owner->package);
-            record->library.version = arena_strdup(survey->arena, owner->version);
+            record->library.package = arena_strdup(results->arena, owner->package);
+            record->library.version = arena_strdup(results->arena, owner->version);
             record->library.installer = owner->installer;
         }
     }
-    survey->arena->exhausted |= owners->arena.exhausted;
+    results->arena->exhausted |= owners->arena.exhausted;
     arena_free(&owners->arena);
 }
 
-void owners_finish(struct owners *owners, struct survey *survey, size_t first)
+void owners_finish(struct owners *owners, struct results *results, size_t first)
 {
-    give_owners(owners, survey, first, false);
+    give_owners(owners, results, first, false);
 }
 
 bool owners_listed_in(const char *path)
@@ -223,17 +223,17 @@ bool owners_listed_in(const char *path)
     return ends_with(path, ".dist-info/RECORD") || is_conda_meta(path);
 }
 
-void owners_from_listings(struct survey *survey)
+void owners_from_listings(struct results *results)
 {
     struct owners owners = {0};
-    for (size_t i = 0; i < survey->listings.count; i++) {
-        struct input listing = {.member = survey->listings.items[i]};
+    for (size_t i = 0; i < results->listings.count; i++) {
+        struct input listing = {.member = results->listings.items[i]};
         if (source_open(listing.member, &listing.source)) {
             owners_read(&owners, &listing);
             source_close(&listing.source);
         }
     }
-    give_owners(&owners, survey, 0, true);
+    give_owners(&owners, results, 0, true);
 }
 
 /* Each search lists the folders around its file, so one for every file would take time by the square of their number.
@@ -253,47 +253,48 @@ static void identify(struct arena *arena, struct record *record)
 }
 
 /* Counts in *wanted the files on disk that fail, or those that do not, and identifies them up to the limit. */
-static void identify_some(struct survey *survey, bool failing, size_t *wanted)
+static void identify_some(struct results *results, bool failing, size_t *wanted)
 {
-    for (size_t i = 0; i < survey->record_count; i++) {
-        struct record *record = &survey->records[i];
-        if (record->answers && !record->member && record_fails(survey, record) == failing && ++*wanted <= SEARCH_LIMIT)
-            identify(survey->arena, record);
+    for (size_t i = 0; i < results->record_count; i++) {
+        struct record *record = &results->records[i];
+        if (record->gpu_results && !record->member && record_fails(results, record) == failing &&
+            ++*wanted <= SEARCH_LIMIT)
+            identify(results->arena, record);
     }
 }
 
-static void explain(struct survey *survey, const struct record *record, size_t gpu)
+static void explain(struct results *results, const struct record *record, size_t gpu)
 {
-    const struct request *request = survey->request;
-    struct answer *answer = &record->answers[gpu];
+    const struct check_options *options = results->options;
+    struct gpu_result *gpu_result = &record->gpu_results[gpu];
     struct finding finding = {
         .library = record->library,
-        .module = answer->example,
-        .module_is_typical = answer->state == LIBRARY_MISSING,
-        .device = request->machine.devices[gpu],
-        .target = request->targets[gpu],
+        .module = gpu_result->example,
+        .module_is_typical = gpu_result->state == LIBRARY_MISSING,
+        .device = options->machine.devices[gpu],
+        .target = options->targets[gpu],
     };
-    finding.library.state = answer->state;
+    finding.library.state = gpu_result->state;
     /* A package file with a stale object is one for its builder to mend, and that is who checks it before it ships. */
-    finding.library.built_locally |= record->member && !record->installed && answer->state == LIBRARY_PARTIAL;
-    finding_explain(survey->arena, &request->machine, &finding);
-    answer->why = finding.why;
-    answer->fix = finding.fix;
+    finding.library.built_locally |= record->member && !record->installed && gpu_result->state == LIBRARY_PARTIAL;
+    finding_explain(results->arena, &options->machine, &finding);
+    gpu_result->why = finding.why;
+    gpu_result->fix = finding.fix;
 }
 
-void reasons_add(struct survey *survey)
+void add_owners_and_advice(struct results *results)
 {
     size_t wanted = 0;
-    for (size_t i = 0; i < survey->record_count; i++)
-        survey->records[i].library.path = survey->records[i].path;
-    identify_some(survey, true, &wanted);
-    if (survey->request->json)
-        identify_some(survey, false, &wanted);
+    for (size_t i = 0; i < results->record_count; i++)
+        results->records[i].library.path = results->records[i].path;
+    identify_some(results, true, &wanted);
+    if (results->options->json)
+        identify_some(results, false, &wanted);
     if (wanted > SEARCH_LIMIT)
-        owners_from_listings(survey);
+        owners_from_listings(results);
 
-    for (size_t i = 0; i < survey->record_count; i++)
-        for (size_t gpu = 0; survey->records[i].answers && gpu < survey->request->machine.device_count; gpu++)
-            if (survey->records[i].answers[gpu].fails)
-                explain(survey, &survey->records[i], gpu);
+    for (size_t i = 0; i < results->record_count; i++)
+        for (size_t gpu = 0; results->records[i].gpu_results && gpu < results->options->machine.device_count; gpu++)
+            if (results->records[i].gpu_results[gpu].fails)
+                explain(results, &results->records[i], gpu);
 }

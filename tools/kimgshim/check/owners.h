@@ -25,10 +25,10 @@ bool owners_read(struct owners *owners, const struct input *input);
 bool owners_listed_in(const char *path);
 
 /* Reads the survey's listings, once, and gives owners to its files on disk that have not been identified. */
-void owners_from_listings(struct survey *survey);
+void owners_from_listings(struct results *results);
 
 /* Gives the survey's records from `first` on their owners, unless they have one. Frees `owners`. */
-void owners_finish(struct owners *owners, struct survey *survey, size_t first);
+void owners_finish(struct owners *owners, struct results *results, size_t first);
 
 /* Fills in owners, reasons and fixes, once all the records are there. */
-void reasons_add(struct survey *survey);
+void add_owners_and_advice(struct results *results);

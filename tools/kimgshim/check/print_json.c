@@ -53,33 +53,34 @@ static json_t *json_of_kernels(const struct strings *kernels)
     return list;
 }
 
-static json_t *json_of_answer(const struct request *request, const struct answer *answer)
+static json_t *json_of_gpu_result(const struct check_options *options, const struct gpu_result *gpu_result)
 {
-    bool counted = answer->state != LIBRARY_UNKNOWN && (answer->kernels_lacking || !answer->modules_lacking);
+    bool counted =
+        gpu_result->state != LIBRARY_UNKNOWN && (gpu_result->kernels_missing || !gpu_result->modules_missing);
     /* clang-format off */
     return json_pack("{s:s, s:s?, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
-                     "verdict", library_state_name(answer->state),
-                     "cause", cause_name(answer->cause),
-                     "fails", answer->fails,
-                     "why", json_of_name(answer->why),
-                     "fix", json_of_names(&answer->fix),
-                     "object", json_of_name(answer->object),
-                     "oldest_driver", json_of_driver(answer->oldest_driver, NULL),
-                     "kernels_lacking", json_of_count(answer->kernels_lacking, counted),
-                     "kernel_count", json_of_count(answer->kernel_count, answer->kernel_count),
-                     "kernels", request->kernels ? json_of_kernels(&answer->kernels) : json_null());
+                     "verdict", library_state_name(gpu_result->state),
+                     "cause", cause_name(gpu_result->cause),
+                     "fails", gpu_result->fails,
+                     "why", json_of_name(gpu_result->why),
+                     "fix", json_of_names(&gpu_result->fix),
+                     "object", json_of_name(gpu_result->object),
+                     "oldest_driver", json_of_driver(gpu_result->oldest_driver, NULL),
+                     "kernels_lacking", json_of_count(gpu_result->kernels_missing, counted),
+                     "kernel_count", json_of_count(gpu_result->kernel_count, gpu_result->kernel_count),
+                     "kernels", options->kernels ? json_of_kernels(&gpu_result->kernels) : json_null());
     /* clang-format on */
 }
 
-static json_t *json_of_verdicts(const struct request *request, const struct record *record)
+static json_t *json_of_verdicts(const struct check_options *options, const struct record *record)
 {
-    static const struct answer unreadable = {.state = LIBRARY_UNKNOWN, .cause = CAUSE_UNKNOWN};
+    static const struct gpu_result unreadable = {.state = LIBRARY_UNKNOWN, .cause = CAUSE_UNKNOWN};
     json_t *verdicts = json_object();
-    for (size_t gpu = 0; gpu < request->machine.device_count; gpu++) {
+    for (size_t gpu = 0; gpu < options->machine.device_count; gpu++) {
         char arch[IMAGE_NAME_SIZE];
-        snprintf(arch, sizeof arch, "sm_%u", request->targets[gpu].sm);
-        const struct answer *answer = record->answers ? &record->answers[gpu] : &unreadable;
-        if (json_object_set_new(verdicts, arch, json_of_answer(request, answer)) != 0) {
+        snprintf(arch, sizeof arch, "sm_%u", options->targets[gpu].sm);
+        const struct gpu_result *gpu_result = record->gpu_results ? &record->gpu_results[gpu] : &unreadable;
+        if (json_object_set_new(verdicts, arch, json_of_gpu_result(options, gpu_result)) != 0) {
             json_decref(verdicts);
             return NULL;
         }
@@ -87,54 +88,54 @@ static json_t *json_of_verdicts(const struct request *request, const struct reco
     return verdicts;
 }
 
-static json_t *json_of_files(const struct survey *survey)
+static json_t *json_of_files(const struct results *results)
 {
     json_t *files = json_array();
-    for (size_t i = 0; i < survey->record_count && files; i++) {
-        const struct record *record = &survey->records[i];
+    for (size_t i = 0; i < results->record_count && files; i++) {
+        const struct record *record = &results->records[i];
         /* clang-format off */
         files = json_with_item(files, json_pack("{s:o, s:o, s:o, s:b, s:o, s:o, s:o}",
                                         "path", json_of_name(record->path),
                                         "package", json_of_name(record->library.package),
                                         "version", json_of_name(record->library.version),
-                                        "dispatching", record->dispatches || record->pooled,
+                                        "dispatching", record->multi_arch || record->merged,
                                         "images", json_of_images(&record->images),
-                                        "verdicts", json_of_verdicts(survey->request, record),
-                                        "trouble", json_of_name(record->trouble)));
+                                        "verdicts", json_of_verdicts(results->options, record),
+                                        "trouble", json_of_name(record->error)));
         /* clang-format on */
     }
     return files;
 }
 
-static json_t *json_of_gpus(const struct request *request)
+static json_t *json_of_gpus(const struct check_options *options)
 {
     json_t *gpus = json_array();
-    for (size_t gpu = 0; gpu < request->machine.device_count; gpu++) {
-        const struct device *device = &request->machine.devices[gpu];
+    for (size_t gpu = 0; gpu < options->machine.device_count; gpu++) {
+        const struct device *device = &options->machine.devices[gpu];
         gpus = json_with_item(gpus,
                               json_pack("{s:o, s:o, s:o}", "arch", json_sprintf("sm_%u", device->sm), "name",
                                         json_of_name(device->name), "driver",
-                                        json_of_driver(request->targets[gpu].cuda, request->machine.driver.version)));
+                                        json_of_driver(options->targets[gpu].cuda, options->machine.driver.version)));
     }
     return gpus;
 }
 
-bool output_json(const struct survey *survey)
+bool print_json(const struct results *results)
 {
-    struct tally tally = survey_tally(survey);
+    struct tally tally = results_tally(results);
     /* clang-format off */
     json_t *root = json_pack("{s:s, s:i, s:o, s:b, s:o, s:{s:I, s:I, s:I, s:I, s:I}}",
                              "format", "kimgshim-check",
                              "version", 1,
-                             "gpus", json_of_gpus(survey->request),
-                             "driver_assumed", survey->request->driver_assumed,
-                             "files", json_of_files(survey),
+                             "gpus", json_of_gpus(results->options),
+                             "driver_assumed", results->options->driver_assumed,
+                             "files", json_of_files(results),
                              "summary",
-                                 "seen", (json_int_t)survey->files_seen,
+                                 "seen", (json_int_t)results->files_seen,
                                  "with_code", (json_int_t)tally.with_code,
                                  "failing", (json_int_t)tally.failing,
-                                 "trouble", (json_int_t)tally.troubled,
-                                 "ignored", (json_int_t)survey->files_ignored);
+                                 "trouble", (json_int_t)tally.with_error,
+                                 "ignored", (json_int_t)results->files_ignored);
     /* clang-format on */
     struct text text = {0};
     if (root)

@@ -4,97 +4,97 @@
 
 #include <string.h>
 
-struct record *survey_add(struct survey *survey, const struct input *input)
+struct record *results_add(struct results *results, const struct input *input)
 {
-    const char *path = arena_strdup(survey->arena, input->path);
+    const char *path = arena_strdup(results->arena, input->path);
     struct record *records =
-        path ? arena_grow(survey->arena, survey->records, survey->record_count, sizeof *records) : NULL;
+        path ? arena_grow(results->arena, results->records, results->record_count, sizeof *records) : NULL;
     if (!records)
         return NULL;
-    survey->records = records;
-    records[survey->record_count] = (struct record){
+    results->records = records;
+    records[results->record_count] = (struct record){
         .path = path,
         .member = input->member ? path + strlen(path) - strlen(input->member) : NULL,
-        .root_length = survey->root_length,
+        .root_length = results->root_length,
         .installed = input->installed,
     };
-    return &records[survey->record_count++];
+    return &records[results->record_count++];
 }
 
-void survey_trouble(struct survey *survey, const struct input *input, const char *format, ...)
+void results_add_error(struct results *results, const struct input *input, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    const char *trouble = arena_vprintf(survey->arena, format, args);
+    const char *error = arena_vprintf(results->arena, format, args);
     va_end(args);
-    struct record *record = survey_add(survey, input);
+    struct record *record = results_add(results, input);
     if (record)
-        record->trouble = trouble ? trouble : "out of memory";
+        record->error = error ? error : "out of memory";
 }
 
-void survey_retract(struct survey *survey, const char *path)
+void results_retract(struct results *results, const char *path)
 {
-    struct record *last = survey->record_count ? &survey->records[survey->record_count - 1] : NULL;
+    struct record *last = results->record_count ? &results->records[results->record_count - 1] : NULL;
     if (last && strcmp(last->path, path) == 0)
         last->retracted = true;
 }
 
-bool survey_ignores(struct survey *survey, const char *path)
+bool results_ignore_path(struct results *results, const char *path)
 {
-    bool ignored = request_ignores(survey->request, path, survey->ignore_from);
-    survey->files_ignored += ignored;
+    bool ignored = options_ignore(results->options, path, results->ignore_from);
+    results->files_ignored += ignored;
     return ignored;
 }
 
 /* Where such libraries are all that was asked about, as in their own wheel, they are not optional. */
-static void excuse_optional(struct survey *survey)
+static void let_optional_pass(struct results *results)
 {
-    bool have_company = false;
-    for (size_t i = 0; i < survey->record_count; i++)
-        have_company |= survey->records[i].answers && !survey->records[i].optional;
-    for (size_t i = 0; i < survey->record_count; i++) {
-        const struct record *record = &survey->records[i];
-        bool excused = record->answers && record->optional && (record->installed || have_company);
-        for (size_t gpu = 0; excused && gpu < survey->request->machine.device_count; gpu++)
-            record->answers[gpu].fails = false;
+    bool any_required = false;
+    for (size_t i = 0; i < results->record_count; i++)
+        any_required |= results->records[i].gpu_results && !results->records[i].optional;
+    for (size_t i = 0; i < results->record_count; i++) {
+        const struct record *record = &results->records[i];
+        bool excused = record->gpu_results && record->optional && (record->installed || any_required);
+        for (size_t gpu = 0; excused && gpu < results->options->machine.device_count; gpu++)
+            record->gpu_results[gpu].fails = false;
     }
 }
 
-void survey_settle(struct survey *survey)
+void results_finish(struct results *results)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < survey->record_count; i++)
-        if (!survey->records[i].superseded && !survey->records[i].retracted)
-            survey->records[kept++] = survey->records[i];
-    survey->record_count = kept;
-    excuse_optional(survey);
+    for (size_t i = 0; i < results->record_count; i++)
+        if (!results->records[i].superseded && !results->records[i].retracted)
+            results->records[kept++] = results->records[i];
+    results->record_count = kept;
+    let_optional_pass(results);
 }
 
-bool record_fails(const struct survey *survey, const struct record *record)
+bool record_fails(const struct results *results, const struct record *record)
 {
-    for (size_t gpu = 0; record->answers && gpu < survey->request->machine.device_count; gpu++)
-        if (record->answers[gpu].fails)
+    for (size_t gpu = 0; record->gpu_results && gpu < results->options->machine.device_count; gpu++)
+        if (record->gpu_results[gpu].fails)
             return true;
     return false;
 }
 
-static bool loads_everywhere(const struct survey *survey, const struct record *record)
+static bool loads_everywhere(const struct results *results, const struct record *record)
 {
-    for (size_t gpu = 0; gpu < survey->request->machine.device_count; gpu++)
-        if (record->answers[gpu].state == LIBRARY_MISSING)
+    for (size_t gpu = 0; gpu < results->options->machine.device_count; gpu++)
+        if (record->gpu_results[gpu].state == LIBRARY_MISSING)
             return false;
-    return !record->trouble && !record_fails(survey, record);
+    return !record->error && !record_fails(results, record);
 }
 
-struct tally survey_tally(const struct survey *survey)
+struct tally results_tally(const struct results *results)
 {
     struct tally tally = {0};
-    for (size_t i = 0; i < survey->record_count; i++) {
-        const struct record *record = &survey->records[i];
-        tally.with_code += record->answers != NULL;
-        tally.failing += record_fails(survey, record);
-        tally.loading += record->answers && loads_everywhere(survey, record);
-        tally.troubled += record->trouble != NULL;
+    for (size_t i = 0; i < results->record_count; i++) {
+        const struct record *record = &results->records[i];
+        tally.with_code += record->gpu_results != NULL;
+        tally.failing += record_fails(results, record);
+        tally.loading += record->gpu_results && loads_everywhere(results, record);
+        tally.with_error += record->error != NULL;
     }
     return tally;
 }

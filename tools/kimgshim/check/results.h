@@ -5,14 +5,14 @@
 #include "kimgshim/check/terminal.h"
 
 /* One file on one GPU. */
-struct answer {
+struct gpu_result {
     enum library_state state;
     enum cause cause;
     bool fails;
     struct module example;                /* shows the cause */
     const char *object;                   /* in a static archive, the member that holds `example` */
-    size_t modules_lacking;               /* in a dispatching library, gaps that were left on purpose count too */
-    size_t kernels_lacking, kernel_count; /* 0 where they were not counted */
+    size_t modules_missing;               /* in a dispatching library, gaps that were left on purpose count too */
+    size_t kernels_missing, kernel_count; /* 0 where they were not counted */
     struct strings kernels;               /* those lacking, mangled: the first few, or all under --kernels */
     unsigned oldest_driver; /* where the driver was assumed and older ones fail: the first that works, as its CUDA */
     const char *why;
@@ -23,7 +23,7 @@ struct record {
     const char *path;   /* as shown; "!/" leads into an archive */
     const char *member; /* the end of `path` that the innermost archive calls it; NULL for a file on disk */
     size_t root_length; /* how much of `path` the user typed */
-    const char *trouble;
+    const char *error;
     bool installed;  /* as in struct input */
     bool superseded; /* a later layer or member replaced or deleted it */
     bool retracted;  /* it was made from bytes that then proved damaged */
@@ -31,14 +31,14 @@ struct record {
     struct library library;
     bool identified; /* library_identify has searched around it */
     bool optional;   /* an environment is healthy without it */
-    bool dispatches, pooled;
-    struct module images;   /* every distinct one */
-    struct answer *answers; /* one for each GPU; NULL if nothing could be read */
+    bool multi_arch, merged;
+    struct module images;           /* every distinct one */
+    struct gpu_result *gpu_results; /* one for each GPU; NULL if nothing could be read */
 };
 
-struct survey {
+struct results {
     struct arena *arena;
-    const struct request *request;
+    const struct check_options *options;
     struct record *records;
     size_t record_count;
     struct strings listings; /* the files in folders that say which package owns what */
@@ -58,23 +58,23 @@ struct input {
 };
 
 /* NULL when memory ran out. Valid until the next record is added. */
-struct record *survey_add(struct survey *survey, const struct input *input);
+struct record *results_add(struct results *results, const struct input *input);
 
-__attribute__((format(printf, 3, 4))) void survey_trouble(struct survey *survey, const struct input *input,
-                                                          const char *format, ...);
+__attribute__((format(printf, 3, 4))) void results_add_error(struct results *results, const struct input *input,
+                                                             const char *format, ...);
 
 /* Retracts the last record, if it is this file's. */
-void survey_retract(struct survey *survey, const char *path);
+void results_retract(struct results *results, const char *path);
 
 /* Whether --ignore leaves this path out, which is then counted. */
-bool survey_ignores(struct survey *survey, const char *path);
+bool results_ignore_path(struct results *results, const char *path);
 
 /* Once all the records are there: drops the superseded and the retracted, and excuses the optional. */
-void survey_settle(struct survey *survey);
+void results_finish(struct results *results);
 
 struct tally {
-    size_t with_code, loading, failing, troubled;
+    size_t with_code, loading, failing, with_error;
 };
 
-struct tally survey_tally(const struct survey *survey);
-bool record_fails(const struct survey *survey, const struct record *record);
+struct tally results_tally(const struct results *results);
+bool record_fails(const struct results *results, const struct record *record);

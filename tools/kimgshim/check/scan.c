@@ -10,49 +10,49 @@
 
 #include <stdlib.h>
 
-void code_start(struct code *code, const struct survey *survey, const struct input *input)
+void scan_start(struct file_scan *scan, const struct results *results, const struct input *input)
 {
-    *code = (struct code){.source = input->source, .outside.pooled = true};
-    const char *real = input->member ? NULL : real_path(&code->arena, input->path);
-    code->dispatches = library_dispatches(input->path) || library_dispatches(real);
-    code->names_wanted = !code->dispatches || survey->request->kernels;
+    *scan = (struct file_scan){.source = input->source, .embedded.merged = true};
+    const char *real = input->member ? NULL : real_path(&scan->arena, input->path);
+    scan->multi_arch = library_is_multi_arch(input->path) || library_is_multi_arch(real);
+    scan->names_wanted = !scan->multi_arch || results->options->kernels;
 }
 
-void code_free(struct code *code)
+void scan_free(struct file_scan *scan)
 {
-    arena_free(&code->arena);
-    free(code->buffer);
+    arena_free(&scan->arena);
+    free(scan->buffer);
 }
 
 /* Bytes that only begin like a fatbin are passed over: out here they may be anything. */
 static void search_range(struct arena *arena, const struct source *source, uint64_t offset, uint64_t end,
-                         struct inventory *outside)
+                         struct inventory *embedded)
 {
     static const struct pattern signature = {FATBIN_SIGNATURE, FATBIN_SIGNATURE_SIZE};
     struct search search;
     struct window window = {.source = source};
     search_start(&search, source, &signature, 1, end);
-    while (!outside->trouble && !arena->exhausted && search_next(&search, &offset)) {
+    while (!embedded->error && !arena->exhausted && search_next(&search, &offset)) {
         struct inventory_item item = {.module.format = MODULE_FATBIN, .offset = offset};
-        struct fault fault = {0};
+        struct parse_error error = {0};
         struct fatbin fatbin;
-        if (fatbin_open(&fatbin, &window, offset, end, &fault))
-            while (fatbin_next(&fatbin, arena, &item.module, &fault))
+        if (fatbin_open(&fatbin, &window, offset, end, &error))
+            while (fatbin_next(&fatbin, arena, &item.module, &error))
                 continue;
-        if (fault.kind == FAULT_NONE)
-            inventory_add(arena, outside, &item);
+        if (error.kind == PARSE_OK)
+            inventory_add(arena, embedded, &item);
         else
-            outside->weight += item.module.image_count;
+            embedded->weight += item.module.image_count;
         offset = item.module.image_count ? fatbin.next : offset + 1;
     }
 }
 
-static void search_data(struct arena *arena, const struct source *source, struct inventory *outside)
+static void search_data(struct arena *arena, const struct source *source, struct inventory *embedded)
 {
-    struct fault fault = {0};
+    struct parse_error error = {0};
     struct sections sections;
-    if (sections_open(&sections, source, &fault) && sections.count == 0)
-        search_range(arena, source, 0, source->size, outside);
+    if (sections_open(&sections, source, &error) && sections.count == 0)
+        search_range(arena, source, 0, source->size, embedded);
     /* Sections may overlap, so this also bounds the work on a file that was made to waste it. */
     uint64_t allowance = source->size;
     for (size_t i = 0; i < sections.count; i++) {
@@ -60,84 +60,85 @@ static void search_data(struct arena *arena, const struct source *source, struct
         if (section_may_hide_fatbins(&sections, section) &&
             source_holds(source, section->sh_offset, section->sh_size) &&
             !__builtin_sub_overflow(allowance, section->sh_size, &allowance))
-            search_range(arena, source, section->sh_offset, section->sh_offset + section->sh_size, outside);
+            search_range(arena, source, section->sh_offset, section->sh_offset + section->sh_size, embedded);
         if (allowance > source->size)
             break;
     }
-    arena->exhausted |= fault.kind == FAULT_NO_MEMORY;
+    arena->exhausted |= error.kind == PARSE_NO_MEMORY;
     sections_close(&sections);
 }
 
 /* Moves a member's modules into the whole file's inventory. `shift` is the member's offset. */
-static void merge(struct code *code, struct inventory *from, const char *object, uint64_t shift, struct inventory *to)
+static void merge(struct file_scan *scan, struct inventory *from, const char *object, uint64_t shift,
+                  struct inventory *to)
 {
-    if (from->trouble && !to->trouble)
-        to->trouble = object ? arena_printf(&code->arena, "%s: %s", object, from->trouble) : from->trouble;
+    if (from->error && !to->error)
+        to->error = object ? arena_printf(&scan->arena, "%s: %s", object, from->error) : from->error;
     if (!object) {
-        from->trouble = to->trouble;
-        from->pooled = to->pooled;
+        from->error = to->error;
+        from->merged = to->merged;
         *to = *from;
         return;
     }
     for (size_t i = 0; i < from->count; i++) {
         for (size_t k = 0; k < from->items[i].module.image_count; k++)
             from->items[i].module.images[k].offset += shift;
-        inventory_add(&code->arena, to, &from->items[i]);
+        inventory_add(&scan->arena, to, &from->items[i]);
     }
 }
 
-static void note_object(struct code *code, const char *name)
+static void note_object(struct file_scan *scan, const char *name)
 {
-    struct object *objects = arena_grow(&code->arena, code->objects, code->object_count, sizeof *objects);
+    struct archive_object *objects = arena_grow(&scan->arena, scan->objects, scan->object_count, sizeof *objects);
     if (!objects)
         return;
-    objects[code->object_count++] = (struct object){arena_strdup(&code->arena, name), code->standard.count};
-    code->objects = objects;
+    objects[scan->object_count++] = (struct archive_object){arena_strdup(&scan->arena, name), scan->standard.count};
+    scan->objects = objects;
 }
 
-void code_add_elf(struct code *code, const struct input *input, const char *object)
+void scan_add_elf(struct file_scan *scan, const struct input *input, const char *object)
 {
-    struct inventory standard = {0}, outside = {0};
+    struct inventory standard = {0}, embedded = {0};
     if (input->seekable) {
         bool found = false;
-        if (inventory_read(&code->arena, &input->source, &standard) &&
-            inventory_find_kernels(&code->arena, &input->source, &standard, &found) && !found && !standard.trouble)
-            search_data(&code->arena, &input->source, &outside);
+        if (inventory_read(&scan->arena, &input->source, &standard) &&
+            inventory_find_kernels(&scan->arena, &input->source, &standard, &found) && !found && !standard.error)
+            search_data(&scan->arena, &input->source, &embedded);
     } else {
-        code->streamed = true;
-        code->links_libtorch |= one_pass_read(&code->arena, &input->source, code->names_wanted, &standard, &outside);
+        scan->streamed = true;
+        scan->links_libtorch |= elf_stream_read(&scan->arena, &input->source, scan->names_wanted, &standard, &embedded);
     }
     if (object && standard.count)
-        note_object(code, object);
-    uint64_t shift = input->seekable ? input->source.start - code->source.start : 0;
-    merge(code, &standard, object, shift, &code->standard);
-    merge(code, &outside, object, shift, &code->outside);
+        note_object(scan, object);
+    uint64_t shift = input->seekable ? input->source.start - scan->source.start : 0;
+    merge(scan, &standard, object, shift, &scan->standard);
+    merge(scan, &embedded, object, shift, &scan->embedded);
 }
 
-static bool take_into_memory(struct code *code)
+static bool take_into_memory(struct file_scan *scan)
 {
     struct text bytes = {0};
-    bool whole = source_read_all(&code->source, IMAGE_SIZE_LIMIT, &bytes);
-    code->buffer = bytes.data;
-    code->source = source_of_bytes(bytes.data, bytes.length);
-    code->arena.exhausted |= bytes.failed;
+    bool whole = source_read_all(&scan->source, IMAGE_SIZE_LIMIT, &bytes);
+    scan->buffer = bytes.data;
+    scan->source = source_of_bytes(bytes.data, bytes.length);
+    scan->arena.exhausted |= bytes.failed;
     if (!whole)
-        code->standard.trouble = "it is larger than the limit of 1 GiB";
+        scan->standard.error = "it is larger than the limit of 1 GiB";
     return whole;
 }
 
-bool code_add_bare(struct code *code, const struct input *input)
+bool scan_add_bare(struct file_scan *scan, const struct input *input)
 {
     struct inventory_item item = {0};
-    if ((!input->seekable && !take_into_memory(code)) || !module_read(&code->arena, &code->source, 0, &item.module))
+    if ((!input->seekable && !take_into_memory(scan)) || !module_read(&scan->arena, &scan->source, 0, &item.module))
         return true;
     if (item.module.format == MODULE_UNRECOGNISED)
         return false;
     if (item.module.format == MODULE_FATBIN)
-        inventory_read_fatbins(&code->arena, &code->source, 0, code->source.size, &code->standard);
-    else if (item.module.damage)
-        code->standard.trouble = item.module.damage;
+        inventory_read_fatbins(&scan->arena, &scan->source, 0, scan->source.size, &scan->standard);
+    else if (item.module.corruption)
+        scan->standard.error = item.module.corruption;
     else
-        inventory_add(&code->arena, &code->standard, &item);
+        inventory_add(&scan->arena, &scan->standard, &item);
     return true;
 }

@@ -4,30 +4,30 @@
 #include "image/inventory.h"
 #include "kimgshim/check/results.h"
 
-struct object {
+struct archive_object {
     const char *name;
     size_t first_item; /* in `standard` */
 };
 
-struct code {
+struct file_scan {
     struct arena arena;
-    bool dispatches;
+    bool multi_arch;
     bool names_wanted; /* of a file that streams, the kernels must be named while they pass */
     bool streamed;     /* the bytes are gone */
     bool links_libtorch;
     struct source source;
     void *buffer; /* holds `source`, if a small file was taken into memory */
     /* The second has what lies outside the standard sections, and counts only if the first has no kernels. */
-    struct inventory standard, outside;
-    struct object *objects;
+    struct inventory standard, embedded;
+    struct archive_object *objects;
     size_t object_count;
 };
 
-void code_start(struct code *code, const struct survey *survey, const struct input *input);
-void code_free(struct code *code);
+void scan_start(struct file_scan *scan, const struct results *results, const struct input *input);
+void scan_free(struct file_scan *scan);
 
 /* Adds a host ELF file: the file itself, or with `object` a member of it. */
-void code_add_elf(struct code *code, const struct input *input, const char *object);
+void scan_add_elf(struct file_scan *scan, const struct input *input, const char *object);
 
 /* Adds a file that is fatbins, a cubin or PTX. False if it is none of them. */
-bool code_add_bare(struct code *code, const struct input *input);
+bool scan_add_bare(struct file_scan *scan, const struct input *input);

@@ -18,7 +18,7 @@ struct page page_start(void)
     return (struct page){.colour = wants_colour(STDOUT_FILENO)};
 }
 
-void page_say(struct page *page, enum style style, const char *format, ...)
+void page_print(struct page *page, enum style style, const char *format, ...)
 {
     static const char *const codes[] = {
         [STYLE_LABEL] = "1", [STYLE_GOOD] = "32", [STYLE_NOTABLE] = "33", [STYLE_BAD] = "1;31"};
@@ -37,8 +37,8 @@ void page_say(struct page *page, enum style style, const char *format, ...)
 
 void page_label(struct page *page, const char *label)
 {
-    page_say(page, STYLE_PLAIN, "  ");
-    page_say(page, STYLE_LABEL, "%-*s", LABEL_WIDTH, label);
+    page_print(page, STYLE_PLAIN, "  ");
+    page_print(page, STYLE_LABEL, "%-*s", LABEL_WIDTH, label);
 }
 
 void page_end_line(struct page *page)

@@ -1,4 +1,4 @@
-/* Text for a terminal or a log. What goes through page_say is escaped, so names from files are safe there. */
+/* Text for a terminal or a log. What goes through page_print is escaped, so names from files are safe there. */
 #pragma once
 
 #include "base/text.h"
@@ -22,7 +22,7 @@ struct page {
 
 struct page page_start(void);
 
-__attribute__((format(printf, 3, 4))) void page_say(struct page *page, enum style style, const char *format, ...);
+__attribute__((format(printf, 3, 4))) void page_print(struct page *page, enum style style, const char *format, ...);
 
 /* Starts a line such as "  why:     ". An empty label continues the one before. */
 void page_label(struct page *page, const char *label);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-__attribute__((format(printf, 2, 0))) static void say(const char *command, const char *format, va_list args)
+__attribute__((format(printf, 2, 0))) static void print_line(const char *command, const char *format, va_list args)
 {
     struct text raw = {0}, line = {0};
     text_vaddf(&raw, format, args);
@@ -18,29 +18,29 @@ __attribute__((format(printf, 2, 0))) static void say(const char *command, const
     text_free(&line);
 }
 
-void complain(const char *format, ...)
+void print_error(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    say(NULL, format, args);
+    print_line(NULL, format, args);
     va_end(args);
 }
 
-void complain_of_usage(const char *command, const char *format, ...)
+void print_usage_error(const char *command, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    say(command, format, args);
+    print_line(command, format, args);
     va_end(args);
 }
 
-void complain_of_option(const char *command, int returned, char **argv)
+void print_option_error(const char *command, int returned, char **argv)
 {
     const char *word = argv[optind - 1];
     if (returned == ':')
-        complain_of_usage(command, "%s needs a value", word);
+        print_usage_error(command, "%s needs a value", word);
     else if (optopt && strncmp(word, "--", 2) != 0)
-        complain_of_usage(command, "unknown option -%c", optopt);
+        print_usage_error(command, "unknown option -%c", optopt);
     else
-        complain_of_usage(command, "unknown option %s", word);
+        print_usage_error(command, "unknown option %s", word);
 }

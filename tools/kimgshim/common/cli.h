@@ -9,14 +9,14 @@ int run_main(int argc, char **argv);
 int simulate_main(int argc, char **argv);
 
 enum {
-    EXIT_TROUBLE = 2
+    EXIT_ERROR = 2
 };
 
 /* Prints "kimgshim: MESSAGE" as one line, escaped, so that the arguments may be names from files. */
-__attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void print_error(const char *format, ...);
 
 /* The same, ending with a pointer to the --help of `command`. */
-__attribute__((format(printf, 2, 3))) void complain_of_usage(const char *command, const char *format, ...);
+__attribute__((format(printf, 2, 3))) void print_usage_error(const char *command, const char *format, ...);
 
 /* Complains of what getopt_long returned ('?' or ':'). Its option string must start with ":" or "+:". */
-void complain_of_option(const char *command, int returned, char **argv);
+void print_option_error(const char *command, int returned, char **argv);

@@ -33,7 +33,7 @@ static _Noreturn void try_names(const char *const *names, size_t count, volatile
     _exit(0);
 }
 
-size_t demangling_try(const char *const *names, size_t count)
+size_t demangle_check(const char *const *names, size_t count)
 {
     if (count == 0)
         return 0;

@@ -9,4 +9,4 @@ enum {
 };
 
 /* The index of the first name that exceeds the limit; `count` if none does, or if no process could start. */
-size_t demangling_try(const char *const *names, size_t count);
+size_t demangle_check(const char *const *names, size_t count);

@@ -7,7 +7,7 @@
 
 static _Noreturn void out_of_memory(void)
 {
-    complain("out of memory");
+    print_error("out of memory");
     exit(EXIT_CANNOT_START);
 }
 
@@ -18,7 +18,7 @@ const char *or_exit(const char *string)
     return string;
 }
 
-char *joined(struct arena *arena, const char *format, ...)
+char *xasprintf(struct arena *arena, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -39,5 +39,5 @@ void prepend_to_variable(struct arena *arena, const char *name, const char *entr
 {
     /* No colon before an empty list: to the loader, an empty entry is the current folder. */
     const char *rest = getenv_nonempty(name);
-    set_variable(name, rest ? joined(arena, "%s:%s", entry, rest) : entry);
+    set_variable(name, rest ? xasprintf(arena, "%s:%s", entry, rest) : entry);
 }

@@ -13,7 +13,7 @@ enum {
 __attribute__((returns_nonnull)) const char *or_exit(const char *string);
 
 /* Never NULL. */
-__attribute__((format(printf, 2, 3), returns_nonnull)) char *joined(struct arena *arena, const char *format, ...);
+__attribute__((format(printf, 2, 3), returns_nonnull)) char *xasprintf(struct arena *arena, const char *format, ...);
 
 /* NULL unsets it. */
 void set_variable(const char *name, const char *value);

@@ -39,7 +39,7 @@ static bool is_among(const char *word, size_t length, const char *const *words)
 }
 
 /* The length of the idle word at `word`, such as "ti", "sxm4" or "80gb"; 0 if it tells something. */
-static size_t idle_length(const char *word, size_t length)
+static size_t ignored_length(const char *word, size_t length)
 {
     if (is_digit(word[0]))
         return starts_with(word + length, "gb") && !is_digit(word[length + 2]) ? length + 2 : 0;
@@ -61,17 +61,17 @@ static void make_key(const char *name, bool keep_series, char key[KEY_SIZE])
         size_t length = 0;
         while (is_digit(*word) ? is_digit(word[length]) : is_letter(word[length]))
             length++;
-        size_t idle = length ? idle_length(word, length) : 1;
+        size_t ignored = length ? ignored_length(word, length) : 1;
         /* The GTX 960M is another chip than the GTX 960, while the K40m is a K40. */
-        if (idle == 1 && *word == 'm' && used >= 3 && is_digit(key[used - 3]))
-            idle = 0;
+        if (ignored == 1 && *word == 'm' && used >= 3 && is_digit(key[used - 3]))
+            ignored = 0;
         if (!keep_series && is_among(word, length, product_series_words))
-            idle = length;
-        if (!idle && used + length < KEY_SIZE) {
+            ignored = length;
+        if (!ignored && used + length < KEY_SIZE) {
             memcpy(key + used, word, length);
             used += length;
         }
-        word += idle ? idle : length;
+        word += ignored ? ignored : length;
     }
     key[used] = '\0';
 }
@@ -149,7 +149,7 @@ static struct matches find_products(const char *typed)
 }
 
 /* "RTX 8000" can only be the Quadro, while "RTX 6000" can be two cards. */
-static bool is_settled(const char *typed, const struct matches *matches)
+static bool is_unambiguous(const char *typed, const struct matches *matches)
 {
     if (!matches->agree || matches->likeness > LIKE_ITS_BEGINNING)
         return false;
@@ -161,21 +161,21 @@ static bool is_settled(const char *typed, const struct matches *matches)
     return strcmp(typed_key, product_key) == 0;
 }
 
-static bool parse_product(const char *text, struct gpu_choice *gpu, struct text *complaint)
+static bool parse_product(const char *text, struct gpu_choice *gpu, struct text *error)
 {
     struct matches matches = find_products(text);
-    if (is_settled(text, &matches)) {
+    if (is_unambiguous(text, &matches)) {
         *gpu = matches.best[0];
         return true;
     }
     bool ambiguous = matches.count > 1 && matches.likeness <= LIKE_ITS_BEGINNING;
-    text_addf(complaint, ambiguous ? "'%s' could be more than one GPU" : "'%s' is not a known GPU", text);
+    text_addf(error, ambiguous ? "'%s' could be more than one GPU" : "'%s' is not a known GPU", text);
     for (size_t i = 0; i < matches.count; i++) {
         const char *lead = i ? ", " : ambiguous ? ": " : "; nearest: ";
-        text_addf(complaint, "%s%s (%u.%u)", lead, matches.best[i].product, matches.best[i].sm / 10,
+        text_addf(error, "%s%s (%u.%u)", lead, matches.best[i].product, matches.best[i].sm / 10,
                   matches.best[i].sm % 10);
     }
-    text_add(complaint, "; give a name such as \"RTX 3090\", or a capability such as 8.6");
+    text_add(error, "; give a name such as \"RTX 3090\", or a capability such as 8.6");
     return false;
 }
 
@@ -231,7 +231,7 @@ static unsigned known_sm_above(unsigned sm)
     return 0;
 }
 
-bool gpu_parse(const char *text, struct gpu_choice *gpu, struct text *complaint)
+bool gpu_parse(const char *text, struct gpu_choice *gpu, struct text *error)
 {
     unsigned sm = read_capability(text);
     if (is_plausible(sm)) {
@@ -239,7 +239,7 @@ bool gpu_parse(const char *text, struct gpu_choice *gpu, struct text *complaint)
         return true;
     }
     if (sm == 0 || sm >= FIRST_PRODUCT_NUMBER)
-        return parse_product(text, gpu, complaint);
+        return parse_product(text, gpu, error);
 
     unsigned meant = sm < 20 ? sm * 10 : sm, low = known_sm_up_to(meant), high = known_sm_above(meant);
     if (!low) { /* below every known capability */
@@ -249,12 +249,11 @@ bool gpu_parse(const char *text, struct gpu_choice *gpu, struct text *complaint)
         high = low;
         low = known_sm_up_to(high - 1);
     }
-    text_addf(complaint, "'%s' is not the capability of any GPU; nearest: %u.%u, %u.%u", text, DOTTED(low),
-              DOTTED(high));
+    text_addf(error, "'%s' is not the capability of any GPU; nearest: %u.%u, %u.%u", text, DOTTED(low), DOTTED(high));
     return false;
 }
 
-bool gpu_parse_list(const char *text, struct gpu_choice *gpus, size_t capacity, size_t *count, struct text *complaint)
+bool gpu_parse_list(const char *text, struct gpu_choice *gpus, size_t capacity, size_t *count, struct text *error)
 {
     size_t before = *count;
     for (const char *rest = text + strspn(text, ",; \t"); *rest; rest += strspn(rest, ",; \t")) {
@@ -264,15 +263,15 @@ bool gpu_parse_list(const char *text, struct gpu_choice *gpus, size_t capacity, 
         char item[2 * KEY_SIZE] = "";
         memcpy(item, rest, length < sizeof item ? length : sizeof item - 1);
         if (*count == capacity) {
-            text_addf(complaint, "at most %zu GPUs can be named", capacity);
+            text_addf(error, "at most %zu GPUs can be named", capacity);
             return false;
         }
-        if (!gpu_parse(item, &gpus[*count], complaint))
+        if (!gpu_parse(item, &gpus[*count], error))
             return false;
         ++*count;
         rest += span;
     }
     if (*count == before)
-        text_add(complaint, "no GPU is named; give a name such as \"RTX 3090\", or a capability such as 8.6");
+        text_add(error, "no GPU is named; give a name such as \"RTX 3090\", or a capability such as 8.6");
     return *count > before;
 }

@@ -10,11 +10,11 @@ struct gpu_choice {
 };
 
 /* Reads one GPU as people type it: "sm_86", "86", "8.6", "rtx3090", "NVIDIA GeForce RTX 3090".
- * If it cannot, appends a sentence to `complaint` that quotes the text, unescaped, and offers the nearest names. */
-bool gpu_parse(const char *text, struct gpu_choice *gpu, struct text *complaint);
+ * If it cannot, appends a sentence to `error` that quotes the text, unescaped, and offers the nearest names. */
+bool gpu_parse(const char *text, struct gpu_choice *gpu, struct text *error);
 
 /* Reads a list with commas or semicolons, and appends to the *count in `gpus`, repeats included. */
-bool gpu_parse_list(const char *text, struct gpu_choice *gpus, size_t capacity, size_t *count, struct text *complaint);
+bool gpu_parse_list(const char *text, struct gpu_choice *gpus, size_t capacity, size_t *count, struct text *error);
 
 /* Fills report->driver and report->devices. Returns NULL, or why there are no GPUs to see. */
 const char *probe_machine(struct arena *arena, struct report *report);

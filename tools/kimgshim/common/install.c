@@ -23,15 +23,16 @@
 
 /* From the command's folder: a build has the libraries beside it, and an install has them under its prefix.
  * A wheel uses libexec, because `pip install --target` drops lib. */
-static const char *const library_folders[] = {".", "../lib", "../lib64", ("../lib/" MULTIARCH), "../libexec"};
+static const char *const library_directories[] = {".", "../lib", "../lib64", ("../lib/" MULTIARCH), "../libexec"};
 
-static const char *library_near(struct arena *arena, const char *folder, const char *file_name)
+static const char *library_near(struct arena *arena, const char *directory, const char *file_name)
 {
     const char *found = NULL;
-    for (size_t i = 0; i < COUNT_OF(library_folders) && !found; i++) {
-        found = real_path(arena, joined(arena, "%s/%s/%s", folder, library_folders[i], file_name));
+    for (size_t i = 0; i < COUNT_OF(library_directories) && !found; i++) {
+        found = real_path(arena, xasprintf(arena, "%s/%s/%s", directory, library_directories[i], file_name));
         if (!found)
-            found = real_path(arena, joined(arena, "%s/%s/kimgshim/%s", folder, library_folders[i], file_name));
+            found =
+                real_path(arena, xasprintf(arena, "%s/%s/kimgshim/%s", directory, library_directories[i], file_name));
     }
     return found;
 }
@@ -43,26 +44,26 @@ const char *find_own_library(struct arena *arena, const char *file_name)
     if (!command)
         command = real_path(arena, (const char *)getauxval(AT_EXECFN));
     if (!command) {
-        complain("cannot find %s, because this command cannot find itself: %s", file_name, strerror(errno));
+        print_error("cannot find %s, because this command cannot find itself: %s", file_name, strerror(errno));
         return NULL;
     }
-    const char *folder = or_exit(parent_of(arena, command)), *found = library_near(arena, folder, file_name);
+    const char *directory = or_exit(parent_of(arena, command)), *found = library_near(arena, directory, file_name);
     if (!found)
-        complain("cannot find %s in %s or the lib folder beside it; copy or mount the whole install folder", file_name,
-                 *folder ? folder : "/");
+        print_error("cannot find %s in %s or the lib folder beside it; copy or mount the whole install folder",
+                    file_name, *directory ? directory : "/");
     return found;
 }
 
-const char *cache_folder(struct arena *arena, const char *name)
+const char *cache_directory(struct arena *arena, const char *name)
 {
     const char *cache = getenv_nonempty("XDG_CACHE_HOME"), *home = getenv_nonempty("HOME");
     if (cache && cache[0] == '/')
-        return joined(arena, "%s/kimgshim/%s", cache, name);
+        return xasprintf(arena, "%s/kimgshim/%s", cache, name);
     if (!home) {
         const struct passwd *user = getpwuid(geteuid());
         home = user ? user->pw_dir : NULL;
     }
-    return home && home[0] == '/' ? joined(arena, "%s/.cache/kimgshim/%s", home, name) : NULL;
+    return home && home[0] == '/' ? xasprintf(arena, "%s/.cache/kimgshim/%s", home, name) : NULL;
 }
 
 enum {
@@ -75,23 +76,23 @@ static bool loader_can_take(const char *path)
 }
 
 /* Whoever can replace the link can run code in the user's programs. */
-static bool is_private(const char *folder)
+static bool is_private(const char *directory)
 {
     struct stat status;
-    return stat(folder, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
+    return stat(directory, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
 /* The link stands for the file's folder, so that the file keeps its name. */
 static const char *alias_in(struct arena *arena, const char *links, const char *path)
 {
-    if (!links || !loader_can_take(links) || !make_folders(links, 0755) || !is_private(links) ||
+    if (!links || !loader_can_take(links) || !make_directories(links, 0755) || !is_private(links) ||
         !is_private(or_exit(parent_of(arena, links))))
         return NULL;
-    const char *folder = or_exit(parent_of(arena, path)),
-               *link = joined(arena, "%s/%016" PRIx64, links, fnv1a(FNV1A_START, folder, strlen(folder)));
-    if (symlink(folder, link) != 0 && errno != EEXIST)
+    const char *directory = or_exit(parent_of(arena, path)),
+               *link = xasprintf(arena, "%s/%016" PRIx64, links, fnv1a(FNV1A_START, directory, strlen(directory)));
+    if (symlink(directory, link) != 0 && errno != EEXIST)
         return NULL;
-    const char *alias = joined(arena, "%s/%s", link, file_name_of(path)), *target = real_path(arena, alias);
+    const char *alias = xasprintf(arena, "%s/%s", link, file_name_of(path)), *target = real_path(arena, alias);
     return target && same_string(target, real_path(arena, path)) ? alias : NULL;
 }
 
@@ -99,10 +100,10 @@ const char *lasting_alias(struct arena *arena, const char *path)
 {
     if (loader_can_take(path))
         return path;
-    const char *alias = alias_in(arena, cache_folder(arena, "links"), path),
+    const char *alias = alias_in(arena, cache_directory(arena, "links"), path),
                *runtime = getenv_nonempty("XDG_RUNTIME_DIR");
     if (!alias && runtime && runtime[0] == '/')
-        alias = alias_in(arena, joined(arena, "%s/kimgshim/links", runtime), path);
+        alias = alias_in(arena, xasprintf(arena, "%s/kimgshim/links", runtime), path);
     return alias;
 }
 
@@ -117,7 +118,7 @@ static const char *alias_by_descriptor(struct arena *arena, const char *path)
     if (kept < 0)
         kept = fcntl(opened, F_DUPFD, STDERR_FILENO + 1);
     close(opened);
-    const char *alias = joined(arena, "%s/fd/%d/%s", process, kept, file_name_of(path));
+    const char *alias = xasprintf(arena, "%s/fd/%d/%s", process, kept, file_name_of(path));
     return access(alias, F_OK) == 0 ? alias : NULL;
 }
 
@@ -127,8 +128,8 @@ const char *loader_alias(struct arena *arena, const char *path)
     if (!alias)
         alias = alias_by_descriptor(arena, path);
     if (!alias)
-        complain("the loader cannot take the path %s, and there is no /proc or writable cache folder to give it "
-                 "another; use a folder whose path has no space, colon, semicolon or $",
-                 path);
+        print_error("the loader cannot take the path %s, and there is no /proc or writable cache folder to give it "
+                    "another; use a folder whose path has no space, colon, semicolon or $",
+                    path);
     return alias;
 }

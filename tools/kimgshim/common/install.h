@@ -10,7 +10,7 @@
 const char *find_own_library(struct arena *arena, const char *file_name);
 
 /* The absolute path of a folder in the user's cache, which may not exist yet. NULL if the user has no home. */
-const char *cache_folder(struct arena *arena, const char *name);
+const char *cache_directory(struct arena *arena, const char *name);
 
 /* Other names for paths that LD_PRELOAD and LD_LIBRARY_PATH cannot hold. The loader splits those at colons and at
  * spaces or semicolons, expands words that start with $, and has no quoting. */

@@ -14,20 +14,20 @@ bool take_shim_option(const char *subcommand, int option, char **argv)
     switch (option) {
     case OPTION_REPORT:
         if (!*optarg) {
-            complain_of_usage(subcommand, "--report needs a folder, as in '--report /tmp/findings'");
+            print_usage_error(subcommand, "--report needs a folder, as in '--report /tmp/findings'");
             return false;
         }
         set_variable("KIMGSHIM_REPORT", optarg);
         return true;
     case OPTION_ON_ERROR:
         if (!same_string(optarg, "continue") && !same_string(optarg, "exit") && !same_string(optarg, "abort")) {
-            complain_of_usage(subcommand, "--on-error takes continue, exit or abort, not '%s'", optarg);
+            print_usage_error(subcommand, "--on-error takes continue, exit or abort, not '%s'", optarg);
             return false;
         }
         set_variable("KIMGSHIM_ON_ERROR", optarg);
         return true;
     default:
-        complain_of_option(subcommand, option, argv);
+        print_option_error(subcommand, option, argv);
         return false;
     }
 }
@@ -36,16 +36,16 @@ void default_asan_option(struct arena *arena, const char *name, const char *valu
 {
     const char *options = getenv_nonempty("ASAN_OPTIONS");
     if (!options || !strstr(options, name))
-        prepend_to_variable(arena, "ASAN_OPTIONS", joined(arena, "%s=%s", name, value));
+        prepend_to_variable(arena, "ASAN_OPTIONS", xasprintf(arena, "%s=%s", name, value));
 }
 
 void drop_preload(struct arena *arena, const char *file_name)
 {
     const char *existing = getenv_nonempty("LD_PRELOAD"), *kept = NULL;
-    for (char *rest = existing ? joined(arena, "%s", existing) : NULL; rest;) {
+    for (char *rest = existing ? xasprintf(arena, "%s", existing) : NULL; rest;) {
         const char *entry = strsep(&rest, " :");
         if (*entry && !same_string(file_name_of(entry), file_name))
-            kept = kept ? joined(arena, "%s:%s", kept, entry) : entry;
+            kept = kept ? xasprintf(arena, "%s:%s", kept, entry) : entry;
     }
     set_variable("LD_PRELOAD", kept);
 }
@@ -58,7 +58,7 @@ bool preload(struct arena *arena, const char *path, enum preload_place place)
     drop_preload(arena, file_name_of(path));
     const char *others = getenv_nonempty("LD_PRELOAD");
     if (place == PRELOAD_LAST && others)
-        set_variable("LD_PRELOAD", joined(arena, "%s:%s", others, alias));
+        set_variable("LD_PRELOAD", xasprintf(arena, "%s:%s", others, alias));
     else
         prepend_to_variable(arena, "LD_PRELOAD", alias);
     /* gcc's ASan ends a program in which it is not the first library, for fear of another malloc. We have none.
@@ -75,11 +75,11 @@ static bool make_absolute(struct arena *arena, const char *name)
         return true;
     const char *here = real_path(arena, ".");
     if (!here) {
-        complain("cannot make '%s' (%s) absolute, because the current folder cannot be found: %s", path, name,
-                 strerror(errno));
+        print_error("cannot make '%s' (%s) absolute, because the current folder cannot be found: %s", path, name,
+                    strerror(errno));
         return false;
     }
-    set_variable(name, joined(arena, "%s/%s", same_string(here, "/") ? "" : here, path));
+    set_variable(name, xasprintf(arena, "%s/%s", same_string(here, "/") ? "" : here, path));
     return true;
 }
 
@@ -94,6 +94,6 @@ int launch(struct arena *arena, char **command)
 {
     const char *obstacle = why_preload_is_ignored(arena, command[0]);
     if (obstacle)
-        complain("warning: %s", obstacle);
+        print_error("warning: %s", obstacle);
     return become_command(arena, command);
 }

@@ -31,9 +31,10 @@ const char *find_program(struct arena *arena, const char *name)
     if (strchr(name, '/'))
         return is_executable_file(name) ? name : NULL;
     const char *search = getenv("PATH");
-    char *rest = joined(arena, "%s", search ? search : "/bin:/usr/bin");
+    char *rest = xasprintf(arena, "%s", search ? search : "/bin:/usr/bin");
     while (rest) {
-        const char *folder = strsep(&rest, ":"), *path = joined(arena, "%s/%s", *folder ? folder : ".", name);
+        const char *directory = strsep(&rest, ":"),
+                   *path = xasprintf(arena, "%s/%s", *directory ? directory : ".", name);
         if (is_executable_file(path))
             return path;
     }
@@ -60,7 +61,7 @@ static const char *follow_scripts(struct arena *arena, const char *path)
         if (!starts_with(start, "#!"))
             break;
         const char *interpreter = start + 2 + strspn(start + 2, " \t");
-        path = joined(arena, "%.*s", (int)strcspn(interpreter, " \t\n"), interpreter);
+        path = xasprintf(arena, "%.*s", (int)strcspn(interpreter, " \t\n"), interpreter);
     }
     return path;
 }
@@ -116,14 +117,14 @@ const char *why_preload_is_ignored(struct arena *arena, const char *name)
     const char *program = find_program(arena, name), *loaded = program ? follow_scripts(arena, program) : NULL;
     if (!loaded || !is_executable_file(loaded))
         return NULL;
-    const char *subject = loaded == program ? program : joined(arena, "%s, which runs %s,", loaded, program);
+    const char *subject = loaded == program ? program : xasprintf(arena, "%s, which runs %s,", loaded, program);
     const char *reason = privilege_gained(loaded);
     if (reason)
-        return joined(arena, "%s %s, so it ignores LD_PRELOAD, and so may the programs that it starts", subject,
-                      reason);
+        return xasprintf(arena, "%s %s, so it ignores LD_PRELOAD, and so may the programs that it starts", subject,
+                         reason);
     reason = linking_obstacle(arena, loaded);
     if (reason)
-        return joined(arena, "%s %s, so the shim is loaded only into the programs that it starts", subject, reason);
+        return xasprintf(arena, "%s %s, so the shim is loaded only into the programs that it starts", subject, reason);
     return NULL;
 }
 
@@ -134,10 +135,10 @@ int become_command(struct arena *arena, char **command)
     const char *program = error == ENOENT ? find_program(arena, command[0]) : NULL;
     const char *loaded = program ? follow_scripts(arena, program) : NULL;
     if (!loaded)
-        complain("cannot run '%s': %s", command[0], strerror(error));
+        print_error("cannot run '%s': %s", command[0], strerror(error));
     else if (access(loaded, F_OK) != 0)
-        complain("cannot run '%s': its interpreter '%s' does not exist", command[0], loaded);
+        print_error("cannot run '%s': its interpreter '%s' does not exist", command[0], loaded);
     else
-        complain("cannot run '%s': the loader that %s was linked for does not exist", command[0], loaded);
+        print_error("cannot run '%s': the loader that %s was linked for does not exist", command[0], loaded);
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }

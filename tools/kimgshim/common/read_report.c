@@ -17,20 +17,20 @@ enum {
 };
 
 /* The way from the top of the report to the value being read, for a complaint. */
-struct place {
-    const struct place *parent;
+struct json_place {
+    const struct json_place *parent;
     const char *key; /* NULL for an item of an array */
     size_t index;
 };
 
 struct decoder {
     struct arena *arena;
-    const char *problem;
+    const char *error;
 };
 
 // NOLINTBEGIN(misc-no-recursion): as deep as the tables nest, whatever the file holds
 
-static void add_place(struct text *text, const struct place *place)
+static void add_place(struct text *text, const struct json_place *place)
 {
     if (place->parent)
         add_place(text, place->parent);
@@ -40,12 +40,12 @@ static void add_place(struct text *text, const struct place *place)
         text_addf(text, "[%zu]", place->index);
 }
 
-static bool refuse(struct decoder *decoder, const struct place *place, const char *fault)
+static bool refuse(struct decoder *decoder, const struct json_place *place, const char *what)
 {
     struct text where = {0};
     add_place(&where, place);
     decoder->arena->exhausted |= where.failed;
-    decoder->problem = arena_printf(decoder->arena, "damaged: %s %s", text_str(&where), fault);
+    decoder->error = arena_printf(decoder->arena, "damaged: %s %s", text_str(&where), what);
     text_free(&where);
     return false;
 }
@@ -119,21 +119,22 @@ static const char *decode_scalar(struct arena *arena, const struct field *field,
     }
 }
 
-static bool decode_strings(struct decoder *decoder, const json_t *json, const struct place *place, struct strings *list)
+static bool decode_strings(struct decoder *decoder, const json_t *json, const struct json_place *place,
+                           struct strings *list)
 {
     if (!json_is_array(json))
         return refuse(decoder, place, "is not an array");
     for (size_t i = 0; i < json_array_size(json); i++) {
         const json_t *item = json_array_get(json, i);
         if (!json_is_string(item))
-            return refuse(decoder, &(struct place){place, NULL, i}, "is not a string");
+            return refuse(decoder, &(struct json_place){place, NULL, i}, "is not a string");
         if (!strings_add(decoder->arena, list, name_of_json(decoder->arena, item)))
             return false;
     }
     return true;
 }
 
-static bool decode_variables(struct decoder *decoder, const json_t *json, const struct place *place,
+static bool decode_variables(struct decoder *decoder, const json_t *json, const struct json_place *place,
                              struct strings *list)
 {
     if (!json_is_object(json))
@@ -142,7 +143,7 @@ static bool decode_variables(struct decoder *decoder, const json_t *json, const 
     const json_t *item;
     json_object_foreach ((json_t *)json, name, item) {
         if (!json_is_string(item))
-            return refuse(decoder, &(struct place){place, name, 0}, "is not a string");
+            return refuse(decoder, &(struct json_place){place, name, 0}, "is not a string");
         const char *value = name_of_json(decoder->arena, item);
         if (!value || !strings_add(decoder->arena, list, arena_printf(decoder->arena, "%s=%s", name, value)))
             return false;
@@ -151,10 +152,10 @@ static bool decode_variables(struct decoder *decoder, const json_t *json, const 
 }
 
 static bool decode_record(struct decoder *decoder, const struct field *fields, const json_t *json,
-                          const struct place *place, char *record);
+                          const struct json_place *place, char *record);
 
 static bool decode_list(struct decoder *decoder, const struct field *field, const json_t *json,
-                        const struct place *place, char *record)
+                        const struct json_place *place, char *record)
 {
     if (!json_is_array(json))
         return refuse(decoder, place, "is not an array");
@@ -165,14 +166,14 @@ static bool decode_list(struct decoder *decoder, const struct field *field, cons
     *(char **)(record + field->offset) = items;
     *(size_t *)(record + field->count_offset) = count;
     for (size_t i = 0; i < count; i++)
-        if (!decode_record(decoder, field->fields, json_array_get(json, i), &(struct place){place, NULL, i},
+        if (!decode_record(decoder, field->fields, json_array_get(json, i), &(struct json_place){place, NULL, i},
                            items + i * field->item_size))
             return false;
     return true;
 }
 
 static bool decode_field(struct decoder *decoder, const struct field *field, const json_t *json,
-                         const struct place *place, char *record)
+                         const struct json_place *place, char *record)
 {
     void *member = record + field->offset;
     if (!json || json_is_null(json))
@@ -185,17 +186,17 @@ static bool decode_field(struct decoder *decoder, const struct field *field, con
         return decode_strings(decoder, json, place, member);
     if (field->type == FIELD_VARIABLES)
         return decode_variables(decoder, json, place, member);
-    const char *fault = decode_scalar(decoder->arena, field, json, member);
-    return !fault || refuse(decoder, place, fault);
+    const char *what = decode_scalar(decoder->arena, field, json, member);
+    return !what || refuse(decoder, place, what);
 }
 
 static bool decode_record(struct decoder *decoder, const struct field *fields, const json_t *json,
-                          const struct place *place, char *record)
+                          const struct json_place *place, char *record)
 {
     if (place && !json_is_object(json))
         return refuse(decoder, place, "is not an object");
     for (const struct field *field = fields; field->key; field++)
-        if (!decode_field(decoder, field, json_object_get(json, field->key), &(struct place){place, field->key, 0},
+        if (!decode_field(decoder, field, json_object_get(json, field->key), &(struct json_place){place, field->key, 0},
                           record))
             return false;
     return true;
@@ -208,7 +209,7 @@ static const char *report_decode(struct arena *arena, const json_t *json, struct
 {
     struct decoder decoder = {.arena = arena};
     decode_record(&decoder, report_fields, json, NULL, (char *)report);
-    return decoder.problem;
+    return decoder.error;
 }
 
 enum {
@@ -217,9 +218,9 @@ enum {
 
 static const char out_of_memory[] = "out of memory";
 
-static const char *or_out_of_memory(const char *problem)
+static const char *or_out_of_memory(const char *error)
 {
-    return problem ? problem : out_of_memory;
+    return error ? error : out_of_memory;
 }
 
 static const char *check_format(struct arena *arena, const json_t *json)
@@ -243,18 +244,18 @@ static const char *read_utf8(struct arena *arena, const char *bytes, size_t size
 {
     if (size == 0)
         return "the file is empty";
-    json_error_t error;
-    json_t *json = json_loadb(bytes, size, JSON_REJECT_DUPLICATES, &error);
-    if (!json && json_error_code(&error) == json_error_out_of_memory)
+    json_error_t syntax;
+    json_t *json = json_loadb(bytes, size, JSON_REJECT_DUPLICATES, &syntax);
+    if (!json && json_error_code(&syntax) == json_error_out_of_memory)
         return out_of_memory;
     if (!json)
         return or_out_of_memory(
-            arena_printf(arena, "not valid JSON at line %d, column %d: %s", error.line, error.column, error.text));
-    const char *problem = check_format(arena, json);
-    if (!problem)
-        problem = report_decode(arena, json, report);
+            arena_printf(arena, "not valid JSON at line %d, column %d: %s", syntax.line, syntax.column, syntax.text));
+    const char *error = check_format(arena, json);
+    if (!error)
+        error = report_decode(arena, json, report);
     json_decref(json);
-    return arena->exhausted ? out_of_memory : problem;
+    return arena->exhausted ? out_of_memory : error;
 }
 
 /* Windows PowerShell's ">" and Notepad's "Unicode" write UTF-16. As JSON escapes, its units need no more decoding. */
@@ -269,9 +270,9 @@ static const char *read_utf16(struct arena *arena, const unsigned char *bytes, s
         else
             text_addf(&text, "\\u%04x", unit);
     }
-    const char *problem = text.failed ? out_of_memory : read_utf8(arena, text_str(&text), text.length, report);
+    const char *error = text.failed ? out_of_memory : read_utf8(arena, text_str(&text), text.length, report);
     text_free(&text);
-    return problem;
+    return error;
 }
 
 const char *report_read_bytes(struct arena *arena, const void *bytes, size_t size, struct report *report)
@@ -298,17 +299,17 @@ const char *report_load(const char *path, struct text *bytes)
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return strerror(errno);
-    const char *problem = load_descriptor(fd, bytes);
+    const char *error = load_descriptor(fd, bytes);
     close(fd);
-    return problem;
+    return error;
 }
 
 const char *report_read_file(struct arena *arena, const char *path, struct report *report)
 {
     struct text bytes = {0};
-    const char *problem = report_load(path, &bytes);
-    if (!problem)
-        problem = report_read_bytes(arena, text_str(&bytes), bytes.length, report);
+    const char *error = report_load(path, &bytes);
+    if (!error)
+        error = report_read_bytes(arena, text_str(&bytes), bytes.length, report);
     text_free(&bytes);
-    return problem;
+    return error;
 }

@@ -23,14 +23,14 @@ static struct strings list_untried(const json_t *tried, struct arena *arena, con
     return untried;
 }
 
-bool mangled_names_are_safe(json_t **tried, struct arena *arena, const struct report *report)
+bool demangle_check_report(json_t **tried, struct arena *arena, const struct report *report)
 {
     struct strings untried = list_untried(*tried, arena, report);
     /* No real one holds a path, and hiding a home folder in it would make it another name than was tried. */
     for (size_t i = 0; i < untried.count; i++)
         if (strchr(untried.items[i], '/'))
             return false;
-    if (arena->exhausted || demangling_try(untried.items, untried.count) < untried.count)
+    if (arena->exhausted || demangle_check(untried.items, untried.count) < untried.count)
         return false;
     if (!*tried)
         *tried = json_object();

@@ -27,13 +27,13 @@ static void add_built(struct block *block, const char *label, struct text *value
 
 static void add_list(struct block *block, const char *label, const struct strings *list, size_t shortest)
 {
-    struct text joined = {0};
+    struct text line = {0};
     for (size_t i = 0; list->count >= shortest && i < list->count; i++)
-        text_addf(&joined, "%s%s", i ? ", " : "", list->items[i]);
-    add_built(block, label, &joined);
+        text_addf(&line, "%s%s", i ? ", " : "", list->items[i]);
+    add_built(block, label, &line);
 }
 
-static void add_witnesses(struct text *out, const struct summary *summary, const struct group *group)
+static void add_occurrences(struct text *out, const struct summary *summary, const struct group *group)
 {
     struct block block = {0};
     if (!summary->names_hidden)
@@ -73,16 +73,16 @@ static void add_kernel(struct text *out, const struct finding *finding)
     markdown_add_block(out, "Kernel", &block);
 }
 
-static void add_image(struct block *block, const struct passed_over *passed)
+static void add_image(struct block *block, const struct rejected_image *rejected)
 {
-    const struct image *image = &passed->image;
+    const struct image *image = &rejected->image;
     struct text facts = {0};
     if (image->kind == IMAGE_PTX && image->version)
         text_addf(&facts, "PTX ISA %u.%u", image->version / 100, image->version % 100);
     if (image->toolkit)
         text_addf(&facts, "%sbuilt by CUDA %u.%u", facts.length ? ", " : "", DOTTED(image->toolkit));
     char name[IMAGE_NAME_SIZE];
-    block_add(block, facts.length ? "%-15s %s (%s)" : "%-15s %s%s", image_name(image, name), passed->why,
+    block_add(block, facts.length ? "%-15s %s (%s)" : "%-15s %s%s", image_name(image, name), rejected->why,
               text_str(&facts));
     text_free_part(&block->lines, &facts);
 }
@@ -92,8 +92,8 @@ static void add_images(struct text *out, const struct finding *finding)
     struct arena arena = {0};
     struct block block = {0};
     size_t count;
-    const struct passed_over *images = images_passed_over(&arena, finding, &count);
-    block_add_labelled(&block, "damage", finding->module.damage);
+    const struct rejected_image *images = rejected_images(&arena, finding, &count);
+    block_add_labelled(&block, "damage", finding->module.corruption);
     for (size_t i = 0; i < count; i++)
         add_image(&block, &images[i]);
     markdown_add_block(out,
@@ -139,7 +139,7 @@ static void add_stacks(struct text *out, const struct finding *finding)
 
 void details_add_finding(struct text *out, const struct summary *summary, const struct group *group)
 {
-    add_witnesses(out, summary, group);
+    add_occurrences(out, summary, group);
     add_library(out, group->finding);
     add_kernel(out, group->finding);
     add_images(out, group->finding);

@@ -82,8 +82,8 @@ void markdown_add_fenced(struct text *out, const char *language, const struct te
 
 void block_add(struct block *block, const char *format, ...)
 {
-    if (block->left_out) {
-        block->left_out++;
+    if (block->skipped) {
+        block->skipped++;
         return;
     }
     struct text raw = {0};
@@ -95,7 +95,7 @@ void block_add(struct block *block, const char *format, ...)
     if (block->lines.length + line.length < BLOCK_SIZE)
         text_addf(&block->lines, "%s\n", text_str(&line));
     else
-        block->left_out++;
+        block->skipped++;
     text_free_part(&block->lines, &raw);
     text_free_part(&block->lines, &line);
 }
@@ -109,8 +109,8 @@ void block_add_labelled(struct block *block, const char *label, const char *valu
 
 void markdown_add_block(struct text *out, const char *title, struct block *block)
 {
-    if (block->left_out)
-        text_addf(&block->lines, "... and %zu more\n", block->left_out);
+    if (block->skipped)
+        text_addf(&block->lines, "... and %zu more\n", block->skipped);
     if (block->lines.length || block->lines.failed) {
         text_addf(out, "\n%s\n\n", title);
         markdown_add_fenced(out, "text", &block->lines);

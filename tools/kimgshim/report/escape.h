@@ -12,7 +12,7 @@ void markdown_add_fenced(struct text *out, const char *language, const struct te
 /* The lines of a fenced block of at most BLOCK_SIZE bytes. Starts as {0}. */
 struct block {
     struct text lines;
-    size_t left_out;
+    size_t skipped;
 };
 
 enum {

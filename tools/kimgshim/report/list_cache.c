@@ -43,24 +43,24 @@ static bool learn_list(struct arena *arena, const char *bytes, size_t size, stru
 }
 
 /* The list that the bytes begin with. NULL if it is damaged, or there is no room for another. */
-static const struct known_list *find_list(struct repeats *repeats, const char *bytes, size_t size)
+static const struct known_list *find_list(struct list_cache *cache, const char *bytes, size_t size)
 {
-    struct known_list *list = repeats->lists;
-    for (; list < repeats->lists + repeats->count; list++)
+    struct known_list *list = cache->lists;
+    for (; list < cache->lists + cache->count; list++)
         if (list->size <= size && memcmp(list->bytes, bytes, list->size) == 0)
             return list;
-    if (repeats->count == LISTS_KEPT || !learn_list(&repeats->arena, bytes, size, list))
+    if (cache->count == LISTS_KEPT || !learn_list(&cache->arena, bytes, size, list))
         return NULL;
-    repeats->count++;
+    cache->count++;
     return list;
 }
 
 /* Copies the report to `rest` with empty lists of kernels. */
-static bool take_lists(struct repeats *repeats, const char *bytes, size_t size, struct text *rest, struct taken *taken)
+static bool take_lists(struct list_cache *cache, const char *bytes, size_t size, struct text *rest, struct taken *taken)
 {
     const char *end = bytes + size;
     for (const char *at = after(affected_key, bytes, end); (at = after(kernels_key, at, end)); at = bytes) {
-        const struct known_list *list = find_list(repeats, at, (size_t)(end - at));
+        const struct known_list *list = find_list(cache, at, (size_t)(end - at));
         if (!list || taken->count == LISTS_KEPT)
             return false;
         taken->lists[taken->count++] = list;
@@ -72,12 +72,12 @@ static bool take_lists(struct repeats *repeats, const char *bytes, size_t size, 
     return taken->count && !rest->failed;
 }
 
-const char *report_read_repeated(struct repeats *repeats, struct arena *arena, const char *bytes, size_t size,
-                                 struct report *report)
+const char *report_read_cached(struct list_cache *cache, struct arena *arena, const char *bytes, size_t size,
+                               struct report *report)
 {
     struct text rest = {0};
     struct taken taken = {0};
-    bool read = take_lists(repeats, bytes, size, &rest, &taken) &&
+    bool read = take_lists(cache, bytes, size, &rest, &taken) &&
                 !report_read_bytes(arena, rest.data, rest.length, report) && report->affected_count == taken.count;
     text_free(&rest);
     if (!read)

@@ -10,7 +10,7 @@ enum {
 };
 
 /* Starts as {0}. Reports that were read through it are valid until its arena is freed. */
-struct repeats {
+struct list_cache {
     struct arena arena;
     struct known_list {
         const char *bytes; /* a whole JSON array */
@@ -21,5 +21,5 @@ struct repeats {
 };
 
 /* Gives what report_read_bytes would. */
-const char *report_read_repeated(struct repeats *repeats, struct arena *arena, const char *bytes, size_t size,
-                                 struct report *report);
+const char *report_read_cached(struct list_cache *cache, struct arena *arena, const char *bytes, size_t size,
+                               struct report *report);

@@ -22,43 +22,43 @@ struct section {
 };
 
 /* `count` witnesses with ranks, in order. A rank is repeated where a job was restarted, or two jobs share a folder. */
-static size_t count_ranks(const struct witness *witnesses, size_t count)
+static size_t count_ranks(const struct occurrence *occurrences, size_t count)
 {
     size_t ranks = count > 0;
     for (size_t i = 1; i < count; i++)
-        ranks += witnesses[i].rank.number != witnesses[i - 1].rank.number;
+        ranks += occurrences[i].rank.number != occurrences[i - 1].rank.number;
     return ranks;
 }
 
-static void add_ranks(struct text *text, const struct witness *witnesses, size_t count)
+static void add_ranks(struct text *text, const struct occurrence *occurrences, size_t count)
 {
-    text_add(text, count_ranks(witnesses, count) == 1 ? "rank " : "ranks ");
+    text_add(text, count_ranks(occurrences, count) == 1 ? "rank " : "ranks ");
     size_t next = 0;
     for (size_t shown = 0; next < count && shown < RANGES_SHOWN; shown++) {
-        unsigned first = witnesses[next].rank.number, last = first;
-        for (; next < count && witnesses[next].rank.number <= last + 1; next++)
-            last = witnesses[next].rank.number;
+        unsigned first = occurrences[next].rank.number, last = first;
+        for (; next < count && occurrences[next].rank.number <= last + 1; next++)
+            last = occurrences[next].rank.number;
         text_addf(text, "%s%u", shown ? ", " : "", first);
         if (last > first)
             text_addf(text, "-%u", last);
     }
     if (next < count)
-        text_addf(text, " and %zu more", count_ranks(witnesses + next, count - next));
+        text_addf(text, " and %zu more", count_ranks(occurrences + next, count - next));
 }
 
 /* Appends "ranks 8-15 on 2 hosts", "3 processes on 1 host" or the like, in under 400 bytes. */
-static void text_add_witnesses(struct text *text, const struct group *group)
+static void text_add_occurrences(struct text *text, const struct group *group)
 {
     size_t ranked = 0;
-    while (ranked < group->witness_count && group->witnesses[ranked].rank.known)
+    while (ranked < group->occurrence_count && group->occurrences[ranked].rank.known)
         ranked++;
-    size_t others = group->witness_count - ranked;
+    size_t others = group->occurrence_count - ranked;
     if (ranked)
-        add_ranks(text, group->witnesses, ranked);
+        add_ranks(text, group->occurrences, ranked);
     if (others)
         text_addf(text, "%s%zu process%s%s", ranked ? " and " : "", others, others == 1 ? "" : "es",
                   ranked ? " without a rank" : "");
-    if (group->hosts.count && group->witness_count > 1)
+    if (group->hosts.count && group->occurrence_count > 1)
         text_addf(text, " on %zu host%s", group->hosts.count, group->hosts.count == 1 ? "" : "s");
 }
 
@@ -85,8 +85,8 @@ static void add_overview_line(struct text *out, const struct summary *summary, c
 {
     const struct finding *finding = group->finding;
     text_addf(out, "%zu. ", number);
-    if (summary->process_count > 1 || group->witnesses->rank.known) {
-        text_add_witnesses(out, group);
+    if (summary->process_count > 1 || group->occurrences->rank.known) {
+        text_add_occurrences(out, group);
         text_add(out, ", ");
     }
     text_addf(out, finding->device.sm ? "sm_%u: " : "an unknown GPU: ", finding->device.sm);
@@ -164,8 +164,8 @@ static void build_section(struct section *section, const struct summary *summary
     add_folded(&section->finding, "Library, kernel, images and stack", &blocks);
     details_add_process(&blocks, group);
     add_folded(&section->process,
-               group->witness_count > 1 ? "Machine and program (of the first of these processes)"
-                                        : "Machine and program",
+               group->occurrence_count > 1 ? "Machine and program (of the first of these processes)"
+                                           : "Machine and program",
                &blocks);
 }
 

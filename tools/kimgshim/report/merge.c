@@ -56,10 +56,10 @@ static void make_key(struct text *key, const struct finding *finding, const char
 /* The library's path, less what is particular to this process's user and host. */
 static const char *shared_path(struct example *example, const struct finding *finding)
 {
-    struct privacy privacy = {.home = example->report.process.home};
-    hosts_add(&example->arena, &privacy.hosts, example->report.process.host);
-    const char *path = hide_names(&example->arena, &privacy, finding->library.path);
-    HASH_CLEAR(hh, privacy.hosts);
+    struct private_names private_names = {.home = example->report.process.home};
+    hosts_add(&example->arena, &private_names.hosts, example->report.process.host);
+    const char *path = hide_names(&example->arena, &private_names, finding->library.path);
+    HASH_CLEAR(hh, private_names.hosts);
     return path;
 }
 
@@ -109,7 +109,7 @@ static bool is_better_example(struct example *new, struct example *old)
     return (order ? order : strcmp(facts_of(new), facts_of(old))) < 0;
 }
 
-static void note_variety(struct arena *arena, struct strings *seen, const char *string)
+static void add_distinct(struct arena *arena, struct strings *seen, const char *string)
 {
     enum {
         MOST_KEPT = 256
@@ -118,16 +118,17 @@ static void note_variety(struct arena *arena, struct strings *seen, const char *
         strings_add(arena, seen, string);
 }
 
-static bool add_witness(struct summary *summary, struct group *group, const struct process *process)
+static bool add_occurrence(struct summary *summary, struct group *group, const struct process *process)
 {
-    if (group->witness_count && group->witnesses[group->witness_count - 1].serial == summary->process_count)
+    if (group->occurrence_count && group->occurrences[group->occurrence_count - 1].serial == summary->process_count)
         return true;
-    struct witness *witnesses = arena_grow(&summary->arena, group->witnesses, group->witness_count, sizeof *witnesses);
-    if (!witnesses)
+    struct occurrence *occurrences =
+        arena_grow(&summary->arena, group->occurrences, group->occurrence_count, sizeof *occurrences);
+    if (!occurrences)
         return false;
     const char *host = hosts_add(&summary->arena, &summary->hosts, process->host);
-    witnesses[group->witness_count++] = (struct witness){process->rank, host, summary->process_count};
-    group->witnesses = witnesses;
+    occurrences[group->occurrence_count++] = (struct occurrence){process->rank, host, summary->process_count};
+    group->occurrences = occurrences;
     return true;
 }
 
@@ -146,10 +147,10 @@ static bool add_finding(struct summary *summary, struct example *example, size_t
     make_key(&key, finding, shared_path(example, finding), saved_cause);
     struct group *group = key.failed ? NULL : find_group(summary, &key);
     text_free(&key);
-    if (!group || !add_witness(summary, group, &report->process))
+    if (!group || !add_occurrence(summary, group, &report->process))
         return false;
-    note_variety(&summary->arena, &group->gpu_names, finding->device.name);
-    note_variety(&summary->arena, &group->drivers, report->driver.version);
+    add_distinct(&summary->arena, &group->gpu_names, finding->device.name);
+    add_distinct(&summary->arena, &group->drivers, report->driver.version);
     if (is_better_example(example, group->example)) {
         release(group->example);
         example->users++;
@@ -167,14 +168,14 @@ const char *summary_add(struct summary *summary, const char *bytes, size_t size)
     if (!example)
         return out_of_memory;
     example->users = 1;
-    const char *problem = report_read_repeated(&summary->repeats, &example->arena, bytes, size, &example->report);
-    if (!problem && !mangled_names_are_safe(&summary->names_tried, &example->arena, &example->report))
-        problem = example->arena.exhausted ? out_of_memory
-                                           : "damaged: a mangled name holds a slash, or stands for more than 1 MiB";
-    if (problem) {
-        problem = arena_strdup(&summary->arena, problem);
+    const char *error = report_read_cached(&summary->cache, &example->arena, bytes, size, &example->report);
+    if (!error && !demangle_check_report(&summary->names_tried, &example->arena, &example->report))
+        error = example->arena.exhausted ? out_of_memory
+                                         : "damaged: a mangled name holds a slash, or stands for more than 1 MiB";
+    if (error) {
+        error = arena_strdup(&summary->arena, error);
         release(example);
-        return problem ? problem : out_of_memory;
+        return error ? error : out_of_memory;
     }
     summary->process_count++;
     summary->merged_before |= example->report.process_count > 1;
@@ -185,12 +186,12 @@ const char *summary_add(struct summary *summary, const char *bytes, size_t size)
     return NULL;
 }
 
-static int compare_witnesses(const void *a, const void *b)
+static int compare_occurrences(const void *a, const void *b)
 {
-    return compare_ranks(((const struct witness *)a)->rank, ((const struct witness *)b)->rank);
+    return compare_ranks(((const struct occurrence *)a)->rank, ((const struct occurrence *)b)->rank);
 }
 
-static void sort_without_repeats(struct strings *list)
+static void sort_unique(struct strings *list)
 {
     if (!list->count)
         return;
@@ -207,9 +208,9 @@ static int compare_groups(const struct group *a, const struct group *b)
 {
     if (a->finding->severity != b->finding->severity)
         return a->finding->severity == SEVERITY_ERROR ? -1 : 1;
-    if (a->witness_count != b->witness_count)
-        return a->witness_count > b->witness_count ? -1 : 1;
-    int order = compare_witnesses(a->witnesses, b->witnesses);
+    if (a->occurrence_count != b->occurrence_count)
+        return a->occurrence_count > b->occurrence_count ? -1 : 1;
+    int order = compare_occurrences(a->occurrences, b->occurrences);
     if (!order && a->finding_index != b->finding_index)
         order = a->finding_index < b->finding_index ? -1 : 1;
     return order ? order : strcmp(a->key, b->key);
@@ -224,13 +225,13 @@ static void finish_group(struct summary *summary, struct group *group)
     summary->arena.exhausted |= example->arena.exhausted;
     group->report = &example->report;
     group->finding = &example->report.findings[group->finding_index];
-    qsort(group->witnesses, group->witness_count, sizeof *group->witnesses, compare_witnesses);
-    for (size_t i = 0; i < group->witness_count; i++)
-        if (group->witnesses[i].host)
-            strings_add(&summary->arena, &group->hosts, group->witnesses[i].host);
-    sort_without_repeats(&group->hosts);
-    sort_without_repeats(&group->gpu_names);
-    sort_without_repeats(&group->drivers);
+    qsort(group->occurrences, group->occurrence_count, sizeof *group->occurrences, compare_occurrences);
+    for (size_t i = 0; i < group->occurrence_count; i++)
+        if (group->occurrences[i].host)
+            strings_add(&summary->arena, &group->hosts, group->occurrences[i].host);
+    sort_unique(&group->hosts);
+    sort_unique(&group->gpu_names);
+    sort_unique(&group->drivers);
 }
 
 bool summary_finish(struct summary *summary, bool hide)
@@ -251,7 +252,7 @@ void summary_free(struct summary *summary)
     HASH_CLEAR(hh, summary->groups);
     HASH_CLEAR(hh, summary->hosts);
     json_decref(summary->names_tried);
-    arena_free(&summary->repeats.arena);
+    arena_free(&summary->cache.arena);
     arena_free(&summary->arena);
     *summary = (struct summary){0};
 }

@@ -7,7 +7,7 @@
 #include "output/json.h"
 
 /* One process that had a group's finding. */
-struct witness {
+struct occurrence {
     struct rank rank;
     const char *host; /* NULL if it is not known */
     size_t serial;    /* tells the summary's processes apart */
@@ -17,8 +17,8 @@ struct group {
     struct example *example; /* the process that is shown for all: that of the lowest rank */
     size_t finding_index;
     enum cause saved_cause; /* the finding itself holds the cause as worked out now */
-    struct witness *witnesses;
-    size_t witness_count;
+    struct occurrence *occurrences;
+    size_t occurrence_count;
     struct strings gpu_names, drivers; /* every different one among the witnesses */
 
     /* Set by summary_finish. */
@@ -38,7 +38,7 @@ struct summary {
     bool merged_before;  /* one of the reports stood for several processes, whose ranks are no longer known */
     bool names_hidden;
     struct host *hosts;
-    struct repeats repeats;
+    struct list_cache cache;
     json_t *names_tried;
     struct arena arena;
 };
@@ -53,4 +53,4 @@ void summary_free(struct summary *summary);
 
 /* Whether every name that would be demangled to show the report is safe to demangle. `tried` remembers the names that
  * passed: it starts as NULL, and is freed with json_decref. */
-bool mangled_names_are_safe(json_t **tried, struct arena *arena, const struct report *report);
+bool demangle_check_report(json_t **tried, struct arena *arena, const struct report *report);

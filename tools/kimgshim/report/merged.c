@@ -4,17 +4,17 @@
 static json_t *json_of_ranks(const struct group *group)
 {
     json_t *ranks = json_array();
-    for (size_t i = 0; i < group->witness_count && group->witnesses[i].rank.known; i++) {
-        unsigned number = group->witnesses[i].rank.number;
-        if (i == 0 || number != group->witnesses[i - 1].rank.number)
+    for (size_t i = 0; i < group->occurrence_count && group->occurrences[i].rank.known; i++) {
+        unsigned number = group->occurrences[i].rank.number;
+        if (i == 0 || number != group->occurrences[i - 1].rank.number)
             ranks = json_with_item(ranks, json_integer(number));
     }
     return ranks;
 }
 
-static json_t *json_of_witnesses(const struct summary *summary, const struct group *group)
+static json_t *json_of_occurrences(const struct summary *summary, const struct group *group)
 {
-    return json_pack("{s:I, s:o, s:I, s:o, s:o, s:o}", "processes", (json_int_t)group->witness_count, "ranks",
+    return json_pack("{s:I, s:o, s:I, s:o, s:o, s:o}", "processes", (json_int_t)group->occurrence_count, "ranks",
                      json_of_ranks(group), "host_count", (json_int_t)group->hosts.count, "hosts",
                      summary->names_hidden ? json_null() : json_of_names(&group->hosts), "gpus",
                      json_of_names(&group->gpu_names), "drivers", json_of_names(&group->drivers));
@@ -25,7 +25,7 @@ static bool append_finding(json_t *findings, const struct summary *summary, cons
     json_t *finding = json_of_record(finding_fields, group->finding);
     return json_array_append_new(findings, finding) == 0 &&
            json_object_set_new(finding, "saved_cause", json_of_name(cause_name(group->saved_cause))) == 0 &&
-           json_object_set_new(finding, "seen", json_of_witnesses(summary, group)) == 0;
+           json_object_set_new(finding, "seen", json_of_occurrences(summary, group)) == 0;
 }
 
 /* Each library once for each architecture, whichever processes loaded it. */

@@ -67,17 +67,17 @@ static size_t host_at(struct host *hosts, const char *at, char before)
 }
 
 struct hider {
-    const struct privacy *privacy;
+    const struct private_names *private_names;
     size_t home_length; /* without a closing slash; 0 if there is no home to hide */
     const char *user;
     size_t user_length;
     bool hosts_anywhere;
 };
 
-static struct hider make_hider(const struct privacy *privacy, bool hosts_anywhere)
+static struct hider make_hider(const struct private_names *private_names, bool hosts_anywhere)
 {
-    struct hider hider = {.privacy = privacy, .hosts_anywhere = hosts_anywhere};
-    const char *home = privacy->home;
+    struct hider hider = {.private_names = private_names, .hosts_anywhere = hosts_anywhere};
+    const char *home = private_names->home;
     hider.home_length = home && home[0] == '/' ? strlen(home) : 0;
     while (hider.home_length && home[hider.home_length - 1] == '/')
         hider.home_length--;
@@ -95,12 +95,13 @@ static size_t home_at(const struct hider *hider, const char *text, const char *a
     size_t length = hider->home_length;
     bool after_flag = at - text >= 2 && at[-2] == '-' && (at - text == 2 || at[-3] == ' '); /* -I/home/me */
     bool starts_path = at == text || !is_in(at[-1], LETTERS DIGITS "_-.~") || after_flag;
-    return length && starts_path && strncmp(at, hider->privacy->home, length) == 0 && ends_name(at[length]) ? length
-                                                                                                            : 0;
+    return length && starts_path && strncmp(at, hider->private_names->home, length) == 0 && ends_name(at[length])
+               ? length
+               : 0;
 }
 
 /* A folder's name may hold one space, as Windows users' do, if the path goes on after it. */
-static size_t folder_name_length(const char *name)
+static size_t directory_name_length(const char *name)
 {
     size_t first = strcspn(name, PATH_ENDS), second = name[first] == ' ' ? strcspn(name + first + 1, PATH_ENDS) : 0;
     return first && second && name[first + 1 + second] == '/' ? first + 1 + second : first;
@@ -111,7 +112,7 @@ static size_t user_at(const struct hider *hider, const char *text, const char *a
     for (size_t i = 0; i < COUNT_OF(home_parents); i++) {
         size_t length = strlen(home_parents[i]);
         if ((size_t)(at - text) >= length && starts_with(at - length, home_parents[i]) && !in_package)
-            return folder_name_length(at);
+            return directory_name_length(at);
     }
     size_t length = hider->user_length;
     if (!length || in_package || strncmp(at, hider->user, length) != 0)
@@ -138,7 +139,7 @@ static const char *hide(struct arena *arena, const struct hider *hider, const ch
             text_add(&out, "~");
         else if ((length = user_at(hider, text, at, in_package)))
             text_add(&out, "USER");
-        else if (hosts && (length = host_at(hider->privacy->hosts, at, at > text ? at[-1] : '\0')))
+        else if (hosts && (length = host_at(hider->private_names->hosts, at, at > text ? at[-1] : '\0')))
             text_add(&out, "HOST");
         else
             text_add_bytes(&out, at, length = 1);
@@ -147,9 +148,9 @@ static const char *hide(struct arena *arena, const struct hider *hider, const ch
     return text_to_arena(arena, &out);
 }
 
-const char *hide_names(struct arena *arena, const struct privacy *privacy, const char *text)
+const char *hide_names(struct arena *arena, const struct private_names *private_names, const char *text)
 {
-    struct hider hider = make_hider(privacy, false);
+    struct hider hider = make_hider(private_names, false);
     return hide(arena, &hider, text);
 }
 
@@ -225,8 +226,8 @@ static void hide_addresses(struct arena *arena, struct strings *command)
 
 void report_hide_names(struct arena *arena, struct host *hosts, struct report *report)
 {
-    struct privacy privacy = {report->process.home, hosts};
-    struct hider in_paths = make_hider(&privacy, false), anywhere = make_hider(&privacy, true);
+    struct private_names private_names = {report->process.home, hosts};
+    struct hider in_paths = make_hider(&private_names, false), anywhere = make_hider(&private_names, true);
     struct strings command = report->process.command;
     report->process = (struct process){.rank = report->process.rank, .launcher = report->process.launcher};
     hide_in_record(arena, &in_paths, report_fields, (char *)report);

@@ -36,7 +36,7 @@ static const char help[] =
     "  0  every report was read\n"
     "  2  bad usage, no reports, or a file that could not be read; the others are still merged\n";
 
-struct options {
+struct report_options {
     bool json, show_names;
 };
 
@@ -45,16 +45,16 @@ struct inputs {
     struct inode_set visited;
     struct arena arena;
     struct text bytes;
-    size_t met; /* reports, read or not, repeated or not */
-    bool troubled;
+    size_t found; /* reports, read or not, repeated or not */
+    bool had_error;
 };
 
-static void give_up_on(struct inputs *inputs, const char *path, const char *problem)
+static void skip_input(struct inputs *inputs, const char *path, const char *error)
 {
-    complain("%s: %s", strcmp(path, "-") == 0 ? "standard input" : path, problem);
+    print_error("%s: %s", strcmp(path, "-") == 0 ? "standard input" : path, error);
     inputs->summary->unread_count++;
-    inputs->troubled = true;
-    inputs->met++;
+    inputs->had_error = true;
+    inputs->found++;
 }
 
 static bool mentions_format(const struct text *bytes)
@@ -73,15 +73,15 @@ static void add_file(struct inputs *inputs, const char *path, bool expected)
 {
     struct text *bytes = &inputs->bytes;
     text_truncate(bytes, 0);
-    const char *problem = report_load(path, bytes);
+    const char *error = report_load(path, bytes);
     if (!expected && !mentions_format(bytes))
         return;
-    if (!problem)
-        problem = summary_add(inputs->summary, text_str(bytes), bytes->length);
-    if (problem)
-        give_up_on(inputs, path, problem);
+    if (!error)
+        error = summary_add(inputs->summary, text_str(bytes), bytes->length);
+    if (error)
+        skip_input(inputs, path, error);
     else
-        inputs->met++;
+        inputs->found++;
 }
 
 static int is_shown(const struct dirent *entry)
@@ -90,38 +90,38 @@ static int is_shown(const struct dirent *entry)
 }
 
 /* Links to folders are not followed. */
-static void add_entry(struct inputs *inputs, const char *path, struct strings *folders)
+static void add_entry(struct inputs *inputs, const char *path, struct strings *directories)
 {
     struct stat status;
     if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
-        strings_add(&inputs->arena, folders, path);
+        strings_add(&inputs->arena, directories, path);
         return;
     }
     if (!ends_with(path, ".json"))
         return;
     bool expected = starts_with(file_name_of(path), "kimgshim-");
-    const char *problem = stat(path, &status) != 0 ? strerror(errno) : S_ISREG(status.st_mode) ? NULL : "not a file";
-    if (problem && expected)
-        give_up_on(inputs, path, problem);
-    else if (!problem && inode_set_add(&inputs->arena, &inputs->visited, &status))
+    const char *error = stat(path, &status) != 0 ? strerror(errno) : S_ISREG(status.st_mode) ? NULL : "not a file";
+    if (error && expected)
+        skip_input(inputs, path, error);
+    else if (!error && inode_set_add(&inputs->arena, &inputs->visited, &status))
         add_file(inputs, path, expected);
-    else if (!problem)
-        inputs->met++;
+    else if (!error)
+        inputs->found++;
 }
 
-static void add_folder(struct inputs *inputs, const char *folder, struct strings *folders)
+static void add_directory(struct inputs *inputs, const char *directory, struct strings *directories)
 {
     struct dirent **entries;
-    int count = scandir(folder, &entries, is_shown, alphasort);
+    int count = scandir(directory, &entries, is_shown, alphasort);
     if (count < 0) {
-        give_up_on(inputs, folder, strerror(errno));
+        skip_input(inputs, directory, strerror(errno));
         return;
     }
-    const char *slash = ends_with(folder, "/") ? "" : "/";
+    const char *slash = ends_with(directory, "/") ? "" : "/";
     for (int i = 0; i < count; i++) {
-        const char *path = arena_printf(&inputs->arena, "%s%s%s", folder, slash, entries[i]->d_name);
+        const char *path = arena_printf(&inputs->arena, "%s%s%s", directory, slash, entries[i]->d_name);
         if (path)
-            add_entry(inputs, path, folders);
+            add_entry(inputs, path, directories);
         free(entries[i]);
     }
     free(entries);
@@ -129,14 +129,15 @@ static void add_folder(struct inputs *inputs, const char *folder, struct strings
 
 static void add_tree(struct inputs *inputs, const char *top)
 {
-    size_t met_before = inputs->met;
-    struct strings folders = {0};
-    strings_add(&inputs->arena, &folders, top);
-    for (size_t i = 0; i < folders.count; i++)
-        add_folder(inputs, folders.items[i], &folders);
-    if (inputs->met == met_before) {
-        complain("%s: no reports here; the shim saves one only when KIMGSHIM_REPORT is set and it has a finding", top);
-        inputs->troubled = true;
+    size_t found_before = inputs->found;
+    struct strings directories = {0};
+    strings_add(&inputs->arena, &directories, top);
+    for (size_t i = 0; i < directories.count; i++)
+        add_directory(inputs, directories.items[i], &directories);
+    if (inputs->found == found_before) {
+        print_error("%s: no reports here; the shim saves one only when KIMGSHIM_REPORT is set and it has a finding",
+                    top);
+        inputs->had_error = true;
     }
 }
 
@@ -156,10 +157,10 @@ static bool summary_add_paths(struct summary *summary, char *const *paths, size_
     inode_set_clear(&inputs.visited);
     arena_free(&inputs.arena);
     text_free(&inputs.bytes);
-    return !inputs.troubled;
+    return !inputs.had_error;
 }
 
-static bool print_summary(struct summary *summary, struct options options)
+static bool print_summary(struct summary *summary, struct report_options options)
 {
     struct text out = {0};
     if (!summary_finish(summary, !options.show_names))
@@ -170,21 +171,21 @@ static bool print_summary(struct summary *summary, struct options options)
     if (whole)
         fputs(text_str(&out), stdout);
     else
-        complain("out of memory");
+        print_error("out of memory");
     text_free(&out);
     return whole;
 }
 
-static int report(char *const *paths, size_t count, struct options options)
+static int report(char *const *paths, size_t count, struct report_options options)
 {
     struct summary summary = {0};
     demangler_load();
     bool all_read = summary_add_paths(&summary, paths, count);
     if (summary.merged_before)
-        complain("a report that was merged before counts as one process; give the shim's own files for all ranks");
+        print_error("a report that was merged before counts as one process; give the shim's own files for all ranks");
     bool printed = print_summary(&summary, options);
     summary_free(&summary);
-    return all_read && printed ? 0 : EXIT_TROUBLE;
+    return all_read && printed ? 0 : EXIT_ERROR;
 }
 
 int report_main(int argc, char **argv)
@@ -195,7 +196,7 @@ int report_main(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    struct options options = {0};
+    struct report_options options = {0};
     for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
         switch (option) {
         case 'j':
@@ -208,13 +209,13 @@ int report_main(int argc, char **argv)
             fputs(help, stdout);
             return 0;
         default:
-            complain_of_option("report", option, argv);
-            return EXIT_TROUBLE;
+            print_option_error("report", option, argv);
+            return EXIT_ERROR;
         }
     }
     if (optind == argc) {
-        complain_of_usage("report", "no file or folder given, as in 'kimgshim report reports/'");
-        return EXIT_TROUBLE;
+        print_usage_error("report", "no file or folder given, as in 'kimgshim report reports/'");
+        return EXIT_ERROR;
     }
     return report(argv + optind, (size_t)(argc - optind), options);
 }

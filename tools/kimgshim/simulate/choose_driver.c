@@ -46,7 +46,7 @@ static struct local_driver find_local_driver(struct arena *arena)
 }
 
 /* Lower is better. A newer driver runs whatever the wanted one could, so it comes before an older one. */
-static unsigned distance(const struct plan *plan, const struct release *release, unsigned branch,
+static unsigned distance(const struct sim_config *config, const struct release *release, unsigned branch,
                          const struct report *like)
 {
     enum {
@@ -56,20 +56,20 @@ static unsigned distance(const struct plan *plan, const struct release *release,
     if (release->branch == branch)
         return 0;
     return (release->branch > branch ? release->branch - branch : OLDER + branch - release->branch) +
-           (like && first_changed_verdict(plan, release, like) ? OTHER_VERDICT : 0);
+           (like && first_changed_verdict(config, release, like) ? OTHER_VERDICT : 0);
 }
 
 /* With no branch wanted: the local driver, or else the newest. */
-static const struct release *best_release(const struct plan *plan, const struct local_driver *local, unsigned branch,
-                                          const struct report *like)
+static const struct release *best_release(const struct sim_config *config, const struct local_driver *local,
+                                          unsigned branch, const struct report *like)
 {
     size_t count;
     const struct release *releases = simulated_releases(&count), *best = NULL;
     unsigned least = UINT_MAX;
     for (const struct release *release = releases; release < releases + count; release++) {
         bool is_local = release->branch == local->branch;
-        unsigned cost = branch ? distance(plan, release, branch, like) : !is_local;
-        if ((is_local || release->download) && plan_suits(plan, release) && cost < least) {
+        unsigned cost = branch ? distance(config, release, branch, like) : !is_local;
+        if ((is_local || release->download) && sim_config_suits(config, release) && cost < least) {
             least = cost;
             best = release;
         }
@@ -77,33 +77,34 @@ static const struct release *best_release(const struct plan *plan, const struct 
     return best;
 }
 
-static void complain_of_no_driver(struct arena *arena, const struct plan *plan)
+static void print_no_driver_error(struct arena *arena, const struct sim_config *config)
 {
     size_t count;
     const struct release *releases = simulated_releases(&count), *release = releases;
-    while (release < releases + count && !plan_suits(plan, release))
+    while (release < releases + count && !sim_config_suits(config, release))
         release++;
     if (release == releases + count)
-        complain("no driver that the simulator supports can drive these together: %s", plan_gpu_names(arena, plan));
+        print_error("no driver that the simulator supports can drive these together: %s",
+                    sim_config_gpu_names(arena, config));
     else
-        complain(
+        print_error(
             "simulating %s needs driver %u, which conda-forge does not have; put the folder of its libcuda.so.1 in "
             "LD_LIBRARY_PATH",
-            plan_gpu_names(arena, plan), release->branch);
+            sim_config_gpu_names(arena, config), release->branch);
 }
 
 /* "575.57" and "12.9" are both met by 575.57.08; "575.51.03" is not. */
-static bool meets(const struct plan *plan, const char *wanted, const struct driver_release *named)
+static bool meets(const struct sim_config *config, const char *wanted, const struct driver_release *named)
 {
     bool is_cuda_version = strtoul(wanted, NULL, 10) != named->branch;
-    return is_cuda_version ? named->cuda == release_cuda(plan->release) : starts_with(plan->driver_version, wanted);
+    return is_cuda_version ? named->cuda == release_cuda(config->release) : starts_with(config->driver_version, wanted);
 }
 
-bool choose_driver(struct arena *arena, struct plan *plan, const char *wanted, const struct report *like)
+bool choose_driver(struct arena *arena, struct sim_config *config, const char *wanted, const struct report *like)
 {
     struct driver_release named = {0};
     if (wanted && !driver_parse(wanted, &named)) {
-        complain_of_usage("simulate", "--driver takes a version such as 575, 575.57.08 or 12.9, not '%s'", wanted);
+        print_usage_error("simulate", "--driver takes a version such as 575, 575.57.08 or 12.9, not '%s'", wanted);
         return false;
     }
     unsigned branch = like ? reported_branch(like) : 0;
@@ -113,21 +114,21 @@ bool choose_driver(struct arena *arena, struct plan *plan, const char *wanted, c
         version = wanted;
     }
     struct local_driver local = find_local_driver(arena);
-    const struct release *release = best_release(plan, &local, branch, wanted ? NULL : like);
+    const struct release *release = best_release(config, &local, branch, wanted ? NULL : like);
     if (!release) {
-        complain_of_no_driver(arena, plan);
+        print_no_driver_error(arena, config);
         return false;
     }
     bool download_is_closer =
         version && same_string(version, release->download) && !same_string(version, local.version);
-    plan->release = release;
-    plan->driver_is_local = release->branch == local.branch && !download_is_closer;
-    plan->driver_version = joined(arena, "%s", plan->driver_is_local ? local.version : release->download);
-    if (!branch && local.path && !plan->driver_is_local)
-        complain("note: the simulator does not support %s with these GPUs, so it takes another driver", local.path);
-    if (wanted && !meets(plan, wanted, &named))
-        complain("warning: the simulator has no driver %s for these GPUs; %s stands in, and may load other code",
-                 wanted, plan->driver_version);
+    config->release = release;
+    config->driver_is_local = release->branch == local.branch && !download_is_closer;
+    config->driver_version = xasprintf(arena, "%s", config->driver_is_local ? local.version : release->download);
+    if (!branch && local.path && !config->driver_is_local)
+        print_error("note: the simulator does not support %s with these GPUs, so it takes another driver", local.path);
+    if (wanted && !meets(config, wanted, &named))
+        print_error("warning: the simulator has no driver %s for these GPUs; %s stands in, and may load other code",
+                    wanted, config->driver_version);
     return true;
 }
 
@@ -139,17 +140,17 @@ static bool search_first(struct arena *arena, const char *library)
     return alias;
 }
 
-bool provide_driver(struct arena *arena, const struct plan *plan)
+bool provide_driver(struct arena *arena, const struct sim_config *config)
 {
-    if (plan->driver_is_local)
+    if (config->driver_is_local)
         return true;
-    const char *library = download_driver(arena, plan->driver_version);
+    const char *library = download_driver(arena, config->driver_version);
     return library && search_first(arena, library);
 }
 
-bool has_ptx_compiler(const struct plan *plan)
+bool has_ptx_compiler(const struct sim_config *config)
 {
-    if (!plan->driver_is_local)
+    if (!config->driver_is_local)
         return true;
     void *handle = dlopen(PTX_COMPILER, RTLD_LAZY | RTLD_LOCAL);
     if (handle)
@@ -160,12 +161,12 @@ bool has_ptx_compiler(const struct plan *plan)
 /* The loader gives up at an empty file of the right name, so this hides every copy further along its path. */
 bool hide_ptx_compiler(struct arena *arena)
 {
-    const char *folder = cache_folder(arena, "no-ptx-compiler");
-    const char *stand_in = folder ? joined(arena, "%s/" PTX_COMPILER, folder) : NULL;
-    int fd = folder && make_folders(folder, 0755) ? open(stand_in, O_RDONLY | O_CREAT | O_CLOEXEC, 0644) : -1;
+    const char *directory = cache_directory(arena, "no-ptx-compiler");
+    const char *stand_in = directory ? xasprintf(arena, "%s/" PTX_COMPILER, directory) : NULL;
+    int fd = directory && make_directories(directory, 0755) ? open(stand_in, O_RDONLY | O_CREAT | O_CLOEXEC, 0644) : -1;
     if (fd < 0) {
-        complain("the report's driver had no PTX compiler, and hiding ours needs a writable cache folder: %s",
-                 folder ? joined(arena, "%s: %s", folder, strerror(errno)) : "set XDG_CACHE_HOME");
+        print_error("the report's driver had no PTX compiler, and hiding ours needs a writable cache folder: %s",
+                    directory ? xasprintf(arena, "%s: %s", directory, strerror(errno)) : "set XDG_CACHE_HOME");
         return false;
     }
     close(fd);

@@ -30,73 +30,74 @@ static const char *const simulation_variables[] = {
     "NVIDIA_DRIVER_CAPABILITIES",
 };
 
-static const struct planned_gpu *stand_in_for(const struct plan *plan, const struct device *device, size_t position)
+static const struct sim_gpu *stand_in_for(const struct sim_config *config, const struct device *device, size_t position)
 {
     /* GPUs named by --gpu take the places of the report's in order. */
-    if (!plan->gpus[0].reported)
-        return position < plan->gpu_count ? &plan->gpus[position] : NULL;
-    for (size_t i = 0; i < plan->gpu_count; i++)
-        if (plan->gpus[i].reported->index == device->index)
-            return &plan->gpus[i];
+    if (!config->gpus[0].reported)
+        return position < config->gpu_count ? &config->gpus[position] : NULL;
+    for (size_t i = 0; i < config->gpu_count; i++)
+        if (config->gpus[i].reported->index == device->index)
+            return &config->gpus[i];
     return NULL;
 }
 
-static void compare_gpus(struct arena *arena, const struct plan *plan, const struct report *report)
+static void compare_gpus(struct arena *arena, const struct sim_config *config, const struct report *report)
 {
     size_t count, lines = 0;
     const struct device *devices = reported_devices(arena, report, &count);
-    if (count != plan->gpu_count)
-        complain(DIFFERS "it had %zu GPU%s, and this run has %zu", count, count == 1 ? "" : "s", plan->gpu_count);
+    if (count != config->gpu_count)
+        print_error(DIFFERS "it had %zu GPU%s, and this run has %zu", count, count == 1 ? "" : "s", config->gpu_count);
     for (size_t i = 0; i < count && lines < MOST_OF_A_KIND; i++) {
-        const struct planned_gpu *gpu = stand_in_for(plan, &devices[i], i);
-        unsigned sm = gpu ? release_name_for_sm(plan->release, gpu->model->sm) : 0;
-        int index = gpu ? (int)(gpu - plan->gpus) : 0;
+        const struct sim_gpu *gpu = stand_in_for(config, &devices[i], i);
+        unsigned sm = gpu ? release_name_for_sm(config->release, gpu->model->sm) : 0;
+        int index = gpu ? (int)(gpu - config->gpus) : 0;
         if (gpu && sm == devices[i].sm && index == devices[i].index)
             continue;
-        const char *was = devices[i].sm ? joined(arena, "sm_%u", devices[i].sm) : "of an unknown capability";
-        complain(DIFFERS "its GPU %d (%s) is %s here", devices[i].index, was,
-                 gpu ? joined(arena, "GPU %d (sm_%u)", index, sm) : "left out");
+        const char *was = devices[i].sm ? xasprintf(arena, "sm_%u", devices[i].sm) : "of an unknown capability";
+        print_error(DIFFERS "its GPU %d (%s) is %s here", devices[i].index, was,
+                    gpu ? xasprintf(arena, "GPU %d (sm_%u)", index, sm) : "left out");
         lines++;
     }
 }
 
-static void compare_drivers(struct arena *arena, const struct plan *plan, const struct report *report)
+static void compare_drivers(struct arena *arena, const struct sim_config *config, const struct report *report)
 {
     const struct driver *driver = &report->driver;
-    const char *cuda = driver->cuda ? joined(arena, " (CUDA %u.%u)", DOTTED(driver->cuda)) : "";
-    if (!same_string(driver->version, plan->driver_version))
-        complain(DIFFERS "its driver was %s%s, and this one is %s",
-                 driver->version ? driver->version : "of an unknown version", cuda, plan->driver_version);
-    if (!reported_ptx_compiler_missing(report) && !has_ptx_compiler(plan))
-        complain(DIFFERS "the driver on the library path here has no PTX compiler (" PTX_COMPILER_NAME ")");
+    const char *cuda = driver->cuda ? xasprintf(arena, " (CUDA %u.%u)", DOTTED(driver->cuda)) : "";
+    if (!same_string(driver->version, config->driver_version))
+        print_error(DIFFERS "its driver was %s%s, and this one is %s",
+                    driver->version ? driver->version : "of an unknown version", cuda, config->driver_version);
+    if (!reported_ptx_compiler_missing(report) && !has_ptx_compiler(config))
+        print_error(DIFFERS "the driver on the library path here has no PTX compiler (" PTX_COMPILER_NAME ")");
 }
 
 static void compare_machines(const struct machine *machine, const struct machine *here)
 {
     if (machine->cpu && !same_string(machine->cpu, "x86_64"))
-        complain(DIFFERS "its machine was %s and this one is x86_64, so packages here are other builds", machine->cpu);
+        print_error(DIFFERS "its machine was %s and this one is x86_64, so packages here are other builds",
+                    machine->cpu);
     if (machine->jetson)
-        complain(DIFFERS "its machine was a Jetson (%s), whose driver is a separate build", machine->jetson);
+        print_error(DIFFERS "its machine was a Jetson (%s), whose driver is a separate build", machine->jetson);
     if (machine->wsl)
-        complain(DIFFERS "it ran under WSL, whose driver is a separate build");
+        print_error(DIFFERS "it ran under WSL, whose driver is a separate build");
     if (machine->system && here->system && !same_string(machine->system, here->system))
-        complain(DIFFERS "its system was %s, and this one is %s", machine->system, here->system);
+        print_error(DIFFERS "its system was %s, and this one is %s", machine->system, here->system);
 }
 
 static void compare_ranks(const struct process *process, const struct process *here)
 {
     if (process->rank.known && !here->rank.known)
-        complain(DIFFERS "it was rank %u of a job, so the command may need its launcher (%s)", process->rank.number,
-                 process->launcher ? process->launcher : "unknown");
+        print_error(DIFFERS "it was rank %u of a job, so the command may need its launcher (%s)", process->rank.number,
+                    process->launcher ? process->launcher : "unknown");
 }
 
-static void complain_of_list(struct arena *arena, const char *opening, const struct strings *items)
+static void print_differing_list(struct arena *arena, const char *opening, const struct strings *items)
 {
     const char *list = "";
     for (size_t i = 0; i < items->count && i < MOST_OF_A_KIND; i++)
-        list = joined(arena, "%s%s%s", list, i ? ", " : "", items->items[i]);
+        list = xasprintf(arena, "%s%s%s", list, i ? ", " : "", items->items[i]);
     if (items->count > 0)
-        complain(DIFFERS "%s: %s%s", opening, list, items->count > MOST_OF_A_KIND ? " and more" : "");
+        print_error(DIFFERS "%s: %s%s", opening, list, items->count > MOST_OF_A_KIND ? " and more" : "");
 }
 
 static bool belongs_to_simulation(const char *name)
@@ -111,7 +112,8 @@ static void add_unmatched_variables(struct arena *arena, const struct report *on
                                     struct strings *names)
 {
     for (size_t i = 0; i < one->environment.count && names->count <= MOST_OF_A_KIND; i++) {
-        const char *entry = one->environment.items[i], *name = joined(arena, "%.*s", (int)strcspn(entry, "="), entry);
+        const char *entry = one->environment.items[i],
+                   *name = xasprintf(arena, "%.*s", (int)strcspn(entry, "="), entry);
         if (!belongs_to_simulation(name) && !strings_contain(names, name) &&
             !strings_contain(&other->environment, entry))
             strings_add(arena, names, name);
@@ -123,7 +125,7 @@ static void compare_variables(struct arena *arena, const struct report *report, 
     struct strings names = {0};
     add_unmatched_variables(arena, report, here, &names);
     add_unmatched_variables(arena, here, report, &names);
-    complain_of_list(arena, "other values of variables that are not taken from a report", &names);
+    print_differing_list(arena, "other values of variables that are not taken from a report", &names);
 }
 
 /* Only the paths can be compared: which copies the command will load is not known yet. */
@@ -136,27 +138,27 @@ static void compare_components(struct arena *arena, const struct report *report)
         bool part_of_driver = known && known->in_driver;
         if (component->name && component->path && !part_of_driver && access(component->path, F_OK) != 0)
             strings_add(arena, &absent,
-                        component->version ? joined(arena, "%s %s", component->name, component->version)
+                        component->version ? xasprintf(arena, "%s %s", component->name, component->version)
                                            : component->name);
     }
-    complain_of_list(arena, "CUDA libraries that it loaded, and that are not at the same paths here", &absent);
+    print_differing_list(arena, "CUDA libraries that it loaded, and that are not at the same paths here", &absent);
 }
 
 static void compare_library(struct arena *arena, const struct library *reported)
 {
     const char *package = reported->package
-                              ? joined(arena, " (%s%s%s)", reported->package, reported->version ? " " : "",
-                                       reported->version ? reported->version : "")
+                              ? xasprintf(arena, " (%s%s%s)", reported->package, reported->version ? " " : "",
+                                          reported->version ? reported->version : "")
                               : "";
     if (access(reported->path, F_OK) != 0) {
-        complain(DIFFERS "there is no %s%s here, so the command needs the same build from elsewhere", reported->path,
-                 package);
+        print_error(DIFFERS "there is no %s%s here, so the command needs the same build from elsewhere", reported->path,
+                    package);
         return;
     }
     struct elf_identity here = {0};
     if (reported->build_id && identify_file(arena, reported->path, &here) &&
         !same_string(reported->build_id, here.build_id))
-        complain(DIFFERS "%s%s is another build here", reported->path, package);
+        print_error(DIFFERS "%s%s is another build here", reported->path, package);
 }
 
 static void compare_libraries(struct arena *arena, const struct report *report)
@@ -169,27 +171,27 @@ static void compare_libraries(struct arena *arena, const struct report *report)
     }
 }
 
-static void compare_verdicts(struct arena *arena, const struct plan *plan, const struct report *report)
+static void compare_verdicts(struct arena *arena, const struct sim_config *config, const struct report *report)
 {
-    const struct finding *finding = first_changed_verdict(plan, plan->release, report);
+    const struct finding *finding = first_changed_verdict(config, config->release, report);
     if (!finding)
         return;
-    enum cause cause = simulated_cause(plan, plan->release, finding);
-    complain(DIFFERS "with this GPU and driver, the code that failed in %s should %s",
-             finding->library.path ? file_name_of(finding->library.path) : "it",
-             cause == CAUSE_NONE ? "load" : joined(arena, "fail for another cause (%s)", cause_name(cause)));
+    enum cause cause = simulated_cause(config, config->release, finding);
+    print_error(DIFFERS "with this GPU and driver, the code that failed in %s should %s",
+                finding->library.path ? file_name_of(finding->library.path) : "it",
+                cause == CAUSE_NONE ? "load" : xasprintf(arena, "fail for another cause (%s)", cause_name(cause)));
 }
 
-void name_differences(struct arena *arena, const struct plan *plan, const struct report *report)
+void name_differences(struct arena *arena, const struct sim_config *config, const struct report *report)
 {
     struct report here = {0};
     report_describe_process(arena, &here);
-    compare_gpus(arena, plan, report);
-    compare_drivers(arena, plan, report);
+    compare_gpus(arena, config, report);
+    compare_drivers(arena, config, report);
     compare_machines(&report->machine, &here.machine);
     compare_ranks(&report->process, &here.process);
     compare_variables(arena, report, &here);
     compare_components(arena, report);
     compare_libraries(arena, report);
-    compare_verdicts(arena, plan, report);
+    compare_verdicts(arena, config, report);
 }

@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 #define PACKAGE "cuda-compat-impl"
-#define FOLDER_IN_PACKAGE "cuda-compat"
+#define DIRECTORY_IN_PACKAGE "cuda-compat"
 
 static const char *find_client(struct arena *arena)
 {
@@ -40,14 +40,14 @@ static void remove_tree(const char *path)
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
-static bool holds_driver(struct arena *arena, const char *folder, const char *version)
+static bool holds_driver(struct arena *arena, const char *directory, const char *version)
 {
-    const char *library = real_path(arena, joined(arena, "%s/libcuda.so.1", folder));
-    return library && same_string(file_name_of(library), joined(arena, "libcuda.so.%s", version));
+    const char *library = real_path(arena, xasprintf(arena, "%s/libcuda.so.1", directory));
+    return library && same_string(file_name_of(library), xasprintf(arena, "libcuda.so.%s", version));
 }
 
 /* Standard input and output belong to the user's command, so the client shows its progress on stderr. */
-static int spawn_aside(pid_t *child, const char *const *arguments)
+static int spawn_client(pid_t *child, const char *const *arguments)
 {
     posix_spawn_file_actions_t actions;
     int error = posix_spawn_file_actions_init(&actions);
@@ -70,80 +70,82 @@ static bool run_client(const char *client, const char *prefix, const char *packa
     /* If whoever started us ignores SIGCHLD, the client's status would be lost. */
     sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
     pid_t child;
-    int status = 0, error = spawn_aside(&child, arguments);
+    int status = 0, error = spawn_client(&child, arguments);
     if (!error && waitpid(child, &status, 0) < 0)
         error = errno;
     signal(SIGCHLD, inherited);
     if (error)
-        complain("cannot run %s: %s", client, strerror(error));
+        print_error("cannot run %s: %s", client, strerror(error));
     else if (status != 0)
-        complain("%s could not download %s (%s %d)", client, package, WIFEXITED(status) ? "status" : "signal",
-                 WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+        print_error("%s could not download %s (%s %d)", client, package, WIFEXITED(status) ? "status" : "signal",
+                    WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
     return !error && status == 0;
 }
 
-static bool move_into_place(struct arena *arena, const char *downloaded, const char *folder, const char *version)
+static bool move_into_place(struct arena *arena, const char *downloaded, const char *directory, const char *version)
 {
     if (!holds_driver(arena, downloaded, version)) {
-        complain("the package " PACKAGE " %s has no " FOLDER_IN_PACKAGE "/libcuda.so.%s", version, version);
+        print_error("the package " PACKAGE " %s has no " DIRECTORY_IN_PACKAGE "/libcuda.so.%s", version, version);
         return false;
     }
-    remove_tree(folder);
-    if (rename(downloaded, folder) == 0)
+    remove_tree(directory);
+    if (rename(downloaded, directory) == 0)
         return true;
-    complain("cannot move the driver to %s: %s", folder, strerror(errno));
+    print_error("cannot move the driver to %s: %s", directory, strerror(errno));
     return false;
 }
 
-static bool install(struct arena *arena, const char *client, const char *folder, const char *version)
+static bool install(struct arena *arena, const char *client, const char *directory, const char *version)
 {
-    complain("downloading NVIDIA's driver %s (conda-forge's " PACKAGE ") into %s", version, folder);
-    complain("it is NVIDIA's software, and NVIDIA's End User License Agreement for CUDA applies to it, not kimgshim's "
-             "licence");
-    const char *prefix = joined(arena, "%s.partial", folder);
+    print_error("downloading NVIDIA's driver %s (conda-forge's " PACKAGE ") into %s", version, directory);
+    print_error(
+        "it is NVIDIA's software, and NVIDIA's End User License Agreement for CUDA applies to it, not kimgshim's "
+        "licence");
+    const char *prefix = xasprintf(arena, "%s.partial", directory);
     remove_tree(prefix);
-    bool installed = run_client(client, prefix, joined(arena, PACKAGE "==%s", version)) &&
-                     move_into_place(arena, joined(arena, "%s/" FOLDER_IN_PACKAGE, prefix), folder, version);
+    bool installed = run_client(client, prefix, xasprintf(arena, PACKAGE "==%s", version)) &&
+                     move_into_place(arena, xasprintf(arena, "%s/" DIRECTORY_IN_PACKAGE, prefix), directory, version);
     remove_tree(prefix);
     /* The client has just told the user to activate the prefix. */
     if (installed)
-        complain("the driver is now in %s; there is no environment to activate", folder);
+        print_error("the driver is now in %s; there is no environment to activate", directory);
     return installed;
 }
 
 /* The client inherits the descriptor, so if we are killed the lock holds until it has stopped writing. */
-static int take_lock(struct arena *arena, const char *folder, const char *version)
+static int take_lock(struct arena *arena, const char *directory, const char *version)
 {
-    const char *drivers = or_exit(parent_of(arena, folder));
-    int fd = make_folders(drivers, 0755) ? open(joined(arena, "%s.lock", folder), O_RDWR | O_CREAT, 0644) : -1;
+    const char *drivers = or_exit(parent_of(arena, directory));
+    int fd =
+        make_directories(drivers, 0755) ? open(xasprintf(arena, "%s.lock", directory), O_RDWR | O_CREAT, 0644) : -1;
     if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
         return fd;
     if (fd >= 0 && errno == EWOULDBLOCK) {
-        complain("waiting for another process that is downloading driver %s", version);
+        print_error("waiting for another process that is downloading driver %s", version);
         if (flock(fd, LOCK_EX) == 0)
             return fd;
     }
-    complain("cannot keep driver %s in %s: %s; set XDG_CACHE_HOME to another folder", version, drivers,
-             strerror(errno));
+    print_error("cannot keep driver %s in %s: %s; set XDG_CACHE_HOME to another folder", version, drivers,
+                strerror(errno));
     if (fd >= 0)
         close(fd);
     return -1;
 }
 
-static bool download(struct arena *arena, const char *folder, const char *version)
+static bool download(struct arena *arena, const char *directory, const char *version)
 {
     const char *client = find_client(arena);
     if (!client) {
-        complain(
+        print_error(
             "downloading driver %s needs micromamba, mamba or conda on PATH; install one of them (Miniforge has two), "
             "or put a folder with that driver's libcuda.so.1 in LD_LIBRARY_PATH",
             version);
         return false;
     }
-    int lock = take_lock(arena, folder, version);
+    int lock = take_lock(arena, directory, version);
     if (lock < 0)
         return false;
-    bool present = holds_driver(arena, folder, version) || install(arena, client, folder, version);
+    bool present = holds_driver(arena, directory, version) || install(arena, client, directory, version);
     flock(lock, LOCK_UN);
     close(lock);
     return present;
@@ -151,13 +153,13 @@ static bool download(struct arena *arena, const char *folder, const char *versio
 
 const char *download_driver(struct arena *arena, const char *version)
 {
-    const char *drivers = cache_folder(arena, "drivers");
+    const char *drivers = cache_directory(arena, "drivers");
     if (!drivers) {
-        complain("there is no home folder to keep driver %s in; set XDG_CACHE_HOME", version);
+        print_error("there is no home folder to keep driver %s in; set XDG_CACHE_HOME", version);
         return NULL;
     }
-    const char *folder = joined(arena, "%s/%s", drivers, version);
-    if (!holds_driver(arena, folder, version) && !download(arena, folder, version))
+    const char *directory = xasprintf(arena, "%s/%s", drivers, version);
+    if (!holds_driver(arena, directory, version) && !download(arena, directory, version))
         return NULL;
-    return joined(arena, "%s/libcuda.so.1", folder);
+    return xasprintf(arena, "%s/libcuda.so.1", directory);
 }

@@ -54,26 +54,27 @@ static unsigned nearest_sm(unsigned sm)
     return 0;
 }
 
-bool plan_reported_gpus(struct arena *arena, struct plan *plan, const struct report *report, const char *path)
+bool sim_config_add_reported_gpus(struct arena *arena, struct sim_config *config, const struct report *report,
+                                  const char *path)
 {
     size_t count, failing = 0;
     const struct device *devices = reported_devices(arena, report, &count);
     for (size_t i = 0; i < count; i++)
         failing += failed_on(report, &devices[i]);
     size_t room_for_others = failing < MAX_GPUS ? MAX_GPUS - failing : 0;
-    for (const struct device *device = devices; device < devices + count && plan->gpu_count < MAX_GPUS; device++) {
+    for (const struct device *device = devices; device < devices + count && config->gpu_count < MAX_GPUS; device++) {
         unsigned sm = nearest_sm(device->sm);
         bool needed = failed_on(report, device);
         if (!device->sm || (!needed && (!sm || room_for_others == 0)))
             continue;
-        if (!plan_gpu(arena, plan, sm ? sm : device->sm, sm == device->sm ? device->name : NULL))
+        if (!sim_config_add_gpu(arena, config, sm ? sm : device->sm, sm == device->sm ? device->name : NULL))
             return false;
-        plan->gpus[plan->gpu_count - 1].reported = device;
+        config->gpus[config->gpu_count - 1].reported = device;
         room_for_others -= !needed;
     }
-    if (plan->gpu_count == 0)
-        complain("%s names no GPU that can be simulated; add one, as in '--gpu sm_86'", path);
-    return plan->gpu_count > 0;
+    if (config->gpu_count == 0)
+        print_error("%s names no GPU that can be simulated; add one, as in '--gpu sm_86'", path);
+    return config->gpu_count > 0;
 }
 
 unsigned reported_branch(const struct report *report)
@@ -96,26 +97,27 @@ bool reported_ptx_compiler_missing(const struct report *report)
     return false;
 }
 
-enum cause simulated_cause(const struct plan *plan, const struct release *release, const struct finding *finding)
+enum cause simulated_cause(const struct sim_config *config, const struct release *release,
+                           const struct finding *finding)
 {
-    const struct planned_gpu *gpu = &plan->gpus[0];
-    for (size_t i = 0; i < plan->gpu_count; i++)
-        if (plan->gpus[i].reported ? plan->gpus[i].reported->index == finding->device.index
-                                   : (int)i == finding->device.index)
-            gpu = &plan->gpus[i];
+    const struct sim_gpu *gpu = &config->gpus[0];
+    for (size_t i = 0; i < config->gpu_count; i++)
+        if (config->gpus[i].reported ? config->gpus[i].reported->index == finding->device.index
+                                     : (int)i == finding->device.index)
+            gpu = &config->gpus[i];
     struct target target = finding->target;
     target.sm = release_name_for_sm(release, gpu->model->sm);
     target.cuda = release_cuda(release);
     return judge_module(&finding->module, &target).cause;
 }
 
-const struct finding *first_changed_verdict(const struct plan *plan, const struct release *release,
+const struct finding *first_changed_verdict(const struct sim_config *config, const struct release *release,
                                             const struct report *report)
 {
     for (size_t i = 0; i < report->finding_count; i++) {
         const struct finding *finding = &report->findings[i];
         if (finding->module.image_count > 0 && finding->target.sm &&
-            simulated_cause(plan, release, finding) != judge_module(&finding->module, &finding->target).cause)
+            simulated_cause(config, release, finding) != judge_module(&finding->module, &finding->target).cause)
             return finding;
     }
     return NULL;
@@ -134,7 +136,8 @@ static const char *adopt(struct arena *arena, const char *changes, const char *n
     if (same_string(getenv(name), value))
         return changes;
     set_variable(name, value);
-    return joined(arena, "%s%s%s%s%s", changes, *changes ? ", " : "", name, value ? "=" : " unset", value ? value : "");
+    return xasprintf(arena, "%s%s%s%s%s", changes, *changes ? ", " : "", name, value ? "=" : " unset",
+                     value ? value : "");
 }
 
 void adopt_reported_variables(struct arena *arena, const struct report *report)
@@ -143,11 +146,11 @@ void adopt_reported_variables(struct arena *arena, const struct report *report)
     for (const struct known_variable *known = NULL; (known = variable_next(known, ADOPTED_ROLES));) {
         const char *name = known->name, *value = report_variable(report, name);
         if (value && value[strspn(value, plain_characters)] != '\0') {
-            complain("differs from the report: %s is unset, because its value there has unusual characters", name);
+            print_error("differs from the report: %s is unset, because its value there has unusual characters", name);
             value = NULL;
         }
         changes = adopt(arena, changes, name, value);
     }
     if (*changes)
-        complain("as in the report: %s", changes);
+        print_error("as in the report: %s", changes);
 }

@@ -4,14 +4,14 @@
 #include "kimgshim/common/simulated.h"
 #include "model/report.h"
 
-struct planned_gpu {
+struct sim_gpu {
     const struct model *model;
     const char *name;
     const struct device *reported; /* the report's GPU that this one stands for, or NULL */
 };
 
-struct plan {
-    struct planned_gpu gpus[MAX_GPUS];
+struct sim_config {
+    struct sim_gpu gpus[MAX_GPUS];
     size_t gpu_count;
     const struct release *release;
     const char *driver_version;
@@ -19,16 +19,16 @@ struct plan {
 };
 
 /* Adds a GPU, under the model's own name if `name` is NULL. */
-bool plan_gpu(struct arena *arena, struct plan *plan, unsigned sm, const char *name);
+bool sim_config_add_gpu(struct arena *arena, struct sim_config *config, unsigned sm, const char *name);
 
 /* Adds the GPUs of a --gpu option. */
-bool plan_named_gpus(struct arena *arena, struct plan *plan, const char *list);
+bool sim_config_add_named_gpus(struct arena *arena, struct sim_config *config, const char *list);
 
 /* Whether that driver can drive all the planned GPUs. */
-bool plan_suits(const struct plan *plan, const struct release *release);
+bool sim_config_suits(const struct sim_config *config, const struct release *release);
 
 /* "NAME (sm_86)" for each GPU, with commas between. */
-const char *plan_gpu_names(struct arena *arena, const struct plan *plan);
+const char *sim_config_gpu_names(struct arena *arena, const struct sim_config *config);
 
 /* The value of SIMGPU. */
-const char *plan_simgpu_list(struct arena *arena, const struct plan *plan);
+const char *sim_config_simgpu_list(struct arena *arena, const struct sim_config *config);

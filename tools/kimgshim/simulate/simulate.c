@@ -37,14 +37,15 @@ enum {
     OPTION_NO_SHIM,
 };
 
-struct request {
+struct simulate_options {
     const char *like, *driver;
     bool no_shim, help;
 };
 
-static bool read_options(struct arena *arena, int argc, char **argv, struct request *request, struct plan *plan)
+static bool read_options(struct arena *arena, int argc, char **argv, struct simulate_options *options,
+                         struct sim_config *config)
 {
-    static const struct option options[] = {
+    static const struct option known[] = {
         {"gpu", required_argument, NULL, OPTION_GPU},
         {"like", required_argument, NULL, OPTION_LIKE},
         {"driver", required_argument, NULL, OPTION_DRIVER},
@@ -54,32 +55,32 @@ static bool read_options(struct arena *arena, int argc, char **argv, struct requ
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    for (int option; !request->help && (option = getopt_long(argc, argv, "+:h", options, NULL)) != -1;) {
+    for (int option; !options->help && (option = getopt_long(argc, argv, "+:h", known, NULL)) != -1;) {
         if (option == 'h')
-            request->help = true;
+            options->help = true;
         else if (option == OPTION_LIKE)
-            request->like = optarg;
+            options->like = optarg;
         else if (option == OPTION_DRIVER)
-            request->driver = optarg;
+            options->driver = optarg;
         else if (option == OPTION_NO_SHIM)
-            request->no_shim = true;
-        else if (option == OPTION_GPU ? !plan_named_gpus(arena, plan, optarg)
+            options->no_shim = true;
+        else if (option == OPTION_GPU ? !sim_config_add_named_gpus(arena, config, optarg)
                                       : !take_shim_option("simulate", option, argv))
             return false;
     }
-    if (request->help || (optind < argc && (plan->gpu_count > 0 || request->like)))
+    if (options->help || (optind < argc && (config->gpu_count > 0 || options->like)))
         return true;
-    complain_of_usage("simulate", "no %s given, as in 'kimgshim simulate --gpu sm_120 -- python repro.py'",
+    print_usage_error("simulate", "no %s given, as in 'kimgshim simulate --gpu sm_120 -- python repro.py'",
                       optind < argc ? "--gpu or --like" : "command");
     return false;
 }
 
-static bool read_report(struct arena *arena, const char *path, struct report *report, struct plan *plan)
+static bool read_report(struct arena *arena, const char *path, struct report *report, struct sim_config *config)
 {
-    const char *problem = report_read_file(arena, path, report);
-    if (problem)
-        complain("%s: %s", path, problem);
-    return !problem && (plan->gpu_count > 0 || plan_reported_gpus(arena, plan, report, path));
+    const char *error = report_read_file(arena, path, report);
+    if (error)
+        print_error("%s: %s", path, error);
+    return !error && (config->gpu_count > 0 || sim_config_add_reported_gpus(arena, config, report, path));
 }
 
 static const char *find_simulator(struct arena *arena)
@@ -88,18 +89,18 @@ static const char *find_simulator(struct arena *arena)
     return find_own_library(arena, "libsimgpu.so");
 #else
     (void)arena;
-    complain("the simulated GPU runs on x86-64 only; 'kimgshim check --gpu' works on any machine");
+    print_error("the simulated GPU runs on x86-64 only; 'kimgshim check --gpu' works on any machine");
     return NULL;
 #endif
 }
 
-static void describe_gpus_to_driver(struct arena *arena, const struct plan *plan)
+static void describe_gpus_to_driver(struct arena *arena, const struct sim_config *config)
 {
-    set_variable("SIMGPU", plan_simgpu_list(arena, plan));
+    set_variable("SIMGPU", sim_config_simgpu_list(arena, config));
     /* Number the GPUs as listed, and hide none: a choice among the real ones does not apply. */
     set_variable("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
     if (getenv("CUDA_VISIBLE_DEVICES"))
-        complain("note: CUDA_VISIBLE_DEVICES is unset for this run, so that every simulated GPU is seen");
+        print_error("note: CUDA_VISIBLE_DEVICES is unset for this run, so that every simulated GPU is seen");
     set_variable("CUDA_VISIBLE_DEVICES", NULL);
     /* Keep away from this machine's MPS daemon. */
     set_variable("CUDA_MPS_PIPE_DIRECTORY", "/dev/null/no-mps");
@@ -117,52 +118,52 @@ static void choose_ptx_cache(struct arena *arena, const struct report *like)
         set_variable("CUDA_CACHE_DISABLE", "1");
     /* Apart from the code that this machine's real driver has compiled. */
     if (!users_choice)
-        set_variable("CUDA_CACHE_PATH", cache_folder(arena, "compiled"));
+        set_variable("CUDA_CACHE_PATH", cache_directory(arena, "compiled"));
 }
 
-static bool imitate(struct arena *arena, const struct plan *plan, const struct report *report)
+static bool apply_report(struct arena *arena, const struct sim_config *config, const struct report *report)
 {
     adopt_reported_variables(arena, report);
     if (reported_ptx_compiler_missing(report)) {
         if (!hide_ptx_compiler(arena))
             return false;
-        complain("as in the report: the driver has no PTX compiler");
+        print_error("as in the report: the driver has no PTX compiler");
     }
-    name_differences(arena, plan, report);
+    name_differences(arena, config, report);
     return true;
 }
 
-static bool prepare(struct arena *arena, const struct request *request, struct plan *plan)
+static bool prepare(struct arena *arena, const struct simulate_options *options, struct sim_config *config)
 {
     struct report report = {0};
-    const struct report *like = request->like ? &report : NULL;
+    const struct report *like = options->like ? &report : NULL;
     const char *simulator = find_simulator(arena);
-    if (!simulator || (like && !read_report(arena, request->like, &report, plan)) ||
-        !choose_driver(arena, plan, request->driver, like) || !provide_driver(arena, plan))
+    if (!simulator || (like && !read_report(arena, options->like, &report, config)) ||
+        !choose_driver(arena, config, options->driver, like) || !provide_driver(arena, config))
         return false;
-    unsigned cuda = release_cuda(plan->release);
-    complain("simulating %s under driver %s (CUDA %u.%u); kernels do not execute, so their results mean nothing",
-             plan_gpu_names(arena, plan), plan->driver_version, DOTTED(cuda));
-    describe_gpus_to_driver(arena, plan);
-    if (like && !imitate(arena, plan, like))
+    unsigned cuda = release_cuda(config->release);
+    print_error("simulating %s under driver %s (CUDA %u.%u); kernels do not execute, so their results mean nothing",
+                sim_config_gpu_names(arena, config), config->driver_version, DOTTED(cuda));
+    describe_gpus_to_driver(arena, config);
+    if (like && !apply_report(arena, config, like))
         return false;
     choose_ptx_cache(arena, like);
-    if (request->no_shim)
+    if (options->no_shim)
         drop_preload(arena, SHIM_FILE_NAME);
-    return preload(arena, simulator, PRELOAD_LAST) && (request->no_shim || preload_shim(arena));
+    return preload(arena, simulator, PRELOAD_LAST) && (options->no_shim || preload_shim(arena));
 }
 
 int simulate_main(int argc, char **argv)
 {
     struct arena arena = {0};
-    struct request request = {0};
-    struct plan plan = {0};
+    struct simulate_options options = {0};
+    struct sim_config config = {0};
     int status = EXIT_CANNOT_START;
-    if (read_options(&arena, argc, argv, &request, &plan)) {
-        if (request.help) {
+    if (read_options(&arena, argc, argv, &options, &config)) {
+        if (options.help) {
             puts(help);
             status = 0;
-        } else if (prepare(&arena, &request, &plan)) {
+        } else if (prepare(&arena, &options, &config)) {
             status = launch(&arena, argv + optind);
         }
     }

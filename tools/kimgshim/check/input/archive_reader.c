@@ -19,9 +19,9 @@ enum {
 
 static la_ssize_t read_block(struct archive *archive, void *context, const void **block)
 {
-    struct reader *reader = context;
+    struct archive_reader *reader = context;
     const struct source *source = &reader->input->source;
-    progress_show(&reader->survey->progress, reader->survey->files_seen,
+    progress_show(&reader->results->progress, reader->results->files_seen,
                   reader->path.length ? text_str(&reader->path) : reader->input->path);
     /* Where the next member may be far off, most of a large block would be read for nothing. */
     size_t size = reader->input->seekable && reader->just_skipped ? 4096 : BLOCK_SIZE;
@@ -40,7 +40,7 @@ static la_ssize_t read_block(struct archive *archive, void *context, const void 
 static la_int64_t skip_bytes(struct archive *archive, void *context, la_int64_t count)
 {
     (void)archive;
-    struct reader *reader = context;
+    struct archive_reader *reader = context;
     if (count < 0 || !source_holds(&reader->input->source, reader->position, (uint64_t)count))
         return 0;
     reader->position += (uint64_t)count;
@@ -51,7 +51,7 @@ static la_int64_t skip_bytes(struct archive *archive, void *context, la_int64_t 
 static la_int64_t seek_to(struct archive *archive, void *context, la_int64_t offset, int whence)
 {
     (void)archive;
-    struct reader *reader = context;
+    struct archive_reader *reader = context;
     uint64_t from = whence == SEEK_END ? reader->input->source.size : whence == SEEK_CUR ? reader->position : 0;
     if (from + (uint64_t)offset > INT64_MAX)
         return ARCHIVE_FATAL;
@@ -62,7 +62,7 @@ static la_int64_t seek_to(struct archive *archive, void *context, la_int64_t off
 
 static ssize_t read_member(void *context, void *buffer, size_t size)
 {
-    struct reader *reader = context;
+    struct archive_reader *reader = context;
     return archive_read_data(reader->archive, buffer, size);
 }
 
@@ -100,35 +100,36 @@ static bool enable_formats(struct archive *archive)
     return true;
 }
 
-static const char *current_member(const struct reader *reader)
+static const char *current_member(const struct archive_reader *reader)
 {
     return reader->path.length ? reader->path.data + strlen(reader->input->path) + strlen(INTO_ARCHIVE) : NULL;
 }
 
-static const char *reason_of(const struct reader *reader)
+static const char *reason_of(const struct archive_reader *reader)
 {
     const char *reason = archive_error_string(reader->archive);
     return reason ? reason : "its data cannot be unpacked";
 }
 
-static bool fail(struct reader *reader, const char *relation)
+static bool fail(struct archive_reader *reader, const char *relation)
 {
     const char *member = current_member(reader);
-    snprintf(reader->trouble, sizeof reader->trouble, "archive is damaged or cut short near byte %lld%s%.512s: %s",
+    snprintf(reader->error, sizeof reader->error, "archive is damaged or cut short near byte %lld%s%.512s: %s",
              (long long)archive_filter_bytes(reader->archive, -1), member ? relation : "", member ? member : "",
              reason_of(reader));
     return false;
 }
 
-static bool fail_with(struct reader *reader, const char *reason)
+static bool fail_with(struct archive_reader *reader, const char *reason)
 {
-    snprintf(reader->trouble, sizeof reader->trouble, "%s", reason);
+    snprintf(reader->error, sizeof reader->error, "%s", reason);
     return false;
 }
 
-bool reader_open(struct reader *reader, struct survey *survey, const struct input *input)
+bool reader_open(struct archive_reader *reader, struct results *results, const struct input *input)
 {
-    *reader = (struct reader){.survey = survey, .input = input, .unrecognised = !looks_like_archive(&input->source)};
+    *reader = (struct archive_reader){
+        .results = results, .input = input, .unrecognised = !looks_like_archive(&input->source)};
     if (reader->unrecognised)
         return false;
     reader->archive = archive_read_new();
@@ -147,12 +148,11 @@ bool reader_open(struct reader *reader, struct survey *survey, const struct inpu
     }
     if (archive_read_open1(reader->archive) == ARCHIVE_OK)
         return true;
-    snprintf(reader->trouble, sizeof reader->trouble, "cannot read it as a zip, tar or ar archive: %s",
-             reason_of(reader));
+    snprintf(reader->error, sizeof reader->error, "cannot read it as a zip, tar or ar archive: %s", reason_of(reader));
     return false;
 }
 
-void reader_close(struct reader *reader)
+void reader_close(struct archive_reader *reader)
 {
     archive_read_free(reader->archive);
     free(reader->stream);
@@ -161,7 +161,7 @@ void reader_close(struct reader *reader)
     text_free(&reader->target);
 }
 
-bool reader_is_zip(const struct reader *reader)
+bool reader_is_zip(const struct archive_reader *reader)
 {
     return (archive_format(reader->archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP;
 }
@@ -175,7 +175,7 @@ static void clean_from(struct text *text, size_t start)
     text->length = start + strlen(text->data + start);
 }
 
-static void name_member(struct reader *reader, struct archive_entry *entry)
+static void name_member(struct archive_reader *reader, struct archive_entry *entry)
 {
     const char *name = archive_entry_pathname(entry);
     if (!name)
@@ -190,7 +190,7 @@ static void name_member(struct reader *reader, struct archive_entry *entry)
     clean_from(&reader->path, start);
 }
 
-static enum member_type read_type(struct reader *reader, struct archive_entry *entry, const char *name)
+static enum member_type read_type(struct archive_reader *reader, struct archive_entry *entry, const char *name)
 {
     const char *hard = archive_entry_hardlink(entry), *symbolic = archive_entry_symlink(entry);
     reader->target.length = 0;
@@ -205,7 +205,7 @@ static enum member_type read_type(struct reader *reader, struct archive_entry *e
     case 0: /* ar records only the permissions */
         return MEMBER_FILE;
     case AE_IFDIR:
-        return MEMBER_FOLDER;
+        return MEMBER_DIRECTORY;
     case AE_IFLNK:
         return MEMBER_SYMBOLIC_LINK;
     default:
@@ -214,13 +214,13 @@ static enum member_type read_type(struct reader *reader, struct archive_entry *e
 }
 
 /* In a plain tar or ar file a member's bytes lie as they are, and only its headers need be read. */
-static bool lies_in_place(const struct reader *reader, struct archive_entry *entry)
+static bool lies_in_place(const struct archive_reader *reader, struct archive_entry *entry)
 {
     return reader->input->seekable && archive_filter_count(reader->archive) == 1 && !reader_is_zip(reader) &&
            archive_entry_sparse_count(entry) == 0;
 }
 
-static void open_bytes(struct reader *reader, struct archive_entry *entry, struct input *input)
+static void open_bytes(struct archive_reader *reader, struct archive_entry *entry, struct input *input)
 {
     bool sized = archive_entry_size_is_set(entry) && archive_entry_size(entry) >= 0;
     uint64_t size = sized ? (uint64_t)archive_entry_size(entry) : SOURCE_SIZE_UNKNOWN;
@@ -231,7 +231,7 @@ static void open_bytes(struct reader *reader, struct archive_entry *entry, struc
 }
 
 /* libarchive reads a zip that has lost its directory, which pip and unzip refuse. */
-static bool has_zip_directory(struct reader *reader)
+static bool has_zip_directory(struct archive_reader *reader)
 {
     const struct source *source = &reader->input->source;
     uint64_t offset = source->size > BLOCK_SIZE ? source->size - BLOCK_SIZE : 0;
@@ -241,20 +241,20 @@ static bool has_zip_directory(struct reader *reader)
 }
 
 /* Whatever was made of the member's own bytes is void. A zip's members are packed apart, so the rest can be read. */
-static bool survive_damaged_member(struct reader *reader)
+static bool skip_corrupt_member(struct archive_reader *reader)
 {
     const struct input member = {.path = text_str(&reader->path), .member = current_member(reader)};
-    survey_retract(reader->survey, member.path);
+    results_retract(reader->results, member.path);
     if (!reader->input->seekable || !reader_is_zip(reader))
         return fail(reader, ", in ");
-    survey_trouble(reader->survey, &member, "its packed data are damaged near byte %lld of the archive: %s",
-                   (long long)archive_filter_bytes(reader->archive, -1), reason_of(reader));
+    results_add_error(reader->results, &member, "its packed data are damaged near byte %lld of the archive: %s",
+                      (long long)archive_filter_bytes(reader->archive, -1), reason_of(reader));
     return true;
 }
 
-bool reader_next(struct reader *reader, struct member *member)
+bool reader_next(struct archive_reader *reader, struct member *member)
 {
-    if (stream_failed(reader->stream) && !survive_damaged_member(reader))
+    if (stream_failed(reader->stream) && !skip_corrupt_member(reader))
         return false;
     struct archive_entry *entry;
     int status = archive_read_next_header(reader->archive, &entry);

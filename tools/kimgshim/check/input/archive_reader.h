@@ -6,7 +6,7 @@
 
 enum member_type {
     MEMBER_FILE,
-    MEMBER_FOLDER,
+    MEMBER_DIRECTORY,
     MEMBER_HARD_LINK,
     MEMBER_SYMBOLIC_LINK,
     MEMBER_SPECIAL,
@@ -19,8 +19,8 @@ struct member {
     const char *target; /* of a link, likewise */
 };
 
-struct reader {
-    struct survey *survey;
+struct archive_reader {
+    struct results *results;
     const struct input *input;
     struct archive *archive;
     struct stream *stream;
@@ -29,15 +29,15 @@ struct reader {
     struct text path, target;
     size_t members_read;
     bool just_skipped;
-    bool unrecognised;  /* the bytes are no archive at all */
-    char trouble[1024]; /* what went wrong and where, or "" */
+    bool unrecognised; /* the bytes are no archive at all */
+    char error[1024];  /* what went wrong and where, or "" */
 };
 
 /* Call reader_close whatever the result. */
-bool reader_open(struct reader *reader, struct survey *survey, const struct input *input);
-void reader_close(struct reader *reader);
+bool reader_open(struct archive_reader *reader, struct results *results, const struct input *input);
+void reader_close(struct archive_reader *reader);
 
-/* False at the end, and after setting `trouble`. */
-bool reader_next(struct reader *reader, struct member *member);
+/* False at the end, and after setting `error`. */
+bool reader_next(struct archive_reader *reader, struct member *member);
 
-bool reader_is_zip(const struct reader *reader);
+bool reader_is_zip(const struct archive_reader *reader);

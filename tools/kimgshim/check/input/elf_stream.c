@@ -80,187 +80,187 @@ enum {
     PIECE_LIMIT = 2 * INVENTORY_LIMIT,
 };
 
-enum landmark {
-    LANDMARK_FATBIN,
-    LANDMARK_WRAPPER,
-    LANDMARK_NAME_END, /* of both sections of fatbins */
-    LANDMARK_WRAPPERS_NAME,
-    LANDMARK_LIBTORCH,
+enum marker {
+    MARKER_FATBIN,
+    MARKER_WRAPPER,
+    MARKER_NAME_END, /* of both sections of fatbins */
+    MARKER_WRAPPERS_NAME,
+    MARKER_LIBTORCH,
 };
 
-static const struct pattern landmarks[] = {
-    [LANDMARK_FATBIN] = {FATBIN_SIGNATURE, FATBIN_SIGNATURE_SIZE},
-    [LANDMARK_WRAPPER] = {WRAPPER_SIGNATURE_OF_LINKED, WRAPPER_SIGNATURE_SIZE},
-    [LANDMARK_NAME_END] = {"fatbin", sizeof "fatbin"},
-    [LANDMARK_WRAPPERS_NAME] = {SECTION_OF_WRAPPERS, sizeof SECTION_OF_WRAPPERS},
-    [LANDMARK_LIBTORCH] = {"\0libtorch", sizeof "libtorch"},
+static const struct pattern markers[] = {
+    [MARKER_FATBIN] = {FATBIN_SIGNATURE, FATBIN_SIGNATURE_SIZE},
+    [MARKER_WRAPPER] = {WRAPPER_SIGNATURE_OF_LINKED, WRAPPER_SIGNATURE_SIZE},
+    [MARKER_NAME_END] = {"fatbin", sizeof "fatbin"},
+    [MARKER_WRAPPERS_NAME] = {SECTION_OF_WRAPPERS, sizeof SECTION_OF_WRAPPERS},
+    [MARKER_LIBTORCH] = {"\0libtorch", sizeof "libtorch"},
 };
 
 /* A whole fatbin that has gone by. */
-struct passed {
+struct streamed_fatbin {
     struct inventory_item item;
-    const char *trouble;
+    const char *error;
 };
 
 /* The stored bytes of the fullest image so far of the fatbin that is going by. */
-struct held {
+struct buffered_image {
     struct image image;
     unsigned char *bytes;
 };
 
-struct pass {
+struct elf_stream {
     struct arena *arena;
     const struct source *source;
     bool names_wanted, names_libtorch;
     struct sparse kept;
-    struct passed *passed; /* in the order of their offsets */
-    size_t passed_count;
+    struct streamed_fatbin *fatbins; /* in the order of their offsets */
+    size_t fatbin_count;
     struct window window;
     struct search search;
 };
 
-static size_t read_held(const struct source *source, uint64_t position, void *buffer, size_t length)
+static size_t read_buffered(const struct source *source, uint64_t position, void *buffer, size_t length)
 {
-    const struct held *held = source->context;
-    if (position < held->image.offset)
+    const struct buffered_image *buffered = source->context;
+    if (position < buffered->image.offset)
         return 0;
-    memcpy(buffer, held->bytes + (position - held->image.offset), length);
+    memcpy(buffer, buffered->bytes + (position - buffered->image.offset), length);
     return length;
 }
 
-static void hold_if_fuller(struct pass *pass, const struct image *image, struct held *held)
+static void buffer_if_fuller(struct elf_stream *elf, const struct image *image, struct buffered_image *buffered)
 {
-    struct image rivals[] = {held->image, *image};
-    if (module_fullest_image(&(struct module){.images = rivals, .image_count = 2}) != &rivals[1])
+    struct image candidates[] = {buffered->image, *image};
+    if (module_fullest_image(&(struct module){.images = candidates, .image_count = 2}) != &candidates[1])
         return;
-    free(held->bytes);
-    *held = (struct held){.image = *image};
+    free(buffered->bytes);
+    *buffered = (struct buffered_image){.image = *image};
     if (image->stored_size > IMAGE_SIZE_LIMIT ||
-        (!pass->names_wanted && (image->payload_size > ALWAYS_OPENED || image->stored_size > ALWAYS_OPENED)))
+        (!elf->names_wanted && (image->payload_size > ALWAYS_OPENED || image->stored_size > ALWAYS_OPENED)))
         return;
-    held->bytes = malloc(image->stored_size + 1);
-    pass->arena->exhausted |= !held->bytes;
-    if (held->bytes && !source_read(pass->source, image->offset, held->bytes, image->stored_size)) {
-        free(held->bytes);
-        held->bytes = NULL;
+    buffered->bytes = malloc(image->stored_size + 1);
+    elf->arena->exhausted |= !buffered->bytes;
+    if (buffered->bytes && !source_read(elf->source, image->offset, buffered->bytes, image->stored_size)) {
+        free(buffered->bytes);
+        buffered->bytes = NULL;
     }
 }
 
-static void note_passed(struct pass *pass, struct inventory_item *item, const struct held *held)
+static void note_fatbin(struct elf_stream *elf, struct inventory_item *item, const struct buffered_image *buffered)
 {
-    struct inventory troubles = {0};
-    struct source source = {.read = read_held, .context = held, .size = held->image.offset + held->image.stored_size};
-    if (held->bytes)
-        inventory_open(pass->arena, &source, &troubles, item);
-    struct passed *passed = arena_grow(pass->arena, pass->passed, pass->passed_count, sizeof *passed);
-    if (!passed)
+    struct inventory errors = {0};
+    struct source source = {
+        .read = read_buffered, .context = buffered, .size = buffered->image.offset + buffered->image.stored_size};
+    if (buffered->bytes)
+        inventory_open(elf->arena, &source, &errors, item);
+    struct streamed_fatbin *fatbins = arena_grow(elf->arena, elf->fatbins, elf->fatbin_count, sizeof *fatbins);
+    if (!fatbins)
         return;
-    passed[pass->passed_count++] = (struct passed){*item, troubles.trouble};
-    pass->passed = passed;
+    fatbins[elf->fatbin_count++] = (struct streamed_fatbin){*item, errors.error};
+    elf->fatbins = fatbins;
 }
 
 /* Keeps the zeros after a fatbin and a little more, so that the reader sees what really follows it. */
-static void keep_padding(struct pass *pass, uint64_t offset)
+static void keep_padding(struct elf_stream *elf, uint64_t offset)
 {
     size_t length = 0;
     for (const unsigned char *byte;
-         length < PADDING_LIMIT && (byte = window_at(&pass->window, offset + length, 1)) && *byte == 0;)
+         length < PADDING_LIMIT && (byte = window_at(&elf->window, offset + length, 1)) && *byte == 0;)
         length++;
-    sparse_keep(&pass->kept, pass->source, offset, length + FATBIN_HEADER_SIZE);
+    sparse_keep(&elf->kept, elf->source, offset, length + FATBIN_HEADER_SIZE);
 }
 
 /* Returns where to search on from. */
-static uint64_t pass_fatbin(struct pass *pass, uint64_t offset, uint64_t end)
+static uint64_t read_fatbin(struct elf_stream *elf, uint64_t offset, uint64_t end)
 {
     struct inventory_item item = {.module.format = MODULE_FATBIN, .offset = offset};
-    struct held held = {.image.kind = IMAGE_OTHER};
-    struct fault fault = {0};
+    struct buffered_image buffered = {.image.kind = IMAGE_OTHER};
+    struct parse_error error = {0};
     struct fatbin fatbin;
-    sparse_keep(&pass->kept, pass->source, offset, FATBIN_HEADER_SIZE);
-    for (bool more = fatbin_open(&fatbin, &pass->window, offset, end, &fault); more && fatbin.next < fatbin.end;) {
-        sparse_keep(&pass->kept, pass->source, fatbin.next, FATBIN_ENTRY_HEADER_SIZE);
-        more = fatbin_next(&fatbin, pass->arena, &item.module, &fault);
+    sparse_keep(&elf->kept, elf->source, offset, FATBIN_HEADER_SIZE);
+    for (bool more = fatbin_open(&fatbin, &elf->window, offset, end, &error); more && fatbin.next < fatbin.end;) {
+        sparse_keep(&elf->kept, elf->source, fatbin.next, FATBIN_ENTRY_HEADER_SIZE);
+        more = fatbin_next(&fatbin, elf->arena, &item.module, &error);
         if (more)
-            hold_if_fuller(pass, &item.module.images[item.module.image_count - 1], &held);
+            buffer_if_fuller(elf, &item.module.images[item.module.image_count - 1], &buffered);
     }
-    if (fault.kind == FAULT_NONE) {
-        note_passed(pass, &item, &held);
-        keep_padding(pass, fatbin.end);
+    if (error.kind == PARSE_OK) {
+        note_fatbin(elf, &item, &buffered);
+        keep_padding(elf, fatbin.end);
     }
-    free(held.bytes);
+    free(buffered.bytes);
     return item.module.image_count ? fatbin.next : offset + 1;
 }
 
-static bool names_libtorch(struct pass *pass, uint64_t offset)
+static bool names_libtorch(struct elf_stream *elf, uint64_t offset)
 {
     static const char *const endings[] = {".so", "_cpu.so", "_cuda.so", "_python.so"};
     char ending[16] = {0};
-    source_read_some(pass->source, offset + landmarks[LANDMARK_LIBTORCH].size, ending, sizeof ending - 1);
+    source_read_some(elf->source, offset + markers[MARKER_LIBTORCH].size, ending, sizeof ending - 1);
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         if (strcmp(ending, endings[i]) == 0)
             return true;
     return false;
 }
 
-static void pass_range(struct pass *pass, uint64_t offset, uint64_t end)
+static void read_range(struct elf_stream *elf, uint64_t offset, uint64_t end)
 {
     const size_t longest_name = sizeof SECTION_OF_PARTS;
-    search_start(&pass->search, pass->source, landmarks, COUNT_OF(landmarks), end);
-    for (const struct pattern *found;
-         pass->kept.count < PIECE_LIMIT && (found = search_next(&pass->search, &offset));) {
+    search_start(&elf->search, elf->source, markers, COUNT_OF(markers), end);
+    for (const struct pattern *found; elf->kept.count < PIECE_LIMIT && (found = search_next(&elf->search, &offset));) {
         uint64_t at = offset++;
-        switch ((enum landmark)(found - landmarks)) {
-        case LANDMARK_FATBIN:
-            offset = pass_fatbin(pass, at, end);
+        switch ((enum marker)(found - markers)) {
+        case MARKER_FATBIN:
+            offset = read_fatbin(elf, at, end);
             break;
-        case LANDMARK_WRAPPER:
-            sparse_keep(&pass->kept, pass->source, at, WRAPPER_SIZE);
+        case MARKER_WRAPPER:
+            sparse_keep(&elf->kept, elf->source, at, WRAPPER_SIZE);
             break;
-        case LANDMARK_NAME_END:
-            sparse_keep(&pass->kept, pass->source, at + found->size - longest_name, longest_name);
+        case MARKER_NAME_END:
+            sparse_keep(&elf->kept, elf->source, at + found->size - longest_name, longest_name);
             break;
-        case LANDMARK_WRAPPERS_NAME:
-            sparse_keep(&pass->kept, pass->source, at, found->size);
+        case MARKER_WRAPPERS_NAME:
+            sparse_keep(&elf->kept, elf->source, at, found->size);
             break;
-        case LANDMARK_LIBTORCH:
-            pass->names_libtorch |= names_libtorch(pass, at);
+        case MARKER_LIBTORCH:
+            elf->names_libtorch |= names_libtorch(elf, at);
             break;
         }
     }
 }
 
 /* Returns the table's end. */
-static uint64_t pass_section_table(struct pass *pass, const Elf64_Ehdr *header)
+static uint64_t read_section_table(struct elf_stream *elf, const Elf64_Ehdr *header)
 {
     Elf64_Shdr first = {0};
-    source_read(pass->source, header->e_shoff, &first, sizeof first);
+    source_read(elf->source, header->e_shoff, &first, sizeof first);
     uint64_t count = header->e_shnum ? header->e_shnum : first.sh_size;
     size_t size = (count && count <= SECTION_TABLE_LIMIT / sizeof first ? count : 1) * sizeof first;
-    sparse_keep(&pass->kept, pass->source, header->e_shoff, size);
+    sparse_keep(&elf->kept, elf->source, header->e_shoff, size);
     return header->e_shoff + size;
 }
 
-static void pass_file(struct pass *pass)
+static void read_file(struct elf_stream *elf)
 {
     Elf64_Ehdr header;
     uint64_t offset = sizeof header;
-    sparse_keep(&pass->kept, pass->source, 0, sizeof header);
-    if (!source_read(pass->source, 0, &header, sizeof header))
+    sparse_keep(&elf->kept, elf->source, 0, sizeof header);
+    if (!source_read(elf->source, 0, &header, sizeof header))
         return;
     /* The table usually ends the file, but patchelf moves it. */
     if (header.e_shoff >= offset && header.e_shoff < INT64_MAX) {
-        pass_range(pass, offset, header.e_shoff);
-        offset = pass_section_table(pass, &header);
+        read_range(elf, offset, header.e_shoff);
+        offset = read_section_table(elf, &header);
     }
-    pass_range(pass, offset, pass->source->size);
+    read_range(elf, offset, elf->source->size);
 }
 
-static size_t first_passed_from(const struct pass *pass, uint64_t offset)
+static size_t first_fatbin_from(const struct elf_stream *elf, uint64_t offset)
 {
-    size_t low = 0, high = pass->passed_count;
+    size_t low = 0, high = elf->fatbin_count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (pass->passed[middle].item.offset < offset)
+        if (elf->fatbins[middle].item.offset < offset)
             low = middle + 1;
         else
             high = middle;
@@ -268,57 +268,57 @@ static size_t first_passed_from(const struct pass *pass, uint64_t offset)
     return low;
 }
 
-static void restore_kernels(const struct pass *pass, struct inventory *standard)
+static void restore_kernels(const struct elf_stream *elf, struct inventory *standard)
 {
     for (size_t i = 0; i < standard->count; i++) {
         struct inventory_item *item = &standard->items[i];
-        size_t index = first_passed_from(pass, item->offset);
-        if (index == pass->passed_count || pass->passed[index].item.offset != item->offset)
+        size_t index = first_fatbin_from(elf, item->offset);
+        if (index == elf->fatbin_count || elf->fatbins[index].item.offset != item->offset)
             continue;
         struct module as_read = item->module;
-        *item = pass->passed[index].item;
+        *item = elf->fatbins[index].item;
         item->module.parts = as_read.parts;
         item->module.part_count = as_read.part_count;
-        if (!standard->trouble)
-            standard->trouble = pass->passed[index].trouble;
+        if (!standard->error)
+            standard->error = elf->fatbins[index].error;
     }
 }
 
-static void add_passed(const struct pass *pass, uint64_t offset, uint64_t size, struct inventory *outside)
+static void add_fatbins(const struct elf_stream *elf, uint64_t offset, uint64_t size, struct inventory *embedded)
 {
-    for (size_t i = first_passed_from(pass, offset);
-         i < pass->passed_count && pass->passed[i].item.offset - offset < size && !outside->trouble; i++)
-        inventory_add(pass->arena, outside, &pass->passed[i].item);
+    for (size_t i = first_fatbin_from(elf, offset);
+         i < elf->fatbin_count && elf->fatbins[i].item.offset - offset < size && !embedded->error; i++)
+        inventory_add(elf->arena, embedded, &elf->fatbins[i].item);
 }
 
-static void gather_outside(const struct pass *pass, const struct source *kept, struct inventory *outside)
+static void gather_embedded(const struct elf_stream *elf, const struct source *kept, struct inventory *embedded)
 {
-    struct fault fault = {0};
+    struct parse_error error = {0};
     struct sections sections;
-    if (sections_open(&sections, kept, &fault) && sections.count == 0)
-        add_passed(pass, 0, kept->size, outside);
+    if (sections_open(&sections, kept, &error) && sections.count == 0)
+        add_fatbins(elf, 0, kept->size, embedded);
     for (size_t i = 0; i < sections.count; i++)
         if (section_may_hide_fatbins(&sections, &sections.table[i]))
-            add_passed(pass, sections.table[i].sh_offset, sections.table[i].sh_size, outside);
-    pass->arena->exhausted |= fault.kind == FAULT_NO_MEMORY;
+            add_fatbins(elf, sections.table[i].sh_offset, sections.table[i].sh_size, embedded);
+    elf->arena->exhausted |= error.kind == PARSE_NO_MEMORY;
     sections_close(&sections);
 }
 
-bool one_pass_read(struct arena *arena, const struct source *source, bool names_wanted, struct inventory *standard,
-                   struct inventory *outside)
+bool elf_stream_read(struct arena *arena, const struct source *source, bool names_wanted, struct inventory *standard,
+                     struct inventory *embedded)
 {
-    struct pass pass = {.arena = arena, .source = source, .names_wanted = names_wanted, .window.source = source};
-    pass_file(&pass);
-    struct source kept = sparse_source(&pass.kept, stream_size(source));
+    struct elf_stream elf = {.arena = arena, .source = source, .names_wanted = names_wanted, .window.source = source};
+    read_file(&elf);
+    struct source kept = sparse_source(&elf.kept, stream_size(source));
     bool found = false;
-    if (pass.kept.count >= PIECE_LIMIT) {
-        standard->trouble = arena_printf(arena, "more fatbins and images than the limit of %d", INVENTORY_LIMIT);
+    if (elf.kept.count >= PIECE_LIMIT) {
+        standard->error = arena_printf(arena, "more fatbins and images than the limit of %d", INVENTORY_LIMIT);
     } else if (inventory_read(arena, &kept, standard)) {
-        restore_kernels(&pass, standard);
-        if (inventory_find_kernels(arena, NULL, standard, &found) && !found && !standard->trouble)
-            gather_outside(&pass, &kept, outside);
+        restore_kernels(&elf, standard);
+        if (inventory_find_kernels(arena, NULL, standard, &found) && !found && !standard->error)
+            gather_embedded(&elf, &kept, embedded);
     }
-    arena->exhausted |= pass.kept.arena.exhausted;
-    arena_free(&pass.kept.arena);
-    return pass.names_libtorch;
+    arena->exhausted |= elf.kept.arena.exhausted;
+    arena_free(&elf.kept.arena);
+    return elf.names_libtorch;
 }

@@ -33,7 +33,7 @@ bool name_is_plain_data(const char *path)
     return false;
 }
 
-bool name_is_packed_archive(const char *path)
+bool name_is_archive(const char *path)
 {
     static const char *const suffixes[] = {".whl", ".conda", ".zip",    ".egg",    ".jar",
                                            ".deb", ".tar",   ".tar.gz", ".tar.xz", ".tar.bz2",
@@ -44,17 +44,17 @@ bool name_is_packed_archive(const char *path)
     return false;
 }
 
-const char *name_promises(const char *path)
+const char *expected_format_of(const char *path)
 {
     static const struct {
-        const char *suffix, *promise;
-    } promises[] = {{".cubin", "a cubin"}, {".fatbin", "a fatbin"}, {".whl", "a wheel"}, {".conda", "a conda package"}};
+        const char *suffix, *expected;
+    } formats[] = {{".cubin", "a cubin"}, {".fatbin", "a fatbin"}, {".whl", "a wheel"}, {".conda", "a conda package"}};
     /* macOS adds such a file of attributes beside each real one. */
     if (starts_with(file_name_of(path), "._"))
         return NULL;
-    for (size_t i = 0; i < COUNT_OF(promises); i++)
-        if (ends_with_any_case(path, promises[i].suffix))
-            return promises[i].promise;
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (ends_with_any_case(path, formats[i].suffix))
+            return formats[i].expected;
     return NULL;
 }
 
@@ -66,11 +66,11 @@ bool name_marks_environment(const char *name)
     return false;
 }
 
-bool folder_is_environment(const char *folder)
+bool directory_is_environment(const char *directory)
 {
     char path[PATH_MAX];
     for (size_t i = 0; i < COUNT_OF(environment_marks); i++)
-        if (snprintf(path, sizeof path, "%s/%s", folder, environment_marks[i]) < PATH_MAX && access(path, F_OK) == 0)
+        if (snprintf(path, sizeof path, "%s/%s", directory, environment_marks[i]) < PATH_MAX && access(path, F_OK) == 0)
             return true;
     return false;
 }
@@ -132,61 +132,62 @@ static enum format format_of(const struct input *input)
     return FORMAT_OTHER;
 }
 
-static void add_objects(struct survey *survey, const struct input *input, struct code *code)
+static void add_objects(struct results *results, const struct input *input, struct file_scan *scan)
 {
-    struct reader reader;
+    struct archive_reader reader;
     struct member member;
-    for (bool open = reader_open(&reader, survey, input); open && reader_next(&reader, &member);)
+    for (bool open = reader_open(&reader, results, input); open && reader_next(&reader, &member);)
         if (member.type == MEMBER_FILE && format_of(&member.input) == FORMAT_HOST_ELF)
-            code_add_elf(code, &member.input, member.input.member);
-    if (reader.trouble[0])
-        code->standard.trouble = arena_strdup(&code->arena, reader.trouble);
+            scan_add_elf(scan, &member.input, member.input.member);
+    if (reader.error[0])
+        scan->standard.error = arena_strdup(&scan->arena, reader.error);
     reader_close(&reader);
 }
 
 /* False if a bare file turns out to be no image. */
-static bool check_code(struct survey *survey, const struct input *input, enum format format)
+static bool check_device_code(struct results *results, const struct input *input, enum format format)
 {
-    struct code code;
+    struct file_scan scan;
     bool recognised = true;
-    code_start(&code, survey, input);
+    scan_start(&scan, results, input);
     if (format == FORMAT_HOST_ELF)
-        code_add_elf(&code, input, NULL);
+        scan_add_elf(&scan, input, NULL);
     else if (format == FORMAT_STATIC_ARCHIVE)
-        add_objects(survey, input, &code);
+        add_objects(results, input, &scan);
     else
-        recognised = code_add_bare(&code, input);
-    judge_code(survey, input, &code);
-    code_free(&code);
+        recognised = scan_add_bare(&scan, input);
+    judge_scan(results, input, &scan);
+    scan_free(&scan);
     return recognised;
 }
 
-static void check_other(struct survey *survey, const struct input *input)
+static void check_other(struct results *results, const struct input *input)
 {
-    bool archive_by_name = !input->installed && name_is_packed_archive(input->path);
-    if ((input->named || archive_by_name) && bundle_check(survey, input))
+    bool archive_by_name = !input->installed && name_is_archive(input->path);
+    if ((input->named || archive_by_name) && check_archive(results, input))
         return;
-    if ((input->named || ends_with(input->path, ".ptx")) && check_code(survey, input, FORMAT_BARE))
+    if ((input->named || ends_with(input->path, ".ptx")) && check_device_code(results, input, FORMAT_BARE))
         return;
     char first;
     bool empty = !source_read(&input->source, 0, &first, 1);
-    const char *promise = input->installed && name_is_packed_archive(input->path) ? NULL : name_promises(input->path);
-    if (empty && (input->named || promise))
-        survey_trouble(survey, input, "%s", input->source.size && input->seekable ? "cannot read it" : "it is empty");
-    else if (promise)
-        survey_trouble(survey, input, "its first bytes are not those of %s", promise);
+    const char *expected = input->installed && name_is_archive(input->path) ? NULL : expected_format_of(input->path);
+    if (empty && (input->named || expected))
+        results_add_error(results, input, "%s",
+                          input->source.size && input->seekable ? "cannot read it" : "it is empty");
+    else if (expected)
+        results_add_error(results, input, "its first bytes are not those of %s", expected);
     else if (input->named)
-        survey_trouble(survey, input, "not an ELF file, a fatbin, a cubin, PTX or an archive");
+        results_add_error(results, input, "not an ELF file, a fatbin, a cubin, PTX or an archive");
 }
 
-void check_file(struct survey *survey, const struct input *input)
+void check_file(struct results *results, const struct input *input)
 {
-    progress_show(&survey->progress, ++survey->files_seen, input->path);
+    progress_show(&results->progress, ++results->files_seen, input->path);
     enum format format = format_of(input);
     if (format == FORMAT_OTHER)
-        check_other(survey, input);
+        check_other(results, input);
     else if (format != FORMAT_FOREIGN_ELF)
-        check_code(survey, input, format);
+        check_device_code(results, input, format);
     else if (input->named)
-        survey_trouble(survey, input, "an ELF file, but not a 64-bit little-endian one");
+        results_add_error(results, input, "an ELF file, but not a 64-bit little-endian one");
 }

@@ -9,20 +9,20 @@
 #include <stdint.h>
 
 /* Tells what the file is from its first bytes, and adds what it holds to the survey. */
-void check_file(struct survey *survey, const struct input *input);
+void check_file(struct results *results, const struct input *input);
 
 /* Source code, text and the like, which is most of an environment and is never opened. */
 bool name_is_plain_data(const char *path);
 
 /* A wheel, a conda package, a tarball and so on. */
-bool name_is_packed_archive(const char *path);
+bool name_is_archive(const char *path);
 
 /* What such a file must be, as in "a wheel"; NULL if its name promises nothing. */
-const char *name_promises(const char *path);
+const char *expected_format_of(const char *path);
 
 /* Whether a folder with an entry of this name is a Python or conda environment. */
 bool name_marks_environment(const char *name);
-bool folder_is_environment(const char *folder);
+bool directory_is_environment(const char *directory);
 
 /* Whether the path leads through a folder of installed Python packages. */
 bool path_is_in_packages(const char *path);

@@ -5,12 +5,12 @@
 #include "kimgshim/check/results.h"
 
 /* Checks every path of the request, each file once however many names it has. */
-void walk_paths(struct survey *survey);
+void walk_paths(struct results *results);
 
 /* Checks every member. False, with nothing done, if the file is no archive. */
-bool bundle_check(struct survey *survey, const struct input *input);
+bool check_archive(struct results *results, const struct input *input);
 
-/* `source` is a stream. Gives what inventory_read would, and in `outside` the fatbins in other sections. Small modules
+/* `source` is a stream. Gives what inventory_read would, and in `embedded` the fatbins in other sections. Small modules
  * come opened, and with `names_wanted` all of them. Returns whether the file names one of PyTorch's libraries. */
-bool one_pass_read(struct arena *arena, const struct source *source, bool names_wanted, struct inventory *standard,
-                   struct inventory *outside);
+bool elf_stream_read(struct arena *arena, const struct source *source, bool names_wanted, struct inventory *standard,
+                     struct inventory *embedded);

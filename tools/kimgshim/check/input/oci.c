@@ -39,18 +39,18 @@ static void add_link(struct arena *arena, struct layer *layer, const struct memb
 bool layer_note(struct arena *arena, struct layer *layer, const struct member *member)
 {
     const char *path = member->input.member, *name = file_name_of(path);
-    int folder_length = (int)(name - path);
+    int directory_length = (int)(name - path);
     if (strcmp(name, OPAQUE_WHITEOUT) == 0) {
-        add_change(arena, layer, HIDES_CONTENTS, path, folder_length ? (size_t)folder_length - 1 : 0);
+        add_change(arena, layer, HIDES_CONTENTS, path, directory_length ? (size_t)directory_length - 1 : 0);
         return false;
     }
     if (starts_with(name, WHITEOUT)) {
-        const char *deleted = arena_printf(arena, "%.*s%s", folder_length, path, name + strlen(WHITEOUT));
+        const char *deleted = arena_printf(arena, "%.*s%s", directory_length, path, name + strlen(WHITEOUT));
         if (deleted)
             add_change(arena, layer, HIDES_ALL, deleted, strlen(deleted));
         return false;
     }
-    add_change(arena, layer, member->type == MEMBER_FOLDER ? HIDES_FILE : HIDES_ALL, path, strlen(path));
+    add_change(arena, layer, member->type == MEMBER_DIRECTORY ? HIDES_FILE : HIDES_ALL, path, strlen(path));
     if (member->type == MEMBER_HARD_LINK && !name_is_plain_data(path))
         add_link(arena, layer, member);
     return true;
@@ -99,7 +99,7 @@ struct blob {
 /* Applying the manifests. */
 struct assembly {
     struct container *container;
-    struct survey *survey;
+    struct results *results;
     const struct input *input;
     size_t images;
 };
@@ -205,12 +205,12 @@ static const char *surviving_name(const struct layer *const *stack, size_t count
 }
 
 /* Brings back the records of stack[0] that the layers after it leave alone, under their paths in the image. */
-static void reveal(struct assembly *assembly, const struct layer *const *stack, size_t count)
+static void restore_records(struct assembly *assembly, const struct layer *const *stack, size_t count)
 {
     for (size_t i = stack[0]->first_record; i < stack[0]->end_record; i++) {
-        struct record *record = &assembly->survey->records[i];
+        struct record *record = &assembly->results->records[i];
         const char *name = record->superseded ? surviving_name(stack, count, record->member) : NULL;
-        const char *path = name ? arena_printf(assembly->survey->arena, "%s!/%s", assembly->input->path, name) : NULL;
+        const char *path = name ? arena_printf(assembly->results->arena, "%s!/%s", assembly->input->path, name) : NULL;
         if (path) {
             record->superseded = false;
             record->path = path;
@@ -223,7 +223,7 @@ static void hide_all(struct assembly *assembly)
 {
     for (const struct blob *blob = assembly->container->blobs; blob; blob = blob->hh.next) {
         for (size_t i = blob->layer ? blob->layer->first_record : 0; blob->layer && i < blob->layer->end_record; i++) {
-            struct record *record = &assembly->survey->records[i];
+            struct record *record = &assembly->results->records[i];
             record->superseded = strcmp(record->member, blob->name) != 0; /* trouble with the layer itself stays */
         }
     }
@@ -236,10 +236,10 @@ static const struct layer *find_layer(struct assembly *assembly, const char *nam
     if (blob && blob->target)
         blob = find_blob(assembly->container, blob->target);
     if (!blob)
-        survey_trouble(assembly->survey, assembly->input, "its manifest names the layer %s, which it does not hold",
-                       name ? name : "(no name)");
+        results_add_error(assembly->results, assembly->input, "its manifest names the layer %s, which it does not hold",
+                          name ? name : "(no name)");
     else if (blob->layer && !blob->layer->readable)
-        survey_trouble(assembly->survey, assembly->input, "its layer %s is not a tar archive", name);
+        results_add_error(assembly->results, assembly->input, "its layer %s is not a tar archive", name);
     return blob ? blob->layer : NULL; /* an attestation's "layers" are JSON */
 }
 
@@ -251,7 +251,7 @@ static void apply_image(struct assembly *assembly, const json_t *layers)
     if (assembly->images++ == 0)
         hide_all(assembly);
     if (json_array_size(layers) > STACK_LIMIT) {
-        survey_trouble(assembly->survey, assembly->input, "it has more layers than the limit of %d", STACK_LIMIT);
+        results_add_error(assembly->results, assembly->input, "it has more layers than the limit of %d", STACK_LIMIT);
         return;
     }
     const struct layer *stack[STACK_LIMIT];
@@ -264,7 +264,7 @@ static void apply_image(struct assembly *assembly, const json_t *layers)
         count += stack[count] != NULL;
     }
     for (size_t i = 0; i < count; i++)
-        reveal(assembly, stack + i, count - i);
+        restore_records(assembly, stack + i, count - i);
     assembly->container->arena.exhausted |= scratch.exhausted;
     arena_free(&scratch);
 }
@@ -304,17 +304,17 @@ static bool has_layers(const struct container *container)
     return false;
 }
 
-void container_finish(struct container *container, struct survey *survey, const struct input *input)
+void container_finish(struct container *container, struct results *results, const struct input *input)
 {
-    struct assembly assembly = {.container = container, .survey = survey, .input = input};
+    struct assembly assembly = {.container = container, .results = results, .input = input};
     if (container->blobs)
         apply_docker_manifest(&assembly);
     if (container->blobs && !assembly.images)
         apply_oci_index(&assembly);
     bool has_manifest = find_blob(container, "manifest.json") || find_blob(container, "index.json");
     if (!assembly.images && has_manifest && has_layers(container))
-        survey_trouble(survey, input, "its manifest cannot be read, so the order of its layers is not known");
-    survey->arena->exhausted |= container->arena.exhausted;
+        results_add_error(results, input, "its manifest cannot be read, so the order of its layers is not known");
+    results->arena->exhausted |= container->arena.exhausted;
     HASH_CLEAR(hh, container->blobs);
     arena_free(&container->arena);
 }

@@ -42,4 +42,4 @@ bool container_note(struct container *container, const struct member *member);
 struct layer *container_add_layer(struct container *container, const char *name, size_t first_record);
 
 /* If the archive was an image, applies its layers to the survey's records. Frees the container. */
-void container_finish(struct container *container, struct survey *survey, const struct input *input);
+void container_finish(struct container *container, struct results *results, const struct input *input);

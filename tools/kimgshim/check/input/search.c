@@ -62,13 +62,13 @@ static size_t find(const struct search *search, const struct pattern *pattern, s
 /* After a jump the next fatbin is usually right there, so chunks start small and grow while nothing is found. */
 static void load(struct search *search, uint64_t offset, bool jumped)
 {
-    search->appetite = jumped ? SMALLEST_CHUNK : search->appetite * 4;
-    if (search->appetite > SEARCH_CHUNK_LIMIT)
-        search->appetite = SEARCH_CHUNK_LIMIT;
+    search->read_size = jumped ? SMALLEST_CHUNK : search->read_size * 4;
+    if (search->read_size > SEARCH_CHUNK_LIMIT)
+        search->read_size = SEARCH_CHUNK_LIMIT;
     uint64_t left = offset < search->end ? search->end - offset : 0;
     search->chunk_offset = offset;
     search->chunk_length =
-        source_read_some(search->source, offset, search->chunk, left < search->appetite ? left : search->appetite);
+        source_read_some(search->source, offset, search->chunk, left < search->read_size ? left : search->read_size);
     for (size_t i = 0; i < search->pattern_count; i++)
         search->hits[i] = find(search, &search->patterns[i], 0);
 }
@@ -85,7 +85,7 @@ const struct pattern *search_next(struct search *search, uint64_t *offset)
             if (search->hits[i] < search->hits[first])
                 first = i;
         }
-        bool last = search->chunk_length < search->appetite;
+        bool last = search->chunk_length < search->read_size;
         size_t settled = last ? search->chunk_length : search->chunk_length - OVERLAP;
         if (search->hits[first] < settled) {
             *offset = search->chunk_offset + search->hits[first];

@@ -20,7 +20,7 @@ struct search {
     uint64_t end;
 
     uint64_t chunk_offset;
-    size_t chunk_length, appetite;
+    size_t chunk_length, read_size;
     size_t hits[SEARCH_PATTERN_LIMIT]; /* for each pattern, its next place in the chunk, as far as is known */
     unsigned char chunk[SEARCH_CHUNK_LIMIT];
 };

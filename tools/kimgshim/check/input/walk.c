@@ -16,50 +16,51 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-struct place {
+struct walk_entry {
     const char *path;
     bool installed;
 };
 
 struct queue {
-    struct place *places;
+    struct walk_entry *places;
     size_t next, count;
 };
 
 struct walk {
-    struct survey *survey;
+    struct results *results;
     struct arena arena;
     struct inode_set visited;
     /* Links wait until nothing else is left, so that a file is known by its own name. */
-    struct queue folders, links;
+    struct queue directories, links;
 };
 
-static void enqueue(struct walk *walk, struct queue *queue, struct place place)
+static void enqueue(struct walk *walk, struct queue *queue, struct walk_entry place)
 {
     place.path = arena_strdup(&walk->arena, place.path);
-    struct place *places = place.path ? arena_grow(&walk->arena, queue->places, queue->count, sizeof *places) : NULL;
+    struct walk_entry *places =
+        place.path ? arena_grow(&walk->arena, queue->places, queue->count, sizeof *places) : NULL;
     if (!places)
         return;
     places[queue->count++] = place;
     queue->places = places;
 }
 
-static void cannot(struct walk *walk, const char *what, const char *path)
+static void add_system_error(struct walk *walk, const char *what, const char *path)
 {
-    survey_trouble(walk->survey, &(struct input){.path = path}, "cannot %s: %s", what, strerror(errno));
+    results_add_error(walk->results, &(struct input){.path = path}, "cannot %s: %s", what, strerror(errno));
 }
 
-/* `name` is the file's name within `folder`. */
-static void visit_file(struct walk *walk, int folder, const char *name, struct input input)
+/* `name` is the file's name within `directory`. */
+static void visit_file(struct walk *walk, int directory, const char *name, struct input input)
 {
-    int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int fd = openat(directory, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0) {
-        cannot(walk, "open it", input.path);
+        add_system_error(walk, "open it", input.path);
     } else if (S_ISREG(status.st_mode) && inode_set_add(&walk->arena, &walk->visited, &status)) {
         input.source = source_of_file(fd, (uint64_t)status.st_size);
         input.seekable = true;
-        check_file(walk->survey, &input);
+        check_file(walk->results, &input);
     }
     if (fd >= 0)
         close(fd);
@@ -82,58 +83,58 @@ static void visit_pipe(struct walk *walk, int fd, const char *path)
         return;
     struct input input = {.path = path, .named = true};
     input.source = stream_start(stream, read_pipe, &fd, SOURCE_SIZE_UNKNOWN);
-    check_file(walk->survey, &input);
+    check_file(walk->results, &input);
     stream_size(&input.source); /* spares the writer a broken pipe */
     if (stream_failed(stream))
-        cannot(walk, "read it", path);
+        add_system_error(walk, "read it", path);
     free(stream);
 }
 
-static bool holds(int folder, const char *name)
+static bool holds(int directory, const char *name)
 {
-    return faccessat(folder, name, F_OK, 0) == 0;
+    return faccessat(directory, name, F_OK, 0) == 0;
 }
 
 /* Files there are made up by the kernel, and reading some of them has effects. */
-static bool is_kernels_own(int folder)
+static bool is_virtual_file_system(int directory)
 {
     struct statfs system;
-    if (fstatfs(folder, &system) != 0)
+    if (fstatfs(directory, &system) != 0)
         return false;
     return system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC || system.f_type == DEVPTS_SUPER_MAGIC;
 }
 
 /* conda's base environment also holds its cache of downloads, and the other environments. */
-static bool is_beside_environment(const struct walk *walk, int folder, const char *name)
+static bool is_beside_environment(const struct walk *walk, int directory, const char *name)
 {
-    bool apart = strcmp(name, "pkgs") == 0 || (walk->survey->request->active_environment && strcmp(name, "envs") == 0);
-    return apart && holds(folder, "conda-meta");
+    bool apart = strcmp(name, "pkgs") == 0 || (walk->results->options->active_environment && strcmp(name, "envs") == 0);
+    return apart && holds(directory, "conda-meta");
 }
 
-static unsigned char type_of(int folder, const struct dirent *entry)
+static unsigned char type_of(int directory, const struct dirent *entry)
 {
     struct stat status;
     if (entry->d_type != DT_UNKNOWN)
         return entry->d_type;
-    return fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? IFTODT(status.st_mode) : DT_REG;
+    return fstatat(directory, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? IFTODT(status.st_mode) : DT_REG;
 }
 
-static void visit_entry(struct walk *walk, int folder, const struct dirent *entry, struct place place)
+static void visit_entry(struct walk *walk, int directory, const struct dirent *entry, struct walk_entry place)
 {
     const char *name = entry->d_name;
-    unsigned char type = type_of(folder, entry);
+    unsigned char type = type_of(directory, entry);
     if (type == DT_REG && owners_listed_in(place.path))
-        strings_add(walk->survey->arena, &walk->survey->listings, place.path);
+        strings_add(walk->results->arena, &walk->results->listings, place.path);
     if (type != DT_DIR && name_is_plain_data(name)) {
-        walk->survey->files_seen += type == DT_REG;
+        walk->results->files_seen += type == DT_REG;
         return;
     }
-    if (survey_ignores(walk->survey, place.path))
+    if (results_ignore_path(walk->results, place.path))
         return;
     if (type == DT_REG)
-        visit_file(walk, folder, name, (struct input){.path = place.path, .installed = place.installed});
-    else if (type == DT_DIR && !is_beside_environment(walk, folder, name))
-        enqueue(walk, &walk->folders, place);
+        visit_file(walk, directory, name, (struct input){.path = place.path, .installed = place.installed});
+    else if (type == DT_DIR && !is_beside_environment(walk, directory, name))
+        enqueue(walk, &walk->directories, place);
     else if (type == DT_LNK)
         enqueue(walk, &walk->links, place);
 }
@@ -148,12 +149,12 @@ static int compare_names(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static void list_folder(struct walk *walk, int folder, struct place place)
+static void list_directory(struct walk *walk, int directory, struct walk_entry place)
 {
     struct dirent **entries;
-    int count = scandirat(folder, ".", &entries, is_not_dots, compare_names);
+    int count = scandirat(directory, ".", &entries, is_not_dots, compare_names);
     if (count < 0) {
-        cannot(walk, "list it", place.path);
+        add_system_error(walk, "list it", place.path);
         return;
     }
     for (int i = 0; i < count; i++)
@@ -165,7 +166,7 @@ static void list_folder(struct walk *walk, int folder, struct place place)
     for (int i = 0; i < count; i++) {
         text_add(&path, entries[i]->d_name);
         if (!path.failed) {
-            visit_entry(walk, folder, entries[i], (struct place){path.data, place.installed});
+            visit_entry(walk, directory, entries[i], (struct walk_entry){path.data, place.installed});
             path.length = length;
         }
         free(entries[i]);
@@ -175,27 +176,27 @@ static void list_folder(struct walk *walk, int folder, struct place place)
     free(entries);
 }
 
-static void visit_folder(struct walk *walk, struct place place)
+static void visit_directory(struct walk *walk, struct walk_entry place)
 {
-    int folder = open(place.path, O_RDONLY | O_CLOEXEC | O_DIRECTORY);
+    int directory = open(place.path, O_RDONLY | O_CLOEXEC | O_DIRECTORY);
     struct stat status;
-    if (folder < 0 || fstat(folder, &status) != 0)
-        cannot(walk, "open it", place.path);
-    else if (inode_set_add(&walk->arena, &walk->visited, &status) && !is_kernels_own(folder))
-        list_folder(walk, folder, place);
-    if (folder >= 0)
-        close(folder);
+    if (directory < 0 || fstat(directory, &status) != 0)
+        add_system_error(walk, "open it", place.path);
+    else if (inode_set_add(&walk->arena, &walk->visited, &status) && !is_virtual_file_system(directory))
+        list_directory(walk, directory, place);
+    if (directory >= 0)
+        close(directory);
 }
 
 /* A link that leads nowhere is no file of the environment's. */
-static void visit_link(struct walk *walk, struct place place)
+static void visit_link(struct walk *walk, struct walk_entry place)
 {
     struct stat status;
     if (stat(place.path, &status) != 0) {
         if (errno != ENOENT && errno != ELOOP && errno != ENOTDIR)
-            cannot(walk, "follow it", place.path);
+            add_system_error(walk, "follow it", place.path);
     } else if (S_ISDIR(status.st_mode)) {
-        visit_folder(walk, place);
+        visit_directory(walk, place);
     } else if (S_ISREG(status.st_mode) && status.st_size > 0) {
         visit_file(walk, AT_FDCWD, place.path, (struct input){.path = place.path, .installed = place.installed});
     }
@@ -203,11 +204,11 @@ static void visit_link(struct walk *walk, struct place place)
 
 static void visit_tree(struct walk *walk, const char *path)
 {
-    visit_folder(walk, (struct place){.path = path});
-    struct queue *folders = &walk->folders, *links = &walk->links;
-    while (folders->next < folders->count || links->next < links->count) {
-        if (folders->next < folders->count)
-            visit_folder(walk, folders->places[folders->next++]);
+    visit_directory(walk, (struct walk_entry){.path = path});
+    struct queue *directories = &walk->directories, *links = &walk->links;
+    while (directories->next < directories->count || links->next < links->count) {
+        if (directories->next < directories->count)
+            visit_directory(walk, directories->places[directories->next++]);
         else
             visit_link(walk, links->places[links->next++]);
     }
@@ -226,31 +227,31 @@ static void visit_argument(struct walk *walk, const char *path)
     if (strcmp(path, "-") == 0) {
         visit_pipe(walk, STDIN_FILENO, path);
     } else if (stat(path, &status) != 0) {
-        cannot(walk, "open it", path);
+        add_system_error(walk, "open it", path);
     } else if (S_ISDIR(status.st_mode) && is_image_layout(walk, path)) {
-        survey_trouble(walk->survey, &(struct input){.path = path},
-                       "an OCI image layout is read only as an archive; run 'tar -c . | kimgshim check -' in it");
+        results_add_error(walk->results, &(struct input){.path = path},
+                          "an OCI image layout is read only as an archive; run 'tar -c . | kimgshim check -' in it");
     } else if (S_ISDIR(status.st_mode)) {
         visit_tree(walk, path);
     } else if (S_ISREG(status.st_mode)) {
         visit_file(walk, AT_FDCWD, path, (struct input){.path = path, .named = true});
     } else {
-        survey_trouble(walk->survey, &(struct input){.path = path},
-                       "neither a file nor a folder; give - to read standard input");
+        results_add_error(walk->results, &(struct input){.path = path},
+                          "neither a file nor a folder; give - to read standard input");
     }
 }
 
-void walk_paths(struct survey *survey)
+void walk_paths(struct results *results)
 {
-    struct walk walk = {.survey = survey};
-    for (size_t i = 0; i < survey->request->paths.count; i++) {
-        const char *path = survey->request->paths.items[i];
-        survey->root_length = strlen(path);
-        survey->ignore_from = (size_t)(file_name_of(path) - path);
-        if (!survey_ignores(survey, path))
+    struct walk walk = {.results = results};
+    for (size_t i = 0; i < results->options->paths.count; i++) {
+        const char *path = results->options->paths.items[i];
+        results->root_length = strlen(path);
+        results->ignore_from = (size_t)(file_name_of(path) - path);
+        if (!results_ignore_path(results, path))
             visit_argument(&walk, path);
     }
-    survey->arena->exhausted |= walk.arena.exhausted;
+    results->arena->exhausted |= walk.arena.exhausted;
     inode_set_clear(&walk.visited);
     arena_free(&walk.arena);
 }
