@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "kimgshim/simulate/plan.h"
+#include "kimgshim/simulate/sim_config.h"
 
 /* Completes a plan that has its GPUs. `wanted` is the value of --driver; it and `like` may be NULL. */
 bool choose_driver(struct arena *arena, struct sim_config *config, const char *wanted, const struct report *like);

@@ -1,7 +1,7 @@
 /* What a saved report asks of a simulated run. A function that returns false has complained. */
 #pragma once
 
-#include "kimgshim/simulate/plan.h"
+#include "kimgshim/simulate/sim_config.h"
 
 /* Plans the report's GPUs, or the nearest that the simulator has. `path` is for complaints. */
 bool sim_config_add_reported_gpus(struct arena *arena, struct sim_config *config, const struct report *report,

@@ -1,4 +1,4 @@
-#include "kimgshim/simulate/plan.h"
+#include "kimgshim/simulate/sim_config.h"
 
 #include "base/util.h"
 #include "base/version.h"
