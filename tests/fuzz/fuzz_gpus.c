@@ -1,7 +1,6 @@
 /* One string, as a list of GPUs, as a driver, and as a version of CUDA or PyTorch. */
 #include "base/util.h"
 #include "base/version.h"
-#include "catalog/architectures.h"
 #include "catalog/drivers.h"
 #include "kimgshim/common/gpu_option.h"
 #include "support/fuzz.h"

@@ -1,9 +1,9 @@
 #include "support/unit.h"
 
 #include "base/demangle.h"
-#include "base/util.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
 static void assert_shortens(const char *name, size_t limit, const char *expected)
 {

@@ -1,14 +1,13 @@
 #include "support/unit.h"
 
-#include "advice/advice.h"
 #include "base/files.h"
-#include "base/util.h"
 #include "package/identify.h"
 #include "package/metadata.h"
 
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -1,7 +1,6 @@
 #include "support/unit.h"
 
 #include "base/util.h"
-#include "catalog/architectures.h"
 #include "catalog/drivers.h"
 #include "kimgshim/common/gpu_option.h"
 #include "support/images.h"

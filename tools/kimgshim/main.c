@@ -1,7 +1,6 @@
 /* The kimgshim command: picks a subcommand. */
-#include "kimgshim/common/cli.h"
-
 #include "base/util.h"
+#include "kimgshim/common/cli.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -7,7 +7,6 @@
 #include "catalog/variables.h"
 #include "host/components.h"
 #include "host/process.h"
-#include "output/phrases.h"
 
 static void advise_unsetting(struct fix_list *fixes, const struct advice_context *context)
 {

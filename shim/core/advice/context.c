@@ -7,7 +7,6 @@
 #include "catalog/variables.h"
 #include "host/components.h"
 #include "host/process.h"
-#include "output/phrases.h"
 
 bool toolkit_cannot_target(unsigned toolkit, unsigned sm)
 {

@@ -1,9 +1,7 @@
 #include "advice/advice.h"
 #include "base/demangle.h"
-#include "base/util.h"
 #include "base/version.h"
 #include "catalog/drivers.h"
-#include "output/phrases.h"
 
 /* The image that the verdict is about, by name. */
 struct named {

@@ -6,7 +6,6 @@
 #include "catalog/jetpack.h"
 #include "catalog/torch_wheels.h"
 #include "host/components.h"
-#include "output/phrases.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,6 @@
 #include "base/version.h"
 #include "catalog/architectures.h"
 #include "catalog/torch_wheels.h"
-#include "output/phrases.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,6 @@
 /* Advice to compile the code again, as a command wherever the way it was built is known. */
 #include "advice/advice.h"
-#include "base/util.h"
 #include "base/version.h"
-#include "output/phrases.h"
 
 static void add_targets(struct text *out, const struct advice_context *context)
 {

@@ -3,8 +3,6 @@
 #include "base/util.h"
 #include "base/version.h"
 
-#include <stdlib.h>
-
 /* From NVIDIA's release notes for the toolkit and for the PTX ISA. Oldest first. */
 static const struct driver_release releases[] = {
     {384, 90, 600},  {387, 91, 601},  {396, 92, 602},  {410, 100, 603}, {418, 101, 604}, {440, 102, 605},

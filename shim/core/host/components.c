@@ -8,10 +8,8 @@
 #include "catalog/libraries.h"
 #include "package/metadata.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 /* The .dist-info folders of NVIDIA's wheels in the folder listed last, which nearly always serves every component. */
 struct wheels {

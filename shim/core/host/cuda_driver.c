@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/util.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 bool object_is_driver(const struct object *object)

@@ -3,7 +3,6 @@
 #include "base/util.h"
 #include "output/schema.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define MARK "\xef\xbf\xbd" /* U+FFFD */

@@ -2,11 +2,8 @@
 #include "base/files.h"
 #include "base/util.h"
 #include "base/version.h"
-#include "host/components.h"
 #include "package/identify.h"
 #include "package/metadata.h"
-
-#include <unistd.h>
 
 /* Whether a word of the package's name, such as the "cudnn" of nvidia_cudnn_cu12, is in the file's path. */
 static bool resembles(const char *record, const char *file)

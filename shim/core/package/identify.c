@@ -4,10 +4,6 @@
 #include "base/util.h"
 #include "image/elf.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 static bool read_elf(struct arena *arena, struct library *library)
 {
     struct source source;

@@ -1,16 +1,13 @@
 /* Files that pip or uv installed, and what else is in their environment. */
 #include "base/files.h"
-#include "base/objects.h"
 #include "base/util.h"
 #include "base/version.h"
-#include "host/components.h"
 #include "package/identify.h"
 #include "package/metadata.h"
 
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 static const char dist_info[] = ".dist-info";
 

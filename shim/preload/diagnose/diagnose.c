@@ -1,7 +1,6 @@
 #include "diagnose/diagnose.h"
 
 #include "base/files.h"
-#include "base/util.h"
 #include "catalog/libraries.h"
 #include "diagnose/affected.h"
 #include "diagnose/kernel_name.h"

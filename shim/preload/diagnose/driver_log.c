@@ -1,6 +1,5 @@
 #include "diagnose/driver_log.h"
 
-#include "base/util.h"
 #include "catalog/libraries.h"
 #include "diagnose/affected.h"
 #include "diagnose/emit.h"

@@ -10,7 +10,6 @@
 #include "runtime/lock.h"
 #include "runtime/settings.h"
 #include "track/devices.h"
-#include "track/events.h"
 
 static THREAD_LOCAL struct {
     struct stored_finding *stored;

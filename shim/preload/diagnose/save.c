@@ -2,7 +2,7 @@
 #include "diagnose/save.h"
 
 #include "base/files.h"
-#include "output/schema.h"
+#include "output/json.h"
 
 #include <errno.h>
 #include <fcntl.h>

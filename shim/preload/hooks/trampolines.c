@@ -1,8 +1,9 @@
 #include "hooks/trampolines.h"
 
-#include "base/util.h"
 #include "runtime/lock.h"
 #include "runtime/resolve.h"
+
+#include <string.h>
 
 bool hook_find(const char *name, enum hook *hook)
 {

@@ -4,10 +4,8 @@
 #include "host/cuda_api.h"
 #include "runtime/peek.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     MAX_PARTS = 4096,

@@ -10,7 +10,6 @@
 #include "kimgshim/common/cli.h"
 
 #include <locale.h>
-#include <stdio.h>
 #include <sys/resource.h>
 
 #ifdef __has_feature

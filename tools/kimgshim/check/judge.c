@@ -1,5 +1,4 @@
 #include "catalog/architectures.h"
-#include "catalog/drivers.h"
 #include "catalog/libraries.h"
 #include "kimgshim/check/check.h"
 

@@ -8,7 +8,6 @@
 
 #include <jansson.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     METADATA_LIMIT = 16 << 20, /* PyTorch's conda record, with a hash for each of its files, has 5 MiB */

@@ -4,7 +4,6 @@
 #include "catalog/drivers.h"
 #include "kimgshim/check/check.h"
 #include "output/json.h"
-#include "output/phrases.h"
 
 #include <stdio.h>
 #include <string.h>

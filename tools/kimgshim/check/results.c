@@ -1,7 +1,5 @@
 #include "kimgshim/check/results.h"
 
-#include "base/text.h"
-
 #include <string.h>
 
 struct record *results_add(struct results *results, const struct input *input)

@@ -1,7 +1,6 @@
 #include "kimgshim/check/scan.h"
 
 #include "base/files.h"
-#include "base/util.h"
 #include "catalog/libraries.h"
 #include "image/elf.h"
 #include "image/fatbin.h"

@@ -4,7 +4,6 @@
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/common/install.h"
 
 #include <elf.h>
 #include <errno.h>

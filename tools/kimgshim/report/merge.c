@@ -2,7 +2,6 @@
 
 #include "advice/advice.h"
 #include "base/util.h"
-#include "output/schema.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,6 @@
 
 #include "base/util.h"
 #include "base/version.h"
-#include "catalog/architectures.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/gpu_option.h"
