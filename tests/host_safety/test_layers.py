@@ -1,6 +1,7 @@
 """Each source directory includes only the directories before it, and no subcommand includes another."""
 
 import re
+from collections import Counter
 
 from support.paths import ROOT
 
@@ -45,3 +46,9 @@ def test_no_file_includes_a_higher_layer():
     includes = [(path, header) for path in SOURCES for header in included_by(path)]
     assert len(includes) > 100
     assert [(path, header) for path, header in includes if not any(map(header.is_relative_to, may_include(path)))] == []
+
+
+def test_each_struct_or_enum_tag_means_one_thing():
+    tags = Counter(tag for path in SOURCES for tag in re.findall(r"\b(?:struct|enum) (\w+) {", path.read_text()))
+    assert len(tags) > 100
+    assert [tag for tag, count in tags.items() if count > 1] == []

@@ -1,5 +1,6 @@
 """Speaking must not hurt the host, wherever its stderr leads and whatever it has run out of."""
 
+import json
 import os
 import re
 import subprocess
@@ -11,29 +12,37 @@ from support.runtimes import SHARED_12, STATIC_11, STATIC_12
 from support.stress import scene
 
 
-def survives(**options):
-    environment = clean_environment() | gpu_environment("8.6")
-    done = subprocess.run(scene("launches", 2), env=environment, stdout=subprocess.PIPE, timeout=120, **options)
-    return done.returncode == 0 and done.stdout.startswith(b"2 returned 209\n")
+@pytest.fixture
+def survives(tmp_path):
+    """Runs a failing program with the given streams. The saved report proves that the shim had a message to write."""
+
+    def run(**options):
+        environment = clean_environment() | gpu_environment("8.6") | {"KIMGSHIM_REPORT": str(tmp_path)}
+        done = subprocess.run(scene("launches", 2), env=environment, stdout=subprocess.PIPE, timeout=120, **options)
+        findings = [finding for path in tmp_path.iterdir() for finding in json.loads(path.read_text())["findings"]]
+        assert {(finding["severity"], finding["error"]) for finding in findings} == {("error", 209)}
+        return done.returncode == 0 and done.stdout.startswith(b"2 returned 209\n")
+
+    return run
 
 
-def test_stderr_is_closed():
+def test_stderr_is_closed(survives):
     assert survives(preexec_fn=lambda: os.close(2))
 
 
-def test_stderr_is_a_full_disk():
+def test_stderr_is_a_full_disk(survives):
     with open("/dev/full", "w") as full:
         assert survives(stderr=full)
 
 
-def test_stderr_is_a_broken_pipe():
+def test_stderr_is_a_broken_pipe(survives):
     reading, writing = os.pipe()
     os.close(reading)
     assert survives(stderr=writing)
     os.close(writing)
 
 
-def test_stderr_is_a_full_pipe_that_nobody_reads():
+def test_stderr_is_a_full_pipe_that_nobody_reads(survives):
     reading, writing = os.pipe2(os.O_NONBLOCK)
     os.write(writing, bytes(1 << 20))
     os.set_blocking(writing, True)

@@ -76,16 +76,6 @@ def test_every_fact_of_version_1_is_still_read():
     assert saved.items() <= dict(facts_of(json.loads(merge("--json", "--show-names", VERSION_1)))).items()
 
 
-def test_every_member_of_a_finding_is_saved():
-    # A fact that is left out would make `kimgshim report` give other advice than the shim did.
-    headers = "".join((ROOT / "shim/core/model" / name).read_text() for name in ("finding.h", "report.h"))
-    tables = (ROOT / "shim/core/output/schema.c").read_text()
-    for record in ("finding", "library", "device", "affected", "driver", "component"):
-        body = re.sub(r"(?s)/\*.*?\*/", "", re.search(rf"(?s)struct {record} {{(.*?)\n}};", headers)[1])
-        rows = re.search(rf"(?s)#define RECORD struct {record}\n(.*?)#undef", tables)[1]
-        assert set(re.findall(r"(\w+)[,;]", body)) <= set(re.findall(r"(?:\(|, )(\w+)(?=[,)])", rows)), record
-
-
 def test_every_key_is_documented():
     documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/reports.md").read_text()))
     keys = set(re.findall(r'"([a-z0-9_]+)":', merge("--json", VERSION_1)))

@@ -4,7 +4,8 @@
 #include "diagnose/save.h"
 #include "host/process.h"
 #include "kimgshim/common/read_report.h"
-#include "output/schema.h"
+#include "output/json.h"
+#include "runtime/peek.h"
 #include "support/images.h"
 #include "support/scratch.h"
 
@@ -65,6 +66,73 @@ static void what_is_saved_is_read_back(void **state)
     assert_true(module->images[0].has_kernel == PRESENCE_NO && module->images[1].suffix == 'a');
     assert_int_equal(module->parts[0].images[0].version, 808);
     json_t *before = json_of_report(&saved), *after = json_of_report(&read);
+    assert_true(json_equal(before, after));
+    json_decref(before);
+    json_decref(after);
+}
+
+/* Every member of these records is set, and none is zero. They are listed by position, so that a new member of any of
+ * the structs stops this file from compiling until it has a value here. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wmissing-field-initializers"
+/* clang-format off */
+static const char *one_string[] = {"A=1"};
+static struct image images[] = {{.kind = IMAGE_PTX, .sm = 80}};
+static struct module parts[] = {{MODULE_PTX, images, 1, NULL, 0, "cut short"}};
+static struct stack_frame native_stack[] = {{"/lib.so", "launch", 16}};
+static struct python_frame python_stack[] = {{"train.py", "step", 7}};
+static struct device devices[] = {{1, 86, "RTX 3090"}};
+static struct affected affected[] = {{"/lib.so", 86, 3, true, {one_string, 1}}};
+static struct component components[] = {{"cudart", "/libcudart.so.12", "12.9"}};
+static struct finding full_finding = {
+    SEVERITY_WARNING, 209, "cudaErrorNoKernelImageForDevice", "cudaLaunchKernel", true, ORIGIN_FILE,
+    {"/lib.so", "0a1b", "ops", "1.0", INSTALLER_UV, true, LIBRARY_PARTIAL, "/env", "/env/bin/python", "/target",
+     "/source", "/source/build", "/cmake", "/source/setup.py", "/other", "2.5.1", 118, true, true, true, true, true, true},
+    "/loader.so", "_Z3addPf", "table", {one_string, 1}, {MODULE_PTX, images, 1, parts, 1, "cut short"}, true,
+    {1, 86, "RTX 3090"}, {86, 129, true, true, true}, native_stack, 1, "train.py", "step", 7, python_stack, 1,
+    "add(float*)", CAUSE_NOT_BUILT, "a reason", {one_string, 1}};
+static const struct report full_report = {
+    {"575.57.08", "/libcuda.so.1", 129}, devices, 1, &full_finding, 1, affected, 1, "0.1.0", 1,
+    {"aarch64", "Orin", "36.4.3", "/env/bin/python", "Ubuntu", "6.1", "docker", true},
+    {"node", 1, {true, 3}, "slurm", "/home/me", {one_string, 1}}, {one_string, 1}, components, 1};
+/* clang-format on */
+#pragma GCC diagnostic pop
+
+static bool is_address(const void *word)
+{
+    char byte;
+    return peek(word, &byte, 1) == 1;
+}
+
+/* Compares two structs word by word, so that no member can be forgotten. Pointers need only both be set. */
+static void assert_same_words(const char *name, const void *saved, const void *read, size_t size)
+{
+    for (size_t offset = 0; offset < size; offset += sizeof(void *)) {
+        const void *before, *after;
+        memcpy(&before, (const char *)saved + offset, sizeof before);
+        memcpy(&after, (const char *)read + offset, sizeof after);
+        if (before != after && !(is_address(before) && is_address(after)))
+            fail_msg("saving loses the member at offset %zu of struct %s", offset, name);
+    }
+}
+
+#define assert_same_members(tag, saved, read) assert_same_words(#tag, saved, read, sizeof(struct tag))
+
+/* If a member were not saved, `kimgshim report` would give other advice than the shim did. */
+static void every_member_of_a_finding_is_saved(void **state)
+{
+    struct scratch *scratch = *state;
+    assert_int_equal(report_save(&full_report, scratch->directory, &(struct report_file){0}), 0);
+    struct report read = read_saved(scratch, "kimgshim-node-1.json");
+    assert_same_members(report, &full_report, &read);
+    assert_same_members(finding, &full_finding, read.findings);
+    assert_same_members(stack_frame, native_stack, read.findings->stack);
+    assert_same_members(python_frame, python_stack, read.findings->python_stack);
+    assert_same_members(device, devices, read.devices);
+    assert_same_members(affected, affected, read.affected);
+    assert_same_members(component, components, read.components);
+
+    json_t *before = json_of_report(&full_report), *after = json_of_report(&read);
     assert_true(json_equal(before, after));
     json_decref(before);
     json_decref(after);
@@ -171,6 +239,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(what_is_saved_is_read_back),
+        scratch_test(every_member_of_a_finding_is_saved),
         scratch_test(any_bytes_in_a_name_survive),
         scratch_test(namesakes_keep_their_own_files),
         scratch_test(directories_are_made_and_a_host_name_cannot_leave_them),
