@@ -1,5 +1,5 @@
 # A shim whose allocations can be counted and refused.
-add_library(shim_rationed SHARED $<TARGET_OBJECTS:kimgshim_preload> ration.c)
+add_library(shim_rationed SHARED $<TARGET_OBJECTS:kimgshim_preload> failing_allocator.c)
 link_as_shim(shim_rationed)
 target_link_options(shim_rationed PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free)
 set_target_properties(shim_rationed PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/rationed)
