@@ -58,7 +58,7 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     int status = dispatch(argc, argv);
-    /* An answer that was cut short must not pass for a whole one. */
+    /* A failed write is an error, so that incomplete output is not taken for complete output. */
     if (fflush(stdout) != 0 || ferror(stdout)) {
         print_error("cannot write to standard output: %s", strerror(errno));
         return EXIT_ERROR;

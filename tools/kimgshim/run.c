@@ -1,4 +1,4 @@
-/* kimgshim run: becomes a command, with the shim loaded. */
+/* kimgshim run: executes a command with the shim loaded. */
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/preload.h"

@@ -78,7 +78,8 @@ static void advise_older_toolkit(struct fix_list *fixes, const struct advice_con
     text_addf(&fixes->step, " CUDA %u.%u or earlier", DOTTED(driver));
 }
 
-/* Machine code spares the driver the PTX, but only within the driver's own major release. */
+/* Machine code avoids the need to compile PTX, but it loads only if its toolkit is of no later major release than the
+ * driver. */
 static void advise_machine_code(struct fix_list *fixes, const struct advice_context *context)
 {
     unsigned toolkit = module_toolkit(context->verdict.module), driver = context->finding->target.cuda;
@@ -107,7 +108,8 @@ static void advise_on_absent_kernel(struct fix_list *fixes, const struct advice_
     }
 }
 
-/* Code that is written for other hardware does not start to work by being compiled for this GPU. */
+/* A kernel that is written for other hardware will not work when it is compiled for this GPU, so no rebuild is
+ * advised. */
 static void advise_other_back_end(struct fix_list *fixes, const struct advice_context *context)
 {
     const struct project *project = context->project;
@@ -161,7 +163,8 @@ static void advise_on_run_time_code(struct fix_list *fixes, const struct advice_
     fixes->complete = true;
 }
 
-/* Frameworks keep what they compile at run time, and a home folder may be shared between unlike GPUs. */
+/* Frameworks cache the code that they compile at run time, and machines with different GPUs may share a home
+ * directory. */
 static void advise_clearing_cache(struct fix_list *fixes, const struct advice_context *context)
 {
 
@@ -171,7 +174,8 @@ static void advise_clearing_cache(struct fix_list *fixes, const struct advice_co
         const char *end = cache ? strchr(cache + strlen(kernel_caches[i]) - 1, '/') : NULL;
         if (!end)
             continue;
-        /* Compiled again by the same toolkit, it would fail in the same way. */
+        /* Deleting the cache does not help if the same toolkit would compile the code again and cannot target the
+         * GPU. */
         if (context->finding->cause != CAUSE_BAD_IMAGE && toolkit_cannot_target(context->toolkit, context->sm))
             return;
         text_add(&fixes->step, "have the code compiled again, by deleting its cache: rm -r");
@@ -219,7 +223,8 @@ static void advise_against_reinstalling_cuda(struct fix_list *fixes, const struc
         return;
     bool torch_is_unaffected = library->links_libtorch && !context->project->is_pytorch && !fixes->replaces_package &&
                                !toolkit_cannot_target(library->cuda, context->sm);
-    /* NVIDIA's libraries come with the system's toolkit, so there a new one does help. */
+    /* A copy of an NVIDIA library that is in no Python or conda package came with the system's toolkit, so a new
+     * toolkit does help. */
     if (context->project->closed_source && !from_python_package(library) && library->installer != INSTALLER_CONDA)
         return;
     if (torch_is_unaffected)
@@ -254,7 +259,7 @@ static void advise_reporting(struct fix_list *fixes, const struct advice_context
         text_add(&fixes->step, "run the program under kimgshim run, to see what the driver makes of it");
 }
 
-/* In the order in which they are likely to help. Each checks its own premise. */
+/* The advice for each set of causes, most likely to help first. Each function checks whether its advice applies. */
 static const struct {
     unsigned causes;
     void (*advise)(struct fix_list *fixes, const struct advice_context *context);

@@ -1,34 +1,36 @@
-/* The fix for a finding. A step is one line; if it ends in a command, that follows its first ": ". */
+/* Works out the reason and the fix for a finding. A fix is a list of steps. Each step is one line, and if it ends in a
+ * command, the command follows its first ": ". */
 #pragma once
 
 #include "advice/context.h"
 
-/* Fills the finding's second half. `report` gives the circumstances: the other GPUs, the machine, what is loaded. */
+/* Fills the finding's kernel_name, cause, why and fix. `report` supplies the other GPUs, the machine and the loaded
+ * components. */
 void finding_explain(struct arena *arena, const struct report *report, struct finding *finding);
 
 enum {
     MOST_STEPS = 3
 };
 
-/* Appends the steps whose premises hold, the likeliest first. */
+/* Appends the steps that apply, most likely to help first. The rest of this header is internal to advice/. */
 void advice_give(struct arena *arena, const struct advice_context *context, struct strings *fix);
 
-/* The steps given so far. A piece of advice writes one into `step` if its premise holds, and else nothing. */
+/* The state of the steps given so far. Each advise_ function writes one step into `step` if its advice applies. */
 struct fix_list {
     struct text step;
     size_t count;
     bool replaces_package; /* an earlier step names a build that is known to cover the GPU */
-    bool offers_build;     /* or one that is likely to */
+    bool offers_build;     /* an earlier step names a build that probably covers the GPU */
     bool none_published;   /* the publisher is known to have dropped the GPU */
     bool prepares;         /* an earlier step must come before a rebuild, and is no fix by itself */
     bool rebuilds;
-    bool complete; /* nothing more should be said */
+    bool complete; /* no further step should be added */
 };
 
-/* advice_torch.c: another build of PyTorch. */
+/* pytorch.c: advice to install another build of PyTorch. */
 void advise_torch_wheel(struct fix_list *fixes, const struct advice_context *context);
 
-/* advice_packages.c: another build of any package. */
+/* install.c: advice to install another build of any package. */
 void advise_other_compiler(struct fix_list *fixes, const struct advice_context *context);
 void advise_conda_builds(struct fix_list *fixes, const struct advice_context *context);
 void advise_jetpack(struct fix_list *fixes, const struct advice_context *context);
@@ -45,12 +47,12 @@ __attribute__((format(printf, 2, 3))) void add_argument(struct text *out, const 
 /* Appends " PACKAGE==VERSION". */
 void add_same_release(struct text *out, const struct library *library);
 
-/* "PYTHON -m pip install" or uv's equal, aimed at the environment that holds the library. */
+/* Appends "PYTHON -m pip install" or uv's equivalent, for the environment that holds the library. */
 void add_install_command(struct text *out, const struct library *library);
 
 /* What to call the library's owner: its project, its package or its file. */
 const char *owner_title(const struct advice_context *context);
 
-/* advice_rebuild.c: compiling it again. */
+/* rebuild.c: advice to compile the code again. */
 void advise_rebuild(struct fix_list *fixes, const struct advice_context *context);
 void advise_on_rebuilding(struct fix_list *fixes, const struct advice_context *context);

@@ -11,8 +11,8 @@ const struct project *project_of(const struct library *library);
 struct arch_list {
     unsigned sms[8]; /* ascending */
     size_t count;
-    unsigned own;    /* the failing GPU's */
-    char own_suffix; /* or 0 */
+    unsigned own;    /* the architecture of the failing GPU */
+    char own_suffix; /* the suffix to put on `own`, or 0 */
 };
 
 /* Appends the setting with these architectures; `for_shell` adds the quotes that a command line needs. */

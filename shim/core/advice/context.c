@@ -81,7 +81,7 @@ void add_toolkits_for(struct text *out, unsigned sm)
     add_toolkits(out, arch ? arch->first_toolkit : 0, arch ? arch->last_toolkit : 0);
 }
 
-/* Adds an architecture in order, unless no one toolkit could build it along with the others. */
+/* Inserts an architecture in ascending order, unless no single toolkit could build it together with the others. */
 static void add_wanted_sm(struct advice_context *context, unsigned sm)
 {
     struct arch_list *wanted = &context->wanted;
@@ -117,7 +117,7 @@ static void choose_architectures(struct advice_context *context)
     for (size_t i = 0; i < context->report->device_count; i++)
         add_wanted_sm(context, context->report->devices[i].sm);
 
-    /* Whoever built for one other GPU probably still uses it. */
+    /* A build for one other GPU is probably still used on that GPU, so the rebuild keeps its architecture. */
     unsigned lone = module_lone_sm(&finding->module);
     bool for_another_gpu =
         cause_is_in(finding->cause, MISSING_CODE_CAUSES | CAUSE_BIT(UNKNOWN)) && image && !image->suffix;
@@ -132,7 +132,8 @@ static bool is_prebuilt(const struct library *library, const struct project *pro
         return false;
     if (!library->package)
         return project->published;
-    /* These have no source archive on an index, though some of their wheels carry a local build's tag. */
+    /* Published projects and PyTorch's wheels have no source archive on an index. They are prebuilt even where a wheel
+     * has the platform tag of a local build. */
     return !library->built_locally || project->published || project->torch_wheel;
 }
 

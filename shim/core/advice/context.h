@@ -1,4 +1,4 @@
-/* A finding and what follows from it: the premises that the reason and every piece of advice are checked against. */
+/* The facts that follow from a finding. The reason and each piece of advice are chosen by them. */
 #pragma once
 
 #include "advice/build_setting.h"
@@ -10,11 +10,11 @@ struct advice_context {
     const struct report *report;
     const struct finding *finding;
     const struct library *library;
-    struct verdict verdict;        /* by the rules, which for an unknown cause may say that the module loads */
+    struct verdict verdict;        /* for CAUSE_UNKNOWN, it may say that the module loads */
     const struct project *project; /* never NULL */
-    unsigned sm;                   /* the GPU's */
-    unsigned toolkit;              /* that the package or the code was built with, or 0 */
-    bool prebuilt;                 /* its publisher compiled it */
+    unsigned sm;                   /* the architecture of the GPU */
+    unsigned toolkit;              /* the CUDA release that built the package or the code, or 0 */
+    bool prebuilt;                 /* the library was compiled by its publisher */
 
     /* What a rebuild should cover, and the toolkits that can do it; 0 for no known limit. */
     struct arch_list wanted;
@@ -41,7 +41,7 @@ const struct known_variable *jit_variable(const struct advice_context *context);
 /* The driver's library that is missing when the cause is jit-missing. */
 const char *missing_jit_library(const struct advice_context *context);
 
-/* "CUDA 11.1 or later", "CUDA 10.0 to 12.9": the toolkits for these limits. */
+/* Appends the range of toolkits, as in "CUDA 11.1 or later" or "CUDA 10.0 to 12.9". */
 void add_toolkits(struct text *out, unsigned first, unsigned last);
 
 /* The same for the toolkits that can target the GPU. */

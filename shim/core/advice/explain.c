@@ -1,9 +1,10 @@
+/* Works out a finding's cause, and writes the reason for it as one sentence. */
 #include "advice/advice.h"
 #include "base/demangle.h"
 #include "base/version.h"
 #include "catalog/drivers.h"
 
-/* The image that the verdict is about, by name. */
+/* An image's name in a struct, so that a function can return it. */
 struct named {
     char name[IMAGE_NAME_SIZE];
 };
@@ -26,7 +27,7 @@ static const struct image *oldest_of_kind(const struct module *module, enum imag
     return oldest;
 }
 
-/* Ends a sentence about machine code by saying why PTX does not step in. */
+/* Ends a sentence about machine code with the reason why PTX cannot be used instead. */
 static void add_why_no_ptx(struct text *out, const struct advice_context *context)
 {
     const struct image *ptx = oldest_of_kind(context->verdict.module, IMAGE_PTX, 0);
@@ -210,7 +211,7 @@ static void why_write(struct text *out, const struct advice_context *context)
 static enum cause cause_of(const struct finding *finding)
 {
     struct verdict verdict = judge_module(&finding->module, &finding->target);
-    /* Only the driver knows that it wanted a compiler for code other than PTX. */
+    /* The images do not show when the driver needs a compiler for code other than PTX. Only its error code does. */
     if (verdict.cause == CAUSE_UNKNOWN && finding->error == LOAD_JIT_NOT_FOUND && finding->target.sm &&
         finding->module.image_count)
         return CAUSE_JIT_MISSING;

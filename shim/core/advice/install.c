@@ -116,7 +116,7 @@ static void pin_release(struct fix_list *fixes, const struct advice_context *con
     struct text *step = &fixes->step;
     text_addf(step, "pin %s to %s, the last release for GPUs before %u.%u", project->name, project->last_before_drop,
               DOTTED(project->dropped_below));
-    /* The releases for a toolkit that has itself dropped the GPU all came later. */
+    /* Builds for a toolkit that has dropped the GPU exist only for later releases, so the toolkit must change too. */
     if (toolkit_cannot_target(context->toolkit, context->sm) || toolkit_cannot_target(library->cuda, context->sm)) {
         text_add(step, ", in its build for ");
         add_toolkits_for(step, context->sm);
@@ -127,8 +127,8 @@ static void pin_release(struct fix_list *fixes, const struct advice_context *con
     }
 }
 
-/* Left free, the solver settles for a CPU build, or for one made with CUDA 12.0, which installs beside any CUDA 12.
- * PyTorch's own channel ended at CUDA 12.4. */
+/* The build is named because conda's solver would otherwise choose a CPU build, or one for CUDA 12.0, which installs
+ * beside any CUDA 12. conda-forge is named because PyTorch's own channel ended at CUDA 12.4. */
 static void add_conda_pytorch(struct text *out, const struct gpu_arch *arch)
 {
     text_addf(out, " -c conda-forge 'pytorch=*=%s*'", torch_conda_build(arch->first_toolkit));
@@ -162,7 +162,7 @@ void advise_conda_builds(struct fix_list *fixes, const struct advice_context *co
     fixes->offers_build = true;
 }
 
-/* Whether a later release of that toolkit's major version, which libraries accept in its place, can target the GPU. */
+/* Whether a later minor release of the toolkit can target the GPU. Libraries accept such a release in its place. */
 static bool minor_update_suffices(unsigned toolkit, unsigned sm)
 {
     const struct gpu_arch *arch = gpu_arch_of(sm);
@@ -188,7 +188,8 @@ void advise_other_compiler(struct fix_list *fixes, const struct advice_context *
         text_addf(step, "replace the %s %u.%u that this process loads (%s) with one from ", compiler_name(compiler),
                   DOTTED(toolkit), compiler->path);
     } else {
-        /* A program asks for its compiler by a name that holds the major version. */
+        /* A program loads its compiler by a file name that includes the major version, so the program must be
+         * replaced. */
         text_addf(step, "replace this %s, which loads %s %u.%u (%s), with a build for ", owner_title(context),
                   compiler_name(compiler), DOTTED(toolkit), compiler->path);
     }

@@ -9,9 +9,9 @@
 
 struct torch_wheel {
     unsigned cuda;       /* 128 for the variant cu128 */
-    unsigned release;    /* major * 100 + minor: the one nearest to the installed release that has this variant */
-    unsigned missing_sm; /* of a chosen one: another of the wanted GPUs that it does not cover, or 0 */
-    bool fails;          /* of the installed one: it was seen not to cover the GPU, whatever the table says */
+    unsigned release;    /* the release with this variant that is nearest to the installed one */
+    unsigned missing_sm; /* for a chosen wheel: another wanted GPU that it does not cover, or 0 */
+    bool fails;          /* for the installed wheel: it failed on the GPU, whatever the catalog says */
 };
 
 /* "2.5.1+cu118" gives 205; NULL or anything else gives 0. */
@@ -74,7 +74,7 @@ static bool comes_in_variants(const struct advice_context *context)
     return context->project->torch_wheel && context->prebuilt;
 }
 
-/* Whether replacing PyTorch's wheel is the way to this library, or must come before rebuilding it. */
+/* Whether installing another PyTorch wheel replaces this library, or must come before rebuilding it. */
 static bool depends_on_torch_wheel(const struct advice_context *context)
 {
     const struct library *library = context->library;
@@ -104,7 +104,7 @@ static bool needs_aarch64(const struct advice_context *context)
 static bool choose_wheel(const struct advice_context *context, struct torch_wheel *wheel)
 {
     const char *version = installed_version(context), *variant = version ? strstr(version, "+cu") : NULL;
-    /* On a simulated Jetson, the installed wheel says nothing about the one for the board's CPU. */
+    /* When a Jetson is simulated on x86-64, the failure of the installed wheel says nothing about the aarch64 wheel. */
     bool aarch64 = needs_aarch64(context), other_cpu = aarch64 && same_string(context->report->machine.cpu, "x86_64");
     struct torch_wheel installed = {
         .cuda = variant ? (unsigned)strtoul(variant + strlen("+cu"), NULL, 10) : context->library->cuda,
@@ -115,7 +115,7 @@ static bool choose_wheel(const struct advice_context *context, struct torch_whee
                            wheel);
 }
 
-/* The 8 of ".../python3.8"; 0 if the name does not say. */
+/* Returns 8 for ".../python3.8", and 0 if the name has no version. */
 static unsigned python_minor(const struct library *library)
 {
     const char *name = library->python ? file_name_of(library->python) : "";
@@ -145,7 +145,8 @@ static void add_command(struct text *out, const struct advice_context *context, 
         text_add(out, " --force-reinstall");
     }
     add_torch_requirement(out, installed_version(context), wheel.release);
-    /* Left behind, these would refuse to import beside another release or variant. */
+    /* torchvision and torchaudio are replaced too, because they do not import beside another release or variant of
+     * torch. */
     if (library->with_torchvision || same_string(context->project->name, "torchvision"))
         text_add(out, " torchvision");
     if (library->with_torchaudio || same_string(context->project->name, "torchaudio"))

@@ -16,7 +16,7 @@ static void add_targets(struct text *out, const struct advice_context *context)
     text_add(out, ")");
 }
 
-/* The setting as variables in front of an installer's command. */
+/* Appends the build setting as variables, to stand in front of an installer's command. */
 static void add_as_variables(struct text *out, const struct advice_context *context)
 {
     const struct setting *setting = &context->project->setting;
@@ -29,7 +29,7 @@ static void add_as_variables(struct text *out, const struct advice_context *cont
     text_add(out, "\"");
 }
 
-/* Both installers would otherwise bring the old binary back, from their cache of wheels or from build/. */
+/* Appends commands that clear the installer's cache of wheels and build/, from which the old binary would be reused. */
 static void add_cache_steps(struct text *out, const struct library *library)
 {
     if (library->installer == INSTALLER_UV) {
@@ -77,7 +77,7 @@ static void add_python_rebuild(struct text *out, const struct advice_context *co
     }
 }
 
-/* setuptools compares only dates, so it would link the old objects again. */
+/* The command forces a build, because setuptools compares only dates and would link the old objects again. */
 static void add_rebuild_in_place(struct text *out, const struct advice_context *context)
 {
     const struct library *library = context->library;
@@ -117,7 +117,7 @@ static bool toolkit_must_change(const struct advice_context *context)
                                 (context->last_toolkit && context->toolkit > context->last_toolkit));
 }
 
-/* PyTorch's own build needs more than one command can say. */
+/* Whether one command with variables can rebuild the project. PyTorch itself needs more steps than that. */
 static bool takes_variables(const struct advice_context *context)
 {
     return context->project->setting.kind != SETTING_OTHER && !context->project->is_pytorch;

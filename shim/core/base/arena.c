@@ -66,7 +66,7 @@ void *arena_copy(struct arena *arena, const void *items, size_t count, size_t si
 
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t size)
 {
-    /* Capacity is implied: the next power of two. */
+    /* The capacity is not stored. It is `count` rounded up to a power of two. */
     if (count & (count - 1))
         return items;
     void *larger = arena_alloc(arena, count ? count * 2 : 1, size);

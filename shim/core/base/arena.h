@@ -1,4 +1,4 @@
-/* Memory that is freed all at once, for facts that live and die together. One thread at a time. */
+/* An arena is memory that is freed all at once, for data with one lifetime. Use it from one thread at a time. */
 #pragma once
 
 #include <stdarg.h>
@@ -8,7 +8,7 @@
 /* Starts as {0}. Every function returns NULL or false when memory runs out, and sets `exhausted`. */
 struct arena {
     struct arena_block *blocks;
-    bool exhausted; /* something is missing from what was built here, so its gaps prove nothing */
+    bool exhausted; /* an allocation failed, so the data built here may be incomplete */
 };
 
 /* Zeroed room for `count` items. */

@@ -10,14 +10,14 @@ typedef char *demangler(const char *mangled, char *buffer, size_t *length, int *
 
 void demangler_load(void)
 {
-    /* Never closed: its unique symbols would keep it loaded anyway. */
+    /* The library is never closed, because its unique symbols would keep it loaded anyway. */
     if (!objects_symbol("__cxa_demangle") && !dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL))
         dlerror();
 }
 
 const char *name_demangle(struct arena *arena, const char *mangled)
 {
-    /* Without the prefix it would be read as a type: a kernel named "f" would become "float". */
+    /* A name without the _Z prefix would be demangled as a type: a kernel named "f" would become "float". */
     demangler *demangle = mangled && starts_with(mangled, "_Z") ? (demangler *)objects_symbol("__cxa_demangle") : NULL;
     int status;
     char *readable = demangle ? demangle(mangled, NULL, NULL, &status) : NULL;
@@ -43,7 +43,7 @@ static size_t identifier_length(const char *at)
     return strspn(at, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$");
 }
 
-/* Past the bracket that closes the one at `at`, or else the end of the string. */
+/* Returns the position after the bracket that closes the one at `at`, or else the end of the string. */
 static const char *past_brackets(const char *at)
 {
     char open = *at, close = open == '<' ? '>' : open == '(' ? ')' : '}';
@@ -54,7 +54,7 @@ static const char *past_brackets(const char *at)
     return at;
 }
 
-/* Past the namespaces at the start of a name. */
+/* Returns the position after the namespaces at the start of a name. */
 static const char *unqualified(const char *at)
 {
     for (;;) {
@@ -68,7 +68,7 @@ static const char *unqualified(const char *at)
     }
 }
 
-/* Past a name and its template arguments. */
+/* Returns the position after a name and its template arguments. */
 static const char *past_name(const char *at)
 {
     at += identifier_length(at);
@@ -98,7 +98,8 @@ static bool holds(const char *name, size_t length, const char *part)
     return memmem(name, length, part, strlen(part)) != NULL;
 }
 
-/* How much a template argument says about the operation; 0 for numbers, element types and containers. */
+/* Scores how well a template argument identifies the kernel's operation; 0 for numbers, element types and
+ * containers. */
 static size_t argument_score(const char *qualified, const char *name, size_t depth)
 {
     static const char *const generic_prefixes[] = {"std::", "c10::", "cuda::std::", "__nv_", "__half", "at::detail::"};
@@ -108,7 +109,8 @@ static size_t argument_score(const char *qualified, const char *name, size_t dep
     bool own_name = capitalised || name != qualified || holds(name, length, "_");
     if (!length || !own_name || begins_with_any(qualified, generic_prefixes, COUNT_OF(generic_prefixes)))
         return 0;
-    /* Wrappers nest, and the operation is the innermost. A function is named here because a lambda is in it. */
+    /* Functors are nested in wrappers, so the deepest scores highest. A function's name counts as an operation, because
+     * it appears here only as the scope of a lambda. */
     bool operation = name[length] == '(';
     for (size_t i = 0; i < COUNT_OF(operations); i++)
         operation |= holds(name, length, operations[i]);
@@ -138,7 +140,8 @@ static const char *best_argument(const char *at, const char *end)
     return best;
 }
 
-/* For a name that stayed mangled: the last of the identifiers at its start, each of which follows its length. */
+/* Shortens a name that could not be demangled to the last of its leading identifiers. Each of those follows its
+ * length. */
 static void add_from_mangled(struct text *out, const char *mangled)
 {
     const char *at = mangled + strlen("_Z"), *name = mangled;
@@ -182,7 +185,7 @@ static void add_with_best_argument(struct text *out, const char *name, size_t li
         text_addf(out, "%.*s%s", (int)base_length, name, name[base_length] == '<' ? "<...>" : "");
         return;
     }
-    /* Thousands of kernels share the template's own name, so that gives way first. */
+    /* The template's own name is shortened before the argument is, because thousands of kernels share that name. */
     struct text argument = {0};
     size_t room = room_after(base_length + strlen("<..., , ...>"), limit);
     add_argument_within(&argument, best, room);

@@ -1,4 +1,4 @@
-/* Kernel names for people to read. */
+/* Demangles kernel names, and shortens them for messages. */
 #pragma once
 
 #include "base/arena.h"
@@ -13,9 +13,9 @@ const char *name_demangle(struct arena *arena, const char *mangled);
 /* Skips the "void " that the name of a template kernel starts with. */
 const char *name_without_return_type(const char *name);
 
-/* Appends a readable name, unescaped, less its namespaces and parameters. If that is longer than `limit` bytes, only
- * the most telling template argument stays: "elementwise_kernel<..., MulFunctor<float>, ...>". */
+/* Appends a readable name, unescaped, without its namespaces and parameters. If that is longer than `limit` bytes, only
+ * the template argument that best identifies the kernel stays: "elementwise_kernel<..., MulFunctor<float>, ...>". */
 void name_shorten(struct text *out, const char *name, size_t limit);
 
-/* Whether this is the dummy that Thrust and CUB query before their real kernels. Mangled or not. */
+/* Whether the name, mangled or not, is that of the dummy kernel that Thrust and CUB query before their real kernels. */
 bool name_is_probe(const char *name);

@@ -21,7 +21,8 @@ static uintptr_t number(struct dynamic object, ElfW(Sxword) tag)
     return 0;
 }
 
-/* glibc adds the bias to some of these entries in place, and musl to none. */
+/* glibc adds the bias to some dynamic entries in place and musl to none, so it is added here only where it is
+ * absent. */
 static const void *table(struct dynamic object, ElfW(Sxword) tag)
 {
     uintptr_t address = number(object, tag);

@@ -1,7 +1,8 @@
-/* The dynamic section of an object that is loaded in this process.
+/* Reads the dynamic section of an object that is loaded in this process. Any thread may call these functions while the
+ * object is loaded.
  *
- * dlsym would answer some of this, but it takes the loader's lock and wipes the program's dlerror text. Nothing here
- * calls libc, since a sanitizer calls our dlsym before its own strcmp works. Any thread, while the object is loaded. */
+ * dlsym could do some of this, but it takes the loader's lock and clears the program's dlerror text. Nothing here calls
+ * libc, because a sanitizer calls our dlsym before its own strcmp works. */
 #pragma once
 
 #include <link.h>
@@ -19,7 +20,7 @@ void *dynamic_symbol(struct dynamic object, const char *name);
 /* The exported function that covers this address, or NULL. */
 const char *dynamic_function_at(struct dynamic object, uintptr_t address);
 
-/* "" if it has none. */
+/* Returns "" if the object has no soname. */
 const char *dynamic_soname(struct dynamic object);
 
 bool dynamic_needs(struct dynamic object, const char *soname);

@@ -132,7 +132,8 @@ bool source_read_all(const struct source *source, size_t limit, struct text *tex
     return source_read_some(source, limit, &beyond, 1) == 0;
 }
 
-/* A pipe has no positions, so this serves only a reader that goes in order. The context is where errno is kept. */
+/* A pipe has no positions, so `position` is ignored and the caller must read in order. An errno is stored in
+ * *context. */
 static size_t read_in_order(const struct source *source, uint64_t position, void *buffer, size_t length)
 {
     (void)position;

@@ -91,7 +91,8 @@ void *objects_symbol(const char *name)
     return search.found;
 }
 
-/* The kernel's own record, which holds whatever folder the process has since moved to. */
+/* Returns the path that the Linux kernel has for a mapping. It is right even after the process has changed
+ * directory. */
 static const char *mapped_file(struct arena *arena, uintptr_t address)
 {
     DIR *mappings = opendir("/proc/self/map_files");

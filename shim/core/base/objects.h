@@ -1,10 +1,11 @@
-/* The program and the shared libraries that are loaded in this process. Leaves dlerror alone. Any thread. */
+/* The program and the shared libraries that are loaded in this process. Any thread may call these functions, and they
+ * do not change dlerror. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/dynamic.h"
 
-/* Its pointers are valid while the object stays loaded. */
+/* A loaded object. Its pointers are valid while it stays loaded. */
 struct object {
     const char *name; /* as the loader has it: maybe relative, and "" for the program */
     struct dynamic dynamic;
@@ -25,7 +26,7 @@ bool object_named(const char *prefix, struct object *object);
 /* The first definition in any object, even one opened RTLD_LOCAL; or NULL. */
 void *objects_symbol(const char *name);
 
-/* The absolute path, with its folders resolved and the file name under which it was loaded; or NULL. */
+/* The absolute path, with its directories resolved and the file name under which it was loaded; or NULL. */
 const char *object_path(struct arena *arena, const struct object *object);
 
 static inline bool object_holds(const struct object *object, const void *address)

@@ -1,11 +1,12 @@
-/* Where the parsers get their bytes. They never see a path, so the shim, the command and the fuzzers run one code. */
+/* A source supplies bytes to the parsers. They never see a path, so the shim, the command and the fuzzers all run the
+ * same code. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* For an image in a program's memory, which CUDA is given without a length. */
+/* The size of an image in a program's memory, because programs give it to CUDA without a length. */
 #define SOURCE_SIZE_UNKNOWN UINT64_MAX
 
 struct source {
@@ -16,7 +17,7 @@ struct source {
     uint64_t start, size; /* offset 0 is at position `start` */
 };
 
-/* Neither takes ownership. */
+/* The caller keeps ownership of the bytes or the descriptor. */
 struct source source_of_bytes(const void *bytes, size_t size);
 struct source source_of_file(int fd, uint64_t size);
 
@@ -32,7 +33,7 @@ bool source_holds(const struct source *source, uint64_t offset, uint64_t length)
 /* The part from `offset` on, at most `length` bytes long. */
 struct source source_slice(const struct source *source, uint64_t offset, uint64_t length);
 
-/* Saves reads where small records lie close together. Starts as {.source = source}. */
+/* A buffer that saves reads where small records lie close together. Starts as {.source = source}. */
 struct window {
     const struct source *source;
     uint64_t offset;

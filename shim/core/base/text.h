@@ -1,4 +1,4 @@
-/* A growing string, and safe ways to put other people's names into it. One thread at a time. */
+/* A growing string, with functions that escape untrusted names. Use it from one thread at a time. */
 #pragma once
 
 #include "base/arena.h"
@@ -37,7 +37,7 @@ const char *text_str(const struct text *text);
 /* Leaves the text empty and usable. */
 void text_free(struct text *text);
 
-/* These three free a temporary text, and pass its `failed` on to whatever it went into. */
+/* The next three functions free a temporary text, and pass its `failed` on to the text or arena that received it. */
 
 /* Appends `part` to `text`. */
 void text_append(struct text *text, struct text *part);

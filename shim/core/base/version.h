@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 enum {
-    USUAL_DIGITS = 4 /* no real architecture, and no part of a real version, has more */
+    USUAL_DIGITS = 4 /* enough for any real architecture, and any part of a real version */
 };
 
 /* Reads the digits that start the text, and returns what follows them. NULL if there are none, or more than

@@ -10,7 +10,7 @@ struct gpu_arch {
     unsigned sm;
     const char *name;    /* "Ampere" */
     const char *example; /* a well-known product, "RTX 3090"; may be NULL */
-    bool jetson;         /* NVIDIA promises no binary compatibility to or from it */
+    bool jetson;         /* NVIDIA promises no binary compatibility between a Jetson and other GPUs */
     /* The toolkits that can target it, major * 10 + minor; last_toolkit is 0 while current ones do. */
     unsigned first_toolkit, last_toolkit;
     unsigned last_driver;        /* the last branch that serves it, or 0 */

@@ -40,7 +40,7 @@ unsigned cuda_of_ptx_isa(unsigned ptx_isa)
     for (size_t i = 0; i < COUNT_OF(releases); i++)
         if (releases[i].ptx_isa >= ptx_isa)
             return releases[i].cuda;
-    /* Since CUDA 11 the two have moved in step: ISA 9.2 came with CUDA 13.2. */
+    /* A version newer than the table is estimated from the pattern since CUDA 11: ISA 9.2 came with CUDA 13.2. */
     unsigned minor = ptx_isa % 100;
     return (ptx_isa / 100 + 4) * 10 + (minor < 9 ? minor : 9);
 }

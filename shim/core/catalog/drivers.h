@@ -7,7 +7,7 @@
 struct driver_release {
     unsigned branch; /* 575 */
     unsigned cuda;
-    unsigned ptx_isa; /* the newest that it reads */
+    unsigned ptx_isa; /* the newest PTX ISA version that it reads */
 };
 
 /* The first driver with each behaviour, as the CUDA version that it serves. */
@@ -25,7 +25,7 @@ const struct driver_release *driver_newest(void);
 /* The first release that serves this CUDA version; NULL if it is newer than the table. */
 const struct driver_release *driver_for_cuda(unsigned cuda);
 
-/* The release that a branch belongs to, which for one newer than the table is the newest. NULL if it is too old. */
+/* The release that a branch belongs to. A branch newer than the table gets the newest, and one older gets NULL. */
 const struct driver_release *driver_for_branch(unsigned branch);
 
 /* The CUDA version that introduced a PTX ISA version, estimated for one newer than the table. 0 for one older. */

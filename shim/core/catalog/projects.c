@@ -35,14 +35,16 @@ static const struct project projects[] = {
     {"llama.cpp", "llama.cpp llama-cpp-python ollama", "libggml*",
      CMAKE_LIST("-DGGML_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES", "#", " -DGGML_NATIVE=OFF"), .published = false},
     {"OpenCV", "opencv* libopencv*", "libopencv_* cv2.*", CMAKE_LIST("-DCUDA_ARCH_BIN", "~", ""), .published = false},
-    {"Kokkos", "kokkos lammps", "libkokkos* liblammps* lmp lmp_*", {SETTING_OTHER, "-DKokkos_ARCH_", "=ON", "@", NULL, false},
+    {"Kokkos", "kokkos lammps", "libkokkos* liblammps* lmp lmp_*",
+     {SETTING_OTHER, "-DKokkos_ARCH_", "=ON", "@", NULL, false},
      .note = "start from an empty build folder, since a Kokkos build is for one architecture"},
     {"tiny-cuda-nn", "tinycudann", "", VARIABLE("TCNN_CUDA_ARCHITECTURES", "#", ","), .published = false},
     {"candle", "candle", "libcandle* candle*", VARIABLE("CUDA_COMPUTE_CAP", "#", NULL), .published = false},
     {"XGBoost", "xgboost* libxgboost py-xgboost*", "libxgboost*", CMAKE_LIST("-DCMAKE_CUDA_ARCHITECTURES", "#", ""),
      .published = false},
     {"RAPIDS", "cudf* cuml* cugraph* cuvs* libcudf* libcuml* libcugraph* libcuvs* libraft*",
-     "libcudf* libcuml* libcugraph* libcuvs* libraft*", CMAKE_LIST("-DCMAKE_CUDA_ARCHITECTURES", "#", ""), .published = false},
+     "libcudf* libcuml* libcugraph* libcuvs* libraft*", CMAKE_LIST("-DCMAKE_CUDA_ARCHITECTURES", "#", ""),
+     .published = false},
     {"GROMACS", "gromacs", "libgromacs*", CMAKE_LIST("-DCMAKE_CUDA_ARCHITECTURES", "#", ""), .published = false},
 };
 

@@ -13,27 +13,27 @@ enum setting_kind {
 
 struct setting {
     enum setting_kind kind;
-    const char *before, *after; /* around the list */
-    /* One architecture: # is 86, ~ is 8.6, ^ is its family's 80, @ is AMPERE86, and ! is the suffix that it works best
-     * with. NULL if the project has no setting. */
+    const char *before, *after; /* the text before and after the list of architectures */
+    /* The template for one architecture, or NULL if the project has no setting. For sm_86, # becomes 86, ~ becomes 8.6,
+     * ^ becomes its family's 80 and @ becomes AMPERE86. ! becomes the suffix that the architecture works best with. */
     const char *item;
-    const char *between; /* NULL if a build can be for one architecture only */
-    bool quoted;         /* always, and not only when the shell needs it */
+    const char *between; /* the separator; NULL if a build can be for one architecture only */
+    bool quoted;         /* the list is always quoted, and not only when the shell needs it */
 };
 
 struct project {
     const char *name;     /* NULL where only the way of building is known */
     const char *packages; /* patterns with spaces between, in lower case with - for _; a * ends a prefix */
-    const char *files;    /* the same for file names, as they are */
+    const char *files;    /* patterns for file names, which are compared exactly */
     struct setting setting;
     const char *note;              /* one more thing that a rebuild needs */
-    unsigned oldest_sm, newest_sm; /* what its source can be built for; 0 for no limit */
+    unsigned oldest_sm, newest_sm; /* the GPUs that its source supports; 0 for no limit */
     bool is_pytorch;
-    bool published;     /* a copy in no package is still more likely a download than the user's build */
+    bool published;     /* a copy in no package is more likely a download than the user's build */
     bool closed_source; /* it cannot be rebuilt */
     bool isolated;      /* pip cannot build it without fetching its build tools */
-    bool torch_wheel;   /* it comes in PyTorch's variants */
-    /* The release that dropped the GPUs before `dropped_below`, where that was not a major release of CUDA. */
+    bool torch_wheel;   /* it is published in PyTorch's variants, such as cu128 */
+    /* If a minor release of the project dropped the GPUs below `dropped_below`: that release, and the one before it. */
     unsigned dropped_below;
     const char *dropped_in, *last_before_drop;
 };

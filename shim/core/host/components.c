@@ -1,4 +1,4 @@
-/* The loaded parts of CUDA and their versions. Asking them would mean calling them, so names and records must do. */
+/* Versions come from file names and package records, because asking a library would mean calling into it. */
 #include "host/components.h"
 
 #include "base/files.h"
@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-/* The .dist-info folders of NVIDIA's wheels in the folder listed last, which nearly always serves every component. */
+/* A cache of the names of NVIDIA's .dist-info directories in one directory. Nearly always all components share it. */
 struct wheels {
     const char *directory;
     struct strings names;
@@ -56,7 +56,7 @@ static bool record_lists(const char *record_path, const char *file, off_t size)
     return listed && listed_size == (uint64_t)size;
 }
 
-/* In a wheel the file's name has only the major version. */
+/* Finds the version in the wheel's records, because a library's file name in a wheel has only the major version. */
 static const char *version_of_wheel(struct arena *arena, const char *path, const char *wheel, struct wheels *wheels)
 {
     const char *inside = NULL;

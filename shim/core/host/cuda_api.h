@@ -1,4 +1,4 @@
-/* The little of CUDA's two APIs that we need, so that neither building nor running takes a toolkit.
+/* The parts of CUDA's two APIs that we use, declared here so that neither building nor running needs a toolkit.
  * tests/hooks/test_api.py compiles this against NVIDIA's headers. Handles are plain pointers here. */
 #pragma once
 
@@ -35,7 +35,7 @@ enum {
     ATTRIBUTE_CAPABILITY_MINOR = 76,
     LOADING_MODE_LAZY = 2,
     LOG_LEVEL_ERROR = 0,
-    LINK_INPUT_FATBIN = 2, /* the two below it are cubin and PTX */
+    LINK_INPUT_FATBIN = 2, /* 0 is a cubin and 1 is PTX */
     NODE_TYPE_KERNEL = 0,
     LAST_BUILT_IN_STREAM = 2,
 
@@ -47,7 +47,8 @@ struct dimensions {
     unsigned x, y, z;
 };
 
-/* As an argument, the three take two registers. Declared so, they stay there, which saves ten instructions a launch. */
+/* A struct dimensions is passed in two registers. With this declaration the compiler leaves it there, which saves ten
+ * instructions in each launch. */
 struct passed_dimensions {
     uint64_t x_and_y, z;
 };
@@ -82,7 +83,7 @@ struct kernel_node_v2 {
 
 struct graph_node {
     int type, reserved[3];
-    struct kernel_node_v2 kernel; /* the runtime's has only `function` in common */
+    struct kernel_node_v2 kernel; /* the runtime's node has the same layout only for `function` */
 };
 
 typedef void log_callback(void *context, int level, char *message, size_t length);

@@ -59,7 +59,7 @@ void driver_describe_file(struct arena *arena, const struct object *libcuda, str
     driver->path = real ? real : path;
     if (!driver->path || !starts_with(file_name_of(driver->path), "libcuda.so."))
         return;
-    /* Jetson and WSL call the file libcuda.so.1.1, which is no driver version. */
+    /* On Jetson and WSL the file is named libcuda.so.1.1, and that suffix is not a driver version. */
     const char *suffix = file_name_of(driver->path) + strlen("libcuda.so.");
     if (strspn(suffix, "0123456789") >= 3)
         driver->version = suffix;

@@ -1,4 +1,4 @@
-/* Asking a loaded driver which version and GPUs this is. Only calls that succeed and change nothing are made, so the
+/* Asks a loaded driver for its version and its GPUs. Only calls that succeed and change nothing are made, so the
  * program's pending error, its stream captures and the driver's log stay as they were. */
 #pragma once
 
@@ -18,13 +18,13 @@ bool object_is_driver(const struct object *object);
 /* False if no libcuda is loaded. Calls nothing in it. */
 bool driver_find(struct driver_api *api);
 
-/* The CUDA version that it serves, and every GPU that it shows. The driver must be initialised; false if it is not. */
+/* Fills in the CUDA version that the driver serves, and its GPUs. False if the driver has not been initialised. */
 bool driver_ask_machine(struct arena *arena, const struct driver_api *api, struct report *report);
 
-/* Its path and version, from the file system. */
+/* Fills in the driver's path and version from the file system. */
 void driver_describe_file(struct arena *arena, const struct object *libcuda, struct driver *driver);
 
-/* The GPU that a call on this stream (NULL for none) is about, or -1 if no context says. */
+/* The GPU that a call on this stream (NULL for none) uses, or -1 if there is no context to ask. */
 int driver_device_in_use(const struct driver_api *api, void *stream);
 
 bool driver_loads_lazily(const struct driver_api *api);

@@ -9,7 +9,7 @@ enum {
     SYSTEM_FILE_LIMIT = 4096
 };
 
-/* The first that exists names the container. */
+/* The first of these paths that exists gives the kind of container. */
 static const struct {
     const char *path, *name;
 } container_signs[] = {
@@ -67,7 +67,8 @@ static bool has_tegra_chip(struct arena *arena, const char *root)
     return names && memmem(names, length, tegra, strlen(tegra));
 }
 
-/* Docker hides the device tree, but NVIDIA's runtime mounts the release file; other systems have only the tree. */
+/* Both signs of a Jetson are checked. In Docker the device tree is hidden, but NVIDIA's runtime mounts the release
+ * file. Other systems have only the device tree. */
 static void recognise_jetson(struct arena *arena, const char *root, struct machine *machine)
 {
     const char *model = first_line(arena, root, "/proc/device-tree/model");

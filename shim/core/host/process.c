@@ -103,7 +103,7 @@ static struct strings read_command(struct arena *arena)
     size_t length = 0;
     const char *words = read_small_file(arena, "/proc/self/cmdline", COMMAND_LIMIT, &length), *previous = NULL;
     for (const char *word = words; words && word < words + length; previous = word, word += strlen(word) + 1) {
-        /* Half of a secret may no longer look like one. */
+        /* An argument that was cut off is hidden whole, because part of a secret may not be recognised as one. */
         bool cut = length == COMMAND_LIMIT && word + strlen(word) + 1 >= words + length;
         if (!strings_add(arena, &command, cut ? "..." : mask_argument(arena, previous, word)))
             return (struct strings){0};

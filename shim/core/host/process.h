@@ -1,4 +1,4 @@
-/* The parts of report_describe_process, each taking what it reads as a parameter so that it can be tested. */
+/* Describes this process for a report: its host, command, rank, variables and loaded components. */
 #pragma once
 
 #include "model/report.h"
@@ -14,5 +14,5 @@ const char *report_variable(const struct report *report, const char *name);
 /* Recognises the system whose files are under `root`: "" for this one. Leaves `cpu` and `program` alone. */
 void machine_describe(struct arena *arena, const char *root, struct machine *machine);
 
-/* From a list like `environ`: the rank, the home folder and the variables worth saving. */
+/* Fills in the rank, the home directory and the variables that a report saves, from a list like `environ`. */
 void environment_describe(struct arena *arena, char *const *variables, struct report *report);

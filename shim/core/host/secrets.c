@@ -68,13 +68,13 @@ static bool has_any(const char *start, size_t length, const char *set)
 
 static bool looks_like_token(const char *word, size_t length, bool in_path)
 {
-    /* "hf_model_directory" starts like a token, but has no stretch of noise. */
+    /* A known prefix is not enough: "hf_model_directory" has one, but no run of random-looking characters. */
     bool noisy = false;
     for (size_t i = 0, run; i < length; i += run + 1) {
         run = strspn(word + i, LOWER UPPER DIGITS);
         bool digits = has_any(word + i, run, DIGITS), upper = has_any(word + i, run, UPPER);
         bool lower = has_any(word + i, run, LOWER);
-        /* Paths are full of hashes, which are no secret. */
+        /* A long random run in a path is not masked, because paths often hold hashes. */
         if (!in_path && run >= SHORTEST_RANDOM_RUN && digits && (upper || lower))
             return true;
         noisy |= run >= SHORTEST_TOKEN || (run >= SHORTEST_TOKEN / 2 && digits + upper + lower >= 2);

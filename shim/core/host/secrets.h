@@ -1,4 +1,4 @@
-/* Keeping passwords and tokens out of a report. */
+/* Masks passwords and tokens, to keep them out of a report. */
 #pragma once
 
 #include "base/arena.h"

@@ -1,4 +1,4 @@
-/* Numbers in files: little-endian integers at any alignment, and decimal text. */
+/* Reads little-endian integers at any alignment. */
 #pragma once
 
 #include <stdint.h>

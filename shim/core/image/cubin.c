@@ -10,14 +10,14 @@
 enum {
     MACHINE_CUDA = 190,
     SYMBOL_IS_KERNEL = 0x10,        /* in st_other */
-    SYMBOL_IS_MANAGED = 0x04,       /* likewise */
+    SYMBOL_IS_MANAGED = 0x04,       /* in st_other */
     SYMBOL_TYPE_DEVICE_OBJECT = 13, /* a variable in relocatable code */
 
-    /* e_flags is laid out by the ABI version, whatever the architecture or toolkit. */
+    /* The layout of e_flags depends only on the ABI version, not on the architecture or toolkit. */
     ABI_BEFORE_BLACKWELL = 7,
     ABI_LATEST = 8,
     ABI_7_ARCH_SPECIFIC = 0x800, /* below sm_90 the bit means something else */
-    ABI_8_ARCH_SPECIFIC = 0x8,   /* CUDA 12; CUDA 13 says it in .nv.compat */
+    ABI_8_ARCH_SPECIFIC = 0x8,   /* set by CUDA 12; CUDA 13 records it in .nv.compat */
 
     COMPAT_RECORD_SIZE = 4, /* u8 format, u8 attribute, u16 value */
     COMPAT_FORMAT_WITH_DATA = 4,
@@ -71,7 +71,7 @@ static uint64_t size_of(const struct sections *sections)
 {
     if (sections->source->size != SOURCE_SIZE_UNKNOWN)
         return sections->source->size;
-    /* One of the two tables comes last. */
+    /* A cubin ends with its section table or its segment table. */
     const Elf64_Ehdr *header = &sections->header;
     uint64_t sections_end = header->e_shoff + sections->count * sizeof(Elf64_Shdr);
     uint64_t segments_end = header->e_phoff + (uint64_t)header->e_phnum * header->e_phentsize;

@@ -29,7 +29,7 @@ static bool set_cut_short(struct parse_error *error, const struct source *source
                            offset, size, source->size);
 }
 
-/* The copy ends in an added NUL. */
+/* Returns a copy of the table with a NUL added, for the caller to free. */
 static void *read_table(const struct source *source, const char *what, uint64_t offset, uint64_t size,
                         struct parse_error *error)
 {
@@ -85,7 +85,7 @@ bool sections_open(struct sections *sections, const struct source *source, struc
                                header->e_shentsize, sizeof(Elf64_Shdr));
 
     uint64_t count = header->e_shnum;
-    if (count == 0) { /* too many for the header's field */
+    if (count == 0) { /* the count is too large for the header, so the first section holds it */
         Elf64_Shdr first;
         if (!source_read(source, header->e_shoff, &first, sizeof first))
             return set_cut_short(error, source, "ELF section table", header->e_shoff, sizeof first);
@@ -200,7 +200,7 @@ char *string_at(struct window *strings, uint64_t offset, struct parse_error *err
     return NULL;
 }
 
-/* Each is far above real files, and bounds the work on a damaged one. */
+/* These limits are far above those of real files. They bound the work on a corrupt file. */
 enum {
     BUILD_ID_LIMIT = 64,
     NOTE_SEGMENT_LIMIT = 64 * 1024,
@@ -221,7 +221,7 @@ static bool copy_record(struct window *window, uint64_t offset, void *record, si
     return bytes != NULL;
 }
 
-/* NULL if it cannot be read. */
+/* Copies a string from a string table into the arena; NULL if it cannot be read. */
 static const char *keep_string(struct arena *arena, struct window *strings, uint64_t offset)
 {
     struct parse_error error = {0};

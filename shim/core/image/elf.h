@@ -1,4 +1,5 @@
-/* Facts about a host ELF file. */
+/* Reads 64-bit little-endian ELF files: the sections and symbols of a host file or a cubin, and a host file's
+ * identity. */
 #pragma once
 
 #include "base/arena.h"
@@ -20,7 +21,8 @@ struct sections {
     size_t names_size;
 };
 
-/* Whether these first bytes of a file are those of the only kind of ELF file that can hold CUDA code today. */
+/* Whether these first bytes of a file are those of a 64-bit little-endian ELF file, the only kind that holds CUDA
+ * code. */
 bool is_elf64(const void *bytes, size_t size);
 
 /* Reads the section table, which may be empty. Call sections_close whatever the result. */

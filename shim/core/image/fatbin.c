@@ -20,12 +20,12 @@ enum entry_field {
     ENTRY_KIND = 0x00,              /* u16 */
     ENTRY_HEADER_SIZE = 0x04,       /* u32 */
     ENTRY_STORED_SIZE = 0x08,       /* u64, with padding */
-    ENTRY_COMPRESSED_SIZE = 0x10,   /* u32, exact; 0 if not packed */
+    ENTRY_COMPRESSED_SIZE = 0x10,   /* u32, exact; 0 if not compressed */
     ENTRY_VERSION_MINOR = 0x18,     /* u16 */
     ENTRY_VERSION_MAJOR = 0x1a,     /* u16 */
     ENTRY_SM = 0x1c,                /* u32 */
     ENTRY_FLAGS = 0x28,             /* u64 */
-    ENTRY_DECOMPRESSED_SIZE = 0x38, /* u64; 0 if not packed */
+    ENTRY_DECOMPRESSED_SIZE = 0x38, /* u64; 0 if not compressed */
 };
 
 enum entry_kind {
@@ -37,7 +37,7 @@ enum entry_kind {
 enum entry_flag {
     FLAG_LZ4 = 0x2000,
     FLAG_ZSTD = 0x8000,
-    FLAGS_OTHER_COMPRESSION = 0x1000 | 0x4000 | 0x10000, /* the last is an obfuscated payload */
+    FLAGS_OTHER_COMPRESSION = 0x1000 | 0x4000 | 0x10000, /* 0x10000 marks an obfuscated payload */
     FLAG_ARCH_SPECIFIC = 0x100000,
     FLAG_FAMILY_SPECIFIC = 0x200000,
 };

@@ -1,4 +1,4 @@
-/* The headers of a fat binary: one for the whole, then one before each image. */
+/* Reads a fat binary. It has one header for the whole, and then an entry header and a payload for each image. */
 #pragma once
 
 #include "image/module.h"
@@ -11,7 +11,7 @@ enum {
     FATBIN_MAGIC_SIZE = 4,
     FATBIN_SIGNATURE_SIZE = 8,
     FATBIN_HEADER_SIZE = 16,
-    FATBIN_ENTRY_HEADER_SIZE = 64, /* at least */
+    FATBIN_ENTRY_HEADER_SIZE = 64, /* the smallest size; real headers may be longer */
 };
 
 /* Goes through a fatbin's entries, reading only forwards. */
@@ -28,12 +28,13 @@ bool fatbin_open(struct fatbin *fatbin, struct window *window, uint64_t offset, 
 /* Appends the next entry's image to `module`. False at the end, and after setting `error`. */
 bool fatbin_next(struct fatbin *fatbin, struct arena *arena, struct module *module, struct parse_error *error);
 
+/* An image's own bytes. */
 struct payload {
     struct source source;
     void *decompressed;
 };
 
-/* Call payload_close whatever the result. */
+/* Gives the image's bytes as payload->source, decompressed if need be. Call payload_close whatever the result. */
 bool payload_open(struct payload *payload, const struct source *source, const struct image *image,
                   struct parse_error *error);
 void payload_close(struct payload *payload);

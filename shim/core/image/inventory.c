@@ -36,7 +36,7 @@ bool inventory_note(struct arena *arena, struct inventory *inventory, const stru
     return inventory->error != NULL;
 }
 
-/* clang ends each fatbin with a NUL, and the linker pads that. */
+/* Skips the zeros between fatbins: clang ends each one with a NUL, and the linker adds padding after that. */
 static uint64_t skip_zeros(struct window *window, uint64_t offset, uint64_t end)
 {
     for (const unsigned char *byte; offset < end && (byte = window_at(window, offset, 1));)
@@ -81,11 +81,11 @@ enum {
     LINKS_LIMIT = 1024 /* a library has one, or one for each static library that went into it */
 };
 
-/* The offsets in the file of the fatbins that its wrappers call device-linked. Starts as {0}. */
+/* The file offsets of the fatbins that wrappers mark as device-linked. Starts as {0}. */
 struct linked {
     uint64_t *offsets;
     size_t count;
-    bool unresolved; /* there is another, whose address the linker left to a relocation */
+    bool unresolved; /* a further linked fatbin exists, but its address is set by a relocation */
 };
 
 /* Adds the fatbin at a wrapper's `address`, which should lie in the section `modules`. False when memory ran out. */
@@ -111,7 +111,7 @@ static bool has_image_for(const struct module *module, unsigned sm)
     return false;
 }
 
-/* A link gives machine code alone, and for the architectures of its parts. */
+/* A linked module holds only machine code, for the architectures of its parts. */
 static bool looks_linked_from(const struct module *module, const struct module *part)
 {
     for (size_t i = 0; i < module->image_count; i++)
@@ -143,7 +143,8 @@ static bool linked_join(struct arena *arena, const struct linked *linked, const 
         return true;
     }
 
-    /* Which parts went into which link is written only at start-up, so each link gets them all. */
+    /* Each linked module gets all the parts, because the list of its own parts is written only when the program
+     * starts. */
     struct module *modules = arena_alloc(arena, parts->count, sizeof *modules);
     if (!modules)
         return false;
@@ -175,7 +176,7 @@ static bool read_wrappers(struct arena *arena, const struct sections *sections, 
     return true;
 }
 
-/* A file of debugging information keeps the sections' headers, and none of their bytes. */
+/* A file of debugging information has the sections' headers but not their bytes, so such a section counts as absent. */
 static const Elf64_Shdr *section_with_bytes(const struct sections *sections, const char *name)
 {
     const Elf64_Shdr *section = section_named(sections, name);
@@ -225,7 +226,7 @@ bool inventory_open(struct arena *arena, const struct source *source, struct inv
     struct image opened = *image;
     if (!image_kernels(arena, source, &opened, &item->kernels, &error))
         return inventory_note(arena, inventory, &error);
-    /* One compiler made them all. */
+    /* All the cubins in a module come from one toolkit. */
     for (size_t i = 0; i < item->module.image_count; i++)
         if (item->module.images[i].kind == IMAGE_CUBIN)
             item->module.images[i].toolkit = opened.toolkit;

@@ -7,7 +7,7 @@ struct inventory_item {
     struct module module;
     uint64_t offset;
     bool opened;               /* inventory_open has been tried */
-    enum presence has_kernels; /* known once it has succeeded */
+    enum presence has_kernels; /* known once inventory_open has succeeded */
     struct strings kernels;
 };
 
@@ -15,13 +15,13 @@ struct inventory_item {
 struct inventory {
     struct inventory_item *items;
     size_t count;
-    size_t weight;     /* modules and images together */
-    bool merged;       /* found outside the standard sections, so that nothing says how the modules are used */
+    size_t weight; /* the number of modules plus the number of images */
+    bool merged;   /* the modules are embedded in data sections, so their use is unknown and they are judged as one */
     const char *error; /* the first thing that could not be read, and where; or NULL */
 };
 
 enum {
-    INVENTORY_LIMIT = 1000000 /* of the weight; cuFFT, the heaviest seen, is under a tenth of it */
+    INVENTORY_LIMIT = 1000000 /* on `weight`; cuFFT, the largest seen, is under a tenth of it */
 };
 
 /* The sections in which compilers put fatbins. */
@@ -35,7 +35,7 @@ enum {
 enum {
     WRAPPER_SIZE = 24,
     WRAPPER_SIGNATURE_SIZE = 8,
-    WRAPPER_FATBIN_ADDRESS = 8, /* the offset of that field */
+    WRAPPER_FATBIN_ADDRESS = 8, /* the offset of the fatbin's address in the wrapper */
 };
 
 /* Functions here that return bool fail only when memory runs out. */
@@ -47,18 +47,18 @@ bool inventory_read(struct arena *arena, const struct source *source, struct inv
 bool inventory_read_fatbins(struct arena *arena, const struct source *source, uint64_t offset, uint64_t end,
                             struct inventory *inventory);
 
-/* Beyond INVENTORY_LIMIT, records that as trouble instead. */
+/* Adds the item. Beyond INVENTORY_LIMIT, records an error instead. */
 bool inventory_add(struct arena *arena, struct inventory *inventory, const struct inventory_item *item);
 
-/* Records the fault, unless there was an earlier one. */
+/* Records the parse error, unless there was an earlier one. */
 bool inventory_note(struct arena *arena, struct inventory *inventory, const struct parse_error *error);
 
-/* Learns the item's kernels and the toolkit of its cubins, unpacking one image, unless that has been tried. */
+/* Decompresses one image to learn the item's kernels and the toolkit of its cubins. It does so only once. */
 bool inventory_open(struct arena *arena, const struct source *source, struct inventory *inventory,
                     struct inventory_item *item);
 
-/* How many bytes inventory_open would go through. */
+/* How many bytes inventory_open would read, after decompression. */
 uint64_t inventory_cost(const struct inventory_item *item);
 
-/* Makes one module of every distinct image in the file. It says what there is, not where. */
+/* Merges the file's distinct images into one module. The result does not show which module each came from. */
 bool inventory_merge(struct arena *arena, const struct inventory *inventory, struct module *merged);

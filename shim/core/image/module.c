@@ -96,7 +96,7 @@ bool module_copy(struct arena *arena, const struct module *module, struct module
     return true;
 }
 
-/* Turns a fault within a payload into one that names the image. */
+/* Adds the image's name and offset to a parse error from its payload. */
 static bool name_image_in_error(const struct image *image, struct parse_error *error)
 {
     if (error->kind == PARSE_NO_MEMORY)
@@ -199,7 +199,7 @@ static bool list_kernel(void *context, enum definition definition, const char *n
     struct kernel_list *list = context;
     if (definition != DEFINES_KERNEL)
         return true;
-    /* Symbols may share one long name, so a small image can hold any amount. */
+    /* The total is limited, because many symbols can share one long name and so make a small image list gigabytes. */
     list->bytes += strlen(name) + 32;
     if (list->bytes > KERNEL_NAMES_LIMIT)
         return parse_error_set(error, PARSE_UNSUPPORTED, "its kernels' names exceed the limit of %d MiB",

@@ -29,7 +29,7 @@ enum presence {
 };
 
 enum {
-    IMAGE_SIZE_LIMIT = 1 << 30,    /* unpacked; the largest seen in real libraries has 98 MiB */
+    IMAGE_SIZE_LIMIT = 1 << 30,    /* decompressed; the largest seen in real libraries has 98 MiB */
     KERNEL_NAMES_LIMIT = 64 << 20, /* of one image, in bytes */
     IMAGE_SM_LIMIT = 9999,
 };
@@ -42,7 +42,7 @@ struct image {
     unsigned toolkit; /* of a cubin, major * 10 + minor (129); 0 until module_inspect has found it */
     enum image_compression compression;
     enum presence has_kernel;                   /* whether the kernel given to module_inspect is in this image */
-    uint64_t offset, stored_size, payload_size; /* the payload's place in the source, and its size unpacked */
+    uint64_t offset, stored_size, payload_size; /* where the payload is, and its size before and after decompression */
 };
 
 enum module_format {
@@ -59,26 +59,26 @@ struct module {
     /* Of a device-linked (-rdc) fatbin: the parts that the driver can link again. They hold its PTX. */
     struct module *parts;
     size_t part_count;
-    const char *corruption; /* what is wrong and where, or NULL; `images` then holds those read before it */
+    const char *corruption; /* what is wrong and where, or NULL; `images` has those read up to there */
 };
 
-/* Reads the headers of the module at `offset`, unpacking nothing. False only when memory ran out.
- * Bytes that are no image give MODULE_UNRECOGNISED and `corruption`. A format newer than we know gives one IMAGE_OTHER.
- * Lone PTX in a source of unknown size has SOURCE_SIZE_UNKNOWN for its sizes. */
+/* Reads the headers of the module at `offset`, decompressing nothing. False only when memory ran out. Bytes that are no
+ * image give MODULE_UNRECOGNISED and `corruption`. A format newer than we know gives one IMAGE_OTHER. Lone PTX in a
+ * source of unknown size has SOURCE_SIZE_UNKNOWN for its sizes. */
 bool module_read(struct arena *arena, const struct source *source, uint64_t offset, struct module *module);
 
 /* A deep copy; false when memory ran out. */
 bool module_copy(struct arena *arena, const struct module *module, struct module *copy);
 
-/* Unpacks one image to learn its `toolkit`, and `has_kernel` if `kernel` is not NULL; it may also name a variable.
- * Returns what is wrong with the payload, or NULL; an image that is only beyond us stays as it was. */
+/* Decompresses one image to learn its `toolkit`, and `has_kernel` if `kernel` is not NULL. `kernel` may also name a
+ * variable. Returns what is corrupt in the payload, or NULL. An image in an unsupported format is left unchanged. */
 const char *module_inspect(struct arena *arena, const struct source *source, struct image *image, const char *kernel);
 
-/* Appends the mangled names of the module's kernels, unpacking one image. False if they could not be read. */
+/* Appends the mangled names of the module's kernels, decompressing one image. False if they could not be read. */
 bool module_kernels(struct arena *arena, const struct source *source, const struct module *module,
                     struct strings *names);
 
-/* Whether the module defines a __managed__ variable, unpacking one image. False also if that could not be read. */
+/* Whether the module defines a __managed__ variable, decompressing one image. False also if that could not be read. */
 bool module_has_managed_variable(const struct source *source, const struct module *module);
 
 /* The image to take a module's kernels from: its largest cubin, or else its largest PTX. NULL if it has neither. */
@@ -101,7 +101,8 @@ enum definition {
     DEFINES_MANAGED_VARIABLE,
 };
 
-/* Gets each mangled name, valid during the call. Returns whether to go on, and may set `error`. */
+/* `visit` gets each mangled name that an image defines, which is valid during the call. It returns whether to go on,
+ * and may set `error`. */
 struct definition_visitor {
     bool (*visit)(void *context, enum definition definition, const char *name, struct parse_error *error);
     void *context;

@@ -1,4 +1,4 @@
-/* Why some bytes could not be read. Only PARSE_CORRUPT says that something is wrong with them. */
+/* Why some bytes could not be parsed. Only PARSE_CORRUPT means that the bytes are wrong. */
 #pragma once
 
 #include "base/arena.h"
@@ -13,13 +13,14 @@ enum parse_error_kind {
 /* Starts as {0}. */
 struct parse_error {
     enum parse_error_kind kind;
-    char text[160]; /* the object, its place and the problem */
+    char text[160]; /* names the object, its offset and what is wrong */
 };
 
-/* These return false, for the caller to pass on. */
+/* These two return false, so that the caller can return their result. */
 __attribute__((format(printf, 3, 4))) bool parse_error_set(struct parse_error *error, enum parse_error_kind kind,
                                                            const char *format, ...);
 bool parse_error_no_memory(struct parse_error *error);
 
-/* A copy of the text. NULL if there was no fault, or if memory ran out then or now, which sets arena->exhausted. */
+/* Returns a copy of the text, or NULL if there was no error. If memory ran out, then or now, it returns NULL and sets
+ * arena->exhausted. */
 const char *parse_error_keep(struct arena *arena, const struct parse_error *error);

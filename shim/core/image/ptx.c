@@ -33,7 +33,7 @@ static struct lexer *lexer_new(struct source source)
     return lexer;
 }
 
-/* Passes on whether the lexer had all the memory that it needed. */
+/* Frees the lexer. False, after setting `error`, if it ran out of memory at any time. */
 static bool lexer_free(struct lexer *lexer, struct parse_error *error)
 {
     bool failed = lexer->word.failed;
@@ -152,7 +152,7 @@ bool ptx_describe(const struct source *source, struct image *image, struct parse
     return lexer_free(lexer, error) && described;
 }
 
-/* Passes over a declaration's attributes, as in ".global .attribute(.managed) .align 4 .u32 name". */
+/* Skips a declaration's attributes and returns its name, as in ".global .attribute(.managed) .align 4 .u32 name". */
 static const char *variable_name(struct lexer *lexer, enum definition *definition)
 {
     const char *word;
@@ -174,7 +174,7 @@ bool ptx_definitions(const struct source *source, const struct definition_visito
         if (*word != '.')
             continue;
         if (strcmp(word, ".extern") == 0 || strcmp(word, ".ptr") == 0)
-            next_word(lexer); /* what follows is declared elsewhere, or is only pointed at */
+            next_word(lexer); /* skips an external declaration, or a pointer's target space */
         else if (strcmp(word, ".entry") == 0)
             name = next_word(lexer);
         else if (strcmp(word, ".global") == 0 || strcmp(word, ".const") == 0)

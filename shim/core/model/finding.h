@@ -1,4 +1,5 @@
-/* One failure, as facts. Every output is made from these; a string that is not known is NULL. */
+/* A finding holds the facts about one failure. Every output is made from findings. A string that is not known is
+ * NULL. */
 #pragma once
 
 #include "verdict/library.h"
@@ -10,7 +11,7 @@ enum severity {
 
 struct device {
     int index;   /* as the process numbers it; -1 for a GPU that was only named */
-    unsigned sm; /* 0 if the driver would not say */
+    unsigned sm; /* 0 if the driver did not report it */
     const char *name;
 };
 
@@ -30,19 +31,19 @@ struct library {
     bool links_libtorch;
     enum library_state state; /* of the library as a whole, on this GPU */
 
-    /* The premises of advice, which library_identify gathers. */
+    /* library_identify gathers the rest, for choosing advice. */
     const char *environment;      /* the prefix of the conda environment that owns it */
     const char *python;           /* the interpreter of the environment that pip or uv installed it into */
-    const char *target;           /* the folder, if it was installed with --target */
-    const char *source;           /* the folder or URL that it was built from */
-    const char *setuptools_build; /* setuptools' build folder in `source` */
-    const char *cmake_build;      /* the CMake build folder that it lies in */
+    const char *target;           /* the directory, if it was installed with --target */
+    const char *source;           /* the directory or URL that it was built from */
+    const char *setuptools_build; /* setuptools' build directory in `source` */
+    const char *cmake_build;      /* the CMake build directory that it lies in */
     const char *pinned_in;        /* a build file that names architectures itself, and so may overrule a setting */
-    const char *other_copy;       /* the folder of another installed copy of the package */
+    const char *other_copy;       /* the directory of another installed copy of the package */
     const char *torch;            /* the version of the PyTorch that it belongs with: "2.5.1+cu118" */
     unsigned cuda;                /* the CUDA release of that PyTorch or of its conda environment, major * 10 + minor */
     bool built_locally;           /* the package was compiled at install time, not by its publisher */
-    bool from_index;              /* and from a source archive that the installer can fetch again */
+    bool from_index;              /* it was compiled from a source archive that the installer can fetch again */
     bool editable;
     bool with_torchvision, with_torchaudio; /* installed beside that PyTorch, and tied to its release */
     bool unclaimed;                         /* the package records were searched, and none lists it */
@@ -64,7 +65,8 @@ struct python_frame {
     int line;
 };
 
-/* The `call` of a failure that was seen only in the driver's log. That gives no code, so `error` is by the rules. */
+/* The `call` of a failure that was seen only in the driver's log. The log has no error code, so `error` is then the one
+ * that the verdict predicts. */
 #define CALL_IN_DRIVER "a load inside the driver"
 
 struct finding {
@@ -103,7 +105,7 @@ struct affected {
     const char *path;
     unsigned sm;
     size_t count;
-    bool count_complete;    /* false where counting would have meant unpacking too much */
+    bool count_complete;    /* false where counting would have meant decompressing too much */
     struct strings kernels; /* mangled; the first AFFECTED_NAMES_KEPT */
 };
 

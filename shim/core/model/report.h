@@ -1,11 +1,11 @@
-/* All that one process has to say: where it ran, and what it found. */
+/* A report holds one process's findings, and a description of where it ran. */
 #pragma once
 
 #include "model/finding.h"
 
 struct driver {
     const char *version; /* "575.57.08" */
-    const char *path;    /* of the libcuda really loaded */
+    const char *path;    /* the libcuda that is loaded, with links followed */
     unsigned cuda;       /* major * 10 + minor */
 };
 
@@ -36,7 +36,7 @@ struct process {
     int pid;
     struct rank rank;
     const char *launcher;   /* whose variables gave the rank: "torchrun", "mpi" or "slurm" */
-    const char *home;       /* saved so that it can be hidden, wherever the report is read */
+    const char *home;       /* saved so that `kimgshim report` can hide it on any machine */
     struct strings command; /* secrets masked */
 };
 

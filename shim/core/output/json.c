@@ -142,7 +142,7 @@ static json_t *json_of_field(const struct field *field, const char *record)
     case FIELD_RANK:
         return rank->known ? json_integer(rank->number) : json_null();
     case FIELD_SIZE:
-        /* Only a damaged header claims more than JSON readers can hold. */
+        /* Only a corrupt header gives a size that is too large for JSON readers. */
         return *(const uint64_t *)member <= INT64_MAX ? json_integer(*(const int64_t *)member) : json_null();
     case FIELD_LETTER:
         return *letter ? json_stringn(letter, 1) : json_null();
@@ -186,7 +186,8 @@ json_t *json_of_record(const struct field *fields, const void *record)
 
 json_t *json_of_report(const struct report *report)
 {
-    /* Left to itself jansson would open /dev/urandom, without O_CLOEXEC. The keys here are our own. */
+    /* Without a seed, jansson would open /dev/urandom without O_CLOEXEC. A fixed seed is safe, because the keys are
+     * ours. */
     json_object_seed(1);
     json_t *object = json_object();
     if (json_object_set_new(object, "format", json_string(REPORT_FORMAT)) != 0 ||

@@ -1,7 +1,7 @@
-/* Other people's names in JSON, and JSON as text.
+/* Converts names, records and reports to JSON, and JSON to text.
  *
- * A JSON string must be UTF-8, and a file name need not be. Each byte that is not becomes U+FFFD and two hexadecimal
- * digits, and so does each byte of a real U+FFFD. Every other name is unchanged, and every name can be got back. */
+ * A JSON string must be UTF-8, but a file name need not be. Each invalid byte is written as U+FFFD and two hexadecimal
+ * digits, and so is each byte of a real U+FFFD. Other names are unchanged, and every name can be restored. */
 #pragma once
 
 #include "base/arena.h"
@@ -21,7 +21,7 @@ const char *name_of_json(struct arena *arena, const json_t *string);
 
 struct field;
 
-/* A new object; NULL when memory ran out. */
+/* A new object with these fields of the record (see output/schema.h); NULL when memory ran out. */
 json_t *json_of_record(const struct field *fields, const void *record);
 
 /* The whole saved form of a report, as a new object; NULL when memory ran out. */

@@ -15,7 +15,7 @@ enum {
     CANDIDATE_LIMIT = 60,
     MOST_CANDIDATES = 4,
     MOST_AFFECTED_NAMED = 3,
-    SMALLEST_LINE_LIMIT = 256, /* at which every line together fits in PIPE_BUF */
+    SMALLEST_LINE_LIMIT = 256, /* with this limit, all the lines together fit in PIPE_BUF */
 };
 
 struct subject {
@@ -188,7 +188,7 @@ static void add_also(struct text *out, struct subject subject)
         add_other_libraries(out, subject, libraries);
 }
 
-/* A line that adds nothing is left out. The fix comes after these. */
+/* The labelled lines, in order. A line with no value is omitted. The fix is printed after them. */
 static const struct {
     const char *label;
     void (*add)(struct text *out, struct subject subject);
@@ -202,7 +202,7 @@ struct layout {
     bool colour;
 };
 
-/* Appends the value, escaped. One that is too long loses its middle, since a path says most at its ends. */
+/* Appends the value, escaped. A long value is shortened in the middle, because the ends of a path matter most. */
 static void add_value(struct text *out, const char *value, size_t limit)
 {
     struct text escaped = {0};
@@ -228,7 +228,7 @@ static void add_label(struct text *out, const char *label, const char *style, st
               (int)(LABEL_WIDTH - strlen(label)), "");
 }
 
-/* A command that lost its middle could do harm if pasted, so one that does not fit is left out whole. */
+/* A command that does not fit is omitted whole, because a shortened command could do harm if it were pasted. */
 static void add_step(struct text *out, const char *step, size_t limit)
 {
     size_t start = out->length;

@@ -1,4 +1,4 @@
-/* A finding in words. */
+/* Writes a finding as the shim's message, and as an addition to CUDA's error text. */
 #pragma once
 
 #include "base/text.h"
@@ -8,8 +8,9 @@
 void message_write(struct text *out, const struct report *report, const struct finding *finding, long pid, bool colour);
 
 enum {
-    ERROR_TEXT_SIZE = 128 /* CUDA's own longest text; programs copy these into fixed buffers */
+    ERROR_TEXT_SIZE = 128 /* fits CUDA's own longest text; programs copy the text into fixed buffers */
 };
 
-/* Writes CUDA's text, unchanged, and then as much of the finding as fits. Adds no '%': programs use it as a format. */
+/* Writes CUDA's text, unchanged, and then as much of the finding as fits. It adds no '%', because some programs use the
+ * text as a format. */
 void message_error_text(char out[ERROR_TEXT_SIZE], const char *cuda_text, const struct finding *finding);

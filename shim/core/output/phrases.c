@@ -8,7 +8,7 @@ enum {
     HEADLINE_NAME_LIMIT = 80
 };
 
-/* Orders images by architecture; 0 is below them all. */
+/* A key that sorts images by architecture. It is never 0. */
 static uint64_t rank_of(const struct image *image)
 {
     return ((uint64_t)image->sm + 1) << 8 | (unsigned char)image->suffix;
@@ -36,7 +36,7 @@ static const struct image *next_image(const struct module *module, enum image_ki
 void phrase_images(struct text *out, const struct module *module)
 {
     enum {
-        MOST_LISTED = 48 /* of one kind; only a damaged file has more */
+        MOST_LISTED = 48 /* of one kind; only a corrupt file has more */
     };
     static const char *const titles[] = {
         [IMAGE_CUBIN] = "machine code for",
@@ -103,7 +103,7 @@ static void add_subject(struct text *out, const struct finding *finding)
     const char *name = finding->kernel_name ? finding->kernel_name : finding->kernel;
     if (!name)
         name = name_demangle(&arena, finding->symbol);
-    /* A module with one kernel leaves no doubt about which one cannot run. */
+    /* If the module has only one kernel, that must be the one that cannot run. */
     if (!name && finding->candidates.count == 1 && !finding->module_is_typical)
         name = name_demangle(&arena, finding->candidates.items[0]);
     if (name && !name_is_probe(name)) {

@@ -1,22 +1,24 @@
-/* Phrases that every output shares, so that the shim, `check` and `report` word a fact alike. Nothing is escaped. */
+/* Phrases that the shim, `check` and `report` share, so that they describe a fact in the same words. Nothing is
+ * escaped. */
 #pragma once
 
 #include "base/text.h"
 #include "model/finding.h"
 
-/* "machine code for sm_80 sm_90; PTX for compute_90", the parts of a device-linked module included. */
+/* Appends "machine code for sm_80 sm_90; PTX for compute_90" or the like, including a device-linked module's parts. */
 void phrase_images(struct text *out, const struct module *module);
 
-/* "libtorch 2.10.0, conda" or "your own build"; nothing if the owner is not known. */
+/* Appends "libtorch 2.10.0, conda", "your own build" or the like; nothing if the owner is not known. */
 void phrase_owner(struct text *out, const struct library *library);
 
-/* "no kernel image for sm_87 in libtorch_cuda.so, kernel NAME", or what is true instead. */
+/* Appends "no kernel image for sm_87 in libtorch_cuda.so, kernel NAME", or the headline that fits the finding's
+ * cause. */
 void phrase_headline(struct text *out, const struct finding *finding);
 
 struct rejected_image {
-    struct image image; /* first, so that it can stand for the image */
+    struct image image; /* first, so that a pointer to this struct also points to the image */
     const char *why;
 };
 
-/* One for each image of the finding's module, and for each different one in its parts. */
+/* Lists why the driver did not use each image of the finding's module, and each distinct image of its parts. */
 struct rejected_image *rejected_images(struct arena *arena, const struct finding *finding, size_t *count);

@@ -1,4 +1,4 @@
-/* Keys are for good: add rows, and never change or remove one. */
+/* Released keys must keep working: add rows, but never change or remove one. */
 #include "output/schema.h"
 
 #include "base/util.h"

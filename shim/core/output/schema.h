@@ -34,12 +34,12 @@ struct field {
     const char *key; /* NULL ends a table */
     enum field_type type;
     size_t offset;
-    bool required; /* an object without it is damaged; an object whose required string is NULL is written as null */
+    bool required; /* an object without it is corrupt; an object whose required string is NULL is written as null */
 
     const struct field *fields; /* of an object, or of a list's items */
     size_t count_offset, item_size;
     const char *(*name_of)(unsigned value); /* of an enum; NULL for a value that has no name */
-    unsigned unknown;                       /* of an enum: stands for a name from a later release */
+    unsigned unknown;                       /* of an enum: the value used for a name from a later release */
     json_t *(*derive)(const void *record);
 };
 

@@ -1,4 +1,4 @@
-/* Files that conda or dpkg installed. */
+/* Finds the conda or dpkg package that installed a file. */
 #include "base/files.h"
 #include "base/util.h"
 #include "base/version.h"
@@ -53,7 +53,7 @@ static const char *record_listing(struct arena *arena, const char *directory, st
     return NULL;
 }
 
-/* One small package pins the CUDA release of a whole environment. */
+/* Reads an environment's CUDA release from the one small package that pins it. */
 static unsigned cuda_of_environment(const struct strings *records)
 {
     static const char *const pins[] = {"cuda-version-", "cudatoolkit-", "pytorch-cuda-"};

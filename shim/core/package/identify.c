@@ -20,7 +20,7 @@ static bool read_elf(struct arena *arena, struct library *library)
     return true;
 }
 
-/* dpkg's lists are slow to search, and it keeps out of home and scratch folders. */
+/* dpkg's lists are slow to search, so they are searched only for directories where dpkg installs. */
 static bool is_system_path(const char *path)
 {
     return starts_with(path, "/usr/") || starts_with(path, "/opt/") || starts_with(path, "/lib") ||
@@ -33,7 +33,7 @@ static bool find_package(struct arena *arena, const char *path, struct library *
            (is_system_path(path) && owner_find_dpkg(arena, "/var/lib/dpkg", path, library));
 }
 
-/* A link that no package lists may lead to a file that one does. */
+/* No package may list a link, although one lists the file that it points to. */
 static bool find_package_of_link_target(struct arena *arena, struct library *library)
 {
     const char *real = real_path(arena, library->path);
@@ -43,7 +43,7 @@ static bool find_package_of_link_target(struct arena *arena, struct library *lib
 static void find_owner(struct arena *arena, struct library *library)
 {
     if (!find_package(arena, library->path, library) && !find_package_of_link_target(arena, library)) {
-        /* A CMake build inside an editable project's folder is not what pip would rebuild. */
+        /* A CMake build inside an editable project counts as the user's own build, because pip would not rebuild it. */
         bool built = owner_find_build(arena, library);
         if (library->cmake_build || !owner_find_editable(arena, library->path, library))
             library->unclaimed = !built;
@@ -58,7 +58,7 @@ static void find_owner(struct arena *arena, struct library *library)
 
 void library_identify(struct arena *arena, struct library *library)
 {
-    /* The search lists whole folders, so it has memory of its own, and only its results are kept. */
+    /* The search lists whole directories, so it uses a scratch arena, and only its results are copied out. */
     struct arena scratch = {0};
     struct library found = {.path = library->path, .state = library->state};
     if (!library->path || !read_elf(&scratch, &found))
@@ -70,7 +70,7 @@ void library_identify(struct arena *arena, struct library *library)
                               &found.cmake_build, &found.pinned_in, &found.other_copy, &found.torch};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         *strings[i] = arena_strdup(arena, *strings[i]);
-    /* Half a search could name the wrong owner. */
+    /* If memory ran out the result is discarded, because an incomplete search could name the wrong owner. */
     arena->exhausted |= scratch.exhausted;
     if (!arena->exhausted)
         *library = found;

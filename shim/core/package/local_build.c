@@ -1,10 +1,10 @@
-/* Files that the user built: where from, and what could defeat a rebuild. */
+/* Finds the source of a file that the user built, and anything there that could make a rebuild ineffective. */
 #include "base/files.h"
 #include "base/util.h"
 #include "package/identify.h"
 
 enum {
-    DEEPEST_IN_BUILD = 6 /* folders between the top of a build and its products */
+    DEEPEST_IN_BUILD = 6 /* directories between the top of a build and its products */
 };
 
 static const char *cache_value(struct arena *arena, const char *cache, const char *line_start)
@@ -17,7 +17,7 @@ static bool find_cmake_build(struct arena *arena, const char *directory, struct 
 {
     const char *cache =
         read_small_file(arena, path_in(arena, directory, "CMakeCache.txt"), 4 * SMALL_RECORD_LIMIT, NULL);
-    /* A build folder that was copied or moved cannot be configured again. */
+    /* A build directory that was copied or moved cannot be configured again. */
     if (!cache || !strstr(cache, "\nCMAKE_CUDA_COMPILER:") ||
         !path_exists(cache_value(arena, cache, "\nCMAKE_CACHEFILE_DIR:INTERNAL=")))
         return false;
@@ -71,7 +71,7 @@ void owner_inspect_source(struct arena *arena, struct library *library)
     if (text && names_architectures(text))
         library->pinned_in = file;
 
-    /* The advice is to delete this folder, so it must be one that setuptools made. */
+    /* The advice is to delete this directory, so it must be one that setuptools made. */
     const char *build = path_in(arena, library->source, "build");
     if (!library->cmake_build &&
         (directory_list(arena, build, "temp.linux-", "").count || directory_list(arena, build, "lib.linux-", "").count))

@@ -11,7 +11,8 @@ enum {
     LONGEST_NEEDLE = 16 * 1024,
 };
 
-/* Finds a text, reading the source as if it had a newline at each end. Gives the offset just past it, and frees it. */
+/* Searches the source for `needle`, as if the source had a newline at each end. Sets *past to the offset after the
+ * match, and frees the needle. */
 static enum presence find(const struct source *source, struct text *needle, uint64_t *past)
 {
     char *buffer = needle->failed ? NULL : malloc(CHUNK_SIZE + 1);
@@ -88,7 +89,7 @@ const char *dpkg_status_version(struct arena *arena, const struct source *status
     arena->exhausted |= presence == PRESENCE_UNKNOWN;
     if (presence != PRESENCE_YES)
         return NULL;
-    /* dpkg writes the version ahead of the long fields. */
+    /* The start of the stanza is enough, because dpkg writes the version before the long fields. */
     char stanza[1024] = "\n";
     source_read_some(status, past, stanza + 1, sizeof stanza - 2);
     const char *field = strstr(stanza, "\nVersion: "), *end = strstr(stanza, "\n\n");
@@ -116,7 +117,7 @@ static const char *path_of_file_url(struct arena *arena, const char *url)
     return path;
 }
 
-/* A name before the host may be a token, which must not reach a log. Only git's own user is let through. */
+/* A user name before the host may be a token, which must not reach a log. Only the user name "git" is allowed. */
 static bool holds_credentials(const char *url)
 {
     const char *host = strstr(url, "://") + strlen("://");

@@ -1,4 +1,4 @@
-/* The records that package managers keep, read from bytes. They run to megabytes, so they are searched, not parsed.
+/* Reads the records that package managers keep. They can have megabytes, so they are searched and not parsed.
  * PRESENCE_UNKNOWN means that memory ran out. */
 #pragma once
 
@@ -18,7 +18,7 @@ const char *dpkg_status_version(struct arena *arena, const struct source *status
 
 /* Where pip or uv installed from, when that was not an index. */
 struct direct_url {
-    const char *source; /* a folder, an archive of source, or a URL as pip takes it; NULL for a wheel */
+    const char *source; /* a directory, an archive of source, or a URL as pip takes it; NULL for a wheel */
     bool editable;
 };
 

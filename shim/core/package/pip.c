@@ -1,4 +1,4 @@
-/* Files that pip or uv installed, and what else is in their environment. */
+/* Finds the pip or uv package that installed a file, and related packages in its environment. */
 #include "base/files.h"
 #include "base/util.h"
 #include "base/version.h"
@@ -21,7 +21,7 @@ static const char *read_in(struct arena *arena, const char *directory, const cha
     return read_small_file(arena, path_in(arena, directory, name), SMALL_RECORD_LIMIT, NULL);
 }
 
-/* As it was started, since resolving the link would lead out of a virtual environment. */
+/* The program's path as it was started. Following its link would lead out of a virtual environment. */
 static const char *running_program(struct arena *arena)
 {
     const char *name = (const char *)getauxval(AT_EXECFN);
@@ -45,7 +45,7 @@ static const char *python_of(struct arena *arena, const char *site)
     return path_exists(python) ? python : file_name_of(versioned);
 }
 
-/* From "torch-2.5.1.dist-info" or "ops-1.0-py3.12-linux-x86_64.egg". */
+/* Takes the name and version from "torch-2.5.1.dist-info" or "ops-1.0-py3.12-linux-x86_64.egg". */
 static void name_package(struct arena *arena, const char *record, struct library *library)
 {
     const char *end = strrchr(record, '.'), *dash = memchr(record, '-', (size_t)(end - record));
@@ -56,7 +56,8 @@ static void name_package(struct arena *arena, const char *record, struct library
             arena_strndup(arena, dash + 1, (size_t)((next_dash && next_dash < end ? next_dash : end) - dash - 1));
 }
 
-/* An index serves only manylinux wheels, so a plain tag means a local build, unless a vendor has marked the version. */
+/* An index serves only manylinux wheels, so a plain linux tag means a local build. The exception is a version that a
+ * vendor has marked. */
 static bool built_from_sdist(struct arena *arena, const char *info, const struct library *library)
 {
     const char *wheel = read_in(arena, info, "WHEEL");
@@ -89,7 +90,8 @@ static bool describe_wheel(struct arena *arena, const char *site, const char *re
     return true;
 }
 
-/* Wheels can overwrite each other's files, as NVIDIA's for CUDA 11 and 12 do. The size tells whose file is there. */
+/* Wheels can overwrite each other's files, as NVIDIA's for CUDA 11 and 12 do, so the record with the right size
+ * wins. */
 static const char *record_listing(struct arena *arena, const char *site, const char *path)
 {
     struct stat status;
@@ -120,7 +122,7 @@ static const char *site_holding(struct arena *arena, const char *path)
     return directory;
 }
 
-/* `setup.py install` leaves a folder named after the package, and no record. */
+/* `setup.py install` leaves a directory named after the package, and no record. */
 static bool find_egg(struct arena *arena, const char *site, const char *path, struct library *library)
 {
     const char *inside = path + strlen(site) + 1, *egg = arena_strndup(arena, inside, strcspn(inside, "/"));
@@ -135,7 +137,7 @@ static bool find_egg(struct arena *arena, const char *site, const char *path, st
 bool owner_find_wheel(struct arena *arena, const char *path, struct library *library)
 {
     enum {
-        DEEPEST_IN_TARGET = 5 /* folders between an install with --target and its libraries */
+        DEEPEST_IN_TARGET = 5 /* directories between an install with --target and its libraries */
     };
     const char *site = site_holding(arena, path), *record = site ? record_listing(arena, site, path) : NULL;
     if (site)
@@ -165,7 +167,8 @@ static void add_sites_under(struct arena *arena, struct strings *sites, const ch
     }
 }
 
-/* The installation whose packages a virtual environment made with --system-site-packages sees too. */
+/* For a virtual environment made with --system-site-packages, returns the prefix of the Python that it was made
+ * from. */
 static const char *prefix_beneath(struct arena *arena, const char *prefix)
 {
     static const char home[] = "home = ";
@@ -178,7 +181,7 @@ static const char *prefix_beneath(struct arena *arena, const char *prefix)
     return parent_of(arena, arena_strndup(arena, bin, strcspn(bin, "\r\n")));
 }
 
-/* The folders that this process, or the shell that started it, would take Python packages from. */
+/* The directories that this process, or the shell that started it, would take Python packages from. */
 static struct strings sites_in_reach(struct arena *arena)
 {
     struct strings sites = {0}, prefixes = {0};
@@ -201,7 +204,7 @@ static struct strings sites_in_reach(struct arena *arena)
     return sites;
 }
 
-/* The length of the source folder, if this record is of an editable install that holds the file; else 0. */
+/* The length of the source directory, if this record is of an editable install that holds the file; else 0. */
 static size_t editable_depth(struct arena *arena, const char *info, const char *path)
 {
     const char *json = read_in(arena, info, "direct_url.json");

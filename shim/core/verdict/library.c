@@ -12,7 +12,7 @@ const char *library_state_name(enum library_state state)
     return (size_t)state < COUNT_OF(names) ? names[state] : NULL;
 }
 
-/* How one module fares. These are bits, so that several can be asked for at once. */
+/* The result of loading one module. These are bits, so that several can be asked for at once. */
 enum outcome {
     OUTCOME_NONE = 0, /* it has nothing that the driver loads: no image, or LTO-IR alone */
     OUTCOME_NATIVE = 1,
@@ -32,7 +32,7 @@ struct library_evaluation {
     struct inventory *inventory;
     const struct target *target;
     struct module_result *results; /* one for each item */
-    unsigned span;                 /* only modules that span at least this many major architectures count */
+    unsigned span;                 /* only modules with at least this many major architectures are selected */
     bool out_of_memory;
 };
 
@@ -88,7 +88,7 @@ static void open_item(struct library_evaluation *evaluation, struct inventory_it
         evaluation->out_of_memory = !inventory_open(evaluation->arena, evaluation->source, evaluation->inventory, item);
 }
 
-/* A module with one of these outcomes that holds kernels, or may; NULL if there is none. */
+/* Returns a module that has one of these outcomes and holds kernels, or may hold them; NULL if there is none. */
 static const struct inventory_item *find_example(struct library_evaluation *evaluation, unsigned outcomes)
 {
     struct inventory_item *items = evaluation->inventory->items;
@@ -106,7 +106,7 @@ static const struct inventory_item *find_example(struct library_evaluation *eval
     return NULL;
 }
 
-/* Narrows the trial to the baseline: the modules with kernels that span the most major architectures. */
+/* Selects only the baseline: of the modules with kernels, those that cover the most major architectures. */
 static void narrow_to_baseline(struct library_evaluation *evaluation)
 {
     for (size_t i = 0; i < evaluation->inventory->count; i++)
@@ -170,7 +170,7 @@ static void set_verdict(const struct library_evaluation *evaluation, enum librar
     verdict->cause = judge_module(example, evaluation->target).cause;
 }
 
-/* Of the gaps, one that was not left on purpose says most. */
+/* Prefers a missing module with ordinary targets. One with only `a` or `f` targets is probably missing on purpose. */
 static const struct inventory_item *best_missing_example(const struct library_evaluation *evaluation,
                                                          const struct inventory_item *missing)
 {
@@ -253,7 +253,7 @@ bool judge_inventory(struct arena *arena, const struct source *source, struct in
 bool judge_library(struct arena *arena, const struct source *source, const char *path, const struct target *target,
                    uint64_t *budget, struct library_verdict *verdict)
 {
-    /* The caller keeps one module and some names, not the headers of thousands. */
+    /* A scratch arena holds the headers of all the modules, because the caller keeps only one module and some names. */
     struct arena scratch = {0};
     struct inventory inventory;
     struct library_verdict found;

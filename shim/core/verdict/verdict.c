@@ -8,9 +8,9 @@
 #include <stdlib.h>
 
 enum {
-    FIRST_MIXED_SM = 80, /* older Jetsons were dropped before the driver began to mix */
+    FIRST_MIXED_SM = 80, /* drivers that mix Jetson and desktop code no longer support older Jetsons */
     CODE_VERSION_ABI_8 = 108,
-    FIRST_ABI_8_SM = 100, /* CUDA 12 uses that layout from here up, and CUDA 13 for every GPU */
+    FIRST_ABI_8_SM = 100, /* CUDA 12 uses ELF ABI 8 from this architecture up, and CUDA 13 for all */
 };
 
 static const char *const cause_names[] = {
@@ -127,13 +127,14 @@ static int specificity(const struct image *image)
     return image->suffix == 'a' ? 2 : image->suffix == 'f';
 }
 
-/* Whether the driver takes `image` over an `earlier` one of its kind: the nearest architecture, then the most specific.
- */
+/* Whether the driver prefers `image` to an `earlier` one of its kind. It takes the nearest architecture, and then the
+ * most specific suffix. */
 static bool preferred(const struct image *image, const struct image *earlier, const struct target *target)
 {
     if (!earlier || image->sm != earlier->sm)
         return !earlier || image->sm > earlier->sm;
-    /* Blind to the suffix of PTX, an older driver takes the last for this very GPU, or the first for an older one. */
+    /* An older driver ignores the suffix of PTX. It takes the last image for exactly this GPU, or the first for an
+     * older one. */
     if (image->kind == IMAGE_PTX && driver_of(target) < DRIVER_SEES_PTX_SUFFIX)
         return image->sm == target->sm;
     return specificity(image) > specificity(earlier);
@@ -157,12 +158,13 @@ static const struct image *any_with_fit(const struct module *module, const struc
     return cubin ? cubin : best_with_fit(module, target, IMAGE_PTX, fit);
 }
 
-/* Whether the driver would try this image, which it decides before it knows that it can use it. */
+/* Whether the driver would try this image. The driver chooses before it knows whether it can use the image. */
 static bool is_candidate(const struct module *module, const struct image *image, const struct target *target)
 {
     enum fit fit = fit_of_architecture(image, target);
     if (image->kind == IMAGE_CUBIN) {
-        /* From Blackwell on, a sibling's machine code is taken only on the word of records inside it. */
+        /* From Blackwell on, the driver takes machine code for another GPU of the family only if it can read the
+         * compatibility records inside that code. */
         bool unproven =
             image->sm >= FIRST_ABI_8_SM && image->sm != target->sm && image_oldest_driver(image) > driver_of(target);
         return fit == FIT_USABLE && !unproven && !target->jit_forced;
@@ -217,7 +219,7 @@ static struct verdict verdict_of(const struct module *module, enum cause cause, 
     return (struct verdict){.cause = cause, .error = error, .image = image, .module = module};
 }
 
-/* No image was made for this GPU. */
+/* Finds the cause when no image was built for this GPU. */
 static struct verdict judge_architectures(const struct module *module, const struct target *target, int error)
 {
     for (size_t i = 0; i < module->image_count; i++)
@@ -255,7 +257,7 @@ static struct verdict judge_images(const struct module *module, const struct tar
         return verdict_of(module, picked->has_kernel == PRESENCE_NO ? CAUSE_KERNEL_NOT_IN_IMAGE : CAUSE_NONE, error,
                           picked);
 
-    /* Something other than its architecture rules out an image that fits. In the order of the causes. */
+    /* The causes for an image that fits the GPU but cannot be used, in order of precedence. */
     static const struct {
         enum fit fit;
         enum cause cause;

@@ -1,4 +1,4 @@
-/* Will this module load on that GPU, and if not, why? Pure functions. */
+/* Decides whether a module loads on a GPU and driver, and if not, why. Pure functions. */
 #pragma once
 
 #include "image/module.h"
@@ -43,7 +43,7 @@ bool cause_is_in(enum cause cause, unsigned set);
 /* NULL for CAUSE_NONE. */
 const char *cause_name(enum cause cause);
 
-/* Everything but the code that decides a load. */
+/* A target is the GPU, the driver and the settings under which a module is loaded. */
 struct target {
     unsigned sm;   /* the GPU's capability: 87 for 8.7 */
     unsigned cuda; /* the CUDA version that the driver serves, major * 10 + minor: 129. 0: the newest known */
@@ -53,18 +53,18 @@ struct target {
 /* Sets jit_forced and jit_disabled from CUDA's variables, as the driver reads them. */
 void target_read_environment(struct target *target);
 
-/* How one image stands with a target, whatever else its module holds. */
+/* Whether one image suits a target, regardless of the other images in its module. */
 enum fit {
     FIT_USABLE,
     FIT_FOR_OLDER_GPU,
     FIT_FOR_NEWER_GPU,
     FIT_JETSON,         /* it would fit, but this driver keeps Jetson and desktop machine code apart */
-    FIT_SUFFIX,         /* it would fit, but for its `a` or `f` */
+    FIT_SUFFIX,         /* it would fit without its `a` or `f` suffix */
     FIT_ISA_TOO_NEW,    /* PTX that fits the GPU */
     FIT_FORMAT_TOO_NEW, /* it fits the GPU, but the driver cannot read it */
     FIT_JIT_FORCED,     /* machine code that is otherwise usable */
     FIT_JIT_DISABLED,   /* PTX that fits the GPU */
-    FIT_JIT_MISSING,    /* likewise */
+    FIT_JIT_MISSING,    /* PTX that fits the GPU */
     FIT_NEEDS_LINK,
     FIT_UNREADABLE,
 };
@@ -80,7 +80,7 @@ bool image_toolkit_matters(const struct image *image, const struct target *targe
 /* What cuModuleLoadData returns. */
 enum load_error {
     LOAD_SUCCEEDS = 0,
-    LOAD_INVALID_IMAGE = 200, /* also where an old driver crashes on a newer format */
+    LOAD_INVALID_IMAGE = 200, /* also used where an old driver crashes on a newer format */
     LOAD_NO_BINARY = 209,
     LOAD_INVALID_PTX = 218,
     LOAD_JIT_NOT_FOUND = 221,

@@ -7,13 +7,14 @@
 #include "track/registry.h"
 
 enum {
-    /* What one survey may unpack to name kernels that no shared runtime registered. It takes a few milliseconds. */
+    /* The bytes that one library scan may decompress to name kernels that no shared runtime registered. This much takes
+     * a few milliseconds. */
     NAMING_BUDGET = 2 << 20
 };
 
 static struct judged_library *judged_libraries;
 
-/* A library that is closed and opened again keeps its entry, wherever it lands. */
+/* The key has no address, so that a library that is closed and opened again keeps its entry. */
 static const char *key_of(struct arena *arena, const struct object *object, const struct target *target)
 {
     return arena_printf(arena, "%u %d %zx %s", target->sm, target->jit_missing, (size_t)(object->end - object->start),
@@ -26,7 +27,8 @@ static bool judge(struct judged_library *library, const struct object *object, c
     struct source file;
     uint64_t no_budget = 0;
     library->verdict.state = LIBRARY_UNKNOWN;
-    /* Resolving the folders costs more than finding that a library has no device code. */
+    /* An absolute name is used unresolved, because resolving costs more than finding that a library has no device
+     * code. */
     const char *path = object->name[0] == '/' ? object->name : object_path(arena, object);
     if (path && object_open_file(object, path, &file)) {
         if (!judge_library(arena, &file, path, target, &no_budget, &library->verdict))
@@ -82,7 +84,8 @@ static bool is_missing_image(const struct registered_module *registered, const s
     return cause != CAUSE_NONE && cause != CAUSE_UNKNOWN;
 }
 
-/* A shared runtime's registrations name every kernel with nothing unpacked. False if the library made none. */
+/* Counts from a shared runtime's registrations, which name every kernel without decompression. False if the library
+ * registered none. */
 static bool count_registered(struct judged_library *library, const struct object *object, const struct source *file,
                              const struct target *target)
 {

@@ -1,5 +1,5 @@
-/* The record of which kernels, in which loaded libraries, lack an image for a GPU. It is filled only after a failure,
- * once for each library and architecture. Call with the lock held. */
+/* The library scan: a hash table of the loaded libraries, each with its verdict and its kernels that lack an image. It
+ * is filled only after a failure, once for each library and architecture. Call with the lock held. */
 #pragma once
 
 #include "base/objects.h"
@@ -30,6 +30,6 @@ struct finding library_finding(const struct judged_library *library, const struc
 void libraries_visit(const struct target *target, void (*visit)(struct judged_library *library, void *context),
                      void *context);
 
-/* Appends to report->affected every loaded library with kernels that lack an image for this GPU. A dispatching library
- * that can run has its gaps on purpose, so it is listed only if it is blamed. */
+/* Appends to report->affected every loaded library with kernels that lack an image for this GPU. A multi-architecture
+ * library that can run lacks some on purpose, so it is listed only if a finding names it. */
 void libraries_list_affected(struct arena *arena, const struct target *target, struct report *report);

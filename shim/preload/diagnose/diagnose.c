@@ -9,8 +9,8 @@
 #include "track/devices.h"
 
 enum {
-    INSPECTION_BUDGET = 64 << 20, /* unpacked bytes, for a failure that the headers do not explain */
-    TOOLKIT_BUDGET = 2 << 20,     /* for learning the toolkit, which only sharpens the advice */
+    INSPECTION_BUDGET = 64 << 20, /* decompressed bytes, for a failure that the headers do not explain */
+    TOOLKIT_BUDGET = 2 << 20,     /* decompressed bytes, for learning the toolkit, which only improves the advice */
 };
 
 struct diagnosis {
@@ -32,7 +32,7 @@ static enum cause cause_of(const struct finding *finding)
     return judge_module(&finding->module, &finding->target).cause;
 }
 
-/* With no context, the call was about every GPU. */
+/* Without a context the call concerned every GPU, so the finding names the first on which the module fails. */
 static void set_first_failing_device(struct finding *finding)
 {
     const struct report *machine = devices_known();
@@ -53,7 +53,7 @@ static bool take_from_budget(uint64_t *budget, const struct image *image)
     return true;
 }
 
-/* Looks inside the images for what headers do not show: the kernel, the toolkit, damage. */
+/* Reads the payloads for what the headers do not show: the kernel, the toolkit and corruption. */
 static void inspect_all(struct diagnosis *diagnosis, const struct source *source)
 {
     struct module *module = &diagnosis->finding->module;
@@ -100,14 +100,15 @@ static bool any_image_has_kernel(const struct module *module)
     return false;
 }
 
-/* Whether an error that has other meanings too is about missing code. */
+/* Whether the images show that an ambiguous error code was caused by missing code. */
 static bool images_prove_it(const struct diagnosis *diagnosis)
 {
     const struct finding *finding = diagnosis->finding;
-    /* A name that no image has is an optional one, unless a runtime registered it. */
+    /* A name that is in no image is taken for an optional lookup, unless a runtime registered it. */
     if (finding->cause == CAUSE_KERNEL_NOT_IN_IMAGE)
         return diagnosis->failed_module.from_runtime || any_image_has_kernel(&finding->module);
-    /* The driver has loaded this module, whatever our rules say of it; only a linked one loads without its code. */
+    /* A lookup fails only after the driver has loaded the module, so the module's code is not missing, whatever the
+     * verdict says. Only a device-linked module can load without its code. */
     bool own_lookup = diagnosis->failure->use == USE_LOOKUP && !diagnosis->failed_module.from_runtime &&
                       !diagnosis->failed_module.dropped;
     if (own_lookup && finding->error == ERROR_NOT_FOUND && !finding->module.part_count)
@@ -121,7 +122,7 @@ static bool worth_inspecting(const struct diagnosis *diagnosis, const struct obj
     if (!failure->error->ambiguous)
         return true;
     if (failure->error->number == ERROR_INVALID_VALUE)
-        return false; /* too common to pay for */
+        return false; /* this error is too common for the cost of an inspection */
     bool optional = failure->api == API_DRIVER && !diagnosis->failed_module.from_runtime;
     return diagnosis->failed_module.name &&
            !(optional && (diagnosis->finding->module.image_count < 2 || library_is_multi_arch(owner->name)));
@@ -137,7 +138,7 @@ static bool has_managed_variable(struct diagnosis *diagnosis)
     return has;
 }
 
-/* A static runtime shows the driver only a module; a look at the stack may tell which of its kernels is meant. */
+/* A static runtime tells the driver only the module, so the stack is searched for the name of the kernel. */
 static void name_kernel(struct diagnosis *diagnosis)
 {
     struct finding *finding = diagnosis->finding;
@@ -155,7 +156,7 @@ static void name_kernel(struct diagnosis *diagnosis)
         finding->candidates = kernels;
 }
 
-/* Whether the program is known to need the code, as opposed to probing it or loading it in case. */
+/* Whether the program is known to need the code. It may instead be probing the code, or loading it in advance. */
 static bool is_needed(struct diagnosis *diagnosis, const struct object *owner)
 {
     const struct failure *failure = diagnosis->failure;
@@ -165,7 +166,8 @@ static bool is_needed(struct diagnosis *diagnosis, const struct object *owner)
         return false;
     if (failure->use == USE_VARIABLE || !diagnosis->failed_module.from_runtime)
         return true;
-    /* A shared runtime's launches have wrappers of their own, so this is one of its other calls. */
+    /* A shared runtime's launches pass through our runtime wrappers, so a driver call seen directly from it is no
+     * launch. */
     struct object caller;
     if (stack_direct_caller(&diagnosis->stack, &caller) && object_is_runtime(&caller))
         return false;

@@ -1,4 +1,4 @@
-/* Turns a failed call into a finding, and decides whether it is news. Call with the lock held. */
+/* Turns a failed call into a finding, and decides whether to print it. Call with the lock held. */
 #pragma once
 
 #include "model/finding.h"
@@ -6,10 +6,10 @@
 
 enum disposition {
     DISPOSITION_IGNORE, /* the failure is not about missing code */
-    DISPOSITION_NESTED, /* another of our wrappers will hear of it, and knows more */
-    DISPOSITION_DEFER,  /* healthy programs meet such failures */
+    DISPOSITION_NESTED, /* an outer wrapper of ours will see the same failure, with more facts */
+    DISPOSITION_DEFER,  /* healthy programs have such failures too, so it is stored and not printed */
     DISPOSITION_EMIT,
 };
 
-/* Fills what was observed, apart from the stacks, and the cause. */
+/* Fills in the finding's cause and what was observed, except for the stacks. */
 enum disposition diagnose(struct arena *arena, const struct failure *failure, struct finding *finding);

@@ -16,13 +16,13 @@
 
 static atomic_bool subscribed, left_to_runtime;
 
-/* With nothing but the library to go by, its kernels are known only if it is small. */
+/* The log gives only the library. Its kernels are known only if the library is small enough to list. */
 static void name_kernel(struct arena *arena, const struct stack *stack, const struct judged_library *library,
                         struct finding *finding)
 {
     struct launch_hints hints;
     launch_hints_gather(arena, stack, NULL, &hints);
-    hints.from_registers = (struct strings){0}; /* these runtimes' registers were never measured */
+    hints.from_registers = (struct strings){0}; /* register hints have not been verified for these old runtimes */
     finding->kernel = launch_hints_pick(&hints, &library->affected.kernels);
     if (!finding->kernel && library->affected.count_complete && library->affected.count <= AFFECTED_NAMES_KEPT)
         finding->candidates = library->affected.kernels;
@@ -57,14 +57,15 @@ static void note_message(unsigned sm)
     struct stack stack;
     struct object caller;
     stack_capture(&stack);
-    /* A wrapper further up will see the error itself, and knows more. */
+    /* If the call came through one of our wrappers, that wrapper will see the error itself, with more facts. */
     if (!stack_direct_caller(&stack, &caller) || object_is_shim(&caller))
         return;
     if (object_is_runtime(&caller)) {
         left_to_runtime = true;
         return;
     }
-    /* We may not ask which GPU is current, so it is the first one in use that fits the message. */
+    /* The callback must not call CUDA for the current GPU, so it takes the first GPU in use that matches the
+     * message. */
     const struct report *machine = devices_known();
     for (size_t i = 0; i < machine->device_count; i++) {
         const struct device *device = &machine->devices[i];

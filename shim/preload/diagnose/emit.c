@@ -39,7 +39,7 @@ static bool should_emit(const struct finding *finding)
     return emitted_count < MOST_EMITTED;
 }
 
-/* A child speaks for itself. */
+/* Reset after fork, so that the child prints its own messages. */
 static void forget_emitted(void)
 {
     emitted_count = 0;
@@ -86,7 +86,7 @@ static bool explain_and_print(struct arena *explanation, struct finding *finding
     if (whole)
         message_write(&message, &report, finding, getpid(), !settings()->log && wants_colour(STDERR_FILENO));
     whole &= !message.failed;
-    /* The report first: whoever watches the output may end the process on seeing the message. */
+    /* The report is saved first, because a supervisor may kill the process when it sees the message. */
     if (whole && settings()->report)
         save(&report);
     if (whole)
@@ -116,7 +116,7 @@ void emit_if_new(const struct finding *finding)
     if (!is_new)
         return;
     int saved_errno = errno;
-    demangler_load(); /* which may call dlopen, and so cannot wait until the lock is held */
+    demangler_load(); /* this may call dlopen, so it must run before the lock is taken */
     errno = saved_errno;
     shim_lock();
     emit(finding);

@@ -1,5 +1,6 @@
-/* Telling the user: the message and the saved report. A process speaks once of each library, architecture and cause,
- * and again only at a worse severity. What a finding points to must live as long as the process. */
+/* Emits a finding: prints its message and saves the report. A process emits one finding for each library, architecture
+ * and cause, and a second only if an error follows a warning. The data that a finding points to must live as long as
+ * the process. */
 #pragma once
 
 #include "model/finding.h"
@@ -7,7 +8,8 @@
 /* Call without the lock, since it may open the library that demangles names. */
 void emit_if_new(const struct finding *finding);
 
-/* Call these with the lock held. This one is for where the loader may not be called. */
+/* Call these two with the lock held. emit does not load the demangler, so it is safe where the loader must not be
+ * called. */
 void emit(const struct finding *finding);
 
 size_t findings_emitted(void);

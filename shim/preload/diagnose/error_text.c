@@ -16,7 +16,7 @@ static THREAD_LOCAL struct {
     bool asked;
 } latest_in_thread;
 
-/* For a program that hands the error to another thread. */
+/* Used when a program asks for the error's text in another thread than the one that failed. */
 static struct stored_finding *latest_in_process;
 
 static bool has_error(const struct stored_finding *stored, int error)
@@ -33,7 +33,8 @@ void error_text_follow(int error, struct stored_finding *stored)
             latest_in_process = NULL;
         return;
     }
-    /* An unchecked launch leaves its error waiting, and a library's probes may come before anyone looks. */
+    /* A warning does not replace an error whose text has not been asked for. An unchecked launch leaves its error
+     * pending, and a library's probes may fail before the program reads it. */
     bool error_waits = latest_in_thread.stored && latest_in_thread.stored->finding.severity == SEVERITY_ERROR &&
                        !latest_in_thread.asked;
     if (error_waits && stored->finding.severity != SEVERITY_ERROR)
@@ -81,7 +82,7 @@ const char *watch_error_text(int error, const char *cuda_text)
     shim_unlock();
     if (!stored)
         return cuda_text;
-    emit_if_new(&stored->finding); /* if it was held, it has now leaked into the program */
+    emit_if_new(&stored->finding); /* a deferred finding is printed now, because its error has reached the program */
     shim_lock();
     const char *text = settings()->error_text ? extended_text(stored, cuda_text) : cuda_text;
     shim_unlock();

@@ -1,9 +1,10 @@
-/* Which incident the program means when it asks for an error's text. Call with the lock held. */
+/* Adds a finding's facts to CUDA's error text, when the program asks for that text. */
 #pragma once
 
 #include "diagnose/findings.h"
 
-/* Notes the calling thread's latest failure with this code. `stored` is NULL if it was none of our business. */
+/* Records the calling thread's latest failure with this code. `stored` is NULL if the failure was not about missing
+ * code. Call with the lock held. */
 void error_text_follow(int error, struct stored_finding *stored);
 
 /* Returns CUDA's text for an error, or a longer text that is never freed. Call without the lock. */

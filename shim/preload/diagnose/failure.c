@@ -1,4 +1,4 @@
-/* The path from a failed call to the user. */
+/* Takes a failed call through diagnosis to the message, and then applies KIMGSHIM_ON_ERROR. */
 #include "diagnose/failure.h"
 
 #include "diagnose/diagnose.h"
@@ -35,7 +35,7 @@ static struct stored_finding *finding_of_failure(const struct failure *failure)
     return stored;
 }
 
-/* Other threads are still running, so exit handlers cannot safely be; but what was printed should not be lost. */
+/* Exit handlers are skipped, because other threads are still running. stdout is flushed, so that no output is lost. */
 static void end_process(enum on_error action)
 {
     if (ftrylockfile(stdout) == 0) {

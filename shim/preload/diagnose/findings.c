@@ -5,7 +5,8 @@
 #include "runtime/stack.h"
 
 enum {
-    /* A job may run for weeks. Past the first limit, kernels are no longer told apart. */
+    /* These limits bound the memory of a long job. Past the first, findings that differ only in their kernel are
+     * merged. */
     MOST_DETAILED_FINDINGS = 512,
     MOST_STORED_FINDINGS = 1024,
 };

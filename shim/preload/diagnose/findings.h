@@ -1,4 +1,4 @@
-/* Every distinct finding of this process, spoken or held. Call with the lock held. */
+/* Stores every distinct finding of this process, emitted or deferred. Call with the lock held. */
 #pragma once
 
 #include "base/util.h"
@@ -13,8 +13,8 @@ struct stored_finding {
     UT_hash_handle hh;
 };
 
-/* Returns the incident for this finding, which may be an earlier one; NULL if there is no room. Takes over the arena
- * that the finding lives in, and adds the calling thread's stacks. */
+/* Stores the finding with the calling thread's stacks, and returns it, or an equal one stored earlier; NULL if there is
+ * no room. Takes ownership of the arena that holds the finding. */
 struct stored_finding *findings_store(struct arena *arena, const struct finding *finding, bool deferred);
 
 size_t findings_deferred(void);

@@ -12,7 +12,8 @@ enum {
     NAME_WORD = 3,
 };
 
-/* In runtimes 12.x, a callee-saved register points to the kernel's record. The layout is private, hence peek. */
+/* In runtimes 12.x, a callee-saved register points to the kernel's record. That layout is private, so it is read with
+ * peek. */
 static void gather_from_registers(struct arena *arena, const struct stack *stack, struct strings *names)
 {
     for (size_t i = 0; i < stack->depth && i < FRAMES_WITH_RECORD; i++) {
@@ -36,7 +37,7 @@ static void add_function(struct arena *arena, const struct object *object, const
         strings_add(arena, names, name);
 }
 
-/* Unless it was inlined or stripped, the host function that stands for a kernel has the kernel's name. */
+/* A kernel's host stub has the kernel's name in the symbol table, unless the stub was inlined or stripped. */
 static void gather_from_symbols(struct arena *arena, const struct stack *stack, const void *stub, struct strings *names)
 {
     struct object caller;

@@ -1,10 +1,10 @@
-/* Which kernel a static runtime is about to launch. Up to CUDA 12 it tells the driver only the module.
+/* Finds which kernel a static runtime is about to launch. Up to CUDA 12 the runtime tells the driver only the module.
  * Call with the lock held. */
 #pragma once
 
 #include "runtime/stack.h"
 
-/* Names that the stack suggests. Most are junk: believe one only if the failed module holds it. */
+/* Kernel names that the stack suggests. Most are wrong, so a name is used only if the failed module holds it. */
 struct launch_hints {
     struct strings from_registers, from_symbols;
 };

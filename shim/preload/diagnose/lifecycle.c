@@ -55,7 +55,7 @@ void suspects_of_error(const char *call, int error, const char *error_name)
     }
 }
 
-/* Unlike atexit it gives the status, but musl lacks it. */
+/* on_exit passes the exit status, which atexit does not. It is weak because musl lacks it. */
 #pragma weak on_exit
 
 static void print_statistics(void)

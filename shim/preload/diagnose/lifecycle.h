@@ -1,5 +1,5 @@
-/* What the shim does when the process starts, opens a GPU and exits. A failure at those times has no kernel or module
- * to go by, so the loaded libraries that cannot run are named as suspects. */
+/* What the shim does when the process starts, opens a GPU and exits. A failure at those times identifies no kernel or
+ * module, so the loaded libraries that cannot run are named as suspects. */
 #pragma once
 
 /* Call these three without the lock. */

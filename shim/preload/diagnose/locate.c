@@ -8,7 +8,8 @@
 #include "track/handles.h"
 #include "track/registry.h"
 
-/* Several modules may register one template's stub. The runtime uses one, and the driver may have shown which. */
+/* Several modules may register the stub of one template. The best candidate is one that the driver refused, and then
+ * one that the verdict rejects. */
 static bool find_registered(struct arena *arena, const void *host, const struct target *target,
                             struct failed_module *failed_module)
 {
@@ -79,7 +80,8 @@ static bool holds_launched_kernel(const struct load *load, void *context)
     return kernel || search->tried == MOST_TRIED;
 }
 
-/* Where a module failed at start-up, static runtimes 12.8 and 12.9 hand the driver a kernel's stub as its handle. */
+/* When a module failed to load at start-up, static runtimes 12.8 and 12.9 pass the driver a kernel's stub as its
+ * handle. */
 static bool find_failed_earlier(struct arena *arena, const struct stack *stack, const void *stub,
                                 struct failed_module *failed_module)
 {
@@ -90,7 +92,7 @@ static bool find_failed_earlier(struct arena *arena, const struct stack *stack, 
     return search.tried;
 }
 
-/* The handle came from a call that we do not wrap. If the caller has code that cannot load, that is the likely one. */
+/* For a handle from a call that we do not wrap: if the calling library cannot run, its example module is used. */
 static bool find_in_caller(struct arena *arena, const struct stack *stack, const struct target *target,
                            struct failed_module *failed_module)
 {

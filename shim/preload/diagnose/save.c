@@ -1,4 +1,4 @@
-/* Putting a report on disk: whole or not at all, and never in place of another process's. */
+/* A report is written to a draft file and then moved, so that it appears whole and never replaces another process's. */
 #include "diagnose/save.h"
 
 #include "base/files.h"
@@ -33,7 +33,7 @@ static int open_directory(const char *path)
     return directory;
 }
 
-/* A host name may hold any bytes, a slash included. */
+/* A host name may hold any bytes, even a slash, so unsafe ones are replaced. */
 static void set_host(struct destination *to, const char *host)
 {
     static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.";
@@ -79,7 +79,7 @@ static int write_draft(struct destination *to, const struct text *text)
             return errno;
     }
     int error = write_all(fd, text);
-    /* NFS tells of a full disk only now. */
+    /* NFS reports a full disk only when the file is closed. */
     if (close(fd) != 0 && errno != EINTR && !error)
         error = errno;
     if (error)
@@ -87,7 +87,7 @@ static int write_draft(struct destination *to, const struct text *text)
     return error;
 }
 
-/* All zeros if there is no such file. */
+/* Returns the identity of the report file with this number; all zeros if there is no such file. */
 static struct report_file identify(const struct destination *to, unsigned number)
 {
     char name[NAME_SIZE];
@@ -112,7 +112,8 @@ static int claim(const struct destination *to, const char *name)
     }
     if (errno == EEXIST)
         return EEXIST;
-    /* Where there are no hard links, as on FAT and in mounted buckets, an empty file holds the name for a moment. */
+    /* FAT and mounted buckets have no hard links. There, an empty file reserves the name, and the draft then replaces
+     * it. */
     int placeholder = create_exclusively(to, name);
     if (placeholder < 0)
         return errno;

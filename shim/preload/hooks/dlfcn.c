@@ -1,4 +1,4 @@
-/* dlsym and dlclose. dlopen is left alone: a wrapper would lose the caller's search path. */
+/* The wrappers of dlsym and dlclose. dlopen is not wrapped, because a wrapper would lose the caller's search path. */
 #include "base/objects.h"
 #include "hooks/trampolines.h"
 #include "host/cuda_driver.h"
@@ -35,7 +35,7 @@ static void *next_definition(_Atomic(void *) *cache, const char *name)
     struct next_search search = {name, false, atomic_load_explicit(cache, memory_order_relaxed)};
     if (search.found)
         return search.found;
-    /* This ends at libc at the latest, and so never reaches the part of the list that dlopen changes. */
+    /* The search ends at libc at the latest, so it never reaches the part of the list that dlopen changes. */
     for (const struct link_map *map = &_r_debug ? _r_debug.r_map : NULL; map; map = map->l_next) {
         struct object object;
         object.dynamic = (struct dynamic){map->l_addr, map->l_ld};
@@ -44,7 +44,7 @@ static void *next_definition(_Atomic(void *) *cache, const char *name)
     }
     if (!search.found && !search.past_shim)
         objects_visit(look_in, &search);
-    /* The shim was opened with dlopen, so libc is ahead of it. */
+    /* If the shim was opened with dlopen, libc is earlier in the lookup order. */
     if (!search.found)
         search.found = objects_symbol(name);
     atomic_store_explicit(cache, search.found, memory_order_relaxed);
@@ -74,13 +74,13 @@ static bool is_earlier_than_shim(const struct object *object)
     return object_at((const void *)next_dlsym, &shim) && object->position < shim.position;
 }
 
-/* As opposed to a wrapper that another copy of the shim has handed out. */
+/* Whether the function is a shim's export. It may instead be a trampoline that another copy of the shim returned. */
 static bool is_shim_export(const void *function, const char *name)
 {
     return lies_in(function, object_is_shim) && is_exported_as(function, name);
 }
 
-/* What the caller's own dependencies offer, which no lookup made from here can see. */
+/* Looks in the caller's own dependencies, which a dlsym call from the shim cannot see. */
 static void *find_in_scope(const void *caller, const char *name)
 {
     struct object object;
@@ -92,7 +92,7 @@ static void *find_in_scope(const void *caller, const char *name)
     return found.in_scope ? found.function : NULL;
 }
 
-/* The lookup reached our own export, so carry on behind it. With nothing there, the name stays hidden, and the failed
+/* Continues a lookup that found our own export. If no later object defines the name, the result is NULL, and the failed
  * lookup leaves the dlerror text that the program expects. */
 static void *find_later_definition(void *handle, const char *name, const void *caller)
 {
@@ -105,8 +105,8 @@ static void *find_later_definition(void *handle, const char *name, const void *c
     return found;
 }
 
-/* Before glibc 2.24 a failed RTLD_NEXT lookup leaves no error, and a program that trusts dlerror would call NULL. A
- * trailing space makes a name that nothing defines. */
+/* Before glibc 2.24 a failed RTLD_NEXT lookup sets no error, so a program that trusts dlerror would call NULL. The
+ * error is then set by looking up the name with a trailing space, which nothing defines. */
 static void leave_lookup_error(void *handle, const char *name)
 {
     char undefined[128];
@@ -139,13 +139,14 @@ dlsym_function *dlsym_choose(void *handle, const char *name, const void *caller)
     enum hook hook;
     if (!name || !hook_find(name, &hook))
         return next_dlsym();
-    /* Under WSL, libcuda is a stub that looks up the real driver's functions. */
+    /* The driver's own lookups are not wrapped: under WSL, libcuda is a stub that looks up the real driver's
+     * functions. */
     if (lies_in(caller, object_is_driver) || (handle == RTLD_NEXT && !lies_in(caller, is_earlier_than_shim)))
         return next_dlsym();
     return dlsym_for_hook;
 }
 
-/* A runtime that is closed may come back at another address. */
+/* The routes are cleared, because a runtime that is closed may be loaded again at another address. */
 EXPORT int dlclose(void *handle)
 {
     static _Atomic(void *) cache;

@@ -1,5 +1,6 @@
-/* dlsym must be left by a jump. It answers RTLD_NEXT and RTLD_DEFAULT according to its return address, so after an
- * ordinary call it would answer for us and not for the program. dlsym_choose says where to go. */
+/* dlsym must end with a jump to the real one. The real dlsym resolves RTLD_NEXT and RTLD_DEFAULT by its return address,
+ * so after an ordinary call it would search for the shim and not for the program. dlsym_choose returns where to
+ * jump. */
 
     .text
     .globl dlsym

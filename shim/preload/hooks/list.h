@@ -1,10 +1,10 @@
-/* Every CUDA function that we wrap. This one table yields the exports, the pointers that dlsym and cuGetProcAddress
- * hand out, and the tests against NVIDIA's headers.
+/* Every CUDA function that we wrap. This one table generates the exports, the trampolines that dlsym and
+ * cuGetProcAddress return, and the tests against NVIDIA's headers.
  *
  * A row is X(type, name, parameters, arguments, kernel, before, after):
  *   kernel   an address in the object whose runtime is meant, or CALLER
- *   before   runs ahead of the real function
- *   after    runs behind it, and sees `call`; hooks/observe.h has the functions
+ *   before   runs before the real function
+ *   after    runs after it, and sees `call`; hooks/observe.h has the functions
  * Functions that share a signature share a macro. Those that return nothing are declared int. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* What the wrappers do with a result. Inline, so that a call that succeeds pays for one comparison. */
+/* What the wrappers do with a result. The functions are inline, so that a successful call costs one comparison. */
 #pragma once
 
 #include "diagnose/error_text.h"
@@ -52,7 +52,8 @@ INLINE const void *kernel_of_node_v2(struct call call, const struct kernel_node_
     return copy.function ? copy.function : copy.kernel;
 }
 
-/* CUDA 13 gave cudaGraphAddNode one more parameter under the same name, so the fifth is the node or else a count. */
+/* CUDA 13 added a parameter to cudaGraphAddNode and kept its name. The fifth argument is the node before 13, and a
+ * small count from 13 on. */
 INLINE const void *node_added(const void *fifth, const void *sixth)
 {
     return (uintptr_t)fifth > UINT16_MAX ? fifth : sixth;
@@ -92,7 +93,8 @@ INLINE void looked_up(struct call call, enum use use, void *handle, const char *
         watch_lookup_failed(call.name, call.error, use, handle, name, kind);
 }
 
-/* A module or kernel of a library, either of which can still fail later: on another GPU, or for a missing name. */
+/* Records a module or kernel handle that came from a library. It can still fail later, on another GPU or for a missing
+ * name. */
 INLINE void derived(struct call call, void **handle, void *library, const char *kernel)
 {
     looked_up(call, USE_LOOKUP, library, kernel, SYMBOL_KERNEL);

@@ -22,7 +22,7 @@ static bool note_first_shim(const struct object *object, void *is_us)
     return object_is_shim(object);
 }
 
-/* Where two copies of the shim are loaded, the first one is to see everything. */
+/* If two copies of the shim are loaded, only the first wraps pointers, so that one copy sees every call. */
 static bool is_first_shim(void)
 {
     bool is_us = false;
@@ -39,7 +39,7 @@ static void *claim_trampoline(enum hook hook, void *real)
         if (trampoline_targets[hook][slot] == real)
             return trampoline_of(hook, slot);
     for (unsigned slot = 0; slot < TRAMPOLINE_SLOT_COUNT; slot++) {
-        /* Unused, or its function has been unloaded. */
+        /* A slot is free if it was never used, or if its function has been unloaded. */
         if (!object_at(trampoline_targets[hook][slot], &object) && object_at(real, &object)) {
             trampoline_targets[hook][slot] = real;
             return trampoline_of(hook, slot);

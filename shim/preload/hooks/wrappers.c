@@ -7,7 +7,7 @@ _Static_assert((int)HOOKS_LISTED <= (int)ROUTE_SLOTS, "a route needs a slot for 
 
 _Atomic(void *) trampoline_targets[HOOKS_LISTED][TRAMPOLINE_SLOT_COUNT];
 
-/* Arrays and a switch, not tables of pointers, which every process would have to relocate at start-up. */
+/* This file uses arrays and a switch, because every process would have to relocate tables of pointers at start-up. */
 const char *hook_name(enum hook hook)
 {
 #define HOOK_NAME(type, name, ...) #name,
@@ -19,7 +19,7 @@ const char *hook_name(enum hook hook)
 
 #define LIST(...) __VA_ARGS__
 
-/* For a program that finds one of our names, as a weak reference does, where no CUDA is loaded. */
+/* The result of a wrapper when no CUDA library is loaded. A program can reach one through a weak reference. */
 #define WITHOUT_CUDA(type) _Generic((type)0, int : ERROR_NOT_INITIALIZED, default : "initialization error")
 
 #define STATUS_OF(result) _Generic(result, int : (int)(intptr_t)(result), default : 0)
@@ -35,7 +35,7 @@ const char *hook_name(enum hook hook)
         return result;                                                                         \
     }
 
-/* The miss is a function of its own, so that a hit saves no registers for it. */
+/* A miss in the route cache is handled in a separate function, so that a hit need not save registers for it. */
 #define DEFINE_EXPORT(type, name, parameters, arguments, kernel, before, after)     \
     static __attribute__((noinline, cold)) type route_##name parameters             \
     {                                                                               \

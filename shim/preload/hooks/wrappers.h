@@ -1,5 +1,5 @@
-/* The wrappers that hooks/list.h yields. Each exists as an export, which finds the real function by its caller, and in
- * a few banks, each tied to one real function, for programs that ask for a pointer. */
+/* The wrappers that are generated from hooks/list.h. Each exists as an export, which finds the real function by its
+ * caller. Each also has a few trampolines, which are tied to one real function, for programs that look up a pointer. */
 #pragma once
 
 #include "hooks/list.h"
@@ -20,7 +20,7 @@ enum {
     FIRST_DRIVER_HOOK = 0 RUNTIME_HOOKS(HOOK_ONE)
 };
 
-/* Enough for two runtimes, or the driver and another preload, and one to spare. */
+/* Three slots for each hook are enough for two runtimes, or for the driver and another preload, with one spare. */
 #define TRAMPOLINE_SLOTS(X, ...) X(0, __VA_ARGS__) X(1, __VA_ARGS__) X(2, __VA_ARGS__)
 
 enum {
@@ -31,5 +31,5 @@ extern __attribute__((visibility("hidden"))) _Atomic(void *) trampoline_targets[
 
 const char *hook_name(enum hook hook);
 
-/* The wrapper that calls trampoline_targets[hook][bank]. */
+/* The trampoline that calls trampoline_targets[hook][slot]. */
 void *trampoline_of(enum hook hook, unsigned slot);

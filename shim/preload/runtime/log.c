@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    WRITE_TIMEOUT_MS = 5000 /* with a full pipe that nobody reads */
+    WRITE_TIMEOUT_MS = 5000 /* how long to wait on a full pipe that nobody reads */
 };
 
 static const int write_signals[] = {SIGPIPE, SIGXFSZ};
@@ -31,7 +31,7 @@ void quiet_writes_end(const struct quiet_writes *quiet)
 {
     for (size_t i = 0; i < COUNT_OF(write_signals); i++) {
         if (sigismember(&quiet->pending, write_signals[i]))
-            continue; /* it was the program's own */
+            continue; /* the signal was already pending, so it is the program's */
         sigset_t ours;
         sigemptyset(&ours);
         sigaddset(&ours, write_signals[i]);

@@ -1,4 +1,5 @@
-/* Getting words out of the process without harming it: no signal, no endless wait, no use of its stdio. Any thread. */
+/* Writes messages without harming the process: it raises no signal, never waits without limit, and does not use stdio
+ * streams. Any thread may call these functions. */
 #pragma once
 
 #include <signal.h>
@@ -11,7 +12,8 @@ void log_write(const char *log, const char *bytes, size_t length);
 /* Writes "kimgshim[PID]: LABEL: ...", escaped, as one line. */
 __attribute__((format(printf, 3, 4))) void log_line(const char *log, const char *label, const char *format, ...);
 
-/* Between these two, a broken pipe or a file size limit gives this thread an error instead of a signal. */
+/* Between quiet_writes_begin and quiet_writes_end, a broken pipe or a file size limit gives this thread an error
+ * instead of a signal. */
 struct quiet_writes {
     sigset_t mask, pending;
 };

@@ -14,7 +14,8 @@
 
 #define PRIVATE __attribute__((visibility("hidden"), used))
 
-/* The names are given in assembler because the compiler and glibc's headers have their own ideas of them. */
+/* The symbols are named with __asm__, because the compiler and glibc's headers already declare those names
+ * specially. */
 PRIVATE void *checked_memcpy(void *to, const void *from, size_t size, size_t room) __asm__("__memcpy_chk");
 PRIVATE void *checked_memmove(void *to, const void *from, size_t size, size_t room) __asm__("__memmove_chk");
 PRIVATE void *checked_memset(void *to, int value, size_t size, size_t room) __asm__("__memset_chk");
@@ -81,8 +82,8 @@ int is_infinite(double value)
     return (value > DBL_MAX) - (value < -DBL_MAX);
 }
 
-/* glibc's pthread_atfork is a static stub that imports __register_atfork. The shim is never unloaded, so it need not
- * say whose handlers these are. */
+/* glibc's pthread_atfork is a static stub that imports __register_atfork. The shim is never unloaded, so it passes NULL
+ * as the owner of its handlers. */
 typedef void fork_handler(void);
 __attribute__((weak)) int glibc_at_fork(fork_handler *prepare, fork_handler *parent, fork_handler *child,
                                         void *owner) __asm__("__register_atfork");
@@ -96,11 +97,13 @@ int at_fork(fork_handler *prepare, fork_handler *parent, fork_handler *child)
     return of_musl ? of_musl(prepare, parent, child) : ENOSYS;
 }
 
-/* Debian's jansson is compiled for programs, which get their own copy of stdin. We never let it read from there. */
+/* Debian's static jansson refers to stdin in a way that links only into a program. The shim never reads JSON from
+ * stdin, so that reference is redirected here. */
 PRIVATE FILE *const __wrap_stdin = NULL;
 
 #ifdef __aarch64__
-/* glibc keeps the stack protector's guard in its loader, which musl cannot load. This one varies with our address. */
+/* glibc keeps the stack protector's guard in its loader, which musl cannot load. This replacement varies with the
+ * shim's load address. */
 PRIVATE const void *const __stack_chk_guard = &__stack_chk_guard;
 
 /* libgcc asks through this name which atomic instructions the processor has. */

@@ -1,4 +1,5 @@
-/* The kernel does the copying, through a pipe. process_vm_readv would be shorter, but some sandboxes kill for it. */
+/* The Linux kernel does the copying, through a pipe. process_vm_readv would be simpler, but some sandboxes kill a
+ * process that calls it. */
 #include "runtime/peek.h"
 
 #include <fcntl.h>
@@ -22,7 +23,8 @@ size_t peek(const void *address, void *buffer, size_t length)
         size_t step = SMALLEST_PAGE - from % SMALLEST_PAGE;
         if (step > length - copied)
             step = length - copied;
-        /* A bare system call, since a sanitizer's write() would object to the very addresses that we are testing. */
+        /* The system call is made directly, because a sanitizer's write() would report the invalid addresses that are
+         * being tested. */
         if (syscall(SYS_write, ends[1], from, step) != (long)step ||
             read(ends[0], (char *)buffer + copied, step) != (ssize_t)step)
             break;

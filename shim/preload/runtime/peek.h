@@ -1,4 +1,5 @@
-/* Reading this process's memory at addresses that may be wrong, without faulting. Any thread. */
+/* Reads this process's memory at addresses that may be invalid, without a segmentation fault. Any thread may call
+ * these. */
 #pragma once
 
 #include "base/arena.h"

@@ -1,6 +1,6 @@
-/* Python's own functions for this need the GIL, which PyTorch has released by the time that it launches a kernel. But a
- * thread's frames stand still while it is in our hands, so they are read from memory, as a debugger would. No read can
- * fault and every object must have the expected type: a layout that we have wrong gives nothing. */
+/* Python's own functions for reading a stack need the GIL, which PyTorch has released when it launches a kernel. The
+ * thread's frames cannot change while it is inside the shim, so they are read from memory, as a debugger would. Every
+ * read uses peek and every object must have the expected type, so a wrong layout gives no result and no crash. */
 #include "runtime/python.h"
 
 #include "base/objects.h"
@@ -17,13 +17,13 @@ struct python_layout {
     size_t frame_previous, frame_code, frame_instruction;
     size_t frame_owner; /* from 3.12, where the interpreter adds frames of its own */
     size_t code_file, code_name, code_lines, code_first_line;
-    size_t code_instructions; /* from 3.11, where a frame points at its instruction rather than counting to it */
+    size_t code_instructions; /* from 3.11, where a frame holds its instruction's address and not its index */
     size_t object_type, bytes_size, bytes_data, string_length, string_state, string_ascii_data;
     size_t frame_copy, code_copies; /* free-threaded from 3.14, where each thread has its own copy of the bytecode */
     uintptr_t code_type, bytes_type, string_type;
 };
 
-/* A release series never changes these, and these series get no more than security fixes. For 64-bit builds. */
+/* The offsets for 64-bit builds. They are fixed within a release series, and these series get only security fixes. */
 // clang-format off
 static const struct python_layout fixed_layouts[] = {
     /*   thread  frame             code                     objects                 copies types */
@@ -36,7 +36,8 @@ static const struct python_layout fixed_layouts[] = {
     {12, 56, 0,   8,  0,  56, 70,  112, 120, 136, 68, 192,  8, 16, 32, 16, 32, 40,  0, 0,  0, 0, 0},
 };
 
-/* From 3.13 _PyRuntime begins with the offsets, for debuggers. These rows say where in it each one is. */
+/* From 3.13, _PyRuntime begins with a table of offsets for debuggers. These rows give each offset's place in that
+ * table. */
 static const struct python_layout published_layouts[] = {
     /*   thread   frame                code                      objects                        copies     types */
     {13, 184, 0,  232, 240, 248, 264,  280, 288, 304, 312, 344,  360, 520, 528, 552, 544, 560,    0,   0,  0, 0, 0},
@@ -110,7 +111,7 @@ static bool find_layout(unsigned minor, struct python_layout *layout)
 /* Returns the calling thread's PyThreadState; or 0 if it has none, or this is no Python whose layout is known. */
 static uintptr_t python_find_thread(struct python_layout *layout)
 {
-    /* Neither of these needs the GIL. */
+    /* Py_IsInitialized and PyGILState_GetThisThreadState do not need the GIL. */
     int (*is_initialized)(void) = objects_symbol("Py_IsInitialized");
     if (!is_initialized || !is_initialized() || !find_layout(minor_version(), layout))
         return 0;
@@ -191,7 +192,7 @@ static const char *read_string(struct arena *arena, const struct python_layout *
     if (!read_object(layout, address, layout->string_type, &string))
         return NULL;
     size_t length = word(&string, layout->string_length);
-    /* The builds with copies of the bytecode also give the first two of these bits a byte to themselves. */
+    /* In free-threaded builds from 3.14, the first two bits of the state take a whole byte. */
     size_t state = member(&string, layout->string_state, 2) >> (layout->code_copies ? 6 : 0);
     size_t width = state >> 2 & 7;
     if (!(state & COMPACT) || length > LONGEST_NAME || (width != 1 && width != 2 && width != 4))
@@ -216,14 +217,14 @@ static uintptr_t first_instruction(const struct python_layout *layout, const str
 {
     if (!layout->code_copies)
         return code->address + layout->code_instructions;
-    /* An array of pointers, after its length. */
+    /* The copies of the bytecode are an array of pointers, which follows its length. */
     size_t index = member(frame, layout->frame_copy, sizeof(int32_t));
     struct header entry;
     read_header(word(code, layout->code_copies) + (index + 1) * sizeof(uintptr_t), &entry);
     return word(&entry, 0);
 }
 
-/* In bytes from the start of the function. */
+/* Returns the frame's position in bytes from the start of the function. */
 static long instruction_offset(const struct python_layout *layout, const struct header *frame,
                                const struct header *code)
 {

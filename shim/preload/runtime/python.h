@@ -1,4 +1,4 @@
-/* Where the calling thread is in its Python program, if there is one. */
+/* Finds the calling thread's Python stack, if the process runs Python. */
 #pragma once
 
 #include "model/finding.h"

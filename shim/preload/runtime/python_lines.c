@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-/* Up to 3.9: pairs of steps, in bytes and in lines, each leading to the start of a line. */
+/* The table up to 3.9: pairs of steps, in bytes and in lines, each leading to the start of a line. */
 static long line_in_steps(const unsigned char *table, size_t size, long line, long offset)
 {
     for (size_t i = 0; i + 1 < size && (offset -= table[i]) >= 0; i += 2)
@@ -11,7 +11,7 @@ static long line_in_steps(const unsigned char *table, size_t size, long line, lo
     return line;
 }
 
-/* 3.10: pairs of a length in bytes and a step in lines. */
+/* The table in 3.10: pairs of a length in bytes and a step in lines. */
 static long line_in_ranges(const unsigned char *table, size_t size, long line, long offset)
 {
     enum {
@@ -26,7 +26,7 @@ static long line_in_ranges(const unsigned char *table, size_t size, long line, l
     return 0;
 }
 
-/* Six bits to a byte, lowest first; the lowest bit of all is the sign. */
+/* Each byte holds six bits, lowest first. The lowest bit of the whole number is the sign. */
 static long signed_varint(const unsigned char *bytes, size_t size)
 {
     long value = 0;
@@ -38,7 +38,8 @@ static long signed_varint(const unsigned char *bytes, size_t size)
     return value & 1 ? -(value >> 1) : value >> 1;
 }
 
-/* From 3.11: entries whose first byte, alone, has its top bit set, and holds a form and a count of instructions. */
+/* The table from 3.11. Only an entry's first byte has its top bit set, and that byte holds a form and a count of
+ * instructions. */
 static long line_in_locations(const unsigned char *table, size_t size, long line, long offset)
 {
     enum {

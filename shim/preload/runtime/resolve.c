@@ -1,5 +1,5 @@
-/* RTLD_NEXT is not enough: it misses a runtime opened RTLD_LOCAL, and knows one answer where a process may hold several
- * runtimes. So we rank every definition by the evidence that the loader would have picked it. */
+/* RTLD_NEXT is not enough: it misses a runtime opened with RTLD_LOCAL, and gives one result where a process may hold
+ * several runtimes. So every definition is ranked by the evidence that the loader would have picked it. */
 #include "runtime/resolve.h"
 
 #include "base/util.h"
@@ -47,8 +47,8 @@ struct start_up {
     bool past_libc;
 };
 
-/* The list starts with the program, the preloads, and all that they need. The first object after libc that no earlier
- * one needs came from dlopen. */
+/* Counts the objects loaded at start-up. The loader's list starts with the program, the preloads and their
+ * dependencies. The first object after libc that no earlier object needs came from dlopen. */
 static bool count_start_up(const struct object *object, void *context)
 {
     struct start_up *start_up = context;
@@ -77,7 +77,7 @@ static enum binding_rank rank_of(const struct object *definer, const struct obje
     if (several_definers && !dynamic_versions_agree(caller->dynamic, definer->dynamic, name))
         return RANK_ANY;
     if (!several_definers && needs(caller, definer))
-        return RANK_NEEDED; /* spares reading all the imports of a huge library */
+        return RANK_NEEDED; /* this avoids reading all the imports of a huge library */
     if (dynamic_bound_into(caller->dynamic, definer->start, definer->end))
         return global ? RANK_GLOBAL : RANK_BOUND;
     if (global)
@@ -94,7 +94,8 @@ struct definition_search {
     enum binding_rank best_rank;
 };
 
-/* A definition ahead of ours has had its turn, and may be the very caller. */
+/* A definition earlier than ours in the lookup order is skipped. It has already seen the call, and may be the
+ * caller. */
 static void *later_definition(const struct object *object, struct definition_search *search)
 {
     search->past_shim |= object_holds(object, (const void *)resolve_for);

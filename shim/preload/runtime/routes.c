@@ -62,7 +62,7 @@ static struct route *route_of(const struct object *object)
     return unused;
 }
 
-/* `begun` is the count from before the function was looked up. An unload since then may have taken it away. */
+/* Caches the function, unless an unload may have removed it. `begun` is unloads_begun from before the lookup. */
 static void remember(struct route *route, unsigned slot, void *function, unsigned begun)
 {
     if (!route || route->shares_kernels || unloads_ended != begun)
@@ -85,7 +85,8 @@ static void *resolve(unsigned slot, const char *name, const void *kernel, const 
         }
     }
     if (!object_at(caller, &object))
-        return resolve_for(&(struct object){.name = ""}, name).function; /* generated code */
+        /* The caller is generated code, in no object. */
+        return resolve_for(&(struct object){.name = ""}, name).function;
     void *function = resolve_for(&object, name).function;
     remember(route_of(&object), slot, function, begun);
     return function;

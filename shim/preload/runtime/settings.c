@@ -11,13 +11,13 @@
 
 static struct settings current;
 
-/* A setuid program must not write where its caller says. */
+/* A setuid program ignores the variables, so that its caller cannot choose where it writes. */
 static const char *value_of(const char *variable)
 {
     return getauxval(AT_SECURE) ? NULL : getenv_nonempty(variable);
 }
 
-/* The program may change its folder, and its environment, before anything fails. */
+/* Returns an absolute copy, because the program may change its directory and its environment before anything fails. */
 static const char *read_path(const char *variable)
 {
     const char *value = value_of(variable);

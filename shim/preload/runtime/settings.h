@@ -17,5 +17,5 @@ struct settings {
     bool error_text, verbose;
 };
 
-/* Reads them at the first call, warning of each bad value. Any thread. */
+/* Reads the variables at the first call, and warns of each bad value. Any thread may call it. */
 const struct settings *settings(void);

@@ -23,13 +23,13 @@ struct stack {
 
 void stack_capture(struct stack *stack);
 
-/* Whether one of our wrappers is waiting further up, and so will hear of this failure too. */
+/* Whether one of our wrappers is further up the stack, and so will see this failure too. */
 bool stack_reenters_shim(const struct stack *stack);
 
 /* The object that called the shim, or that called the driver which called the shim. */
 bool stack_direct_caller(const struct stack *stack, struct object *object);
 
-/* The nearest object that is not just passing the call on, as a shared runtime or libffi does. */
+/* The nearest calling object, skipping those that only forward calls, such as a shared runtime or libffi. */
 bool stack_true_caller(const struct stack *stack, struct object *object);
 
 /* Captures the whole stack, with names, into the finding. */

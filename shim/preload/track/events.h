@@ -1,4 +1,5 @@
-/* What the wrappers tell us. Any thread may call these; they leave errno and CUDA's state as they were. */
+/* The events that the wrappers report on a healthy run. Any thread may call these functions, and they leave errno and
+ * CUDA's state unchanged. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,9 +9,9 @@ enum api {
     API_DRIVER,
 };
 
-/* What the program wanted of the code, which decides whether a failure is news. */
+/* What a call wanted to do with the code. It decides whether a failure is printed or deferred. */
 enum use {
-    USE_LAUNCH, /* or a graph node */
+    USE_LAUNCH, /* a launch, or a kernel node in a graph */
     USE_VARIABLE,
     USE_QUERY,
     USE_LOAD,
@@ -27,7 +28,8 @@ enum symbol_kind {
 void watch_register(void **handle, const void *host, const char *name, enum symbol_kind kind);
 void watch_unregister(void **handle);
 
-/* An address in the object that registered the module, or NULL. Unregistering is a tail call, so it has no caller. */
+/* An address in the object that registered the module, or NULL. It is needed because unregistering is a tail call,
+ * whose return address does not identify that object. */
 const void *watch_module_home(void **handle);
 
 /* The driver's handles. A load has an image or a path; `kernel` is NULL for a library's module. */

@@ -8,7 +8,7 @@ static struct cached_failure {
 } recent[32];
 static size_t added;
 
-/* Only a known address says the same each time; the contents of an image or a name can change. */
+/* A failure is cached only by its subject's address. An image or a name can have new contents at the same address. */
 static bool can_be_cached(const struct failure *failure)
 {
     return failure->subject && !failure->name;

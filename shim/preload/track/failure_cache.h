@@ -1,10 +1,11 @@
-/* Recent failures and what came of them, so that a program which fails in a loop is not diagnosed each time.
- * Call with the lock held. */
+/* Describes a failed call, and caches recent ones with their findings, so that a program which fails in a loop is not
+ * diagnosed each time. Call with the lock held. */
 #pragma once
 
 #include "runtime/errors.h"
 #include "track/events.h"
 
+/* A failed call, as its wrapper saw it. */
 struct failure {
     const char *call;
     const struct load_error_code *error;
@@ -17,16 +18,16 @@ struct failure {
     const char *path;
     void *stream;
 
-    /* What the driver said afterwards. */
-    int device; /* -1 if there is no telling */
+    /* These two are asked of the driver after the failure. */
+    int device; /* -1 if it cannot be determined */
     bool lazy;
 };
 
 struct stored_finding;
 
-/* Whether the failure has been seen before. *incident may be NULL, if it was none of our business. */
+/* Whether the failure has been seen before. *stored is then NULL if it was not about missing code. */
 bool failure_cache_find(const struct failure *failure, struct stored_finding **stored);
 void failure_cache_add(const struct failure *failure, struct stored_finding *stored);
 
-/* For when an address or handle may come to mean something else. */
+/* Call this when an address or handle may be reused for something else. */
 void failure_cache_clear(void);

@@ -76,7 +76,7 @@ static bool add(struct handle *handle)
 
 static bool describe_load(struct owned *owned, const void *image, const char *path)
 {
-    /* The driver has just read this much of it. */
+    /* Reading the first word directly is safe, because the driver has just read it. */
     unsigned magic = 0;
     struct object object;
     if (image)
@@ -104,14 +104,14 @@ void watch_load(const void *handle, const void *image, const char *path)
 {
     shim_lock();
     load_count++;
-    forget(handle); /* destroying a context frees its modules without an unload */
+    forget(handle); /* the handle may be reused: destroying a context frees modules without an unload */
     add_load(handle, image, path);
     shim_unlock();
 }
 
 static void add_child(const void *value, struct handle *parent, const char *kernel)
 {
-    /* A runtime's names outlive the load too, and PyTorch has megabytes of them. */
+    /* A runtime's kernel names are not copied, because they outlive the load and PyTorch has megabytes of them. */
     size_t copied = kernel && !parent->owned->load.wrapper ? strlen(kernel) + 1 : 0;
     struct handle *child = calloc(1, sizeof *child + copied);
     if (!child)

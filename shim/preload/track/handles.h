@@ -1,17 +1,18 @@
-/* What the driver's handles stand for. Call with the lock held. */
+/* Maps the driver's handles to the modules that were loaded for them. Call with the lock held. */
 #pragma once
 
 #include "track/module_ref.h"
 
 struct load {
-    /* A runtime keeps its fatbin wrapper for as long as it is loaded, so that is read only when something fails.
-     * Any other image may be freed at once, so its headers are kept in `ref`. */
+    /* A runtime keeps its fatbin wrapper while it is loaded, so the wrapper is read only when something fails. Any
+     * other image may be freed at once, so its headers are kept in `ref`. */
     const void *wrapper;
     struct module_ref ref;
     bool failed; /* the driver has refused its images */
 };
 
-/* The load behind a library, module or kernel handle, or NULL. *kernel is the name of a kernel's handle, else NULL. */
+/* Returns the load that a library, module or kernel handle came from, or NULL. For a kernel's handle it sets *kernel to
+ * the name, and otherwise to NULL. */
 const struct load *load_of(struct arena *arena, const void *handle, const char **kernel);
 
 void load_note_failure(const void *handle);
@@ -26,5 +27,6 @@ bool wrapper_failed_to_load(const void *wrapper);
 
 size_t loads_seen(void);
 
-/* The code of a recent such input that held this kernel; or NULL. Valid while the lock is held. */
+/* link_inputs.c: returns a recent input that the driver's linker dropped and that held this kernel, or NULL. It is
+ * valid while the lock is held. */
 const struct module_ref *dropped_input_with(const char *kernel);

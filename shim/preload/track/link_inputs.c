@@ -1,3 +1,5 @@
+/* Remembers the inputs that the driver's linker dropped. Given a fatbin with no image for the GPU, the linker reports
+ * success, and the failure comes later as a kernel that is not found. */
 #include "base/util.h"
 #include "runtime/lock.h"
 #include "track/devices.h"

@@ -9,7 +9,7 @@
 
 enum {
     MAX_PARTS = 4096,
-    LISTING_LIMIT = 16 << 20, /* unpacked bytes */
+    LISTING_LIMIT = 16 << 20, /* decompressed bytes */
 };
 
 static size_t read_memory(const struct source *source, uint64_t position, void *buffer, size_t length)
@@ -37,7 +37,7 @@ static bool file_offset(const struct object *object, const void *address, uint64
 }
 
 struct module_reader {
-    const struct object *object; /* with `file`, or NULL to read memory */
+    const struct object *object; /* read through this object's `file`; NULL to read memory */
     const struct source *file;
 };
 
@@ -101,7 +101,8 @@ bool module_ref_read(struct arena *arena, const void *image, const char *path, s
 {
     if (!image)
         return path && read_file(arena, path, ref);
-    /* Without a free descriptor nothing can be peeked, and the image would pass for damaged. */
+    /* peek needs free descriptors. If it cannot read even one byte, give up, or the image would be reported as
+     * corrupt. */
     char byte;
     if (peek(image, &byte, 1) != 1)
         return false;
@@ -159,7 +160,8 @@ bool module_ref_kernels(struct arena *arena, const struct module_ref *ref, struc
     return listed;
 }
 
-/* The notes hold the build id. Where there is none, the program headers at least give the sizes. */
+/* Compares loaded bytes with the file. It is used on the notes, which hold the build id, and on the program headers,
+ * which give the sizes when there is no build id. */
 static bool matches_file(const struct object *object, const struct source *file, const void *address, size_t size)
 {
     unsigned char stored[1024];

@@ -1,4 +1,4 @@
-/* Device code as a running program hands it to CUDA: an address or a path, and no length. Call with the lock held. */
+/* A module as a running program gives it to CUDA: an address or a path, without a length. Call with the lock held. */
 #pragma once
 
 #include "base/objects.h"
@@ -11,22 +11,23 @@ struct module_ref {
     struct module module;
 };
 
-/* Reads the headers at `image`, which may be a fatbin wrapper and may be nonsense; or, if that is NULL, in the file.
- * False if there is nothing to read, or memory ran out. */
+/* Reads the module's headers at `image`, which may be a fatbin wrapper or an invalid address. If `image` is NULL, reads
+ * the file at `path`. False if there is nothing to read, or memory ran out. */
 bool module_ref_read(struct arena *arena, const void *image, const char *path, struct module_ref *ref);
 
 bool module_ref_copy(struct arena *arena, const struct module_ref *ref, struct module_ref *copy);
 
-/* Appends the module's kernels, unless that means unpacking too much, or its bytes are gone. */
+/* Appends the module's kernels. False if that would decompress too much, or if its bytes are no longer available. */
 bool module_ref_kernels(struct arena *arena, const struct module_ref *ref, struct strings *kernels);
 
 /* Opens the module's bytes; call source_close afterwards. False if they are gone: a program may free or overwrite an
  * image once it is loaded. */
 bool module_ref_open(struct arena *arena, const struct module_ref *ref, struct source *source);
 
-/* The file behind a loaded object. False if it cannot be read, or has been replaced since it was loaded. */
+/* Opens the file of a loaded object. False if it cannot be read, or has been replaced since it was loaded. */
 bool object_open_file(const struct object *object, const char *path, struct source *source);
 
-/* As module_ref_read's module, but faster for many: through the object's file, since its pages are not in memory. */
+/* Reads a module's headers through the object's file. For many modules this is faster than module_ref_read, because
+ * their pages are not in memory. */
 bool module_read_through_file(struct arena *arena, const struct object *object, const struct source *file,
                               const void *wrapper, struct module *module);

@@ -36,7 +36,7 @@ static struct registered_module *add_module(void **handle, const void *home)
 
 static bool append(struct symbol_list *list, struct registered_symbol symbol)
 {
-    /* Capacity is implied: the next power of two. */
+    /* The capacity is not stored. It is the count rounded up to a power of two. */
     if ((list->count & (list->count - 1)) == 0) {
         struct registered_symbol *items = realloc(list->items, (list->count ? list->count * 2 : 1) * sizeof *items);
         if (!items)
@@ -76,7 +76,8 @@ void watch_unregister(void **handle)
     shim_unlock();
 }
 
-/* Every runtime so far keeps the wrapper's address in the handle's first word, but none promises to. */
+/* Every runtime so far keeps the wrapper's address in the handle's first word. That is undocumented, so peek is
+ * used. */
 static const void *first_word(void **handle)
 {
     const void *word;

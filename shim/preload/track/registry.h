@@ -38,8 +38,8 @@ const struct registered_module *registry_modules(void);
 /* The module's fatbin wrapper, or NULL if this runtime's handles do not lead to one. */
 const void *registered_wrapper(const struct registered_module *module);
 
-/* Since the process started, including those since unregistered. */
+/* The number of kernels registered since the process started, including those that were unregistered. */
 size_t registry_kernels_seen(void);
 
-/* False once a registration has been lost for want of memory. */
+/* False once a registration has been lost because memory ran out. */
 bool registry_complete(void);

@@ -1,7 +1,7 @@
-/* kimgshim check: will these files load on those GPUs?
+/* kimgshim check: decides whether files will load on given GPUs.
  *
- * walk -> file -> code -> judge fills the survey, going through bundle for each archive; reasons adds
- * owners and advice; text or json shows it. */
+ * input/ finds the files, on disk and in archives. scan.c gathers each file's device code, and judge.c adds its
+ * verdicts to the results. owners.c then adds packages and advice, and print_text.c or print_json.c prints them. */
 #include "kimgshim/check/check.h"
 
 #include "base/demangle.h"
@@ -25,7 +25,8 @@ enum {
     EXIT_CANNOT_LOAD = 1
 };
 
-/* Our own limits bound each image, but not what a decompressor's header may ask for. Sanitizers need far more. */
+/* Our own limits bound each image, but not the memory that a compressed stream's header can ask for. A sanitizer build
+ * is not capped, because it needs far more. */
 static void cap_memory(void)
 {
 #ifndef SANITIZED
@@ -38,7 +39,7 @@ static void cap_memory(void)
 #endif
 }
 
-/* libarchive gives no name at all for a member whose UTF-8 name the locale cannot spell. */
+/* libarchive returns no name for a member whose UTF-8 name cannot be represented in the locale. */
 static void use_utf8_names(void)
 {
     if (!setlocale(LC_CTYPE, "C.UTF-8"))

@@ -1,3 +1,4 @@
+/* Keeps kernel names that would never finish demangling out of the output. */
 #include "kimgshim/common/demangle_check.h"
 #include "kimgshim/check/check.h"
 
@@ -21,7 +22,7 @@ static void refuse(struct record *record, size_t gpu_count)
         record->gpu_results[gpu].kernels.count = 0;
 }
 
-/* One trial takes all the records' names, since each costs a process. */
+/* The names of all the records are checked together, because each check starts a process. */
 void demangle_check_results(struct results *results)
 {
     struct arena arena = {0};

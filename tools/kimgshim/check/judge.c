@@ -1,3 +1,4 @@
+/* Turns a file's device code into its record, with the verdict on each GPU. */
 #include "catalog/architectures.h"
 #include "catalog/libraries.h"
 #include "kimgshim/check/check.h"
@@ -6,8 +7,8 @@
 
 enum {
     KERNELS_NAMED = 3,             /* without --kernels */
-    CODE_VERSION_OF_CUDA_13 = 108, /* its libraries still hold some older cubins */
-    SAMPLE_LIMIT = 4 << 20,        /* bytes unpacked only to learn a toolkit */
+    CODE_VERSION_OF_CUDA_13 = 108, /* CUDA 13's libraries also hold some cubins of an older version */
+    SAMPLE_LIMIT = 4 << 20,        /* bytes decompressed only to learn a toolkit */
 };
 
 /* One file while it is judged. */
@@ -15,7 +16,7 @@ struct file_evaluation {
     const struct check_options *options;
     struct file_scan *scan;
     struct inventory *inventory;
-    const struct source *source; /* NULL if the bytes are gone */
+    const struct source *source; /* NULL if the file was streamed */
     bool optional;               /* an environment is healthy without it */
     bool strict;                 /* every module must load */
 };
@@ -60,8 +61,8 @@ static void open_cheapest_cubin(const struct file_evaluation *evaluation)
         inventory_open(&evaluation->scan->arena, evaluation->source, inventory, cheapest);
 }
 
-/* Machine code needs a driver of its toolkit's major release, which entry headers do not give. Unopened modules are
- * taken to be no older than the oldest toolkit seen in the file. */
+/* Machine code needs a driver of its toolkit's major release, and entry headers do not give the toolkit. A module that
+ * was not opened is assumed to have the oldest toolkit seen in the file. */
 static void learn_toolkits(const struct file_evaluation *evaluation)
 {
     const struct inventory *inventory = evaluation->inventory;
@@ -98,7 +99,7 @@ static bool fails(const struct library_verdict *verdict)
     return verdict->state == LIBRARY_MISSING || (verdict->state == LIBRARY_PARTIAL && !verdict->missing_only_specific);
 }
 
-/* The first driver under which a file that loads still does; 0 if any driver for this GPU will do. */
+/* For a file that loads, returns the oldest driver under which it still loads; 0 if any driver for this GPU will do. */
 static unsigned oldest_driver(const struct file_evaluation *evaluation, struct target target)
 {
     const struct gpu_arch *arch = gpu_arch_of(target.sm);
@@ -114,7 +115,7 @@ static unsigned oldest_driver(const struct file_evaluation *evaluation, struct t
     return low > first ? low : 0;
 }
 
-/* 0 unless every module could be read. */
+/* Returns the number of kernels in the file; 0 unless every module could be read. */
 static size_t count_kernels(const struct file_evaluation *evaluation)
 {
     size_t count = 0;
@@ -189,7 +190,7 @@ static void fill_record(const struct file_evaluation *evaluation, struct arena *
     }
 }
 
-/* Trouble may turn up only while a later GPU is judged, and then spoils every answer. */
+/* An error may appear only while a later GPU is judged, and it then invalidates the results for every GPU. */
 static void invalidate(const struct check_options *options, struct record *record, const char *error)
 {
     record->error = error;

@@ -22,7 +22,7 @@ struct check_options {
 enum options_outcome {
     OPTIONS_READY,
     OPTIONS_HELP_PRINTED, /* --help */
-    OPTIONS_INVALID,      /* after a complaint */
+    OPTIONS_INVALID,      /* an error has been printed */
 };
 
 enum options_outcome options_read(struct arena *arena, int argc, char **argv, struct check_options *options);

@@ -16,7 +16,7 @@ enum {
 };
 
 struct claim {
-    uint64_t path; /* its hash */
+    uint64_t path; /* the hash of the path */
     const struct owner *owner;
 };
 
@@ -24,7 +24,7 @@ struct claim {
 struct listing {
     struct owners *owners;
     const struct owner *owner;
-    const char *base; /* the folder that the paths are relative to */
+    const char *base; /* the directory that the paths are relative to */
     size_t base_length;
 };
 
@@ -55,7 +55,7 @@ static void claim_lines(struct listing *listing, const char *text)
     }
 }
 
-/* Building the whole document would take ten times its size, and only this one array of strings is wanted. */
+/* Only the "files" array is parsed, because the whole document would take ten times its size in memory. */
 static void claim_conda_files(struct listing *listing, const char *text)
 {
     const char *key = strstr(text, "\"files\""), *start = key ? strchr(key, '[') : NULL;
@@ -82,7 +82,8 @@ static const char *name_before(const char *path, const char *end)
     return slash ? slash + 1 : path;
 }
 
-/* FOLDER/NAME-VERSION.dist-info/RECORD. Each of these three returns the end of the folder that paths start from. */
+/* DIRECTORY/NAME-VERSION.dist-info/RECORD. This function and the next two return the end of the directory that the
+ * listed paths are relative to. */
 static const char *open_dist_info(struct owners *owners, const char *path, struct listing *listing)
 {
     const char *end = file_name_of(path) - strlen(".dist-info/"), *name = name_before(path, end);
@@ -183,7 +184,7 @@ static const struct owner *owner_of(const struct owners *owners, const char *mem
     return found ? found->owner : owners->wheels == 1 ? owners->wheel : NULL;
 }
 
-/* The name by which a listing would claim the file; NULL if it needs no owner. */
+/* The name under which a listing would list the file; NULL if the record needs no owner. */
 static const char *unowned_name(struct owners *owners, const struct record *record)
 {
     if (!record->gpu_results || record->library.package || record->identified)
@@ -235,7 +236,7 @@ void owners_from_listings(struct results *results)
     give_owners(&owners, results, 0, true);
 }
 
-/* Each search lists the folders around its file, so one for every file would take time by the square of their number.
+/* library_identify lists the directories around its file, so calling it for every file would take quadratic time.
  * PyTorch's largest environment has 36 files with device code. */
 enum {
     SEARCH_LIMIT = 64
@@ -274,7 +275,8 @@ static void explain(struct results *results, const struct record *record, size_t
         .target = options->targets[gpu],
     };
     finding.library.state = gpu_result->state;
-    /* A package file with a stale object is one for its builder to mend, and that is who checks it before it ships. */
+    /* A partly loading library in a wheel or other package file gets advice to rebuild. It probably has a stale object,
+     * and the user who checks a package file is probably its builder. */
     finding.library.built_locally |= record->member && !record->installed && gpu_result->state == LIBRARY_PARTIAL;
     finding_explain(results->arena, &options->machine, &finding);
     gpu_result->why = finding.why;

@@ -1,4 +1,4 @@
-/* The survey as JSON. Scripts rely on it: keys may be added, but never changed or taken away. */
+/* Prints the results as JSON. Scripts rely on it, so keys may be added but never changed or removed. */
 #include "base/demangle.h"
 #include "base/version.h"
 #include "catalog/drivers.h"
@@ -7,8 +7,6 @@
 
 #include <stdio.h>
 #include <string.h>
-
-/* Everything here returns NULL when memory ran out, and jansson passes that on. */
 
 /* Every function here returns NULL when memory ran out, and jansson passes that on. */
 

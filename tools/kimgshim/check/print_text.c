@@ -1,4 +1,4 @@
-/* The survey as text: problems, then the other files, then what was assumed, and one line to sum up. */
+/* Prints the results as text: the failing files, then the other files, then the assumptions, and a summary line. */
 #include "base/demangle.h"
 #include "base/util.h"
 #include "base/version.h"
@@ -78,7 +78,7 @@ static void print_all_kernels(struct page *page, const struct strings *kernels)
     }
 }
 
-/* Instances of one template often shorten to the same words, which are then said once. */
+/* Instances of one template often shorten to the same text, which is then printed once. */
 static void print_some_kernels(struct page *page, const struct gpu_result *gpu_result)
 {
     struct arena arena = {0};
@@ -179,7 +179,7 @@ static const char *plural(size_t count, const char *one, const char *many)
     return count == 1 ? one : many;
 }
 
-/* Under a single folder or archive, its own name would only repeat on every row. */
+/* If only one directory or archive was given, its own name is omitted, since it would repeat on every row. */
 static const char *short_path(const struct results *results, const struct record *record)
 {
     const char *rest = record->path + record->root_length;
@@ -231,7 +231,8 @@ static void print_table(struct page *page, const struct results *results)
     page_end_line(page);
 }
 
-/* The files that do not fail, but come with a catch. A table has already shown which need their PTX compiled. */
+/* Prints a line for each file that passes with a limitation. `jit` is false if the table has shown which need PTX
+ * compiled. */
 static void print_remarks(struct page *page, const struct results *results, size_t gpu, bool jit)
 {
     for (size_t i = 0; i < results->record_count; i++) {
@@ -263,7 +264,7 @@ static void print_driver(struct page *page, unsigned cuda)
         page_print(page, STYLE_PLAIN, "a driver for CUDA %u.%u", DOTTED(cuda));
 }
 
-/* Whether `gpu` is the first with its value, and so speaks for all that share it. */
+/* Whether `gpu` is the first with its value. One line is printed for all the GPUs that share a value. */
 static bool leads_group(const unsigned *values, size_t gpu)
 {
     for (size_t i = 0; i < gpu; i++)
@@ -313,7 +314,7 @@ static void print_files_needing(struct page *page, const struct results *results
     page_print(page, STYLE_PLAIN, " %s ", plural(count, "needs", "need"));
 }
 
-/* Names the files that ask most of the driver on each GPU. */
+/* Prints, for each GPU, the files that need the newest driver. */
 static void print_dependences(struct page *page, const struct results *results)
 {
     const struct check_options *options = results->options;

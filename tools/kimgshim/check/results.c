@@ -44,7 +44,7 @@ bool results_ignore_path(struct results *results, const char *path)
     return ignored;
 }
 
-/* Where such libraries are all that was asked about, as in their own wheel, they are not optional. */
+/* Optional libraries do not fail the check, unless they are all that was checked, as in their own wheel. */
 static void let_optional_pass(struct results *results)
 {
     bool any_required = false;

@@ -1,4 +1,4 @@
-/* What `kimgshim check` has found so far: one record for each file with device code, or with trouble. */
+/* What `kimgshim check` has found so far: one record for each file with device code, or with an error. */
 #pragma once
 
 #include "kimgshim/check/options.h"
@@ -11,28 +11,28 @@ struct gpu_result {
     bool fails;
     struct module example;                /* shows the cause */
     const char *object;                   /* in a static archive, the member that holds `example` */
-    size_t modules_missing;               /* in a dispatching library, gaps that were left on purpose count too */
+    size_t modules_missing;               /* includes those that a multi-architecture library lacks on purpose */
     size_t kernels_missing, kernel_count; /* 0 where they were not counted */
-    struct strings kernels;               /* those lacking, mangled: the first few, or all under --kernels */
-    unsigned oldest_driver; /* where the driver was assumed and older ones fail: the first that works, as its CUDA */
+    struct strings kernels;               /* the missing kernels, mangled: the first few, or all under --kernels */
+    unsigned oldest_driver; /* if the driver was assumed: the oldest that works, as a CUDA version; 0 for any */
     const char *why;
     struct strings fix;
 };
 
 struct record {
-    const char *path;   /* as shown; "!/" leads into an archive */
-    const char *member; /* the end of `path` that the innermost archive calls it; NULL for a file on disk */
+    const char *path;   /* as printed; "!/" separates an archive from its member */
+    const char *member; /* the name in the innermost archive, which ends `path`; NULL for a file on disk */
     size_t root_length; /* how much of `path` the user typed */
     const char *error;
     bool installed;  /* as in struct input */
     bool superseded; /* a later layer or member replaced or deleted it */
-    bool retracted;  /* it was made from bytes that then proved damaged */
+    bool retracted;  /* it was made from bytes that then proved corrupt */
 
     struct library library;
-    bool identified; /* library_identify has searched around it */
+    bool identified; /* library_identify has been called for it */
     bool optional;   /* an environment is healthy without it */
     bool multi_arch, merged;
-    struct module images;           /* every distinct one */
+    struct module images;           /* every distinct image in the file */
     struct gpu_result *gpu_results; /* one for each GPU; NULL if nothing could be read */
 };
 
@@ -41,7 +41,7 @@ struct results {
     const struct check_options *options;
     struct record *records;
     size_t record_count;
-    struct strings listings; /* the files in folders that say which package owns what */
+    struct strings listings; /* paths of the package records that were seen in directories */
     size_t files_seen, files_ignored;
     size_t root_length, ignore_from; /* of the argument being checked: its length, and where its last name starts */
     struct progress progress;
@@ -53,7 +53,7 @@ struct input {
     struct source source;
     bool seekable;  /* else `source` reads only forwards, and may be of unknown size */
     bool named;     /* the user gave this very file, so it must be something that we can read */
-    bool installed; /* it lies in an environment or an image, where packed archives are only data */
+    bool installed; /* it is in an environment or an image, where archives are data and are not opened */
     unsigned depth; /* how many archives hold it */
 };
 
@@ -69,7 +69,7 @@ void results_retract(struct results *results, const char *path);
 /* Whether --ignore leaves this path out, which is then counted. */
 bool results_ignore_path(struct results *results, const char *path);
 
-/* Once all the records are there: drops the superseded and the retracted, and excuses the optional. */
+/* Call once all the records are there. Drops superseded and retracted records, and lets optional libraries pass. */
 void results_finish(struct results *results);
 
 struct tally {

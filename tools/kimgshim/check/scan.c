@@ -23,7 +23,7 @@ void scan_free(struct file_scan *scan)
     free(scan->buffer);
 }
 
-/* Bytes that only begin like a fatbin are passed over: out here they may be anything. */
+/* Bytes that only begin like a fatbin are skipped without an error, because a data section may hold anything. */
 static void search_range(struct arena *arena, const struct source *source, uint64_t offset, uint64_t end,
                          struct inventory *embedded)
 {
@@ -52,7 +52,7 @@ static void search_data(struct arena *arena, const struct source *source, struct
     struct sections sections;
     if (sections_open(&sections, source, &error) && sections.count == 0)
         search_range(arena, source, 0, source->size, embedded);
-    /* Sections may overlap, so this also bounds the work on a file that was made to waste it. */
+    /* The total searched is limited to the file's size, because a crafted file may have many overlapping sections. */
     uint64_t allowance = source->size;
     for (size_t i = 0; i < sections.count; i++) {
         const Elf64_Shdr *section = &sections.table[i];

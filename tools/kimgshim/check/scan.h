@@ -1,4 +1,4 @@
-/* The device code of one file, gathered for judging. A static archive gathers that of all its members. */
+/* Gathers the device code of one file for judging. For a static archive, it gathers that of all the members. */
 #pragma once
 
 #include "image/inventory.h"
@@ -12,12 +12,12 @@ struct archive_object {
 struct file_scan {
     struct arena arena;
     bool multi_arch;
-    bool names_wanted; /* of a file that streams, the kernels must be named while they pass */
-    bool streamed;     /* the bytes are gone */
+    bool names_wanted; /* if the file is streamed, the kernels' names are read as they pass */
+    bool streamed;     /* the bytes cannot be read again */
     bool links_libtorch;
     struct source source;
     void *buffer; /* holds `source`, if a small file was taken into memory */
-    /* The second has what lies outside the standard sections, and counts only if the first has no kernels. */
+    /* `embedded` holds the fatbins in data sections. It is used only if `standard` has no kernels. */
     struct inventory standard, embedded;
     struct archive_object *objects;
     size_t object_count;

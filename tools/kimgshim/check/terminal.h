@@ -1,4 +1,5 @@
-/* Text for a terminal or a log. What goes through page_print is escaped, so names from files are safe there. */
+/* Prints text for a terminal or a log, and a progress line. page_print escapes its output, so it is safe for names from
+ * files. */
 #pragma once
 
 #include "base/text.h"
@@ -32,14 +33,14 @@ void page_end_line(struct page *page);
 /* False if memory ran out at any time. */
 bool page_finish(struct page *page);
 
-/* {0} shows nothing. */
+/* One line on a terminal that shows what is being read, redrawn in place. {0} shows nothing. */
 struct progress {
     bool enabled, drawn;
     uint64_t due_ms;
     unsigned width;
 };
 
-/* Enables it if standard error is a terminal that can redraw a line. */
+/* Enables the line if standard error is a terminal that can redraw it. */
 void progress_start(struct progress *progress);
 
 /* Cheap enough to call for every file and every block. */

@@ -1,4 +1,4 @@
-/* What the subcommands share: their entry points, and complaints on stderr. */
+/* The entry points of the subcommands, and the functions with which they print errors on stderr. */
 #pragma once
 
 /* Each gets the arguments from its own name onwards, and returns the exit status. */
@@ -18,5 +18,5 @@ __attribute__((format(printf, 1, 2))) void print_error(const char *format, ...);
 /* The same, ending with a pointer to the --help of `command`. */
 __attribute__((format(printf, 2, 3))) void print_usage_error(const char *command, const char *format, ...);
 
-/* Complains of what getopt_long returned ('?' or ':'). Its option string must start with ":" or "+:". */
+/* Prints the error for what getopt_long returned ('?' or ':'). Its option string must start with ":" or "+:". */
 void print_option_error(const char *command, int returned, char **argv);

@@ -24,7 +24,7 @@ static bool is_within_limit(const char *mangled)
     return within;
 }
 
-/* Ends, by itself or by the timer's signal, with *next at the first name that fails. */
+/* Runs in the child. It exits, or is killed by the timer's signal, with *next at the first name that fails. */
 static _Noreturn void try_names(const char *const *names, size_t count, volatile size_t *next)
 {
     signal(SIGVTALRM, SIG_DFL);

@@ -1,5 +1,6 @@
-/* A mangled name may refer back to its own parts, so 400 bytes can stand for terabytes, and the C++ library's
- * demangler cannot be stopped. Other people's names are therefore tried first in a process that can be. */
+/* A mangled name may refer back to its own parts, so 400 bytes can demangle to terabytes, and the C++ library's
+ * demangler cannot be interrupted. Untrusted names are therefore demangled first in a child process with a time
+ * limit. */
 #pragma once
 
 #include <stddef.h>

@@ -37,7 +37,7 @@ void set_variable(const char *name, const char *value)
 
 void prepend_to_variable(struct arena *arena, const char *name, const char *entry)
 {
-    /* No colon before an empty list: to the loader, an empty entry is the current folder. */
+    /* No colon is added before an empty list, because the loader takes an empty entry for the current directory. */
     const char *rest = getenv_nonempty(name);
     set_variable(name, rest ? xasprintf(arena, "%s:%s", entry, rest) : entry);
 }

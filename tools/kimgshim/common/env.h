@@ -1,4 +1,5 @@
-/* Strings for a process that is about to exec, and has nothing better to do without memory than to say so and end. */
+/* Builds strings and sets variables for a process that is about to exec. If memory runs out, these functions print an
+ * error and exit. */
 #pragma once
 
 #include "base/arena.h"
@@ -12,10 +13,10 @@ enum {
 /* Returns the string. If it is NULL, exits because memory ran out. */
 __attribute__((returns_nonnull)) const char *or_exit(const char *string);
 
-/* Never NULL. */
+/* Formats a string into the arena. Never NULL. */
 __attribute__((format(printf, 2, 3), returns_nonnull)) char *xasprintf(struct arena *arena, const char *format, ...);
 
-/* NULL unsets it. */
+/* A NULL value unsets the variable. */
 void set_variable(const char *name, const char *value);
 
 /* Puts `entry` at the front of a list with colons. */

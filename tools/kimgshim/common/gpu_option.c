@@ -1,4 +1,4 @@
-/* GPUs as people type them. */
+/* Parses GPU names and capabilities as people type them. */
 #include "kimgshim/common/gpu_option.h"
 
 #include "base/util.h"
@@ -38,7 +38,7 @@ static bool is_among(const char *word, size_t length, const char *const *words)
     return false;
 }
 
-/* The length of the idle word at `word`, such as "ti", "sxm4" or "80gb"; 0 if it tells something. */
+/* The length of the ignored word at `word`, such as "ti", "sxm4" or "80gb"; 0 if the word is significant. */
 static size_t ignored_length(const char *word, size_t length)
 {
     if (is_digit(word[0]))
@@ -62,7 +62,7 @@ static void make_key(const char *name, bool keep_series, char key[KEY_SIZE])
         while (is_digit(*word) ? is_digit(word[length]) : is_letter(word[length]))
             length++;
         size_t ignored = length ? ignored_length(word, length) : 1;
-        /* The GTX 960M is another chip than the GTX 960, while the K40m is a K40. */
+        /* An M after three digits is kept: the GTX 960M is a different chip from the GTX 960, but the K40m is a K40. */
         if (ignored == 1 && *word == 'm' && used >= 3 && is_digit(key[used - 3]))
             ignored = 0;
         if (!keep_series && is_among(word, length, product_series_words))
@@ -93,7 +93,7 @@ static size_t edit_distance(const char *a, const char *b)
     return row[length];
 }
 
-/* How well a product's name answers what was typed; smaller is better. */
+/* How well a product's name matches what was typed; smaller is better. */
 enum likeness {
     LIKE_EXACTLY = 0,
     LIKE_BUT_FOR_SERIES = 1,
@@ -125,7 +125,7 @@ static size_t likeness(const char *typed, const char *product)
 struct matches {
     struct gpu_choice best[MOST_OFFERED];
     size_t count, likeness;
-    bool agree; /* on the capability, those that did not fit in `best` included */
+    bool agree; /* all the matches have one capability, including those that did not fit in `best` */
 };
 
 static struct matches find_products(const char *typed)
@@ -209,7 +209,7 @@ static unsigned read_capability(const char *text)
     return *text == '\0' ? sm : 0;
 }
 
-/* Capabilities that no GPU has yet are judged by the rules; a number like 750 is a product. */
+/* A capability from 10.0 up is accepted even if the catalog lacks it, because the verdict's rules cover future GPUs. */
 static bool is_plausible(unsigned sm)
 {
     return gpu_arch_of(sm) || (sm >= 100 && sm < FIRST_PRODUCT_NUMBER);

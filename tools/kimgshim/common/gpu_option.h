@@ -16,5 +16,5 @@ bool gpu_parse(const char *text, struct gpu_choice *gpu, struct text *error);
 /* Reads a list with commas or semicolons, and appends to the *count in `gpus`, repeats included. */
 bool gpu_parse_list(const char *text, struct gpu_choice *gpus, size_t capacity, size_t *count, struct text *error);
 
-/* Fills report->driver and report->devices. Returns NULL, or why there are no GPUs to see. */
+/* probe.c: loads the driver, and fills report->driver and report->devices. Returns NULL, or why no GPU was found. */
 const char *probe_machine(struct arena *arena, struct report *report);

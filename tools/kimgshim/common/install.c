@@ -19,8 +19,8 @@
 #define MULTIARCH "x86_64-linux-gnu"
 #endif
 
-/* From the command's folder: a build has the libraries beside it, and an install has them under its prefix.
- * A wheel uses libexec, because `pip install --target` drops lib. */
+/* Where the libraries may be, relative to the command's directory. A build has them beside the command, and an install
+ * under its prefix. A wheel uses libexec, because `pip install --target` drops lib. */
 static const char *const library_directories[] = {".", "../lib", "../lib64", ("../lib/" MULTIARCH), "../libexec"};
 
 static const char *library_near(struct arena *arena, const char *directory, const char *file_name)
@@ -37,7 +37,7 @@ static const char *library_near(struct arena *arena, const char *directory, cons
 
 const char *find_own_library(struct arena *arena, const char *file_name)
 {
-    /* The path given to exec serves in a container without /proc. */
+    /* In a container without /proc, the path that was given to exec is used instead. */
     const char *command = real_path(arena, "/proc/self/exe");
     if (!command)
         command = real_path(arena, (const char *)getauxval(AT_EXECFN));
@@ -65,7 +65,7 @@ const char *cache_directory(struct arena *arena, const char *name)
 }
 
 enum {
-    HIGH_DESCRIPTOR = 700 /* clear of those that shell scripts pick, and below the usual limit of 1024 */
+    HIGH_DESCRIPTOR = 700 /* above those that shell scripts pick, and below the usual limit of 1024 */
 };
 
 static bool loader_can_take(const char *path)
@@ -73,14 +73,14 @@ static bool loader_can_take(const char *path)
     return !strpbrk(path, " :;$");
 }
 
-/* Whoever can replace the link can run code in the user's programs. */
+/* Links are made only in private directories, because whoever can replace one can run code in the user's programs. */
 static bool is_private(const char *directory)
 {
     struct stat status;
     return stat(directory, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
-/* The link stands for the file's folder, so that the file keeps its name. */
+/* The link points to the file's directory, so that the file keeps its name. */
 static const char *alias_in(struct arena *arena, const char *links, const char *path)
 {
     if (!links || !loader_can_take(links) || !make_directories(links, 0755) || !is_private(links) ||
@@ -105,7 +105,7 @@ const char *lasting_alias(struct arena *arena, const char *path)
     return alias;
 }
 
-/* Names our pid and not "self", since children often close the descriptors that they inherit. */
+/* The path has our pid and not "self", because children often close the descriptors that they inherit. */
 static const char *alias_by_descriptor(struct arena *arena, const char *path)
 {
     const char *process = real_path(arena, "/proc/self");

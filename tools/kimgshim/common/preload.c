@@ -61,13 +61,13 @@ bool preload(struct arena *arena, const char *path, enum preload_place place)
         set_variable("LD_PRELOAD", xasprintf(arena, "%s:%s", others, alias));
     else
         prepend_to_variable(arena, "LD_PRELOAD", alias);
-    /* gcc's ASan ends a program in which it is not the first library, for fear of another malloc. We have none.
-     * The program that needs this may be any descendant, so it is always set. */
+    /* gcc's ASan ends a program in which it is not the first library, in case an earlier one replaces malloc. Ours do
+     * not. The option is always set, because any descendant process may use ASan. */
     default_asan_option(arena, "verify_asan_link_order", "0");
     return true;
 }
 
-/* Children change directory. */
+/* The path is made absolute, because child processes may change directory. */
 static bool make_absolute(struct arena *arena, const char *name)
 {
     const char *path = getenv_nonempty(name);

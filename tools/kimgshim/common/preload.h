@@ -19,22 +19,23 @@ enum {
     "Exit status: COMMAND's own; 125 if kimgshim itself fails; 126 if COMMAND cannot be\n" \
     "executed; 127 if it is not found."
 
-/* Sets the variable behind one of the two options above. Complains and returns false for a bad value or any other
- * option. */
+/* Sets the variable for --report or --on-error. For a bad value or any other option, prints an error and returns
+ * false. */
 bool take_shim_option(const char *subcommand, int option, char **argv);
 
 enum preload_place {
-    PRELOAD_FIRST, /* ahead of a preloaded CUDA library, whose functions would hide the shim's */
-    PRELOAD_LAST,  /* behind libraries that wrap libc, for the simulator, which passes no call on to them */
+    PRELOAD_FIRST, /* before a preloaded CUDA library, whose functions would hide the shim's */
+    PRELOAD_LAST,  /* for the simulator, which would not forward calls to later wrappers of libc */
 };
 
-/* Adds a library to LD_PRELOAD, in place of any of the same file name. Complains and returns false. */
+/* Adds a library to LD_PRELOAD, replacing any with the same file name. On failure, prints an error and returns
+ * false. */
 bool preload(struct arena *arena, const char *path, enum preload_place place);
 
 /* Takes every library of that file name out of LD_PRELOAD. */
 void drop_preload(struct arena *arena, const char *file_name);
 
-/* Preloads the shim, and makes the paths in its variables absolute. Complains and returns false. */
+/* Preloads the shim, and makes the paths in its variables absolute. On failure, prints an error and returns false. */
 bool preload_shim(struct arena *arena);
 
 /* Puts "name=value" in ASAN_OPTIONS, unless the user has chosen a value. */

@@ -1,3 +1,4 @@
+/* The command runs no CUDA program, so it loads the driver itself to find this machine's GPUs. */
 #include "host/cuda_driver.h"
 #include "kimgshim/common/gpu_option.h"
 

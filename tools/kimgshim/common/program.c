@@ -92,7 +92,8 @@ bool identify_file(struct arena *arena, const char *path, struct elf_identity *i
     return known;
 }
 
-/* It names no interpreter either, but preloads into the program that it is given. */
+/* Like a static program, the dynamic loader names no interpreter. It does apply preloads to the program that it
+ * runs. */
 static bool is_the_loader(struct arena *arena, const char *path)
 {
     const char *real = real_path(arena, path), *name = file_name_of(real ? real : path);

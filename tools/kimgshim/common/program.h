@@ -1,4 +1,4 @@
-/* The user's command: whether it will take a preload, and becoming it. */
+/* Finds the user's command, checks whether it will accept a preload, and executes it. */
 #pragma once
 
 #include "image/elf.h"
@@ -12,5 +12,5 @@ bool identify_file(struct arena *arena, const char *path, struct elf_identity *i
 /* Why the loader will not preload into the command, as "PATH is ..."; or NULL. Follows #! lines. */
 const char *why_preload_is_ignored(struct arena *arena, const char *name);
 
-/* Replaces this process. If it cannot, complains and returns the exit status. */
+/* Replaces this process with the command. If it cannot, prints an error and returns the exit status. */
 int become_command(struct arena *arena, char **command);

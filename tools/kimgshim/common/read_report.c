@@ -1,4 +1,4 @@
-/* From a file's bytes to JSON of the right format and version. decode.c does the rest. */
+/* A report is parsed as JSON, checked for its format and version, and decoded by the tables in output/schema.c. */
 #include "kimgshim/common/read_report.h"
 
 #include "base/files.h"
@@ -16,7 +16,7 @@ enum {
     MOST_DIGITS = 6, /* of an architecture, or of one part of a version */
 };
 
-/* The way from the top of the report to the value being read, for a complaint. */
+/* The path from the top of the report to the value being read, for an error message. */
 struct json_place {
     const struct json_place *parent;
     const char *key; /* NULL for an item of an array */
@@ -213,7 +213,7 @@ static const char *report_decode(struct arena *arena, const json_t *json, struct
 }
 
 enum {
-    LARGEST_REPORT = 64 << 20 /* PyTorch's, with 1,000 names for each affected library, is under 1 MiB */
+    LARGEST_REPORT = 64 << 20 /* PyTorch's report, with 1,000 names for each affected library, is under 1 MiB */
 };
 
 static const char out_of_memory[] = "out of memory";
@@ -258,7 +258,8 @@ static const char *read_utf8(struct arena *arena, const char *bytes, size_t size
     return arena->exhausted ? out_of_memory : error;
 }
 
-/* Windows PowerShell's ">" and Notepad's "Unicode" write UTF-16. As JSON escapes, its units need no more decoding. */
+/* Windows PowerShell's ">" and Notepad's "Unicode" write UTF-16. Each unit beyond ASCII is rewritten as a JSON escape,
+ * which the parser then decodes. */
 static const char *read_utf16(struct arena *arena, const unsigned char *bytes, size_t size, struct report *report)
 {
     bool big_endian = bytes[0] == 0xfe;

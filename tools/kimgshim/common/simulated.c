@@ -4,7 +4,7 @@
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
 
-/* Each has been run on the simulated GPU. Other branches may work, but one that does not may crash. */
+/* Each of these has been run on the simulated GPU. Other branches may work, but may also crash. */
 static const struct release releases[] = {
     {.branch = 595, .oldest_sm = 75, .newest_sm = 121, .download = "595.45.04"},
     {.branch = 590, .oldest_sm = 75, .newest_sm = 121, .download = "590.48.01"},

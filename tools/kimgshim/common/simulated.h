@@ -1,4 +1,4 @@
-/* The drivers that run on the simulated GPU, and the GPUs that each can drive there. */
+/* The drivers that run on the simulated GPU, and the GPUs that each supports there. */
 #pragma once
 
 #include "simgpu/models.h"
@@ -15,7 +15,7 @@ struct release {
 /* Newest first. */
 const struct release *simulated_releases(size_t *count);
 
-/* NULL if the simulator cannot play a GPU of that capability. */
+/* NULL if the simulator has no GPU of that capability. */
 const struct model *model_for(unsigned sm);
 
 bool release_supports(const struct release *release, const struct model *model);

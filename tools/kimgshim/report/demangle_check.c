@@ -1,3 +1,4 @@
+/* A report may come from anyone, so its mangled names are checked before they are demangled. */
 #include "kimgshim/common/demangle_check.h"
 #include "base/util.h"
 #include "kimgshim/report/merge.h"
@@ -26,7 +27,8 @@ static struct strings list_untried(const json_t *tried, struct arena *arena, con
 bool demangle_check_report(json_t **tried, struct arena *arena, const struct report *report)
 {
     struct strings untried = list_untried(*tried, arena, report);
-    /* No real one holds a path, and hiding a home folder in it would make it another name than was tried. */
+    /* A name with a slash is refused. No real name has one, and redacting a path in it would change the name that was
+     * checked. */
     for (size_t i = 0; i < untried.count; i++)
         if (strchr(untried.items[i], '/'))
             return false;

@@ -1,3 +1,4 @@
+/* The folded parts of a bug report, which hold the details that maintainers ask for. */
 #include "base/demangle.h"
 #include "base/util.h"
 #include "base/version.h"
@@ -110,7 +111,7 @@ static void add_native_frame(struct block *block, const struct stack_frame *fram
     struct arena arena = {0};
     struct text function = {0};
     const char *name = name_demangle(&arena, frame->function);
-    /* With its scopes, unlike a kernel: PyTorch has thousands of functions that are named "call". */
+    /* A function keeps its namespaces, unlike a kernel, because PyTorch has thousands of functions named "call". */
     if (name)
         text_addf(&function, " %s", name_without_return_type(name));
     if (function.length > FUNCTION_LIMIT) {

@@ -5,8 +5,8 @@
 enum {
     LONGEST_LINE = 2000,
     SHORTEST_FENCE = 3,
-    LONGEST_SPAN_MARK = 80, /* GitHub takes a longer run of backticks for prose */
-    LONGEST_FENCE = 255,    /* and cannot tell longer fences apart */
+    LONGEST_SPAN_MARK = 80, /* GitHub does not take a longer run of backticks for a code span */
+    LONGEST_FENCE = 255,    /* GitHub cannot tell longer fences apart */
     LABEL_WIDTH = 16,
 };
 
@@ -38,7 +38,8 @@ static struct text escaped_within(const char *string, size_t limit)
     return escaped;
 }
 
-/* A copy that a mark of at most `longest_mark` backticks can enclose: a run of that length ends in an escape. */
+/* Returns a copy that a mark of at most `longest_mark` backticks can enclose. In a run of that length, the last
+ * backtick is escaped. */
 static struct text enclosable(const struct text *text, size_t longest_mark)
 {
     struct text copy = {.failed = text->failed};
@@ -60,7 +61,7 @@ void markdown_add_code(struct text *out, const char *string, size_t limit)
     struct text escaped = escaped_within(string, limit), code = enclosable(&escaped, LONGEST_SPAN_MARK);
     text_free(&escaped);
     size_t run = longest_backtick_run(text_str(&code));
-    /* Markdown takes one space from each end. */
+    /* Padding is safe, because Markdown removes one space from each end of a code span. */
     const char *padding = run || !code.length || code.data[0] == ' ' ? " " : "";
     add_backticks(out, run + 1);
     text_addf(out, "%s%s%s", padding, text_str(&code), padding);

@@ -1,4 +1,4 @@
-/* Other people's names in Markdown. They appear only as code, where nothing is a link, a tag or a mention. */
+/* Escapes untrusted names for Markdown. They appear only as code, where nothing becomes a link, a tag or a mention. */
 #pragma once
 
 #include "base/text.h"

@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-/* As the shim writes them. No string can hold a line break. A file that was laid out anew is read the slow way. */
+/* The keys with the indentation that the shim writes. They cannot match inside a string, which holds no line break. A
+ * reformatted file does not match, and is parsed whole. */
 static const char affected_key[] = "\n  \"affected\": [";
 static const char kernels_key[] = "\n      \"kernels\": ";
 
@@ -42,7 +43,7 @@ static bool learn_list(struct arena *arena, const char *bytes, size_t size, stru
     return valid && !arena->exhausted;
 }
 
-/* The list that the bytes begin with. NULL if it is damaged, or there is no room for another. */
+/* Returns the list that the bytes begin with; NULL if it is corrupt, or if the cache is full. */
 static const struct known_list *find_list(struct list_cache *cache, const char *bytes, size_t size)
 {
     struct known_list *list = cache->lists;

@@ -1,5 +1,5 @@
-/* Reading many reports of one job quickly. Nearly all of PyTorch's report is the names of the affected kernels, which
- * are the same for every rank, so each different list of them is parsed once. */
+/* Reads many reports of one job quickly. Nearly all of PyTorch's report is the names of the affected kernels, which are
+ * the same for every rank, so each distinct list of them is parsed once. */
 #pragma once
 
 #include "base/text.h"
@@ -20,6 +20,6 @@ struct list_cache {
     size_t count;
 };
 
-/* Gives what report_read_bytes would. */
+/* Gives the same result as report_read_bytes. */
 const char *report_read_cached(struct list_cache *cache, struct arena *arena, const char *bytes, size_t size,
                                struct report *report);

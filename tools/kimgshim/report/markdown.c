@@ -1,5 +1,5 @@
-/* The order on the page: a line for each finding; each one's message, with its details folded; how to reproduce.
- * Where that is too much, details go before messages do, and later findings before earlier ones. */
+/* The report has a line for each finding, then each finding's message with its details folded, then how to reproduce
+ * it. If that is too long, details are dropped before messages, and later findings before earlier ones. */
 #include "base/demangle.h"
 #include "base/util.h"
 #include "kimgshim/report/escape.h"
@@ -21,7 +21,8 @@ struct section {
     bool message_fits, details_fit;
 };
 
-/* `count` witnesses with ranks, in order. A rank is repeated where a job was restarted, or two jobs share a folder. */
+/* Counts the distinct ranks in occurrences that are sorted by rank. A rank repeats when a job was restarted, or when
+ * two jobs share a directory. */
 static size_t count_ranks(const struct occurrence *occurrences, size_t count)
 {
     size_t ranks = count > 0;
@@ -128,7 +129,7 @@ static void add_message(struct text *out, const struct group *group, size_t numb
 {
     struct text message = {0}, lines = {0};
     message_write(&message, group->report, group->finding, 0, false);
-    /* Without the pid, so that the same failure gives the same text. */
+    /* The pid is removed, so that the same failure gives the same text. */
     const char *after_pid = strstr(text_str(&message), "]: ");
     text_add(&lines, after_pid ? after_pid + strlen("]: ") : text_str(&message));
     text_free_part(&lines, &message);
@@ -194,7 +195,7 @@ static bool take_room_for_details(size_t *room, const struct section *section)
     return section->message_fits && take_room(room, section->finding.length + section->process.length);
 }
 
-/* What is kept is always a run from the first finding, so that a reference to an earlier one holds. */
+/* The sections that are kept always run from the first finding, so that a reference to an earlier one stays valid. */
 static void choose_what_fits(struct section *sections, size_t count, size_t room)
 {
     sections[0].message_fits = take_room(&room, sections[0].message.length);

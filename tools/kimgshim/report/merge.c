@@ -35,7 +35,8 @@ static void add_key_images(struct text *key, const struct module *module)
     }
 }
 
-/* Findings are equal if these are. The GPU's index and product name, and the driver's exact version, may differ. */
+/* Two findings are equal if their keys are. The GPU's index and product name, and the driver's exact version, may
+ * differ. */
 static void make_key(struct text *key, const struct finding *finding, const char *path, enum cause saved_cause)
 {
     const struct target *target = &finding->target;
@@ -52,7 +53,7 @@ static void make_key(struct text *key, const struct finding *finding, const char
         add_key_images(key, &finding->module.parts[i]);
 }
 
-/* The library's path, less what is particular to this process's user and host. */
+/* The library's path with this process's user and host names hidden, so that it is the same for every process. */
 static const char *shared_path(struct example *example, const struct finding *finding)
 {
     struct private_names private_names = {.home = example->report.process.home};
@@ -75,7 +76,8 @@ static struct group *find_group(struct summary *summary, const struct text *key)
     return HASH_ADDED(group) ? group : NULL;
 }
 
-/* All that could be shown of a process, and so neither its host nor its pid. */
+/* The report as JSON without its host and pid. Examples of equal rank are ordered by it, so that the choice does not
+ * depend on the order of the files. */
 static const char *facts_of(struct example *example)
 {
     if (example->facts)
@@ -138,7 +140,7 @@ static bool add_finding(struct summary *summary, struct example *example, size_t
     enum cause saved_cause = finding->cause;
     const char *saved_name = finding->kernel_name;
     finding_explain(&example->arena, report, finding);
-    /* This machine may have no C++ library to demangle with, or another one. */
+    /* The saved name is kept, because this machine may have a different demangler, or none. */
     if (saved_name && !same_string(saved_name, finding->kernel))
         finding->kernel_name = saved_name;
 
@@ -202,7 +204,8 @@ static void sort_unique(struct strings *list)
     list->count = kept;
 }
 
-/* Errors first; then what most processes met; then in the order in which a process met them. */
+/* Errors come first, then the findings of the most processes, then findings in the order in which a process had
+ * them. */
 static int compare_groups(const struct group *a, const struct group *b)
 {
     if (a->finding->severity != b->finding->severity)

@@ -1,4 +1,4 @@
-/* Many processes' findings, judged again and gathered into groups of equal ones. */
+/* Merges the findings of many processes. Each is judged again, and equal findings form a group. */
 #pragma once
 
 #include "kimgshim/report/list_cache.h"
@@ -10,16 +10,16 @@
 struct occurrence {
     struct rank rank;
     const char *host; /* NULL if it is not known */
-    size_t serial;    /* tells the summary's processes apart */
+    size_t serial;    /* a number that identifies the process within the summary */
 };
 
 struct group {
-    struct example *example; /* the process that is shown for all: that of the lowest rank */
+    struct example *example; /* the report that is shown for the group: that of the lowest rank */
     size_t finding_index;
-    enum cause saved_cause; /* the finding itself holds the cause as worked out now */
+    enum cause saved_cause; /* the cause in the file; the finding holds the cause as worked out now */
     struct occurrence *occurrences;
     size_t occurrence_count;
-    struct strings gpu_names, drivers; /* every different one among the witnesses */
+    struct strings gpu_names, drivers; /* every distinct one among the occurrences */
 
     /* Set by summary_finish. */
     const struct report *report;
@@ -46,11 +46,11 @@ struct summary {
 /* Adds the report in these bytes. Returns NULL, or what is wrong with it; that lives as long as the summary. */
 const char *summary_add(struct summary *summary, const char *bytes, size_t size);
 
-/* Puts all in an order that does not depend on that of the files. False if memory ran out, now or before. */
+/* Sorts the groups into an order that does not depend on that of the files. False if memory ran out, now or before. */
 bool summary_finish(struct summary *summary, bool hide);
 
 void summary_free(struct summary *summary);
 
-/* Whether every name that would be demangled to show the report is safe to demangle. `tried` remembers the names that
- * passed: it starts as NULL, and is freed with json_decref. */
+/* demangle_check.c: whether every name that would be demangled to show the report is safe to demangle. `tried`
+ * remembers the names that passed. It starts as NULL, and is freed with json_decref. */
 bool demangle_check_report(json_t **tried, struct arena *arena, const struct report *report);

@@ -1,3 +1,4 @@
+/* Writes a finished summary as JSON. */
 #include "kimgshim/report/render.h"
 #include "output/schema.h"
 
@@ -28,7 +29,7 @@ static bool append_finding(json_t *findings, const struct summary *summary, cons
            json_object_set_new(finding, "seen", json_of_occurrences(summary, group)) == 0;
 }
 
-/* Each library once for each architecture, whichever processes loaded it. */
+/* Lists each affected library once for each architecture, whichever processes loaded it. */
 static void gather_affected(struct arena *arena, const struct summary *summary, struct report *merged)
 {
     json_t *seen = json_object();

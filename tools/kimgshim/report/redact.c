@@ -58,7 +58,7 @@ static size_t host_at(struct host *hosts, const char *at, char before)
         HASH_FIND(hh, hosts, at, length, host);
         if (!host || strcmp(host->name, "localhost") == 0)
             continue;
-        /* A host that is called "gpu" or "cuda" must not take the word out of libfaiss_gpu.so or cuda-12.9. */
+        /* A host named "gpu" or "cuda" must not cause that word to be hidden in libfaiss_gpu.so or cuda-12.9. */
         bool plain_word = strspn(host->name, LETTERS) == length;
         if (!plain_word || !(is_in(before, "_-") || is_in(at[length], "_-")))
             longest = length;
@@ -81,7 +81,7 @@ static struct hider make_hider(const struct private_names *private_names, bool h
     hider.home_length = home && home[0] == '/' ? strlen(home) : 0;
     while (hider.home_length && home[hider.home_length - 1] == '/')
         hider.home_length--;
-    /* /root and /workspace name nobody. */
+    /* A home directory at the top level, such as /root or /workspace, holds no user name. */
     const char *last_slash = hider.home_length ? memrchr(home, '/', hider.home_length) : NULL;
     if (last_slash && last_slash != home) {
         hider.user = last_slash + 1;
@@ -100,7 +100,7 @@ static size_t home_at(const struct hider *hider, const char *text, const char *a
                : 0;
 }
 
-/* A folder's name may hold one space, as Windows users' do, if the path goes on after it. */
+/* A directory's name may hold one space, as Windows users' do, if the path goes on after it. */
 static size_t directory_name_length(const char *name)
 {
     size_t first = strcspn(name, PATH_ENDS), second = name[first] == ' ' ? strcspn(name + first + 1, PATH_ENDS) : 0;
@@ -126,7 +126,8 @@ static const char *hide(struct arena *arena, const struct hider *hider, const ch
     if (!text || (!hider->hosts_anywhere && !strchr(text, '/')))
         return text;
     struct text out = {0};
-    /* Below site-packages, names are the package's own: a Jetson's default user and host are both called "nvidia". */
+    /* Nothing is hidden below site-packages, where names belong to packages. For example, "nvidia" is a package, and
+     * also a Jetson's default user and host. */
     bool in_package = false, in_path = false;
     for (const char *at = text; *at;) {
         if (at == text || at[-1] == ' ')
@@ -164,7 +165,7 @@ static void hide_in_strings(struct arena *arena, const struct hider *hider, stru
     *list = (struct strings){items, count};
 }
 
-/* Following the format's tables means that a new field cannot be forgotten. */
+/* The fields are taken from the schema's tables, so that a new field is redacted too. */
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the tables nest
 static void hide_in_record(struct arena *arena, const struct hider *hider, const struct field *fields, char *record)
 {
@@ -211,7 +212,7 @@ static const char *find_address(const char *previous, const char *word)
     return previous && word[0] != '-' && is_address_option(previous, strlen(previous)) ? word : NULL;
 }
 
-/* A job's head node is named in the command, though it may have saved no report. */
+/* The command may name a job's head node, which is not in the set of hosts if it saved no report. */
 static void hide_addresses(struct arena *arena, struct strings *command)
 {
     for (size_t i = 0; i < command->count; i++) {

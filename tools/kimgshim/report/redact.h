@@ -1,4 +1,4 @@
-/* Taking home folders, user names and host names out of what is to be published. */
+/* Removes home directories, user names and host names from a report that is to be published. */
 #pragma once
 
 #include "base/util.h"
@@ -18,10 +18,10 @@ struct private_names {
     struct host *hosts;
 };
 
-/* In a path or a sentence: the home folder becomes "~", its user's and other users' names in paths "USER", and host
+/* In a path or a sentence: the home directory becomes "~", its user's and other users' names in paths "USER", and host
  * names in paths "HOST". NULL for NULL, or when memory ran out. */
 const char *hide_names(struct arena *arena, const struct private_names *private_names, const char *text);
 
-/* Does that to every string in the report, and in its command and variables hides host names anywhere.
- * Drops the host, the pid and the home folder themselves. Check arena->exhausted afterwards. */
+/* Applies hide_names to every string in the report. In the command and the variables, host names are hidden outside
+ * paths too. The host, the pid and the home directory are removed. Check arena->exhausted afterwards. */
 void report_hide_names(struct arena *arena, struct host *hosts, struct report *report);

@@ -1,4 +1,4 @@
-/* kimgshim report: saved findings as one bug report. */
+/* kimgshim report: merges saved findings into one bug report. */
 #include "base/demangle.h"
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
@@ -45,7 +45,7 @@ struct inputs {
     struct inode_set visited;
     struct arena arena;
     struct text bytes;
-    size_t found; /* reports, read or not, repeated or not */
+    size_t found; /* the reports that were found, including unreadable and repeated ones */
     bool had_error;
 };
 
@@ -68,7 +68,7 @@ static bool mentions_format(const struct text *bytes)
            memmem(text_str(bytes), bytes->length, wide, 2 * strlen(name) - 1);
 }
 
-/* Unless `expected`, the file is somebody else's JSON as long as it does not mention our format. */
+/* Unless `expected`, a file that does not mention our format is taken for unrelated JSON, and skipped. */
 static void add_file(struct inputs *inputs, const char *path, bool expected)
 {
     struct text *bytes = &inputs->bytes;
@@ -89,7 +89,7 @@ static int is_shown(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
-/* Links to folders are not followed. */
+/* Links to directories are not followed. */
 static void add_entry(struct inputs *inputs, const char *path, struct strings *directories)
 {
     struct stat status;

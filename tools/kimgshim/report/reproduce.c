@@ -53,7 +53,7 @@ static bool can_simulate_all(const struct report *report)
     return false;
 }
 
-/* All of them where possible, since the program may ask for a GPU by its number. */
+/* All the report's GPUs are named where possible, because the program may ask for a GPU by its number. */
 static void add_gpus(struct text *line, const struct report *report, const struct device *failed)
 {
     bool all = (size_t)failed->index < report->device_count && report->devices[failed->index].sm == failed->sm &&

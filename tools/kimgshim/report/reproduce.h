@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "model/report.h"
 
-/* Appends the words, quoted for a shell, with a hidden home folder left for the shell to fill in. */
+/* Appends the words, quoted for a shell. A leading "~/" is not quoted, so that the shell expands it. */
 void text_add_command(struct text *text, const struct strings *words);
 
 /* Appends the report's last section, which ends with the command and stays under 8 KiB. */

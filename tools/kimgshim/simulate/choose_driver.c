@@ -21,11 +21,11 @@
 
 struct local_driver {
     const char *path;    /* NULL if the loader finds none */
-    const char *version; /* NULL unless the file's name gives it, which the simulator needs */
+    const char *version; /* from the file's name, as the simulator needs it; NULL if that has none */
     unsigned branch;
 };
 
-/* Asks the loader itself, so that the answer is the one that the command will get. Loading touches no device. */
+/* Asks the loader, so that the driver found is the one that the command will load. Loading it opens no device. */
 static struct local_driver find_local_driver(struct arena *arena)
 {
     struct local_driver local = {0};
@@ -45,7 +45,8 @@ static struct local_driver find_local_driver(struct arena *arena)
     return local;
 }
 
-/* Lower is better. A newer driver runs whatever the wanted one could, so it comes before an older one. */
+/* How far a release is from the wanted branch; lower is better. A newer driver is preferred to an older one, because it
+ * runs whatever the wanted one could. */
 static unsigned distance(const struct sim_config *config, const struct release *release, unsigned branch,
                          const struct report *like)
 {
@@ -59,7 +60,7 @@ static unsigned distance(const struct sim_config *config, const struct release *
            (like && first_changed_verdict(config, release, like) ? OTHER_VERDICT : 0);
 }
 
-/* With no branch wanted: the local driver, or else the newest. */
+/* If no branch is wanted, the local driver is preferred, and then the newest. */
 static const struct release *best_release(const struct sim_config *config, const struct local_driver *local,
                                           unsigned branch, const struct report *like)
 {
@@ -158,7 +159,7 @@ bool has_ptx_compiler(const struct sim_config *config)
     return handle;
 }
 
-/* The loader gives up at an empty file of the right name, so this hides every copy further along its path. */
+/* The loader stops at an empty file of the right name, so one such file hides every copy later in the search path. */
 bool hide_ptx_compiler(struct arena *arena)
 {
     const char *directory = cache_directory(arena, "no-ptx-compiler");

@@ -1,3 +1,4 @@
+/* Prints how a simulated run will differ from the one in a report. */
 #include "base/util.h"
 #include "base/version.h"
 #include "catalog/libraries.h"
@@ -16,7 +17,7 @@ enum {
     MOST_OF_A_KIND = 16
 };
 
-/* These choose the GPUs and the driver, which are compared directly. */
+/* These variables choose the GPUs and the driver. They are not compared, because the GPUs and the driver are. */
 static const char *const simulation_variables[] = {
     "SIMGPU",
     "LD_PRELOAD",
@@ -128,7 +129,7 @@ static void compare_variables(struct arena *arena, const struct report *report, 
     print_differing_list(arena, "other values of variables that are not taken from a report", &names);
 }
 
-/* Only the paths can be compared: which copies the command will load is not known yet. */
+/* Only the paths are compared, because it is not yet known which copies the command will load. */
 static void compare_components(struct arena *arena, const struct report *report)
 {
     struct strings absent = {0};

@@ -1,3 +1,4 @@
+/* Downloads NVIDIA's user-space driver from conda-forge, through the user's conda client. */
 #include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
@@ -67,7 +68,7 @@ static bool run_client(const char *client, const char *prefix, const char *packa
     const char *arguments[] = {client,      "create",      "--yes",    "--no-deps", "--override-channels",
                                "--channel", "conda-forge", "--prefix", prefix,      package,
                                NULL};
-    /* If whoever started us ignores SIGCHLD, the client's status would be lost. */
+    /* If our parent set SIGCHLD to be ignored, the client's exit status would be lost. */
     sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
     pid_t child;
     int status = 0, error = spawn_client(&child, arguments);
@@ -106,7 +107,7 @@ static bool install(struct arena *arena, const char *client, const char *directo
     bool installed = run_client(client, prefix, xasprintf(arena, PACKAGE "==%s", version)) &&
                      move_into_place(arena, xasprintf(arena, "%s/" DIRECTORY_IN_PACKAGE, prefix), directory, version);
     remove_tree(prefix);
-    /* The client has just told the user to activate the prefix. */
+    /* The client has just told the user to activate the prefix, which no longer exists. */
     if (installed)
         print_error("the driver is now in %s; there is no environment to activate", directory);
     return installed;

@@ -82,7 +82,8 @@ unsigned reported_branch(const struct report *report)
     struct driver_release named;
     if (report->driver.version && driver_parse(report->driver.version, &named) && named.cuda == report->driver.cuda)
         return named.branch;
-    /* Jetson and WSL drivers are numbered in ways of their own, so the CUDA version comes first. */
+    /* The CUDA version is preferred to the driver's version, because Jetson and WSL drivers are numbered
+     * differently. */
     const struct driver_release *serving = report->driver.cuda ? driver_for_cuda(report->driver.cuda) : NULL;
     if (report->driver.cuda)
         return (serving ? serving : driver_newest())->branch;

@@ -6,7 +6,7 @@
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/gpu_option.h"
 
-/* The name may come from a stranger's report, and goes into a list with commas. */
+/* Commas and unusual bytes are replaced, because the name may come from an untrusted report and goes into a list. */
 static const char *plain_name(struct arena *arena, const char *name)
 {
     char *plain = xasprintf(arena, "%.*s", GPU_NAME_SIZE - 1, name);

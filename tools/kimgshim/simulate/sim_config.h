@@ -1,4 +1,4 @@
-/* What a simulated run will have: its GPUs and its driver. A function that returns false has complained. */
+/* The configuration of a simulated run: its GPUs and its driver. A function that fails has printed an error. */
 #pragma once
 
 #include "kimgshim/common/simulated.h"
@@ -24,7 +24,7 @@ bool sim_config_add_gpu(struct arena *arena, struct sim_config *config, unsigned
 /* Adds the GPUs of a --gpu option. */
 bool sim_config_add_named_gpus(struct arena *arena, struct sim_config *config, const char *list);
 
-/* Whether that driver can drive all the planned GPUs. */
+/* Whether that driver supports all the configured GPUs. */
 bool sim_config_suits(const struct sim_config *config, const struct release *release);
 
 /* "NAME (sm_86)" for each GPU, with commas between. */

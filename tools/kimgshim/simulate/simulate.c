@@ -1,4 +1,4 @@
-/* kimgshim simulate: becomes a command, on simulated GPUs under NVIDIA's real driver. */
+/* kimgshim simulate: executes a command on simulated GPUs, under NVIDIA's real driver. */
 #include "base/util.h"
 #include "base/version.h"
 #include "kimgshim/common/cli.h"
@@ -97,18 +97,19 @@ static const char *find_simulator(struct arena *arena)
 static void describe_gpus_to_driver(struct arena *arena, const struct sim_config *config)
 {
     set_variable("SIMGPU", sim_config_simgpu_list(arena, config));
-    /* Number the GPUs as listed, and hide none: a choice among the real ones does not apply. */
+    /* The GPUs are numbered as listed. CUDA_VISIBLE_DEVICES is unset, because it refers to the real GPUs. */
     set_variable("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
     if (getenv("CUDA_VISIBLE_DEVICES"))
         print_error("note: CUDA_VISIBLE_DEVICES is unset for this run, so that every simulated GPU is seen");
     set_variable("CUDA_VISIBLE_DEVICES", NULL);
-    /* Keep away from this machine's MPS daemon. */
+    /* An invalid pipe directory keeps the driver from connecting to this machine's MPS daemon. */
     set_variable("CUDA_MPS_PIPE_DIRECTORY", "/dev/null/no-mps");
-    /* The driver maps memory where ASan would keep a gap. */
+    /* The driver maps memory in the address range that ASan would protect. */
     default_asan_option(arena, "protect_shadow_gap", "0");
 }
 
-/* PTX in the driver's cache loads even where nothing may be compiled, so an earlier run could hide such a failure. */
+/* The driver loads cached PTX even when it cannot or may not compile, so an earlier run's cache could hide such a
+ * failure. */
 static void choose_ptx_cache(struct arena *arena, const struct report *like)
 {
     struct target target = {.jit_missing = like && reported_ptx_compiler_missing(like)};
@@ -116,7 +117,7 @@ static void choose_ptx_cache(struct arena *arena, const struct report *like)
     const char *users_choice = getenv_nonempty("CUDA_CACHE_PATH");
     if ((target.jit_disabled || target.jit_missing) && (like || !users_choice))
         set_variable("CUDA_CACHE_DISABLE", "1");
-    /* Apart from the code that this machine's real driver has compiled. */
+    /* A separate cache is used, so that the cache of this machine's real driver is not changed. */
     if (!users_choice)
         set_variable("CUDA_CACHE_PATH", cache_directory(arena, "compiled"));
 }

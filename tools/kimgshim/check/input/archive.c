@@ -1,3 +1,4 @@
+/* Checks archives of many files: wheels, conda packages, tarballs and container images. */
 #include "base/util.h"
 #include "kimgshim/check/input/archive_reader.h"
 #include "kimgshim/check/input/file.h"
@@ -7,10 +8,11 @@
 #include "kimgshim/check/results.h"
 
 enum {
-    ARCHIVE_DEPTH_LIMIT = 3 /* an image's layers, a conda package's parts and static archives add nothing to it */
+    ARCHIVE_DEPTH_LIMIT = 3 /* an image's layers, a conda package's parts and static archives do not count */
 };
 
-/* `tar --append` adds a member under a name that is already there, and unpacking keeps only the last. */
+/* The records that each member of an archive gave, by the member's name. `tar --append` can repeat a name, and
+ * extracting keeps only the last member of that name. */
 struct member_records {
     struct arena arena;
     struct record_range *by_name;
@@ -55,13 +57,13 @@ static void member_records_free(struct member_records *members)
     arena_free(&members->arena);
 }
 
-/* An archive that is being read, and what its members have said about each other. */
+/* An archive that is being checked, with the metadata that its members have given so far. */
 struct archive_check {
     struct results *results;
     struct archive_reader reader;
     struct owners *owners;
     struct container *container; /* the image that this archive may be, or be a layer of */
-    struct layer *layer;         /* if this archive is one */
+    struct layer *layer;         /* set if this archive is a layer */
     struct member_records members;
 };
 
@@ -80,7 +82,7 @@ static void take_member(struct archive_check *check, struct member *member)
         check_file(results, input);
 }
 
-/* Reads an archive that is only a part of its parent's format, and so has no such parts itself. */
+/* Reads an archive that is a part of its parent's format, such as a layer. It is not searched for further parts. */
 static void read_part(struct archive_check *part, const struct input *input)
 {
     struct member member;
@@ -121,7 +123,7 @@ static bool is_conda_part(const struct archive_check *check, const char *name)
            ends_with(name, ".tar.zst") && !strchr(name, '/');
 }
 
-/* Its members are shown as the package's own. */
+/* The members of a conda package's inner archive are shown as members of the package itself. */
 static void take_conda_part(struct archive_check *check, struct input *input)
 {
     struct archive_check part = {.results = check->results, .owners = check->owners};

@@ -23,7 +23,7 @@ static la_ssize_t read_block(struct archive *archive, void *context, const void 
     const struct source *source = &reader->input->source;
     progress_show(&reader->results->progress, reader->results->files_seen,
                   reader->path.length ? text_str(&reader->path) : reader->input->path);
-    /* Where the next member may be far off, most of a large block would be read for nothing. */
+    /* After a skip the next member may again be far away, so only a small block is read. */
     size_t size = reader->input->seekable && reader->just_skipped ? 4096 : BLOCK_SIZE;
     size_t count = source_read_some(source, reader->position, reader->block, size);
     if (count == 0 && reader->input->seekable && reader->position < source->size) {
@@ -66,7 +66,7 @@ static ssize_t read_member(void *context, void *buffer, size_t size)
     return archive_read_data(reader->archive, buffer, size);
 }
 
-/* Deciding this ourselves keeps libarchive from reading far into a stream that may turn out to be PTX. */
+/* The magic numbers are tested here, because libarchive would read far into a stream that may turn out to be PTX. */
 static bool looks_like_archive(const struct source *source)
 {
     static const struct {
@@ -86,7 +86,8 @@ static bool looks_like_archive(const struct source *source)
     return false;
 }
 
-/* Where a decompressor is not built in, libarchive offers to run a program instead, and says so with a warning. */
+/* If a decompressor is not built in, libarchive would run a program instead and returns a warning. That counts as
+ * failure. */
 static bool enable_formats(struct archive *archive)
 {
     static int (*const enablers[])(struct archive *) = {
@@ -213,7 +214,7 @@ static enum member_type read_type(struct archive_reader *reader, struct archive_
     }
 }
 
-/* In a plain tar or ar file a member's bytes lie as they are, and only its headers need be read. */
+/* Whether the member is stored uncompressed in a seekable tar or ar file, so that it can be read in place. */
 static bool lies_in_place(const struct archive_reader *reader, struct archive_entry *entry)
 {
     return reader->input->seekable && archive_filter_count(reader->archive) == 1 && !reader_is_zip(reader) &&
@@ -230,7 +231,7 @@ static void open_bytes(struct archive_reader *reader, struct archive_entry *entr
         input->source = source_slice(&reader->input->source, (uint64_t)archive_filter_bytes(reader->archive, 0), size);
 }
 
-/* libarchive reads a zip that has lost its directory, which pip and unzip refuse. */
+/* libarchive accepts a zip file whose central directory is missing, but pip and unzip refuse it. */
 static bool has_zip_directory(struct archive_reader *reader)
 {
     const struct source *source = &reader->input->source;
@@ -240,7 +241,8 @@ static bool has_zip_directory(struct archive_reader *reader)
     return size >= end_record_size && memmem(reader->block, size - after_magic, "PK\5\6", 4);
 }
 
-/* Whatever was made of the member's own bytes is void. A zip's members are packed apart, so the rest can be read. */
+/* Retracts the record of a member that could not be decompressed. Reading goes on only in a zip file, whose members are
+ * compressed separately. */
 static bool skip_corrupt_member(struct archive_reader *reader)
 {
     const struct input member = {.path = text_str(&reader->path), .member = current_member(reader)};

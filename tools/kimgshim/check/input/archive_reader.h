@@ -1,4 +1,4 @@
-/* The members of an archive, one after another, through libarchive. Nothing is written to disk. */
+/* Reads the members of an archive in order, through libarchive. Nothing is written to disk. */
 #pragma once
 
 #include "base/text.h"
@@ -12,11 +12,11 @@ enum member_type {
     MEMBER_SPECIAL,
 };
 
-/* Valid until the next one is read. */
+/* A member is valid until the next one is read. */
 struct member {
     enum member_type type;
     struct input input; /* its `member` is clean, and relative to the archive's root */
-    const char *target; /* of a link, likewise */
+    const char *target; /* a link's target, in the same form */
 };
 
 struct archive_reader {

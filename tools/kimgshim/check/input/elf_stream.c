@@ -1,5 +1,6 @@
-/* The table that says where the sections are comes last, when their bytes have gone by. So we keep everything that
- * might turn out to matter, a few dozen bytes for each image, and then run the ordinary reader over what was kept. */
+/* Reads a host ELF file of any size from a stream. The section table comes last, after the sections' bytes have passed.
+ * So everything that might matter is kept, a few dozen bytes for each image, and the ordinary reader is then run over
+ * what was kept. */
 #include "base/arena.h"
 #include "base/source.h"
 #include "base/util.h"
@@ -14,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A few pieces of a file that has streamed past, as a source in which every other byte reads as 0xff. */
+/* The pieces that were kept of a streamed file. As a source, it gives 0xff for every byte that was not kept. */
 struct sparse {
     struct arena arena;
     struct piece *pieces; /* in order, and not overlapping */
@@ -75,7 +76,7 @@ static struct source sparse_source(const struct sparse *sparse, uint64_t size)
 }
 
 enum {
-    ALWAYS_OPENED = 16 * 1024, /* takes in nvcc's link module, and nearly every other without kernels */
+    ALWAYS_OPENED = 16 * 1024, /* large enough for nvcc's link module, and nearly every other without kernels */
     PADDING_LIMIT = 4096,
     PIECE_LIMIT = 2 * INVENTORY_LIMIT,
 };
@@ -83,7 +84,7 @@ enum {
 enum marker {
     MARKER_FATBIN,
     MARKER_WRAPPER,
-    MARKER_NAME_END, /* of both sections of fatbins */
+    MARKER_NAME_END, /* "fatbin", which ends the names of both sections of fatbins */
     MARKER_WRAPPERS_NAME,
     MARKER_LIBTORCH,
 };
@@ -96,13 +97,13 @@ static const struct pattern markers[] = {
     [MARKER_LIBTORCH] = {"\0libtorch", sizeof "libtorch"},
 };
 
-/* A whole fatbin that has gone by. */
+/* A fatbin that has been read to its end. */
 struct streamed_fatbin {
     struct inventory_item item;
     const char *error;
 };
 
-/* The stored bytes of the fullest image so far of the fatbin that is going by. */
+/* The stored bytes of the fullest image so far in the fatbin that is being read. */
 struct buffered_image {
     struct image image;
     unsigned char *bytes;
@@ -170,7 +171,7 @@ static void keep_padding(struct elf_stream *elf, uint64_t offset)
     sparse_keep(&elf->kept, elf->source, offset, length + FATBIN_HEADER_SIZE);
 }
 
-/* Returns where to search on from. */
+/* Returns the offset at which the search should continue. */
 static uint64_t read_fatbin(struct elf_stream *elf, uint64_t offset, uint64_t end)
 {
     struct inventory_item item = {.module.format = MODULE_FATBIN, .offset = offset};

@@ -49,7 +49,7 @@ const char *expected_format_of(const char *path)
     static const struct {
         const char *suffix, *expected;
     } formats[] = {{".cubin", "a cubin"}, {".fatbin", "a fatbin"}, {".whl", "a wheel"}, {".conda", "a conda package"}};
-    /* macOS adds such a file of attributes beside each real one. */
+    /* macOS adds a "._NAME" file of attributes beside each real file. */
     if (starts_with(file_name_of(path), "._"))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(formats); i++)

@@ -1,4 +1,4 @@
-/* Looks at one file, wherever it lies. */
+/* Recognises one file, on disk or in an archive, by its first bytes and its name. */
 #pragma once
 
 #include "base/util.h"
@@ -8,26 +8,28 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Tells what the file is from its first bytes, and adds what it holds to the survey. */
+/* Recognises the file by its first bytes, and adds what it holds to the results. */
 void check_file(struct results *results, const struct input *input);
 
-/* Source code, text and the like, which is most of an environment and is never opened. */
+/* Whether the name is that of source code, text or the like. Such files are most of an environment, and are never
+ * opened. */
 bool name_is_plain_data(const char *path);
 
-/* A wheel, a conda package, a tarball and so on. */
+/* Whether the name is that of a wheel, a conda package, a tarball or the like. */
 bool name_is_archive(const char *path);
 
-/* What such a file must be, as in "a wheel"; NULL if its name promises nothing. */
+/* The format that a file of this name must have, as in "a wheel"; NULL if the name implies none. */
 const char *expected_format_of(const char *path);
 
-/* Whether a folder with an entry of this name is a Python or conda environment. */
+/* Whether a directory with an entry of this name is a Python or conda environment. */
 bool name_marks_environment(const char *name);
 bool directory_is_environment(const char *directory);
 
-/* Whether the path leads through a folder of installed Python packages. */
+/* Whether the path leads through a directory of installed Python packages. */
 bool path_is_in_packages(const char *path);
 
-/* Makes an archive member's name relative and free of "." and repeated slashes, in place. ".." stays inside. */
+/* Makes an archive member's name relative and removes "." and repeated slashes, in place. ".." cannot leave the
+ * root. */
 void path_clean(char *path);
 
 /* A 64-bit hash stands for a path in an archive, since there may be millions. `salt` separates different facts about

@@ -12,9 +12,9 @@
 #define OPAQUE_WHITEOUT ".wh..wh..opq"
 
 enum change {
-    HIDES_ALL,      /* a file, a link or a whiteout: the path, and all below it */
-    HIDES_FILE,     /* a folder: a file of that name */
-    HIDES_CONTENTS, /* an opaque folder: all below it */
+    HIDES_ALL,      /* a file, a link or a whiteout hides the path and all below it */
+    HIDES_FILE,     /* a directory hides a file of the same name */
+    HIDES_CONTENTS, /* an opaque directory hides all below it */
 };
 
 static void add_change(struct arena *arena, struct layer *layer, enum change change, const char *path, size_t length)
@@ -84,7 +84,7 @@ bool layer_hides(const struct layer *layer, const char *path)
 enum {
     DOCUMENT_LIMIT = 4 << 20, /* the size of manifest that registries must accept */
     ALL_DOCUMENTS_LIMIT = 32 << 20,
-    MANIFEST_LIMIT = 4096, /* indexes may list each other, in a circle too */
+    MANIFEST_LIMIT = 4096, /* indexes may list each other, even in a cycle */
     STACK_LIMIT = 1024,    /* layers of one image; Docker allows 128 */
     SHA256_DIGITS = 64,
 };
@@ -96,7 +96,7 @@ struct blob {
     UT_hash_handle hh;
 };
 
-/* Applying the manifests. */
+/* The state while an image's manifests are applied. */
 struct assembly {
     struct container *container;
     struct results *results;
@@ -193,7 +193,7 @@ static bool is_visible(const struct layer *const *above, size_t count, const cha
     return true;
 }
 
-/* A file lives on under any of its hard links' names. NULL if all are gone. */
+/* Returns a name under which the file still exists, its own or a hard link's; NULL if later layers hide them all. */
 static const char *surviving_name(const struct layer *const *stack, size_t count, const char *path)
 {
     if (is_visible(stack + 1, count - 1, path))
@@ -204,7 +204,7 @@ static const char *surviving_name(const struct layer *const *stack, size_t count
     return NULL;
 }
 
-/* Brings back the records of stack[0] that the layers after it leave alone, under their paths in the image. */
+/* Restores the records of stack[0] that no later layer hides, under their paths in the image. */
 static void restore_records(struct assembly *assembly, const struct layer *const *stack, size_t count)
 {
     for (size_t i = stack[0]->first_record; i < stack[0]->end_record; i++) {
@@ -224,12 +224,12 @@ static void hide_all(struct assembly *assembly)
     for (const struct blob *blob = assembly->container->blobs; blob; blob = blob->hh.next) {
         for (size_t i = blob->layer ? blob->layer->first_record : 0; blob->layer && i < blob->layer->end_record; i++) {
             struct record *record = &assembly->results->records[i];
-            record->superseded = strcmp(record->member, blob->name) != 0; /* trouble with the layer itself stays */
+            record->superseded = strcmp(record->member, blob->name) != 0; /* an error about the layer itself stays */
         }
     }
 }
 
-/* NULL, with trouble where that is due, unless the member is a layer. */
+/* Returns the layer of this name, or NULL. Adds an error if the member is missing or is not a tar archive. */
 static const struct layer *find_layer(struct assembly *assembly, const char *name)
 {
     const struct blob *blob = name ? find_blob(assembly->container, name) : NULL;

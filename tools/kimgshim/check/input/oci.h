@@ -8,16 +8,17 @@ struct hard_link {
     const char *path, *target;
 };
 
+/* One layer, with the paths that it replaces or deletes in the layers below it. */
 struct layer {
     bool readable;
-    size_t first_record, end_record; /* the survey's records that it gave */
+    size_t first_record, end_record; /* the range of the records that it gave */
     uint64_t *changes;               /* hashes of paths */
     size_t change_count;
     struct hard_link *links;
     size_t link_count;
 };
 
-/* Takes note of a member. False for a whiteout, which is no file. */
+/* Records which path the member replaces or deletes in lower layers. False for a whiteout, which is not a file. */
 bool layer_note(struct arena *arena, struct layer *layer, const struct member *member);
 
 /* Call this after the last member, and before layer_hides. */
@@ -41,5 +42,5 @@ bool container_note(struct container *container, const struct member *member);
 /* NULL when memory ran out. */
 struct layer *container_add_layer(struct container *container, const char *name, size_t first_record);
 
-/* If the archive was an image, applies its layers to the survey's records. Frees the container. */
+/* If the archive was an image, applies its layers to the records. Frees the container. */
 void container_finish(struct container *container, struct results *results, const struct input *input);

@@ -44,7 +44,7 @@ static bool may_start_near(const unsigned char *at, const struct pattern *patter
     return halves[0] | halves[1];
 }
 
-/* memmem by itself took a quarter of the time on a zstd tarball, so it sees only the places that may match. */
+/* memmem alone took a quarter of the time on a zstd tarball, so it is called only where the pattern may match. */
 static size_t find(const struct search *search, const struct pattern *pattern, size_t from)
 {
     const size_t span = sizeof(lanes) - 1 + pattern->size, length = search->chunk_length;
@@ -59,7 +59,7 @@ static size_t find(const struct search *search, const struct pattern *pattern, s
     return SIZE_MAX;
 }
 
-/* After a jump the next fatbin is usually right there, so chunks start small and grow while nothing is found. */
+/* After a jump the next fatbin usually follows at once, so reads start small and grow while nothing is found. */
 static void load(struct search *search, uint64_t offset, bool jumped)
 {
     search->read_size = jumped ? SMALLEST_CHUNK : search->read_size * 4;

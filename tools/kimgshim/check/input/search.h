@@ -25,7 +25,7 @@ struct search {
     unsigned char chunk[SEARCH_CHUNK_LIMIT];
 };
 
-/* Whether this is a section of data, other than the standard ones, where some libraries keep fatbins. */
+/* Whether the section is a data section, other than the standard ones, in which a library may embed fatbins. */
 bool section_may_hide_fatbins(const struct sections *sections, const Elf64_Shdr *section);
 
 void search_start(struct search *search, const struct source *source, const struct pattern *patterns, size_t count,

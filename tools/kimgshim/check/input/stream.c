@@ -17,7 +17,7 @@ struct stream {
     unsigned char bytes[CAPACITY];
 };
 
-/* Asks for little more than is wanted, so that a member that is only glanced at is not unpacked. */
+/* Reads little more than is wanted, so that a member is not decompressed when only its first bytes are needed. */
 static void fill(struct stream *stream, uint64_t wanted)
 {
     if (stream->length == CAPACITY) {

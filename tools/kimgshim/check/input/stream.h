@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 enum {
-    STREAM_LOOKBACK = 128 * 1024 /* how far behind the furthest byte read a read may start */
+    STREAM_LOOKBACK = 128 * 1024 /* a read may start this far before the furthest byte read so far */
 };
 
 /* Gives the next bytes: how many, 0 at the end, or a negative number on failure. */
@@ -15,7 +15,7 @@ typedef ssize_t stream_supplier(void *context, void *buffer, size_t size);
 /* For the caller to free; NULL when memory ran out. */
 struct stream *stream_new(void);
 
-/* Starts again on other bytes. `size` may be SOURCE_SIZE_UNKNOWN. */
+/* Resets the stream for new bytes, and returns its source. `size` may be SOURCE_SIZE_UNKNOWN. */
 struct source stream_start(struct stream *stream, stream_supplier *supplier, void *context, uint64_t size);
 
 bool stream_failed(const struct stream *stream);

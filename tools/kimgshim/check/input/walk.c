@@ -1,3 +1,4 @@
+/* Visits the paths that were given: a file, standard input, or a directory and all below it. */
 #include "base/text.h"
 #include "base/util.h"
 #include "kimgshim/check/input/file.h"
@@ -29,7 +30,7 @@ struct walk {
     struct results *results;
     struct arena arena;
     struct inode_set visited;
-    /* Links wait until nothing else is left, so that a file is known by its own name. */
+    /* Links are visited last, so that a file is reported under its own name and not a link's. */
     struct queue directories, links;
 };
 
@@ -73,7 +74,7 @@ static ssize_t read_pipe(void *context, void *buffer, size_t size)
     return count;
 }
 
-/* As in `docker save IMAGE | kimgshim check -`. */
+/* Checks a stream, as in `docker save IMAGE | kimgshim check -`. */
 static void visit_pipe(struct walk *walk, int fd, const char *path)
 {
     struct stream *stream = stream_new();
@@ -83,7 +84,7 @@ static void visit_pipe(struct walk *walk, int fd, const char *path)
     struct input input = {.path = path, .named = true};
     input.source = stream_start(stream, read_pipe, &fd, SOURCE_SIZE_UNKNOWN);
     check_file(walk->results, &input);
-    stream_size(&input.source); /* spares the writer a broken pipe */
+    stream_size(&input.source); /* reads to the end, so that the writer gets no broken pipe */
     if (stream_failed(stream))
         add_system_error(walk, "read it", path);
     free(stream);
@@ -94,7 +95,7 @@ static bool holds(int directory, const char *name)
     return faccessat(directory, name, F_OK, 0) == 0;
 }
 
-/* Files there are made up by the kernel, and reading some of them has effects. */
+/* /proc, /sys and /dev/pts are skipped, because reading some of their files has side effects. */
 static bool is_virtual_file_system(int directory)
 {
     struct statfs system;
@@ -103,7 +104,7 @@ static bool is_virtual_file_system(int directory)
     return system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC || system.f_type == DEVPTS_SUPER_MAGIC;
 }
 
-/* conda's base environment also holds its cache of downloads, and the other environments. */
+/* conda's base environment also holds its cache of downloads and the other environments, which are not part of it. */
 static bool is_beside_environment(const struct walk *walk, int directory, const char *name)
 {
     bool apart = strcmp(name, "pkgs") == 0 || (walk->results->options->active_environment && strcmp(name, "envs") == 0);
@@ -187,7 +188,7 @@ static void visit_directory(struct walk *walk, struct walk_entry place)
         close(directory);
 }
 
-/* A link that leads nowhere is no file of the environment's. */
+/* A dangling link is skipped without an error. */
 static void visit_link(struct walk *walk, struct walk_entry place)
 {
     struct stat status;
@@ -213,7 +214,7 @@ static void visit_tree(struct walk *walk, const char *path)
     }
 }
 
-/* Its layers have no names that say what they are, so a walk would find nothing and call that success. */
+/* An OCI layout is refused as a directory. Its layers are named by hashes, so a walk would find nothing and pass. */
 static bool is_image_layout(struct walk *walk, const char *path)
 {
     const char *mark = arena_printf(&walk->arena, "%s/oci-layout", path);
