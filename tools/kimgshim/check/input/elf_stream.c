@@ -150,8 +150,10 @@ static void buffer_if_fuller(struct elf_stream *elf, const struct image *image, 
 static void note_fatbin(struct elf_stream *elf, struct inventory_item *item, const struct buffered_image *buffered)
 {
     struct inventory errors = {0};
-    struct source source = {
-        .read = read_buffered, .context = buffered, .size = buffered->image.offset + buffered->image.stored_size};
+    struct source source = {.read = read_buffered,
+                            .context = buffered,
+                            .fd = -1,
+                            .size = buffered->image.offset + buffered->image.stored_size};
     if (buffered->bytes)
         inventory_open(elf->arena, &source, &errors, item);
     struct streamed_fatbin *fatbins = arena_grow(elf->arena, elf->fatbins, elf->fatbin_count, sizeof *fatbins);
