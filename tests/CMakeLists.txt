@@ -1,4 +1,4 @@
-# unit/test_*.c are cmocka programs. Every other folder holds pytest files, and its name is their CTest label.
+# unit/test_*.c are cmocka programs. Every other directory holds pytest files, and its name is their CTest label.
 
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 find_program(KIMGSHIM_PYTEST pytest REQUIRED)
@@ -29,9 +29,9 @@ foreach(source ${python_tests})
                                             ENVIRONMENT KIMGSHIM_BUILD_DIR=${PROJECT_BINARY_DIR})
 endforeach()
 
-# A folder whose tests need programs of their own builds them itself.
-file(GLOB folders_with_programs CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(list_file ${folders_with_programs})
-    get_filename_component(folder ${list_file} DIRECTORY)
-    add_subdirectory(${folder})
+# A suite that needs its own programs builds them in its own CMakeLists.txt.
+file(GLOB directories_with_programs CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list_file ${directories_with_programs})
+    get_filename_component(directory ${list_file} DIRECTORY)
+    add_subdirectory(${directory})
 endforeach()

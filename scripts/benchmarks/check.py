@@ -21,8 +21,8 @@ Command = list[str | Path]
 
 RUNS = 5
 MEMORY_TARGET = 64_000_000
-# Machine code that is stored plain, some that is packed already, and a library with none.
-PACKED_LIBRARIES = ["libcublas.so.12", "libcurand.so.10", "libcudnn_ops.so.9", "libtorch_cpu.so"]
+# These cover uncompressed machine code, compressed machine code, and no device code at all.
+ARCHIVED_LIBRARIES = ["libcublas.so.12", "libcurand.so.10", "libcudnn_ops.so.9", "libtorch_cpu.so"]
 
 
 @dataclass
@@ -43,7 +43,7 @@ def seconds(command: Command, status: int = 0) -> float:
 
 
 def best_times(*commands: Command, status: int = 0, runs: int = RUNS) -> list[float]:
-    """The commands take turns, so that a disturbance falls on all alike."""
+    """Runs the commands in turn, so that other load on the machine affects each of them equally."""
     rounds = [[seconds(command, status) for command in commands] for _ in range(runs)]
     return [min(times) for times in zip(*rounds, strict=True)]
 
@@ -86,18 +86,20 @@ def whole_environment(environment: Path) -> Iterator[Row]:
 
 
 def streaming(environment: Path, scratch: Path) -> Iterator[Row]:
-    folder = environment / "lib"
+    directory = environment / "lib"
     with zipfile.ZipFile(scratch / "a.whl", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as wheel:
-        for name in PACKED_LIBRARIES:
-            wheel.write(folder / name, name)
-    for name, packer in (("a.tar.gz", "gzip -1"), ("a.tar.zst", "zstd")):
-        subprocess.run(["tar", "-chf", scratch / name, "-I", packer, "-C", folder, *PACKED_LIBRARIES], check=True)
-    size = sum((folder / name).stat().st_size for name in PACKED_LIBRARIES)
+        for name in ARCHIVED_LIBRARIES:
+            wheel.write(directory / name, name)
+    for name, compressor in (("a.tar.gz", "gzip -1"), ("a.tar.zst", "zstd")):
+        subprocess.run(
+            ["tar", "-chf", scratch / name, "-I", compressor, "-C", directory, *ARCHIVED_LIBRARIES], check=True
+        )
+    size = sum((directory / name).stat().st_size for name in ARCHIVED_LIBRARIES)
     for name, tool in (("a.whl", "unzip"), ("a.tar.gz", "gzip"), ("a.tar.zst", "zstd")):
         command = check("--gpu=8.6", scratch / name)
         ours, theirs = best_times(command, [tool, "-tq", scratch / name], runs=3)
         yield Row(
-            f"`{name[1:]}` of {len(PACKED_LIBRARIES)} libraries, {size / 1e9:.2f} GB unpacked",
+            f"`{name[1:]}` of {len(ARCHIVED_LIBRARIES)} libraries, {size / 1e9:.2f} GB unpacked",
             f"{cost(ours, measured(command)[1])}; {ours / theirs:.2f} times as long",
             f"`{tool} -t`: {theirs:.2f} s",
             "1.5 times",
@@ -106,7 +108,7 @@ def streaming(environment: Path, scratch: Path) -> Iterator[Row]:
 
 
 def packages(count: int) -> dict[str, bytes]:
-    """Each has ten files: its three records, a library with device code, one without, and five of Python."""
+    """Each package has ten files: three records, a library with device code, one without, and five Python files."""
     files: dict[str, bytes] = {}
     for number in range(count):
         own = {f"p{number}/{name}.py": b"" for name in "abcde"} | {f"p{number}/host.so": images.elf([])}

@@ -12,7 +12,7 @@ FEW, MANY, TARGET = 200, 1200, 60
 
 
 def calls_into_libc(profile: Profile) -> int:
-    """A lock or an allocation would be one of these, directly or through the PLT, which callgrind calls ???."""
+    """Counts the shim's calls into libc, such as locks and allocations. callgrind names the PLT "???"."""
     return profile.calls[SHIM, "libc.so.6"] + profile.calls[SHIM, "???"]
 
 

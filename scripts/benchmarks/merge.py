@@ -20,12 +20,12 @@ JOBS = [  # name, processes, kernel names in each report, whether the environmen
 ]
 
 
-def write_job(folder: Path, ranks: int, kernels: int, own_paths: bool) -> int:
+def write_job(directory: Path, ranks: int, kernels: int, own_paths: bool) -> int:
     """Returns the size of one report. Only what differs between ranks is made anew for each."""
     report = example(host="@HOST@", pid=-1, rank=-1)
     names = report["affected"][0]["kernels"]
     report["affected"][0]["kernels"] = [f"{names[number % len(names)]}{number}" for number in range(kernels)]
-    template = save(folder, report)
+    template = save(directory, report)
     text = template.read_bytes()
     template.unlink()
     if own_paths:
@@ -33,16 +33,16 @@ def write_job(folder: Path, ranks: int, kernels: int, own_paths: bool) -> int:
     for rank in range(ranks):
         host = f"node{rank // RANKS_PER_HOST}"
         own = text.replace(b"@HOST@", host.encode()).replace(b": -1,", b": %d," % rank, 2)
-        (folder / f"kimgshim-{host}-{rank}.json").write_bytes(own)
+        (directory / f"kimgshim-{host}-{rank}.json").write_bytes(own)
     return len(text)
 
 
 def measure(name: str, ranks: int, kernels: int, own_paths: bool) -> bool:
     """Prints a row, and returns whether it meets the target."""
-    with tempfile.TemporaryDirectory() as folder:
-        size = write_job(Path(folder), ranks, kernels, own_paths)
+    with tempfile.TemporaryDirectory() as directory:
+        size = write_job(Path(directory), ranks, kernels, own_paths)
         start = time.perf_counter()
-        with subprocess.Popen([KIMGSHIM, "report", folder], stdout=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen([KIMGSHIM, "report", directory], stdout=subprocess.PIPE, text=True) as process:
             assert process.stdout
             text = process.stdout.read()
             usage = os.wait4(process.pid, 0)[2]

@@ -62,9 +62,9 @@ def typical(runs: Runs, column: int) -> float:
     return median(run[column] for run in runs)
 
 
-def ratio_with_interval(plain: Runs, watched: Runs) -> tuple[float, float, float]:
+def ratio_with_interval(plain: Runs, with_shim: Runs) -> tuple[float, float, float]:
     """The median ratio within a pair of runs, and the two ratios that enclose it with 95% confidence."""
-    ratios = sorted(ours[0] / theirs[0] for theirs, ours in zip(plain, watched, strict=True))
+    ratios = sorted(ours[0] / theirs[0] for theirs, ours in zip(plain, with_shim, strict=True))
     outside = int(len(ratios) / 2 - 0.98 * len(ratios) ** 0.5)
     return median(ratios), ratios[outside - 1], ratios[-outside]
 
@@ -79,7 +79,7 @@ def main() -> None:
     print(f"{SANITIZER_RUNS} under compute-sanitizer 12.9.")
     print("Wall time varies by far more than 1%, so it misses only if its 95% interval lies above the target;")
     print("callgrind's count of the main thread's instructions is the sharp test.\n")
-    plain, watched = side_by_side(HEALTHY, "8.6", HEALTHY_RUNS)
+    plain, with_shim = side_by_side(HEALTHY, "8.6", HEALTHY_RUNS)
     sanitizer = part("sanitizer") / "bin/compute-sanitizer"
     checked = [figures(HEALTHY, "8.6", False, sanitizer) for _ in range(SANITIZER_RUNS)]
     failing = [typical(runs, 0) for runs in side_by_side(FAILING, "8.7", FAILING_RUNS)]
@@ -87,17 +87,17 @@ def main() -> None:
         counts = list(pool.map(instructions, [False, True]))
 
     def cells(column: int, digits: int) -> list[str]:
-        return [f"{typical(runs, column):,.{digits}f}" for runs in (plain, watched, checked)]
+        return [f"{typical(runs, column):,.{digits}f}" for runs in (plain, with_shim, checked)]
 
     table = Table("", "No shim", "Shim", "compute-sanitizer", "Shim's cost", "Target", "")
-    ratio, low, high = ratio_with_interval(plain, watched)
+    ratio, low, high = ratio_with_interval(plain, with_shim)
     cost = f"x{ratio:.3f} ({low:.3f} to {high:.3f})"
     table.row("`import torch` and a first operation, s", *cells(0, 3), cost, "x1.01", met=low <= 1.01)
     ratio, millions = counts[1] / counts[0], [f"{count / 1e6:,.0f}" for count in counts]
     table.row("the same, million instructions", *millions, "", f"x{ratio:.4f}", "x1.01", met=ratio <= 1.01)
-    memory = typical(watched, 1) - typical(plain, 1)
+    memory = typical(with_shim, 1) - typical(plain, 1)
     table.row("peak memory by then, MB", *cells(1, 1), f"{memory:+.1f}", "+2", met=memory <= 2)
-    table.row("a later `x != 0`, microseconds", *cells(2, 1), f"x{typical(watched, 2) / typical(plain, 2):.2f}", "")
+    table.row("a later `x != 0`, microseconds", *cells(2, 1), f"x{typical(with_shim, 2) / typical(plain, 2):.2f}", "")
     diagnosis, times = failing[1] - failing[0], [f"{time:.1f}" for time in failing]
     table.row("a failing `x != 0` with its diagnosis, ms", *times, "", f"{diagnosis:+.1f}", "+50", met=diagnosis < 50)
     sys.exit(table.missed)

@@ -12,8 +12,8 @@ PYTORCH_KERNELS = 21_751
 
 def added_instructions(kernels: int) -> int:
     command: list[str | Path] = [SHARED_12.build("registrations", SOURCE, images="sm_86"), str(kernels)]
-    plain, watched = (callgrind(command, "8.6", shim).instructions.total() for shim in (False, True))
-    return watched - plain
+    plain, with_shim = (callgrind(command, "8.6", shim).instructions.total() for shim in (False, True))
+    return with_shim - plain
 
 
 def main() -> None:

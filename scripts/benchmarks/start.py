@@ -22,9 +22,9 @@ def main() -> None:
     table = Table("Program", "No shim, ms", "Shim, ms", "Added", f"At most {TARGET_MS} ms")
     for command in ["/bin/true"], ["/bin/bash", "-c", ":"]:
         pairs = [(milliseconds(command, {}), milliseconds(command, {"LD_PRELOAD": str(SHIM)})) for _ in range(RUNS)]
-        plain, watched = (median(column) for column in zip(*pairs, strict=True))
-        cells = [f"`{' '.join(command)}`", f"{plain:.3f}", f"{watched:.3f}", f"{watched - plain:.3f}"]
-        table.row(*cells, met=watched - plain <= TARGET_MS)
+        plain, with_shim = (median(column) for column in zip(*pairs, strict=True))
+        cells = [f"`{' '.join(command)}`", f"{plain:.3f}", f"{with_shim:.3f}", f"{with_shim - plain:.3f}"]
+        table.row(*cells, met=with_shim - plain <= TARGET_MS)
     sys.exit(table.missed)
 
 

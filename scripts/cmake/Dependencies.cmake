@@ -12,15 +12,15 @@ function(fetch_libraries)
         set(cache ${PROJECT_BINARY_DIR}/libraries)
     endif()
     # Under pip, this CMake and its generator may be the only ones on the machine.
-    get_filename_component(cmake_folder ${CMAKE_COMMAND} DIRECTORY)
-    execute_process(COMMAND ${CMAKE_COMMAND} -E env "KIMGSHIM_DEV_CACHE=${cache}" "PATH=${cmake_folder}:$ENV{PATH}"
+    get_filename_component(cmake_directory ${CMAKE_COMMAND} DIRECTORY)
+    execute_process(COMMAND ${CMAKE_COMMAND} -E env "KIMGSHIM_DEV_CACHE=${cache}" "PATH=${cmake_directory}:$ENV{PATH}"
                             "CC=${CMAKE_C_COMPILER}" "CMAKE_GENERATOR=${CMAKE_GENERATOR}"
                             bash ${PROJECT_SOURCE_DIR}/scripts/release-libraries native
-                    OUTPUT_VARIABLE folder OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed)
+                    OUTPUT_VARIABLE directory OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed)
     if(failed)
         message(WARNING "Could not fetch the libraries, so the system's are used, and the command will need libarchive.so")
     else()
-        set(KIMGSHIM_LIBRARIES ${folder} PARENT_SCOPE)
+        set(KIMGSHIM_LIBRARIES ${directory} PARENT_SCOPE)
     endif()
 endfunction()
 
@@ -65,7 +65,7 @@ if(missing_packages)
 endif()
 
 if(KIMGSHIM_LIBRARIES)
-    # A static libarchive does not bring its decompressors along.
+    # A static libarchive does not include its decompressors, so they are linked explicitly.
     foreach(name z bz2 lzma zstd lz4)
         target_link_libraries(deps::archive INTERFACE ${KIMGSHIM_LIBRARIES}/lib/lib${name}.a)
     endforeach()
@@ -74,7 +74,7 @@ endif()
 
 # Set by a release's toolchain file.
 if(KIMGSHIM_GLIBC_FLOOR)
-    # The macros that an old <string.h> puts in place of its functions only draw warnings from a current compiler.
+    # The macros that an old <string.h> puts in place of its functions only cause warnings in a current compiler.
     add_compile_definitions(__NO_STRING_INLINES)
     add_compile_options("-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=" "-ffile-prefix-map=${KIMGSHIM_LIBRARIES}/=")
 endif()

@@ -27,7 +27,8 @@ install_product(${CMAKE_INSTALL_BINDIR} ${CMAKE_INSTALL_LIBDIR} ${CMAKE_INSTALL_
 install(CODE "set(libdir \"${CMAKE_INSTALL_LIBDIR}\")")
 install(SCRIPT ${CMAKE_CURRENT_LIST_DIR}/RefreshLoaderCache.cmake)
 
-# pip puts these two folders at the environment's bin/ and at its top, so the command needs no launcher.
+# pip installs the scripts directory as the environment's bin/ and the data directory as its root, so the command
+# needs no launcher.
 if(SKBUILD)
     # Not lib/ or lib64/, which `pip install --target` throws away.
     set(libexec ${SKBUILD_DATA_DIR}/libexec/kimgshim)

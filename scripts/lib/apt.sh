@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Downloads packages for any architecture with a private apt, whose state is the current folder. apt checks each file
-# against the repository's signed index. Root is not needed, and the system's own state is left alone.
+# Downloads packages for any architecture with a private apt, whose state is the current directory. apt checks each
+# file against the repository's signed index. Root is not needed, and the system's own state is left alone.
 
 # shellcheck source=scripts/lib/quietly.sh
 . "$(dirname "${BASH_SOURCE[0]}")/quietly.sh"
@@ -16,7 +16,7 @@ distribution_repositories() {
         die "apt is not set up with a repository of Debian's or Ubuntu's"
 }
 
-# usage: private_apt ARCHITECTURE APT-GET-ARGUMENT...      (with a sources.list in the current folder)
+# usage: private_apt ARCHITECTURE APT-GET-ARGUMENT...      (with a sources.list in the current directory)
 private_apt() {
     local arch=$1
     shift

@@ -6,10 +6,10 @@ cache=${KIMGSHIM_DEV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kimgshim-dev}
 build=${KIMGSHIM_BUILD_DIR:-$root/build}
 export KIMGSHIM_DEV_CACHE=$cache
 
-say() { printf '%s: %s\n' "$(basename "$0")" "$*" >&2; }
+print_message() { printf '%s: %s\n' "$(basename "$0")" "$*" >&2; }
 
 die() {
-    say "$@"
+    print_message "$@"
     exit 2
 }
 
@@ -17,7 +17,7 @@ die() {
 need_packages() {
     local package missing=() sudo=()
     if ! command -v dpkg-query >/dev/null; then
-        say "not a Debian or Ubuntu system; assuming that you have the equivalents of: $*"
+        print_message "not a Debian or Ubuntu system; assuming that you have the equivalents of: $*"
         return
     fi
     for package; do
@@ -29,7 +29,7 @@ need_packages() {
         command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
         sudo=(sudo)
     fi
-    say "installing ${missing[*]}"
+    print_message "installing ${missing[*]}"
     "${sudo[@]}" apt-get update -qq >&2
     "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }

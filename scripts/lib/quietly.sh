@@ -2,6 +2,6 @@
 
 # Runs a command, showing its output only on failure.
 quietly() {
-    local said
-    said=$("$@" 2>&1) || die "$1 failed:"$'\n'"$(tail -n 60 <<<"$said")"
+    local printed
+    printed=$("$@" 2>&1) || die "$1 failed:"$'\n'"$(tail -n 60 <<<"$printed")"
 }

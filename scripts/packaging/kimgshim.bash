@@ -28,7 +28,7 @@ _kimgshim_value() {
     esac
 }
 
-# Hands over to the completion of the command that `run` or `simulate` wraps. Fails while the cursor is before it.
+# Uses the completion of the command that `run` or `simulate` wraps. Fails while the cursor is before that command.
 _kimgshim_wrapped() {
     local i
     for ((i = 2; i <= COMP_CWORD; i++)); do

@@ -1,5 +1,5 @@
-/* For each image file, prints a line with the rules' answer and then the driver's: the error, and the chosen image.
- * Every image holds one kernel that is named after it, which is how the driver's choice shows. */
+/* For each image file, prints a line with the rules' result and then the driver's: the error, and the chosen image.
+ * Every image holds one kernel that is named after the image, so a kernel lookup shows which image the driver chose. */
 #include "base/files.h"
 #include "verdict/verdict.h"
 

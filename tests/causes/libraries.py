@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from support.build import cc, nvcc
-from support.paths import BUILD, driver_folder, part
+from support.paths import BUILD, driver_directory, part
 from support.run import run_on_gpu
 
 HERE = Path(__file__).parent
@@ -18,10 +18,10 @@ PTX_ISA = {"11.8": "7.1", "12.0": "8.0", "12.9": "8.8", "13.2": "9.2"}
 def entry(image, toolkit):
     """One entry of a fatbin, holding a kernel that has the image's name."""
     kind, target = image.split("_")
-    folder = BUILD / "fixtures" / f"entries-{toolkit}"
-    file = folder / f"{image}.fatbin"
+    directory = BUILD / "fixtures" / f"entries-{toolkit}"
+    file = directory / f"{image}.fatbin"
     if not file.exists():
-        scratch = folder / str(os.getpid())
+        scratch = directory / str(os.getpid())
         scratch.mkdir(parents=True, exist_ok=True)
         tools = part("cuda-12.0" if toolkit == "11.8" else f"cuda-{toolkit}") / "bin"
         ptxas = next(part("ptxas-11.8").rglob("ptxas")) if toolkit == "11.8" else tools / "ptxas"
@@ -44,18 +44,18 @@ def fatbin(images, toolkit):
     return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries
 
 
-def loading(content, folder):
-    """A library that hands these bytes to cuModuleLoadData."""
-    (folder / "image.bin").write_bytes(content)
-    subprocess.run(["gcc", "-shared", "-fPIC", HERE / "loader.c", "-o", "loader.so"], check=True, cwd=folder)
-    return folder / "loader.so"
+def loading(content, directory):
+    """A library that passes these bytes to cuModuleLoadData."""
+    (directory / "image.bin").write_bytes(content)
+    subprocess.run(["gcc", "-shared", "-fPIC", HERE / "loader.c", "-o", "loader.so"], check=True, cwd=directory)
+    return directory / "loader.so"
 
 
 def launching(images, *flags, toolkit="12.9"):
     """A library that launches a kernel through the shared runtime."""
     names = images.split(",")
     if not flags and all(name.startswith("sm_") and name[-1].isdigit() for name in names):
-        # One pass of the front end serves them all, which is several times faster.
+        # One -gencode for all images runs nvcc's front end once, which is several times faster.
         flags, images = [f"-gencode=arch=compute_{names[0][3:]},code=[{images}]"], ""
     return nvcc("libops.so", HERE / "ops.cu", *flags, images=images, toolkit=toolkit, runtime="shared")
 
@@ -70,7 +70,7 @@ def site_of(environment):
 
 
 def install_wheel(environment, package, version, library, file):
-    """What pip leaves of a published wheel that holds the library as `file`."""
+    """Writes the files that pip would install from a published wheel that holds the library as `file`."""
     site = site_of(environment)
     path = place(library, site / file)
     info = site / f"{package}-{version}.dist-info"
@@ -89,13 +89,13 @@ def install_torch(environment, version, library, name="libtorch_cuda.so"):
     return path
 
 
-def driver_without_jit(branch, folder):
+def driver_without_jit(branch, directory):
     """The variables for a driver of which only libcuda was mounted."""
-    folder.mkdir()
-    real = (driver_folder(branch) / "libcuda.so.1").resolve()
-    shutil.copy(real, folder)
-    (folder / "libcuda.so.1").symlink_to(real.name)
-    return {"LD_LIBRARY_PATH": folder}
+    directory.mkdir()
+    real = (driver_directory(branch) / "libcuda.so.1").resolve()
+    shutil.copy(real, directory)
+    (directory / "libcuda.so.1").symlink_to(real.name)
+    return {"LD_LIBRARY_PATH": directory}
 
 
 def host():
@@ -103,7 +103,7 @@ def host():
 
 
 def failure(library, gpu, driver, reports, env=None, wrapper=()):
-    """Runs a library that must fail. Gives the outcome, and the saved finding."""
+    """Runs a library that must fail. Returns the outcome, and the saved finding."""
     outcome = run_on_gpu([*wrapper, host(), library], gpu, driver, env={"KIMGSHIM_REPORT": reports, **(env or {})})
     assert outcome.message.severity == "error"
     [report] = reports.glob("kimgshim-*.json")

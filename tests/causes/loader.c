@@ -1,4 +1,4 @@
-/* A library that holds the file image.bin and gives it to the driver, for code that no runtime here would pass on. */
+/* A library that embeds image.bin and passes it straight to the driver, for code that the runtimes would not load. */
 #include <dlfcn.h>
 
 extern const char image[] __attribute__((visibility("hidden")));

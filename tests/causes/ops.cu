@@ -1,4 +1,4 @@
-/* A library that launches one kernel. With BF16, the kernel is left out of images for GPUs that lack the type. */
+/* A library that launches one kernel. With BF16, the kernel is omitted from images for GPUs that lack the type. */
 #ifdef BF16
 struct __nv_bfloat16;
 typedef __nv_bfloat16 element;

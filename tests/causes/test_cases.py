@@ -1,4 +1,4 @@
-"""Situations that users have reported, each rebuilt as a small library and run on the real driver."""
+"""Failures that users have reported, each rebuilt as a small library and run on the real driver."""
 
 import pytest
 from causes.libraries import (
@@ -20,8 +20,8 @@ from support.run import run
 NO_TOOLKIT = "system CUDA toolkit will not help"
 
 
-def assert_says(finding, cause, *steps):
-    """Each of `steps` lists phrases that must be in the step at its place."""
+def assert_cause_and_fix(finding, cause, *steps):
+    """Item N of `steps` lists the phrases that step N of the fix must contain."""
     assert finding["cause"] == cause
     assert len(finding["fix"]) >= len(steps), finding["fix"]
     for step, phrases in zip(finding["fix"], steps, strict=False):
@@ -61,23 +61,23 @@ def assert_says(finding, cause, *steps):
 def test_a_pytorch_wheel(version, images, gpu, driver, cause, steps, tmp_path):
     _, finding = failure(install_torch(tmp_path, version, launching(images)), gpu, driver, tmp_path)
     assert (finding["library"]["package"], finding["library"]["version"]) == ("torch", version)
-    assert_says(finding, cause, *steps)
+    assert_cause_and_fix(finding, cause, *steps)
 
 
 def test_a_cuda_11_wheel_on_a_gt_730(tmp_path):
     library = loading(fatbin(["sm_37", "sm_50", "sm_60", "sm_70", "compute_37"], "11.8"), tmp_path)
     _, finding = failure(install_torch(tmp_path, "1.9.0+cu111", library, "libops.so"), "3.5", 470, tmp_path)
-    assert_says(finding, "gpu-too-old", ["from source", "CUDA 11.8 or earlier", 'TORCH_CUDA_ARCH_LIST="3.5"'])
+    assert_cause_and_fix(finding, "gpu-too-old", ["from source", "CUDA 11.8 or earlier", 'TORCH_CUDA_ARCH_LIST="3.5"'])
 
 
-def test_torchvision_lacks_the_orin_that_torch_has(tmp_path):
+def test_torchvision_is_missing_the_orin_image_that_torch_has(tmp_path):
     torch = install_torch(tmp_path, "2.0.0+cu114", launching("sm_87"))
     assert_runs(torch, "8.7", 575)
     libtorch = cc("libtorch.so", "-shared", "-xc", "/dev/null", "-Wl,-soname,libtorch.so")
     library = launching("sm_53,sm_62,sm_72", f"-Xlinker=--no-as-needed,{libtorch},-rpath,{libtorch.parent}")
     library = install_wheel(tmp_path, "torchvision", "0.15.1", library, "torchvision/_C.so")
     _, finding = failure(library, "8.7", 575, tmp_path)
-    assert_says(
+    assert_cause_and_fix(
         finding,
         "gpu-too-new",
         ["the torchvision build made for your JetPack"],
@@ -94,37 +94,37 @@ def test_a_jetson_is_told_its_own_jetpack_release(tmp_path):
     in_jetson = ["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount --bind "$0" /etc && exec "$@"']
     library = install_torch(tmp_path, "2.9.0+cu126", launching("sm_80,sm_90"))
     _, finding = failure(library, "8.7", 575, tmp_path, wrapper=[*in_jetson, tmp_path / "etc"])
-    assert_says(finding, "jetson", ["the PyTorch build made for JetPack 6 (Jetson Linux 36.4.3)"])
+    assert_cause_and_fix(finding, "jetson", ["the PyTorch build made for JetPack 6 (Jetson Linux 36.4.3)"])
 
 
 @pytest.mark.parametrize(("images", "gpu", "cause"), [("sm_61", "7.5", "gpu-too-new"), ("sm_75", "6.1", "gpu-too-old")])
 def test_built_on_one_node_of_a_cluster_and_run_on_another(images, gpu, cause, tmp_path):
     _, finding = failure(place(launching(images), tmp_path / "libops.so"), gpu, 575, tmp_path)
-    assert_says(finding, cause, ["rebuild", "6.1 and 7.5", "code=sm_61", "code=sm_75"])
+    assert_cause_and_fix(finding, cause, ["rebuild", "6.1 and 7.5", "code=sm_61", "code=sm_75"])
 
 
 def test_kernels_for_b200_on_a_b300(tmp_path):
     _, finding = failure(launching("sm_80,sm_90a,sm_100a"), "10.3", 595, tmp_path)
-    assert_says(finding, "arch-specific", ["code=sm_103a"], ["sm_100f"])
+    assert_cause_and_fix(finding, "arch-specific", ["code=sm_103a"], ["sm_100f"])
 
 
 def test_a_hopper_kernel_in_a_library_that_otherwise_runs(tmp_path):
     rest = nvcc("rest.o", HERE / "rest.cu", "-c", "-Xcompiler=-fPIC", images="sm_120")
     _, finding = failure(launching("sm_90a", rest), "12.0", 595, tmp_path)
-    assert_says(finding, "gpu-too-new", ["another back end", "a rebuild is unlikely to help"])
+    assert_cause_and_fix(finding, "gpu-too-new", ["another back end", "a rebuild is unlikely to help"])
     assert len(finding["fix"]) == 1
 
 
 def test_only_ptx_fits_and_it_is_newer_than_the_driver(tmp_path):
     _, finding = failure(launching("sm_80,compute_80", toolkit="13.2"), "9.0", 590, tmp_path)
-    assert_says(finding, "ptx-too-new", ["driver to 595"], ["code=sm_90"])
+    assert_cause_and_fix(finding, "ptx-too-new", ["driver to 595"], ["code=sm_90"])
 
 
 def test_the_jit_library_is_not_mounted(tmp_path):
     _, finding = failure(launching("compute_80"), "8.6", 595, tmp_path, driver_without_jit(595, tmp_path / "driver"))
-    assert_says(finding, "jit-missing", ["libnvidia-ptxjitcompiler (version 595.45.04)"])
+    assert_cause_and_fix(finding, "jit-missing", ["libnvidia-ptxjitcompiler (version 595.45.04)"])
 
 
 def test_a_bf16_kernel_was_compiled_out_of_the_sm_75_image(tmp_path):
     _, finding = failure(launching("sm_75,sm_80", "-DBF16"), "7.5", 595, tmp_path)
-    assert_says(finding, "kernel-not-in-image", ["the kernel exists from sm_80"])
+    assert_cause_and_fix(finding, "kernel-not-in-image", ["the kernel exists from sm_80"])

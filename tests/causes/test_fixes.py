@@ -1,4 +1,4 @@
-"""The printed fix is applied as it stands, and the error is gone. tests/frameworks does so for a PyTorch extension."""
+"""Applying the printed fix unchanged removes the error. tests/frameworks tests the same for a PyTorch extension."""
 
 import re
 import shlex
@@ -7,7 +7,7 @@ import shutil
 import pytest
 from causes.libraries import HERE, assert_runs, failure, launching
 
-from support.build import nvcc, toolkit_folder
+from support.build import nvcc, toolkit_directory
 from support.paths import part
 from support.run import run
 
@@ -41,7 +41,7 @@ def test_a_cmake_project(tmp_path):
     (source / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.18)\nproject(ops CUDA)\nadd_library(ops SHARED ops.cu)\n"
     )
-    env = {"LIBRARY_PATH": toolkit_folder("12.9") / "lib"}
+    env = {"LIBRARY_PATH": toolkit_directory("12.9") / "lib"}
     first = {"CUDACXX": part("cuda-12.9") / "bin/nvcc", "CUDAHOSTCXX": "g++", "CUDAARCHS": "75-real"}
     built = run(["sh", "-c", 'cmake -S "$0" -B "$1" && cmake --build "$1"', source, build], env | first)
     assert built.status == 0, built.stdout + built.stderr

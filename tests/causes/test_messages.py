@@ -1,4 +1,4 @@
-"""Each cause, brought about on the real driver, gives exactly the message that docs/causes.md shows for it."""
+"""Each cause, reproduced on the real driver, gives exactly the message that docs/causes.md shows for it."""
 
 import re
 
@@ -16,39 +16,39 @@ def fatbin_of_cuda_13():
     return nvcc("ops.fatbin", HERE / "ops.cu", "-fatbin", images="sm_86", toolkit="13.2").read_bytes()
 
 
-# The library, given a scratch folder; the GPU; the driver; variables.
-SCENES = {
-    "bad-image": (lambda folder: loading(b"<html>404 Not Found</html>", folder), "8.6", 595, {}),
+# For each cause: a function that builds the library in a scratch directory, the GPU, the driver, and variables.
+SCENARIOS = {
+    "bad-image": (lambda directory: loading(b"<html>404 Not Found</html>", directory), "8.6", 595, {}),
     "kernel-not-in-image": (lambda _: launching("sm_75,sm_80", "-DBF16"), "7.5", 595, {}),
     "jit-forced": (lambda _: launching("sm_75"), "7.5", 595, {"CUDA_FORCE_PTX_JIT": "1"}),
     "jit-disabled": (lambda _: launching("compute_80"), "8.6", 595, {"CUDA_DISABLE_PTX_JIT": "1"}),
     "jit-missing": (lambda _: launching("compute_80"), "8.6", 595, {}),
     "ptx-shadowed": (lambda _: launching("compute_80,compute_90a"), "12.0", 575, {}),
     "ptx-too-new": (lambda _: launching("sm_80,compute_80", toolkit="13.2"), "9.0", 590, {}),
-    "driver-too-old": (lambda folder: loading(fatbin_of_cuda_13(), folder), "8.6", 535, {}),
+    "driver-too-old": (lambda directory: loading(fatbin_of_cuda_13(), directory), "8.6", 535, {}),
     "jetson": (lambda _: launching("sm_80,sm_90"), "8.7", 575, {}),
     "arch-specific": (lambda _: launching("sm_80,sm_90a,sm_100a"), "10.3", 595, {}),
     "gpu-too-new": (lambda _: launching("sm_61"), "7.5", 575, {}),
     "gpu-too-old": (lambda _: launching("sm_80,sm_90"), "6.1", 575, {}),
     "not-built": (lambda _: launching("sm_80,sm_90,sm_100,sm_120"), "11.0", 595, {}),
-    "unknown": (lambda folder: loading(BAD_PTX, folder), "8.6", 595, {}),
+    "unknown": (lambda directory: loading(BAD_PTX, directory), "8.6", 595, {}),
 }
 
 
-def as_documented(message, folder):
-    """Without what depends on the run, or on whether the tests are in a container."""
-    message = re.sub(r"kimgshim\[\d+\]", "kimgshim[4127]", message).replace(str(folder), "/app")
+def as_documented(message, directory):
+    """Replaces the parts of the message that depend on the run, or on whether the tests are in a container."""
+    message = re.sub(r"kimgshim\[\d+\]", "kimgshim[4127]", message).replace(str(directory), "/app")
     return message.replace("mount the host's", "install the driver's").replace("the host's driver", "the driver")
 
 
-def test_every_cause_has_a_scene_and_a_section():
+def test_every_cause_has_a_scenario_and_a_section():
     causes = re.findall(r'X\(CAUSE_\w+, "(.*)"\)', (ROOT / "shim/core/verdict/verdict.h").read_text())
-    assert causes == list(SCENES) == re.findall(r"^### (.*)", PAGE, re.MULTILINE)
+    assert causes == list(SCENARIOS) == re.findall(r"^### (.*)", PAGE, re.MULTILINE)
 
 
-@pytest.mark.parametrize("cause", SCENES)
+@pytest.mark.parametrize("cause", SCENARIOS)
 def test_the_message(cause, tmp_path):
-    build, gpu, driver, env = SCENES[cause]
+    build, gpu, driver, env = SCENARIOS[cause]
     if cause == "jit-missing":
         env = driver_without_jit(driver, tmp_path / "driver")
     outcome, finding = failure(place(build(tmp_path), tmp_path / "libops.so"), gpu, driver, tmp_path, env)

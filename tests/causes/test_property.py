@@ -1,4 +1,4 @@
-"""Random mixes of images get the same answer from the rules as from NVIDIA's driver, down to the image chosen.
+"""Random mixes of images get the same result from the rules as from NVIDIA's driver, including the chosen image.
 
 KIMGSHIM_TEST_SEED and KIMGSHIM_TEST_MIXES give other mixes, and more of them.
 """
@@ -19,21 +19,21 @@ SHARED = "75 80 86 87 89 90 90a 100 100a 100f 103 103a 103f 120 120a 120f 121 12
 TARGETS = {"12.9": f"50 52 60 61 70 72 101 101a {SHARED}".split(), "13.2": f"88 110 110a 110f {SHARED}".split()}
 TARGETS["12.0"] = ["50", "52", "60", "61", "70", "72", "75", "80", "86", "87", "89", "90"]
 
-# Slips of single drivers, about Jetson targets that CUDA 13 dropped or renamed. The rules leave them out.
-ODDITIES = {590: ["compute_72", "compute_101a", "sm_101a"], 595: ["compute_101a", "sm_101a"]}
+# Quirks of single drivers, for Jetson targets that CUDA 13 dropped or renamed. The rules do not model them.
+DRIVER_QUIRKS = {590: ["compute_72", "compute_101a", "sm_101a"], 595: ["compute_101a", "sm_101a"]}
 
 
 def random_mix(generator, gpu, driver):
-    """Up to five images from one toolkit, mostly for GPUs near this one, where the rules have most to decide."""
+    """Up to five images from one toolkit, mostly for architectures near this GPU's, which exercise the most rules."""
     toolkit = generator.choice(["12.0", "12.9", "12.9", "13.2"])
     targets = TARGETS[toolkit]
     weights = [1 / (3 + abs(int(target.rstrip("af")) - float(gpu) * 10)) for target in targets]
     chosen = generator.choices(targets, weights, k=generator.randint(1, 5))
     images = dict.fromkeys(f"{generator.choice(['sm', 'compute'])}_{target}" for target in chosen)
-    return [image for image in images if image not in ODDITIES.get(driver, [])] or ["sm_75"], toolkit
+    return [image for image in images if image not in DRIVER_QUIRKS.get(driver, [])] or ["sm_75"], toolkit
 
 
-def answers(files, gpu, driver, env):
+def judge_and_load(files, gpu, driver, env):
     """One list of words for each file. An old driver may crash on a new format, which counts as error 200."""
     lines = []
     while len(lines) < len(files):
@@ -66,7 +66,7 @@ def test_the_rules_agree_with_the_driver(driver, gpu, variables, tmp_path):
     for file, (images, toolkit) in zip(files, mixes, strict=True):
         file.write_bytes(fatbin(images, toolkit))
 
-    results = answers(files, gpu, driver, dict(variable.split("=") for variable in variables.split()))
+    results = judge_and_load(files, gpu, driver, dict(variable.split("=") for variable in variables.split()))
     disagreements = [
         f"{','.join(images)}@{toolkit}: the rules say {words[:3]}, the driver {words[3:]}"
         for (images, toolkit), words in zip(mixes, results, strict=True)

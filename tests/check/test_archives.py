@@ -34,7 +34,7 @@ def real_zstd(data):
     return subprocess.run(["zstd", "--stdout"], input=data, capture_output=True, check=True).stdout
 
 
-PACKERS = {
+ARCHIVERS = {
     "a.whl": lambda files: zipped(installed(files)),
     "stored.zip": lambda files: zipped(files, zipfile.ZIP_STORED),
     "a.conda": conda_package,
@@ -56,14 +56,14 @@ def members(name, content, *options, status):
     return {path.removeprefix(f"{name}!/"): file for path, file in files.items()}
 
 
-@pytest.mark.parametrize("name", PACKERS)
+@pytest.mark.parametrize("name", ARCHIVERS)
 def test_each_format_from_a_file(name):
-    assert verdicts(members(name, PACKERS[name](FILES), status=1), "sm_86") == VERDICTS
+    assert verdicts(members(name, ARCHIVERS[name](FILES), status=1), "sm_86") == VERDICTS
 
 
-@pytest.mark.parametrize("name", PACKERS)
+@pytest.mark.parametrize("name", ARCHIVERS)
 def test_each_format_from_a_pipe(name):
-    Path(name).write_bytes(PACKERS[name](FILES))
+    Path(name).write_bytes(ARCHIVERS[name](FILES))
     with subprocess.Popen(["cat", name], stdout=subprocess.PIPE) as writer:
         files = checked_files("--gpu=8.6", "-", stdin=writer.stdout, status=1)
     assert verdicts(files, "sm_86") == {f"-!/{path}": verdict for path, verdict in VERDICTS.items()}
@@ -71,7 +71,7 @@ def test_each_format_from_a_pipe(name):
 
 @pytest.mark.parametrize(("name", "installer"), [("a.whl", "pip"), ("a.conda", "conda"), ("conda.tar.bz2", "conda")])
 def test_a_package_owns_its_members(name, installer):
-    Path(name).write_bytes(PACKERS[name](FILES))
+    Path(name).write_bytes(ARCHIVERS[name](FILES))
     assert f"  library: {name}!/p/stale.so (demo 1.0, {installer})\n" in check("--gpu=8.6", name).stdout
 
 
@@ -97,27 +97,29 @@ LAYERS = {
     "replaced by a file without code": ([{"a/k.so": STALE}, {"a/k.so": b"text"}], {}),
     "replaced by a link": ([{"a/k.so": STALE}, {"a/k.so": Link("b.so")}], {}),
     "deleted": ([{"a/k.so": STALE, "a/k.so.1": GOOD}, {"a/.wh.k.so": b""}], {"a/k.so.1": "native"}),
-    "folder deleted": ([{"a/b/k.so": STALE, "ab/k.so": GOOD}, {".wh.a": b""}], {"ab/k.so": "native"}),
-    "folder opaque": ([{"a/k.so": STALE}, {"a/new.so": GOOD, "a/.wh..wh..opq": b""}], {"a/new.so": "native"}),
-    "folder listed again": ([{"a/k.so": STALE}, {"a/": b""}], {"a/k.so": "missing"}),
+    "directory deleted": ([{"a/b/k.so": STALE, "ab/k.so": GOOD}, {".wh.a": b""}], {"ab/k.so": "native"}),
+    "directory opaque": ([{"a/k.so": STALE}, {"a/new.so": GOOD, "a/.wh..wh..opq": b""}], {"a/new.so": "native"}),
+    "directory listed again": ([{"a/k.so": STALE}, {"a/": b""}], {"a/k.so": "missing"}),
     "put back": ([{"k.so": STALE}, {".wh.k.so": b""}, {"k.so": STALE, "x": b""}], {"k.so": "missing"}),
     "hard link survives": ([{"k.so": STALE, "l.so": Link("k.so", hard=True)}, {".wh.k.so": b""}], {"l.so": "missing"}),
-    "damage replaced": ([{"k.so": GOOD[:100]}, {"k.so": GOOD}], {"k.so": "native"}),
+    "corrupt file replaced": ([{"k.so": GOOD[:100]}, {"k.so": GOOD}], {"k.so": "native"}),
 }
 
 
-@pytest.mark.parametrize("pack", [docker_image, oci_image])
+@pytest.mark.parametrize("make_image", [docker_image, oci_image])
 @pytest.mark.parametrize("case", LAYERS)
-def test_a_later_layer_replaces_or_deletes(pack, case):
+def test_a_later_layer_replaces_or_deletes(make_image, case):
     layers, expected = LAYERS[case]
-    assert verdicts(members("i.tar", pack(layers), status=int("missing" in expected.values())), "sm_86") == expected
+    assert (
+        verdicts(members("i.tar", make_image(layers), status=int("missing" in expected.values())), "sm_86") == expected
+    )
 
 
 def test_a_debian_package():
     parts = {
         "debian-binary": b"2.0\n",
         "control.tar.gz": gzip.compress(tar({})),
-        "data.tar.xz": PACKERS["a.tar.xz"](FILES),
+        "data.tar.xz": ARCHIVERS["a.tar.xz"](FILES),
     }
     found = verdicts(members("a.deb", static_archive(parts), status=1), "sm_86")
     assert found == {f"data.tar.xz!/{path}": verdict for path, verdict in VERDICTS.items()}
@@ -130,7 +132,7 @@ def test_a_later_member_of_a_tarball_replaces_an_earlier_one():
 
 @pytest.mark.parametrize("name", ["a.whl", "a.conda", "oci.tar"])
 def test_ignore_reaches_inside(name):
-    assert "p/stale.so" not in members(name, PACKERS[name](FILES), "--ignore=p/stale.so", status=0)
+    assert "p/stale.so" not in members(name, ARCHIVERS[name](FILES), "--ignore=p/stale.so", status=0)
 
 
 def test_nothing_is_written_to_disk(tmp_path):

@@ -1,4 +1,4 @@
-"""Damaged files are named, with what is wrong and where; the rest are still checked; the status is 2."""
+"""`check` names each corrupt file with the error and its position, checks the other files, and exits with 2."""
 
 import gzip
 import json
@@ -31,15 +31,15 @@ def image_of(manifest, layer):
     return tar({"1/layer.tar": layer, "manifest.json": manifest})
 
 
-DAMAGED = {
+CORRUPT_FILES = {
     "cut.so": (GOOD[:200], "ELF section table at 0x"),
     "header.so": (GOOD[:20], "ELF header at 0x0 claims 64 bytes, but the file ends at 0x14"),
     "magic.so": (patched(GOOD, 0x40, b"XXXX"), "fatbin at 0x40 lacks its magic number"),
     "size.so": (patched(GOOD, 0x48, struct.pack("<Q", 2**63)), "fatbin at 0x40 claims 9223372036854775808 bytes"),
     "entry.so": (patched(GOOD, 0x58, struct.pack("<Q", 8192)), "fatbin entry at 0x50 claims 8192 bytes"),
     "loop.so": (patched(GOOD, 0x54, bytes(12)), "fatbin entry at 0x50 claims a header of 0 bytes"),
-    "lz4.so": (library(fatbin_of(entry("sm_75", packing=LZ4, claimed_size=999))), "sm_75 image at 0x90: its LZ4"),
-    "zstd.so": (library(fatbin_of(entry("sm_75", packing=ZSTD, claimed_size=9))), "sm_75 image at 0x90: its zstd"),
+    "lz4.so": (library(fatbin_of(entry("sm_75", compression=LZ4, claimed_size=999))), "sm_75 image at 0x90: its LZ4"),
+    "zstd.so": (library(fatbin_of(entry("sm_75", compression=ZSTD, claimed_size=9))), "sm_75 image at 0x90: its zstd"),
     "cut.fatbin": (fatbin("sm_86")[:100], "fatbin at 0x0 claims"),
     "cut.cubin": (cubin(86)[:100], "ELF section table at 0x"),
     "wrong.cubin": (b"<html>", "its first bytes are not those of a cubin"),
@@ -58,26 +58,26 @@ DAMAGED = {
 }
 
 
-@pytest.mark.parametrize("name", DAMAGED)
-@pytest.mark.parametrize("place", ["named", "folder", "wheel"])
-def test_damage_is_named_and_the_rest_is_checked(name, place):
-    content, complaint = DAMAGED[name]
+@pytest.mark.parametrize("name", CORRUPT_FILES)
+@pytest.mark.parametrize("place", ["named", "directory", "wheel"])
+def test_a_corrupt_file_is_named_and_the_rest_is_checked(name, place):
+    content, expected_error = CORRUPT_FILES[name]
     files = {name: content, "z-stale.so": STALE}
     write_files(Path("d"), files)
     Path("d.whl").write_bytes(zipped(files))
     prefix = "d.whl!/" if place == "wheel" else "d/"
-    arguments = {"named": [f"d/{file}" for file in files], "folder": ["d"], "wheel": ["d.whl"]}[place]
+    arguments = {"named": [f"d/{file}" for file in files], "directory": ["d"], "wheel": ["d.whl"]}[place]
     outcome = check("--gpu=8.6", *arguments)
     assert outcome.status == 2
     assert any(
-        line.startswith(f"kimgshim: {prefix}{name}") and complaint in line for line in outcome.stderr.splitlines()
+        line.startswith(f"kimgshim: {prefix}{name}") and expected_error in line for line in outcome.stderr.splitlines()
     )
     assert outcome.stdout.count("error:") == 1
     assert f"library: {prefix}z-stale.so" in outcome.stdout
     assert "could not be read or understood" in outcome.stdout.splitlines()[-1]
 
 
-def test_a_damaged_file_is_unknown_and_never_missing():
+def test_a_corrupt_file_is_unknown_and_never_missing():
     Path("k.so").write_bytes(library(fatbin("sm_75"), b"junk" * 4))
     file = checked_files("--gpu=8.6", "k.so", status=2)["k.so"]
     assert (file["verdicts"]["sm_86"]["verdict"], file["images"]) == ("unknown", ["sm_75"])
@@ -86,19 +86,19 @@ def test_a_damaged_file_is_unknown_and_never_missing():
 
 @pytest.mark.parametrize("compression", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
 @pytest.mark.parametrize("offset", [40, 100_000])
-def test_a_wheels_other_members_outlive_a_damaged_one(compression, offset):
+def test_a_wheels_other_members_are_checked_after_a_corrupt_one(compression, offset):
     Path("a.whl").write_bytes(patched(zipped({"a.so": BULKY, "b.so": STALE}, compression), offset, b"\xff" * 8))
     files = checked_files("--gpu=8.6", "a.whl", status=2)
     assert verdicts(files, "sm_86") == {"a.whl!/a.so": "unknown", "a.whl!/b.so": "missing"}
     assert "damaged near byte" in files["a.whl!/a.so"]["trouble"]
 
 
-def test_a_wheel_that_has_lost_only_its_end_is_trouble():
+def test_a_wheel_that_has_lost_only_its_end_is_an_error():
     Path("a.whl").write_bytes(zipped({"k.so": GOOD})[:-22])
     assert "the directory that ends a zip file is missing" in checked_files("a.whl", status=2)["a.whl"]["trouble"]
 
 
-def test_every_truncation_of_a_library_is_trouble():
+def test_every_truncation_of_a_library_is_an_error():
     write_files(Path("d"), {f"{size}.so": GOOD[:size] for size in range(4, len(GOOD))})
     files = checked_files("--gpu=8.6", "d", status=2)
     assert len(files) == len(GOOD) - 4
@@ -106,7 +106,7 @@ def test_every_truncation_of_a_library_is_trouble():
 
 
 @pytest.mark.parametrize(
-    ("path", "complaint"),
+    ("path", "expected_error"),
     [
         ("absent", "cannot open it: No such file or directory"),
         ("notes.txt", "not an ELF file, a fatbin, a cubin, PTX or an archive"),
@@ -115,14 +115,14 @@ def test_every_truncation_of_a_library_is_trouble():
         ("layout", "an OCI image layout is read only as an archive; run 'tar -c . | kimgshim check -' in it"),
     ],
 )
-def test_an_argument_that_cannot_be_checked(path, complaint):
+def test_an_argument_that_cannot_be_checked(path, expected_error):
     write_files(Path(), {"notes.txt": b"notes", "old.so": b"\x7fELF\1\1\1" + bytes(60), "layout/oci-layout": b"{}"})
     os.mkfifo("pipe")
     outcome = check("--gpu=8.6", path)
-    assert (outcome.status, outcome.stderr) == (2, f"kimgshim: {path}: {complaint}\n")
+    assert (outcome.status, outcome.stderr) == (2, f"kimgshim: {path}: {expected_error}\n")
 
 
-def test_unreadable_files_and_folders_are_named():
+def test_unreadable_files_and_directories_are_named():
     write_files(Path("d"), {"locked.so": GOOD, "shut/k.so": GOOD, "open.so": GOOD})
     for name in ("d/locked.so", "d/shut"):
         Path(name).chmod(0)
@@ -136,11 +136,11 @@ def test_unreadable_files_and_folders_are_named():
     assert "1 of 1 file with device code can load" in outcome.stdout
 
 
-@pytest.mark.parametrize("packing", [LZ4, ZSTD])
+@pytest.mark.parametrize("compression", [LZ4, ZSTD])
 @pytest.mark.parametrize("size", [2**30 + 1, 2**40, 2**64 - 1])
 @pytest.mark.parametrize("name", ["k.so", "k.whl"])
-def test_an_image_over_the_limit_is_refused_unopened(packing, size, name):
-    bomb = library(fatbin_of(entry("sm_75", packing=packing, claimed_size=size)))
+def test_an_image_over_the_limit_is_refused_unopened(compression, size, name):
+    bomb = library(fatbin_of(entry("sm_75", compression=compression, claimed_size=size)))
     Path(name).write_bytes(bomb if name == "k.so" else zipped({"k.so": bomb}))
     outcome, peak = measured([KIMGSHIM, "check", "--gpu=8.6", "--kernels", name])
     assert outcome.status == 2
@@ -189,7 +189,7 @@ def test_a_name_that_demangles_without_end_is_refused(doublings):
     write_files(Path("d"), {file: library(fatbin("sm_75", names)) for file, names in kernels.items()})
     outcome, peak = measured([KIMGSHIM, "check", "--gpu=8.6", "--kernels", "d"])
     assert outcome.status == 2
-    complaint = "a kernel's name, once demangled, is longer than the limit of 1 MiB"
-    assert outcome.stderr.splitlines() == [f"kimgshim: d/{file}: {complaint}" for file in ("b.so", "c.so")]
+    expected_error = "a kernel's name, once demangled, is longer than the limit of 1 MiB"
+    assert outcome.stderr.splitlines() == [f"kimgshim: d/{file}: {expected_error}" for file in ("b.so", "c.so")]
     assert "  kernels: g()\n" in outcome.stdout
     assert peak < 1 << 30

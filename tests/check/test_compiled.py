@@ -52,13 +52,13 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_is_judged_alike_on_disk_and_streamed(kind):
     path = KINDS[kind]()
-    Path("packed.tar.gz").write_bytes(gzip.compress(archives.tar({path.name: path.read_bytes()}), 1))
-    files = checked_files("--gpu=8.6,7.5", "--kernels", path, "packed.tar.gz", status=1)
+    Path("compressed.tar.gz").write_bytes(gzip.compress(archives.tar({path.name: path.read_bytes()}), 1))
+    files = checked_files("--gpu=8.6,7.5", "--kernels", path, "compressed.tar.gz", status=1)
     assert list(verdicts(files, "sm_86").values()) == ["native", "native"]
     for file in files.values():
-        answer = file["verdicts"]["sm_75"]
-        assert (answer["verdict"], answer["cause"], answer["kernels_lacking"]) == ("missing", "gpu-too-old", 1)
-        assert answer["kernels"][0]["name"] in ("fresh(float*)", "part(float*)")
+        result = file["verdicts"]["sm_75"]
+        assert (result["verdict"], result["cause"], result["kernels_lacking"]) == ("missing", "gpu-too-old", 1)
+        assert result["kernels"][0]["name"] in ("fresh(float*)", "part(float*)")
 
 
 @pytest.mark.parametrize("kind", ["object", "shared library", "static archive", "device-linked", "fatbin"])
@@ -70,14 +70,14 @@ def test_listing_equals_cuobjdumps(kind):
 def test_ptx_needs_a_driver_that_knows_its_version():
     ptx = device_code("k.ptx", "-ptx", images="compute_80")
     assert verdicts(checked_files("--gpu=12.0", "--driver=575", ptx, status=0), "sm_120") == {str(ptx): "jit"}
-    answer = checked_files("--gpu=8.6", "--driver=535", ptx, status=1)[str(ptx)]["verdicts"]["sm_86"]
-    assert answer["cause"] == "ptx-too-new"
+    result = checked_files("--gpu=8.6", "--driver=535", ptx, status=1)[str(ptx)]["verdicts"]["sm_86"]
+    assert result["cause"] == "ptx-too-new"
 
 
 def test_machine_code_of_cuda_13_needs_its_driver():
     cubin = KINDS["cubin of CUDA 13"]()
-    answer = checked_files("--gpu=8.6", "--driver=535", cubin, status=1)[str(cubin)]["verdicts"]["sm_86"]
-    assert answer["cause"] == "driver-too-old"
+    result = checked_files("--gpu=8.6", "--driver=535", cubin, status=1)[str(cubin)]["verdicts"]["sm_86"]
+    assert result["cause"] == "driver-too-old"
 
 
 def test_one_stale_object_fails_a_library():
@@ -95,7 +95,7 @@ def test_the_stale_member_of_a_static_archive_is_named():
 
 
 def test_the_kernel_free_module_of_the_link_step_does_not_count():
-    """nvcc adds one for its default architecture, sm_52."""
+    """nvcc's link step adds a module without kernels for its default architecture, sm_52."""
     library = KINDS["shared library"]()
     assert "sm_52" in cuobjdump_images(library)
     assert verdicts(checked_files("--gpu=5.2", library, status=1), "sm_52") == {str(library): "missing"}
@@ -116,6 +116,6 @@ def test_the_status_is_that_of_the_program_on_nvidias_driver(gpu, driver):
 
 def test_the_fixes_are_worded_as_the_shims():
     program = KINDS["executable"]()
-    said = run_on_gpu([program], "12.0", 575).message
-    answer = checked_files("--gpu=12.0", "--driver=575", program, status=1)[str(program)]["verdicts"]["sm_120"]
-    assert (answer["why"], answer["fix"]) == (said["why"], said["fix"].split("\n"))
+    message = run_on_gpu([program], "12.0", 575).message
+    result = checked_files("--gpu=12.0", "--driver=575", program, status=1)[str(program)]["verdicts"]["sm_120"]
+    assert (result["why"], result["fix"]) == (message["why"], message["fix"].split("\n"))

@@ -1,4 +1,4 @@
-"""Folders, environments, and which files in them count."""
+"""Directories, environments, and which files in them are checked."""
 
 import os
 from pathlib import Path
@@ -32,14 +32,14 @@ def test_each_file_counts_once_despite_links_and_loops():
     assert judged("env", "env/lib", "env/lib/libk.so", status=1) == {"env/lib/libk.so.1.2": "missing"}
 
 
-def test_links_that_lead_out_of_the_folder_are_followed():
+def test_links_that_lead_out_of_the_directory_are_followed():
     write_files(Path(), {"store/pkg/k.so": STALE, "store/one.so": GOOD, "env/pyvenv.cfg": b""})
     Path("env/pkg").symlink_to("../store/pkg")
     Path("env/one.so").symlink_to("../store/one.so")
     assert judged("env", status=1) == {"env/one.so": "native", "env/pkg/k.so": "missing"}
 
 
-def test_a_pipe_in_a_folder_is_not_opened():
+def test_a_pipe_in_a_directory_is_not_opened():
     write_files(Path("d"), {"k.so": GOOD})
     os.mkfifo("d/pipe.so")
     assert judged("d", status=0, timeout=60) == {"d/k.so": "native"}
@@ -76,21 +76,21 @@ def test_condas_downloads_and_other_environments_are_not_part_of_its_base():
     assert judged(status=0, env={"CONDA_PREFIX": "base"}) == {"base/k.so": "native"}
 
 
-def test_archives_are_opened_in_a_plain_folder_but_are_data_in_an_environment():
+def test_archives_are_opened_in_a_plain_directory_but_are_data_in_an_environment():
     wheel = archives.zipped({"k.so": STALE})
     write_files(Path(), {"dist/a.whl": wheel, "env/pyvenv.cfg": b"", "env/share/a.whl": wheel})
     assert judged("dist", "env", status=1) == {"dist/a.whl!/k.so": "missing"}
 
 
 @pytest.mark.parametrize("pattern", ["old.so", "old*", "*/old.so", "sub", "sub/", "d/sub/*", "sub/old.so", "*.s[o]"])
-def test_ignore_takes_names_paths_and_folders(pattern):
+def test_ignore_takes_names_paths_and_directories(pattern):
     write_files(Path("d"), {"sub/old.so": STALE, "new.so.1": GOOD})
     outcome = check("--gpu=8.6", "--ignore", pattern, "d")
     assert outcome.status == 0
     assert outcome.stdout.endswith("1 of 1 file with device code can load on sm_86; 1 ignored\n")
 
 
-def test_ignore_does_not_match_part_of_a_name_or_the_folders_above():
+def test_ignore_does_not_match_part_of_a_name_or_the_directories_above():
     write_files(Path(), {"a/build/d/bold.so": STALE})
     assert judged("--ignore=old.so", "--ignore=build", "a/build/d", status=1) == {"a/build/d/bold.so": "missing"}
 
@@ -107,16 +107,16 @@ class TestWhatCounts:
         return judge
 
     @pytest.mark.parametrize("section", [".rodata", ".ldata", ".data", ".cask_resource"])
-    def test_code_outside_the_standard_sections_is_found_and_pooled(self, verdict_of, section):
+    def test_embedded_fatbins_are_found_and_merged(self, verdict_of, section):
         noise = b"\x50\xed\x55\xba\1\0\x10\0" + b"\xff" * 70001
         assert verdict_of(library(noise, fatbin("sm_75"), noise, fatbin("sm_86"), section=section), 0) == ["native"]
         assert verdict_of(library(noise, fatbin("sm_75"), section=section), 1) == ["missing"]
 
-    def test_it_is_found_at_any_alignment(self, verdict_of):
+    def test_an_embedded_fatbin_is_found_at_any_alignment(self, verdict_of):
         for shift in range(96, 146):
             assert verdict_of(library(b"\xed\xed\xba\xba" * 9, bytes(shift - 36), fatbin("sm_75"), section=".data"), 1)
 
-    def test_it_counts_only_where_there_is_no_other(self, verdict_of):
+    def test_embedded_fatbins_count_only_without_other_kernels(self, verdict_of):
         hidden = Section(".rodata", fatbin("sm_86"))
         assert verdict_of(elf([hidden, Section(".nv_fatbin", fatbin("sm_75"))]), 1) == ["missing"]
         assert verdict_of(elf([hidden, Section(".nv_fatbin", fatbin("sm_75", kernels=[]))]), 0) == ["native"]
@@ -124,11 +124,11 @@ class TestWhatCounts:
     def test_clangs_padding_between_fatbins(self, verdict_of):
         assert verdict_of(library(fatbin("sm_86"), bytes(8), fatbin("sm_75"), b"\0"), 1) == ["partial"]
 
-    def test_gaps_for_single_gpus_do_not_fail(self, verdict_of):
+    def test_missing_arch_specific_kernels_do_not_fail(self, verdict_of):
         assert verdict_of(library(fatbin("sm_86"), fatbin("sm_90a,sm_100f")), 0) == ["partial"]
         assert verdict_of(library(fatbin("sm_90a")), 1) == ["missing"]
 
-    def test_a_dispatching_library_is_judged_by_its_baseline(self, verdict_of):
+    def test_a_multi_architecture_library_is_judged_by_its_baseline(self, verdict_of):
         assert verdict_of(library(fatbin("sm_75,sm_80"), fatbin("sm_90")), 0, "libcudnn_ops.so.9") == ["native"]
         assert verdict_of(library(fatbin("sm_75,sm_90"), fatbin("sm_80")), 1, "libcudnn_ops.so.9") == ["missing"]
 
@@ -155,7 +155,7 @@ def test_an_optional_library_fails_only_when_asked_about():
     )
 
 
-@pytest.mark.parametrize(("company", "status"), [({}, 1), ({"libtorch_cuda.so": GOOD}, 0)])
-def test_an_optional_library_fails_only_its_own_wheel(company, status):
-    Path("a.whl").write_bytes(archives.zipped({"libcufile.so.1": STALE, **company}))
+@pytest.mark.parametrize(("other_files", "status"), [({}, 1), ({"libtorch_cuda.so": GOOD}, 0)])
+def test_an_optional_library_fails_only_its_own_wheel(other_files, status):
+    Path("a.whl").write_bytes(archives.zipped({"libcufile.so.1": STALE, **other_files}))
     assert judged("a.whl", status=status)["a.whl!/libcufile.so.1"] == "missing"

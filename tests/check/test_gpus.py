@@ -11,7 +11,7 @@ from support.run import gpu_environment
 
 
 @pytest.fixture(autouse=True)
-def _files(in_own_folder):
+def _files(in_own_directory):
     Path("k.so").write_bytes(library(fatbin("sm_86")))
     Path("ptx.so").write_bytes(library(fatbin("sm_75,compute_75")))
 

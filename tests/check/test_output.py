@@ -24,7 +24,7 @@ WHEEL = "demo-1.0-cp312-cp312-linux_x86_64.whl"
 
 
 @pytest.fixture(autouse=True)
-def _wheel(in_own_folder):
+def _wheel(in_own_directory):
     Path(WHEEL).write_bytes(zipped(installed(PACKAGE)))
 
 
@@ -47,13 +47,13 @@ def test_the_manuals_recipes_pass_and_fail(recipe, images, status):
 
 
 def test_the_manual_has_every_json_key():
-    answer = json.loads(check("--json", "--gpu=9.0", "--kernels", WHEEL).stdout)
-    file = answer["files"][1]
-    keys = [*answer, *answer["gpus"][0], *answer["summary"], *file, *file["verdicts"]["sm_90"]]
+    document = json.loads(check("--json", "--gpu=9.0", "--kernels", WHEEL).stdout)
+    file = document["files"][1]
+    keys = [*document, *document["gpus"][0], *document["summary"], *file, *file["verdicts"]["sm_90"]]
     assert [key for key in keys if f"`{key}`" not in MANUAL] == []
 
 
-def test_problems_come_first_and_one_line_sums_up():
+def test_errors_come_first_and_one_line_sums_up():
     outcome = check("--gpu=H100", "--driver=575", WHEEL)
     lines = outcome.stdout.splitlines()
     assert (outcome.status, outcome.stderr) == (1, "")
@@ -78,7 +78,7 @@ def test_a_healthy_input_gets_one_line():
     assert (outcome.status, outcome.stdout) == (0, "2 of 2 files with device code can load on sm_86 with driver 575\n")
 
 
-def test_an_input_without_device_code_says_so():
+def test_an_input_without_device_code_is_reported_as_such():
     outcome = check("--gpu=8.6", write_files(Path("d"), {"a.py": b"", "b": b"b"}))
     assert (outcome.status, outcome.stdout) == (0, "no device code in 2 files\n")
 
@@ -92,7 +92,7 @@ def test_several_gpus_give_a_table_with_failures_on_top():
     assert "\n".join(table) in check("--gpu=8.0,9.0,12.0", WHEEL).stdout
 
 
-def test_kernels_lists_every_one_that_lacks_an_image():
+def test_kernels_lists_every_missing_kernel():
     names = [f"kernel{number}" for number in range(10)]
     Path("k.so").write_bytes(library(fatbin("sm_86", [b"fine"]), fatbin("sm_75", [name.encode() for name in names])))
     assert "kernels: kernel0, kernel1, kernel2 and 7 more (--kernels lists them)\n" in check("--gpu=86", "k.so").stdout
@@ -105,7 +105,7 @@ def test_overloads_are_not_named_twice_in_the_short_list():
     assert "kernels: add, sub and 1 more (--kernels lists them)\n" in check("--gpu=86", "k.so").stdout
 
 
-def test_a_dispatching_librarys_gaps_are_shown_only_on_request():
+def test_a_multi_architecture_librarys_missing_kernels_are_shown_only_on_request():
     Path("libcublas.so").write_bytes(library(fatbin("sm_75,sm_80"), fatbin("sm_90", [b"hopper_gemm"])))
     plain, asked = check("--gpu=86", "libcublas.so"), check("--gpu=86", "--kernels", "libcublas.so")
     assert (plain.status, asked.status) == (0, 0)
@@ -114,9 +114,9 @@ def test_a_dispatching_librarys_gaps_are_shown_only_on_request():
 
 
 def test_json():
-    answer = json.loads(check("--json", "--kernels", "--gpu=H100", "--driver=575", WHEEL).stdout)
-    fast, ops = answer.pop("files")
-    assert answer == {
+    document = json.loads(check("--json", "--kernels", "--gpu=H100", "--driver=575", WHEEL).stdout)
+    fast, ops = document.pop("files")
+    assert document == {
         "format": "kimgshim-check",
         "version": 1,
         "gpus": [{"arch": "sm_90", "name": "H100", "driver": {"version": "575", "cuda": "12.9"}}],
@@ -125,12 +125,13 @@ def test_json():
     }
     assert (fast["images"], fast["package"], fast["version"]) == (["sm_80", "compute_80"], "demo", "1.0")
     assert fast["verdicts"]["sm_90"].items() >= {"verdict": "jit", "cause": None, "fails": False}.items()
-    gap = ops["verdicts"]["sm_90"]
+    result = ops["verdicts"]["sm_90"]
     assert (
-        gap.items() >= {"verdict": "partial", "cause": "gpu-too-new", "kernels_lacking": 1, "kernel_count": 2}.items()
+        result.items()
+        >= {"verdict": "partial", "cause": "gpu-too-new", "kernels_lacking": 1, "kernel_count": 2}.items()
     )
-    assert gap["kernels"] == [{"name": "void ns::scale<float>(float*)", "mangled": SCALE.decode()}]
-    assert gap["fix"]
+    assert result["kernels"] == [{"name": "void ns::scale<float>(float*)", "mangled": SCALE.decode()}]
+    assert result["fix"]
 
 
 def test_help_opens_with_an_example_and_lists_the_statuses():
@@ -141,7 +142,7 @@ def test_help_opens_with_an_example_and_lists_the_statuses():
 
 
 def on_terminal(stream, *arguments, **variables):
-    """What a terminal gets when it is that one stream."""
+    """Runs `check` with only `stream` connected to a terminal, and returns what the terminal received."""
     ours, theirs = pty.openpty()
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, stream: theirs}
     environment = clean_environment() | {"TERM": "xterm", "NO_COLOR": ""} | variables
@@ -151,7 +152,7 @@ def on_terminal(stream, *arguments, **variables):
         try:
             while chunk := os.read(ours, 4096):
                 shown += chunk
-        except OSError:  # how Linux says that the other end has closed
+        except OSError:  # Linux gives EIO once the other end has closed
             os.close(ours)
     return shown.decode().replace("\r\n", "\n")
 
@@ -180,8 +181,8 @@ ESCAPED = r"a\x1b[2J\x0aerror: \xe2\x80\xae\xff%s"
 @pytest.mark.parametrize("options", [["--gpu=8.6"], ["--gpu=8.6,9.0", "--kernels"], []])
 def test_names_from_files_reach_the_terminal_escaped(options):
     stale = library(fatbin("sm_75", [os.fsencode(HOSTILE)]))
-    packed = tar(installed({f"{HOSTILE}.so": stale}, name=HOSTILE) | {"k.a": static_archive({"\x1b[2J.o": stale})})
-    write_files(Path("d"), {f"{HOSTILE}.so": stale, f"{HOSTILE}.cubin": b"", "a.tar": packed})
+    tarball = tar(installed({f"{HOSTILE}.so": stale}, name=HOSTILE) | {"k.a": static_archive({"\x1b[2J.o": stale})})
+    write_files(Path("d"), {f"{HOSTILE}.so": stale, f"{HOSTILE}.cubin": b"", "a.tar": tarball})
     outcome = check(*options, "d", env={"CUDA_VISIBLE_DEVICES": ""})
     assert outcome.stderr == f"kimgshim: d/{ESCAPED}.cubin: it is empty\n"
     assert f"a.tar!/{ESCAPED}.so" in outcome.stdout
@@ -195,7 +196,7 @@ def test_a_hostile_name_is_escaped_in_the_progress_line_and_survives_in_json():
     assert list(checked_files("--gpu=8.6", "d", status=0)) == ["d/" + HOSTILE.replace("\udcff", "\ufffdff") + ".so"]
 
 
-def test_an_answer_that_cannot_be_written_is_trouble():
+def test_output_that_cannot_be_written_is_an_error():
     with open("/dev/full", "w") as full:
         done = subprocess.run([KIMGSHIM, "check", "--gpu=8.6", WHEEL], stdout=full, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 2

@@ -1,4 +1,4 @@
-"""The shim's memory does not grow, and the host survives its running out."""
+"""The shim's memory does not grow, and the host keeps running when the shim's allocations fail."""
 
 import json
 import re
@@ -9,30 +9,30 @@ import pytest
 from support.paths import BUILD, SIMGPU
 from support.run import run_on_gpu
 from support.runtimes import SHARED_12, STATIC_12
-from support.stress import scene
+from support.stress import stress_command
 
-RATIONED = {"LD_PRELOAD": f"{BUILD}/tests/host_safety/rationed/libkimgshim.so:{SIMGPU}"}
+WITH_FAILING_ALLOCATOR = {"LD_PRELOAD": f"{BUILD}/tests/host_safety/failing_allocator/libkimgshim.so:{SIMGPU}"}
 
 
-def tally(command, gpu, **env):
-    """How many allocations the shim made, how many bytes it still held at exit, and the program's output."""
-    outcome = run_on_gpu(command, gpu, env=RATIONED | {"TALLY": "1"} | env, timeout=900)
-    made, held = re.search(r"allocations (\d+), held (\d+)", outcome.stderr).groups()
-    return int(made), int(held), outcome.stdout.splitlines()
+def count_allocations(command, gpu, **env):
+    """How many allocations the shim made, how many bytes were still in use at exit, and the program's output."""
+    outcome = run_on_gpu(command, gpu, env=WITH_FAILING_ALLOCATOR | {"TALLY": "1"} | env, timeout=900)
+    made, in_use = re.search(r"allocations (\d+), in use (\d+)", outcome.stderr).groups()
+    return int(made), int(in_use), outcome.stdout.splitlines()
 
 
 @pytest.mark.parametrize(("gpu", "count", "result"), [("8.6", 10_000, 209), ("7.5", 500, 0)])
 def test_cycles_of_load_fail_and_unload(gpu, count, result):
-    _, held_early, early = tally(scene("cycles", 10), gpu)
-    _, held_late, late = tally(scene("cycles", count), gpu)
+    _, in_use_early, early = count_allocations(stress_command("cycles", 10), gpu)
+    _, in_use_late, late = count_allocations(stress_command("cycles", count), gpu)
     assert late == [f"{3 * count} returned {result}", early[1]]
     # The allocator may round a block up differently; a leak would be at least a byte each cycle.
-    assert held_late - held_early < count
+    assert in_use_late - in_use_early < count
 
 
 @pytest.mark.parametrize(("gpu", "result"), [("7.5", 0), ("8.6", 209)])
 def test_a_million_launches_allocate_nothing(gpu, result):
-    few, many = (tally(scene("launches", count), gpu) for count in (10, 1_000_000))
+    few, many = (count_allocations(stress_command("launches", count), gpu) for count in (10, 1_000_000))
     assert many[2][0] == f"1000000 returned {result}"
     assert many[0] == few[0]
 
@@ -47,18 +47,18 @@ def test_a_million_launches_allocate_nothing(gpu, result):
     ids=str,
 )
 def test_each_allocation_fails_in_turn(variable, name, runtime, saves, tmp_path):
-    def saving(folder):
-        return {"KIMGSHIM_REPORT": tmp_path / folder} if saves else {}
+    def saving(directory):
+        return {"KIMGSHIM_REPORT": tmp_path / directory} if saves else {}
 
-    command = scene(name, 1, runtime=runtime)
-    made, _, expected = tally(command, "8.6", **saving("whole"))
+    command = stress_command(name, 1, runtime=runtime)
+    made, _, expected = count_allocations(command, "8.6", **saving("whole"))
     truth = {(message["has"], message["needs"]) for message in run_on_gpu(command, "8.6").messages}
 
     def refuse(number):
-        outcome = run_on_gpu(command, "8.6", env=RATIONED | {variable: str(number)} | saving(str(number)))
+        outcome = run_on_gpu(command, "8.6", env=WITH_FAILING_ALLOCATOR | {variable: str(number)} | saving(str(number)))
         assert (number, outcome.status, outcome.stdout.splitlines()) == (number, 0, expected)
-        said = [message for message in outcome.messages if message.severity != "note"]
-        assert {(message["has"].split(" (typical")[0], message["needs"]) for message in said} <= truth, number
+        printed = [message for message in outcome.messages if message.severity != "note"]
+        assert {(message["has"].split(" (typical")[0], message["needs"]) for message in printed} <= truth, number
         assert all(json.loads(path.read_text())["findings"] for path in tmp_path.glob(f"{number}/*"))
 
     assert made > 100

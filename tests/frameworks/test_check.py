@@ -29,7 +29,7 @@ def test_a_healthy_environment_passes_on_every_gpu_that_pytorch_supports(driver)
     files = checked_files("--gpu", ",".join(gpus), *driver, part("torch-2.10"), status=0)
     torch = file_named(files, "libtorch_cuda.so")
     assert (torch["package"], torch["version"]) == ("libtorch", "2.10.0")
-    assert {gpu: answer["verdict"] for gpu, answer in torch["verdicts"].items()} == dict.fromkeys(gpus, "native")
+    assert {gpu: result["verdict"] for gpu, result in torch["verdicts"].items()} == dict.fromkeys(gpus, "native")
 
 
 def test_the_whole_environment_takes_little_memory():
@@ -69,18 +69,18 @@ def test_the_kernels_equal_cuobjdumps():
 def test_cuffts_kernels_are_found_although_cuobjdump_sees_none():
     path = real_library("libcufft.so.11")
     assert "STO_ENTRY" not in cuobjdump("--dump-elf-symbols", path)
-    answers = checked_files("--gpu=8.6,3.5", path, status=1)[str(path)]["verdicts"]
-    assert (answers["sm_86"]["verdict"], answers["sm_35"]["verdict"]) == ("native", "missing")
+    results = checked_files("--gpu=8.6,3.5", path, status=1)[str(path)]["verdicts"]
+    assert (results["sm_86"]["verdict"], results["sm_35"]["verdict"]) == ("native", "missing")
 
 
 @pytest.mark.parametrize("name", ["libcurand.so.10", "libcufft.so.11", "libnccl.so.2"])
-def test_a_library_that_streams_gets_the_answer_that_it_gets_on_disk(name):
+def test_a_streamed_library_gets_the_same_result_as_on_disk(name):
     path, gpus = real_library(name), "--gpu=3.5,8.6,8.7,12.0"
     on_disk = checked_files(gpus, "--driver=575", path, status=1)[str(path)]
     with subprocess.Popen(["tar", "-cC", path.parent, path.name], stdout=subprocess.PIPE) as tar:
         (streamed,) = checked_files(gpus, "--driver=575", "-", stdin=tar.stdout, status=1).values()
 
     def facts(file):
-        return file["images"], [(answer["verdict"], answer["cause"]) for answer in file["verdicts"].values()]
+        return file["images"], [(result["verdict"], result["cause"]) for result in file["verdicts"].values()]
 
     assert facts(streamed) == facts(on_disk)

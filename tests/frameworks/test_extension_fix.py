@@ -1,4 +1,4 @@
-"""For a PyTorch extension that pip built for another GPU, the printed command is run as it stands, and works."""
+"""For a PyTorch extension that pip built for another GPU, the printed command works when it is run unchanged."""
 
 import shutil
 from pathlib import Path
@@ -37,14 +37,14 @@ def run_well(command, env, **options):
     assert outcome.status == 0, outcome.stdout + outcome.stderr
 
 
-def fail_and_fix(python, tools, folder):
-    """Gives the message, once its first step has made the extension run on the new GPU and on the old."""
-    failed = run_on_gpu([python, "-c", LAUNCH], "8.6", cwd=folder)
+def fail_and_fix(python, tools, directory):
+    """Runs the first step of the fix, checks that the extension then runs on both GPUs, and returns the message."""
+    failed = run_on_gpu([python, "-c", LAUNCH], "8.6", cwd=directory)
     assert failed.stdout == "209\n", failed.stderr
     assert "not in PyTorch, so reinstalling PyTorch" in failed.message["fix"]
     run_well(["sh", "-c", failed.message["fix"].splitlines()[0].split(": ", 1)[1]], tools, cwd="/")
     for gpu in ("8.6", "7.5"):
-        fixed = run_on_gpu([python, "-c", LAUNCH], gpu, cwd=folder)
+        fixed = run_on_gpu([python, "-c", LAUNCH], gpu, cwd=directory)
         assert (fixed.stdout, fixed.messages) == ("0\n", [])
     return failed.message
 

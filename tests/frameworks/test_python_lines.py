@@ -6,7 +6,7 @@ from support.paths import part
 from support.reports import check_frames, merge, only_report
 from support.run import run, run_on_gpu
 
-# tests/report has 3.12. The "t" is for free-threaded.
+# tests/report covers 3.12. The "t" is for free-threaded.
 RELEASES = ["3.6", "3.7", "3.8", "3.9", "3.10", "3.11", "3.13", "3.14", "3.14t"]
 
 TRAIN = """\

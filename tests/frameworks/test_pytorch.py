@@ -5,7 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from support.frameworks import COMPARE, CONVOLVE, MULTIPLY, assert_silent, blamed, extension_tools, python_on_gpu
+from support.frameworks import (
+    COMPARE,
+    CONVOLVE,
+    MULTIPLY,
+    assert_silent,
+    extension_tools,
+    named_libraries,
+    python_on_gpu,
+)
 from support.paths import ROOT, part
 
 TORCH = "torch-2.10"
@@ -36,14 +44,14 @@ def test_the_readme_shows_what_is_printed():
 def test_a_matrix_product_fails_in_cublas(gpu, driver):
     outcome = python_on_gpu(TORCH, MULTIPLY, gpu, driver)
     assert "CUBLAS_STATUS_" in outcome.stderr
-    assert "libcublasLt.so.12" in blamed(outcome)
+    assert "libcublasLt.so.12" in named_libraries(outcome)
 
 
 def test_a_convolution_fails_in_cudnn():
     outcome = python_on_gpu(TORCH, CONVOLVE, "11.0")
     assert "unable to find an engine" in outcome.stderr
-    assert "libcublasLt.so.12" in blamed(outcome)
-    assert any(name.startswith("libcudnn") for name in blamed(outcome))
+    assert "libcublasLt.so.12" in named_libraries(outcome)
+    assert any(name.startswith("libcudnn") for name in named_libraries(outcome))
 
 
 @pytest.mark.parametrize("driver", [575, 595])
@@ -58,7 +66,7 @@ def test_silent_in_eager_mode_although_thousands_of_loads_fail(tmp_path):
     assert len(re.findall(r"Returning 209", (tmp_path / "driver").read_text())) > 3000
 
 
-def test_an_extension_that_gets_pytorch_blamed(tmp_path):
+def test_an_extension_whose_error_pytorch_raises(tmp_path):
     code = f"""
 import ctypes, torch, torch.utils.cpp_extension as extension
 sources = [{str(Path(__file__).with_name("unchecked.cu"))!r}]
@@ -71,6 +79,6 @@ torch.relu(x)
     tools = extension_tools() | {"TORCH_CUDA_ARCH_LIST": "7.5"}
     outcome = python_on_gpu(TORCH, code, "8.6", **tools)
     assert f'File "<string>", line {len(code.splitlines())}' in outcome.stderr
-    assert (blamed(outcome), outcome.message["kernel"]) == (["my_ops.so"], "scale_rows()")
+    assert (named_libraries(outcome), outcome.message["kernel"]) == (["my_ops.so"], "scale_rows()")
     assert "on the device [sm_86, my_ops.so, scale_rows]" in outcome.stderr
     assert_silent(python_on_gpu(TORCH, code, "7.5", **tools))

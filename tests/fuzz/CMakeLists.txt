@@ -1,4 +1,4 @@
-# Each fuzz_NAME.c is a libFuzzer target. They need clang, so scripts/fuzz builds them in a folder of their own.
+# Each fuzz_NAME.c is a libFuzzer target. They need clang, so scripts/fuzz builds them in a directory of their own.
 if(NOT KIMGSHIM_FUZZ)
     return()
 endif()

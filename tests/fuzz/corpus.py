@@ -1,4 +1,4 @@
-"""Writes each fuzz target's first inputs. usage: corpus.py FOLDER"""
+"""Writes each fuzz target's first inputs. usage: corpus.py DIRECTORY"""
 
 import bz2
 import gzip
@@ -15,7 +15,7 @@ from support.images import LZ4, ZSTD, Section, elf, entry, fatbin, fatbin_of, li
 
 KERNEL = b"_ZN2at6native6kernelILi4EfEEviT0_"
 SMALL = fatbin("compute_80", [KERNEL])
-MIXED = fatbin_of(entry("sm_75", packing=ZSTD), entry("sm_120f"), entry("compute_90a", packing=LZ4))
+MIXED = fatbin_of(entry("sm_75", compression=ZSTD), entry("sm_120f"), entry("compute_90a", compression=LZ4))
 LIBRARY = library(fatbin("sm_75", [KERNEL]))
 
 
@@ -61,12 +61,12 @@ def member_lists() -> list[bytes]:
     ]
 
 
-def packed_files() -> list[bytes]:
+def archive_files() -> list[bytes]:
     files = {"a.so": LIBRARY}
     plain = archives.tar({**files, "b.so": Link("a.so")})
     return [
         plain,
-        *(pack(plain) for pack in (lambda data: gzip.compress(data, mtime=0), bz2.compress, lzma.compress)),
+        *(compress(plain) for compress in (lambda data: gzip.compress(data, mtime=0), bz2.compress, lzma.compress)),
         archives.zstd(plain),
         archives.zipped(archives.installed(files)),
         archives.zipped({"in.zip": archives.zipped(files, zipfile.ZIP_STORED)}, zipfile.ZIP_STORED),
@@ -113,7 +113,7 @@ CORPUS = {
         *(SMALL, MIXED, images.cubin(86), images.cubin(120), fatbin_of(entry("sm_90", kind=0x80))),
         images.ptx("90a, debug") + b'.global .attribute(.managed) .u32 a; /* b */ .extern .const c; .file "d"',
     ],
-    "archive": packed_files(),
+    "archive": archive_files(),
     "members": member_lists(),
     "report": saved_reports(),
     "records": [
@@ -138,6 +138,6 @@ CORPUS = {
 
 if __name__ == "__main__":
     for target, inputs in CORPUS.items():
-        (folder := Path(sys.argv[1], target)).mkdir(parents=True, exist_ok=True)
+        (directory := Path(sys.argv[1], target)).mkdir(parents=True, exist_ok=True)
         for number, data in enumerate(inputs):
-            (folder / str(number)).write_bytes(data)
+            (directory / str(number)).write_bytes(data)

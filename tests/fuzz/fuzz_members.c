@@ -1,6 +1,6 @@
-/* What archives hold: manifests, layers, whiteouts, links, and the records that say who owns a file.
+/* What archives hold: manifests, layers, whiteouts, links, and the records that name each file's package.
  *
- * Checksums would stop nearly every mutation of a real tar file, so the input is a list that is packed into one. A
+ * Checksums would stop nearly every mutation of a real tar file, so the input is a list that is converted to one. A
  * member is "\n@", a letter for its type, its name, a newline, and its bytes or its link's target. In a member of type
  * 'a', which is an archive itself, "\n#" starts the inner members. */
 #include "support/fuzz.h"
@@ -35,7 +35,7 @@ static void write_member(struct archive *archive, int type, const char *name, co
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): two levels, one for each mark */
-static void pack(struct text *tar, const uint8_t *data, size_t size, const char *mark)
+static void write_tar(struct text *tar, const uint8_t *data, size_t size, const char *mark)
 {
     struct archive *archive = archive_write_new();
     archive_write_set_format_gnutar(archive);
@@ -49,7 +49,7 @@ static void pack(struct text *tar, const uint8_t *data, size_t size, const char 
         char *line = take_line(&at, &left);
         struct text inner = {0};
         if (line[0] == 'a' && mark[1] == '@')
-            pack(&inner, at, left, "\n#");
+            write_tar(&inner, at, left, "\n#");
         if (line[0] && line[1])
             write_member(archive, line[0], line + 1, inner.data ? (void *)inner.data : at,
                          inner.data ? inner.length : left);
@@ -62,7 +62,7 @@ static void pack(struct text *tar, const uint8_t *data, size_t size, const char 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct text tar = {0};
-    pack(&tar, data, size, "\n@");
+    write_tar(&tar, data, size, "\n@");
     check_bytes(text_str(&tar), tar.length);
     text_free(&tar);
     return 0;

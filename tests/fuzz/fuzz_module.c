@@ -1,9 +1,9 @@
-/* What a program hands to the driver: a fatbin with its packed payloads, a cubin, or PTX. */
+/* What a program passes to the driver: a fatbin with its compressed payloads, a cubin, or PTX. */
 #include "support/fuzz.h"
 
 #include "verdict/verdict.h"
 
-/* Like a program's memory, which CUDA is given without a length: it can be read until it ends. */
+/* Imitates an image in a program's memory: CUDA gets no length, so reads succeed until the bytes end. */
 static size_t read_until_end(const struct source *source, uint64_t position, void *buffer, size_t length)
 {
     return source_read_some(source->context, position, buffer, length);

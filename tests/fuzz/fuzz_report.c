@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct summary summary = {0};
     struct text markdown = {0}, json = {0};
-    /* A second copy takes the short way for a list of kernels that has been seen. */
+    /* The report is added twice, so that the second copy finds its kernel lists in the list cache. */
     if (!summary_add(&summary, (const char *)data, size)) {
         REQUIRE(!summary_add(&summary, (const char *)data, size) && summary_finish(&summary, size % 2));
         markdown_write(&markdown, &summary);

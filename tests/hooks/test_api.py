@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from support.build import toolkit_folder
-from support.paths import ROOT, SHIM, driver_folder
+from support.build import toolkit_directory
+from support.paths import ROOT, SHIM, driver_directory
 from support.runtimes import PROGRAMS, SHARED
 
 TOOLKITS = ["12.9", "13.2"]
@@ -29,8 +29,8 @@ def exports(library):
 
 
 def compiler(toolkit, source, *flags):
-    folders = [ROOT / "shim/core", ROOT / "shim/preload", PROGRAMS, toolkit_folder(toolkit) / "include"]
-    command = ["g++", "-std=c++17", "-w", *(f"-I{folder}" for folder in folders), *flags, "-xc++", "-"]
+    directories = [ROOT / "shim/core", ROOT / "shim/preload", PROGRAMS, toolkit_directory(toolkit) / "include"]
+    command = ["g++", "-std=c++17", "-w", *(f"-I{directory}" for directory in directories), *flags, "-xc++", "-"]
     done = subprocess.run(command, input=source, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return " ".join(done.stdout.split())
@@ -62,7 +62,9 @@ def test_the_shim_exports_its_hooks_and_nothing_else():
 
 
 def test_every_hook_exists_in_some_release():
-    assert hooks() - exports(driver_folder(595) / "libcuda.so.1").union(*(exports(r.library) for r in SHARED)) == set()
+    assert (
+        hooks() - exports(driver_directory(595) / "libcuda.so.1").union(*(exports(r.library) for r in SHARED)) == set()
+    )
 
 
 @pytest.mark.parametrize("toolkit", TOOLKITS)
@@ -72,7 +74,9 @@ def test_types_codes_and_signatures_agree(toolkit):
         compared.remove("cudaGraphAddNode")  # our one wrapper passes on the sixth parameter that CUDA 13 added
     assert len(compared) > 70
     claims = [f"same_call<{signatures()[name]}, decltype({name})>" for name in compared]
-    for number, *names in table("host/cuda_api.h", "LOAD_ERRORS", "(number, runtime, driver, ...) @ number|runtime|driver"):
+    for number, *names in table(
+        "host/cuda_api.h", "LOAD_ERRORS", "(number, runtime, driver, ...) @ number|runtime|driver"
+    ):
         claims += [f"{name} == {number}" for name in names if name]
     source = "".join(f'static_assert({claim}, "{claim}");\n' for claim in claims)
     compiler(toolkit, f'#include "api_agrees.cpp"\n{source}', "-fsyntax-only")
@@ -90,7 +94,7 @@ def test_no_new_way_to_a_kernel_is_missing(toolkit):
 
 
 def test_each_variant_of_a_hook_is_one_too():
-    libraries = [driver_folder(595) / "libcuda.so.1", *(runtime.library for runtime in SHARED)]
+    libraries = [driver_directory(595) / "libcuda.so.1", *(runtime.library for runtime in SHARED)]
     variants = {
         name for library in libraries for name in exports(library) if re.sub(r"_pt[sd][zs]$", "", name) in hooks()
     }

@@ -1,11 +1,11 @@
-"""The same fault under other error codes, and those codes when they mean something else."""
+"""Missing device code that CUDA reports with other error codes, and the same codes when they have other causes."""
 
 import shutil
 
 import pytest
 
 from support.driver_api import driver_routes, plain_image
-from support.paths import driver_folder
+from support.paths import driver_directory
 from support.run import run_on_gpu, run_unchanged
 from support.runtimes import SHARED, SHARED_12, SHARED_13, STATIC_11, STATIC_12
 
@@ -13,12 +13,12 @@ LOADERS = ["cuModuleLoad", "cuModuleLoadData", "cuLibraryLoadData"]
 
 
 @pytest.fixture(scope="module")
-def lone_driver(tmp_path_factory):
-    """A folder with libcuda and not its PTX compiler."""
-    folder, libcuda = tmp_path_factory.mktemp("driver"), (driver_folder(595) / "libcuda.so.1").resolve()
-    shutil.copy(libcuda, folder)
-    (folder / "libcuda.so.1").symlink_to(libcuda.name)
-    return folder
+def driver_without_jit(tmp_path_factory):
+    """A directory with libcuda but without its PTX compiler."""
+    directory, libcuda = tmp_path_factory.mktemp("driver"), (driver_directory(595) / "libcuda.so.1").resolve()
+    shutil.copy(libcuda, directory)
+    (directory / "libcuda.so.1").symlink_to(libcuda.name)
+    return directory
 
 
 def load(loader, image, *kernel, driver=595, **env):
@@ -41,8 +41,8 @@ class TestTheDriversCodes:
         outcome = load(loader, plain_image("compute_90", kind="ptx"))
         assert (code_of(outcome), outcome.message["has"]) == (218, "PTX for compute_90")
 
-    def test_221_no_compiler(self, loader, lone_driver):
-        outcome = load(loader, plain_image("compute_80"), LD_LIBRARY_PATH=lone_driver)
+    def test_221_no_compiler(self, loader, driver_without_jit):
+        outcome = load(loader, plain_image("compute_80"), LD_LIBRARY_PATH=driver_without_jit)
         assert code_of(outcome) == 221
         assert "libnvidia-ptxjitcompiler" in outcome.message["why"]
 
@@ -68,7 +68,7 @@ def test_500_for_a_kernel_that_was_compiled_out():
     assert "compiled out" in outcome.message["why"]
 
 
-def test_a_missing_file_is_not_our_business(tmp_path):
+def test_a_missing_file_prints_nothing(tmp_path):
     outcome = load("cuModuleLoad", tmp_path / "absent.cubin")
     assert (outcome.status, outcome.stderr) == (1, "")
 
@@ -104,16 +104,16 @@ def compiling(runtime, mode, **env):
 
 
 @pytest.mark.parametrize("code", [221, 223])
-def test_a_failed_compilation_is_heard_in_the_drivers_log(code, lone_driver):
-    obstacle = {"LD_LIBRARY_PATH": lone_driver} if code == 221 else {"CUDA_DISABLE_PTX_JIT": "1"}
+def test_a_failed_compilation_is_detected_in_the_drivers_log(code, driver_without_jit):
+    obstacle = {"LD_LIBRARY_PATH": driver_without_jit} if code == 221 else {"CUDA_DISABLE_PTX_JIT": "1"}
     outcome = compiling(STATIC_11, "LAZY", **obstacle)
     assert f"returned {code}" in outcome.stdout
     assert f"such code gives {code}" in outcome.message["call"]
 
 
 @pytest.mark.parametrize("runtime", [SHARED_12, STATIC_12], ids=str)
-def test_999_from_creating_the_context(runtime, lone_driver):
-    message = compiling(runtime, "EAGER", LD_LIBRARY_PATH=lone_driver).message
+def test_999_from_creating_the_context(runtime, driver_without_jit):
+    message = compiling(runtime, "EAGER", LD_LIBRARY_PATH=driver_without_jit).message
     assert message.headline.endswith("in routes (suspected)")
     assert message["call"].startswith("cuDevicePrimaryCtxRetain returned 999")
     assert "libnvidia-ptxjitcompiler" in message["why"]
@@ -128,7 +128,7 @@ def test_an_old_runtime_fails_at_a_call_that_has_no_kernel(runtime):
     assert "CUDA_DISABLE_PTX_JIT" in outcome.message["why"]
 
 
-DAMAGE = {
+CORRUPTIONS = {
     "magic": (0, b"\0", "not a fatbin"),
     "version": (4, b"\x09", "cannot read"),
     "kind of image": (16, b"\x77", "cannot read"),
@@ -137,9 +137,9 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("loader", LOADERS)
-@pytest.mark.parametrize("part", DAMAGE)
-def test_a_damaged_or_unknown_fatbin_is_called_so(part, loader, tmp_path):
-    image, (offset, junk, words) = bytearray(plain_image("sm_86").read_bytes()), DAMAGE[part]
+@pytest.mark.parametrize("part", CORRUPTIONS)
+def test_a_corrupt_or_unknown_fatbin_is_reported_as_such(part, loader, tmp_path):
+    image, (offset, junk, words) = bytearray(plain_image("sm_86").read_bytes()), CORRUPTIONS[part]
     image[offset : offset + len(junk)] = junk
-    (tmp_path / "damaged").write_bytes(image)
-    assert words in load(loader, tmp_path / "damaged").message["why"]
+    (tmp_path / "corrupt").write_bytes(image)
+    assert words in load(loader, tmp_path / "corrupt").message["why"]

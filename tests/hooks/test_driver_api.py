@@ -39,13 +39,13 @@ class TestALink:
         message = run_unchanged([*driver_routes(), loader, image], "8.6").message
         assert message["call"].startswith(f"{loader}_v2 returned 209")
 
-    def test_that_leaves_a_fatbin_out(self, loader):
+    def test_that_drops_a_fatbin(self, loader):
         message = run_unchanged([*driver_routes(), loader, plain_image("sm_75", "-rdc=true")], "8.6").message
         assert (message.severity, message["kernel"]) == ("error", "plain")
         assert message["call"].startswith("cuModuleGetFunction returned 500")
         assert message["has"] == "machine code for sm_75; no PTX"
 
-    def test_is_not_blamed_for_another_name(self, loader):
+    def test_is_not_reported_for_another_name(self, loader):
         outcome = run_on_gpu([*driver_routes(), loader, plain_image("sm_75", "-rdc=true"), "optional"], "8.6")
         assert (outcome.status, outcome.stderr) == (1, "")
 

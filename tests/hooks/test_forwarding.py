@@ -18,7 +18,7 @@ def follow(*script):
     return run_unchanged([host(), *map(str, script)], "8.6", env=PLAIN_TEXT)
 
 
-def blamed(outcome):
+def named_libraries(outcome):
     return [message["library"].split()[0] for message in outcome.messages]
 
 
@@ -27,7 +27,7 @@ def blamed(outcome):
 def test_an_opened_library(runtime, scope):
     library = kernel_library(runtime, "sm_75")
     outcome = follow(scope, library, "launch", 0)
-    assert (outcome.stdout, blamed(outcome)) == (FAILED, [str(library)])
+    assert (outcome.stdout, named_libraries(outcome)) == (FAILED, [str(library)])
     assert outcome.message["kernel"] == "from_library(int*)"
 
 
@@ -35,9 +35,11 @@ def test_an_opened_library(runtime, scope):
     ("good", "bad"), itertools.permutations([SHARED[1], SHARED_12, SHARED_13, STATIC_12], 2), ids=str
 )
 def test_two_runtimes(good, bad):
-    culprit = kernel_library(bad, "sm_75")
-    outcome = follow("local", kernel_library(good, "sm_86"), "local", culprit, "launch", 0, "launch", 1, "launch", 0)
-    assert (outcome.stdout, blamed(outcome)) == (PASSED + FAILED + PASSED, [str(culprit)])
+    failing_library = kernel_library(bad, "sm_75")
+    outcome = follow(
+        "local", kernel_library(good, "sm_86"), "local", failing_library, "launch", 0, "launch", 1, "launch", 0
+    )
+    assert (outcome.stdout, named_libraries(outcome)) == (PASSED + FAILED + PASSED, [str(failing_library)])
 
 
 @pytest.mark.parametrize("runtime", [SHARED_12, SHARED_13, STATIC_12], ids=str)
@@ -45,7 +47,7 @@ def test_a_library_that_takes_a_closed_ones_place(runtime):
     first, second, good = (kernel_library(runtime, images) for images in ("sm_75", "sm_90", "sm_86"))
     script = [word for n, path in enumerate([first, good, second]) for word in ("local", path, "launch", n, "close", n)]
     outcome = follow(*script)
-    assert (outcome.stdout, blamed(outcome)) == (FAILED + PASSED + FAILED, [str(first), str(second)])
+    assert (outcome.stdout, named_libraries(outcome)) == (FAILED + PASSED + FAILED, [str(first), str(second)])
     assert outcome.messages[1]["has"].startswith("machine code for sm_90")
 
 
@@ -86,7 +88,7 @@ def test_two_renamed_copies_of_one_runtime(script, flags, versioned):
 
 
 @pytest.mark.parametrize("runtime", [SHARED_13, STATIC_12], ids=str)
-def test_two_copies_of_the_shim_speak_as_one(runtime, tmp_path):
+def test_two_copies_of_the_shim_print_one_message(runtime, tmp_path):
     preload = f"{SHIM}:{shutil.copy(SHIM, tmp_path)}:{SIMGPU}"
     outcome = run_on_gpu([runtime.routes(), "chevrons", "0", "1"], "7.5,8.6", env={"LD_PRELOAD": preload})
     assert (outcome.status, outcome.message["kernel"]) == (1, "wanted<float>(float*)")

@@ -17,7 +17,7 @@ LAUNCHES = {
     "capture": "cudaLaunchKernel",
 }
 FIRST_VERSION = {"extended": 11.8, "generic-node": 12.9}
-# The releases in between take only the routes on which releases differ.
+# The intermediate releases are tested only on the routes whose behaviour differs between releases.
 IN_BETWEEN, DIFFERING = ("12.0", "12.4", "12.8", "13.0"), ("chevrons", "graph-node")
 
 
@@ -59,7 +59,7 @@ def test_a_static_runtime_gives_the_drivers_call(runtime, route):
 
 
 @pytest.mark.parametrize(("runtime", "route"), launches([STATIC_11]))
-def test_static_11_8_is_heard_in_the_drivers_log(runtime, route):
+def test_static_11_8_is_detected_in_the_drivers_log(runtime, route):
     message = failing(runtime.routes(), route)
     assert message.severity == "warning"
     assert message["call"].startswith("a load inside the driver failed, as its log shows; such code gives 209")

@@ -80,7 +80,7 @@ class TestErrorText:
         assert "\x1b" not in outcome.stderr
 
 
-def test_verbose_says_what_was_seen():
+def test_verbose_prints_what_was_seen():
     assert launch("7.5", KIMGSHIM_VERBOSE="1").message.headline == (
         "GPUs seen: 1; kernels registered with a shared runtime: 3; driver loads: 1; driver's log: heard; "
         "findings spoken: 0; failures held: 0"
@@ -135,6 +135,6 @@ def test_the_path_is_clean_and_absolute(tmp_path):
     assert outcome.message["library"].startswith(f"{library} ")
 
 
-def test_a_program_without_cuda_hears_nothing():
+def test_nothing_is_printed_for_a_program_without_cuda():
     outcome = run(["sh", "-c", "echo out; exit 3"], {"LD_PRELOAD": SHIM})
     assert (outcome.status, outcome.stdout, outcome.stderr) == (3, "out\n", "")

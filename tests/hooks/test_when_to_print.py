@@ -7,7 +7,7 @@ from support.runtimes import PROGRAMS, SHARED, SHARED_12, SHARED_13, STATIC, STA
 
 EAGER = {"CUDA_MODULE_LOADING": "EAGER"}
 KERNEL = "wanted<float>(float*)"
-HELD_NOTE = "held back, as healthy programs have them too; set KIMGSHIM_VERBOSE=1"
+DEFERRED_NOTE = "held back, as healthy programs have them too; set KIMGSHIM_VERBOSE=1"
 
 
 def partly_fitting(runtime, *flags):
@@ -40,7 +40,7 @@ class TestALoadThatNothingNeeds:
         outcome = run_unchanged([runtime.routes(*flags), "unused"], "8.6", env=env | {"KIMGSHIM_ON_ERROR": "exit"})
         assert (outcome.status, severities(outcome)) == (0, ["warning"])
 
-    def test_is_held_otherwise(self, runtime, flags, env):
+    def test_is_deferred_otherwise(self, runtime, flags, env):
         outcome = run_on_gpu([partly_fitting(runtime, *flags), "unused"], "8.6", env=env)
         assert (outcome.status, outcome.stderr) == (0, "")
 
@@ -52,20 +52,20 @@ def test_a_launch_from_a_module_with_a_managed_variable(runtime):
     assert message["also"].startswith("3 kernels in 1 loaded library")
 
 
-class TestAHeldQuery:
+class TestADeferredQuery:
     def query(self, **env):
         return run_on_gpu([partly_fitting(SHARED_12), "attributes"], "8.6", env=env)
 
     def test_gets_one_line_at_a_failing_exit(self):
         outcome = self.query()
         assert (outcome.status, outcome.message.severity) == (1, "note")
-        assert HELD_NOTE in outcome.message.headline
+        assert DEFERRED_NOTE in outcome.message.headline
 
-    def test_is_spoken_when_its_text_is_asked_for(self):
+    def test_is_emitted_when_its_text_is_asked_for(self):
         message = self.query(PRINT_TEXT="1").message
         assert (message.severity, message["kernel"]) == ("warning", KERNEL)
 
-    def test_is_spoken_on_request(self):
+    def test_is_emitted_on_request(self):
         warning, note = self.query(KIMGSHIM_VERBOSE="1").messages
         assert warning["kernel"] == KERNEL
         assert "findings spoken: 1" in note.headline

@@ -1,10 +1,12 @@
 # A shim whose allocations can be counted and refused.
-add_library(shim_rationed SHARED $<TARGET_OBJECTS:kimgshim_preload> failing_allocator.c)
-link_as_shim(shim_rationed)
-target_link_options(shim_rationed PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free)
-set_target_properties(shim_rationed PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/rationed)
+add_library(shim_failing_allocator SHARED $<TARGET_OBJECTS:kimgshim_preload> failing_allocator.c)
+link_as_shim(shim_failing_allocator)
+target_link_options(shim_failing_allocator PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free)
+set_target_properties(shim_failing_allocator PROPERTIES
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/failing_allocator)
 
-# A shim under ThreadSanitizer. The sanitizer finds libc through dlsym before it can run any code that it has marked.
+# A shim under ThreadSanitizer. The sanitizer calls dlsym before it can run instrumented code, so the files that
+# implement dlsym are not instrumented.
 file(GLOB sanitized CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/shim/*/*/*.[cS])
 set(plain ${preload}/hooks/dlfcn.c ${preload}/hooks/trampolines.c
           ${PROJECT_SOURCE_DIR}/shim/core/base/dynamic.c)

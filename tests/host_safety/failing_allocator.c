@@ -1,5 +1,5 @@
 /* Linked into a shim in place of its allocator. Refuses allocation number REFUSE, or with REFUSE_ALL_FROM that one and
- * every later one. With TALLY set, it says at exit how many were asked for and how many bytes are still held. */
+ * every later one. With TALLY set, it prints at exit the number of allocations and the bytes still in use. */
 #include <malloc.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -12,7 +12,7 @@ void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *old, size_t size);
 void __real_free(void *block);
 
-static atomic_long asked, bytes_held;
+static atomic_long asked, bytes_in_use;
 
 static long number_in(const char *variable)
 {
@@ -26,7 +26,7 @@ static bool refused(void)
     return number == number_in("REFUSE") || (from && number >= from);
 }
 
-/* The shim also frees what the demangler has allocated, so its own blocks end in a mark. */
+/* The shim also frees what the demangler has allocated, so a mark at the end identifies the counted blocks. */
 static uintptr_t *mark_of(void *block)
 {
     return (uintptr_t *)((char *)block + malloc_usable_size(block)) - 1;
@@ -36,7 +36,7 @@ static void *counted(void *block)
 {
     if (block) {
         *mark_of(block) = ~(uintptr_t)block;
-        bytes_held += (long)malloc_usable_size(block);
+        bytes_in_use += (long)malloc_usable_size(block);
     }
     return block;
 }
@@ -45,7 +45,7 @@ static void *released(void *block)
 {
     if (block && *mark_of(block) == ~(uintptr_t)block) {
         *mark_of(block) = 0;
-        bytes_held -= (long)malloc_usable_size(block);
+        bytes_in_use -= (long)malloc_usable_size(block);
     }
     return block;
 }
@@ -70,8 +70,8 @@ void __wrap_free(void *block)
     __real_free(released(block));
 }
 
-__attribute__((destructor)) static void tally(void)
+__attribute__((destructor)) static void print_counts(void)
 {
     if (getenv("TALLY"))
-        fprintf(stderr, "allocations %ld, held %ld\n", asked, bytes_held);
+        fprintf(stderr, "allocations %ld, in use %ld\n", asked, bytes_in_use);
 }

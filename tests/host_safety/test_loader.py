@@ -20,14 +20,14 @@ def probe_library(name):
 
 
 def probe(*flags):
-    """It has a library that it needs, and finds libopened.so only through its own search path."""
+    """The command for a program that links libneeded.so, and finds libopened.so only through its own run path."""
     needed, opened = probe_library("libneeded.so"), probe_library("libopened.so")
     libraries = ["-Wl,--no-as-needed", needed, f"-Wl,-rpath={opened.parent}", "-ldl"]
     return [cc("probe", "-rdynamic", PROBE, *libraries, *flags), "libopened.so"]
 
 
 @pytest.mark.parametrize("copies", [1, 2])
-def test_dlsym_dlerror_and_dlopen_answer_as_before(copies, tmp_path):
+def test_dlsym_dlerror_and_dlopen_give_the_same_results(copies, tmp_path):
     plain = run(probe())
     assert "libopened.so: opened" in plain.stdout
     assert re.search(r"next everywhere: \S+libneeded.so, errno 33, no dlerror", plain.stdout)
@@ -38,7 +38,7 @@ def test_dlsym_dlerror_and_dlopen_answer_as_before(copies, tmp_path):
 
 @pytest.mark.parametrize("flags", [["-fsanitize=thread"], ["-fsanitize=address", "-static-libasan"]], ids=str)
 def test_a_sanitizer_calls_in_before_anything_is_ready(flags):
-    # Without address randomisation, which gcc 12's sanitizers do not survive on every kernel.
+    # Address randomisation is turned off, because it crashes gcc 12's sanitizers on some Linux kernels.
     command = ["setarch", "-R", *probe(*flags)]
     plain = run(command, {"ASAN_OPTIONS": "detect_leaks=0"})
     assert plain.status == 0
@@ -53,10 +53,10 @@ def test_another_preload_is_not_skipped(order, how, tmp_path):
     command = [*driver_routes(how), "cuModuleLoad", plain_image("sm_75")]
     plain = run_on_gpu(command, "8.6", env={"LD_PRELOAD": f"{other}:{SIMGPU}"})
     preload = ":".join(str(libraries[name]) for name in order.split())
-    watched = run_on_gpu(command, "8.6", env={"LD_PRELOAD": f"{preload}:{SIMGPU}"})
+    with_shim = run_on_gpu(command, "8.6", env={"LD_PRELOAD": f"{preload}:{SIMGPU}"})
     assert plain.stdout.count("the other preload saw") == 1
-    assert watched.stdout == plain.stdout
-    assert watched.message.severity == "error"
+    assert with_shim.stdout == plain.stdout
+    assert with_shim.message.severity == "error"
 
 
 def test_a_weak_reference_gets_an_error_where_there_is_no_cuda():
@@ -64,15 +64,15 @@ def test_a_weak_reference_gets_an_error_where_there_is_no_cuda():
     assert (outcome.status, outcome.stdout, outcome.stderr) == (0, "3 initialization error\n", "")
 
 
-def test_cuGetProcAddress_answers_as_before():
+def test_cuGetProcAddress_gives_the_same_results():
     wrapped, left = (
         ["cuGetProcAddress", "cuLaunchKernel", "cuLinkAddData"],
         ["cuGetExportTable", "cuMemAlloc", "cuNone", ""],
     )
     command = [driver_program("entry_points", PROGRAMS / "entry_points.c", linked=False), *wrapped, *left]
-    plain, watched = (run_on_gpu(command, "8.6", shim=shim).stdout for shim in (False, True))
-    assert watched.replace(": wrapped", ": driver") == plain
-    assert {line.split(" ")[0] for line in watched.splitlines() if line.endswith("wrapped")} == set(wrapped)
+    plain, with_shim = (run_on_gpu(command, "8.6", shim=shim).stdout for shim in (False, True))
+    assert with_shim.replace(": wrapped", ": driver") == plain
+    assert {line.split(" ")[0] for line in with_shim.splitlines() if line.endswith("wrapped")} == set(wrapped)
 
 
 def test_the_drivers_own_lookups_are_not_wrapped():

@@ -1,4 +1,4 @@
-"""Speaking must not hurt the host, wherever its stderr leads and whatever it has run out of."""
+"""Printing a message must not harm the host program, even if its stderr is broken or a resource has run out."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import pytest
 
 from support.run import clean_environment, gpu_environment, run_on_gpu, run_unchanged
 from support.runtimes import SHARED_12, STATIC_11, STATIC_12
-from support.stress import scene
+from support.stress import stress_command
 
 
 @pytest.fixture
@@ -18,7 +18,9 @@ def survives(tmp_path):
 
     def run(**options):
         environment = clean_environment() | gpu_environment("8.6") | {"KIMGSHIM_REPORT": str(tmp_path)}
-        done = subprocess.run(scene("launches", 2), env=environment, stdout=subprocess.PIPE, timeout=120, **options)
+        done = subprocess.run(
+            stress_command("launches", 2), env=environment, stdout=subprocess.PIPE, timeout=120, **options
+        )
         findings = [finding for path in tmp_path.iterdir() for finding in json.loads(path.read_text())["findings"]]
         assert {(finding["severity"], finding["error"]) for finding in findings} == {("error", 209)}
         return done.returncode == 0 and done.stdout.startswith(b"2 returned 209\n")
@@ -53,7 +55,7 @@ def test_stderr_is_a_full_pipe_that_nobody_reads(survives):
 
 def test_a_limit_on_file_size_raises_no_signal(tmp_path):
     env = {"KIMGSHIM_LOG": tmp_path / "log", "KIMGSHIM_REPORT": tmp_path / "reports"}
-    outcome = run_unchanged(scene("no_room_on_disk", 0), "8.6", env=env)
+    outcome = run_unchanged(stress_command("no_room_on_disk", 0), "8.6", env=env)
     assert outcome.status == 0
     assert [message.severity for message in outcome.messages] == ["note", "note", "error", "error"]
     assert list(tmp_path.glob("reports/*")) == []
@@ -61,13 +63,13 @@ def test_a_limit_on_file_size_raises_no_signal(tmp_path):
 
 @pytest.mark.parametrize("spare", range(3))
 def test_descriptors_have_run_out(spare):
-    outcome = run_unchanged(scene("no_descriptors", spare), "8.6")
+    outcome = run_unchanged(stress_command("no_descriptors", spare), "8.6")
     assert len(outcome.messages) == (spare > 0)
     assert all(message["has"].startswith("machine code for sm_75; no PTX") for message in outcome.messages)
 
 
 def test_an_exit_without_handlers_loses_nothing(tmp_path):
-    outcome = run_on_gpu(scene("sudden_exit", 5), "8.6", env={"KIMGSHIM_REPORT": tmp_path})
+    outcome = run_on_gpu(stress_command("sudden_exit", 5), "8.6", env={"KIMGSHIM_REPORT": tmp_path})
     assert (outcome.status, len(outcome.messages), len(list(tmp_path.iterdir()))) == (5, 2, 1)
 
 

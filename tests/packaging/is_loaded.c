@@ -1,4 +1,4 @@
-/* Says whether the shim is in this process, after a lookup that goes through its dlsym. */
+/* Prints whether the shim is in this process, after a lookup that goes through its dlsym. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif

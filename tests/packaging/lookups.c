@@ -1,13 +1,13 @@
-/* One source for a program and its libraries, whose dlsym answers depend on who asks. A library is built with -DNAME.
- */
+/* One source for a program and its libraries, whose dlsym results depend on the caller.
+ * A library is built with -DNAME. */
 #include <dlfcn.h>
 #include <stdio.h>
 
-typedef const char *question(void);
+typedef const char *name_function(void);
 
 static const char *ask(void *handle, const char *name)
 {
-    question *found = (question *)dlsym(handle, name);
+    name_function *found = (name_function *)dlsym(handle, name);
     return found ? found() : "nobody";
 }
 

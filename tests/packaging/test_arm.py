@@ -10,7 +10,7 @@ import pytest
 from support.build import compiled
 from support.paths import BUILD, ROOT, TESTS, part
 from support.release import (
-    LOOKUP_ANSWERS,
+    LOOKUP_RESULTS,
     assert_explained,
     cross_cc,
     cuda_program,
@@ -27,11 +27,11 @@ HERE = TESTS / "packaging"
 each_glibc = pytest.mark.parametrize("glibc", ["2.17", "2.36"])
 
 
-def driver_folder():
+def driver_directory():
     return next(part("arm-driver-535").rglob("libcuda.so.1")).parent
 
 
-def runtime_folder():
+def runtime_directory():
     return part("arm-cudart-12.9") / "arm/nvidia/cuda_runtime/lib"
 
 
@@ -51,17 +51,17 @@ def on_gpu(command, gpu, glibc="2.17", shim=True, **env):
     preloads = [release(ARCH).shim] if shim else []
     preloads.append(cross_cc(ARCH, "libsimgpu.so", *flags, "-fvisibility=hidden", *simulator))
     preloads.append(cross_cc(ARCH, "libone_numa_node.so", *flags, HERE / "one_numa_node.c"))
-    env |= {"SIMGPU": gpu, "CUDA_CACHE_DISABLE": "1", "LD_LIBRARY_PATH": f"{driver_folder()}:{runtime_folder()}"}
+    env |= {"SIMGPU": gpu, "CUDA_CACHE_DISABLE": "1", "LD_LIBRARY_PATH": f"{driver_directory()}:{runtime_directory()}"}
     return emulated(command, glibc, LD_PRELOAD=":".join(map(str, preloads)), **env)
 
 
 def program(runtime):
     library = {"static": "libcudart_static.a", "shared": "libcudart.so.12"}[runtime]
-    return cuda_program(ARCH, runtime=[f"{runtime_folder()}/{library}"])
+    return cuda_program(ARCH, runtime=[f"{runtime_directory()}/{library}"])
 
 
 def test_unit_tests():
-    """They are added to the release's build folder, and so link the very objects that were released."""
+    """The unit tests are built in the release's build directory, so that they link the released object files."""
     release(ARCH)
     build = BUILD / f"release-{ARCH}"
     # Names are demangled by libstdc++, which the old root lacks.
@@ -78,10 +78,10 @@ def test_unit_tests():
 
 
 @each_glibc
-def test_dlsym_answers_for_its_caller(glibc):
+def test_dlsym_resolves_relative_to_its_caller(glibc):
     for env in ({}, {"LD_PRELOAD": release(ARCH).shim}):
         outcome = emulated(lookup_command(ARCH), glibc, **env)
-        assert (outcome.status, outcome.stdout, outcome.stderr) == (0, LOOKUP_ANSWERS, "")
+        assert (outcome.status, outcome.stdout, outcome.stderr) == (0, LOOKUP_RESULTS, "")
 
 
 @each_glibc

@@ -1,4 +1,4 @@
-"""`kimgshim run` as the entrypoint of a container that knows nothing of it: pid 1, not root, nothing writable."""
+"""`kimgshim run` as the entrypoint of a container that does not include it: pid 1, not root, nothing writable."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.build import nvcc
-from support.paths import ROOT, SHIM, SIMGPU, driver_folder
+from support.paths import ROOT, SHIM, SIMGPU, driver_directory
 from support.release import release
 from support.rootfs import inside, rootfs
 from support.run import Outcome, parse_messages, run
@@ -36,7 +36,7 @@ exit 3
 
 @pytest.fixture(scope="module")
 def container(mounts):
-    """Gives the command line that runs kimgshim with those arguments, from an unpacked release mounted at `at`."""
+    """Returns the command line that runs kimgshim with those arguments, from an extracted release mounted at `at`."""
 
     def container(*arguments, at="/opt/kimgshim", env=None, writable=None, gpus=GPUS):
         command, all_mounts = [f"{at}/bin/kimgshim", *arguments], {**mounts, release("x86_64").tree: at}
@@ -53,7 +53,7 @@ def mounts(tmp_path_factory):
     (app / "entrypoint").write_text(ENTRYPOINT)
     for file in app.iterdir():
         file.chmod(0o755)
-    return {app: "/app", SIMGPU: "/gpu/libsimgpu.so", driver_folder(595): "/driver"}
+    return {app: "/app", SIMGPU: "/gpu/libsimgpu.so", driver_directory(595): "/driver"}
 
 
 @pytest.mark.parametrize("at", ["/opt/kimgshim", "/opt/my tools", "/opt/tools:v1"])
@@ -67,7 +67,7 @@ def test_workers_of_a_shell_script_explain_their_failures(container, at):
     assert "ld.so" not in outcome.stderr
 
 
-def test_the_library_of_an_ordinary_build_serves_alone(mounts):
+def test_the_library_of_an_ordinary_build_works_alone(mounts):
     env = GPUS | {"LD_PRELOAD": f"/opt/libkimgshim.so:{GPUS['LD_PRELOAD']}"}
     outcome = run(inside(rootfs(), ["/app/entrypoint"], {**mounts, SHIM: "/opt/libkimgshim.so"}, env=env))
     assert (outcome.status, len(outcome.messages)) == (3, 2), outcome
@@ -105,7 +105,7 @@ def test_without_a_gpu_or_proc_it_stays_silent(container):
     assert run(command) == Outcome(0, "/opt/kimgshim/lib/libkimgshim.so\n", "")
 
 
-def test_simulate_needs_nothing_writable_with_a_driver_at_hand(container):
+def test_simulate_needs_nothing_writable_when_a_driver_is_present(container):
     outcome = run(container("simulate", "--gpu", "RTX 5090", "/app/train", gpus={"LD_LIBRARY_PATH": "/driver"}))
     assert outcome.status == 1
     assert "sm_120" in outcome.message.headline

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.paths import BUILD, ROOT, driver_folder, part
+from support.paths import BUILD, ROOT, driver_directory, part
 from support.release import assert_explained, cuda_program, output_of, release
 from support.rootfs import inside, rootfs
 from support.run import run
@@ -15,17 +15,17 @@ class System:
 
     def __init__(self, root):
         self.root = root
-        self.mounts = {cuda_program(): "/opt/wrong_arch", driver_folder(595): "/opt/driver"}
+        self.mounts = {cuda_program(): "/opt/wrong_arch", driver_directory(595): "/opt/driver"}
         output_of("cp", "--archive", rootfs(packages=["libarchive13"]), root)
 
-    def share(self, folder):
-        """Shows one of our folders at the same path inside."""
-        (self.root / folder.relative_to("/")).mkdir(parents=True, exist_ok=True)
-        self.mounts[folder] = str(folder)
+    def share(self, directory):
+        """Mounts a directory of the host at the same path inside this system."""
+        (self.root / directory.relative_to("/")).mkdir(parents=True, exist_ok=True)
+        self.mounts[directory] = str(directory)
 
     def as_root(self, *command, shared=(), **env):
         writable = {self.root / name: f"/{name}" for name in ("usr", "etc", "var")}
-        writable |= {folder: str(folder) for folder in shared}
+        writable |= {directory: str(directory) for directory in shared}
         outcome = run(inside(self.root, command, self.mounts, writable, uid=0, env=env))
         assert outcome.status == 0, outcome.stderr
         return outcome.stdout
@@ -54,15 +54,15 @@ def test_cmake_3_16_installs_into_usr_local(old_cmake, system, tmp_path):
     build = tmp_path / "build"
     output_of(old_cmake, "-S", ROOT, "-B", build, "-DCMAKE_BUILD_TYPE=Debug")
     output_of(old_cmake, "--build", build, "--parallel", "2")
-    for folder in (ROOT, build, old_cmake.parents[1]):
-        system.share(folder)
+    for directory in (ROOT, build, old_cmake.parents[1]):
+        system.share(directory)
 
     assert "ldconfig" not in system.as_root(old_cmake, "--install", build, shared=[build], DESTDIR="/var/stage")
     assert (system.root / "var/stage/usr/local/bin/kimgshim").exists()
 
     system.as_root(old_cmake, "--install", build, shared=[build])
-    for folder in (ROOT, build):
-        del system.mounts[folder]
+    for directory in (ROOT, build):
+        del system.mounts[directory]
     system.assert_bare_name_preloads("/usr/local/lib")
 
 
@@ -70,7 +70,7 @@ def test_install_under_a_prefix_can_be_moved(tmp_path):
     assert "ldconfig" not in output_of("cmake", "--install", BUILD, "--prefix", tmp_path / "first")
     prefix = (tmp_path / "first").rename(tmp_path / "moved")
     assert output_of(prefix / "bin/kimgshim", "path") == f"{prefix}/lib/libkimgshim.so"
-    env = {"LD_LIBRARY_PATH": driver_folder(595), "XDG_CACHE_HOME": tmp_path}
+    env = {"LD_LIBRARY_PATH": driver_directory(595), "XDG_CACHE_HOME": tmp_path}
     command = [prefix / "bin/kimgshim", "simulate", "--gpu", "8.6", "--", cuda_program()]
     assert_explained(run(command, env, cwd=tmp_path))
 
@@ -85,9 +85,9 @@ def released_deb(_):
     return release("x86_64").file("*.deb")
 
 
-def deb_of_the_ordinary_build(folder):
-    output_of("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder)
-    (deb,) = folder.glob("*.deb")
+def deb_of_the_ordinary_build(directory):
+    output_of("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", directory)
+    (deb,) = directory.glob("*.deb")
     assert "libarchive13" in output_of("dpkg-deb", "--field", deb, "Depends")
     return deb
 

@@ -1,4 +1,4 @@
-"""The manual page and the bash completion say what --help says."""
+"""The manual page and the bash completion agree with --help."""
 
 import re
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support.paths import ROOT, driver_folder
+from support.paths import ROOT, driver_directory
 from support.release import assert_explained, cuda_program, output_of, release, source_files
 from support.run import run
 
@@ -43,8 +43,8 @@ def succeeds(command, **options):
     return outcome.stdout
 
 
-def assert_does_the_main_job(bin_folder, prefix):
-    env = {"PATH": f"{bin_folder}:/usr/bin:/bin", "LD_LIBRARY_PATH": driver_folder(595), "XDG_CACHE_HOME": prefix}
+def assert_install_works(bin_directory, prefix):
+    env = {"PATH": f"{bin_directory}:/usr/bin:/bin", "LD_LIBRARY_PATH": driver_directory(595), "XDG_CACHE_HOME": prefix}
     assert (prefix / "bin/kimgshim").read_bytes().startswith(b"\x7fELF")
     assert succeeds(["realpath", succeeds(["kimgshim", "path"], env=env).strip("\n")]) == (
         f"{prefix}/libexec/kimgshim/libkimgshim.so\n"
@@ -54,7 +54,7 @@ def assert_does_the_main_job(bin_folder, prefix):
 
 def test_released_wheel(venv):
     succeeds([venv / "bin/pip", "install", "--no-index", release("x86_64").file("*.whl")])
-    assert_does_the_main_job(venv / "bin", venv)
+    assert_install_works(venv / "bin", venv)
 
     installed = [venv / "bin/kimgshim", venv / "libexec/kimgshim/libkimgshim.so", venv / "share/man/man1/kimgshim.1"]
     assert all(path.exists() for path in installed)
@@ -66,19 +66,19 @@ def test_released_wheel_through_a_link_as_pipx_makes(venv, tmp_path):
     succeeds([venv / "bin/pip", "install", "--no-index", release("x86_64").file("*.whl")])
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/kimgshim").symlink_to(venv / "bin/kimgshim")
-    assert_does_the_main_job(tmp_path / "bin", venv)
+    assert_install_works(tmp_path / "bin", venv)
 
 
 @pytest.mark.parametrize("option", ["--target", "--prefix"])
-def test_released_wheel_into_a_folder(option, tmp_path):
+def test_released_wheel_into_a_directory(option, tmp_path):
     succeeds([sys.executable, "-m", "pip", "install", "--no-index", option, tmp_path, release("x86_64").file("*.whl")])
-    assert_does_the_main_job(tmp_path / "bin", tmp_path)
+    assert_install_works(tmp_path / "bin", tmp_path)
 
 
 def test_released_wheel_for_one_user(tmp_path):
     pip = [sys.executable, "-m", "pip", "install", "--no-index", "--user", release("x86_64").file("*.whl")]
     succeeds(pip, env={"PYTHONUSERBASE": tmp_path})
-    assert_does_the_main_job(tmp_path / "bin", tmp_path)
+    assert_install_works(tmp_path / "bin", tmp_path)
 
 
 def test_wheel_for_the_other_architecture_is_refused(venv):
@@ -88,7 +88,7 @@ def test_wheel_for_the_other_architecture_is_refused(venv):
 
 def test_git_url_needs_no_library_installed(venv, git_url, tmp_path):
     succeeds(without_dev_packages([venv / "bin/pip", "install", "--no-cache-dir", git_url]), cwd=tmp_path)
-    assert_does_the_main_job(venv / "bin", venv)
+    assert_install_works(venv / "bin", venv)
 
     needed = re.findall(r"NEEDED +(\S+)", output_of("objdump", "--private-headers", venv / "bin/kimgshim"))
     assert "libc.so.6" in needed

@@ -11,10 +11,10 @@ import zipfile
 import pytest
 
 from support.build import compiled
-from support.paths import BUILD, ROOT, driver_folder, part
+from support.paths import BUILD, ROOT, driver_directory, part
 from support.release import (
     ARCHITECTURES,
-    LOOKUP_ANSWERS,
+    LOOKUP_RESULTS,
     assert_explained,
     cuda_program,
     libraries,
@@ -45,7 +45,7 @@ def test_tarball_holds_the_product(arch):
     assert set(programs(arch)) == {"bin/kimgshim", "lib/libkimgshim.so"} | simulator
     for name in ("man/man1/kimgshim.1", "bash-completion/completions/kimgshim", "doc/kimgshim/docs/install.md"):
         assert (release(arch).tree / "share" / name).is_file()
-    assert run(["sha256sum", "--check", "SHA256SUMS"], cwd=release(arch).folder).stdout.count(": OK") == 3
+    assert run(["sha256sum", "--check", "SHA256SUMS"], cwd=release(arch).directory).stdout.count(": OK") == 3
 
 
 @each_architecture
@@ -72,8 +72,8 @@ def test_arm_programs_load_under_a_kernel_with_64_kib_pages():
 @each_architecture
 def test_programs_hold_no_path_of_the_machine_that_built_them(arch):
     for name, path in programs(arch).items():
-        for folder in (ROOT, libraries(arch).parent):
-            assert bytes(folder) + b"/" not in path.read_bytes(), name
+        for directory in (ROOT, libraries(arch).parent):
+            assert bytes(directory) + b"/" not in path.read_bytes(), name
 
 
 @each_architecture
@@ -116,7 +116,7 @@ def test_every_linked_library_has_its_notice():
 
 def under_glibc_2_17(command, work, **env):
     """Runs in a root that holds glibc 2.17, the release in /opt/kimgshim, and `work` in /job."""
-    mounts = {release("x86_64").tree: "/opt/kimgshim", driver_folder(575): "/opt/driver"}
+    mounts = {release("x86_64").tree: "/opt/kimgshim", driver_directory(575): "/opt/driver"}
     # Test programs name their libraries by absolute path.
     (BUILD / "fixtures").mkdir(exist_ok=True)
     mounts[BUILD / "fixtures"] = str(BUILD / "fixtures")
@@ -128,9 +128,9 @@ def test_the_old_root_really_is_old(tmp_path):
     assert under_glibc_2_17(["/usr/bin/getconf", "GNU_LIBC_VERSION"], tmp_path).stdout == "glibc 2.17\n"
 
 
-def test_dlsym_answers_for_its_caller_under_glibc_2_17(tmp_path):
+def test_dlsym_resolves_relative_to_its_caller_under_glibc_2_17(tmp_path):
     outcome = under_glibc_2_17(["kimgshim", "run", "--", *lookup_command("x86_64")], tmp_path)
-    assert (outcome.status, outcome.stdout, outcome.stderr) == (0, LOOKUP_ANSWERS, "")
+    assert (outcome.status, outcome.stdout, outcome.stderr) == (0, LOOKUP_RESULTS, "")
 
 
 def test_run_and_report_under_glibc_2_17(tmp_path):
@@ -156,7 +156,7 @@ def test_check_opens_the_driver_under_glibc_2_17(tmp_path):
     assert json.loads(checked.stdout)["files"][0]["verdicts"]["sm_86"]["verdict"] == "missing"
 
 
-def pack(kind, program, archive):
+def write_archive(kind, program, archive):
     if kind == "whl":
         with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as wheel:
             wheel.write(program, program.name)
@@ -174,7 +174,7 @@ def pack(kind, program, archive):
 
 @pytest.mark.parametrize("kind", ["whl", "a", "tar.gz", "tar.bz2", "tar.xz", "tar.zst"])
 def test_check_reads_archives_where_no_decompressor_is_installed(kind, tmp_path):
-    pack(kind, cuda_program(), tmp_path / f"app.{kind}")
+    write_archive(kind, cuda_program(), tmp_path / f"app.{kind}")
     checked = under_glibc_2_17(["kimgshim", "check", "--gpu", "8.6,9.0", "--json", f"/job/app.{kind}"], tmp_path)
     assert checked.status == 1, checked.stderr
     (file,) = json.loads(checked.stdout)["files"]

@@ -1,4 +1,4 @@
-"""Compares what python_locate reads from memory with Python's own account, in many kinds of code. For 3.6 and later.
+"""Compares what python_locate reads from memory with Python's own frames, in many kinds of code. For 3.6 and later.
 
 usage: python frames.py PROBE-LIBRARY        Prints how many stacks agreed, or fails at the first that does not.
 """

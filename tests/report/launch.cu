@@ -1,4 +1,4 @@
-// Launches one kernel. With "--together" it first says "ready" and waits for the end of its input.
+// Launches one kernel. With "--together" it first prints "ready" and waits for the end of its input.
 #include <cstdio>
 #include <cstring>
 

@@ -24,16 +24,16 @@ __attribute__((visibility("default"))) void locate(char *out, int size)
 }
 
 enum {
-    THREAD_ANSWER_SIZE = 256
+    THREAD_OUTPUT_SIZE = 256
 };
 
 static void *locate_here(void *out)
 {
-    locate(out, THREAD_ANSWER_SIZE);
+    locate(out, THREAD_OUTPUT_SIZE);
     return NULL;
 }
 
-/* The same on a thread that Python knows nothing of, like those of PyTorch's backward pass. */
+/* Calls locate on a thread that has no Python state, like the threads of PyTorch's backward pass. */
 __attribute__((visibility("default"))) int locate_on_native_thread(char *out)
 {
     pthread_t thread;

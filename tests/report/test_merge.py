@@ -1,4 +1,4 @@
-"""`kimgshim report`, on the kept version 1 report and on changed copies of it."""
+"""`kimgshim report`, on the checked-in version 1 report and on changed copies of it."""
 
 import json
 import os
@@ -45,7 +45,7 @@ def replace_strings(value, replace):
 
 
 def facts_of(value, path=""):
-    """Each value with the way to it, less those that are only words about the others."""
+    """Yields each value with its path, except "why" and "fix", which are text derived from the other values."""
     if not isinstance(value, dict | list):
         yield path, value
         return
@@ -63,7 +63,7 @@ def outside_code(text):
 
 
 def test_version_1_still_opens():
-    # Reasons and advice are worked out anew and are free to improve; tests/causes has their wording.
+    # Reasons and advice are recomputed and may change, so they are masked here. tests/causes checks their wording.
     before, message, after = re.split(r"(?ms)^(error: .*?)(?=^```)", merge(VERSION_1))
     after = re.sub(r"(?m)^((?:sm|compute)_\d+ +)\S.*?( \(PTX ISA .*)?$", r"\1REASON\2", after)
     assert f"{before}MESSAGE\n{after}" == VERSION_1.with_suffix(".md").read_text()
@@ -93,7 +93,7 @@ def test_a_changed_verdict_is_pointed_out(tmp_path):
     assert finding["why"] in text
 
 
-def test_run_time_code_is_not_blamed_on_its_loader(tmp_path):
+def test_run_time_code_is_not_attributed_to_its_loader(tmp_path):
     text = merge(save(tmp_path, with_finding(example(), origin="run-time")))
     assert overview(text)[0].startswith("sm_87: error in run-time code loaded by `libtorch_cuda.so`")
     assert "verdict: " not in text
@@ -114,7 +114,7 @@ def test_the_closing_command_asks_only_for_what_can_be_simulated(tmp_path, gpus,
     assert merge(save(tmp_path, on_gpu(report, gpus.split()[0]))).splitlines()[-2].startswith(f"kimgshim {command}")
 
 
-def test_keys_and_names_from_a_later_release_are_passed_over(tmp_path):
+def test_keys_and_names_from_a_later_release_are_skipped(tmp_path):
     text = merge(save(tmp_path, with_finding(example(weather="fine"), cause="moon-phase", colour=[1])))
     assert "The saved cause is not one that this release knows" in text
     assert overview(text) == overview(merge(VERSION_1))
@@ -156,7 +156,7 @@ def test_homes_and_hosts_are_hidden_everywhere(tmp_path, options):
     private = "/gpfs/u/zelda/a /scratch/zelda/b /home/quincy/c /net/rack9/d /net/rack8.example.org/e"
     report = replace_strings(example(host="rack9.example.org", home="/gpfs/u/zelda"), lambda _: private)
     report["command"].append("--peer=rack8")
-    # These two are the driver's own words.
+    # The GPU name and the driver version come from the driver, so they never hold a private name.
     report["findings"][0]["device"]["name"], report["driver"]["version"] = "Orin", "575.57.08"
     save(tmp_path, report)
     save(tmp_path, report | {"host": "rack8.example.org"})
@@ -202,7 +202,7 @@ def test_the_text_fits_an_issue_whatever_is_saved(tmp_path, filler, findings):
 
 
 def test_each_library_keeps_its_own_kernels(tmp_path):
-    # Lists that recur are parsed once, up to a limit that this passes.
+    # Repeated kernel lists are cached up to a limit, and this test exceeds that limit.
     expected = {}
     for rank in range(150):
         lists = {f"/{rank}/a": ["k"], f"/{rank}/b": ["k", f"b{rank}"], f"/{rank}/c": [], f"/{rank}/d": [f"d{rank}]"]}
@@ -242,7 +242,7 @@ def test_a_report_that_went_through_an_editor_reads_the_same(tmp_path, edit):
 
 
 @pytest.mark.parametrize(
-    ("damage", "complaint"),
+    ("corrupt", "expected_error"),
     [
         (lambda text: "", "the file is empty"),
         (lambda text: text[:-40], "not valid JSON at line "),
@@ -261,12 +261,12 @@ def test_a_report_that_went_through_an_editor_reads_the_same(tmp_path, edit):
         ),
     ],
 )
-def test_a_damaged_report_is_named_and_the_rest_are_merged(tmp_path, damage, complaint):
+def test_a_corrupt_report_is_named_and_the_rest_are_merged(tmp_path, corrupt, expected_error):
     paths = [save(tmp_path, example(pid=rank, rank=rank)) for rank in range(3)]
-    paths[1].write_text(damage(paths[1].read_text()))
+    paths[1].write_text(corrupt(paths[1].read_text()))
     outcome = run([KIMGSHIM, "report", tmp_path])
     assert outcome.status == 2
-    assert outcome.stderr.startswith(f"kimgshim: {paths[1]}: {complaint}")
+    assert outcome.stderr.startswith(f"kimgshim: {paths[1]}: {expected_error}")
     assert outcome.stderr.count("\n") == 1
     assert overview(outcome.stdout)[0].startswith("ranks 0, 2 on 1 host")
     assert "Left out: 1 file that could not be read." in outcome.stdout
@@ -282,7 +282,7 @@ def test_a_damaged_report_is_named_and_the_rest_are_merged(tmp_path, damage, com
         {"stack": [{"function": ENDLESS}]},
     ],
 )
-def test_a_name_that_demangles_without_end_is_damage(tmp_path, changes):
+def test_a_name_that_demangles_without_end_makes_a_report_corrupt(tmp_path, changes):
     save(tmp_path, example())
     path = save(tmp_path, with_finding(example(pid=1), **changes))
     outcome = run([KIMGSHIM, "report", tmp_path], timeout=30)
@@ -301,7 +301,7 @@ def test_a_newer_format_alone_gives_a_refusal_and_no_text(tmp_path):
     assert re.search(r"format version 2 is newer than .* which is 1; use a newer kimgshim\n$", outcome.stderr)
 
 
-def test_a_folder_may_hold_other_things(tmp_path):
+def test_a_directory_may_hold_other_things(tmp_path):
     path = save(tmp_path, example())
     (tmp_path / "config.json").write_text("{not ours")
     (tmp_path / ".kimgshim-a-1-1.draft").write_text("{")
@@ -321,7 +321,7 @@ def test_standard_input_and_merged_reports_are_read(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "complaint"),
+    ("arguments", "expected_error"),
     [
         ([], "no file or folder given"),
         (["--xml", "."], "unknown option --xml"),
@@ -330,7 +330,7 @@ def test_standard_input_and_merged_reports_are_read(tmp_path):
         (["/dev/zero"], "/dev/zero: larger than 64 MiB"),
     ],
 )
-def test_nothing_to_read_is_trouble(tmp_path, arguments, complaint):
+def test_nothing_to_read_is_an_error(tmp_path, arguments, expected_error):
     outcome = run([KIMGSHIM, "report", *arguments], cwd=tmp_path)
     assert (outcome.status, outcome.stdout) == (2, "")
-    assert outcome.stderr.startswith(f"kimgshim: {complaint}")
+    assert outcome.stderr.startswith(f"kimgshim: {expected_error}")

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from support.build import nvcc
-from support.paths import BUILD, KIMGSHIM, driver_folder
+from support.paths import BUILD, KIMGSHIM, driver_directory
 from support.reports import as_host, example, merge, on_loopback, only_report
 from support.run import clean_environment, gpu_environment, run, run_on_gpu
 
@@ -23,8 +23,8 @@ def program():
     return nvcc("launch", Path(__file__).with_name("launch.cu"), images="sm_80,sm_90a", runtime="shared")
 
 
-def fail(command, folder, gpu="12.0", **variables):
-    return run_on_gpu(command, gpu, env={"KIMGSHIM_REPORT": folder, **variables})
+def fail(command, directory, gpu="12.0", **variables):
+    return run_on_gpu(command, gpu, env={"KIMGSHIM_REPORT": directory, **variables})
 
 
 def keys_of(value, path=""):
@@ -37,7 +37,7 @@ def keys_of(value, path=""):
     return set()
 
 
-def test_a_report_answers_what_maintainers_ask(program, tmp_path):
+def test_a_report_holds_the_facts_that_maintainers_need(program, tmp_path):
     command = [program, "--epochs", "3", "--api-key", "hunter2", "https://me:hunter2@example.org"]
     outcome = fail(command, tmp_path, "12.0:First,8.6:Second", CUDA_HOME="/opt/cuda", HF_TOKEN="hunter2")
     report = only_report(tmp_path)
@@ -49,7 +49,7 @@ def test_a_report_answers_what_maintainers_ask(program, tmp_path):
     assert report["program"] == str(program)
     assert report["machine"]["cpu"] == os.uname().machine
     assert (report["driver"]["version"], report["driver"]["cuda"]) == ("595.45.04", "13.2")
-    assert Path(report["driver"]["path"]).samefile(driver_folder(595) / "libcuda.so.1")
+    assert Path(report["driver"]["path"]).samefile(driver_directory(595) / "libcuda.so.1")
     assert [(device["name"], device["arch"]) for device in report["devices"]] == [
         ("First", "sm_120"),
         ("Second", "sm_86"),
@@ -60,7 +60,7 @@ def test_a_report_answers_what_maintainers_ask(program, tmp_path):
     assert (finding["severity"], finding["cause"], finding["error"]) == ("error", "gpu-too-new", 209)
     assert finding["kernel"] == {"name": "scale(float*)", "mangled": "_Z5scalePf"}
     assert finding["images"] == ["sm_80", "sm_90a"]
-    assert [passed["image"] for passed in finding["passed_over"] if "older" in passed["why"]] == finding["images"]
+    assert [item["image"] for item in finding["passed_over"] if "older" in item["why"]] == finding["images"]
     assert finding["why"] == outcome.message["why"]
     assert "\n".join(finding["fix"]) == outcome.message["fix"]
     assert finding["library"]["build_id"] in subprocess.check_output(["readelf", "--notes", program], text=True)
@@ -68,12 +68,12 @@ def test_a_report_answers_what_maintainers_ask(program, tmp_path):
     assert finding["python"] is None
     assert [(library["path"], library["kernels"]) for library in report["affected"]] == [(str(program), ["_Z5scalePf"])]
 
-    # Keys are for good.
+    # No key of the version 1 report may be removed.
     lost = keys_of(example()) - keys_of(report)
     assert {key for key in lost if not key.startswith(".findings.python.")} == set()
 
 
-def test_the_same_failure_gives_the_same_text_and_the_shims_own_words(program, tmp_path):
+def test_the_same_failure_gives_the_same_text_and_the_shims_own_message(program, tmp_path):
     outcomes = [fail([program], tmp_path / name, HOME="/nonexistent") for name in ("first", "second")]
     text = merge(tmp_path / "first")
     assert text == merge(tmp_path / "second")
@@ -84,7 +84,7 @@ def test_the_same_failure_gives_the_same_text_and_the_shims_own_words(program, t
 def test_the_closing_command_reproduces_the_failure(program, tmp_path):
     original = fail([program, "it's $HOME"], tmp_path, "8.6,8.0", CUDA_FORCE_PTX_JIT="1")
     command = merge(tmp_path).splitlines()[-2]
-    variables = {"PATH": f"{BUILD}:{os.environ['PATH']}", "LD_LIBRARY_PATH": driver_folder(595)}
+    variables = {"PATH": f"{BUILD}:{os.environ['PATH']}", "LD_LIBRARY_PATH": driver_directory(595)}
     again = run(["bash", "-c", command], variables)
     assert only_report(tmp_path)["findings"][0]["cause"] == "jit-forced"
     assert (again.message.headline, again.message["why"]) == (original.message.headline, original.message["why"])
@@ -105,7 +105,7 @@ def test_the_report_is_there_before_an_abort(program, tmp_path):
     assert only_report(tmp_path)["findings"][0]["error"] == 209
 
 
-def test_a_folder_that_cannot_be_written_costs_one_line(program, tmp_path):
+def test_a_directory_that_cannot_be_written_adds_one_line(program, tmp_path):
     (tmp_path / "file").touch()
     plain, outcome = run_on_gpu([program], "12.0"), fail([program], tmp_path / "file/reports")
     assert (outcome.status, outcome.stdout) == (0, "209\n")
@@ -117,7 +117,7 @@ def test_a_limit_on_file_size_does_not_end_the_program(program, tmp_path):
     environment = clean_environment() | gpu_environment("12.0") | {"KIMGSHIM_REPORT": str(tmp_path)}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([program, "--together"], env=environment, text=True, **pipes) as process:
-        # Only now, since the simulated GPU's memory is a file.
+        # Set the limit only after CUDA has started, because the simulated GPU's memory is a file.
         assert process.stdout.readline() == "ready\n"
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (512, 512))
         stdout, stderr = process.communicate(timeout=120)
@@ -162,11 +162,11 @@ def test_messages_of_64_processes_on_one_pipe_stay_whole(program, tmp_path):
     ready = [process.stdout.readline() for process in processes]
     os.close(start_write)
     with open(shared_read, "rb", buffering=0) as shared:
-        said = b"".join(iter(lambda: shared.read(64), b"")).decode()
+        printed = b"".join(iter(lambda: shared.read(64), b"")).decode()
     assert [process.communicate()[0] for process in processes] == [b"209\n"] * 64
     assert ready == [b"ready\n"] * 64
 
-    before, *pieces = re.split(r"kimgshim\[(\d+)\]: ", said)
+    before, *pieces = re.split(r"kimgshim\[(\d+)\]: ", printed)
     assert before == ""
     assert sorted(map(int, pieces[::2])) == sorted(process.pid for process in processes)
     (message,) = set(pieces[1::2])

@@ -1,4 +1,4 @@
-"""The command finds its library wherever the two are installed, and gives the loader a name that it can take."""
+"""The command finds its library wherever the two are installed, and gives the loader a path that LD_PRELOAD accepts."""
 
 import sys
 from pathlib import Path
@@ -10,7 +10,7 @@ from support.install import copy_install
 from support.paths import KIMGSHIM, SHIM
 from support.run import Outcome, run
 
-AWKWARD_FOLDERS = ["My Programs", "a:b", "$LIB"]
+AWKWARD_DIRECTORIES = ["My Programs", "a:b", "$LIB"]
 NOWHERE_TO_WRITE = {"XDG_CACHE_HOME": "/dev/null/cache", "XDG_RUNTIME_DIR": ""}
 LOADED = Outcome(0, "with the shim\n", "")
 
@@ -20,7 +20,7 @@ def hello():
     return cc("hello", Path(__file__).with_name("hello.c"))
 
 
-def test_path_in_the_build_folder():
+def test_path_in_the_build_directory():
     assert run(["./kimgshim", "path"], cwd=KIMGSHIM.parent) == Outcome(0, f"{SHIM}\n", "")
 
 
@@ -34,10 +34,10 @@ def test_path_under_a_prefix_and_through_a_link_on_path(tmp_path, libraries):
 def test_a_missing_library_is_named(tmp_path):
     command = copy_install(tmp_path)
     (tmp_path / "lib/libkimgshim.so").unlink()
-    complaint = f"cannot find libkimgshim.so in {tmp_path}/bin or the lib folder beside it"
-    complaint = f"kimgshim: {complaint}; copy or mount the whole install folder\n"
-    assert run([command, "path"]) == Outcome(2, "", complaint)
-    assert run([command, "run", "echo", "ran"]) == Outcome(125, "", complaint)
+    expected_error = f"cannot find libkimgshim.so in {tmp_path}/bin or the lib folder beside it"
+    expected_error = f"kimgshim: {expected_error}; copy or mount the whole install folder\n"
+    assert run([command, "path"]) == Outcome(2, "", expected_error)
+    assert run([command, "run", "echo", "ran"]) == Outcome(125, "", expected_error)
 
 
 def test_path_takes_no_arguments():
@@ -52,12 +52,12 @@ def test_an_ordinary_path_writes_nothing(tmp_path):
 
 
 @pytest.mark.parametrize("writable", [True, False], ids=["writable", "read-only"])
-@pytest.mark.parametrize("folder", AWKWARD_FOLDERS)
-def test_an_awkward_path_reaches_grandchildren(tmp_path, hello, folder, writable):
+@pytest.mark.parametrize("directory", AWKWARD_DIRECTORIES)
+def test_an_awkward_path_reaches_grandchildren(tmp_path, hello, directory, writable):
     # Python closes the descriptors that it inherited, and scripts overwrite the library path.
     python = "import subprocess, sys; subprocess.run(sys.argv[1:], cwd='/', close_fds=True)"
     shell = 'export LD_LIBRARY_PATH=/nowhere; "$0"; true'
-    command = [copy_install(tmp_path / folder), "run", sys.executable, "-c", python, "sh", "-c", shell, hello]
+    command = [copy_install(tmp_path / directory), "run", sys.executable, "-c", python, "sh", "-c", shell, hello]
     assert run(command, env={"XDG_CACHE_HOME": tmp_path / "cache"} if writable else NOWHERE_TO_WRITE) == LOADED
 
 
@@ -67,13 +67,13 @@ def test_an_awkward_path_serves_a_worker_that_outlives_the_command(tmp_path, hel
     assert run(command, env={"XDG_CACHE_HOME": tmp_path / "cache"}) == LOADED
 
 
-@pytest.mark.parametrize("folder", AWKWARD_FOLDERS)
-def test_an_awkward_path_is_printed_in_a_form_that_preloads(tmp_path, hello, folder):
-    command = copy_install(tmp_path / folder)
-    # An awkward install is often in an awkward home.
-    homes = {"XDG_CACHE_HOME": tmp_path / folder / "cache", "XDG_RUNTIME_DIR": tmp_path / "runtime"}
+@pytest.mark.parametrize("directory", AWKWARD_DIRECTORIES)
+def test_an_awkward_path_is_printed_in_a_form_that_preloads(tmp_path, hello, directory):
+    command = copy_install(tmp_path / directory)
+    # The cache path gets the same special characters, because both are often under one home directory.
+    homes = {"XDG_CACHE_HOME": tmp_path / directory / "cache", "XDG_RUNTIME_DIR": tmp_path / "runtime"}
     printed = Path(run([command, "path"], env=homes).stdout.removesuffix("\n"))
-    assert printed.resolve() == tmp_path / folder / "lib/libkimgshim.so"
+    assert printed.resolve() == tmp_path / directory / "lib/libkimgshim.so"
     assert run([hello], env={"LD_PRELOAD": printed}) == LOADED
 
 
@@ -83,11 +83,11 @@ def test_with_nowhere_to_write_path_prints_the_real_one_and_warns(tmp_path):
     assert "LD_PRELOAD cannot take this path" in outcome.stderr
 
 
-@pytest.mark.parametrize("fault", ["shared folder", "link to elsewhere"])
-def test_a_link_that_cannot_be_trusted_is_not_used(tmp_path, fault):
+@pytest.mark.parametrize("case", ["shared directory", "link to elsewhere"])
+def test_a_link_that_cannot_be_trusted_is_not_used(tmp_path, case):
     command, cache = copy_install(tmp_path / "a b"), {"XDG_CACHE_HOME": tmp_path / "cache", "XDG_RUNTIME_DIR": ""}
     link = Path(run([command, "path"], env=cache).stdout).parent
-    if fault == "shared folder":
+    if case == "shared directory":
         link.parent.chmod(0o777)
     else:
         link.unlink()

@@ -1,4 +1,4 @@
-"""`kimgshim run` becomes the command, and changes only what loading the shim needs."""
+"""`kimgshim run` replaces itself with the command, and changes only what loading the shim needs."""
 
 import os
 import shutil
@@ -30,7 +30,7 @@ def script(path, text):
     return path
 
 
-def test_the_shim_is_loaded_and_nothing_is_said():
+def test_the_shim_is_loaded_and_nothing_is_printed():
     assert run([KIMGSHIM, "run", cc("hello", HELLO)]) == Outcome(0, "with the shim\n", "")
 
 
@@ -80,18 +80,18 @@ def test_paths_are_made_absolute_and_nothing_is_created(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_relative_path_in_a_deleted_folder_is_refused(tmp_path):
+def test_a_relative_path_in_a_deleted_directory_is_refused(tmp_path):
     outcome = run(["sh", "-c", 'mkdir gone; cd gone; rmdir ../gone; "$0" run --report r true', KIMGSHIM], cwd=tmp_path)
     assert outcome.status == 125
     assert "cannot make 'r' (KIMGSHIM_REPORT) absolute" in outcome.stderr
 
 
-def test_a_child_in_another_folder_still_has_the_shim():
+def test_a_child_in_another_directory_still_has_the_shim():
     command = ["./kimgshim", "run", "sh", "-c", 'cd / && "$0"', cc("hello", HELLO)]
     assert run(command, cwd=KIMGSHIM.parent) == Outcome(0, "with the shim\n", "")
 
 
-def test_behind_a_launcher_that_overwrites_the_preloads_it_adds_the_shim_again():
+def test_the_shim_is_added_again_after_a_launcher_overwrites_the_preloads():
     launcher = [KIMGSHIM, "run", "env", "LD_PRELOAD=libm.so.6"]
     assert run([*launcher, cc("hello", HELLO)]).stdout == "without the shim\n"
     assert run([*launcher, KIMGSHIM, "run", "printenv", "LD_PRELOAD"]).stdout == f"{SHIM}:libm.so.6\n"
@@ -169,11 +169,11 @@ def test_a_program_that_changes_user_gets_a_warning_exactly_when_it_ignores_the_
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file capabilities")
 def test_a_program_with_file_capabilities_gets_a_warning():
-    # Other users cannot enter pytest's own folders.
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        program = shutil.copy(cc("hello", HELLO), folder)
-        command = ["setpriv", "--reuid=12345", copy_install(Path(folder)), "run", program]
+    # Other users cannot enter pytest's own directories.
+    with tempfile.TemporaryDirectory() as directory:
+        os.chmod(directory, 0o755)
+        program = shutil.copy(cc("hello", HELLO), directory)
+        command = ["setpriv", "--reuid=12345", copy_install(Path(directory)), "run", program]
         assert run(command) == Outcome(0, "with the shim\n", "")
 
         version_2, net_bind_service = 0x02000000, 1 << 10
@@ -210,7 +210,7 @@ def test_a_command_that_cannot_start_ends_as_under_env(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "complaint"),
+    ("arguments", "expected_error"),
     [
         ([], "no command given, as in 'kimgshim run -- python train.py'"),
         (["--"], "no command given, as in 'kimgshim run -- python train.py'"),
@@ -220,8 +220,10 @@ def test_a_command_that_cannot_start_ends_as_under_env(tmp_path):
         (["--gpu", "86", "true"], "unknown option --gpu"),
     ],
 )
-def test_bad_usage(arguments, complaint):
-    assert run([KIMGSHIM, "run", *arguments]) == Outcome(125, "", f"kimgshim: {complaint}; see 'kimgshim run --help'\n")
+def test_bad_usage(arguments, expected_error):
+    assert run([KIMGSHIM, "run", *arguments]) == Outcome(
+        125, "", f"kimgshim: {expected_error}; see 'kimgshim run --help'\n"
+    )
 
 
 @pytest.mark.parametrize("command", ["run", "simulate", "path"])

@@ -1,4 +1,4 @@
-"""NVIDIA's real drivers take each simulated GPU for what it claims to be, and work on it."""
+"""NVIDIA's real drivers identify each simulated GPU correctly, and work on it."""
 
 import subprocess
 from pathlib import Path
@@ -43,16 +43,16 @@ def test_driver_575_has_its_own_number_for_thor(selftest):
 
 
 @pytest.mark.parametrize(
-    ("gpus", "complaint"),
+    ("gpus", "expected_error"),
     [("4.2", 'no model has compute capability "4.2"; there are: 3.5 5.0 '), (",".join(["8.6"] * 9), "at most 8 GPUs")],
 )
-def test_a_bad_list_is_refused(selftest, gpus, complaint):
+def test_a_bad_list_is_refused(selftest, gpus, expected_error):
     outcome = run_on_gpu([selftest], gpus, shim=False)
     assert outcome.status == 125
-    assert complaint in outcome.stderr
+    assert expected_error in outcome.stderr
 
 
-def test_it_stays_out_of_the_way_of_the_shim():
+def test_the_simulator_uses_no_symbol_that_the_shim_hooks():
     symbols = subprocess.run(["nm", "-D", SIMGPU], check=True, capture_output=True, text=True).stdout
     names = [line.split()[-1] for line in symbols.splitlines()]
     assert "ioctl" in names

@@ -1,4 +1,4 @@
-/* Prints what the driver sees, and what it says to the module file named by the argument, on each GPU in turn. */
+/* Prints the driver's CUDA version and each GPU. Given a module file, also prints the result of loading it. */
 #include <cuda.h>
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-"""A driver arrives in the cache whole or not at all, and once."""
+"""A driver is downloaded only once, and the cache never holds a partial download."""
 
 import shutil
 import signal
@@ -43,24 +43,24 @@ def test_a_second_run_needs_no_client(simulate, probe):
     assert (outcome.status, outcome.stderr.count("\n")) == (0, 1)
 
 
-def test_a_damaged_copy_is_replaced(simulate, probe, tmp_path):
+def test_a_corrupt_copy_is_replaced(simulate, probe, tmp_path):
     simulate("--gpu", "8.6", "true")
     (tmp_path / "cache/kimgshim/drivers/595.45.04/libcuda.so.1").unlink()
     assert simulate("--gpu", "8.6", probe).status == 0
 
 
 @pytest.mark.parametrize(
-    ("fault", "complaint"),
+    ("client_code", "expected_error"),
     [
         ("sys.exit(3)", "could not download cuda-compat-impl==595.45.04 (status 3)"),
         ("os.kill(os.getpid(), 9)", "could not download cuda-compat-impl==595.45.04 (signal 9)"),
-        ("(folder / 'libcuda.so.1').unlink()", "has no cuda-compat/libcuda.so.595.45.04"),
+        ("(directory / 'libcuda.so.1').unlink()", "has no cuda-compat/libcuda.so.595.45.04"),
     ],
 )
-def test_a_failed_download_leaves_nothing(simulate, tmp_path, fault, complaint):
-    outcome = simulate("--gpu", "8.6", "echo", "ran", env={"CLIENT_THEN": fault})
+def test_a_failed_download_leaves_nothing(simulate, tmp_path, client_code, expected_error):
+    outcome = simulate("--gpu", "8.6", "echo", "ran", env={"CLIENT_THEN": client_code})
     assert (outcome.status, outcome.stdout) == (125, "")
-    assert complaint in outcome.stderr
+    assert expected_error in outcome.stderr
     assert in_cache(tmp_path) == ["595.45.04.lock"]
 
 
@@ -100,7 +100,7 @@ def test_any_client_will_do(simulate, tmp_path, name):
     assert simulate("--gpu", "8.6", shutil.which("true"), env=env).status == 0
 
 
-def test_without_a_client_one_line_says_what_to_do(simulate):
+def test_without_a_client_one_line_gives_the_fix(simulate):
     outcome = simulate("--gpu", "8.6", "true", env={"PATH": "/nowhere", "CONDA_EXE": "", "MAMBA_EXE": ""})
     assert (outcome.status, outcome.stderr.count("\n")) == (125, 1)
     assert "needs micromamba, mamba or conda on PATH; install one" in outcome.stderr

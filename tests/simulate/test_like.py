@@ -1,11 +1,11 @@
-"""`kimgshim simulate --like` brings back the failure in a report, and says what it could not bring back."""
+"""`kimgshim simulate --like` reproduces the failure in a report, and prints what it could not reproduce."""
 
 import json
 import shutil
 
 import pytest
 
-from support.paths import KIMGSHIM, driver_folder
+from support.paths import KIMGSHIM, driver_directory
 from support.run import run, run_on_gpu
 
 DIFFERS = "kimgshim: differs from the report: "
@@ -18,7 +18,7 @@ def differences(outcome):
 
 @pytest.fixture
 def failure(tmp_path, probe, module):
-    """Makes a program fail under the shim. Gives its command, its outcome, and the report that was saved."""
+    """Makes a program fail under the shim. Returns its command, its outcome, and the report that was saved."""
 
     def failure(images, gpus, driver, env=None):
         command = [probe, module(images)]
@@ -63,7 +63,7 @@ def set_gpu(report, arch):
         ("compute_80", "8.6", 595, {"CUDA_DISABLE_PTX_JIT": "1"}),
     ],
 )
-def test_the_same_failure_comes_back(simulate, failure, images, gpus, driver, variables):
+def test_the_same_failure_is_reproduced(simulate, failure, images, gpus, driver, variables):
     command, first, report = failure(images, gpus, driver, variables)
     # Code that an earlier run compiled must not hide the failure.
     simulate("--gpu", "8.6", *command, local=595)
@@ -73,8 +73,8 @@ def test_the_same_failure_comes_back(simulate, failure, images, gpus, driver, va
     assert differences(again) == []
 
 
-def test_a_missing_ptx_compiler_comes_back(simulate, failure, tmp_path):
-    for file in driver_folder(595).glob("libcuda.so*"):
+def test_a_missing_ptx_compiler_is_reproduced(simulate, failure, tmp_path):
+    for file in driver_directory(595).glob("libcuda.so*"):
         (tmp_path / file.name).symlink_to(file)
     (tmp_path / "libnvidia-ptxjitcompiler.so.1").touch()
     command, first, report = failure("compute_80", "8.6", 595, {"LD_LIBRARY_PATH": tmp_path})
@@ -183,7 +183,7 @@ def test_options_win_over_the_report_and_the_consequence_is_named(simulate, fail
         assert (outcome.status, differences(outcome)) == (0, [difference, loads])
 
 
-def test_a_jetson_that_the_simulator_lacks(simulate, edited):
+def test_a_jetson_that_is_missing_from_the_simulator(simulate, edited):
     def xavier(report):
         set_gpu(report, "sm_72")
         set_driver(report, None, "11.4")
@@ -232,14 +232,14 @@ def test_a_gpus_name_stays_one_plain_name(simulate, edited):
 
 
 @pytest.mark.parametrize(
-    ("change", "complaint"),
+    ("change", "expected_error"),
     [
         (lambda report: set_gpu(report, "sm_150"), "the simulator cannot play sm_150"),
         (lambda report: report.update(devices=[], findings=[]), "names no GPU that can be simulated"),
         (lambda report: report.update(version=99), "version 99"),
     ],
 )
-def test_a_report_that_cannot_be_followed(simulate, edited, change, complaint):
+def test_a_report_that_cannot_be_followed(simulate, edited, change, expected_error):
     outcome = simulate("--like", *edited(change))
     assert (outcome.status, outcome.stdout) == (125, "")
-    assert complaint in outcome.stderr
+    assert expected_error in outcome.stderr

@@ -25,7 +25,7 @@ def test_the_shim_explains_a_failure_and_takes_the_options_of_run(simulate, prob
     assert len(list(tmp_path.glob("findings/kimgshim-*.json"))) == 1
 
 
-def test_without_the_shim_only_cuda_speaks(simulate, probe, module):
+def test_without_the_shim_no_message_is_printed(simulate, probe, module):
     outcome = simulate("--no-shim", "--gpu", "120", probe, module("sm_80"), local=595, env={"LD_PRELOAD": SHIM})
     assert (outcome.status, outcome.stdout, outcome.messages) == (
         1,
@@ -74,14 +74,14 @@ def test_the_driver_that_is_downloaded(simulate, probe, tmp_path, options, local
         ("6.1", "595", "575.57.08"),
     ],
 )
-def test_a_driver_that_is_not_to_be_had_gets_a_stand_in_and_a_warning(simulate, gpu, wanted, stand_in):
+def test_an_unavailable_driver_gets_a_substitute_and_a_warning(simulate, gpu, wanted, stand_in):
     outcome = simulate("--gpu", gpu, "--driver", wanted, "true")
     assert outcome.status == 0
     assert f"warning: the simulator has no driver {wanted} for these GPUs; {stand_in} stands in" in outcome.stderr
 
 
 @pytest.mark.parametrize("name", ["libcuda.so.550.54.15", "libcuda.so.1.1"])
-def test_an_unsupported_driver_on_the_library_path_is_passed_over(simulate, probe, tmp_path, name):
+def test_an_unsupported_driver_on_the_library_path_is_skipped(simulate, probe, tmp_path, name):
     shutil.copy(cc("libother.so", "-shared", "-fPIC", TESTS / "run/hello.c"), tmp_path / name)
     (tmp_path / "libcuda.so.1").symlink_to(name)
     outcome = simulate("--gpu", "8.6", probe, env={"LD_LIBRARY_PATH": tmp_path})
@@ -99,7 +99,7 @@ def test_a_driver_that_cannot_be_downloaded_serves_from_the_library_path(simulat
     assert "warning" not in outcome.stderr
 
 
-def test_thor_is_announced_as_its_driver_will_name_it(simulate, probe):
+def test_thor_is_printed_as_its_driver_will_name_it(simulate, probe):
     outcome = simulate("--gpu", "sm_110", probe, local=575)
     assert "(sm_101)" in outcome.stderr
     assert outcome.stdout == "CUDA 12.9\n10.1 NVIDIA Thor\n"
@@ -133,7 +133,7 @@ def test_the_status_is_the_commands(simulate):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "complaint"),
+    ("arguments", "expected_error"),
     [
         (["true"], "no --gpu or --like given"),
         (["--gpu", "86"], "no command given"),
@@ -148,8 +148,8 @@ def test_the_status_is_the_commands(simulate):
         (["--like", __file__, "true"], "test_simulate.py: "),
     ],
 )
-def test_a_bad_request_gets_one_line_and_downloads_nothing(simulate, tmp_path, arguments, complaint):
+def test_bad_options_get_one_line_and_download_nothing(simulate, tmp_path, arguments, expected_error):
     outcome = simulate(*arguments)
     assert (outcome.status, outcome.stdout, outcome.stderr.count("\n")) == (125, "", 1)
-    assert complaint in outcome.stderr
+    assert expected_error in outcome.stderr
     assert not (tmp_path / "calls").exists()

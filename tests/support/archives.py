@@ -23,7 +23,7 @@ Members = Mapping[str, bytes | Link]
 
 
 def tar(members: Members) -> bytes:
-    """A name that ends with a slash is a folder."""
+    """A name that ends with a slash is a directory."""
     with tarfile.open(fileobj=(out := io.BytesIO()), mode="w", errors="surrogateescape") as archive:
         for name, content in members.items():
             info = tarfile.TarInfo(name)
@@ -79,15 +79,15 @@ def digest(data: bytes) -> str:
 
 
 def docker_image(layers: Sequence[Members]) -> bytes:
-    """As `docker save` wrote it up to Docker 24. Only the manifest, which comes last, gives the order."""
-    packed = [tar(layer) for layer in layers]
-    names = [f"{digest(layer)}/layer.tar" for layer in packed]
+    """An image as `docker save` wrote it up to Docker 24. Only the manifest, the last member, orders the layers."""
+    tarballs = [tar(layer) for layer in layers]
+    names = [f"{digest(layer)}/layer.tar" for layer in tarballs]
     manifest = json.dumps([{"Config": "config.json", "Layers": names}]).encode()
-    return tar({**dict(reversed(list(zip(names, packed, strict=True)))), "manifest.json": manifest})
+    return tar({**dict(reversed(list(zip(names, tarballs, strict=True)))), "manifest.json": manifest})
 
 
 def oci_image(layers: Sequence[Members]) -> bytes:
-    """With gzipped layers, an index inside the index, and the blobs in the order of their digests."""
+    """An OCI image with gzipped layers, a nested index, and the blobs in the order of their digests."""
     blobs: dict[str, bytes] = {}
 
     def blob(content: bytes | dict[str, Any]) -> dict[str, Any]:

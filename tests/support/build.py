@@ -1,4 +1,4 @@
-"""Compiles test programs. Results are kept in the build folder, named by a hash of all that went into them."""
+"""Compiles test programs. Results are kept in the build directory, named by a hash of all that went into them."""
 
 import fcntl
 import hashlib
@@ -12,8 +12,8 @@ from support.paths import BUILD, part
 Argument = str | Path
 
 
-def toolkit_folder(toolkit: str) -> Path:
-    """The folder with that toolkit's include/ and lib/."""
+def toolkit_directory(toolkit: str) -> Path:
+    """The directory with that toolkit's include/ and lib/."""
     return part(f"cuda-{toolkit}") / "targets/x86_64-linux"
 
 
@@ -29,16 +29,16 @@ def compiled(name: str, command: Sequence[Argument]) -> Path:
         if isinstance(argument, Path) and argument.is_file():
             for source in [argument, *sorted(argument.parent.glob("*.h"))]:
                 digest.update(source.read_bytes())
-    folder = BUILD / "fixtures" / digest.hexdigest()[:16]
-    folder.mkdir(parents=True, exist_ok=True)
-    with open(folder / ".lock", "w") as lock:
+    directory = BUILD / "fixtures" / digest.hexdigest()[:16]
+    directory.mkdir(parents=True, exist_ok=True)
+    with open(directory / ".lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / ".done").exists():
+        if not (directory / ".done").exists():
             # LIBRARY_PATH could bring in another toolkit's libraries.
             environment = {key: value for key, value in os.environ.items() if key != "LIBRARY_PATH"}
-            subprocess.run([*command, "-o", folder / name], check=True, env=environment)
-            (folder / ".done").touch()
-    return folder / name
+            subprocess.run([*command, "-o", directory / name], check=True, env=environment)
+            (directory / ".done").touch()
+    return directory / name
 
 
 def cc(name: str, *arguments: Argument) -> Path:
@@ -47,9 +47,9 @@ def cc(name: str, *arguments: Argument) -> Path:
 
 def nvcc(name: str, *arguments: Argument, images: str = "", toolkit: str = "12.9", runtime: str = "static") -> Path:
     """Builds with NVIDIA's compiler. A name that ends in .so gives a shared library."""
-    libraries = toolkit_folder(toolkit) / "lib"
+    libraries = toolkit_directory(toolkit) / "lib"
     command: list[Argument] = [part(f"cuda-{toolkit}") / "bin/nvcc", "-ccbin=g++", "-Wno-deprecated-gpu-targets"]
-    command += [f"-I{toolkit_folder(toolkit)}/include", f"-L{libraries}", f"-cudart={runtime}"]
+    command += [f"-I{toolkit_directory(toolkit)}/include", f"-L{libraries}", f"-cudart={runtime}"]
     if runtime == "shared":
         command += [f"-Xlinker=-rpath={libraries}"]
     if name.endswith(".so"):

@@ -1,4 +1,4 @@
-"""Runs `kimgshim check`, and reads its answer."""
+"""Runs `kimgshim check`, and parses its output."""
 
 import json
 import re
@@ -29,20 +29,20 @@ def verdicts(files: Mapping[str, Any], arch: str) -> dict[str, str]:
 
 
 def file_named(files: Mapping[str, Any], start: str) -> Any:
-    """The one file whose name starts so."""
+    """The one file whose name starts with `start`."""
     (file,) = (file for path, file in files.items() if Path(path).name.startswith(start))
     return file
 
 
-def write_files(folder: Path, files: Mapping[str, bytes]) -> Path:
+def write_files(directory: Path, files: Mapping[str, bytes]) -> Path:
     for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-    return folder
+        (directory / name).parent.mkdir(parents=True, exist_ok=True)
+        (directory / name).write_bytes(content)
+    return directory
 
 
 def measured(command: list[str | Path]) -> tuple[Outcome, int]:
-    """Also gives the peak resident memory in bytes. GNU time starts the command, so Python's own is not counted."""
+    """Returns the outcome and the peak resident bytes. GNU time starts the command, so Python's are not counted."""
     outcome = run(["/usr/bin/time", "--quiet", "--format=\\n%M", *command])
     outcome.stderr, _, kilobytes = outcome.stderr.rstrip("\n").rpartition("\n")
     return outcome, int(kilobytes) * 1024
@@ -65,7 +65,7 @@ def cuobjdump_images(path: Path) -> set[str]:
 
 
 def architectures_of_pytorch(environment: Path) -> list[str]:
-    """Those that PyTorch itself says it has machine code for."""
+    """The architectures that PyTorch itself reports machine code for."""
     script = "import torch; print(torch._C._cuda_getArchFlags())"
     flags = run([environment / "bin/python", "-c", script]).stdout.split()
     return [flag.rstrip("af") for flag in flags if flag.startswith("sm_")]

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from support.build import Argument, cc, nvcc, toolkit_folder
-from support.paths import driver_folder
+from support.build import Argument, cc, nvcc, toolkit_directory
+from support.paths import driver_directory
 from support.runtimes import PROGRAMS
 
 
 def driver_program(name: str, source: Path, *flags: Argument, linked: bool = True) -> Path:
-    libcuda = ["-DLINKED", str(driver_folder(595) / "libcuda.so.1")] if linked else []
-    return cc(name, f"-I{toolkit_folder('12.9')}/include", source, *libcuda, "-ldl", "-pthread", *flags)
+    libcuda = ["-DLINKED", str(driver_directory(595) / "libcuda.so.1")] if linked else []
+    return cc(name, f"-I{toolkit_directory('12.9')}/include", source, *libcuda, "-ldl", "-pthread", *flags)
 
 
 def driver_routes(how: str = "link") -> list[Argument]:

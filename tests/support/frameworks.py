@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from support.build import toolkit_folder
+from support.build import toolkit_directory
 from support.paths import BUILD, part
 from support.run import Outcome, run_on_gpu
 
@@ -16,10 +16,10 @@ CONVOLVE = (
 
 
 def python_on_gpu(name: str, code: str, gpu: str, driver: int = 595, **env: str | Path) -> Outcome:
-    folder = part(name)
+    directory = part(name)
     caches = {"CUPY_CACHE_IN_MEMORY": "1", "CUPY_CACHE_DIR": str(BUILD / "cupy"), "USE_PYTORCH_KERNEL_CACHE": "0"}
-    command = [str(folder / "bin/python"), "-W", "ignore", "-c", code]
-    return run_on_gpu(command, gpu, driver, env={"CONDA_PREFIX": folder, **caches, **env}, timeout=900)
+    command = [str(directory / "bin/python"), "-W", "ignore", "-c", code]
+    return run_on_gpu(command, gpu, driver, env={"CONDA_PREFIX": directory, **caches, **env}, timeout=900)
 
 
 def extension_tools() -> dict[str, str | Path]:
@@ -27,8 +27,8 @@ def extension_tools() -> dict[str, str | Path]:
     return {
         "PATH": f"{os.environ['PATH']}:{part('torch-2.10')}/bin",
         "CUDA_HOME": part("cuda-12.9"),
-        "CPATH": toolkit_folder("12.9") / "include",
-        "LIBRARY_PATH": toolkit_folder("12.9") / "lib",
+        "CPATH": toolkit_directory("12.9") / "include",
+        "LIBRARY_PATH": toolkit_directory("12.9") / "lib",
         "CC": "gcc",
         "CXX": "g++",
     }
@@ -38,6 +38,6 @@ def assert_silent(outcome: Outcome) -> None:
     assert (outcome.status, outcome.messages) == (0, []), outcome.stderr
 
 
-def blamed(outcome: Outcome) -> list[str]:
+def named_libraries(outcome: Outcome) -> list[str]:
     """The file name in each message."""
     return [Path(message["library"].split(" (")[0]).name for message in outcome.messages]

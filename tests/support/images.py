@@ -1,4 +1,4 @@
-"""Small fatbins, cubins and host ELF files, written field by field, for shapes and faults that no compiler gives."""
+"""Small fatbins, cubins and host ELF files, written field by field, including corrupt and unusual ones."""
 
 import struct
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ def elf(sections: Sequence[Section], machine: int = X86_64, abi: int = 0, versio
 
 
 def cubin(sm: int, kernels: Sequence[bytes] = (b"kernel",)) -> bytes:
-    """As CUDA 12.9 lays it out."""
+    """A cubin in the layout that CUDA 12.9 writes."""
     names, symbols = b"\0", bytes(24)
     for kernel in kernels:
         symbols += struct.pack("<IBBHQQ", len(names), 0x12, 0x10, 1, 0, 0)
@@ -55,9 +55,9 @@ def ptx(target: str, kernels: Sequence[bytes] = (b"kernel",), isa: str = "8.8") 
     return text + b"".join(b".visible .entry %s()\n{\n ret;\n}\n" % kernel for kernel in kernels)
 
 
-def stored(data: bytes, packing: int) -> bytes:
+def stored(data: bytes, compression: int) -> bytes:
     """Valid LZ4 or zstd data that hold the bytes as they are."""
-    if packing == ZSTD:
+    if compression == ZSTD:
         block = struct.pack("<I", len(data) << 3 | 1)[:3]
         return b"\x28\xb5\x2f\xfd\xa0" + struct.pack("<I", len(data)) + block + data
     whole, rest = divmod(len(data) - 15, 255)
@@ -65,20 +65,20 @@ def stored(data: bytes, packing: int) -> bytes:
 
 
 def entry(
-    image: str, kernels: Sequence[bytes] = (b"kernel",), packing: int = 0, kind: int = 0, claimed_size: int = 0
+    image: str, kernels: Sequence[bytes] = (b"kernel",), compression: int = 0, kind: int = 0, claimed_size: int = 0
 ) -> bytes:
-    """One entry of a fatbin, for an image such as "sm_90a" or "compute_80". `kind` and `claimed_size` overrule."""
+    """One fatbin entry for an image such as "sm_90a". `kind` and `claimed_size` override those header fields."""
     prefix, target = image.split("_")
     sm = int(target.rstrip("af"))
     if prefix == "sm":
         payload, version = cubin(sm, kernels), (7 if sm < 100 else 8, 1)
     else:
         payload, version = ptx(target, kernels) + b"\0", (8, 8)
-    data = stored(payload, packing) if packing else payload
-    flags = 0x11 | packing | {"a": 0x100000, "f": 0x200000}.get(target[-1], 0)
+    data = stored(payload, compression) if compression else payload
+    flags = 0x11 | compression | {"a": 0x100000, "f": 0x200000}.get(target[-1], 0)
     header = struct.pack("<HHIQ", kind or (2 if prefix == "sm" else 1), 0x101, 64, len(padded(data)))
-    header += struct.pack("<IIHHIII", len(data) if packing else 0, 0, *version, sm, 0, 0)
-    return header + struct.pack("<QQQ", flags, 0, claimed_size or (len(payload) if packing else 0)) + padded(data)
+    header += struct.pack("<IIHHIII", len(data) if compression else 0, 0, *version, sm, 0, 0)
+    return header + struct.pack("<QQQ", flags, 0, claimed_size or (len(payload) if compression else 0)) + padded(data)
 
 
 def fatbin_of(*entries: bytes) -> bytes:
@@ -86,10 +86,10 @@ def fatbin_of(*entries: bytes) -> bytes:
 
 
 def fatbin(images: str, kernels: Sequence[bytes] = (b"kernel",)) -> bytes:
-    """For a list such as "sm_80,compute_90"."""
+    """A fatbin for a list of images such as "sm_80,compute_90"."""
     return fatbin_of(*(entry(image, kernels) for image in images.split(",")))
 
 
 def library(*fatbins: bytes, section: str = ".nv_fatbin", machine: int = X86_64) -> bytes:
-    """Its first fatbin starts at offset 0x40."""
+    """A host ELF file whose first fatbin starts at offset 0x40."""
     return elf([Section(section, b"".join(fatbins))], machine)

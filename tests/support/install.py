@@ -7,8 +7,8 @@ from support.paths import KIMGSHIM, SHIM, SIMGPU
 
 
 def copy_install(prefix: Path, libraries: str = "lib") -> Path:
-    """Returns the command."""
-    for source, folder in ((KIMGSHIM, "bin"), (SHIM, libraries), (SIMGPU, f"{libraries}/kimgshim")):
-        (prefix / folder).mkdir(parents=True, exist_ok=True)
-        shutil.copy(source, prefix / folder)
+    """Returns the path of the copied command."""
+    for source, directory in ((KIMGSHIM, "bin"), (SHIM, libraries), (SIMGPU, f"{libraries}/kimgshim")):
+        (prefix / directory).mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, prefix / directory)
     return prefix / "bin/kimgshim"

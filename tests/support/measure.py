@@ -12,7 +12,7 @@ from support.run import run_on_gpu
 
 @dataclass
 class Profile:
-    """The main thread of one run. Objects go by their file names."""
+    """The main thread of one run. Shared objects are identified by their file names."""
 
     instructions: Counter[str] = field(default_factory=Counter)
     calls: Counter[tuple[str, str]] = field(default_factory=Counter)  # by calling and called object
@@ -39,17 +39,17 @@ def read_profile(text: str) -> Profile:
 def callgrind(
     command: Sequence[str | Path], gpu: str, shim: bool = True, env: Mapping[str, str] | None = None
 ) -> Profile:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as directory:
         options = ["--separate-threads=yes", "--compress-strings=no", "--compress-pos=no", "--skip-plt=no"]
-        valgrind = ["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={folder}/out", *options]
+        valgrind = ["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={directory}/out", *options]
         outcome = run_on_gpu([*valgrind, *command], gpu, shim=shim, env=env, timeout=1800)
         if outcome.status != 0:
             sys.exit(f"{command} failed:\n{outcome.stderr}")
-        return read_profile(Path(folder, "out-01").read_text(errors="replace"))
+        return read_profile(Path(directory, "out-01").read_text(errors="replace"))
 
 
 class Table:
-    """Printed row by row. The last column says whether the row meets its target."""
+    """A Markdown table that is printed row by row. The last column shows whether the row meets its target."""
 
     def __init__(self, *headings: str) -> None:
         self.missed = False

@@ -15,11 +15,11 @@ KIMGSHIM = BUILD / "kimgshim"
 
 @functools.cache
 def part(name: str) -> Path:
-    """The folder of a row of scripts/parts.tsv, downloaded if need be."""
+    """The directory of a row of scripts/parts.tsv, downloaded if need be."""
     fetched = subprocess.run([ROOT / "scripts/fetch", name], check=True, stdout=subprocess.PIPE, text=True)
     return Path(fetched.stdout.strip())
 
 
-def driver_folder(branch: int) -> Path:
-    """The folder that holds libcuda.so.1 of that driver branch."""
+def driver_directory(branch: int) -> Path:
+    """The directory that holds libcuda.so.1 of that driver branch."""
     return next(part(f"driver-{branch}").rglob("libcuda.so.1")).parent

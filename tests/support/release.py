@@ -1,4 +1,4 @@
-"""The files that scripts/release makes, the compilers that made them, and the main job that each install must do."""
+"""The files that scripts/release makes, the compilers that made them, and the check that each install must pass."""
 
 import fcntl
 import functools
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.build import Argument, compiled, gencode, toolkit_folder
+from support.build import Argument, compiled, gencode, toolkit_directory
 from support.paths import BUILD, ROOT, TESTS, part
 from support.run import Outcome
 
@@ -28,16 +28,16 @@ def source_files() -> list[str]:
 
 @dataclass
 class Release:
-    folder: Path
+    directory: Path
 
     def file(self, pattern: str) -> Path:
-        (found,) = self.folder.glob(pattern)
+        (found,) = self.directory.glob(pattern)
         return found
 
     @property
     def tree(self) -> Path:
-        """The unpacked tarball."""
-        return self.file("unpacked/*")
+        """The extracted tarball."""
+        return self.file("extracted/*")
 
     @property
     def command(self) -> Path:
@@ -56,14 +56,14 @@ def release(arch: str) -> Release:
         if not name.startswith("tests/"):
             sources.update(name.encode() + (ROOT / name).read_bytes())
     made = Release(BUILD / f"dist-{arch}")
-    stamp = made.folder / ".sources"
+    stamp = made.directory / ".sources"
     with open(BUILD / f".dist-{arch}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not stamp.exists() or stamp.read_text() != sources.hexdigest():
-            shutil.rmtree(made.folder, ignore_errors=True)
-            output_of(ROOT / "scripts/release", "--output", made.folder, arch)
-            (made.folder / "unpacked").mkdir()
-            output_of("tar", "-xf", made.file("*.tar.gz"), "-C", made.folder / "unpacked")
+            shutil.rmtree(made.directory, ignore_errors=True)
+            output_of(ROOT / "scripts/release", "--output", made.directory, arch)
+            (made.directory / "extracted").mkdir()
+            output_of("tar", "-xf", made.file("*.tar.gz"), "-C", made.directory / "extracted")
             stamp.write_text(sources.hexdigest())
     return made
 
@@ -93,13 +93,13 @@ def cross_cc(arch: str, name: str, *arguments: Argument) -> Path:
 def cuda_program(arch: str = "x86_64", images: str = "sm_90", runtime: Sequence[Argument] = ()) -> Path:
     """wrong_arch.cu for glibc 2.17. `runtime` links CUDA's runtime, by default the static one for x86-64."""
     command: list[Argument] = [part("cuda-12.9") / "bin/nvcc", f"-ccbin={tool(arch, 'g++')}", *gencode(images)]
-    command += ["-target-dir=x86_64-linux", f"-I{toolkit_folder('12.9')}/include"]
+    command += ["-target-dir=x86_64-linux", f"-I{toolkit_directory('12.9')}/include"]
     command += ["-Xcompiler=-fno-exceptions,-fno-threadsafe-statics", "-c", TESTS / "packaging/wrong_arch.cu"]
-    runtime = runtime or [f"{toolkit_folder('12.9')}/lib/libcudart_static.a"]
+    runtime = runtime or [f"{toolkit_directory('12.9')}/lib/libcudart_static.a"]
     return cross_cc(arch, "wrong_arch", compiled("wrong_arch.o", command), *runtime)
 
 
-LOOKUP_ANSWERS = """\
+LOOKUP_RESULTS = """\
 next after the program: first
 next after first: second
 the plugin finds: plugin
@@ -109,7 +109,7 @@ cuLaunchKernel: error
 
 
 def lookup_command(arch: str) -> list[Path]:
-    """A program that prints LOOKUP_ANSWERS, unless dlsym takes the shim for its caller."""
+    """A program that prints LOOKUP_RESULTS, unless libc's dlsym sees the shim as its caller."""
     source = TESTS / "packaging/lookups.c"
 
     def library(name: str, *flags: str) -> Path:

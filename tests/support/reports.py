@@ -13,25 +13,25 @@ SAME_FILES = ["bwrap", "--dev-bind", "/", "/", "--die-with-parent"]
 
 
 def example(**changes: Any) -> Any:
-    """The kept report, as a new dictionary with some of its keys replaced."""
+    """The checked-in version 1 report, as a new dictionary with some of its keys replaced."""
     return json.loads(VERSION_1.read_text()) | changes
 
 
-def save(folder: Path, report: Any) -> Path:
+def save(directory: Path, report: Any) -> Path:
     """Writes a report as the shim would."""
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"kimgshim-{report['host']}-{report['pid']}.json"
+    directory.mkdir(parents=True, exist_ok=True)
+    path = directory / f"kimgshim-{report['host']}-{report['pid']}.json"
     path.write_text(json.dumps(report, indent=2, ensure_ascii=False) + "\n")
     return path
 
 
-def only_report(folder: Path) -> Any:
-    (path,) = folder.iterdir()
+def only_report(directory: Path) -> Any:
+    (path,) = directory.iterdir()
     return json.loads(path.read_text())
 
 
 def merge(*arguments: str | Path) -> str:
-    """What `kimgshim report` prints, where it must have nothing to complain of."""
+    """Returns what `kimgshim report` prints, and checks that it succeeds with nothing on stderr."""
     outcome = run([KIMGSHIM, "report", *arguments])
     assert (outcome.status, outcome.stderr) == (0, "")
     return outcome.stdout
@@ -49,7 +49,7 @@ def as_host(name: str, gpu: str, reports: Path, driver: int = 595) -> list[str]:
 
 
 def check_frames(python: str | Path) -> None:
-    """Has that interpreter compare its own stacks with those that the shim reads from its memory."""
+    """Makes that interpreter compare its own stacks with those that the shim reads from its memory."""
     outcome = run([python, TESTS / "report/frames.py", BUILD / "tests/libpython_probe.so"], {"LC_ALL": "C.UTF-8"})
     assert outcome.status == 0, outcome.stderr
     assert int(outcome.stdout) > 200

@@ -17,12 +17,12 @@ def debian_mirror() -> str:
     return next(iter(subprocess.run(query, check=True, stdout=subprocess.PIPE, text=True).stdout.split()), "")
 
 
-def _bootstrap(folder: Path, suite: str, packages: Sequence[str]) -> None:
+def _bootstrap(directory: Path, suite: str, packages: Sequence[str]) -> None:
     as_root = [] if os.geteuid() == 0 else ["sudo"]
     command = [shutil.which("debootstrap") or "/usr/sbin/debootstrap", "--variant=minbase"]
     command += [f"--include={','.join(packages)}"] if packages else []
-    command += [suite, str(folder), *filter(None, [debian_mirror()])]
-    subprocess.run([*as_root, "rm", "-rf", "--one-file-system", folder], check=True)
+    command += [suite, str(directory), *filter(None, [debian_mirror()])]
+    subprocess.run([*as_root, "rm", "-rf", "--one-file-system", directory], check=True)
     subprocess.run([*as_root, *command], check=True, stdout=subprocess.DEVNULL)
 
 
@@ -51,7 +51,7 @@ def inside(
     """A command line that runs `command` as pid 1 under `root`, without a network.
 
     Only the `writable` mounts can be written to. Mounts map our paths to the container's, which must be under /opt,
-    under a new top-level folder, or already there.
+    under a new top-level directory, or already there.
     """
     line: list[str | Path] = ["bwrap", "--unshare-all", "--as-pid-1", "--die-with-parent", "--clearenv", "--chdir", "/"]
     line += ["--uid", str(uid), "--gid", str(uid), "--proc", "/proc", "--dev", "/dev", "--ro-bind", "/sys", "/sys"]

@@ -1,4 +1,4 @@
-"""Runs programs on the simulated GPU, and reads what the shim said."""
+"""Runs programs on the simulated GPU, and parses the shim's messages."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from support.paths import BUILD, SHIM, SIMGPU, driver_folder
+from support.paths import BUILD, SHIM, SIMGPU, driver_directory
 
 
 @dataclass
@@ -52,13 +52,13 @@ class Outcome:
 
     @property
     def message(self) -> Message:
-        """The one message that there must be."""
+        """The only message. Fails unless there is exactly one."""
         assert len(self.messages) == 1, self.stderr
         return self.messages[0]
 
 
 def clean_environment() -> dict[str, str]:
-    """Ours, less whatever would change how CUDA or the shim behaves."""
+    """This process's environment, without the variables that change how CUDA or the shim behaves."""
     unwanted = ("CUDA", "KIMGSHIM_", "LD_", "SIMGPU", "TORCH_", "CONDA_PREFIX", "VIRTUAL_ENV")
     return {key: value for key, value in os.environ.items() if not key.startswith(unwanted)}
 
@@ -68,7 +68,7 @@ def gpu_environment(gpu: str, driver: int = 595, shim: bool = True) -> dict[str,
     return {
         "SIMGPU": gpu,
         "LD_PRELOAD": f"{SHIM}:{SIMGPU}" if shim else str(SIMGPU),
-        "LD_LIBRARY_PATH": str(driver_folder(driver)),
+        "LD_LIBRARY_PATH": str(driver_directory(driver)),
         "CUDA_DEVICE_ORDER": "PCI_BUS_ID",
         "CUDA_CACHE_DISABLE": "1",
         "CUDA_MPS_PIPE_DIRECTORY": str(BUILD / "no-mps"),
@@ -101,6 +101,6 @@ def run_unchanged(
     command: Sequence[str | Path], gpu: str, driver: int = 595, env: Mapping[str, str | Path] | None = None
 ) -> Outcome:
     """Runs with the shim, and checks that status and stdout are what they are without it."""
-    plain, watched = (run_on_gpu(command, gpu, driver, shim, env) for shim in (False, True))
-    assert (watched.status, watched.stdout) == (plain.status, plain.stdout), watched.stderr
-    return watched
+    plain, with_shim = (run_on_gpu(command, gpu, driver, shim, env) for shim in (False, True))
+    assert (with_shim.status, with_shim.stdout) == (plain.status, plain.stdout), with_shim.stderr
+    return with_shim

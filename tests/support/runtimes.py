@@ -23,15 +23,15 @@ class Runtime:
 
     @property
     def toolkit(self) -> str:
-        """The compiler for it. What nvcc 12.0 generates also runs on the older runtimes."""
+        """The toolkit that compiles for this runtime. What nvcc 12.0 generates also runs on the older runtimes."""
         return self.version if self.version in ("12.9", "13.0", "13.2") else "12.0"
 
     @property
     def library(self) -> Path:
         whole_toolkit = self.version == self.toolkit or str(self) == "static-11.8"
-        folder = part(f"cuda-{self.version}" if whole_toolkit else f"cudart-{self.version}")
+        directory = part(f"cuda-{self.version}" if whole_toolkit else f"cudart-{self.version}")
         pattern = "libcudart.so.1*" if self.linkage == "shared" else "libcudart_static.a"
-        return min(folder.rglob(pattern), key=lambda path: len(str(path)))
+        return min(directory.rglob(pattern), key=lambda path: len(str(path)))
 
     def compile(self, source: Path, *flags: Argument, images: str) -> Path:
         return nvcc(f"{source.stem}.o", "-c", "-Xcompiler=-fPIC", source, *flags, images=images, toolkit=self.toolkit)

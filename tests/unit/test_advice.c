@@ -19,7 +19,7 @@ static struct arena arena;
 #define OLD_GPUS "sm_50,sm_60,sm_70"
 #define NEW_GPUS "sm_75,sm_80,sm_86,sm_90,sm_100,sm_120"
 
-struct scene {
+struct scenario {
     const char *title, *images;
     unsigned sm, cuda;
     struct library library;
@@ -28,14 +28,16 @@ struct scene {
     struct component nvrtc; /* if the code was compiled at run time */
 };
 
-static struct finding explained(const struct scene *scene)
+static struct finding explained(const struct scenario *scenario)
 {
-    struct device devices[] = {{.index = 0, .sm = scene->sm}, {.index = 1, .sm = scene->second_gpu, .name = "second"}};
-    struct report report = {.machine = scene->machine, .devices = devices, .device_count = scene->second_gpu ? 2 : 1};
-    struct finding finding = finding_of(&arena, scene->images, scene->sm, scene->cuda);
-    if (scene->library.path)
-        finding.library = scene->library;
-    struct component nvrtc = scene->nvrtc;
+    struct device devices[] = {{.index = 0, .sm = scenario->sm},
+                               {.index = 1, .sm = scenario->second_gpu, .name = "second"}};
+    struct report report = {
+        .machine = scenario->machine, .devices = devices, .device_count = scenario->second_gpu ? 2 : 1};
+    struct finding finding = finding_of(&arena, scenario->images, scenario->sm, scenario->cuda);
+    if (scenario->library.path)
+        finding.library = scenario->library;
+    struct component nvrtc = scenario->nvrtc;
     if (nvrtc.name) {
         report.components = &nvrtc;
         report.component_count = 1;
@@ -47,7 +49,7 @@ static struct finding explained(const struct scene *scene)
 }
 
 /* clang-format off */
-static const struct scene scenes[] = {
+static const struct scenario scenarios[] = {
     {"a wheel that is too old", OLD_GPUS ",sm_90", 120, 132, .library = {TORCH("2.7.1", 126)}},
     {"a wheel with no variant for the GPU", OLD_GPUS ",sm_90", 120, 132, .library = {TORCH("2.5.1", 118)}},
     {"a CUDA 10.2 wheel", OLD_GPUS, 86, 129, .library = {TORCH("1.12.1", 102)}},
@@ -136,13 +138,13 @@ static const struct scene scenes[] = {
 };
 /* clang-format on */
 
-static void each_situation_gets_its_steps(void **state)
+static void each_scenario_gets_its_steps(void **state)
 {
     (void)state;
     struct text out = {0};
-    for (size_t i = 0; i < COUNT_OF(scenes); i++) {
-        struct finding finding = explained(&scenes[i]);
-        text_addf(&out, "# %s\n", scenes[i].title);
+    for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
+        struct finding finding = explained(&scenarios[i]);
+        text_addf(&out, "# %s\n", scenarios[i].title);
         for (size_t step = 0; step < finding.fix.count; step++)
             text_addf(&out, "%s\n", finding.fix.items[step]);
     }
@@ -177,7 +179,7 @@ static void each_project_gets_its_own_setting(void **state)
     for (size_t i = 0; i < 2 * COUNT_OF(settings); i++) {
         struct library library = {.path = settings[i / 2].file, .package = settings[i / 2].package};
         struct finding finding =
-            explained(&(struct scene){"", "sm_80,sm_90", 120, 132, library, .second_gpu = i % 2 * 86});
+            explained(&(struct scenario){"", "sm_80,sm_90", 120, 132, library, .second_gpu = i % 2 * 86});
         const char *expected = i % 2 ? settings[i / 2].for_86_and_120 : settings[i / 2].for_120;
         bool found = false;
         for (size_t step = 0; step < finding.fix.count; step++)
@@ -190,7 +192,7 @@ static void each_project_gets_its_own_setting(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_situation_gets_its_steps),
+        cmocka_unit_test(each_scenario_gets_its_steps),
         cmocka_unit_test(each_project_gets_its_own_setting),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);

@@ -18,7 +18,7 @@ static void assert_adds(void (*add)(struct text *, const char *), const char *in
     text_free(&text);
 }
 
-static void escaping_keeps_names_and_disarms_controls(void **state)
+static void escaping_keeps_names_and_replaces_controls(void **state)
 {
     (void)state;
     assert_adds(text_add_escaped, "/home/zo\xc3\xab/lib.so", "/home/zo\xc3\xab/lib.so");
@@ -127,7 +127,7 @@ static void a_pipe_is_read_up_to_the_limit(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(escaping_keeps_names_and_disarms_controls),
+        cmocka_unit_test(escaping_keeps_names_and_replaces_controls),
         cmocka_unit_test(shell_words_are_quoted_only_when_needed),
         cmocka_unit_test(truncation_keeps_characters_whole),
         cmocka_unit_test(a_list_keeps_its_strings_as_it_grows),

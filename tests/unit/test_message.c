@@ -11,7 +11,7 @@
 static struct arena arena;
 static const struct report bare_report;
 
-static void say(struct text *out, const char *title, const struct report *report, struct finding finding)
+static void print_finding(struct text *out, const char *title, const struct report *report, struct finding finding)
 {
     finding_explain(&arena, report, &finding);
     text_addf(out, "# %s (%s)\n", title, cause_name(finding.cause));
@@ -25,32 +25,32 @@ static struct finding failing_with(struct finding finding, int error, const char
     return finding;
 }
 
-static void print_of_unknown_kernels(struct text *out)
+static void print_unknown_kernels(struct text *out)
 {
     struct finding finding = finding_of(&arena, "sm_70,sm_75", 86, 132);
     finding.kernel = "_ZN3cub17CUB_200802_SM_75011EmptyKernelIvEEvv";
-    say(out, "Thrust's dummy", &bare_report, finding);
+    print_finding(out, "Thrust's dummy", &bare_report, finding);
     finding.kernel = NULL;
     finding.symbol = "_ZN3ops5tableE";
     finding.call = "cudaMemcpyToSymbol";
-    say(out, "a variable", &bare_report, finding);
+    print_finding(out, "a variable", &bare_report, finding);
     finding.symbol = NULL;
     finding.call = "cuLibraryGetModule";
     strings_add(&arena, &finding.candidates, "_Z3addPf");
-    say(out, "one candidate", &bare_report, finding);
+    print_finding(out, "one candidate", &bare_report, finding);
     for (int i = 1; i < 6; i++)
         strings_add(&arena, &finding.candidates, arena_printf(&arena, "_Z5step%dPf", i));
-    say(out, "many candidates", &bare_report, finding);
+    print_finding(out, "many candidates", &bare_report, finding);
     finding.module_is_typical = true;
     finding.severity = SEVERITY_WARNING;
     finding.call = finding.error_name = NULL;
-    say(out, "a load that only the driver's log shows", &bare_report, finding);
+    print_finding(out, "a load that only the driver's log shows", &bare_report, finding);
     finding.suspected = true;
     finding.error = 0;
-    say(out, "a suspect", &bare_report, finding);
+    print_finding(out, "a suspect", &bare_report, finding);
 }
 
-static void print_of_other_origins(struct text *out)
+static void print_other_origins(struct text *out)
 {
     struct component components[] = {{"nvrtc", "/env/lib/libnvrtc.so.11.8.89", "11.8.89"}};
     struct report report = {.components = components, .component_count = 1};
@@ -58,49 +58,50 @@ static void print_of_other_origins(struct text *out)
     finding.origin = ORIGIN_RUN_TIME;
     finding.call = "cuModuleLoadData";
     finding.error_name = "CUDA_ERROR_NO_BINARY_FOR_GPU";
-    say(out, "made by the loaded NVRTC", &report, finding);
+    print_finding(out, "made by the loaded NVRTC", &report, finding);
     finding.module.images[0].toolkit = 124;
-    say(out, "made by another compiler than the loaded one", &report, finding);
+    print_finding(out, "made by another compiler than the loaded one", &report, finding);
     finding.module.images[0].toolkit = 129;
     finding.library.path = NULL;
-    say(out, "made for the wrong GPU, by an unknown caller", &bare_report, finding);
+    print_finding(out, "made for the wrong GPU, by an unknown caller", &bare_report, finding);
 
     finding.origin = ORIGIN_FILE;
     finding.module.format = MODULE_CUBIN;
     finding.loader = "/app/server";
     finding.library.path = "/app/kernels.cubin";
-    say(out, "a loaded file", &bare_report, finding);
+    print_finding(out, "a loaded file", &bare_report, finding);
     finding.module = (struct module){.format = MODULE_UNRECOGNISED, .corruption = "not an image"};
-    say(out, "a file that is no image", &bare_report, failing_with(finding, 200, "CUDA_ERROR_INVALID_IMAGE"));
+    print_finding(out, "a file that is no image", &bare_report, failing_with(finding, 200, "CUDA_ERROR_INVALID_IMAGE"));
 }
 
-static void a_gap_keeps_its_line_and_gives_its_reason(void **state)
+static void a_missing_fact_keeps_its_line_and_gives_its_reason(void **state)
 {
     (void)state;
     struct text out = {0};
-    print_of_unknown_kernels(&out);
-    print_of_other_origins(&out);
+    print_unknown_kernels(&out);
+    print_other_origins(&out);
 
     struct finding finding = failing_with(finding_of(&arena, "sm_86", 86, 132), 200, "cudaErrorInvalidKernelImage");
     finding.module.corruption = "fatbin entry at 0x1f40 claims 8192 bytes, 512 remain";
-    say(&out, "a file that was cut short", &bare_report, finding);
-    say(&out, "a refusal against the rules", &bare_report, finding_of(&arena, "sm_86", 86, 132));
-    say(&out, "a build that may have named no architecture", &bare_report, finding_of(&arena, "sm_52", 86, 132));
+    print_finding(&out, "a file that was cut short", &bare_report, finding);
+    print_finding(&out, "a refusal against the rules", &bare_report, finding_of(&arena, "sm_86", 86, 132));
+    print_finding(&out, "a build that may have named no architecture", &bare_report,
+                  finding_of(&arena, "sm_52", 86, 132));
 
     finding = finding_of(&arena, "sm_75,sm_120", 90, 132);
     finding.module.images[1].kind = IMAGE_OTHER;
-    say(&out, "an image of an unknown kind", &bare_report, finding);
+    print_finding(&out, "an image of an unknown kind", &bare_report, finding);
     finding.module = (struct module){0};
     finding.library.path = NULL;
-    say(&out, "neither library nor images", &bare_report, finding);
-    say(&out, "an unknown GPU", &bare_report, finding_of(&arena, "sm_75", 0, 0));
+    print_finding(&out, "neither library nor images", &bare_report, finding);
+    print_finding(&out, "an unknown GPU", &bare_report, finding_of(&arena, "sm_75", 0, 0));
 
     struct affected affected[] = {{.path = "/app/libops.so", .sm = 140, .count = 12, .count_complete = true},
                                   {.path = "/app/libbig.so", .sm = 140},
                                   {.path = "/app/libelsewhere.so", .sm = 75, .count = 9, .count_complete = true}};
     struct report report = {.affected = affected, .affected_count = COUNT_OF(affected)};
-    say(&out, "an incomplete count, and a GPU newer than the tables", &report,
-        finding_of(&arena, "sm_90,sm_120", 140, 150));
+    print_finding(&out, "an incomplete count, and a GPU newer than the tables", &report,
+                  finding_of(&arena, "sm_90,sm_120", 140, 150));
     assert_matches_file(&out, "gaps.txt");
 }
 
@@ -184,7 +185,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
 
-        cmocka_unit_test(a_gap_keeps_its_line_and_gives_its_reason),
+        cmocka_unit_test(a_missing_fact_keeps_its_line_and_gives_its_reason),
         cmocka_unit_test(a_message_fits_one_write_whatever_the_names),
         cmocka_unit_test(colour_adds_nothing_but_escape_sequences),
         cmocka_unit_test(the_error_text_is_short_and_safe_as_a_format),

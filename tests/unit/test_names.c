@@ -18,7 +18,7 @@ static const char compare[] =
     "(anonymous namespace)::CompareEqFunctor<long> >, std::array<char*, 2ul> >(int, at::native::AUnaryFunctor<long, "
     "long, bool, at::native::(anonymous namespace)::CompareEqFunctor<long> >, std::array<char*, 2ul>)";
 
-static void the_telling_part_survives(void **state)
+static void the_highest_scoring_argument_is_kept(void **state)
 {
     (void)state;
     assert_shortens(compare, 80, "vectorized_elementwise_kernel<..., CompareEqFunctor<long>, ...>");
@@ -35,7 +35,7 @@ static void the_telling_part_survives(void **state)
     assert_shortens("void fill<1, 2, 3, 4, 5, 6, 7, 8, 9, unsigned long, float>(float*)", 30, "fill<...>");
 }
 
-static void the_telling_part_is_the_last_to_go(void **state)
+static void the_highest_scoring_argument_is_dropped_last(void **state)
 {
     (void)state;
     assert_shortens(compare, 45, "vectorized_elementw...<CompareEqFunctor<...>>");
@@ -82,8 +82,8 @@ static void only_mangled_names_are_demangled(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_telling_part_survives),
-        cmocka_unit_test(the_telling_part_is_the_last_to_go),
+        cmocka_unit_test(the_highest_scoring_argument_is_kept),
+        cmocka_unit_test(the_highest_scoring_argument_is_dropped_last),
         cmocka_unit_test(a_short_name_loses_only_namespaces_and_parameters),
         cmocka_unit_test(every_cut_name_keeps_within_its_limit),
         cmocka_unit_test(only_mangled_names_are_demangled),

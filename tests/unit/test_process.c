@@ -15,7 +15,7 @@ static struct machine machine_in(struct scratch *scratch)
     return machine;
 }
 
-static void an_empty_system_is_nothing_in_particular(void **state)
+static void an_empty_system_has_no_known_properties(void **state)
 {
     struct machine machine = machine_in(*state);
     assert_true(!machine.jetson && !machine.l4t && !machine.wsl && !machine.container && !machine.system);
@@ -161,7 +161,7 @@ static void this_process_describes_itself(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        scratch_test(an_empty_system_is_nothing_in_particular),
+        scratch_test(an_empty_system_has_no_known_properties),
         scratch_test(a_jetson_gives_its_model_and_release),
         scratch_test(a_container_on_a_jetson_has_only_the_release),
         scratch_test(the_chip_tells_a_jetson_from_other_arm_boards),

@@ -156,7 +156,7 @@ static void any_bytes_in_a_name_survive(void **state)
     assert_int_equal(count_files(scratch->directory), 1);
 }
 
-static void namesakes_keep_their_own_files(void **state)
+static void processes_with_the_same_host_and_pid_keep_their_own_files(void **state)
 {
     struct scratch *scratch = *state;
     struct report_file first = {0}, second = {0};
@@ -201,19 +201,19 @@ static void a_limit_on_file_size_gives_an_error_and_no_signal(void **state)
     assert_int_equal(count_files(scratch->directory), 0);
 }
 
-static long until_failure, blocks_held;
+static long until_failure, blocks_in_use;
 
 static void *failing_malloc(size_t size)
 {
     if (--until_failure == 0)
         return NULL;
-    blocks_held++;
+    blocks_in_use++;
     return malloc(size);
 }
 
 static void counting_free(void *block)
 {
-    blocks_held -= block != NULL;
+    blocks_in_use -= block != NULL;
     free(block);
 }
 
@@ -229,7 +229,7 @@ static void each_failed_allocation_of_jansson_leaves_no_file(void **state)
         error = report_save(&report, scratch->directory, &(struct report_file){0});
         assert_int_equal(error, until_failure > 0 ? 0 : ENOMEM);
         assert_int_equal(count_files(scratch->directory), error == 0);
-        assert_int_equal(blocks_held, 0);
+        assert_int_equal(blocks_in_use, 0);
     } while (error);
     json_set_alloc_funcs(malloc, free);
     assert_true(failing > 100);
@@ -241,7 +241,7 @@ int main(void)
         scratch_test(what_is_saved_is_read_back),
         scratch_test(every_member_of_a_finding_is_saved),
         scratch_test(any_bytes_in_a_name_survive),
-        scratch_test(namesakes_keep_their_own_files),
+        scratch_test(processes_with_the_same_host_and_pid_keep_their_own_files),
         scratch_test(directories_are_made_and_a_host_name_cannot_leave_them),
         scratch_test(a_limit_on_file_size_gives_an_error_and_no_signal),
         scratch_test(each_failed_allocation_of_jansson_leaves_no_file),

@@ -26,44 +26,44 @@ static unsigned sm_of(const char *text)
     return gpu.sm;
 }
 
-/* Returns how many answers the row holds. */
+/* Returns how many results the row holds. */
 static size_t check_recorded_row(char *row, const unsigned *gpus)
 {
     const char *driver = strsep(&row, "\t"), *toolkit = strsep(&row, "\t"), *images = strsep(&row, "\t");
     struct module module = module_of_names(&arena, images, cuda_of(toolkit));
-    size_t answers = 0;
-    for (const char *answer; (answer = strsep(&row, "\t\n")) && *answer; gpus++) {
-        if (same_string(answer, "-"))
+    size_t results = 0;
+    for (const char *result; (result = strsep(&row, "\t\n")) && *result; gpus++) {
+        if (same_string(result, "-"))
             continue;
         struct verdict verdict = judge_module(&module, &(struct target){.sm = *gpus, .cuda = cuda_of(driver)});
-        long expected = same_string(answer, "crash") ? LOAD_INVALID_IMAGE : strtol(answer, NULL, 10);
+        long expected = same_string(result, "crash") ? LOAD_INVALID_IMAGE : strtol(result, NULL, 10);
         if (verdict.error != expected || (verdict.cause == CAUSE_NONE) != !expected || verdict.cause == CAUSE_UNKNOWN)
             fail_msg("%s from CUDA %s on sm_%u, driver %s: the driver says %s, the rules %d (%s)", images, toolkit,
-                     *gpus, driver, answer, verdict.error, cause_name(verdict.cause));
-        answers++;
+                     *gpus, driver, result, verdict.error, cause_name(verdict.cause));
+        results++;
     }
-    return answers;
+    return results;
 }
 
-static void the_rules_give_every_recorded_answer_of_the_driver(void **state)
+static void the_rules_give_every_recorded_result_of_the_driver(void **state)
 {
     (void)state;
     FILE *file = fopen(TESTS_DIR "/unit/data/driver-verdicts.tsv", "re");
     assert_non_null(file);
     char line[512];
     unsigned gpus[32] = {0};
-    size_t answers = 0;
+    size_t results = 0;
     while (fgets(line, sizeof line, file)) {
         if (starts_with(line, "driver\t")) {
             char *rest = line + strlen("driver\ttoolkit\timages\t");
             for (size_t i = 0; rest && *rest; i++)
                 gpus[i] = sm_of(strsep(&rest, "\t\n"));
         } else if (line[0] != '#') {
-            answers += check_recorded_row(line, gpus);
+            results += check_recorded_row(line, gpus);
         }
     }
     fclose(file);
-    assert_int_equal(answers, 2310);
+    assert_int_equal(results, 2310);
 }
 
 static void assert_cause(const struct module *module, struct target target, const char *cause, long error)
@@ -73,7 +73,7 @@ static void assert_cause(const struct module *module, struct target target, cons
     assert_int_equal(verdict.error, error);
 }
 
-static void each_cause_has_its_situation(void **state)
+static void each_cause_has_a_scenario(void **state)
 {
     (void)state;
     static const struct {
@@ -81,7 +81,7 @@ static void each_cause_has_its_situation(void **state)
         struct target target;
         const char *cause;
         long error;
-    } situations[] = {
+    } scenarios[] = {
         {"sm_86", {.sm = 86, .cuda = 132, .jit_forced = true}, "jit-forced", 209},
         {"sm_86,compute_80", {.sm = 86, .cuda = 132, .jit_forced = true}, "loads", 0},
         {"sm_75", {.sm = 86, .cuda = 132, .jit_forced = true}, "gpu-too-new", 209},
@@ -104,9 +104,9 @@ static void each_cause_has_its_situation(void **state)
         {"sm_120,compute_120f", {.sm = 140, .cuda = 150}, "arch-specific", 209},
         {"sm_120,compute_90", {.sm = 140, .cuda = 150}, "loads", 0},
     };
-    for (size_t i = 0; i < COUNT_OF(situations); i++) {
-        struct module module = module_of_names(&arena, situations[i].images, 129);
-        assert_cause(&module, situations[i].target, situations[i].cause, situations[i].error);
+    for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
+        struct module module = module_of_names(&arena, scenarios[i].images, 129);
+        assert_cause(&module, scenarios[i].target, scenarios[i].cause, scenarios[i].error);
     }
 }
 
@@ -153,27 +153,27 @@ static void headers_alone_show_most_formats_that_are_too_new(void **state)
     assert_false(image_toolkit_matters(&module.images[1], &(struct target){.sm = 120, .cuda = 130}));
 }
 
-static void each_image_has_a_fate(void **state)
+static void each_image_is_chosen_or_has_a_rejection_reason(void **state)
 {
     (void)state;
     struct module module = module_of_names(&arena, "sm_75,sm_80,sm_86,sm_90", 129);
     struct target target = {.sm = 89};
     struct verdict verdict = judge_module(&module, &target);
-    const char *fates[] = {"for an older GPU", "usable, but the driver picks another", "chosen", "for a newer GPU"};
-    for (size_t i = 0; i < COUNT_OF(fates); i++)
-        assert_string_equal(image_rejection_reason(&module.images[i], &target, &verdict), fates[i]);
+    const char *reasons[] = {"for an older GPU", "usable, but the driver picks another", "chosen", "for a newer GPU"};
+    for (size_t i = 0; i < COUNT_OF(reasons); i++)
+        assert_string_equal(image_rejection_reason(&module.images[i], &target, &verdict), reasons[i]);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_rules_give_every_recorded_answer_of_the_driver),
-        cmocka_unit_test(each_cause_has_its_situation),
+        cmocka_unit_test(the_rules_give_every_recorded_result_of_the_driver),
+        cmocka_unit_test(each_cause_has_a_scenario),
         cmocka_unit_test(only_the_chosen_image_must_hold_the_kernel),
         cmocka_unit_test(what_cannot_be_read_is_never_called_missing),
         cmocka_unit_test(a_device_linked_module_loads_if_every_part_does),
         cmocka_unit_test(headers_alone_show_most_formats_that_are_too_new),
-        cmocka_unit_test(each_image_has_a_fate),
+        cmocka_unit_test(each_image_is_chosen_or_has_a_rejection_reason),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     arena_free(&arena);

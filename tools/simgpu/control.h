@@ -1,5 +1,5 @@
-/* RM controls: the questions that libcuda asks about the system and each GPU.
- * Some parameter blocks grow between driver versions; those go by their size. */
+/* RM controls: the queries that libcuda makes about the system and each GPU.
+ * Some parameter blocks grow between driver versions; the size tells which form is used. */
 #pragma once
 
 #include "simgpu.h"
@@ -27,7 +27,7 @@ struct control {
     u32 (*handler)(struct call);
 };
 
-/* Each ends with an empty row. */
+/* Each table ends with an empty row. */
 extern const struct control system_controls[], gpu_controls[], engine_controls[];
 
 /* A list follows its count or, in a control's older and shorter form, lies

@@ -105,7 +105,7 @@ static u32 clock_domains(struct call c)
     return RM_OK;
 }
 
-/* Which internal clock stands behind each public one. */
+/* Maps each public clock to its internal clock domain. */
 static u32 public_clock_info(struct call c)
 {
     enum {

@@ -1,4 +1,4 @@
-/* Controls that say what a GPU is and what it is made of. */
+/* Controls that report a GPU's identity and hardware units. */
 #include "control.h"
 
 #include <stdio.h>
@@ -212,7 +212,7 @@ static u32 gpu_info(struct call c)
 
 enum {
     ROUTE_WORDS = 4
-}; /* a MIG routing block that comes with these; unused */
+}; /* a MIG routing block that starts these parameter blocks; unused */
 
 static u32 gpc_mask(struct call c)
 {

@@ -27,7 +27,7 @@ static u32 build_version_v2(struct call c)
     return RM_OK;
 }
 
-/* The ids present; in the longer form, then the ids excluded. */
+/* Lists the ids of the GPUs. The longer form is followed by a list of excluded ids, which is empty. */
 static u32 gpu_ids(struct call c)
 {
     for (u32 i = 0; i < 2 * ID_LIST_SIZE && i < c.size / 4; i++)
@@ -48,7 +48,7 @@ static u32 active_devices(struct call c)
     return RM_OK;
 }
 
-/* The two forms begin and end alike. */
+/* Both forms of this control have the same first and last fields. */
 static u32 id_info(struct call c)
 {
     struct {

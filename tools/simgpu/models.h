@@ -1,4 +1,4 @@
-/* The GPUs that simgpu can play, oldest first. `kimgshim simulate` reads this table too. */
+/* The GPUs that simgpu can simulate, oldest first. `kimgshim simulate` reads this table too. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-// Launches a kernel COUNT times. With a second argument, it alternates with the launch of a kernel_library.cu.
+// Launches a kernel COUNT times. Given a library built from kernel_library.cu, every second launch uses that library.
 #include <cstdlib>
 #include <dlfcn.h>
 

@@ -1,4 +1,4 @@
-/* A PyTorch extension that leaves out the tensor headers, which take minutes to compile. */
+/* A PyTorch extension that omits the tensor headers, which take minutes to compile. */
 #include <Python.h>
 
 #include <c10/cuda/CUDAStream.h>

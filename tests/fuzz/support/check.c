@@ -7,7 +7,7 @@
 
 #include <jansson.h>
 
-static const struct check_options *fixed_request(void)
+static const struct check_options *fixed_options(void)
 {
     static char *argv[] = {"check", "--gpu=7.5,8.7,12.0", "--kernels", "--ignore=ignored", "fuzzed"};
     static struct arena arena;
@@ -32,7 +32,7 @@ static char *output_of(bool (*output)(const struct results *), const struct resu
 static void check_input(const struct input *input, bool as_json)
 {
     struct arena arena = {0};
-    struct results results = {.arena = &arena, .options = fixed_request(), .root_length = strlen(input->path)};
+    struct results results = {.arena = &arena, .options = fixed_options(), .root_length = strlen(input->path)};
     check_file(&results, input);
     results_finish(&results);
     add_owners_and_advice(&results);

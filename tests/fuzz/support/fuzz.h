@@ -9,14 +9,14 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* A promise that must hold for any input. */
+/* Aborts unless the condition, which must hold for any input, is true. */
 #define REQUIRE(condition) \
     ((condition) ? (void)0 : (fprintf(stderr, "%s:%d: broken: %s\n", __FILE__, __LINE__, #condition), abort()))
 
 /* The bytes up to the first NUL, in a heap block of just that size, for the caller to free. */
 char *string_of(const uint8_t *data, size_t size);
 
-/* Takes the first line off the input, as string_of gives it. */
+/* Removes the first line from the input and returns a copy of it, for the caller to free. */
 char *take_line(const uint8_t **data, size_t *size);
 
 /* Whether the text is valid UTF-8 with no control character but newlines. */

@@ -1,5 +1,5 @@
-/* Follows its arguments in order. local, global or deep PATH opens a library; launch N uses the Nth one and prints
- * what came of it; close N closes it. */
+/* Runs the commands in its arguments in order. "local PATH", "global PATH" and "deep PATH" open a library;
+ * "launch N" launches the kernel of library N and prints the result; "close N" closes library N. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>

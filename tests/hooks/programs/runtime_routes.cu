@@ -7,7 +7,7 @@
 
 __device__ int table[4];
 
-// Its neighbours are there to be named by mistake.
+// The kernels `first` and `last` surround `wanted`, so that a test fails if the shim names a neighbouring kernel.
 __global__ void first(int *out)
 {
     *out = table[0];
@@ -42,7 +42,7 @@ static cudaError_t launch()
     return cudaLaunchKernel(kernel, 1, 1, arguments, 0, nullptr);
 }
 
-// Runtime 10.2 lacks it.
+// Weak, because runtime 10.2 does not have this function.
 asm(".weak cudaLaunchKernelExC");
 
 static cudaError_t extended()
@@ -116,7 +116,7 @@ static cudaError_t occupancy()
     return cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, 32, 0);
 }
 
-// Mistakes that give the codes which missing code can give too.
+// Misuses the API in ways that return the same error codes as missing device code does.
 static cudaError_t misuse()
 {
     int values[64] = {};

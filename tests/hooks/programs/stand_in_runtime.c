@@ -1,5 +1,6 @@
-/* Stands in for a renamed copy of a runtime, which cannot be made of NVIDIA's without patching it. Answers with its
- * NUMBER, so that a caller can tell which copy it reached, and less 1000 if it has not registered the kernel here. */
+/* Imitates a renamed copy of a runtime, because NVIDIA's runtime cannot be renamed without patching it. A launch
+ * returns NUMBER, so that the caller can tell which copy it reached, or NUMBER - 1000 if the kernel was not registered
+ * with this copy. */
 #include <stddef.h>
 
 #ifndef NUMBER

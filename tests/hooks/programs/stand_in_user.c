@@ -6,7 +6,7 @@ void __cudaRegisterFunction(void **module, const void *host, const char *device,
 int cudaLaunchKernel(const void *kernel);
 const char *cudaGetErrorString(int error);
 
-/* As a template's stub is, the shared one is weak and exported, so every library may end up with the first one's. */
+/* The shared stub is weak and exported like a template's stub, so every library may bind to the first copy. */
 #ifdef SHARED_STUB
 __attribute__((weak)) void stub(void)
 {
@@ -22,7 +22,7 @@ static volatile int calls;
 __attribute__((constructor)) static void register_kernel(void)
 {
     __cudaRegisterFunction(__cudaRegisterFatBinary(NULL), (const void *)stub, "stub", "stub");
-    calls++; /* the real function has too many arguments for a tail call */
+    calls++; /* prevents a tail call, which the real function's many arguments also prevent */
 }
 
 int launch(void)

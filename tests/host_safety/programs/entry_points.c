@@ -1,4 +1,4 @@
-/* Prints what the driver's two cuGetProcAddress functions answer, and which pointers lead out of the driver. */
+/* Prints what the driver's two cuGetProcAddress functions return, and which pointers are outside the driver. */
 #include <cuda.h>
 #include <dlfcn.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* Asks the dynamic loader questions whose answers must not depend on the shim, and prints them.
+/* Makes dynamic loader calls whose results must not depend on the shim, and prints the results.
  * Built both as a program and as a library. */
 #include <dlfcn.h>
 #include <errno.h>
@@ -16,8 +16,8 @@ static void ask(const char *label, void *handle, const char *name)
     errno = EDOM;
     void *found = dlsym(handle, name);
     int error = errno;
-    const char *complaint = dlerror();
-    printf("%s %s: %s, errno %d, %s\n", label, name, home_of(found), error, complaint ? "dlerror" : "no dlerror");
+    const char *error_text = dlerror();
+    printf("%s %s: %s, errno %d, %s\n", label, name, home_of(found), error, error_text ? "dlerror" : "no dlerror");
 }
 
 __attribute__((used)) static void ask_all(void)
@@ -45,7 +45,7 @@ void cuddle(void)
 {
 }
 
-/* Run as a dependency's constructor, this comes before the shim's own. */
+/* When this library is a dependency of the program, this constructor runs before the shim's constructor. */
 __attribute__((constructor)) static void start(void)
 {
     ask_all();

@@ -15,7 +15,7 @@ static int checked_load(void *module, const char *path)
     return looked_up(module, path);
 }
 
-/* The shim's dlsym has no version, so dlvsym would pass over it. A careful interposer chains like this. */
+/* The shim's dlsym has no version, so dlvsym would skip it. A careful interposer chains like this. */
 static dlsym_function *next_dlsym(void)
 {
     dlsym_function *libc_dlsym = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");

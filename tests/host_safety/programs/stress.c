@@ -1,6 +1,6 @@
-/* Fails in awkward circumstances, and prints what CUDA returned. The image holds the kernel `plain`, and the library
- * is a kernel_library.cu.
- * usage: stress SCENE COUNT IMAGE LIBRARY */
+/* Makes CUDA calls fail under threads, forks and resource limits, and prints what CUDA returned. IMAGE holds the
+ * kernel `plain`, and LIBRARY is built from kernel_library.cu.
+ * usage: stress SCENARIO COUNT IMAGE LIBRARY */
 #include <cuda.h>
 #include <dirent.h>
 #include <dlfcn.h>
@@ -86,7 +86,7 @@ static void threads(void)
     pthread_t started[64];
     pthread_barrier_t barrier;
     start_cuda();
-    dlopen(library_path, RTLD_NOW); /* closing it is not what the threads are to race on */
+    dlopen(library_path, RTLD_NOW); /* keeps it loaded, so that the threads do not race to unload it */
     pthread_barrier_init(&barrier, NULL, count);
     for (long i = 0; i < count; i++)
         pthread_create(&started[i], NULL, fail_both_ways, &barrier);
@@ -123,7 +123,7 @@ static void wait_for(pid_t child)
     note(status != 0);
 }
 
-/* Each child needs the shim's lock and the loader's, and dies by the alarm if either is stuck. */
+/* Each child needs the shim's lock and the loader's, and is killed by the alarm if either is never released. */
 static void forks(void)
 {
     pthread_t thread;
@@ -186,23 +186,24 @@ static void sudden_exit(void)
 static int open_descriptors(void)
 {
     int found = 0;
-    DIR *folder = opendir("/proc/self/fd");
-    while (folder && readdir(folder))
+    DIR *directory = opendir("/proc/self/fd");
+    while (directory && readdir(directory))
         found++;
-    return folder && closedir(folder) == 0 ? found : -1;
+    return directory && closedir(directory) == 0 ? found : -1;
 }
 
 int main(int argc, char **argv)
 {
-#define SCENE(name) \
-    {               \
-#name, name \
+#define SCENARIO(name) \
+    {                  \
+#name, name    \
     }
     static const struct {
         const char *name;
-        void (*play)(void);
-    } scenes[] = {SCENE(cycles),  SCENE(launches),       SCENE(threads),         SCENE(small_stack), SCENE(forks),
-                  SCENE(workers), SCENE(no_descriptors), SCENE(no_room_on_disk), SCENE(sudden_exit)};
+        void (*run)(void);
+    } scenarios[] = {SCENARIO(cycles),         SCENARIO(launches),        SCENARIO(threads),
+                     SCENARIO(small_stack),    SCENARIO(forks),           SCENARIO(workers),
+                     SCENARIO(no_descriptors), SCENARIO(no_room_on_disk), SCENARIO(sudden_exit)};
     if (argc != 5)
         return 2;
     count = strtol(argv[2], NULL, 10);
@@ -211,9 +212,9 @@ int main(int argc, char **argv)
     int fd = open(image_path, O_RDONLY);
     if (read(fd, image, sizeof image) <= 0 || close(fd) != 0)
         return 2;
-    for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
-        if (strcmp(argv[1], scenes[i].name) == 0)
-            scenes[i].play();
+    for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)
+        if (strcmp(argv[1], scenarios[i].name) == 0)
+            scenarios[i].run();
     for (int result = 0; result < 1000; result++)
         if (results[result])
             printf("%ld returned %d\n", results[result], result);

@@ -1,4 +1,4 @@
-/* Two libraries: a libcuda that only passes calls on, and with -DREAL the one behind it. */
+/* Two libraries: a libcuda that only forwards calls, and with -DREAL the library that receives them. */
 #include <dlfcn.h>
 #include <stdio.h>
 

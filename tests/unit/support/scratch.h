@@ -1,4 +1,4 @@
-/* A folder for one test's files. Pass the first two functions to cmocka_unit_test_setup_teardown. */
+/* A directory for one test's files. Pass the first two functions to cmocka_unit_test_setup_teardown. */
 #pragma once
 
 #include "base/arena.h"
@@ -11,7 +11,7 @@ struct scratch {
 int scratch_set_up(void **state);
 int scratch_tear_down(void **state);
 
-/* Writes a file below the folder, making the folders on the way, and returns its whole path. */
+/* Writes a file below the directory, making the directories on the way, and returns its whole path. */
 const char *scratch_write_bytes(struct scratch *scratch, const char *path, const void *bytes, size_t size);
 const char *scratch_write(struct scratch *scratch, const char *path, const char *text);
 
