@@ -102,7 +102,7 @@ static void a_missing_fact_keeps_its_line_and_gives_its_reason(void **state)
     struct report report = {.affected = affected, .affected_count = COUNT_OF(affected)};
     print_finding(&out, "an incomplete count, and a GPU newer than the tables", &report,
                   finding_of(&arena, "sm_90,sm_120", 140, 150));
-    assert_matches_file(&out, "gaps.txt");
+    assert_matches_file(&out, "missing-facts.txt");
 }
 
 static char *repeated(const char *start, char filler, size_t length)
