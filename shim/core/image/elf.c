@@ -143,7 +143,7 @@ bool symbols_open(struct symbols *symbols, const struct sections *sections, stru
     if (table->sh_link >= sections->count)
         return parse_error_set(error, PARSE_CORRUPT, "ELF symbol table puts its names in section %u of %zu",
                                table->sh_link, sections->count);
-    symbols->batch = malloc(SYMBOLS_PER_BATCH * sizeof *symbols->batch);
+    symbols->batch = calloc(SYMBOLS_PER_BATCH, sizeof *symbols->batch);
     if (!symbols->batch)
         return parse_error_no_memory(error);
     const Elf64_Shdr *names = &sections->table[table->sh_link];
