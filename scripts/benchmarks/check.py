@@ -125,8 +125,8 @@ def scaling(scratch: Path) -> Iterator[Row]:
         (scratch / f"{count}.whl").write_bytes(archives.zipped(files))
         (scratch / f"{count}.tar").write_bytes(archives.oci_image([files, files]))
     for kind, suffix, gpu in (
-        ("a folder", "", "8.6"),
-        ("a folder where every package fails", "", "7.5"),
+        ("a directory", "", "8.6"),
+        ("a directory where every package fails", "", "7.5"),
         ("a wheel", ".whl", "8.6"),
         ("each of an image's two layers", ".tar", "8.6"),
     ):

@@ -1,7 +1,7 @@
 # Finds the libraries that we build on, as the targets deps::NAME.
 
-set(KIMGSHIM_LIBRARIES "" CACHE PATH "A folder from scripts/release-libraries, to use instead of the system's libraries")
-option(KIMGSHIM_FETCH_LIBRARIES "Try to make such a folder first, as pip's build does" OFF)
+set(KIMGSHIM_LIBRARIES "" CACHE PATH "A directory from scripts/release-libraries, to use instead of the system's libraries")
+option(KIMGSHIM_FETCH_LIBRARIES "Try to make such a directory first, as pip's build does" OFF)
 
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)

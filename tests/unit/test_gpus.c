@@ -74,6 +74,17 @@ static void every_example_in_the_table_is_a_known_name(void **state)
     }
 }
 
+/* C drops the NUL of a string that exactly fills its array, without a warning. */
+static void every_product_fits_its_array(void **state)
+{
+    (void)state;
+    size_t count, products = 0;
+    for (const struct gpu_arch *arch = gpu_archs(&count); count--; arch++)
+        for (const gpu_product *name = arch->products; **name; name++, products++)
+            assert_non_null(memchr(*name, '\0', sizeof *name));
+    assert_true(products > 100);
+}
+
 static void assert_refused(const char *list, const char *beginning)
 {
     struct gpu_choice gpus[2];
@@ -135,6 +146,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gpus_are_read_as_people_type_them),
         cmocka_unit_test(every_example_in_the_table_is_a_known_name),
+        cmocka_unit_test(every_product_fits_its_array),
         cmocka_unit_test(an_unknown_or_ambiguous_name_gets_the_nearest_ones),
         cmocka_unit_test(lists_take_commas_and_semicolons),
         cmocka_unit_test(drivers_are_read_by_branch_or_by_cuda_version),

@@ -42,7 +42,6 @@ static const struct driver_release *driver_that_loads(const struct advice_contex
 
 static void advise_newer_driver(struct fix_list *fixes, const struct advice_context *context)
 {
-
     const struct driver_release *driver = driver_that_loads(context);
     if (context->finding->cause == CAUSE_PTX_SHADOWED && driver && driver->cuda < DRIVER_MEASURED_TO_SEE_PTX_SUFFIX)
         driver = driver_for_cuda(DRIVER_MEASURED_TO_SEE_PTX_SUFFIX);
@@ -167,7 +166,6 @@ static void advise_on_run_time_code(struct fix_list *fixes, const struct advice_
  * directory. */
 static void advise_clearing_cache(struct fix_list *fixes, const struct advice_context *context)
 {
-
     const struct library *library = context->library;
     for (size_t i = 0; library->path && !library->package && !library->source && kernel_caches[i]; i++) {
         const char *cache = strstr(library->path, kernel_caches[i]);
@@ -241,7 +239,6 @@ static void advise_against_reinstalling_cuda(struct fix_list *fixes, const struc
 
 static void advise_asking_driver(struct fix_list *fixes, const struct advice_context *context)
 {
-
     const struct module *module = context->verdict.module;
     if (module->image_count && module->images[0].kind == IMAGE_LTO && !context->verdict.image && context->sm)
         text_add(&fixes->step, "link it first, with nvcc -dlto or nvJitLink");

@@ -89,7 +89,7 @@ static void add_item(struct text *out, const char *item, unsigned sm, char suffi
             text_addf(out, "%u", sm);
             break;
         case '!':
-            text_add(out, sm == 120 ? "f" : sm >= 90 ? "a" : "");
+            text_add(out, sm_best_suffix(sm));
             break;
         default:
             text_add_bytes(out, item, 1);

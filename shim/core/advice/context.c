@@ -57,7 +57,7 @@ const char *missing_jit_library(const struct advice_context *context)
     if (context->verdict.cause == CAUSE_JIT_MISSING)
         return PTX_COMPILER_NAME;
     const struct image *image = context->verdict.image;
-    return image && image->kind == IMAGE_OTHER ? "libnvidia-tileiras" : "libnvidia-nvvm70";
+    return image && image->kind == IMAGE_OTHER ? TILE_COMPILER_NAME : NVVM_COMPILER_NAME;
 }
 
 void add_toolkits(struct text *out, unsigned first, unsigned last)

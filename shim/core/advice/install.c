@@ -7,8 +7,6 @@
 #include "catalog/torch_wheels.h"
 #include "host/components.h"
 
-#include <stdlib.h>
-
 const char *owner_title(const struct advice_context *context)
 {
     const struct library *library = context->library;
@@ -67,7 +65,7 @@ void add_same_release(struct text *out, const struct library *library)
 
 static void add_jetpack_release(struct text *out, const char *l4t)
 {
-    const struct jetpack_release *release = l4t ? jetpack_for_l4t(strtoul(l4t, NULL, 10)) : NULL;
+    const struct jetpack_release *release = l4t ? jetpack_for_l4t(major_of_version(l4t)) : NULL;
     if (release)
         text_addf(out, "JetPack %u", release->jetpack);
     else
@@ -235,7 +233,7 @@ void advise_other_build(struct fix_list *fixes, const struct advice_context *con
     bool too_old = context->finding->cause == CAUSE_GPU_TOO_OLD;
     if (!context->prebuilt || fixes->replaces_package || fixes->none_published || fixes->prepares)
         return;
-    if (too_old && context->sm < context->project->dropped_below && context->sm >= 50)
+    if (too_old && context->sm < context->project->dropped_below && context->sm >= context->project->oldest_dropped)
         pin_release(fixes, context);
     else if (!sm_is_jetson(context->sm) && !fixes->offers_build)
         name_other_build(&fixes->step, context);

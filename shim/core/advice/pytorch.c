@@ -5,8 +5,6 @@
 #include "catalog/architectures.h"
 #include "catalog/torch_wheels.h"
 
-#include <stdlib.h>
-
 struct torch_wheel {
     unsigned cuda;       /* 128 for the variant cu128 */
     unsigned release;    /* the release with this variant that is nearest to the installed one */
@@ -17,8 +15,9 @@ struct torch_wheel {
 /* "2.5.1+cu118" gives 205; NULL or anything else gives 0. */
 static unsigned torch_release_of(const char *text)
 {
-    struct version version = parse_version(text, 2);
-    return version.count >= 2 && version.parts[0] ? version.parts[0] * 100 + version.parts[1] : 0;
+    struct version version = parse_version(text, USUAL_DIGITS);
+    unsigned major = version.parts[0], minor = version.parts[1];
+    return version.count >= 2 && major && major < 100 && minor < 100 ? major * 100 + minor : 0;
 }
 
 static bool covers(const struct torch_variant *variant, bool aarch64, struct target target)
@@ -80,8 +79,7 @@ static bool depends_on_torch_wheel(const struct advice_context *context)
     const struct library *library = context->library;
     if (library->installer == INSTALLER_CONDA || library->installer == INSTALLER_DPKG)
         return false;
-    /* Thor is the first Jetson that the official wheels are made for. */
-    if (sm_is_jetson(context->sm) && sm_canonical(context->sm) < 110)
+    if (sm_is_jetson(context->sm) && sm_canonical(context->sm) < TORCH_OLDEST_JETSON_SM)
         return false;
     if (context->project->is_pytorch && !context->prebuilt)
         return false;
@@ -107,7 +105,7 @@ static bool choose_wheel(const struct advice_context *context, struct torch_whee
     /* When a Jetson is simulated on x86-64, the failure of the installed wheel says nothing about the aarch64 wheel. */
     bool aarch64 = needs_aarch64(context), other_cpu = aarch64 && same_string(context->report->machine.cpu, "x86_64");
     struct torch_wheel installed = {
-        .cuda = variant ? (unsigned)strtoul(variant + strlen("+cu"), NULL, 10) : context->library->cuda,
+        .cuda = variant ? major_of_version(variant + strlen("+cu")) : context->library->cuda,
         .release = torch_release_of(version),
         .fails = context->project->is_pytorch && !other_cpu,
     };
@@ -119,7 +117,7 @@ static bool choose_wheel(const struct advice_context *context, struct torch_whee
 static unsigned python_minor(const struct library *library)
 {
     const char *name = library->python ? file_name_of(library->python) : "";
-    return starts_with(name, "python3.") ? (unsigned)strtoul(name + strlen("python3."), NULL, 10) : 0;
+    return starts_with(name, "python3.") ? parse_version(name + strlen("python"), USUAL_DIGITS).parts[1] : 0;
 }
 
 static void add_torch_requirement(struct text *out, const char *version, unsigned release)
@@ -176,7 +174,7 @@ void advise_torch_wheel(struct fix_list *fixes, const struct advice_context *con
     const struct library *library = context->library;
     bool extension = library->links_libtorch && !comes_in_variants(context) && !context->project->is_pytorch;
     bool depends = depends_on_torch_wheel(context);
-    struct torch_wheel wheel;
+    struct torch_wheel wheel = {0};
     if (depends && choose_wheel(context, &wheel)) {
         name_wheel(&fixes->step, context, wheel, extension);
         fixes->replaces_package = !extension;

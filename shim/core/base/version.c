@@ -24,6 +24,11 @@ struct version parse_version(const char *text, size_t most_digits)
     return version;
 }
 
+unsigned major_of_version(const char *text)
+{
+    return parse_version(text, USUAL_DIGITS).parts[0];
+}
+
 unsigned cuda_of_version(const char *text)
 {
     unsigned major;

@@ -21,6 +21,9 @@ struct version {
 /* Reads as many parts as it can: "2.5.1+cu118" has three. Text that is NULL or starts with no number has none. */
 struct version parse_version(const char *text, size_t most_digits);
 
+/* 575 for "575.57.08"; 0 if the text is NULL or starts with no number. */
+unsigned major_of_version(const char *text);
+
 /* 129 for "12.9.86"; 0 if the text is NULL or has no minor version. */
 unsigned cuda_of_version(const char *text);
 

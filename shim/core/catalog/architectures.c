@@ -69,6 +69,12 @@ static const struct {
     unsigned first_toolkit, sm;
 } nvcc_defaults[] = {{130, 75}, {110, 52}, {0, 30}};
 
+/* The suffix that FlashInfer works best with, by the first capability that it applies to. Newest first. */
+static const struct {
+    unsigned first_sm;
+    const char *suffix;
+} best_suffixes[] = {{121, "a"}, {120, "f"}, {90, "a"}, {0, ""}};
+
 const struct gpu_arch *gpu_archs(size_t *count)
 {
     *count = COUNT_OF(archs);
@@ -111,4 +117,12 @@ unsigned nvcc_default_sm(unsigned toolkit)
     while (nvcc_defaults[i].first_toolkit > toolkit)
         i++;
     return nvcc_defaults[i].sm;
+}
+
+const char *sm_best_suffix(unsigned sm)
+{
+    size_t i = 0;
+    while (best_suffixes[i].first_sm > sm)
+        i++;
+    return best_suffixes[i].suffix;
 }

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-typedef char gpu_product[20];
+typedef char gpu_product[32]; /* a unit test checks that every name fits */
 
 struct gpu_arch {
     unsigned sm;
@@ -33,3 +33,6 @@ unsigned sm_under_cuda(unsigned sm, unsigned cuda);
 
 /* The architecture that this toolkit's nvcc builds for when it is given none. */
 unsigned nvcc_default_sm(unsigned toolkit);
+
+/* "a", "f" or "": the suffix to build with, for projects that use the features of single GPUs. */
+const char *sm_best_suffix(unsigned sm);

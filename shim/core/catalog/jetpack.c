@@ -4,7 +4,7 @@
 
 static const struct jetpack_release releases[] = {{28, 3}, {32, 4}, {34, 5}, {35, 5}, {36, 6}, {38, 7}};
 
-const struct jetpack_release *jetpack_for_l4t(unsigned long l4t)
+const struct jetpack_release *jetpack_for_l4t(unsigned l4t)
 {
     for (size_t i = 0; i < COUNT_OF(releases); i++)
         if (releases[i].l4t == l4t)

@@ -6,4 +6,4 @@ struct jetpack_release {
 };
 
 /* The release that has this major version of Jetson Linux, or NULL. */
-const struct jetpack_release *jetpack_for_l4t(unsigned long l4t);
+const struct jetpack_release *jetpack_for_l4t(unsigned l4t);

@@ -21,7 +21,7 @@ static const struct known_library libraries[] = {
              .setting = {SETTING_OTHER, "make NVCC_GENCODE=", "", "-gencode=arch=compute_#,code=sm_#", " ", true})},
     {"libcudnn", .multi_arch = true, .component = "cudnn", .wheel = "nvidia_cudnn",
      PROJECT("cuDNN", "cudnn libcudnn* nvidia-cudnn*", .closed_source = true,
-             .dropped_below = 75, .dropped_in = "9.11", .last_before_drop = "9.10")},
+             .oldest_dropped = 50, .dropped_below = 75, .dropped_in = "9.11", .last_before_drop = "9.10")},
     {"libcublasLt", .multi_arch = true, .component = "cublaslt", .wheel = "nvidia_cublas"},
     {"libcublas", .multi_arch = true, .component = "cublas", .wheel = "nvidia_cublas",
      PROJECT("cuBLAS", "libcublas* nvidia-cublas*", .closed_source = true)},

@@ -3,8 +3,10 @@
 
 #include "catalog/projects.h"
 
-/* The driver's library that compiles PTX. */
+/* The driver's libraries that compile PTX, Tile IR and link-time code. */
 #define PTX_COMPILER_NAME "libnvidia-ptxjitcompiler"
+#define TILE_COMPILER_NAME "libnvidia-tileiras"
+#define NVVM_COMPILER_NAME "libnvidia-nvvm70"
 
 struct known_library {
     /* The start of the file's name. It also matches related libraries (libcudnn_ops), static archives, and copies that

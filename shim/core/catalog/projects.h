@@ -33,8 +33,9 @@ struct project {
     bool closed_source; /* it cannot be rebuilt */
     bool isolated;      /* pip cannot build it without fetching its build tools */
     bool torch_wheel;   /* it is published in PyTorch's variants, such as cu128 */
-    /* If a minor release of the project dropped the GPUs below `dropped_below`: that release, and the one before it. */
-    unsigned dropped_below;
+    /* If a minor release of the project dropped the GPUs from `oldest_dropped` to below `dropped_below`: that release,
+     * and the one before it. */
+    unsigned dropped_below, oldest_dropped;
     const char *dropped_in, *last_before_drop;
 };
 

@@ -52,3 +52,8 @@ const char *torch_conda_build(unsigned first_toolkit)
         i++;
     return conda_builds[i].build;
 }
+
+bool torch_installs(const char *package)
+{
+    return starts_with(package, "nvidia_") || same_string(package, "torch") || same_string(package, "triton");
+}

@@ -2,6 +2,7 @@
  * A release is major * 100 + minor: 205 for 2.5. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Where the variants are published; "cu128" and the like follows. */
@@ -9,7 +10,8 @@
 
 enum {
     TORCH_MOST_ARCHITECTURES = 8,
-    TORCH_OLDEST_SM = 37, /* in any variant */
+    TORCH_OLDEST_SM = 37,         /* in any variant */
+    TORCH_OLDEST_JETSON_SM = 110, /* Thor is the first Jetson that the official wheels are made for */
     TORCH_RELEASE_WITH_MOST_VARIANTS = 211,
 };
 
@@ -27,3 +29,6 @@ unsigned torch_oldest_python(unsigned release);
 
 /* The start of the build string of conda-forge's PyTorch for a GPU that needs this toolkit or a later one. */
 const char *torch_conda_build(unsigned first_toolkit);
+
+/* Whether the package is PyTorch's wheel, or one that it installs. */
+bool torch_installs(const char *package);

@@ -130,7 +130,7 @@ static bool can_have_made(const struct component *compiler, unsigned toolkit)
         return true;
     unsigned release = cuda_of_version(compiler->version);
     if (!release)
-        return strtoul(compiler->version, NULL, 10) == toolkit / 10;
+        return major_of_version(compiler->version) == toolkit / 10;
     /* The file's name says 11.2 for every later release of CUDA 11, and two releases can share one PTX version. */
     const struct driver_release *own = driver_for_cuda(release);
     return release == toolkit || (release == 112 && toolkit / 10 == 11) ||
@@ -139,7 +139,6 @@ static bool can_have_made(const struct component *compiler, unsigned toolkit)
 
 const struct component *compiler_of(const struct report *report, const struct finding *finding)
 {
-
     if (finding->origin != ORIGIN_RUN_TIME || finding->cause == CAUSE_BAD_IMAGE)
         return NULL;
     size_t count;

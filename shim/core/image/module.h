@@ -32,6 +32,7 @@ enum {
     IMAGE_SIZE_LIMIT = 1 << 30,    /* decompressed; the largest seen in real libraries has 98 MiB */
     KERNEL_NAMES_LIMIT = 64 << 20, /* of one image, in bytes */
     IMAGE_SM_LIMIT = 9999,
+    CODE_VERSION_ABI_8 = 108, /* the `version` of a cubin with ELF ABI 8 */
 };
 
 struct image {

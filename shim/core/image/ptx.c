@@ -131,7 +131,6 @@ static bool read_target(struct lexer *lexer, struct image *image)
 
 static bool describe(struct lexer *lexer, struct image *image, struct parse_error *error)
 {
-
     if (strcmp(next_word(lexer), ".version") != 0 || lexer->after_punctuation)
         return false;
     struct version version = parse_version(next_word(lexer), USUAL_DIGITS);

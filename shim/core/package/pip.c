@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "base/util.h"
 #include "base/version.h"
+#include "catalog/torch_wheels.h"
 #include "package/identify.h"
 #include "package/metadata.h"
 
@@ -270,9 +271,7 @@ static bool read_torch_version(struct arena *arena, const char *site, struct lib
 
 void owner_find_torch(struct arena *arena, struct library *library)
 {
-    const char *package = library->package ? library->package : "";
-    bool comes_with_torch =
-        starts_with(package, "nvidia_") || same_string(package, "torch") || same_string(package, "triton");
+    bool comes_with_torch = library->package && torch_installs(library->package);
     if (!library->links_libtorch && !comes_with_torch)
         return;
     const char *own = library->target ? library->target : site_holding(arena, library->path);

@@ -8,8 +8,7 @@
 #include <stdlib.h>
 
 enum {
-    FIRST_MIXED_SM = 80, /* drivers that mix Jetson and desktop code no longer support older Jetsons */
-    CODE_VERSION_ABI_8 = 108,
+    FIRST_MIXED_SM = 80,  /* drivers that mix Jetson and desktop code no longer support older Jetsons */
     FIRST_ABI_8_SM = 100, /* CUDA 12 uses ELF ABI 8 from this architecture up, and CUDA 13 for all */
 };
 

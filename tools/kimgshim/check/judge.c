@@ -6,9 +6,8 @@
 #include <inttypes.h>
 
 enum {
-    KERNELS_NAMED = 3,             /* without --kernels */
-    CODE_VERSION_OF_CUDA_13 = 108, /* CUDA 13's libraries also hold some cubins of an older version */
-    SAMPLE_LIMIT = 4 << 20,        /* bytes decompressed only to learn a toolkit */
+    KERNELS_NAMED = 3,      /* without --kernels */
+    SAMPLE_LIMIT = 4 << 20, /* bytes decompressed only to learn a toolkit */
 };
 
 /* One file while it is judged. */
@@ -77,8 +76,8 @@ static void learn_toolkits(const struct file_evaluation *evaluation)
         const struct module *module = &inventory->items[i].module;
         for (size_t k = 0; k < module->image_count; k++) {
             struct image *image = &module->images[k];
-            if (image->kind == IMAGE_CUBIN && !image->toolkit &&
-                (image->version >= CODE_VERSION_OF_CUDA_13 || oldest < 130))
+            /* CUDA 13's libraries also hold some cubins of an older version. */
+            if (image->kind == IMAGE_CUBIN && !image->toolkit && (image->version >= CODE_VERSION_ABI_8 || oldest < 130))
                 image->toolkit = oldest;
         }
     }

@@ -1,6 +1,7 @@
 #include "kimgshim/check/options.h"
 
 #include "base/util.h"
+#include "base/version.h"
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
 #include "kimgshim/check/input/file.h"
@@ -180,7 +181,7 @@ static bool choose_driver(struct arena *arena, const char *given, struct check_o
     }
     struct report *machine = &options->machine;
     if (given) {
-        bool is_branch = strtoul(given, NULL, 10) >= 100;
+        bool is_branch = major_of_version(given) >= 100;
         machine->driver =
             (struct driver){.cuda = release.cuda, .version = is_branch ? arena_strdup(arena, given) : NULL};
     }

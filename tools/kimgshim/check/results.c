@@ -44,7 +44,8 @@ bool results_ignore_path(struct results *results, const char *path)
     return ignored;
 }
 
-/* Optional libraries do not fail the check, unless they are all that was checked, as in their own wheel. */
+/* An optional library does not fail the check if it is installed, or if other device code was checked with it. Alone,
+ * as in its own wheel, it does. A file that the user named is never optional. */
 static void let_optional_pass(struct results *results)
 {
     bool any_required = false;

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 enum {
-
     MICROSECONDS_PER_NAME = 200000, /* of CPU time: far more than a name within the limit takes */
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/util.h"
+#include "base/version.h"
 #include "catalog/drivers.h"
 #include "catalog/libraries.h"
 #include "kimgshim/common/cli.h"
@@ -14,7 +15,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #define PTX_COMPILER PTX_COMPILER_NAME ".so.1"
@@ -97,7 +97,7 @@ static void print_no_driver_error(struct arena *arena, const struct sim_config *
 /* "575.57" and "12.9" are both met by 575.57.08; "575.51.03" is not. */
 static bool meets(const struct sim_config *config, const char *wanted, const struct driver_release *named)
 {
-    bool is_cuda_version = strtoul(wanted, NULL, 10) != named->branch;
+    bool is_cuda_version = major_of_version(wanted) != named->branch;
     return is_cuda_version ? named->cuda == release_cuda(config->release) : starts_with(config->driver_version, wanted);
 }
 
