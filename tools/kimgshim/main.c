@@ -60,7 +60,7 @@ int main(int argc, char **argv)
     int status = dispatch(argc, argv);
     /* A failed write is an error, so that incomplete output is not taken for complete output. */
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        print_error("cannot write to standard output: %s", strerror(errno));
+        print_error_line("cannot write to standard output: %s", strerror(errno));
         return EXIT_ERROR;
     }
     return status;

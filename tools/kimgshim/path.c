@@ -29,7 +29,8 @@ int path_main(int argc, char **argv)
     struct arena arena = {0};
     const char *shim = find_own_library(&arena, SHIM_FILE_NAME), *alias = shim ? lasting_alias(&arena, shim) : NULL;
     if (shim && !alias)
-        print_error("warning: LD_PRELOAD cannot take this path, and no link to it could be made; use 'kimgshim run'");
+        print_error_line(
+            "warning: LD_PRELOAD cannot take this path, and no link to it could be made; use 'kimgshim run'");
     if (shim)
         puts(alias ? alias : shim);
     int status = shim ? 0 : EXIT_ERROR;

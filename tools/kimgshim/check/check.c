@@ -63,9 +63,9 @@ static int check(struct arena *arena, const struct check_options *options)
 
     for (size_t i = 0; i < results.record_count; i++)
         if (results.records[i].error)
-            print_error("%s: %s", results.records[i].path, results.records[i].error);
+            print_error_line("%s: %s", results.records[i].path, results.records[i].error);
     if (arena->exhausted || !(options->json ? print_json(&results) : print_text(&results))) {
-        print_error("out of memory");
+        print_error_line("out of memory");
         return EXIT_ERROR;
     }
     struct tally tally = results_tally(&results);

@@ -18,7 +18,7 @@ __attribute__((format(printf, 2, 0))) static void print_line(const char *command
     text_free(&line);
 }
 
-void print_error(const char *format, ...)
+void print_error_line(const char *format, ...)
 {
     va_list args;
     va_start(args, format);

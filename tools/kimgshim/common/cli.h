@@ -13,7 +13,7 @@ enum {
 };
 
 /* Prints "kimgshim: MESSAGE" as one line, escaped, so that the arguments may be names from files. */
-__attribute__((format(printf, 1, 2))) void print_error(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void print_error_line(const char *format, ...);
 
 /* The same, ending with a pointer to the --help of `command`. */
 __attribute__((format(printf, 2, 3))) void print_usage_error(const char *command, const char *format, ...);

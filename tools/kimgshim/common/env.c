@@ -7,7 +7,7 @@
 
 static _Noreturn void out_of_memory(void)
 {
-    print_error("out of memory");
+    print_error_line("out of memory");
     exit(EXIT_CANNOT_START);
 }
 

@@ -42,13 +42,13 @@ const char *find_own_library(struct arena *arena, const char *file_name)
     if (!command)
         command = real_path(arena, (const char *)getauxval(AT_EXECFN));
     if (!command) {
-        print_error("cannot find %s, because this command cannot find itself: %s", file_name, strerror(errno));
+        print_error_line("cannot find %s, because this command cannot find itself: %s", file_name, strerror(errno));
         return NULL;
     }
     const char *directory = or_exit(parent_of(arena, command)), *found = library_near(arena, directory, file_name);
     if (!found)
-        print_error("cannot find %s in %s or the lib folder beside it; copy or mount the whole install folder",
-                    file_name, *directory ? directory : "/");
+        print_error_line("cannot find %s in %s or the lib folder beside it; copy or mount the whole install folder",
+                         file_name, *directory ? directory : "/");
     return found;
 }
 
@@ -126,8 +126,9 @@ const char *loader_alias(struct arena *arena, const char *path)
     if (!alias)
         alias = alias_by_descriptor(arena, path);
     if (!alias)
-        print_error("the loader cannot take the path %s, and there is no /proc or writable cache folder to give it "
-                    "another; use a folder whose path has no space, colon, semicolon or $",
-                    path);
+        print_error_line(
+            "the loader cannot take the path %s, and there is no /proc or writable cache folder to give it "
+            "another; use a folder whose path has no space, colon, semicolon or $",
+            path);
     return alias;
 }

@@ -75,8 +75,8 @@ static bool make_absolute(struct arena *arena, const char *name)
         return true;
     const char *here = real_path(arena, ".");
     if (!here) {
-        print_error("cannot make '%s' (%s) absolute, because the current folder cannot be found: %s", path, name,
-                    strerror(errno));
+        print_error_line("cannot make '%s' (%s) absolute, because the current folder cannot be found: %s", path, name,
+                         strerror(errno));
         return false;
     }
     set_variable(name, xasprintf(arena, "%s/%s", same_string(here, "/") ? "" : here, path));
@@ -94,6 +94,6 @@ int launch(struct arena *arena, char **command)
 {
     const char *obstacle = why_preload_is_ignored(arena, command[0]);
     if (obstacle)
-        print_error("warning: %s", obstacle);
+        print_error_line("warning: %s", obstacle);
     return become_command(arena, command);
 }

@@ -135,10 +135,10 @@ int become_command(struct arena *arena, char **command)
     const char *program = error == ENOENT ? find_program(arena, command[0]) : NULL;
     const char *loaded = program ? follow_scripts(arena, program) : NULL;
     if (!loaded)
-        print_error("cannot run '%s': %s", command[0], strerror(error));
+        print_error_line("cannot run '%s': %s", command[0], strerror(error));
     else if (access(loaded, F_OK) != 0)
-        print_error("cannot run '%s': its interpreter '%s' does not exist", command[0], loaded);
+        print_error_line("cannot run '%s': its interpreter '%s' does not exist", command[0], loaded);
     else
-        print_error("cannot run '%s': the loader that %s was linked for does not exist", command[0], loaded);
+        print_error_line("cannot run '%s': the loader that %s was linked for does not exist", command[0], loaded);
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }

@@ -51,7 +51,7 @@ struct inputs {
 
 static void skip_input(struct inputs *inputs, const char *path, const char *error)
 {
-    print_error("%s: %s", strcmp(path, "-") == 0 ? "standard input" : path, error);
+    print_error_line("%s: %s", strcmp(path, "-") == 0 ? "standard input" : path, error);
     inputs->summary->unread_count++;
     inputs->had_error = true;
     inputs->found++;
@@ -135,8 +135,8 @@ static void add_tree(struct inputs *inputs, const char *top)
     for (size_t i = 0; i < directories.count; i++)
         add_directory(inputs, directories.items[i], &directories);
     if (inputs->found == found_before) {
-        print_error("%s: no reports here; the shim saves one only when KIMGSHIM_REPORT is set and it has a finding",
-                    top);
+        print_error_line(
+            "%s: no reports here; the shim saves one only when KIMGSHIM_REPORT is set and it has a finding", top);
         inputs->had_error = true;
     }
 }
@@ -171,7 +171,7 @@ static bool print_summary(struct summary *summary, struct report_options options
     if (whole)
         fputs(text_str(&out), stdout);
     else
-        print_error("out of memory");
+        print_error_line("out of memory");
     text_free(&out);
     return whole;
 }
@@ -182,7 +182,8 @@ static int report(char *const *paths, size_t count, struct report_options option
     demangler_load();
     bool all_read = summary_add_paths(&summary, paths, count);
     if (summary.merged_before)
-        print_error("a report that was merged before counts as one process; give the shim's own files for all ranks");
+        print_error_line(
+            "a report that was merged before counts as one process; give the shim's own files for all ranks");
     bool printed = print_summary(&summary, options);
     summary_free(&summary);
     return all_read && printed ? 0 : EXIT_ERROR;

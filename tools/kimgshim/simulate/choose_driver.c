@@ -85,10 +85,10 @@ static void print_no_driver_error(struct arena *arena, const struct sim_config *
     while (release < releases + count && !sim_config_suits(config, release))
         release++;
     if (release == releases + count)
-        print_error("no driver that the simulator supports can drive these together: %s",
-                    sim_config_gpu_names(arena, config));
+        print_error_line("no driver that the simulator supports can drive these together: %s",
+                         sim_config_gpu_names(arena, config));
     else
-        print_error(
+        print_error_line(
             "simulating %s needs driver %u, which conda-forge does not have; put the folder of its libcuda.so.1 in "
             "LD_LIBRARY_PATH",
             sim_config_gpu_names(arena, config), release->branch);
@@ -126,10 +126,12 @@ bool choose_driver(struct arena *arena, struct sim_config *config, const char *w
     config->driver_is_local = release->branch == local.branch && !download_is_closer;
     config->driver_version = xasprintf(arena, "%s", config->driver_is_local ? local.version : release->download);
     if (!branch && local.path && !config->driver_is_local)
-        print_error("note: the simulator does not support %s with these GPUs, so it takes another driver", local.path);
+        print_error_line("note: the simulator does not support %s with these GPUs, so it takes another driver",
+                         local.path);
     if (wanted && !meets(config, wanted, &named))
-        print_error("warning: the simulator has no driver %s for these GPUs; %s stands in, and may load other code",
-                    wanted, config->driver_version);
+        print_error_line(
+            "warning: the simulator has no driver %s for these GPUs; %s stands in, and may load other code", wanted,
+            config->driver_version);
     return true;
 }
 
@@ -166,8 +168,8 @@ bool hide_ptx_compiler(struct arena *arena)
     const char *stand_in = directory ? xasprintf(arena, "%s/" PTX_COMPILER, directory) : NULL;
     int fd = directory && make_directories(directory, 0755) ? open(stand_in, O_RDONLY | O_CREAT | O_CLOEXEC, 0644) : -1;
     if (fd < 0) {
-        print_error("the report's driver had no PTX compiler, and hiding ours needs a writable cache folder: %s",
-                    directory ? xasprintf(arena, "%s: %s", directory, strerror(errno)) : "set XDG_CACHE_HOME");
+        print_error_line("the report's driver had no PTX compiler, and hiding ours needs a writable cache folder: %s",
+                         directory ? xasprintf(arena, "%s: %s", directory, strerror(errno)) : "set XDG_CACHE_HOME");
         return false;
     }
     close(fd);

@@ -47,7 +47,8 @@ static void compare_gpus(struct arena *arena, const struct sim_config *config, c
     size_t count, lines = 0;
     const struct device *devices = reported_devices(arena, report, &count);
     if (count != config->gpu_count)
-        print_error(DIFFERS "it had %zu GPU%s, and this run has %zu", count, count == 1 ? "" : "s", config->gpu_count);
+        print_error_line(DIFFERS "it had %zu GPU%s, and this run has %zu", count, count == 1 ? "" : "s",
+                         config->gpu_count);
     for (size_t i = 0; i < count && lines < MOST_OF_A_KIND; i++) {
         const struct sim_gpu *gpu = stand_in_for(config, &devices[i], i);
         unsigned sm = gpu ? release_name_for_sm(config->release, gpu->model->sm) : 0;
@@ -55,8 +56,8 @@ static void compare_gpus(struct arena *arena, const struct sim_config *config, c
         if (gpu && sm == devices[i].sm && index == devices[i].index)
             continue;
         const char *was = devices[i].sm ? xasprintf(arena, "sm_%u", devices[i].sm) : "of an unknown capability";
-        print_error(DIFFERS "its GPU %d (%s) is %s here", devices[i].index, was,
-                    gpu ? xasprintf(arena, "GPU %d (sm_%u)", index, sm) : "left out");
+        print_error_line(DIFFERS "its GPU %d (%s) is %s here", devices[i].index, was,
+                         gpu ? xasprintf(arena, "GPU %d (sm_%u)", index, sm) : "left out");
         lines++;
     }
 }
@@ -66,30 +67,30 @@ static void compare_drivers(struct arena *arena, const struct sim_config *config
     const struct driver *driver = &report->driver;
     const char *cuda = driver->cuda ? xasprintf(arena, " (CUDA %u.%u)", DOTTED(driver->cuda)) : "";
     if (!same_string(driver->version, config->driver_version))
-        print_error(DIFFERS "its driver was %s%s, and this one is %s",
-                    driver->version ? driver->version : "of an unknown version", cuda, config->driver_version);
+        print_error_line(DIFFERS "its driver was %s%s, and this one is %s",
+                         driver->version ? driver->version : "of an unknown version", cuda, config->driver_version);
     if (!reported_ptx_compiler_missing(report) && !has_ptx_compiler(config))
-        print_error(DIFFERS "the driver on the library path here has no PTX compiler (" PTX_COMPILER_NAME ")");
+        print_error_line(DIFFERS "the driver on the library path here has no PTX compiler (" PTX_COMPILER_NAME ")");
 }
 
 static void compare_machines(const struct machine *machine, const struct machine *here)
 {
     if (machine->cpu && !same_string(machine->cpu, "x86_64"))
-        print_error(DIFFERS "its machine was %s and this one is x86_64, so packages here are other builds",
-                    machine->cpu);
+        print_error_line(DIFFERS "its machine was %s and this one is x86_64, so packages here are other builds",
+                         machine->cpu);
     if (machine->jetson)
-        print_error(DIFFERS "its machine was a Jetson (%s), whose driver is a separate build", machine->jetson);
+        print_error_line(DIFFERS "its machine was a Jetson (%s), whose driver is a separate build", machine->jetson);
     if (machine->wsl)
-        print_error(DIFFERS "it ran under WSL, whose driver is a separate build");
+        print_error_line(DIFFERS "it ran under WSL, whose driver is a separate build");
     if (machine->system && here->system && !same_string(machine->system, here->system))
-        print_error(DIFFERS "its system was %s, and this one is %s", machine->system, here->system);
+        print_error_line(DIFFERS "its system was %s, and this one is %s", machine->system, here->system);
 }
 
 static void compare_ranks(const struct process *process, const struct process *here)
 {
     if (process->rank.known && !here->rank.known)
-        print_error(DIFFERS "it was rank %u of a job, so the command may need its launcher (%s)", process->rank.number,
-                    process->launcher ? process->launcher : "unknown");
+        print_error_line(DIFFERS "it was rank %u of a job, so the command may need its launcher (%s)",
+                         process->rank.number, process->launcher ? process->launcher : "unknown");
 }
 
 static void print_differing_list(struct arena *arena, const char *opening, const struct strings *items)
@@ -98,7 +99,7 @@ static void print_differing_list(struct arena *arena, const char *opening, const
     for (size_t i = 0; i < items->count && i < MOST_OF_A_KIND; i++)
         list = xasprintf(arena, "%s%s%s", list, i ? ", " : "", items->items[i]);
     if (items->count > 0)
-        print_error(DIFFERS "%s: %s%s", opening, list, items->count > MOST_OF_A_KIND ? " and more" : "");
+        print_error_line(DIFFERS "%s: %s%s", opening, list, items->count > MOST_OF_A_KIND ? " and more" : "");
 }
 
 static bool belongs_to_simulation(const char *name)
@@ -152,14 +153,14 @@ static void compare_library(struct arena *arena, const struct library *reported)
                                           reported->version ? reported->version : "")
                               : "";
     if (access(reported->path, F_OK) != 0) {
-        print_error(DIFFERS "there is no %s%s here, so the command needs the same build from elsewhere", reported->path,
-                    package);
+        print_error_line(DIFFERS "there is no %s%s here, so the command needs the same build from elsewhere",
+                         reported->path, package);
         return;
     }
     struct elf_identity here = {0};
     if (reported->build_id && identify_file(arena, reported->path, &here) &&
         !same_string(reported->build_id, here.build_id))
-        print_error(DIFFERS "%s%s is another build here", reported->path, package);
+        print_error_line(DIFFERS "%s%s is another build here", reported->path, package);
 }
 
 static void compare_libraries(struct arena *arena, const struct report *report)
@@ -178,9 +179,9 @@ static void compare_verdicts(struct arena *arena, const struct sim_config *confi
     if (!finding)
         return;
     enum cause cause = simulated_cause(config, config->release, finding);
-    print_error(DIFFERS "with this GPU and driver, the code that failed in %s should %s",
-                finding->library.path ? file_name_of(finding->library.path) : "it",
-                cause == CAUSE_NONE ? "load" : xasprintf(arena, "fail for another cause (%s)", cause_name(cause)));
+    print_error_line(DIFFERS "with this GPU and driver, the code that failed in %s should %s",
+                     finding->library.path ? file_name_of(finding->library.path) : "it",
+                     cause == CAUSE_NONE ? "load" : xasprintf(arena, "fail for another cause (%s)", cause_name(cause)));
 }
 
 void name_differences(struct arena *arena, const struct sim_config *config, const struct report *report)

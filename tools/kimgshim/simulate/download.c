@@ -76,30 +76,30 @@ static bool run_client(const char *client, const char *prefix, const char *packa
         error = errno;
     signal(SIGCHLD, inherited);
     if (error)
-        print_error("cannot run %s: %s", client, strerror(error));
+        print_error_line("cannot run %s: %s", client, strerror(error));
     else if (status != 0)
-        print_error("%s could not download %s (%s %d)", client, package, WIFEXITED(status) ? "status" : "signal",
-                    WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+        print_error_line("%s could not download %s (%s %d)", client, package, WIFEXITED(status) ? "status" : "signal",
+                         WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
     return !error && status == 0;
 }
 
 static bool move_into_place(struct arena *arena, const char *downloaded, const char *directory, const char *version)
 {
     if (!holds_driver(arena, downloaded, version)) {
-        print_error("the package " PACKAGE " %s has no " DIRECTORY_IN_PACKAGE "/libcuda.so.%s", version, version);
+        print_error_line("the package " PACKAGE " %s has no " DIRECTORY_IN_PACKAGE "/libcuda.so.%s", version, version);
         return false;
     }
     remove_tree(directory);
     if (rename(downloaded, directory) == 0)
         return true;
-    print_error("cannot move the driver to %s: %s", directory, strerror(errno));
+    print_error_line("cannot move the driver to %s: %s", directory, strerror(errno));
     return false;
 }
 
 static bool install(struct arena *arena, const char *client, const char *directory, const char *version)
 {
-    print_error("downloading NVIDIA's driver %s (conda-forge's " PACKAGE ") into %s", version, directory);
-    print_error(
+    print_error_line("downloading NVIDIA's driver %s (conda-forge's " PACKAGE ") into %s", version, directory);
+    print_error_line(
         "it is NVIDIA's software, and NVIDIA's End User License Agreement for CUDA applies to it, not kimgshim's "
         "licence");
     const char *prefix = xasprintf(arena, "%s.partial", directory);
@@ -109,7 +109,7 @@ static bool install(struct arena *arena, const char *client, const char *directo
     remove_tree(prefix);
     /* The client has just told the user to activate the prefix, which no longer exists. */
     if (installed)
-        print_error("the driver is now in %s; there is no environment to activate", directory);
+        print_error_line("the driver is now in %s; there is no environment to activate", directory);
     return installed;
 }
 
@@ -122,12 +122,12 @@ static int take_lock(struct arena *arena, const char *directory, const char *ver
     if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
         return fd;
     if (fd >= 0 && errno == EWOULDBLOCK) {
-        print_error("waiting for another process that is downloading driver %s", version);
+        print_error_line("waiting for another process that is downloading driver %s", version);
         if (flock(fd, LOCK_EX) == 0)
             return fd;
     }
-    print_error("cannot keep driver %s in %s: %s; set XDG_CACHE_HOME to another folder", version, drivers,
-                strerror(errno));
+    print_error_line("cannot keep driver %s in %s: %s; set XDG_CACHE_HOME to another folder", version, drivers,
+                     strerror(errno));
     if (fd >= 0)
         close(fd);
     return -1;
@@ -137,7 +137,7 @@ static bool download(struct arena *arena, const char *directory, const char *ver
 {
     const char *client = find_client(arena);
     if (!client) {
-        print_error(
+        print_error_line(
             "downloading driver %s needs micromamba, mamba or conda on PATH; install one of them (Miniforge has two), "
             "or put a folder with that driver's libcuda.so.1 in LD_LIBRARY_PATH",
             version);
@@ -156,7 +156,7 @@ const char *download_driver(struct arena *arena, const char *version)
 {
     const char *drivers = cache_directory(arena, "drivers");
     if (!drivers) {
-        print_error("there is no home folder to keep driver %s in; set XDG_CACHE_HOME", version);
+        print_error_line("there is no home folder to keep driver %s in; set XDG_CACHE_HOME", version);
         return NULL;
     }
     const char *directory = xasprintf(arena, "%s/%s", drivers, version);

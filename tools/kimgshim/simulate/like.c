@@ -73,7 +73,7 @@ bool sim_config_add_reported_gpus(struct arena *arena, struct sim_config *config
         room_for_others -= !needed;
     }
     if (config->gpu_count == 0)
-        print_error("%s names no GPU that can be simulated; add one, as in '--gpu sm_86'", path);
+        print_error_line("%s names no GPU that can be simulated; add one, as in '--gpu sm_86'", path);
     return config->gpu_count > 0;
 }
 
@@ -147,11 +147,12 @@ void adopt_reported_variables(struct arena *arena, const struct report *report)
     for (const struct known_variable *known = NULL; (known = variable_next(known, ADOPTED_ROLES));) {
         const char *name = known->name, *value = report_variable(report, name);
         if (value && value[strspn(value, plain_characters)] != '\0') {
-            print_error("differs from the report: %s is unset, because its value there has unusual characters", name);
+            print_error_line("differs from the report: %s is unset, because its value there has unusual characters",
+                             name);
             value = NULL;
         }
         changes = adopt(arena, changes, name, value);
     }
     if (*changes)
-        print_error("as in the report: %s", changes);
+        print_error_line("as in the report: %s", changes);
 }

@@ -23,11 +23,11 @@ bool sim_config_add_gpu(struct arena *arena, struct sim_config *config, unsigned
         const char *known = "";
         for (size_t i = 0; i < COUNT_OF(models); i++)
             known = xasprintf(arena, "%s sm_%u", known, models[i].sm);
-        print_error("the simulator cannot play sm_%u; it has%s", sm, known);
+        print_error_line("the simulator cannot play sm_%u; it has%s", sm, known);
         return false;
     }
     if (config->gpu_count == MAX_GPUS) {
-        print_error("the simulator plays at most %d GPUs", MAX_GPUS);
+        print_error_line("the simulator plays at most %d GPUs", MAX_GPUS);
         return false;
     }
     config->gpus[config->gpu_count++] =

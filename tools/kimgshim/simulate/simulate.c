@@ -79,7 +79,7 @@ static bool read_report(struct arena *arena, const char *path, struct report *re
 {
     const char *error = report_read_file(arena, path, report);
     if (error)
-        print_error("%s: %s", path, error);
+        print_error_line("%s: %s", path, error);
     return !error && (config->gpu_count > 0 || sim_config_add_reported_gpus(arena, config, report, path));
 }
 
@@ -89,7 +89,7 @@ static const char *find_simulator(struct arena *arena)
     return find_own_library(arena, "libsimgpu.so");
 #else
     (void)arena;
-    print_error("the simulated GPU runs on x86-64 only; 'kimgshim check --gpu' works on any machine");
+    print_error_line("the simulated GPU runs on x86-64 only; 'kimgshim check --gpu' works on any machine");
     return NULL;
 #endif
 }
@@ -100,7 +100,7 @@ static void describe_gpus_to_driver(struct arena *arena, const struct sim_config
     /* The GPUs are numbered as listed. CUDA_VISIBLE_DEVICES is unset, because it refers to the real GPUs. */
     set_variable("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
     if (getenv("CUDA_VISIBLE_DEVICES"))
-        print_error("note: CUDA_VISIBLE_DEVICES is unset for this run, so that every simulated GPU is seen");
+        print_error_line("note: CUDA_VISIBLE_DEVICES is unset for this run, so that every simulated GPU is seen");
     set_variable("CUDA_VISIBLE_DEVICES", NULL);
     /* An invalid pipe directory keeps the driver from connecting to this machine's MPS daemon. */
     set_variable("CUDA_MPS_PIPE_DIRECTORY", "/dev/null/no-mps");
@@ -128,7 +128,7 @@ static bool apply_report(struct arena *arena, const struct sim_config *config, c
     if (reported_ptx_compiler_missing(report)) {
         if (!hide_ptx_compiler(arena))
             return false;
-        print_error("as in the report: the driver has no PTX compiler");
+        print_error_line("as in the report: the driver has no PTX compiler");
     }
     name_differences(arena, config, report);
     return true;
@@ -143,8 +143,9 @@ static bool prepare(struct arena *arena, const struct simulate_options *options,
         !choose_driver(arena, config, options->driver, like) || !provide_driver(arena, config))
         return false;
     unsigned cuda = release_cuda(config->release);
-    print_error("simulating %s under driver %s (CUDA %u.%u); kernels do not execute, so their results mean nothing",
-                sim_config_gpu_names(arena, config), config->driver_version, DOTTED(cuda));
+    print_error_line(
+        "simulating %s under driver %s (CUDA %u.%u); kernels do not execute, so their results mean nothing",
+        sim_config_gpu_names(arena, config), config->driver_version, DOTTED(cuda));
     describe_gpus_to_driver(arena, config);
     if (like && !apply_report(arena, config, like))
         return false;
