@@ -41,6 +41,8 @@ def callgrind(
 ) -> Profile:
     with tempfile.TemporaryDirectory() as directory:
         options = ["--separate-threads=yes", "--compress-strings=no", "--compress-pos=no", "--skip-plt=no"]
+        # Without fair scheduling, the driver's busy wait can keep the simulator's thread from running for minutes.
+        options.append("--fair-sched=yes")
         valgrind = ["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={directory}/out", *options]
         outcome = run_on_gpu([*valgrind, *command], gpu, shim=shim, env=env, timeout=1800)
         if outcome.status != 0:
