@@ -1,7 +1,6 @@
 #include "diagnose/emit.h"
 
 #include "advice/advice.h"
-#include "base/demangle.h"
 #include "base/util.h"
 #include "diagnose/affected.h"
 #include "diagnose/save.h"
@@ -13,7 +12,6 @@
 #include "runtime/settings.h"
 #include "track/devices.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 enum {
@@ -110,14 +108,6 @@ void emit(const struct finding *finding)
 
 void emit_if_new(const struct finding *finding)
 {
-    shim_lock();
-    bool is_new = should_emit(finding);
-    shim_unlock();
-    if (!is_new)
-        return;
-    int saved_errno = errno;
-    demangler_load(); /* this may call dlopen, so it must run before the lock is taken */
-    errno = saved_errno;
     shim_lock();
     emit(finding);
     shim_unlock();
