@@ -58,7 +58,7 @@ def declared(toolkit):
 
 
 def test_the_shim_exports_its_hooks_and_nothing_else():
-    assert exports(SHIM) == hooks() | {"dlsym", "dlclose"}
+    assert exports(SHIM) == hooks() | {"dlsym", "dlclose", "__cxa_finalize"}
 
 
 def test_every_hook_exists_in_some_release():

@@ -1,11 +1,11 @@
 #include "support/unit.h"
 
+#include "base/peek.h"
 #include "base/util.h"
 #include "diagnose/save.h"
 #include "host/process.h"
 #include "kimgshim/common/read_report.h"
 #include "output/json.h"
-#include "runtime/peek.h"
 #include "support/images.h"
 #include "support/scratch.h"
 

@@ -4,8 +4,14 @@
 
 #include "advice/context.h"
 
-/* Fills the finding's kernel_name, cause, why and fix. `report` supplies the other GPUs, the machine and the loaded
- * components. */
+/* Works out the finding's cause from its images, its target and its error. */
+void finding_judge(struct finding *finding);
+
+/* Fills the kernel_name, why and fix of a finding that has been judged. `report` supplies the other GPUs, the machine
+ * and the loaded components. */
+void finding_advise(struct arena *arena, const struct report *report, struct finding *finding);
+
+/* Judges the finding, and then advises. */
 void finding_explain(struct arena *arena, const struct report *report, struct finding *finding);
 
 enum {

@@ -218,11 +218,15 @@ static enum cause cause_of(const struct finding *finding)
     return verdict.cause == CAUSE_NONE ? CAUSE_UNKNOWN : verdict.cause;
 }
 
-void finding_explain(struct arena *arena, const struct report *report, struct finding *finding)
+void finding_judge(struct finding *finding)
 {
     finding->target.jit_missing |= finding->error == LOAD_JIT_NOT_FOUND;
     finding->target.jit_disabled |= finding->error == LOAD_JIT_DISABLED;
     finding->cause = cause_of(finding);
+}
+
+void finding_advise(struct arena *arena, const struct report *report, struct finding *finding)
+{
     finding->kernel_name = name_demangle(arena, finding->kernel);
 
     struct advice_context context = advice_context_of(report, finding);
@@ -232,4 +236,10 @@ void finding_explain(struct arena *arena, const struct report *report, struct fi
 
     finding->fix = (struct strings){0};
     advice_give(arena, &context, &finding->fix);
+}
+
+void finding_explain(struct arena *arena, const struct report *report, struct finding *finding)
+{
+    finding_judge(finding);
+    finding_advise(arena, report, finding);
 }

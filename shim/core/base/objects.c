@@ -8,85 +8,67 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-struct visit {
-    bool (*visitor)(const struct object *, void *);
-    void *context;
-    size_t position;
+struct object_listing {
+    struct arena *arena;
+    struct object_list list;
+    struct listed_object {
+        uintptr_t start;
+        UT_hash_handle hh;
+    } * seen;
 };
 
-static int visit_one(struct dl_phdr_info *info, size_t size, void *context)
+static bool list_object(const struct object *object, void *context)
 {
-    (void)size;
-    struct visit *visit = context;
-    struct object object = {
-        .name = info->dlpi_name && visit->position ? info->dlpi_name : "",
-        .dynamic.bias = info->dlpi_addr,
-        .start = UINTPTR_MAX,
-        .position = visit->position++,
-        .segments = info->dlpi_phdr,
-        .segment_count = info->dlpi_phnum,
-    };
-    for (size_t i = 0; i < object.segment_count; i++) {
-        const ElfW(Phdr) *segment = &object.segments[i];
-        uintptr_t start = info->dlpi_addr + segment->p_vaddr;
-        if (segment->p_type == PT_DYNAMIC)
-            object.dynamic.entries = (const void *)start;
-        if (segment->p_type == PT_LOAD && start < object.start)
-            object.start = start;
-        if (segment->p_type == PT_LOAD && start + segment->p_memsz > object.end)
-            object.end = start + segment->p_memsz;
-    }
-    return object.end && visit->visitor(&object, visit->context);
+    struct object_listing *listing = context;
+    struct listed_object *seen;
+    HASH_FIND(hh, listing->seen, &object->start, sizeof object->start, seen);
+    if (seen)
+        return false;
+    const char *name = arena_strdup(listing->arena, object->name);
+    struct object *items = arena_grow(listing->arena, listing->list.items, listing->list.count, sizeof *items);
+    if (!name || !items || !(seen = arena_alloc(listing->arena, 1, sizeof *seen)))
+        return true;
+    seen->start = object->start;
+    HASH_ADD(hh, listing->seen, start, sizeof seen->start, seen);
+    items[listing->list.count++] =
+        (struct object){.name = name, .dynamic.bias = object->dynamic.bias, .start = object->start, .end = object->end};
+    listing->list.items = items;
+    return false;
 }
 
-bool objects_visit(bool (*visit)(const struct object *object, void *context), void *context)
+struct object_list objects_list(struct arena *arena)
 {
-    return dl_iterate_phdr(visit_one, &(struct visit){visit, context, 0});
+    struct object_listing listing = {.arena = arena};
+    objects_visit(list_object, &listing);
+    HASH_CLEAR(hh, listing.seen);
+    return listing.list;
 }
 
-struct object_search {
-    const void *key;
+static bool match_name(const struct object *object, void *prefix)
+{
+    return starts_with(file_name_of(object->name), prefix);
+}
+
+bool objects_include(const char *prefix)
+{
+    return objects_visit(match_name, (void *)prefix);
+}
+
+struct symbol_search {
+    const char *name;
     void *found;
 };
 
-static bool match_address(const struct object *object, void *context)
-{
-    struct object_search *search = context;
-    if (!object_holds(object, search->key))
-        return false;
-    *(struct object *)search->found = *object;
-    return true;
-}
-
-bool object_at(const void *address, struct object *object)
-{
-    return objects_visit(match_address, &(struct object_search){address, object});
-}
-
-static bool match_name(const struct object *object, void *context)
-{
-    struct object_search *search = context;
-    if (!starts_with(file_name_of(object->name), search->key))
-        return false;
-    *(struct object *)search->found = *object;
-    return true;
-}
-
-bool object_named(const char *prefix, struct object *object)
-{
-    return objects_visit(match_name, &(struct object_search){prefix, object});
-}
-
 static bool match_symbol(const struct object *object, void *context)
 {
-    struct object_search *search = context;
-    search->found = dynamic_symbol(object->dynamic, search->key);
+    struct symbol_search *search = context;
+    search->found = dynamic_symbol(object->dynamic, search->name);
     return search->found;
 }
 
 void *objects_symbol(const char *name)
 {
-    struct object_search search = {name, NULL};
+    struct symbol_search search = {name, NULL};
     objects_visit(match_symbol, &search);
     return search.found;
 }

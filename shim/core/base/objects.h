@@ -1,35 +1,22 @@
-/* The program and the shared libraries that are loaded in this process. Any thread may call these functions, and they
- * do not change dlerror. */
+/* Questions about all the loaded objects, and the path of one. Any thread may call these functions. */
 #pragma once
 
 #include "base/arena.h"
-#include "base/dynamic.h"
+#include "base/link_map.h"
 
-/* A loaded object. Its pointers are valid while it stays loaded. */
-struct object {
-    const char *name; /* as the loader has it: maybe relative, and "" for the program */
-    struct dynamic dynamic;
-    uintptr_t start, end;
-    size_t position; /* in load order; the program is 0 */
-    const ElfW(Phdr) * segments;
-    size_t segment_count;
+struct object_list {
+    struct object *items;
+    size_t count;
 };
 
-/* Calls `visit` in load order until it returns true, and returns that. Nothing is loaded or unloaded meanwhile. */
-bool objects_visit(bool (*visit)(const struct object *object, void *context), void *context);
+/* The loaded objects, in load order. They may be unloaded at any time, so each has only its name, bias and range. */
+struct object_list objects_list(struct arena *arena);
 
-bool object_at(const void *address, struct object *object);
-
-/* The first object whose file name starts with `prefix`. */
-bool object_named(const char *prefix, struct object *object);
+/* Whether the file name of some object starts with `prefix`. */
+bool objects_include(const char *prefix);
 
 /* The first definition in any object, even one opened RTLD_LOCAL; or NULL. */
 void *objects_symbol(const char *name);
 
 /* The absolute path, with its directories resolved and the file name under which it was loaded; or NULL. */
 const char *object_path(struct arena *arena, const struct object *object);
-
-static inline bool object_holds(const struct object *object, const void *address)
-{
-    return (uintptr_t)address - object->start < object->end - object->start;
-}

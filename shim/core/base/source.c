@@ -79,7 +79,8 @@ const unsigned char *window_at(struct window *window, uint64_t offset, size_t le
 {
     if (!window_covers(window, offset, length)) {
         window->offset = offset;
-        window->length = source_read_some(window->source, offset, window->bytes, sizeof window->bytes);
+        size_t wanted = window->source->no_read_ahead && length < sizeof window->bytes ? length : sizeof window->bytes;
+        window->length = source_read_some(window->source, offset, window->bytes, wanted);
     }
     return window_covers(window, offset, length) ? window->bytes + (offset - window->offset) : NULL;
 }

@@ -14,6 +14,7 @@ struct source {
     size_t (*read)(const struct source *source, uint64_t position, void *buffer, size_t length);
     const void *context;
     int fd;
+    bool no_read_ahead;   /* bytes that a parser does not ask for may be unreadable, so a window must not read them */
     uint64_t start, size; /* offset 0 is at position `start` */
 };
 

@@ -11,6 +11,10 @@
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
+/* The initial-exec model is used because the other models allocate on first use, and import a symbol from the
+ * loader. */
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 static inline bool starts_with(const char *string, const char *prefix)

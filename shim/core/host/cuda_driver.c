@@ -7,7 +7,7 @@
 
 bool object_is_driver(const struct object *object)
 {
-    return starts_with(dynamic_soname(object->dynamic), "libcuda.so");
+    return starts_with(dynamic_soname(object->dynamic).text, "libcuda.so");
 }
 
 static bool take_if_driver(const struct object *object, void *context)
@@ -15,16 +15,16 @@ static bool take_if_driver(const struct object *object, void *context)
     struct driver_api *api = context;
     if (!object_is_driver(object))
         return false;
-    api->object = *object;
 #define FIND_DRIVER_QUERY(name, parameters) api->name = dynamic_symbol(object->dynamic, #name);
     DRIVER_QUERIES(FIND_DRIVER_QUERY)
     return api->cuInit && api->cuDriverGetVersion && api->cuDeviceGetCount && api->cuDeviceGetName &&
            api->cuDeviceGetAttribute && api->cuCtxGetCurrent && api->cuCtxGetDevice;
 }
 
-bool driver_find(struct driver_api *api)
+bool driver_find(struct driver_api *api, const void *hint)
 {
-    return objects_visit(take_if_driver, api);
+    struct object object;
+    return (object_at(hint, &object) && take_if_driver(&object, api)) || objects_visit(take_if_driver, api);
 }
 
 static struct device ask_device(struct arena *arena, const struct driver_api *api, int index)
@@ -53,9 +53,11 @@ bool driver_ask_machine(struct arena *arena, const struct driver_api *api, struc
     return !arena->exhausted;
 }
 
-void driver_describe_file(struct arena *arena, const struct object *libcuda, struct driver *driver)
+void driver_describe_file(struct arena *arena, const struct driver_api *api, struct driver *driver)
 {
-    const char *path = object_path(arena, libcuda), *real = real_path(arena, path);
+    struct object libcuda;
+    const char *path = object_at((const void *)api->cuInit, &libcuda) ? object_path(arena, &libcuda) : NULL;
+    const char *real = real_path(arena, path);
     driver->path = real ? real : path;
     if (!driver->path || !starts_with(file_name_of(driver->path), "libcuda.so."))
         return;

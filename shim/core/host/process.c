@@ -84,17 +84,14 @@ enum {
     COMMAND_LIMIT = 32 * 1024
 };
 
-struct loaded_list {
-    struct arena *arena;
-    struct strings paths;
-};
-
-static bool note_component(const struct object *object, void *context)
+static struct strings loaded_components(struct arena *arena)
 {
-    struct loaded_list *list = context;
-    if (is_component(object->name))
-        strings_add(list->arena, &list->paths, object_path(list->arena, object));
-    return false;
+    struct strings paths = {0};
+    struct object_list loaded = objects_list(arena);
+    for (size_t i = 0; i < loaded.count; i++)
+        if (is_component(loaded.items[i].name))
+            strings_add(arena, &paths, object_path(arena, &loaded.items[i]));
+    return paths;
 }
 
 static struct strings read_command(struct arena *arena)
@@ -134,7 +131,6 @@ void report_describe_process(struct arena *arena, struct report *report)
     machine_describe(arena, "", &report->machine);
     environment_describe(arena, environ, report);
 
-    struct loaded_list loaded = {.arena = arena};
-    objects_visit(note_component, &loaded);
-    components_describe(arena, &loaded.paths, report);
+    struct strings paths = loaded_components(arena);
+    components_describe(arena, &paths, report);
 }

@@ -67,13 +67,15 @@ static unsigned toolkit_in_note(const struct sections *sections)
     return version.count >= 2 && version.parts[1] < 10 ? version.parts[0] * 10 + version.parts[1] : 0;
 }
 
-static uint64_t size_of(const struct sections *sections)
+unsigned cubin_sm(const Elf64_Ehdr *header)
 {
-    if (sections->source->size != SOURCE_SIZE_UNKNOWN)
-        return sections->source->size;
-    /* A cubin ends with its section table or its segment table. */
-    const Elf64_Ehdr *header = &sections->header;
-    uint64_t sections_end = header->e_shoff + sections->count * sizeof(Elf64_Shdr);
+    return (header->e_ident[EI_ABIVERSION] <= ABI_BEFORE_BLACKWELL ? header->e_flags : header->e_flags >> 8) & 0xff;
+}
+
+/* A cubin ends with its section table or its segment table. */
+uint64_t cubin_size(const Elf64_Ehdr *header, size_t section_count)
+{
+    uint64_t sections_end = header->e_shoff + section_count * sizeof(Elf64_Shdr);
     uint64_t segments_end = header->e_phoff + (uint64_t)header->e_phnum * header->e_phentsize;
     return sections_end > segments_end ? sections_end : segments_end;
 }
@@ -90,14 +92,15 @@ static bool describe(const struct sections *sections, struct image *image, struc
         return parse_error_set(error, PARSE_UNSUPPORTED, "cubin has ABI version %u; the latest known is %d", abi,
                                ABI_LATEST);
 
-    uint64_t size = size_of(sections);
-    *image = (struct image){.kind = IMAGE_CUBIN, .version = 100 + abi, .stored_size = size, .payload_size = size};
+    uint64_t size = sections->source->size;
+    if (size == SOURCE_SIZE_UNKNOWN)
+        size = cubin_size(header, sections->count);
+    *image = (struct image){
+        .kind = IMAGE_CUBIN, .sm = cubin_sm(header), .version = 100 + abi, .stored_size = size, .payload_size = size};
     if (abi <= ABI_BEFORE_BLACKWELL) {
-        image->sm = header->e_flags & 0xff;
         image->suffix = image->sm >= 90 && header->e_flags & ABI_7_ARCH_SPECIFIC ? 'a' : 0;
         image->toolkit = header->e_version > EV_CURRENT && header->e_version < 1000 ? header->e_version : 0;
     } else {
-        image->sm = header->e_flags >> 8 & 0xff;
         image->suffix = header->e_flags & ABI_8_ARCH_SPECIFIC || compat_is_arch_specific(sections) ? 'a' : 0;
         image->toolkit = toolkit_in_note(sections);
     }

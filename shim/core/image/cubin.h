@@ -3,8 +3,16 @@
 
 #include "image/module.h"
 
+#include <elf.h>
+
 /* Whether these first bytes of a file are a cubin's. */
 bool is_cubin(const void *bytes, size_t size);
+
+/* The architecture that a cubin's header names. */
+unsigned cubin_sm(const Elf64_Ehdr *header);
+
+/* The size of a cubin that has this many sections. */
+uint64_t cubin_size(const Elf64_Ehdr *header, size_t section_count);
 
 /* Describes the cubin that starts the source. */
 bool cubin_describe(const struct source *source, struct image *image, struct parse_error *error);

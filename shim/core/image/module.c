@@ -35,19 +35,21 @@ static void read_fatbin(struct arena *arena, struct window *window, uint64_t off
                         fatbin.end - offset);
 }
 
-static void read_lone_image(struct arena *arena, const struct window *window, struct module *module,
+static void read_lone_image(struct arena *arena, const struct source *source, uint64_t offset, struct module *module,
                             struct parse_error *error)
 {
-    struct source rest = source_slice(window->source, window->offset, SOURCE_SIZE_UNKNOWN);
+    struct source rest = source_slice(source, offset, SOURCE_SIZE_UNKNOWN);
     struct image image;
-    module->format = is_cubin(window->bytes, window->length) ? MODULE_CUBIN : MODULE_PTX;
+    Elf64_Ehdr header;
+    size_t length = source_read_some(&rest, 0, &header, sizeof header);
+    module->format = is_cubin(&header, length) ? MODULE_CUBIN : MODULE_PTX;
     if (module->format == MODULE_CUBIN ? cubin_describe(&rest, &image, error) : ptx_describe(&rest, &image, error)) {
-        image.offset = window->offset;
+        image.offset = offset;
         add_image(arena, module, &image, error);
     } else if (error->kind == PARSE_OK) {
         module->format = MODULE_UNRECOGNISED;
         parse_error_set(error, PARSE_CORRUPT, "%s",
-                        window->length ? "the bytes are not a fatbin, a cubin or PTX" : "there are no bytes to read");
+                        length ? "the bytes are not a fatbin, a cubin or PTX" : "there are no bytes to read");
     }
 }
 
@@ -60,7 +62,7 @@ bool module_read(struct arena *arena, const struct source *source, uint64_t offs
     if (magic && memcmp(magic, FATBIN_SIGNATURE, FATBIN_MAGIC_SIZE) == 0)
         read_fatbin(arena, &window, offset, module, &error);
     else
-        read_lone_image(arena, &window, module, &error);
+        read_lone_image(arena, source, offset, module, &error);
 
     if (error.kind == PARSE_UNSUPPORTED) {
         error.kind = PARSE_OK;

@@ -49,6 +49,7 @@ struct report {
     size_t finding_count;
     struct affected *affected;
     size_t affected_count;
+    bool scan_unfinished; /* time ran out, so `affected` may lack libraries; this is not saved */
 
     /* Filled by report_describe_process. */
     const char *shim_version;

@@ -177,6 +177,10 @@ static void add_also(struct text *out, struct subject subject)
         complete &= affected->count_complete;
         elsewhere |= !same_string(affected->path, subject.finding->library.path);
     }
+    if (subject.report->scan_unfinished && !kernels) {
+        text_add(out, "not counted, as the loaded libraries are slow to read; `kimgshim check` counts the kernels");
+        return;
+    }
     if (!libraries)
         return;
     if (kernels)

@@ -1,8 +1,9 @@
 #include "diagnose/diagnose.h"
 
+#include "advice/advice.h"
 #include "base/files.h"
 #include "catalog/libraries.h"
-#include "diagnose/affected.h"
+#include "diagnose/judged.h"
 #include "diagnose/kernel_name.h"
 #include "diagnose/locate.h"
 #include "runtime/resolve.h"
@@ -16,6 +17,7 @@ enum {
 struct diagnosis {
     struct arena *arena;
     const struct failure *failure;
+    struct deadline deadline;
     struct stack stack;
     struct failed_module failed_module;
     struct finding *finding;
@@ -27,9 +29,9 @@ static void set_device(struct finding *finding, const struct device *device)
     finding->target = device_target(device);
 }
 
-static enum cause cause_of(const struct finding *finding)
+static bool should_load(const struct finding *finding)
 {
-    return judge_module(&finding->module, &finding->target).cause;
+    return judge_module(&finding->module, &finding->target).cause == CAUSE_NONE;
 }
 
 /* Without a context the call concerned every GPU, so the finding names the first on which the module fails. */
@@ -38,7 +40,7 @@ static void set_first_failing_device(struct finding *finding)
     const struct report *machine = devices_known();
     for (size_t i = 0; i < machine->device_count; i++) {
         set_device(finding, &machine->devices[i]);
-        if (cause_of(finding) != CAUSE_NONE)
+        if (!should_load(finding))
             return;
     }
     set_device(finding, &machine->devices[0]);
@@ -116,7 +118,7 @@ static bool images_prove_it(const struct diagnosis *diagnosis)
     return finding->cause != CAUSE_UNKNOWN;
 }
 
-static bool worth_inspecting(const struct diagnosis *diagnosis, const struct object *owner)
+static bool worth_inspecting(const struct diagnosis *diagnosis)
 {
     const struct failure *failure = diagnosis->failure;
     if (!failure->error->ambiguous)
@@ -124,8 +126,9 @@ static bool worth_inspecting(const struct diagnosis *diagnosis, const struct obj
     if (failure->error->number == ERROR_INVALID_VALUE)
         return false; /* this error is too common for the cost of an inspection */
     bool optional = failure->api == API_DRIVER && !diagnosis->failed_module.from_runtime;
-    return diagnosis->failed_module.name &&
-           !(optional && (diagnosis->finding->module.image_count < 2 || library_is_multi_arch(owner->name)));
+    const struct module_ref *ref = &diagnosis->failed_module.ref;
+    bool multi_arch = ref->origin == ORIGIN_LIBRARY && ref->path && library_is_multi_arch(ref->path);
+    return diagnosis->failed_module.name && !(optional && (ref->module.image_count < 2 || multi_arch));
 }
 
 static bool has_managed_variable(struct diagnosis *diagnosis)
@@ -138,6 +141,12 @@ static bool has_managed_variable(struct diagnosis *diagnosis)
     return has;
 }
 
+static bool loads_lazily(void)
+{
+    struct driver_api driver;
+    return devices_driver(&driver, NULL) && driver_loads_lazily(&driver);
+}
+
 /* A static runtime tells the driver only the module, so the stack is searched for the name of the kernel. */
 static void name_kernel(struct diagnosis *diagnosis)
 {
@@ -147,7 +156,7 @@ static void name_kernel(struct diagnosis *diagnosis)
     if (failed_module->name || failed_module->typical ||
         !module_ref_kernels(diagnosis->arena, &failed_module->ref, &kernels))
         return;
-    if (failed_module->from_runtime && diagnosis->failure->lazy) {
+    if (failed_module->from_runtime && loads_lazily()) {
         struct launch_hints hints;
         launch_hints_gather(diagnosis->arena, &diagnosis->stack, NULL, &hints);
         finding->kernel = launch_hints_pick(&hints, &kernels);
@@ -172,7 +181,7 @@ static bool is_needed(struct diagnosis *diagnosis, const struct object *owner)
     if (stack_direct_caller(&diagnosis->stack, &caller) && object_is_runtime(&caller))
         return false;
     /* A module with a managed variable is loaded at start-up, and runtime 13.2 then looks up its kernels too. */
-    return (failure->lazy && !has_managed_variable(diagnosis)) ||
+    return (loads_lazily() && !has_managed_variable(diagnosis)) ||
            stack_shows_launch(diagnosis->arena, &diagnosis->stack, diagnosis->failed_module.name);
 }
 
@@ -198,13 +207,12 @@ static enum disposition choose_disposition(struct diagnosis *diagnosis, const st
 {
     struct finding *finding = diagnosis->finding;
     bool in_library = finding->origin == ORIGIN_LIBRARY && owner->end;
-    struct judged_library *library = in_library ? library_judged(owner, &finding->target) : NULL;
-    finding->library.state = library ? library->verdict.state : LIBRARY_UNKNOWN;
     finding->severity = is_needed(diagnosis, owner) ? SEVERITY_ERROR : SEVERITY_WARNING;
+    struct deadline deadline = finding->severity == SEVERITY_ERROR ? diagnosis->deadline : NO_DEADLINE;
+    const struct judged_library *library = in_library ? library_judged(owner, &finding->target, deadline) : NULL;
+    finding->library.state = library ? library->verdict.state : LIBRARY_UNKNOWN;
     if (finding->severity == SEVERITY_WARNING && finding->library.state != LIBRARY_MISSING)
         return DISPOSITION_DEFER;
-    if (library)
-        library->in_finding = true;
     if (!library_is_multi_arch(owner->name))
         name_kernel(diagnosis);
     inspect(diagnosis, inspect_toolkit);
@@ -223,7 +231,7 @@ static void describe_call(const struct failure *failure, struct finding *finding
     set_device(finding, &machine->devices[device_known ? failure->device : 0]);
 }
 
-static enum disposition judge_failed_module(struct diagnosis *diagnosis)
+static void judge_failed_module(struct diagnosis *diagnosis)
 {
     struct finding *finding = diagnosis->finding;
     const struct failed_module *failed_module = &diagnosis->failed_module;
@@ -233,27 +241,30 @@ static enum disposition judge_failed_module(struct diagnosis *diagnosis)
     if (diagnosis->failure->device < 0)
         set_first_failing_device(finding);
 
-    struct object owner = describe_owner(diagnosis);
-    if (cause_of(finding) == CAUSE_NONE && worth_inspecting(diagnosis, &owner))
+    if (should_load(finding) && worth_inspecting(diagnosis))
         inspect(diagnosis, inspect_all);
-    finding->cause = cause_of(finding);
-    if (finding->cause == CAUSE_NONE)
-        finding->cause = CAUSE_UNKNOWN;
-    return diagnosis->failure->error->ambiguous && !images_prove_it(diagnosis) ? DISPOSITION_IGNORE
-                                                                               : choose_disposition(diagnosis, &owner);
+    finding_judge(finding);
 }
 
-enum disposition diagnose(struct arena *arena, const struct failure *failure, struct finding *finding)
+enum disposition diagnose(struct arena *arena, const struct failure *failure, struct deadline deadline,
+                          struct finding *finding)
 {
-    struct diagnosis diagnosis = {.arena = arena, .failure = failure, .finding = finding};
+    struct diagnosis diagnosis = {.arena = arena, .failure = failure, .deadline = deadline, .finding = finding};
+    bool ambiguous = failure->error->ambiguous;
     devices_note_error(failure->error->number);
     describe_call(failure, finding);
-    stack_capture(&diagnosis.stack);
-    if (failure->api == API_DRIVER && !failure->error->ambiguous)
+    if (failure->api == API_DRIVER && !ambiguous)
         load_note_failure(failure->subject);
-    if (stack_reenters_shim(&diagnosis.stack))
+    /* An ambiguous error may be ordinary, so the stack is left alone until the images show a fault. */
+    if (!ambiguous && stack_reenters_shim(&diagnosis.stack))
         return DISPOSITION_NESTED;
     if (!locate_failed_module(arena, failure, &diagnosis.stack, &finding->target, &diagnosis.failed_module))
         return DISPOSITION_IGNORE;
-    return judge_failed_module(&diagnosis);
+    judge_failed_module(&diagnosis);
+    if (ambiguous && !images_prove_it(&diagnosis))
+        return DISPOSITION_IGNORE;
+    if (ambiguous && stack_reenters_shim(&diagnosis.stack))
+        return DISPOSITION_NESTED;
+    struct object owner = describe_owner(&diagnosis);
+    return choose_disposition(&diagnosis, &owner);
 }

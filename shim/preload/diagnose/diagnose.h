@@ -1,7 +1,8 @@
-/* Turns a failed call into a finding, and decides whether to print it. Call with the lock held. */
+/* Turns a failed call into a finding, and decides whether to print it. Call through run_isolated. */
 #pragma once
 
 #include "model/finding.h"
+#include "runtime/clock.h"
 #include "track/failure_cache.h"
 
 enum disposition {
@@ -11,5 +12,7 @@ enum disposition {
     DISPOSITION_EMIT,
 };
 
-/* Fills in the finding's cause and what was observed, except for the stacks. */
-enum disposition diagnose(struct arena *arena, const struct failure *failure, struct finding *finding);
+/* Fills in the finding's cause and what was observed, except for the stacks. After the deadline, the state of
+ * the library as a whole is read only if it decides whether to print. */
+enum disposition diagnose(struct arena *arena, const struct failure *failure, struct deadline deadline,
+                          struct finding *finding);

@@ -1,12 +1,13 @@
 #include "diagnose/driver_log.h"
 
+#include "advice/advice.h"
 #include "catalog/libraries.h"
-#include "diagnose/affected.h"
 #include "diagnose/emit.h"
 #include "diagnose/findings.h"
+#include "diagnose/judged.h"
 #include "diagnose/kernel_name.h"
 #include "runtime/errors.h"
-#include "runtime/lock.h"
+#include "runtime/isolate.h"
 #include "runtime/resolve.h"
 #include "runtime/settings.h"
 #include "track/devices.h"
@@ -17,22 +18,22 @@
 static atomic_bool subscribed, left_to_runtime;
 
 /* The log gives only the library. Its kernels are known only if the library is small enough to list. */
-static void name_kernel(struct arena *arena, const struct stack *stack, const struct judged_library *library,
+static void name_kernel(struct arena *arena, struct stack *stack, const struct affected *affected,
                         struct finding *finding)
 {
     struct launch_hints hints;
     launch_hints_gather(arena, stack, NULL, &hints);
     hints.from_registers = (struct strings){0}; /* register hints have not been verified for these old runtimes */
-    finding->kernel = launch_hints_pick(&hints, &library->affected.kernels);
-    if (!finding->kernel && library->affected.count_complete && library->affected.count <= AFFECTED_NAMES_KEPT)
-        finding->candidates = library->affected.kernels;
+    finding->kernel = launch_hints_pick(&hints, &affected->kernels);
+    if (!finding->kernel && affected->count_complete && affected->count <= AFFECTED_NAMES_KEPT)
+        finding->candidates = affected->kernels;
 }
 
-static void note_failed_load(const struct stack *stack, const struct object *caller, const struct device *device)
+static void note_failed_load(struct stack *stack, const struct object *caller, const struct device *device)
 {
     struct arena arena = {0};
     struct target target = device_target(device);
-    struct judged_library *library = library_judged(caller, &target);
+    struct judged_library *library = library_judged(caller, &target, NO_DEADLINE);
     if (!library || !library->verdict.modules_missing)
         return;
     struct finding finding = library_finding(library, device);
@@ -40,23 +41,31 @@ static void note_failed_load(const struct stack *stack, const struct object *cal
     finding.error = judge_module(&finding.module, &target).error;
     const struct load_error_code *code = load_error_code(finding.error);
     finding.error_name = code ? code->driver_name : NULL;
+    finding_judge(&finding);
 
     bool deferred = library->verdict.state != LIBRARY_MISSING;
-    if (!library_is_multi_arch(library->path)) {
-        library_count(library, caller, &target);
-        name_kernel(&arena, stack, library, &finding);
+    const struct affected *affected =
+        library_is_multi_arch(library->path)
+            ? NULL
+            : library_count(library, caller, &target, NO_DEADLINE, &(uint64_t){NAMING_BUDGET});
+    if (affected) {
+        name_kernel(&arena, stack, affected, &finding);
         deferred &= !finding.kernel;
     }
-    const struct stored_finding *stored = findings_store(&arena, &finding, deferred);
+    struct stored_finding *stored = findings_store(&arena, &finding, deferred);
+    arena_free(&arena);
     if (stored && (!deferred || settings()->verbose))
-        emit(&stored->finding);
+        emit_stored(stored, message_deadline());
 }
 
-static void note_message(unsigned sm)
+/* `context` points to the architecture that the log names, which is 0 if compiling failed. */
+static void note_message(void *context)
 {
-    struct stack stack;
+    unsigned sm = *(const unsigned *)context;
+    struct stack stack = {0};
     struct object caller;
-    stack_capture(&stack);
+    if (!sm)
+        devices_note_error(ERROR_UNKNOWN); /* the log does not say why compiling failed */
     /* If the call came through one of our wrappers, that wrapper will see the error itself, with more facts. */
     if (!stack_direct_caller(&stack, &caller) || object_is_shim(&caller))
         return;
@@ -76,7 +85,7 @@ static void note_message(unsigned sm)
     }
 }
 
-/* The driver calls this on the failing thread and may hold its own locks, so nothing below calls CUDA or the loader. */
+/* The driver calls this on the failing thread and may hold its own locks, so nothing below calls CUDA. */
 static void on_message(void *context, int level, char *message, size_t length)
 {
     (void)context;
@@ -87,11 +96,8 @@ static void on_message(void *context, int level, char *message, size_t length)
     const char *found = strstr(message, no_code);
     if (!found && !strstr(message, "JIT compilation failed"))
         return;
-    shim_lock();
-    if (!found)
-        devices_note_error(ERROR_UNKNOWN); /* the log does not say why compiling failed */
-    note_message(found ? (unsigned)strtoul(found + strlen(no_code), NULL, 10) : 0);
-    shim_unlock();
+    unsigned sm = found ? (unsigned)strtoul(found + strlen(no_code), NULL, 10) : 0;
+    run_isolated(note_message, &sm);
 }
 
 void driver_log_listen(const struct driver_api *api)

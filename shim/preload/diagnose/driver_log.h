@@ -4,7 +4,7 @@
 
 #include "host/cuda_driver.h"
 
-/* Starts listening, once. Call without the lock. */
+/* Starts listening, once. */
 void driver_log_listen(const struct driver_api *api);
 
 bool driver_log_is_subscribed(void);

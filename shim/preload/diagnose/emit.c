@@ -1,13 +1,11 @@
 #include "diagnose/emit.h"
 
 #include "advice/advice.h"
-#include "base/util.h"
 #include "diagnose/affected.h"
 #include "diagnose/save.h"
 #include "host/process.h"
 #include "output/message.h"
 #include "package/identify.h"
-#include "runtime/lock.h"
 #include "runtime/log.h"
 #include "runtime/settings.h"
 #include "track/devices.h"
@@ -15,21 +13,33 @@
 #include <unistd.h>
 
 enum {
-    MOST_EMITTED = 64 /* a cache of compiled kernels can hold thousands of files that fail alike */
+    MOST_EMITTED = 64,       /* a cache of compiled kernels can hold thousands of files that fail alike */
+    SCAN_MS = 400,           /* the scan of a large framework takes a tenth of this on a local disk */
+    MESSAGE_WAIT_MS = 10000, /* for another thread's message, which may be waiting for room in a pipe */
+    REPORT_WAIT_MS = 60000,  /* for another thread's report, which may be reading slow storage */
 };
 
+/* Entries are only appended, by the thread that has message_turn. */
 static struct finding emitted[MOST_EMITTED];
 static struct arena explanations[MOST_EMITTED];
-static size_t emitted_count;
+static _Atomic size_t emitted_count;
+
+static struct turn message_turn, report_turn;
+static atomic_uint generation = 1; /* it changes at a fork */
+
+struct deadline message_deadline(void)
+{
+    return deadline_in(SCAN_MS);
+}
 
 size_t findings_emitted(void)
 {
     return emitted_count;
 }
 
-static bool should_emit(const struct finding *finding)
+static bool is_new(const struct finding *finding)
 {
-    for (const struct finding *earlier = emitted; earlier < emitted + emitted_count; earlier++)
+    for (const struct finding *earlier = emitted, *end = emitted + emitted_count; earlier < end; earlier++)
         if (same_string(earlier->library.path, finding->library.path) && earlier->device.sm == finding->device.sm &&
             earlier->cause == finding->cause &&
             (earlier->severity == SEVERITY_ERROR || finding->severity == SEVERITY_WARNING))
@@ -37,23 +47,18 @@ static bool should_emit(const struct finding *finding)
     return emitted_count < MOST_EMITTED;
 }
 
-/* Reset after fork, so that the child prints its own messages. */
-static void forget_emitted(void)
+/* The report has copies of the first `count` emitted findings. */
+static struct report gather_report(struct arena *arena, size_t count, struct deadline deadline)
 {
-    emitted_count = 0;
+    struct report report = devices_describe(arena);
+    report.findings = arena_copy(arena, emitted, count, sizeof *emitted);
+    report.finding_count = report.findings ? count : 0;
+    libraries_scan(arena, &report, deadline);
+    report_describe_process(arena, &report);
+    return report;
 }
 
-static void list_affected(struct arena *arena, struct report *report)
-{
-    for (size_t i = 0; i < report->finding_count; i++) {
-        size_t first = 0;
-        while (report->findings[first].device.sm != report->findings[i].device.sm)
-            first++;
-        if (first == i)
-            libraries_list_affected(arena, &report->findings[i].target, report);
-    }
-}
-
+/* Call with report_turn. */
 static void save(const struct report *report)
 {
     static struct report_file file;
@@ -63,52 +68,98 @@ static void save(const struct report *report)
     int error = report_save(report, settings()->report, &file);
     quiet_writes_end(&quiet);
     if (error && !error_printed)
-        log_line(NULL, "note", "cannot write a report to KIMGSHIM_REPORT=%s: %s", settings()->report, strerror(error));
+        log_line(NULL, "note", "cannot write a report to KIMGSHIM_REPORT=%s: %s", settings()->report,
+                 error_in_words(error));
     error_printed |= error != 0;
 }
 
-/* False when memory ran out. */
-static bool explain_and_print(struct arena *explanation, struct finding *finding)
+/* The report is saved before the message is printed, because a supervisor may kill the process when it sees the
+ * message. Returns whether the saved report is complete. */
+static bool save_without_waiting(const struct report *report)
 {
-    struct arena scratch = {0};
+    if (!settings()->report || !turn_take(&report_turn, deadline_in(0)))
+        return false;
+    save(report);
+    turn_end(&report_turn);
+    return !report->scan_unfinished;
+}
+
+/* Call with message_turn. Returns whether the saved report still has to be completed. */
+static bool explain_and_print(const struct finding *observed, struct deadline deadline)
+{
+    size_t index = emitted_count;
+    struct arena scratch = {0}, *explanation = &explanations[index];
     struct text message = {0};
-    struct report report = *devices_known();
-    report.findings = emitted;
-    report.finding_count = emitted_count + 1;
-    report_describe_process(&scratch, &report);
-    list_affected(&scratch, &report);
-    if (finding->library.path)
+    arena_free(explanation);
+    emitted[index] = *observed;
+    struct report report = gather_report(&scratch, index + 1, deadline);
+    if (!scratch.exhausted) {
+        struct finding *finding = &report.findings[index];
         library_identify(explanation, &finding->library);
-    finding_explain(explanation, &report, finding);
-    bool whole = !scratch.exhausted && !explanation->exhausted;
-    if (whole)
+        finding_advise(explanation, &report, finding);
         message_write(&message, &report, finding, getpid(), !settings()->log && wants_colour(STDERR_FILENO));
-    whole &= !message.failed;
-    /* The report is saved first, because a supervisor may kill the process when it sees the message. */
-    if (whole && settings()->report)
-        save(&report);
-    if (whole)
+        emitted[index] = *finding;
+    }
+    bool whole = !scratch.exhausted && !explanation->exhausted && !message.failed, saved = false;
+    if (whole) {
+        emitted_count++;
+        saved = save_without_waiting(&report);
         log_write(settings()->log, message.data, message.length);
+    }
     text_free(&message);
     arena_free(&scratch);
-    return whole;
+    return whole && !saved;
 }
 
-void emit(const struct finding *finding)
+/* A thread with nothing to add waits too, since it may be about to end the process. */
+static void finish_report(bool incomplete)
 {
-    static struct fork_reset reset = {.reset = forget_emitted};
-    shim_on_fork(&reset);
-    if (!should_emit(finding))
+    if (!settings()->report || !turn_take(&report_turn, deadline_in(REPORT_WAIT_MS)))
         return;
-    emitted[emitted_count] = *finding;
-    arena_free(&explanations[emitted_count]);
-    if (explain_and_print(&explanations[emitted_count], &emitted[emitted_count]))
-        emitted_count++;
+    if (incomplete) {
+        struct arena scratch = {0};
+        struct report report = gather_report(&scratch, emitted_count, NO_DEADLINE);
+        if (!scratch.exhausted)
+            save(&report);
+        arena_free(&scratch);
+    }
+    turn_end(&report_turn);
 }
 
-void emit_if_new(const struct finding *finding)
+/* False if the finding may still have to be emitted. */
+static bool try_to_emit(const struct finding *finding, struct deadline deadline)
 {
-    shim_lock();
-    emit(finding);
-    shim_unlock();
+    if (!turn_take(&message_turn, deadline_in(MESSAGE_WAIT_MS)))
+        return false;
+    bool incomplete = is_new(finding) && explain_and_print(finding, deadline), done = !is_new(finding);
+    turn_end(&message_turn);
+    finish_report(incomplete);
+    return done;
+}
+
+void emit(const struct finding *finding, struct deadline deadline)
+{
+    try_to_emit(finding, deadline);
+}
+
+void emit_stored(struct stored_finding *stored, struct deadline deadline)
+{
+    if (!is_emitted(stored) && try_to_emit(&stored->finding, deadline))
+        stored->emitted_in = generation;
+}
+
+bool is_emitted(const struct stored_finding *stored)
+{
+    return stored->emitted_in == generation;
+}
+
+void emit_after_fork(void)
+{
+    /* The thread that had the turn may have been changing the next arena. */
+    if (message_turn.taken && emitted_count < MOST_EMITTED)
+        explanations[emitted_count] = (struct arena){0};
+    turn_end(&message_turn);
+    turn_end(&report_turn);
+    emitted_count = 0;
+    generation++;
 }

@@ -3,13 +3,21 @@
  * the process. */
 #pragma once
 
-#include "model/finding.h"
+#include "diagnose/findings.h"
+#include "runtime/clock.h"
 
-/* Call without the lock, since it may open the library that demangles names. */
-void emit_if_new(const struct finding *finding);
+/* The time by which a diagnosis that starts now must stop reading the libraries that only add detail to its message. */
+struct deadline message_deadline(void);
 
-/* Call these two with the lock held. emit does not load the demangler, so it is safe where the loader must not be
- * called. */
-void emit(const struct finding *finding);
+/* Call these two through run_isolated, with a finding that has been judged. When they return, the message is out, even
+ * if another thread printed it. */
+void emit(const struct finding *finding, struct deadline deadline);
+void emit_stored(struct stored_finding *stored, struct deadline deadline);
+
+/* Whether emit_stored has nothing left to do for this finding. */
+bool is_emitted(const struct stored_finding *stored);
 
 size_t findings_emitted(void);
+
+/* Call in the child after a fork, so that it prints its own messages. */
+void emit_after_fork(void);

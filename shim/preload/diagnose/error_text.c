@@ -1,15 +1,14 @@
 #include "diagnose/error_text.h"
 
-#include "advice/advice.h"
+#include "base/demangle.h"
 #include "base/util.h"
 #include "diagnose/driver_log.h"
 #include "diagnose/emit.h"
-#include "diagnose/lifecycle.h"
+#include "diagnose/suspects.h"
 #include "output/message.h"
 #include "runtime/errors.h"
-#include "runtime/lock.h"
+#include "runtime/isolate.h"
 #include "runtime/settings.h"
-#include "track/devices.h"
 
 static THREAD_LOCAL struct {
     struct stored_finding *stored;
@@ -17,7 +16,13 @@ static THREAD_LOCAL struct {
 } latest_in_thread;
 
 /* Used when a program asks for the error's text in another thread than the one that failed. */
-static struct stored_finding *latest_in_process;
+static _Atomic(struct stored_finding *) latest_in_process;
+
+/* A finding has one of these for each text of CUDA's, since two runtimes may word an error differently. */
+struct extended_text {
+    struct extended_text *next;
+    char text[ERROR_TEXT_SIZE];
+};
 
 static bool has_error(const struct stored_finding *stored, int error)
 {
@@ -49,25 +54,60 @@ static struct stored_finding *finding_meant(const struct load_error_code *code)
         latest_in_thread.asked = true;
         return latest_in_thread.stored;
     }
-    return !code->ambiguous && has_error(latest_in_process, code->number) ? latest_in_process : NULL;
+    struct stored_finding *latest = latest_in_process;
+    return !code->ambiguous && has_error(latest, code->number) ? latest : NULL;
 }
 
-static const char *extended_text(struct stored_finding *stored, const char *cuda_text)
+static const char *find_text(const struct stored_finding *stored, const char *cuda_text)
 {
-    struct strings *texts = &stored->error_texts;
-    for (size_t i = 0; i < texts->count; i++)
-        if (starts_with(texts->items[i], cuda_text))
-            return texts->items[i];
+    for (const struct extended_text *known = stored->error_texts; known; known = known->next)
+        if (starts_with(known->text, cuda_text))
+            return known->text;
+    return NULL;
+}
 
+static void add_text(struct stored_finding *stored, const char *cuda_text)
+{
     struct arena scratch = {0};
     struct finding finding = stored->finding;
-    char text[ERROR_TEXT_SIZE] = "";
-    finding_explain(&scratch, devices_known(), &finding);
-    if (!scratch.exhausted)
-        message_error_text(text, cuda_text, &finding);
+    finding.kernel_name = name_demangle(&scratch, finding.kernel);
+    struct extended_text *added = scratch.exhausted ? NULL : calloc(1, sizeof *added);
+    if (added)
+        message_error_text(added->text, cuda_text, &finding);
     arena_free(&scratch);
-    bool kept = starts_with(text, cuda_text) && strings_add(&stored->arena, texts, text);
-    return kept ? texts->items[texts->count - 1] : cuda_text;
+    if (!added || !starts_with(added->text, cuda_text)) {
+        free(added);
+        return;
+    }
+    added->next = stored->error_texts;
+    while (!atomic_compare_exchange_weak(&stored->error_texts, &added->next, added))
+        continue;
+}
+
+struct text_request {
+    struct stored_finding *stored;
+    const struct load_error_code *code;
+    const char *cuda_text;
+};
+
+static bool lacks_text(const struct text_request *request)
+{
+    return settings()->error_text && !find_text(request->stored, request->cuda_text);
+}
+
+/* A deferred finding is printed now, because its error has reached the program. */
+static void emit_and_extend(void *context)
+{
+    const struct text_request *request = context;
+    emit_stored(request->stored, message_deadline());
+    if (lacks_text(request))
+        add_text(request->stored, request->cuda_text);
+}
+
+static void name_suspects(void *context)
+{
+    const struct text_request *request = context;
+    suspects_of_error("a call to the runtime", request->code->number, request->code->runtime_name);
 }
 
 const char *watch_error_text(int error, const char *cuda_text)
@@ -75,16 +115,11 @@ const char *watch_error_text(int error, const char *cuda_text)
     const struct load_error_code *code = load_error_code(error);
     if (!code || !cuda_text)
         return cuda_text;
-    shim_lock();
-    struct stored_finding *stored = finding_meant(code);
-    if (!stored && !code->ambiguous && driver_log_left_to_runtime())
-        suspects_of_error("a call to the runtime", error, code->runtime_name);
-    shim_unlock();
-    if (!stored)
-        return cuda_text;
-    emit_if_new(&stored->finding); /* a deferred finding is printed now, because its error has reached the program */
-    shim_lock();
-    const char *text = settings()->error_text ? extended_text(stored, cuda_text) : cuda_text;
-    shim_unlock();
-    return text;
+    struct text_request request = {finding_meant(code), code, cuda_text};
+    if (!request.stored && !code->ambiguous && driver_log_left_to_runtime())
+        run_isolated(name_suspects, &request);
+    if (request.stored && (!is_emitted(request.stored) || lacks_text(&request)))
+        run_isolated(emit_and_extend, &request);
+    const char *extended = request.stored ? find_text(request.stored, cuda_text) : NULL;
+    return extended ? extended : cuda_text;
 }

@@ -5,34 +5,59 @@
 #include "diagnose/emit.h"
 #include "diagnose/error_text.h"
 #include "diagnose/lifecycle.h"
-#include "runtime/lock.h"
+#include "runtime/isolate.h"
 #include "runtime/settings.h"
 #include "track/devices.h"
 #include "track/failure_cache.h"
+#include "track/handles.h"
+#include "track/link_inputs.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-static struct stored_finding *finding_of_failure(const struct failure *failure)
+struct examination {
+    const struct failure *failure;
+    struct failure_key key;
+    bool known; /* `stored` is the result */
+    struct stored_finding *stored;
+};
+
+static void find_cause(struct examination *examination, struct deadline deadline)
 {
-    struct stored_finding *stored = NULL;
-    if (!failure_cache_find(failure, &stored)) {
-        struct arena arena = {0};
-        struct finding finding;
-        enum disposition disposition = diagnose(&arena, failure, &finding);
-        bool lost_facts = arena.exhausted;
-        if (disposition == DISPOSITION_DEFER || disposition == DISPOSITION_EMIT)
-            stored = findings_store(&arena, &finding, disposition == DISPOSITION_DEFER);
-        arena_free(&arena);
-        if (disposition == DISPOSITION_NESTED)
-            return NULL;
-        if (stored || (disposition == DISPOSITION_IGNORE && !lost_facts))
-            failure_cache_add(failure, stored);
-    }
-    error_text_follow(failure->error->number, stored);
-    return stored;
+    struct arena arena = {0};
+    struct finding finding;
+    enum disposition disposition = diagnose(&arena, examination->failure, deadline, &finding);
+    if (disposition == DISPOSITION_DEFER || disposition == DISPOSITION_EMIT)
+        examination->stored = findings_store(&arena, &finding, disposition == DISPOSITION_DEFER);
+    examination->known = disposition != DISPOSITION_NESTED;
+    if (examination->known && (examination->stored || !arena.exhausted))
+        failure_cache_add(&examination->key, examination->stored);
+    arena_free(&arena);
+}
+
+static bool awaits_message(const struct stored_finding *stored)
+{
+    return stored && (!stored->deferred || settings()->verbose) && !is_emitted(stored);
+}
+
+static void examine(void *context)
+{
+    struct examination *examination = context;
+    struct deadline deadline = message_deadline();
+    lifecycle_watch_exit();
+    if (!examination->known)
+        find_cause(examination, deadline);
+    if (awaits_message(examination->stored))
+        emit_stored(examination->stored, deadline);
+}
+
+/* A name that is not in a module's only image is in no other image either, so it was optional. */
+static bool is_plainly_optional(const struct failure *failure)
+{
+    return failure->name && failure->error->number == ERROR_NOT_FOUND && !link_inputs_exist() &&
+           load_has_one_image(failure->subject);
 }
 
 /* Exit handlers are skipped, because other threads are still running. stdout is flushed, so that no output is lost. */
@@ -47,20 +72,19 @@ static void end_process(enum on_error action)
     _exit(ERROR_NO_IMAGE);
 }
 
+/* This runs on the program's stack. For a failure that has been seen before, it is all that runs. */
 static void observe(struct failure *failure)
 {
-    struct driver_api driver;
-    if (!devices_learn(&driver))
+    if (!devices_learn(NULL))
         return;
-    failure->device = device_in_use(&driver, failure->stream);
-    failure->lazy = driver_loads_lazily(&driver);
-    lifecycle_watch_exit();
-
-    shim_lock();
-    const struct stored_finding *stored = finding_of_failure(failure);
-    shim_unlock();
-    if (stored && (!stored->deferred || settings()->verbose))
-        emit_if_new(&stored->finding);
+    failure->device = device_in_use(failure->stream);
+    struct examination examination = {failure, failure_key_of(failure), false, NULL};
+    examination.known = failure_cache_find(&examination.key, &examination.stored) || is_plainly_optional(failure);
+    if (!examination.known || awaits_message(examination.stored))
+        run_isolated(examine, &examination);
+    struct stored_finding *stored = examination.stored;
+    if (examination.known)
+        error_text_follow(failure->error->number, stored);
     if (stored && stored->finding.severity == SEVERITY_ERROR && settings()->on_error != ON_ERROR_CONTINUE)
         end_process(settings()->on_error);
 }

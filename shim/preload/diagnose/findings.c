@@ -12,7 +12,7 @@ enum {
 };
 
 static struct stored_finding *stored_findings;
-static size_t deferred_count;
+static _Atomic size_t stored_count, deferred_count;
 
 static const char *or_empty(const char *string)
 {
@@ -26,62 +26,64 @@ static const char *key_of(struct arena *arena, const struct finding *finding)
                         or_empty(finding->kernel), or_empty(finding->symbol));
 }
 
-static void forget_deferred(void)
-{
-    deferred_count = 0;
-}
-
-static struct stored_finding *add(struct arena *arena, const struct finding *finding, const char *key)
-{
-    struct stored_finding *stored =
-        HASH_COUNT(stored_findings) < MOST_STORED_FINDINGS ? arena_alloc(arena, 1, sizeof *stored) : NULL;
-    if (!stored)
-        return NULL;
-    stored->finding = *finding;
-    if (!finding->suspected) {
-        stack_describe(arena, &stored->finding);
-        python_locate(arena, &stored->finding);
-    }
-    if (arena->exhausted)
-        return NULL;
-    HASH_ADD_KEYPTR(hh, stored_findings, key, strlen(key), stored);
-    if (!HASH_ADDED(stored))
-        return NULL;
-    stored->arena = *arena;
-    *arena = (struct arena){0};
-    return stored;
-}
-
-static struct stored_finding *find(const char *key)
+/* Returns the finding that has this key. If there is none, `fresh` is added, unless it is NULL. */
+static struct stored_finding *find_or_add(const char *key, struct stored_finding *fresh)
 {
     struct stored_finding *stored = NULL;
-    if (key)
-        HASH_FIND_STR(stored_findings, key, stored);
+    if (!key || !shim_lock())
+        return NULL;
+    HASH_FIND_STR(stored_findings, key, stored);
+    if (!stored && fresh) {
+        HASH_ADD_KEYPTR(hh, stored_findings, key, strlen(key), fresh);
+        stored = HASH_ADDED(fresh) ? fresh : NULL;
+        stored_count += stored != NULL;
+    }
+    shim_unlock();
     return stored;
+}
+
+static struct stored_finding *with_stacks(struct arena *arena, const struct finding *finding, bool deferred)
+{
+    struct stored_finding *fresh = arena_alloc(arena, 1, sizeof *fresh);
+    if (!fresh)
+        return NULL;
+    fresh->finding = *finding;
+    fresh->deferred = deferred;
+    stack_describe(arena, &fresh->finding);
+    python_locate(arena, &fresh->finding);
+    fresh->arena = *arena;
+    return arena->exhausted ? NULL : fresh;
 }
 
 struct stored_finding *findings_store(struct arena *arena, const struct finding *finding, bool deferred)
 {
-    static struct fork_reset reset = {.reset = forget_deferred};
-    shim_on_fork(&reset);
     deferred_count += deferred;
-
     struct finding kept = *finding;
     const char *key = key_of(arena, &kept);
-    struct stored_finding *stored = find(key);
-    if (!stored && HASH_COUNT(stored_findings) >= MOST_DETAILED_FINDINGS) {
+    struct stored_finding *stored = find_or_add(key, NULL), *fresh = NULL;
+    if (!stored && stored_count >= MOST_DETAILED_FINDINGS) {
         kept.kernel = kept.symbol = NULL;
         kept.candidates = (struct strings){0};
         key = key_of(arena, &kept);
-        stored = find(key);
+        stored = find_or_add(key, NULL);
     }
-    if (!stored && key && !arena->exhausted && (stored = add(arena, &kept, key)))
-        stored->deferred = deferred;
-    arena_free(arena);
+    if (!stored && stored_count < MOST_STORED_FINDINGS && (fresh = with_stacks(arena, &kept, deferred)))
+        stored = find_or_add(key, fresh);
+    if (stored && stored == fresh)
+        *arena = (struct arena){0};
     return stored;
 }
 
 size_t findings_deferred(void)
 {
     return deferred_count;
+}
+
+void findings_after_fork(bool torn)
+{
+    deferred_count = 0;
+    if (torn) {
+        stored_findings = NULL;
+        stored_count = 0;
+    }
 }

@@ -1,11 +1,10 @@
 #include "diagnose/kernel_name.h"
 
-#include "base/files.h"
+#include "base/peek.h"
 #include "base/util.h"
 #include "catalog/libraries.h"
 #include "image/elf.h"
-#include "runtime/peek.h"
-#include "track/module_ref.h"
+#include "track/object_file.h"
 
 enum {
     FRAMES_WITH_RECORD = 4,
@@ -14,9 +13,9 @@ enum {
 
 /* In runtimes 12.x, a callee-saved register points to the kernel's record. That layout is private, so it is read with
  * peek. */
-static void gather_from_registers(struct arena *arena, const struct stack *stack, struct strings *names)
+static void gather_from_registers(struct arena *arena, struct stack *stack, struct strings *names)
 {
-    for (size_t i = 0; i < stack->depth && i < FRAMES_WITH_RECORD; i++) {
+    for (size_t i = 0; i < stack_capture(stack) && i < FRAMES_WITH_RECORD; i++) {
         for (size_t r = 0; r < SAVED_REGISTERS; r++) {
             const void *record[NAME_WORD + 1];
             if (peek((const void *)stack->frames[i].registers[r], record, sizeof record) != sizeof record)
@@ -38,20 +37,20 @@ static void add_function(struct arena *arena, const struct object *object, const
 }
 
 /* A kernel's host stub has the kernel's name in the symbol table, unless the stub was inlined or stripped. */
-static void gather_from_symbols(struct arena *arena, const struct stack *stack, const void *stub, struct strings *names)
+static void gather_from_symbols(struct arena *arena, struct stack *stack, const void *stub, struct strings *names)
 {
     struct object caller;
-    struct source file;
+    struct object_file file;
     const char *path = stack_direct_caller(stack, &caller) ? object_path(arena, &caller) : NULL;
-    if (!path || library_is_multi_arch(path) || !object_open_file(&caller, path, &file))
+    if (!path || library_is_multi_arch(path) || !object_file_open(&caller, path, NO_DEADLINE, &file))
         return;
-    add_function(arena, &caller, &file, (uintptr_t)stub, names);
+    add_function(arena, &caller, &file.source, (uintptr_t)stub, names);
     for (size_t i = 0; i < stack->depth; i++)
-        add_function(arena, &caller, &file, stack->frames[i].function, names);
-    source_close(&file);
+        add_function(arena, &caller, &file.source, stack->frames[i].function, names);
+    object_file_close(&file);
 }
 
-void launch_hints_gather(struct arena *arena, const struct stack *stack, const void *stub, struct launch_hints *hints)
+void launch_hints_gather(struct arena *arena, struct stack *stack, const void *stub, struct launch_hints *hints)
 {
     *hints = (struct launch_hints){0};
     gather_from_registers(arena, stack, &hints->from_registers);
@@ -93,7 +92,7 @@ const char *launch_hints_pick(const struct launch_hints *hints, const struct str
     return kernel ? kernel : only_match(&hints->from_registers, kernels);
 }
 
-bool stack_shows_launch(struct arena *arena, const struct stack *stack, const char *kernel)
+bool stack_shows_launch(struct arena *arena, struct stack *stack, const char *kernel)
 {
     struct strings functions = {0};
     if (kernel)

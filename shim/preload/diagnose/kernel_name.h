@@ -1,5 +1,5 @@
 /* Finds which kernel a static runtime is about to launch. Up to CUDA 12 the runtime tells the driver only the module.
- * Call with the lock held. */
+ */
 #pragma once
 
 #include "runtime/stack.h"
@@ -10,10 +10,10 @@ struct launch_hints {
 };
 
 /* `stub` is the kernel's host address, or NULL where that is not known. */
-void launch_hints_gather(struct arena *arena, const struct stack *stack, const void *stub, struct launch_hints *hints);
+void launch_hints_gather(struct arena *arena, struct stack *stack, const void *stub, struct launch_hints *hints);
 
 /* The one of `kernels` that the hints point to; NULL if they point to none or to several. */
 const char *launch_hints_pick(const struct launch_hints *hints, const struct strings *kernels);
 
 /* Whether the kernel's stub is on the stack. `kernel` may be NULL. */
-bool stack_shows_launch(struct arena *arena, const struct stack *stack, const char *kernel);
+bool stack_shows_launch(struct arena *arena, struct stack *stack, const char *kernel);

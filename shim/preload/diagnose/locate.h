@@ -1,4 +1,4 @@
-/* Finds the module that a failed call was about. Call with the lock held. */
+/* Finds the module that a failed call was about. */
 #pragma once
 
 #include "runtime/stack.h"
@@ -16,5 +16,5 @@ struct failed_module {
 };
 
 /* False if the module cannot be determined. `target` helps to choose among several candidates. */
-bool locate_failed_module(struct arena *arena, const struct failure *failure, const struct stack *stack,
+bool locate_failed_module(struct arena *arena, const struct failure *failure, struct stack *stack,
                           const struct target *target, struct failed_module *failed_module);

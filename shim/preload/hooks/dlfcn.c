@@ -1,4 +1,5 @@
-/* The wrappers of dlsym and dlclose. dlopen is not wrapped, because a wrapper would lose the caller's search path. */
+/* The wrappers of dlsym, dlclose and __cxa_finalize. dlopen is not wrapped, because a wrapper would lose the caller's
+ * search path. */
 #include "base/objects.h"
 #include "hooks/trampolines.h"
 #include "host/cuda_driver.h"
@@ -38,7 +39,7 @@ static void *next_definition(_Atomic(void *) *cache, const char *name)
     /* The search ends at libc at the latest, so it never reaches the part of the list that dlopen changes. */
     for (const struct link_map *map = &_r_debug ? _r_debug.r_map : NULL; map; map = map->l_next) {
         struct object object;
-        object.dynamic = (struct dynamic){map->l_addr, map->l_ld};
+        object.dynamic = (struct dynamic){map->l_addr, map->l_ld, NULL};
         if (look_in(&object, &search))
             break;
     }
@@ -62,16 +63,7 @@ static dlsym_function *next_dlsym(void)
 static bool lies_in(const void *address, bool (*is_kind)(const struct object *))
 {
     struct object object;
-    shim_lock();
-    bool found = object_at(address, &object) && is_kind(&object);
-    shim_unlock();
-    return found;
-}
-
-static bool is_earlier_than_shim(const struct object *object)
-{
-    struct object shim;
-    return object_at((const void *)next_dlsym, &shim) && object->position < shim.position;
+    return object_at(address, &object) && is_kind(&object);
 }
 
 /* Whether the function is a shim's export. It may instead be a trampoline that another copy of the shim returned. */
@@ -84,11 +76,7 @@ static bool is_shim_export(const void *function, const char *name)
 static void *find_in_scope(const void *caller, const char *name)
 {
     struct object object;
-    struct resolution found = {0};
-    shim_lock();
-    if (object_at(caller, &object))
-        found = resolve_for(&object, name);
-    shim_unlock();
+    struct resolution found = object_at(caller, &object) ? resolve_for(&object, name) : (struct resolution){0};
     return found.in_scope ? found.function : NULL;
 }
 
@@ -141,18 +129,30 @@ dlsym_function *dlsym_choose(void *handle, const char *name, const void *caller)
         return next_dlsym();
     /* The driver's own lookups are not wrapped: under WSL, libcuda is a stub that looks up the real driver's
      * functions. */
-    if (lies_in(caller, object_is_driver) || (handle == RTLD_NEXT && !lies_in(caller, is_earlier_than_shim)))
+    if (lies_in(caller, object_is_driver) || (handle == RTLD_NEXT && !lies_in(caller, object_precedes_shim)))
         return next_dlsym();
     return dlsym_for_hook;
 }
 
-/* The routes are cleared, because a runtime that is closed may be loaded again at another address. */
+/* A library's own last destructor calls this, however the library was closed: programs can reach libc's dlclose without
+ * our wrapper. `object` is an address in the library. */
+EXPORT void __cxa_finalize(void *object);
+
+void __cxa_finalize(void *object)
+{
+    static _Atomic(void *) cache;
+    void (*next_finalize)(void *) = next_definition(&cache, "__cxa_finalize");
+    next_finalize(object);
+    routes_note_unload(object);
+}
+
+/* This covers the libraries that do not call our __cxa_finalize: those built with -nostartfiles, or opened with
+ * RTLD_DEEPBIND. */
 EXPORT int dlclose(void *handle)
 {
     static _Atomic(void *) cache;
     int (*next_dlclose)(void *) = next_definition(&cache, "dlclose");
-    routes_begin_unload();
     int result = next_dlclose(handle);
-    routes_end_unload();
+    routes_note_close();
     return result;
 }

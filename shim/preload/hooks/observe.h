@@ -1,11 +1,11 @@
 /* What the wrappers do with a result. The functions are inline, so that a successful call costs one comparison. */
 #pragma once
 
+#include "base/peek.h"
 #include "diagnose/error_text.h"
 #include "diagnose/failure.h"
 #include "diagnose/lifecycle.h"
 #include "hooks/trampolines.h"
-#include "runtime/peek.h"
 #include "runtime/routes.h"
 #include "track/events.h"
 
@@ -14,6 +14,7 @@
 struct call {
     const char *name;
     int error;
+    const void *real;
 };
 
 INLINE bool failed(struct call call)
@@ -23,7 +24,7 @@ INLINE bool failed(struct call call)
 
 INLINE void registered(void **module, const void *host, const char *name, enum symbol_kind kind)
 {
-    routes_note_kernel(host, name);
+    routes_note_kernel((struct routed_name){HOOK___cudaRegisterFunction, "__cudaRegisterFunction"}, host, name);
     watch_register(module, host, name, kind);
 }
 
@@ -76,7 +77,7 @@ INLINE void loaded(struct call call, void **handle, const void *image, const cha
     if (failed(call))
         watch_load_failed(call.name, call.error, image, path);
     else
-        watch_load(*handle, image, path);
+        watch_load(*handle, image, path, call.real);
 }
 
 INLINE void linked(struct call call, int input_type, const void *image, const char *path)
@@ -84,7 +85,7 @@ INLINE void linked(struct call call, int input_type, const void *image, const ch
     if (failed(call) && input_type <= LINK_INPUT_FATBIN)
         watch_load_failed(call.name, call.error, image, path);
     else if (input_type == LINK_INPUT_FATBIN)
-        watch_link_input(image, path);
+        watch_link_input(image, path, call.real);
 }
 
 INLINE void looked_up(struct call call, enum use use, void *handle, const char *name, enum symbol_kind kind)
@@ -119,5 +120,5 @@ INLINE void opened_device(struct call call, int device)
     if (failed(call))
         watch_open_failed(call.name, call.error, device); /* in eager mode, a new context loads every module */
     else
-        watch_device_opened(device);
+        watch_device_opened(device, call.real);
 }

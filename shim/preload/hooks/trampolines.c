@@ -1,8 +1,8 @@
 #include "hooks/trampolines.h"
 
-#include "runtime/lock.h"
 #include "runtime/resolve.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 bool hook_find(const char *name, enum hook *hook)
@@ -16,53 +16,50 @@ bool hook_find(const char *name, enum hook *hook)
     return false;
 }
 
-static bool note_first_shim(const struct object *object, void *is_us)
+static bool note_first_shim(const struct object *object, void *is_other)
 {
-    *(bool *)is_us = object_holds(object, (const void *)wrap_pointer);
-    return object_is_shim(object);
+    bool is_shim = object_is_shim(object);
+    *(bool *)is_other = is_shim && !object_holds(object, (const void *)wrap_pointer);
+    return is_shim;
 }
 
-/* If two copies of the shim are loaded, only the first wraps pointers, so that one copy sees every call. */
-static bool is_first_shim(void)
+/* If two copies of the shim are preloaded, only the first wraps pointers, so that one copy sees every call. */
+static bool follows_other_shim(void)
 {
-    bool is_us = false;
-    objects_visit(note_first_shim, &is_us);
-    return is_us;
+    bool is_other = false;
+    objects_visit_start_up(note_first_shim, &is_other);
+    return is_other;
 }
 
-static void *claim_trampoline(enum hook hook, void *real)
+static void *existing_trampoline(enum hook hook, const void *real)
 {
-    struct object object;
-    if (!is_first_shim() || (object_at(real, &object) && object_is_shim(&object)))
-        return real;
     for (unsigned slot = 0; slot < TRAMPOLINE_SLOT_COUNT; slot++)
         if (trampoline_targets[hook][slot] == real)
             return trampoline_of(hook, slot);
-    for (unsigned slot = 0; slot < TRAMPOLINE_SLOT_COUNT; slot++) {
-        /* A slot is free if it was never used, or if its function has been unloaded. */
-        if (!object_at(trampoline_targets[hook][slot], &object) && object_at(real, &object)) {
-            trampoline_targets[hook][slot] = real;
-            return trampoline_of(hook, slot);
-        }
-    }
-    return real;
+    return NULL;
 }
 
 void *wrap_pointer(enum hook hook, void *real)
 {
-    shim_lock();
-    void *wrapper = claim_trampoline(hook, real);
-    shim_unlock();
-    return wrapper;
+    struct object object;
+    void *existing = existing_trampoline(hook, real);
+    if (existing || !object_at(real, &object) || object_is_shim(&object) || follows_other_shim())
+        return existing ? existing : real;
+    for (unsigned slot = 0; slot < TRAMPOLINE_SLOT_COUNT; slot++) {
+        /* A slot is free if it was never used, or if its function has been unloaded. */
+        void *target = trampoline_targets[hook][slot];
+        bool is_free = !target || !address_is_loaded(target);
+        if ((is_free && atomic_compare_exchange_strong(&trampoline_targets[hook][slot], &target, real)) ||
+            target == real)
+            return trampoline_of(hook, slot);
+    }
+    return real;
 }
 
 bool is_exported_as(const void *function, const char *name)
 {
     struct object object;
-    shim_lock();
-    bool exported = object_at(function, &object) && dynamic_symbol(object.dynamic, name) == function;
-    shim_unlock();
-    return exported;
+    return object_at(function, &object) && dynamic_symbol(object.dynamic, name) == function;
 }
 
 /* Whether `full` is `name` with at most a suffix such as _v2 or _ptsz. */
@@ -75,7 +72,8 @@ void *wrap_recognised_pointer(const char *name, void *real)
 {
     size_t length = strlen(name);
     for (enum hook hook = (enum hook)FIRST_DRIVER_HOOK; hook < HOOKS_LISTED; hook++)
-        if (is_variant(hook_name(hook), name, length) && is_exported_as(real, hook_name(hook)))
+        if (is_variant(hook_name(hook), name, length) &&
+            (existing_trampoline(hook, real) || is_exported_as(real, hook_name(hook))))
             return wrap_pointer(hook, real);
     return real;
 }

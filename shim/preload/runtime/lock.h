@@ -1,23 +1,16 @@
-/* The shim's one lock. It covers all the shim's tables. It also covers every walk of the loader's list, because a fork
- * during such a walk would leave the loader locked in the child.
- *
- * While it is held, nothing may call CUDA, dlopen or dlsym, because other threads may hold their locks while they wait
- * for this one. */
+/* The shim's one lock, which covers its tables. It is a leaf: while it is held, nothing may call the loader or CUDA,
+ * read or write a file, or wait. The checking build in tests/host_safety enforces that. */
 #pragma once
 
-/* The initial-exec model is used because the other models allocate on first use, and import a symbol from the
- * loader. */
-#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#include <stdbool.h>
 
-/* The lock may be nested. While it is held the thread cannot be cancelled, and the last unlock restores errno. */
-void shim_lock(void);
+/* False if this thread holds the lock already, as when a signal handler calls exit. The tables may then be half
+ * changed, so the caller must leave them alone. shim_unlock restores errno. */
+__attribute__((warn_unused_result)) bool shim_lock(void);
 void shim_unlock(void);
 
-/* shim_on_fork arranges for `reset` to be called in the child after each fork. Call it with the lock held. It exists
- * because pthread_atfork is not safe to call with the lock held. */
-struct fork_reset {
-    void (*reset)(void);
-    struct fork_reset *next;
-};
+bool shim_lock_is_held(void);
 
-void shim_on_fork(struct fork_reset *reset);
+/* A fork never waits for the lock, because the program's own fork handlers may run in any order with ours. The child
+ * calls `repair` instead. `torn` means that another thread held the lock, so that the tables may be half changed. */
+void shim_on_fork(void (*repair)(bool torn));

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <locale.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -21,6 +22,7 @@ void quiet_writes_begin(struct quiet_writes *quiet)
 {
     sigset_t blocked;
     sigemptyset(&blocked);
+    sigemptyset(&quiet->pending);
     for (size_t i = 0; i < COUNT_OF(write_signals); i++)
         sigaddset(&blocked, write_signals[i]);
     pthread_sigmask(SIG_BLOCK, &blocked, &quiet->mask);
@@ -40,21 +42,41 @@ void quiet_writes_end(const struct quiet_writes *quiet)
     pthread_sigmask(SIG_SETMASK, &quiet->mask, NULL);
 }
 
-/* Returns 0 or an errno. */
-static int write_once(int fd, const char *bytes, size_t length)
+/* If a sandbox forbids poll, the descriptor counts as ready. */
+static bool is_ready(int fd, int wait_ms)
+{
+    int ready = poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, wait_ms);
+    return ready > 0 || (ready < 0 && errno != EINTR);
+}
+
+/* Returns 0 once every byte is written, or else an errno. */
+static int write_whole(int fd, const char *bytes, size_t length)
 {
     enum {
         STEP_MS = 50
     };
-    for (int waited = 0; waited < WRITE_TIMEOUT_MS; waited += STEP_MS) {
-        if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, STEP_MS) <= 0)
-            continue;
-        if (write(fd, bytes, length) >= 0)
-            return 0;
-        if (errno != EINTR && errno != EAGAIN)
+    for (int waited = 0; length && waited < WRITE_TIMEOUT_MS;) {
+        bool ready = is_ready(fd, STEP_MS);
+        ssize_t written = ready ? write(fd, bytes, length) : 0;
+        if (written < 0 && errno != EINTR && errno != EAGAIN)
             return errno;
+        if (written > 0) {
+            bytes += written;
+            length -= (size_t)written;
+        } else {
+            waited += STEP_MS;
+        }
     }
-    return EAGAIN;
+    return length ? EAGAIN : 0;
+}
+
+const char *error_in_words(int error)
+{
+    locale_t english = newlocale(LC_ALL_MASK, "C", NULL);
+    const char *words = english ? strerror_l(error, english) : "unknown error";
+    if (english)
+        freelocale(english);
+    return words;
 }
 
 static int append_to(const char *path, const char *bytes, size_t length)
@@ -62,9 +84,9 @@ static int append_to(const char *path, const char *bytes, size_t length)
     int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     if (fd < 0)
         return errno;
-    int error = write_once(fd, bytes, length);
-    close(fd);
-    return error;
+    int error = write_whole(fd, bytes, length);
+    /* NFS reports a full disk only when the file is closed. */
+    return close(fd) != 0 && errno != EINTR && !error ? errno : error;
 }
 
 __attribute__((format(printf, 3, 0))) static bool format_line(struct text *line, const char *label, const char *format,
@@ -87,7 +109,7 @@ __attribute__((format(printf, 1, 2))) static void note_on_stderr(const char *for
     va_list args;
     va_start(args, format);
     if (format_line(&line, "note", format, args))
-        write_once(STDERR_FILENO, line.data, line.length);
+        write_whole(STDERR_FILENO, line.data, line.length);
     va_end(args);
     text_free(&line);
 }
@@ -99,9 +121,9 @@ void log_write(const char *log, const char *bytes, size_t length)
     quiet_writes_begin(&quiet);
     int error = log ? append_to(log, bytes, length) : 0;
     if (error && !atomic_flag_test_and_set(&error_printed))
-        note_on_stderr("cannot write to KIMGSHIM_LOG=%s: %s; using stderr", log, strerror(error));
+        note_on_stderr("cannot write to KIMGSHIM_LOG=%s: %s; using stderr", log, error_in_words(error));
     if (error || !log)
-        write_once(STDERR_FILENO, bytes, length);
+        write_whole(STDERR_FILENO, bytes, length);
     quiet_writes_end(&quiet);
 }
 

@@ -6,11 +6,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Appends to the file `log` in one write; to stderr if that is NULL or cannot be written. */
+/* Appends to the file `log`; to stderr if that is NULL or cannot be written whole. */
 void log_write(const char *log, const char *bytes, size_t length);
 
 /* Writes "kimgshim[PID]: LABEL: ...", escaped, as one line. */
 __attribute__((format(printf, 3, 4))) void log_line(const char *log, const char *label, const char *format, ...);
+
+/* strerror's English text. strerror itself may open a translation and a library that converts it. */
+const char *error_in_words(int error);
 
 /* Between quiet_writes_begin and quiet_writes_end, a broken pipe or a file size limit gives this thread an error
  * instead of a signal. */

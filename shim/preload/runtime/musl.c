@@ -3,9 +3,9 @@
 #undef _FORTIFY_SOURCE
 #include "base/objects.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <float.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +25,8 @@ PRIVATE __attribute__((format(printf, 5, 0))) int checked_vsnprintf(char *to, si
                                                                     va_list args) __asm__("__vsnprintf_chk");
 PRIVATE __attribute__((format(printf, 5, 6))) int checked_snprintf(char *to, size_t size, int flag, size_t room,
                                                                    const char *format, ...) __asm__("__snprintf_chk");
+PRIVATE __attribute__((format(printf, 4, 5))) int checked_sprintf(char *to, int flag, size_t room, const char *format,
+                                                                  ...) __asm__("__sprintf_chk");
 
 static size_t within(size_t size, size_t room)
 {
@@ -65,6 +67,17 @@ int checked_snprintf(char *to, size_t size, int flag, size_t room, const char *f
     va_start(args, format);
     int length = checked_vsnprintf(to, size, flag, room, format, args);
     va_end(args);
+    return length;
+}
+
+int checked_sprintf(char *to, int flag, size_t room, const char *format, ...)
+{
+    (void)flag;
+    va_list args;
+    va_start(args, format);
+    int length = vsnprintf(to, room < INT_MAX ? room : INT_MAX, format, args);
+    va_end(args);
+    within((size_t)length + 1, room);
     return length;
 }
 
@@ -112,22 +125,5 @@ PRIVATE unsigned long auxiliary_value(unsigned long type) __asm__("__getauxval")
 unsigned long auxiliary_value(unsigned long type)
 {
     return getauxval(type);
-}
-#endif
-
-/* libgcc's unwinder uses this where it was built against glibc 2.35 or later. */
-#ifdef DLFO_STRUCT_HAS_EH_DBASE
-PRIVATE int find_unwind_tables(void *address, struct dl_find_object *result) __asm__("_dl_find_object");
-
-int find_unwind_tables(void *address, struct dl_find_object *result)
-{
-    struct object object;
-    if (!object_at(address, &object))
-        return -1;
-    *result = (struct dl_find_object){.dlfo_map_start = (void *)object.start, .dlfo_map_end = (void *)object.end};
-    for (size_t i = 0; i < object.segment_count; i++)
-        if (object.segments[i].p_type == PT_GNU_EH_FRAME)
-            result->dlfo_eh_frame = (void *)(object.dynamic.bias + object.segments[i].p_vaddr);
-    return 0;
 }
 #endif

@@ -4,10 +4,10 @@
 #include "runtime/python.h"
 
 #include "base/objects.h"
+#include "base/peek.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "base/version.h"
-#include "runtime/peek.h"
 
 /* Each size_t is an offset into the structure that its name begins with. */
 struct python_layout {
@@ -51,12 +51,12 @@ enum {
 };
 
 /* 0 if this is not Python 3. */
-static unsigned minor_version(void)
+static unsigned minor_version(struct dynamic python)
 {
-    const unsigned long *number = objects_symbol("Py_Version");
+    const unsigned long *number = dynamic_symbol(python, "Py_Version");
     if (number)
         return *number >> 24 == 3 ? *number >> 16 & 0xff : 0;
-    const char *(*get_version)(void) = objects_symbol("Py_GetVersion");
+    const char *(*get_version)(void) = dynamic_symbol(python, "Py_GetVersion");
     struct version version = parse_version(get_version ? get_version() : NULL, USUAL_DIGITS);
     return version.parts[0] == 3 ? version.parts[1] : 0;
 }
@@ -94,8 +94,9 @@ static bool read_published(const struct python_layout *at, struct python_layout 
     return true;
 }
 
-static bool find_layout(unsigned minor, struct python_layout *layout)
+static bool find_layout(struct dynamic python, struct python_layout *layout)
 {
+    unsigned minor = minor_version(python);
     for (size_t i = 0; i < COUNT_OF(published_layouts); i++)
         if (published_layouts[i].minor == minor)
             return read_published(&published_layouts[i], layout);
@@ -113,9 +114,12 @@ static uintptr_t python_find_thread(struct python_layout *layout)
 {
     /* Py_IsInitialized and PyGILState_GetThisThreadState do not need the GIL. */
     int (*is_initialized)(void) = objects_symbol("Py_IsInitialized");
-    if (!is_initialized || !is_initialized() || !find_layout(minor_version(), layout))
+    struct object python;
+    if (!is_initialized || !is_initialized() || !object_at((const void *)is_initialized, &python) ||
+        !find_layout(python.dynamic, layout))
         return 0;
-    void *(*this_thread)(void) = objects_symbol("PyGILState_GetThisThreadState");
+    void *(*this_thread)(void) = dynamic_symbol(python.dynamic, "PyGILState_GetThisThreadState");
+    /* A program that embeds Python may have its own copies of the types, so the first definitions are taken. */
     layout->code_type = (uintptr_t)objects_symbol("PyCode_Type");
     layout->bytes_type = (uintptr_t)objects_symbol("PyBytes_Type");
     layout->string_type = (uintptr_t)objects_symbol("PyUnicode_Type");

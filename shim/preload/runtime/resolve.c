@@ -1,22 +1,18 @@
 /* RTLD_NEXT is not enough: it misses a runtime opened with RTLD_LOCAL, and gives one result where a process may hold
- * several runtimes. So every definition is ranked by the evidence that the loader would have picked it. */
+ * several runtimes. So a definition is chosen by the evidence that the loader would have picked it, strongest first:
+ *
+ * 1. It was loaded with the program and has no version, so it serves every caller: the driver, or another preload.
+ * 2. The loader has bound the caller's other CUDA imports to its library, __cudaRegisterFatBinary among them.
+ * 3. It was loaded with the program, and has the version that the caller wants.
+ * 4. The caller depends on its library.
+ * 5. It has the version that the caller wants; or else any version. Nothing shows that the caller can see it. */
 #include "runtime/resolve.h"
 
 #include "base/util.h"
 
-/* How strong the evidence is that the loader would have bound the caller to a definition. The lowest number wins. */
-enum binding_rank {
-    RANK_GLOBAL = 0, /* it was loaded with the program, and serves every caller: the driver, or another preload */
-    RANK_BOUND = 1,  /* the loader bound the caller's other imports to it, __cudaRegisterFatBinary among them */
-    RANK_GLOBAL_VERSIONED = 2,
-    RANK_NEEDED = 3,
-    RANK_SAME_VERSION = 4, /* from this rank on, nothing shows that the caller can see it */
-    RANK_ANY = 5,
-};
-
 bool object_is_shim(const struct object *object)
 {
-    return strcmp(dynamic_soname(object->dynamic), "libkimgshim.so") == 0;
+    return strcmp(dynamic_soname(object->dynamic).text, "libkimgshim.so") == 0;
 }
 
 bool object_is_runtime(const struct object *object)
@@ -24,111 +20,119 @@ bool object_is_runtime(const struct object *object)
     return dynamic_symbol(object->dynamic, "__cudaRegisterFatBinary");
 }
 
-static bool needs(const struct object *object, const struct object *needed)
+static bool is_this_shim(const struct object *object)
 {
-    return dynamic_needs(object->dynamic, dynamic_soname(needed->dynamic)) ||
-           dynamic_needs(object->dynamic, file_name_of(needed->name)) || dynamic_needs(object->dynamic, needed->name);
+    return object_holds(object, (const void *)resolve_for);
 }
 
-struct need_search {
-    const struct object *needed;
-    bool found;
+struct order_search {
+    const struct object *wanted;
+    bool seen;
 };
 
-static bool find_earlier_need(const struct object *object, void *context)
+static bool look_until_shim(const struct object *object, void *context)
 {
-    struct need_search *search = context;
-    search->found = object->position < search->needed->position && needs(object, search->needed);
-    return search->found || object->position >= search->needed->position;
-}
-
-struct start_up {
-    size_t count;
-    bool past_libc;
-};
-
-/* Counts the objects loaded at start-up. The loader's list starts with the program, the preloads and their
- * dependencies. The first object after libc that no earlier object needs came from dlopen. */
-static bool count_start_up(const struct object *object, void *context)
-{
-    struct start_up *start_up = context;
-    struct need_search search = {object, false};
-    if (start_up->past_libc && objects_visit(find_earlier_need, &search) && !search.found)
+    struct order_search *search = context;
+    if (is_this_shim(object))
         return true;
-    start_up->past_libc |= dynamic_symbol(object->dynamic, "__libc_start_main") != NULL;
-    start_up->count = object->position + 1;
-    return false;
+    search->seen |= object->start == search->wanted->start;
+    return search->seen;
 }
 
-static bool loaded_with_program(const struct object *object)
+bool object_precedes_shim(const struct object *object)
 {
-    static struct start_up start_up;
-    if (!start_up.count)
-        objects_visit(count_start_up, &start_up);
-    return object->position < start_up.count;
+    struct order_search search = {object, false};
+    objects_visit_start_up(look_until_shim, &search);
+    return search.seen;
 }
 
-static enum binding_rank rank_of(const struct object *definer, const struct object *caller, const char *name,
-                                 bool several_definers)
-{
-    bool global = loaded_with_program(definer);
-    if (global && (!several_definers || !dynamic_version_of(definer->dynamic, name)))
-        return RANK_GLOBAL;
-    if (several_definers && !dynamic_versions_agree(caller->dynamic, definer->dynamic, name))
-        return RANK_ANY;
-    if (!several_definers && needs(caller, definer))
-        return RANK_NEEDED; /* this avoids reading all the imports of a huge library */
-    if (dynamic_bound_into(caller->dynamic, definer->start, definer->end))
-        return global ? RANK_GLOBAL : RANK_BOUND;
-    if (global)
-        return RANK_GLOBAL_VERSIONED;
-    return needs(caller, definer) ? RANK_NEEDED : RANK_SAME_VERSION;
-}
+/* How well a definition that the caller is not bound to suits it. The highest number wins. */
+enum binding_rank {
+    RANK_NONE = 0,
+    RANK_OTHER_VERSION = 1,
+    RANK_SAME_VERSION = 2,
+    RANK_NEEDED = 3,
+};
 
 struct definition_search {
     const struct object *caller;
     const char *name;
     bool past_shim;
-    size_t definers;
-    void *best;
-    enum binding_rank best_rank;
+    struct object examined; /* the last library that an import led to */
+    void *found;
+    bool versioned;
+    enum binding_rank rank;
 };
+
+static bool versions_agree(const struct object *definer, struct definition_search *search)
+{
+    struct short_name defined = dynamic_version_of(definer->dynamic, search->name);
+    search->versioned = defined.text[0];
+    if (!search->versioned)
+        return true;
+    struct short_name wanted = dynamic_version_wanted(search->caller->dynamic, search->name);
+    return !wanted.text[0] || strcmp(wanted.text, defined.text) == 0;
+}
+
+static void *definition_in(const struct object *object, const char *name)
+{
+    void *function = dynamic_symbol(object->dynamic, name);
+    return function && !object_is_shim(object) ? function : NULL;
+}
 
 /* A definition earlier than ours in the lookup order is skipped. It has already seen the call, and may be the
  * caller. */
 static void *later_definition(const struct object *object, struct definition_search *search)
 {
-    search->past_shim |= object_holds(object, (const void *)resolve_for);
-    void *function = search->past_shim ? dynamic_symbol(object->dynamic, search->name) : NULL;
-    return function && !object_is_shim(object) ? function : NULL;
+    search->past_shim |= is_this_shim(object);
+    return search->past_shim ? definition_in(object, search->name) : NULL;
 }
 
-static bool count_definer(const struct object *object, void *context)
+static bool take_if_global(const struct object *object, void *context)
 {
     struct definition_search *search = context;
-    search->definers += later_definition(object, search) != NULL;
-    return false;
+    void *function = later_definition(object, search);
+    search->found = function && versions_agree(object, search) ? function : NULL;
+    return search->found;
 }
 
-static bool rank_definer(const struct object *object, void *context)
+static bool take_if_bound(const char *import, const void *target, void *context)
+{
+    struct definition_search *search = context;
+    const char *start = import[0] == '_' && import[1] == '_' ? import + 2 : import;
+    struct object *library = &search->examined;
+    if (start[0] != 'c' || start[1] != 'u' || object_holds(library, target) || !object_at(target, library))
+        return false;
+    void *function = definition_in(library, search->name);
+    if (function && !object_precedes_shim(library) && versions_agree(library, search))
+        search->found = function;
+    return search->found;
+}
+
+static bool take_if_better(const struct object *object, void *context)
 {
     struct definition_search *search = context;
     void *function = later_definition(object, search);
     if (!function)
         return false;
-    enum binding_rank rank = rank_of(object, search->caller, search->name, search->definers > 1);
-    if (!search->best || rank < search->best_rank) {
-        search->best = function;
-        search->best_rank = rank;
+    enum binding_rank rank = !versions_agree(object, search)        ? RANK_OTHER_VERSION
+                             : object_needs(search->caller, object) ? RANK_NEEDED
+                                                                    : RANK_SAME_VERSION;
+    if (rank > search->rank) {
+        search->found = function;
+        search->rank = rank;
     }
-    return rank == RANK_GLOBAL;
+    return rank == RANK_NEEDED;
 }
 
 struct resolution resolve_for(const struct object *caller, const char *name)
 {
-    struct definition_search search = {.caller = caller, .name = name};
-    objects_visit(count_definer, &search);
-    search.past_shim = false;
-    objects_visit(rank_definer, &search);
-    return (struct resolution){search.best, search.best && search.best_rank < RANK_SAME_VERSION};
+    struct definition_search global = {.caller = caller, .name = name}, bound = global, unbound = global;
+    if (objects_visit_start_up(take_if_global, &global) && !global.versioned)
+        return (struct resolution){global.found, true};
+    dynamic_visit_imports(caller->dynamic, &(struct import_visitor){take_if_bound, &bound, caller->start, caller->end});
+    if (bound.found || global.found)
+        return (struct resolution){bound.found ? bound.found : global.found, true};
+    objects_visit(take_if_better, &unbound);
+    return (struct resolution){unbound.found, unbound.rank == RANK_NEEDED};
 }

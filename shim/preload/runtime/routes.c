@@ -1,146 +1,209 @@
 #include "runtime/routes.h"
 
+#include "base/util.h"
+#include "runtime/lock.h"
 #include "runtime/resolve.h"
 
-struct route routes[MAX_ROUTES];
-_Atomic uint32_t route_hints[ROUTE_HINTS];
-static _Atomic size_t route_count;
-static atomic_uint unloads_begun, unloads_ended;
+#include <errno.h>
+
+struct route no_route;
+static _Atomic(struct route *) routes;
+static atomic_uint unload_count;
+
+unsigned routes_unload_count(void)
+{
+    return unload_count;
+}
+
+static bool covers(const struct route *route, uintptr_t address)
+{
+    return address >= route->start && address < route->end;
+}
+
+/* The functions from here to `add` are called with the lock held. */
 
 static struct route *route_covering(const void *address)
 {
-    for (struct route *route = routes, *end = routes + route_count; route < end; route++)
-        if (route_covers(route, address))
-            return route;
-    return NULL;
+    struct route *route = routes;
+    while (route && !covers(route, (uintptr_t)address))
+        route = route->next;
+    return route;
 }
 
-static void forget_targets(struct route *route)
+/* Empties the slots that point into `target`, or all if that is NULL. */
+static void empty_slots(_Atomic(void *) *slots, const struct route *target)
 {
     for (size_t slot = 0; slot < ROUTE_SLOTS; slot++)
-        atomic_store_explicit(&route->real[slot], NULL, memory_order_relaxed);
+        if (slots[slot] && (!target || covers(target, (uintptr_t)slots[slot])))
+            slots[slot] = NULL;
 }
 
-static bool belongs_to(const struct route *route, const struct object *object)
+static void drop(struct route *route)
 {
-    return route->start == object->start && route->end == object->end;
-}
-
-static bool is_stale(const struct route *route)
-{
-    struct object object;
-    return !object_at((const void *)route->start, &object) || !belongs_to(route, &object);
-}
-
-/* The threads that were unloading do not exist in the child. */
-static void end_unloads_in_child(void)
-{
-    unloads_ended = unloads_begun;
-}
-
-static struct route *route_of(const struct object *object)
-{
-    struct route *route = route_covering((const void *)object->start), *unused = NULL;
-    if (route && belongs_to(route, object))
-        return route;
-    for (route = routes; route < routes + route_count; route++) {
-        if (is_stale(route)) {
-            route->end = 0;
-            route->shares_kernels = false;
-            forget_targets(route);
-            unused = route;
+    route_table_forget(route);
+    for (struct route *other = routes; other; other = other->next) {
+        if (other == route || route->is_target) {
+            empty_slots(other->real, other == route ? NULL : route);
+            empty_slots(other->own, other == route ? NULL : route);
         }
     }
-    static struct fork_reset reset = {.reset = end_unloads_in_child};
-    shim_on_fork(&reset);
-    if (!unused && route_count < MAX_ROUTES)
-        unused = &routes[route_count++];
+    route->shares_kernels = route->is_target = route->unannounced = false;
+    route->start = route->end = 0;
+}
+
+/* Routes that overlap the object without matching it are dropped, since their objects are gone. */
+static struct route *add(const struct object *object, bool unannounced)
+{
+    struct route *unused = NULL;
+    for (struct route *route = routes; route; route = route->next) {
+        if (route->start == object->start && route->end == object->end)
+            return route;
+        if (route->start < object->end && object->start < route->end)
+            drop(route);
+        if (!route->end)
+            unused = route;
+    }
+    if (!unused && (unused = calloc(1, sizeof *unused))) {
+        unused->next = routes;
+        routes = unused;
+    }
     if (unused) {
+        unused->unannounced = unannounced;
         unused->start = object->start;
         unused->end = object->end;
     }
     return unused;
 }
 
-/* Caches the function, unless an unload may have removed it. `begun` is unloads_begun from before the lookup. */
-static void remember(struct route *route, unsigned slot, void *function, unsigned begun)
+static bool is_our_finalize(const char *import, const void *target, void *context)
 {
-    if (!route || route->shares_kernels || unloads_ended != begun)
-        return;
-    route->real[slot] = function;
-    if (unloads_begun != begun)
-        route->real[slot] = NULL;
+    (void)context;
+    struct object library;
+    return import[0] == '_' && strcmp(import, "__cxa_finalize") == 0 && object_at(target, &library) &&
+           object_holds(&library, (const void *)routes_note_unload);
 }
 
-static void *resolve(unsigned slot, const char *name, const void *kernel, const void *caller)
+/* Returns the route that already covers the address, if any, and records the answer for its page. */
+static struct route *known_route(const void *address)
 {
-    unsigned begun = unloads_begun;
+    struct route *route = route_table_find(address);
+    if (route && route != &no_route)
+        return route;
+    if (!shim_lock())
+        return NULL;
+    route = route_covering(address);
+    route_table_set(address, route ? route : &no_route);
+    shim_unlock();
+    return route;
+}
+
+/* NULL if memory ran out. */
+static struct route *route_of(const struct object *object, const void *address)
+{
+    struct route *route = known_route(address);
+    if (route && route->start == object->start && route->end == object->end)
+        return route;
+    /* A program is never unloaded. */
+    struct import_visitor visitor = {is_our_finalize, NULL, object->start, object->end};
+    bool unannounced = object->name[0] && !dynamic_visit_imports(object->dynamic, &visitor);
+    if (!shim_lock())
+        return NULL;
+    route = add(object, unannounced);
+    if (route)
+        route_table_set(address, route);
+    shim_unlock();
+    return route;
+}
+
+static struct route *route_at(const void *address)
+{
     struct object object;
-    if (object_at(kernel, &object)) {
-        struct route *route = route_of(&object);
-        struct resolution found = resolve_for(&object, name);
-        if (found.in_scope && !(route && route->shares_kernels)) {
-            remember(route, slot, found.function, begun);
-            return found.function;
-        }
-    }
-    if (!object_at(caller, &object))
-        /* The caller is generated code, in no object. */
-        return resolve_for(&(struct object){.name = ""}, name).function;
-    void *function = resolve_for(&object, name).function;
-    remember(route_of(&object), slot, function, begun);
-    return function;
+    struct route *route = route_table_find(address);
+    if (route && route != &no_route)
+        return route;
+    route = route ? NULL : known_route(address);
+    return route || !object_at(address, &object) ? route : route_of(&object, address);
 }
 
-void *route_find(unsigned slot, const char *name, const void *kernel, const void *caller)
+bool routes_know_address(const void *address)
+{
+    return route_at(address) != NULL;
+}
+
+/* `unloads` is the count from before the resolution, whose library may have gone since. */
+static void remember(struct route *route, unsigned slot, struct resolution found, unsigned unloads)
+{
+    struct route *target = route && found.function ? route_at(found.function) : NULL;
+    if (!target || !shim_lock())
+        return;
+    if (unloads == unload_count) {
+        target->is_target = true;
+        route->own[slot] = found.function;
+        route->real[slot] = found.in_scope && !route->shares_kernels ? found.function : NULL;
+    }
+    shim_unlock();
+}
+
+/* What the object at this address calls. Generated code is in no object, and has no route. */
+static struct resolution resolution_at(struct routed_name function, const void *address)
+{
+    struct route *route = known_route(address);
+    void *own = route ? route->own[function.slot] : NULL;
+    if (own)
+        return (struct resolution){own, route->real[function.slot] != NULL};
+    int saved_errno = errno;
+    unsigned unloads = unload_count;
+    struct object object = {.name = ""};
+    route = object_at(address, &object) ? route_of(&object, address) : NULL;
+    struct resolution found = resolve_for(&object, function.name);
+    remember(route, function.slot, found, unloads);
+    errno = saved_errno;
+    return found;
+}
+
+void *route_find(struct routed_name function, const void *kernel, const void *caller)
 {
     /* Every object with kernels has registered them, so an address without a route is a handle. */
-    struct route *route = route_covering(kernel);
-    if (route && !route->shares_kernels)
-        *route_hint(kernel) = (uint32_t)((char *)route - (char *)routes);
-    else
-        route = route_covering(caller);
-    void *function = route ? route->real[slot] : NULL;
-    if (function)
-        return function;
-    shim_lock();
-    function = resolve(slot, name, kernel, caller);
-    shim_unlock();
-    return function;
-}
-
-static void note_shared_kernel(const void *kernel, const void *registrant)
-{
-    static const char runtime_symbol[] = "__cudaRegisterFatBinary";
-    struct object holder, other;
-    if (!object_at(kernel, &holder) || !object_at(registrant, &other) ||
-        resolve_for(&holder, runtime_symbol).function == resolve_for(&other, runtime_symbol).function)
-        return;
-    struct route *route = route_of(&holder);
-    if (route) {
-        route->shares_kernels = true;
-        forget_targets(route);
+    struct route *holder = route_table_find(kernel);
+    if (!holder)
+        holder = route_at(kernel);
+    if (holder && holder != &no_route && !holder->shares_kernels) {
+        struct resolution found = resolution_at(function, kernel);
+        if (found.in_scope)
+            return found.function;
     }
+    return resolution_at(function, caller).function;
 }
 
-void routes_note_kernel(const void *kernel, const void *registrant)
+void routes_note_kernel(struct routed_name function, const void *kernel, const void *registrant)
 {
-    struct route *route = route_covering(kernel);
-    if (route && (route->shares_kernels || route == route_covering(registrant)))
+    struct route *holder = route_at(kernel);
+    if (!holder || holder->shares_kernels || holder == route_at(registrant) || !routes_know_address(registrant) ||
+        resolution_at(function, kernel).function == resolution_at(function, registrant).function || !shim_lock())
         return;
-    shim_lock();
-    note_shared_kernel(kernel, registrant);
+    holder->shares_kernels = true;
+    empty_slots(holder->real, NULL);
     shim_unlock();
 }
 
-void routes_begin_unload(void)
+void routes_note_unload(const void *address)
 {
-    unloads_begun++;
-    for (size_t i = 0; i < route_count; i++)
-        forget_targets(&routes[i]);
+    unload_count++;
+    if (!routes || !shim_lock())
+        return;
+    struct route *route = route_covering(address);
+    if (route)
+        drop(route);
+    shim_unlock();
 }
 
-void routes_end_unload(void)
+void routes_note_close(void)
 {
-    unloads_ended++;
+    unload_count++;
+    if (!routes || !shim_lock())
+        return;
+    for (struct route *route = routes; route; route = route->next)
+        if (route->unannounced)
+            drop(route);
+    shim_unlock();
 }

@@ -1,36 +1,33 @@
-/* The calling thread's native stack. Call with the lock held. */
+/* Questions about the calling thread's native stack. */
 #pragma once
 
 #include "base/objects.h"
 #include "model/finding.h"
+#include "runtime/unwind.h"
 
 enum {
-    NEAR_FRAMES = 24,
-    SAVED_REGISTERS = 6,
+    NEAR_FRAMES = 24
 };
 
-struct frame {
-    const void *address;                  /* inside the calling instruction */
-    uintptr_t function;                   /* where its function starts */
-    uintptr_t registers[SAVED_REGISTERS]; /* the callee-saved ones, on x86-64 */
-};
-
-/* The frames nearest to the shim, starting with its caller. */
+/* The frames nearest to the shim, starting with its caller. Starts as {0}, and is captured when it is first asked
+ * about, so that a failure that the images show to be ordinary never unwinds. */
 struct stack {
     struct frame frames[NEAR_FRAMES];
     size_t depth;
+    bool captured;
 };
 
-void stack_capture(struct stack *stack);
+/* Returns the number of frames. */
+size_t stack_capture(struct stack *stack);
 
 /* Whether one of our wrappers is further up the stack, and so will see this failure too. */
-bool stack_reenters_shim(const struct stack *stack);
+bool stack_reenters_shim(struct stack *stack);
 
 /* The object that called the shim, or that called the driver which called the shim. */
-bool stack_direct_caller(const struct stack *stack, struct object *object);
+bool stack_direct_caller(struct stack *stack, struct object *object);
 
 /* The nearest calling object, skipping those that only forward calls, such as a shared runtime or libffi. */
-bool stack_true_caller(const struct stack *stack, struct object *object);
+bool stack_true_caller(struct stack *stack, struct object *object);
 
 /* Captures the whole stack, with names, into the finding. */
 void stack_describe(struct arena *arena, struct finding *finding);

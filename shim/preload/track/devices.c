@@ -1,88 +1,134 @@
 #include "track/devices.h"
 
+#include "base/files.h"
 #include "base/util.h"
 #include "catalog/libraries.h"
 #include "runtime/lock.h"
+#include "runtime/routes.h"
 
-#include <limits.h>
-#include <stdio.h>
-#include <unistd.h>
+#include <stdatomic.h>
 
-static struct report known;
-static struct arena known_arena;
-static uint64_t opened; /* a bit for each GPU */
-static bool jit_missing;
+/* Never changed once it is published. */
+struct learnt_machine {
+    struct report report;
+    struct target settings; /* CUDA's variables, which the driver reads when it starts */
+    struct arena arena;
+};
 
-bool devices_learn(struct driver_api *api)
+static const struct learnt_machine nothing_learnt;
+static _Atomic(const struct learnt_machine *) learnt = &nothing_learnt;
+static _Atomic uint64_t opened; /* a bit for each GPU */
+static atomic_bool jit_missing;
+
+/* It is searched for again after any unloading, which may have been the driver's. */
+static struct found_driver {
+    struct driver_api api;
+    unsigned unload_count;
+} found;
+
+bool devices_driver(struct driver_api *api, const void *hint)
 {
-    shim_lock();
-    bool found = driver_find(api), learnt = known.device_count > 0;
+    unsigned unloads = routes_unload_count();
+    if (!shim_lock())
+        return false;
+    struct found_driver known = found;
     shim_unlock();
-    if (!found || learnt)
-        return found;
-
-    struct arena arena = {0};
-    struct report machine = {0};
-    learnt = driver_ask_machine(&arena, api, &machine);
-    shim_lock();
-    if (learnt && !known.device_count) {
-        driver_describe_file(&arena, &api->object, &machine.driver);
-        known = machine;
-        known_arena = arena;
-    } else {
-        arena_free(&arena);
+    *api = known.api;
+    if (known.api.cuInit && known.unload_count == unloads)
+        return true;
+    if (!driver_find(api, known.api.cuInit ? (const void *)known.api.cuInit : hint))
+        return false;
+    if (shim_lock()) {
+        found = (struct found_driver){*api, unloads};
+        shim_unlock();
     }
-    shim_unlock();
-    return learnt;
-}
-
-int device_in_use(const struct driver_api *api, void *stream)
-{
-    return known.device_count == 1 ? 0 : driver_device_in_use(api, stream);
+    return true;
 }
 
 const struct report *devices_known(void)
 {
-    return &known;
+    return &learnt->report;
+}
+
+const struct report *devices_learn(const void *hint)
+{
+    const struct learnt_machine *expected = &nothing_learnt;
+    struct driver_api api;
+    if (learnt == expected && devices_driver(&api, hint)) {
+        struct arena arena = {0};
+        struct learnt_machine *machine = arena_alloc(&arena, 1, sizeof *machine);
+        bool asked = machine && driver_ask_machine(&arena, &api, &machine->report);
+        if (asked) {
+            target_read_environment(&machine->settings);
+            machine->arena = arena;
+        }
+        if (!asked || !atomic_compare_exchange_strong(&learnt, &expected, machine))
+            arena_free(&arena);
+    }
+    return learnt == &nothing_learnt ? NULL : devices_known();
+}
+
+struct report devices_describe(struct arena *arena)
+{
+    struct report report = *devices_known();
+    struct driver_api api;
+    if (devices_driver(&api, NULL))
+        driver_describe_file(arena, &api, &report.driver);
+    return report;
+}
+
+int device_in_use(void *stream)
+{
+    struct driver_api api;
+    if (devices_known()->device_count == 1)
+        return 0;
+    return devices_driver(&api, NULL) ? driver_device_in_use(&api, stream) : -1;
 }
 
 static bool compiler_is_absent(void)
 {
-    static const char compiler[] = PTX_COMPILER_NAME ".so";
-    const char *driver = known.driver.path;
-    struct object loaded;
-    char beside[PATH_MAX];
-    if (!driver || object_named(compiler, &loaded))
-        return false;
-    snprintf(beside, sizeof beside, "%.*s%s.1", (int)(file_name_of(driver) - driver), driver, compiler);
-    return access(beside, F_OK) != 0;
+    struct arena arena = {0};
+    const char *beside =
+        path_in(&arena, parent_of(&arena, devices_describe(&arena).driver.path), PTX_COMPILER_NAME ".so.1");
+    bool absent = beside && !objects_include(PTX_COMPILER_NAME ".so") && !path_exists(beside);
+    arena_free(&arena);
+    return absent;
 }
 
 void devices_note_error(int error)
 {
-    jit_missing |= error == ERROR_NO_JIT_COMPILER || (error == ERROR_UNKNOWN && compiler_is_absent());
+    if (error == ERROR_NO_JIT_COMPILER || (error == ERROR_UNKNOWN && compiler_is_absent()))
+        jit_missing = true;
 }
 
 struct target device_target(const struct device *device)
 {
-    struct target target = {.sm = device->sm, .cuda = known.driver.cuda, .jit_missing = jit_missing};
-    target_read_environment(&target);
+    const struct learnt_machine *machine = learnt;
+    struct target target = machine->settings;
+    target.sm = device->sm;
+    target.cuda = machine->report.driver.cuda;
+    target.jit_missing = jit_missing;
     return target;
 }
 
-static void forget_opened(void)
+static uint64_t bit_of(int index)
 {
-    opened = 0;
+    return UINT64_C(1) << (index & 63);
 }
 
-void device_note_opened(int index)
+bool device_note_opened(int index)
 {
-    static struct fork_reset reset = {.reset = forget_opened};
-    shim_on_fork(&reset);
-    opened |= UINT64_C(1) << (index & 63);
+    return !(atomic_fetch_or(&opened, bit_of(index)) & bit_of(index));
 }
 
 bool device_was_opened(int index)
 {
-    return opened >> (index & 63) & 1;
+    return opened & bit_of(index);
+}
+
+/* A child cannot use its parent's contexts. Only the driver's address is kept, since the rest may be half written. */
+void devices_after_fork(void)
+{
+    opened = 0;
+    found.unload_count = routes_unload_count() - 1;
 }

@@ -1,27 +1,34 @@
 /* The driver and the GPUs of this process. The driver is asked once, while that is safe. The results are kept for later
- * use, including inside the driver's callback and at exit. */
+ * use, including inside the driver's callback and at exit. Any thread may call these functions. */
 #pragma once
 
 #include "host/cuda_driver.h"
 
-/* Call these two without the lock, since they call CUDA. */
+/* Finds the driver, and calls nothing in it. `hint` is an address that may be in it, or NULL. */
+bool devices_driver(struct driver_api *api, const void *hint);
 
-/* Finds the driver, and on the first call asks it for its GPUs. False if it is not loaded or not initialised. */
-bool devices_learn(struct driver_api *api);
+/* Asks the driver for its GPUs, unless that has been done, and returns devices_known(). NULL if the driver is not
+ * loaded or not initialised. */
+const struct report *devices_learn(const void *hint);
 
-/* The GPU that a call on this stream used, or -1 if that cannot be determined. */
-int device_in_use(const struct driver_api *api, void *stream);
-
-/* Call the rest with the lock held. */
-
-/* Only `driver` and `devices` are filled in, and they are empty until devices_learn has succeeded. */
+/* Only `driver.cuda` and `devices` are filled in, and they are empty until devices_learn has succeeded. */
 const struct report *devices_known(void);
 
+/* A copy of devices_known() with the driver's path and version, which are read from the file system. */
+struct report devices_describe(struct arena *arena);
+
+/* The GPU that a call on this stream used, or -1 if that cannot be determined. It may call CUDA. */
+int device_in_use(void *stream);
+
 /* Records whether this error shows that the driver cannot find its PTX compiler. Some calls show that only as
- * ERROR_UNKNOWN. */
+ * ERROR_UNKNOWN, for which files are read. */
 void devices_note_error(int error);
 
 struct target device_target(const struct device *device);
 
-void device_note_opened(int index);
+/* Returns whether this is the first context on that GPU. */
+bool device_note_opened(int index);
 bool device_was_opened(int index);
+
+/* Call in the child after a fork. */
+void devices_after_fork(void);

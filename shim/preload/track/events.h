@@ -32,10 +32,11 @@ void watch_unregister(void **handle);
  * whose return address does not identify that object. */
 const void *watch_module_home(void **handle);
 
-/* The driver's handles. A load has an image or a path; `kernel` is NULL for a library's module. */
-void watch_load(const void *handle, const void *image, const char *path);
+/* The driver's handles. A load has an image or a path, and `driver` is the function that took it. `kernel` is NULL for
+ * a library's module. */
+void watch_load(const void *handle, const void *image, const char *path, const void *driver);
 void watch_derive(const void *handle, const void *library, const char *kernel);
 void watch_unload(const void *handle);
 
 /* The driver's linker has accepted a fatbin, given as an image or a path. */
-void watch_link_input(const void *image, const char *path);
+void watch_link_input(const void *image, const char *path, const void *driver);

@@ -1,12 +1,12 @@
 #include "track/handles.h"
 
+#include "base/peek.h"
 #include "base/util.h"
-#include "host/cuda_api.h"
 #include "runtime/lock.h"
-#include "runtime/peek.h"
 #include "track/events.h"
 #include "track/failure_cache.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <utlist.h>
 
@@ -16,18 +16,20 @@ struct handle {
     struct handle *prev, *next; /* among its parent's children */
     const char *kernel;
     struct owned *owned; /* NULL if there is a parent */
+    struct cached_failure *failures;
     UT_hash_handle hh;
     char kernel_copy[];
 };
 
 struct owned {
     struct load load;
+    bool refused; /* the driver has refused its images */
     struct arena arena;
     struct handle *children;
 };
 
 static struct handle *handles;
-static size_t load_count;
+static _Atomic size_t load_count;
 
 static struct handle *find(const void *value)
 {
@@ -46,6 +48,7 @@ static void free_handle(struct handle *handle)
 
 static void discard(struct handle *handle)
 {
+    failure_cache_drop(&handle->failures);
     HASH_DEL(handles, handle); /* NOLINT(clang-analyzer-core.NullDereference): a table that holds it is not empty */
     free_handle(handle);
 }
@@ -55,7 +58,7 @@ static void forget(const void *value)
     struct handle *handle = find(value);
     if (!handle)
         return;
-    failure_cache_clear();
+    failure_cache_drop_untracked();
     if (handle->parent)
         DL_DELETE(handle->parent->owned->children, handle);
     for (struct handle *child = handle->owned ? handle->owned->children : NULL, *next; child; child = next) {
@@ -74,39 +77,33 @@ static bool add(struct handle *handle)
     return false;
 }
 
-static bool describe_load(struct owned *owned, const void *image, const char *path)
-{
-    /* Reading the first word directly is safe, because the driver has just read it. */
-    unsigned magic = 0;
-    struct object object;
-    if (image)
-        memcpy(&magic, image, sizeof magic);
-    if (magic != FATBIN_WRAPPER_MAGIC || !object_at(image, &object))
-        return module_ref_read(&owned->arena, image, path, &owned->load.ref);
-    owned->load.wrapper = image;
-    return true;
-}
-
-static void add_load(const void *value, const void *image, const char *path)
+static struct handle *new_load(const void *value, const void *image, const char *path, const void *driver)
 {
     struct handle *handle = calloc(1, sizeof *handle);
     if (!handle)
-        return;
+        return NULL;
     handle->value = value;
     handle->owned = calloc(1, sizeof *handle->owned);
-    if (handle->owned && describe_load(handle->owned, image, path))
-        add(handle);
-    else
-        free_handle(handle);
+    if (handle->owned && load_describe(&handle->owned->arena, image, path, driver, &handle->owned->load))
+        return handle;
+    free_handle(handle);
+    return NULL;
 }
 
-void watch_load(const void *handle, const void *image, const char *path)
+void watch_load(const void *value, const void *image, const char *path, const void *driver)
 {
-    shim_lock();
+    int saved_errno = errno;
+    struct handle *handle = new_load(value, image, path, driver);
     load_count++;
-    forget(handle); /* the handle may be reused: destroying a context frees modules without an unload */
-    add_load(handle, image, path);
-    shim_unlock();
+    if (shim_lock()) {
+        forget(value); /* the handle may be reused: destroying a context frees modules without an unload */
+        if (handle)
+            add(handle);
+        shim_unlock();
+    } else if (handle) {
+        free_handle(handle);
+    }
+    errno = saved_errno;
 }
 
 static void add_child(const void *value, struct handle *parent, const char *kernel)
@@ -125,7 +122,8 @@ static void add_child(const void *value, struct handle *parent, const char *kern
 
 void watch_derive(const void *handle, const void *library, const char *kernel)
 {
-    shim_lock();
+    if (!shim_lock())
+        return;
     const struct handle *known = find(handle);
     if (handle != library && !(known && known->parent && known->parent->value == library)) {
         forget(handle);
@@ -138,57 +136,82 @@ void watch_derive(const void *handle, const void *library, const char *kernel)
 
 void watch_unload(const void *handle)
 {
-    shim_lock();
+    if (!shim_lock())
+        return;
     forget(handle);
     shim_unlock();
 }
 
-static struct load *load_of_handle(const struct handle *handle)
+static struct owned *owned_by(const struct handle *handle)
 {
-    return &(handle->parent ? handle->parent : handle)->owned->load;
+    return handle ? (handle->parent ? handle->parent : handle)->owned : NULL;
+}
+
+bool load_find(struct arena *arena, const void *handle, struct load *load, const char **kernel)
+{
+    if (!shim_lock())
+        return false;
+    const struct handle *known = find(handle);
+    bool found = known && load_copy(arena, &owned_by(known)->load, load);
+    if (found)
+        *kernel = load->wrapper ? known->kernel : arena_strdup(arena, known->kernel);
+    shim_unlock();
+    if (found && load->wrapper)
+        *kernel = peek_string(arena, *kernel);
+    return found;
+}
+
+bool load_has_one_image(const void *handle)
+{
+    if (!shim_lock())
+        return false;
+    const struct owned *owned = owned_by(find(handle));
+    bool has_one = owned && owned->load.ref.module.image_count == 1 && !owned->load.ref.module.part_count;
+    shim_unlock();
+    return has_one;
 }
 
 void load_note_failure(const void *handle)
 {
-    const struct handle *known = find(handle);
-    if (known)
-        load_of_handle(known)->failed = true;
+    if (!shim_lock())
+        return;
+    struct owned *owned = owned_by(find(handle));
+    if (owned)
+        owned->refused = true;
+    shim_unlock();
 }
 
-const struct load *load_of(struct arena *arena, const void *handle, const char **kernel)
+struct wrapper_list wrappers_refused(struct arena *arena, uintptr_t start, uintptr_t end)
 {
-    const struct handle *known = find(handle);
-    if (!known)
-        return NULL;
-    *kernel = peek_string(arena, known->kernel);
-    return load_of_handle(known);
-}
-
-bool load_read(struct arena *arena, const struct load *load, struct module_ref *ref)
-{
-    return load->wrapper ? module_ref_read(arena, load->wrapper, NULL, ref) : module_ref_copy(arena, &load->ref, ref);
-}
-
-bool loads_visit_failed(const struct object *object, bool (*visit)(const struct load *load, void *context),
-                        void *context)
-{
+    struct wrapper_list list = {0};
+    if (!shim_lock())
+        return list;
     for (const struct handle *handle = handles; handle; handle = handle->hh.next) {
-        const struct load *load = handle->owned ? &handle->owned->load : NULL;
-        if (load && load->failed && object_holds(object, load->wrapper) && visit(load, context))
-            return true;
+        const void *wrapper = handle->owned && handle->owned->refused ? handle->owned->load.wrapper : NULL;
+        if (!wrapper || (uintptr_t)wrapper - start >= end - start)
+            continue;
+        const void **items = arena_grow(arena, list.items, list.count, sizeof *items);
+        if (!items)
+            break;
+        items[list.count++] = wrapper;
+        list.items = items;
     }
-    return false;
-}
-
-bool wrapper_failed_to_load(const void *wrapper)
-{
-    for (const struct handle *handle = handles; handle; handle = handle->hh.next)
-        if (handle->owned && handle->owned->load.wrapper == wrapper && handle->owned->load.failed)
-            return true;
-    return false;
+    shim_unlock();
+    return list;
 }
 
 size_t loads_seen(void)
 {
     return load_count;
+}
+
+struct cached_failure **handle_failures(const void *handle)
+{
+    struct handle *known = find(handle);
+    return known ? &known->failures : NULL;
+}
+
+void handles_abandon(void)
+{
+    handles = NULL;
 }

@@ -1,32 +1,33 @@
-/* Maps the driver's handles to the modules that were loaded for them. Call with the lock held. */
+/* Maps the driver's handles to the modules that were loaded for them. Any thread may call these functions. Their
+ * results are copies, because another thread may unload the module. */
 #pragma once
 
-#include "track/module_ref.h"
+#include "track/load.h"
 
-struct load {
-    /* A runtime keeps its fatbin wrapper while it is loaded, so the wrapper is read only when something fails. Any
-     * other image may be freed at once, so its headers are kept in `ref`. */
-    const void *wrapper;
-    struct module_ref ref;
-    bool failed; /* the driver has refused its images */
-};
+/* Finds the load that a library, module or kernel handle came from. For a kernel's handle it sets *kernel to the name,
+ * and otherwise to NULL. */
+bool load_find(struct arena *arena, const void *handle, struct load *load, const char **kernel);
 
-/* Returns the load that a library, module or kernel handle came from, or NULL. For a kernel's handle it sets *kernel to
- * the name, and otherwise to NULL. */
-const struct load *load_of(struct arena *arena, const void *handle, const char **kernel);
+/* Whether the handle is of an image that the program loaded from memory, with code for just one architecture. */
+bool load_has_one_image(const void *handle);
 
+/* Records that the driver has refused the images of this handle's load. */
 void load_note_failure(const void *handle);
 
-bool load_read(struct arena *arena, const struct load *load, struct module_ref *ref);
+struct wrapper_list {
+    const void **items;
+    size_t count;
+};
 
-/* Calls `visit` for each failed load that a runtime made from this object, until it returns true. */
-bool loads_visit_failed(const struct object *object, bool (*visit)(const struct load *load, void *context),
-                        void *context);
-
-bool wrapper_failed_to_load(const void *wrapper);
+/* The fatbin wrappers in this range of addresses whose images the driver has refused. */
+struct wrapper_list wrappers_refused(struct arena *arena, uintptr_t start, uintptr_t end);
 
 size_t loads_seen(void);
 
-/* link_inputs.c: returns a recent input that the driver's linker dropped and that held this kernel, or NULL. It is
- * valid while the lock is held. */
-const struct module_ref *dropped_input_with(const char *kernel);
+struct cached_failure;
+
+/* The list of cached failures that ends with this handle, or NULL if it is not known. Call with the lock held. */
+struct cached_failure **handle_failures(const void *handle);
+
+/* Forgets every handle without reading the table, which a fork has left half changed. */
+void handles_abandon(void);

@@ -1,51 +1,104 @@
-/* Remembers the inputs that the driver's linker dropped. Given a fatbin with no image for the GPU, the linker reports
- * success, and the failure comes later as a kernel that is not found. */
+#include "track/link_inputs.h"
+
 #include "base/util.h"
+#include "runtime/isolate.h"
 #include "runtime/lock.h"
 #include "track/devices.h"
 #include "track/events.h"
-#include "track/handles.h"
+#include "track/load.h"
 
 #include <errno.h>
 
-static struct link_input {
-    struct arena arena;
-    struct module_ref ref;
-    struct strings kernels;
-} recent[16];
-static size_t added;
+enum {
+    INPUTS_KEPT = 64
+};
 
-static void keep_if_dropped(const struct device *device, const void *image, const char *path)
+/* An image is kept only if it was dropped, with its kernels, since it may be freed at once. A file is always kept, and
+ * is read only when a lookup fails. */
+struct link_input {
+    struct arena arena;
+    struct load load;
+    struct strings kernels;
+};
+
+static struct link_input recent[INPUTS_KEPT];
+static _Atomic size_t added;
+
+static bool is_dropped(const struct module *module, const struct target *target)
 {
-    struct link_input input = {0};
-    struct target target = device_target(device);
-    if (module_ref_read(&input.arena, image, path, &input.ref) &&
-        judge_module(&input.ref.module, &target).cause != CAUSE_NONE &&
-        module_ref_kernels(&input.arena, &input.ref, &input.kernels) && input.kernels.count) {
-        struct link_input *slot = &recent[added++ % COUNT_OF(recent)];
-        arena_free(&slot->arena);
-        *slot = input;
-    } else {
-        arena_free(&input.arena);
-    }
+    return judge_module(module, target).cause != CAUSE_NONE;
 }
 
-void watch_link_input(const void *image, const char *path)
+static void list_kernels(void *context)
+{
+    struct link_input *input = context;
+    struct module_ref ref;
+    if (load_read(&input->arena, &input->load, &ref))
+        module_ref_kernels(&input->arena, &ref, &input->kernels);
+}
+
+static bool is_worth_keeping(struct link_input *input, const void *driver)
+{
+    if (input->load.path)
+        return true;
+    const struct report *machine = devices_learn(driver);
+    int device = machine ? device_in_use(NULL) : -1;
+    if (device < 0 || (size_t)device >= machine->device_count)
+        return false;
+    struct target target = device_target(&machine->devices[device]);
+    if (is_dropped(&input->load.ref.module, &target))
+        run_isolated(list_kernels, input);
+    return input->kernels.count;
+}
+
+void watch_link_input(const void *image, const char *path, const void *driver)
 {
     int saved_errno = errno;
-    struct driver_api driver;
-    int device = devices_learn(&driver) ? device_in_use(&driver, NULL) : -1;
-    shim_lock();
-    if (device >= 0 && (size_t)device < devices_known()->device_count)
-        keep_if_dropped(&devices_known()->devices[device], image, path);
-    shim_unlock();
+    struct link_input input = {0};
+    if (load_describe(&input.arena, image, path, driver, &input.load) && is_worth_keeping(&input, driver) &&
+        shim_lock()) {
+        struct link_input *slot = &recent[added++ % INPUTS_KEPT], oldest = *slot;
+        *slot = input;
+        input = oldest;
+        shim_unlock();
+    }
+    arena_free(&input.arena);
     errno = saved_errno;
 }
 
-const struct module_ref *dropped_input_with(const char *kernel)
+bool link_inputs_exist(void)
 {
-    for (size_t i = 0; i < COUNT_OF(recent); i++)
-        if (strings_contain(&recent[i].kernels, kernel))
-            return &recent[i].ref;
-    return NULL;
+    return added;
+}
+
+/* Copies the input if it is a file, or an image that held this kernel. */
+static bool copy_candidate(struct arena *arena, size_t index, const char *kernel, struct load *load)
+{
+    if (!shim_lock())
+        return false;
+    const struct link_input *input = &recent[index];
+    bool copied =
+        (input->load.path || strings_contain(&input->kernels, kernel)) && load_copy(arena, &input->load, load);
+    shim_unlock();
+    return copied;
+}
+
+bool link_input_dropped(struct arena *arena, const char *kernel, const struct target *target, struct module_ref *ref)
+{
+    for (size_t i = 0; i < INPUTS_KEPT && i < added; i++) {
+        struct load load;
+        struct strings kernels = {0};
+        if (!copy_candidate(arena, i, kernel, &load) || !load_read(arena, &load, ref) ||
+            !is_dropped(&ref->module, target))
+            continue;
+        if (!load.path || (module_ref_kernels(arena, ref, &kernels) && strings_contain(&kernels, kernel)))
+            return true;
+    }
+    return false;
+}
+
+void link_inputs_abandon(void)
+{
+    memset(recent, 0, sizeof recent);
+    added = 0;
 }

@@ -1,15 +1,24 @@
 #include "track/registry.h"
 
+#include "base/peek.h"
+#include "base/util.h"
 #include "host/cuda_api.h"
 #include "runtime/lock.h"
-#include "runtime/peek.h"
 #include "track/failure_cache.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
+struct registered_module {
+    void **handle;
+    const void *home;              /* an address in the object that registered it */
+    struct symbol_list symbols[2]; /* by enum symbol_kind */
+    UT_hash_handle hh;
+};
+
 static struct registered_module *modules, *newest;
-static size_t kernels_seen;
-static bool lost_some;
+static _Atomic size_t kernels_seen;
+static atomic_bool lost_some;
 
 static struct registered_module *find_module(void **handle)
 {
@@ -49,9 +58,8 @@ static bool append(struct symbol_list *list, struct registered_symbol symbol)
 
 void watch_register(void **handle, const void *host, const char *name, enum symbol_kind kind)
 {
-    if (!name)
+    if (!name || !shim_lock())
         return;
-    shim_lock();
     struct registered_module *module = find_module(handle);
     if (!module)
         module = add_module(handle, name);
@@ -63,7 +71,8 @@ void watch_register(void **handle, const void *host, const char *name, enum symb
 
 void watch_unregister(void **handle)
 {
-    shim_lock();
+    if (!shim_lock())
+        return;
     struct registered_module *module = find_module(handle);
     if (module) {
         HASH_DEL(modules, module);
@@ -71,61 +80,85 @@ void watch_unregister(void **handle)
         free(module->symbols[SYMBOL_VARIABLE].items);
         free(module);
         newest = NULL;
-        failure_cache_clear();
+        failure_cache_drop_untracked();
     }
     shim_unlock();
 }
 
-/* Every runtime so far keeps the wrapper's address in the handle's first word. That is undocumented, so peek is
- * used. */
-static const void *first_word(void **handle)
+/* Every runtime so far keeps the wrapper's address in the handle's first word, and reads it when it unregisters the
+ * module. A library that imitates a runtime may return a small number as the handle. */
+static const void *home_in_handle(void **handle)
 {
-    const void *word;
-    return peek(handle, &word, sizeof word) == sizeof word ? word : NULL;
+    return (uintptr_t)handle > UINT16_MAX ? *handle : NULL;
 }
 
 const void *watch_module_home(void **handle)
 {
-    shim_lock();
-    const struct registered_module *module = find_module(handle);
-    const void *home = module ? module->home : first_word(handle);
-    shim_unlock();
-    return home;
+    const void *home = NULL;
+    if (shim_lock()) {
+        const struct registered_module *module = find_module(handle);
+        home = module ? module->home : NULL;
+        shim_unlock();
+    }
+    return home ? home : home_in_handle(handle);
 }
 
-const void *registered_wrapper(const struct registered_module *module)
+const void *registered_wrapper(void **handle)
 {
-    const void *wrapper = first_word(module->handle);
+    const void *wrapper;
     unsigned magic;
-    return peek(wrapper, &magic, sizeof magic) == sizeof magic && magic == FATBIN_WRAPPER_MAGIC ? wrapper : NULL;
+    bool read =
+        peek(handle, &wrapper, sizeof wrapper) == sizeof wrapper && peek(wrapper, &magic, sizeof magic) == sizeof magic;
+    return read && magic == FATBIN_WRAPPER_MAGIC ? wrapper : NULL;
 }
 
-static const char *name_in(const struct symbol_list *list, const void *host)
+static void add_registration(struct arena *arena, struct registrations *list, const struct registered_module *module,
+                             enum symbol_kind kind, const struct registered_symbol *symbols, size_t count)
+{
+    struct registration *items = arena_grow(arena, list->items, list->count, sizeof *items);
+    struct registered_symbol *copy = arena_copy(arena, symbols, count, sizeof *symbols);
+    if (!items || !copy)
+        return;
+    items[list->count++] = (struct registration){module->handle, kind, {copy, count}};
+    list->items = items;
+}
+
+static const struct registered_symbol *symbol_of(const struct symbol_list *list, const void *host)
 {
     for (size_t i = 0; i < list->count; i++)
         if (list->items[i].host == host)
-            return list->items[i].name;
+            return &list->items[i];
     return NULL;
 }
 
-bool registry_next(const void *host, struct registration *registration)
+struct registrations registrations_of(struct arena *arena, const void *host)
 {
-    const struct registered_module *module = registration->module ? registration->module->hh.next : modules;
-    for (; module; module = module->hh.next) {
+    struct registrations list = {0};
+    if (!shim_lock())
+        return list;
+    for (const struct registered_module *module = modules; module; module = module->hh.next) {
         for (enum symbol_kind kind = 0; kind < COUNT_OF(module->symbols); kind++) {
-            const char *name = name_in(&module->symbols[kind], host);
-            if (name) {
-                *registration = (struct registration){module, name, kind};
-                return true;
-            }
+            const struct registered_symbol *symbol = symbol_of(&module->symbols[kind], host);
+            if (symbol)
+                add_registration(arena, &list, module, kind, symbol, 1);
         }
     }
-    return false;
+    shim_unlock();
+    return list;
 }
 
-const struct registered_module *registry_modules(void)
+struct registrations registrations_by(struct arena *arena, const struct object *object)
 {
-    return modules;
+    struct registrations list = {0};
+    if (!shim_lock())
+        return list;
+    for (const struct registered_module *module = modules; module; module = module->hh.next) {
+        const struct symbol_list *kernels = &module->symbols[SYMBOL_KERNEL];
+        if (object_holds(object, module->home) && kernels->count)
+            add_registration(arena, &list, module, SYMBOL_KERNEL, kernels->items, kernels->count);
+    }
+    shim_unlock();
+    return list;
 }
 
 size_t registry_kernels_seen(void)
@@ -136,4 +169,10 @@ size_t registry_kernels_seen(void)
 bool registry_complete(void)
 {
     return !lost_some;
+}
+
+void registry_abandon(void)
+{
+    modules = newest = NULL;
+    lost_some = true;
 }

@@ -1,45 +1,49 @@
-/* The kernels and variables that programs have registered with a shared runtime. Call with the lock held.
- * Registering only appends pointers; nothing is parsed or copied until a call fails. */
+/* The kernels and variables that programs have registered with a shared runtime. Registering only appends pointers;
+ * nothing is parsed until a call fails. Any thread may call these functions. */
 #pragma once
 
-#include "base/util.h"
+#include "base/arena.h"
+#include "base/link_map.h"
 #include "track/events.h"
-
-#include <stddef.h>
 
 struct registered_symbol {
     const void *host;
-    const char *name; /* the registrant's own string, which lives until it unregisters */
+    const char *name; /* the registrant's own string; read it with peek_string, as the registrant may be unloaded */
 };
 
-struct registered_module {
-    void **handle;
-    const void *home; /* an address in the object that registered it */
-    struct symbol_list {
-        struct registered_symbol *items;
-        size_t count;
-    } symbols[2]; /* by enum symbol_kind */
-    UT_hash_handle hh;
+struct symbol_list {
+    struct registered_symbol *items;
+    size_t count;
 };
 
+/* A copy of some of one module's symbols. */
 struct registration {
-    const struct registered_module *module;
-    const char *name;
+    void **handle;
     enum symbol_kind kind;
+    struct symbol_list symbols;
 };
 
-/* Finds the next registration of this host address, starting from a zeroed `registration`.
- * There are several when translation units or libraries instantiate one template. */
-bool registry_next(const void *host, struct registration *registration);
+/* In order of registration. */
+struct registrations {
+    struct registration *items;
+    size_t count;
+};
 
-/* The first module, in order of registration; hh.next leads to the others. */
-const struct registered_module *registry_modules(void);
+/* The modules that registered this host address, each with that one symbol. There are several when translation units
+ * or libraries instantiate one template. */
+struct registrations registrations_of(struct arena *arena, const void *host);
+
+/* The modules in which this object registered kernels, each with all its kernels. */
+struct registrations registrations_by(struct arena *arena, const struct object *object);
 
 /* The module's fatbin wrapper, or NULL if this runtime's handles do not lead to one. */
-const void *registered_wrapper(const struct registered_module *module);
+const void *registered_wrapper(void **handle);
 
 /* The number of kernels registered since the process started, including those that were unregistered. */
 size_t registry_kernels_seen(void);
 
-/* False once a registration has been lost because memory ran out. */
+/* False once a registration has been lost. */
 bool registry_complete(void);
+
+/* Forgets every registration without reading the table, which a fork has left half changed. */
+void registry_abandon(void);

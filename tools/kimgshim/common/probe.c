@@ -7,7 +7,7 @@
 const char *probe_machine(struct arena *arena, struct report *report)
 {
     struct driver_api api;
-    if (!dlopen("libcuda.so.1", RTLD_NOW) || !driver_find(&api))
+    if (!dlopen("libcuda.so.1", RTLD_NOW) || !driver_find(&api, NULL))
         return "no NVIDIA driver (libcuda.so.1) could be loaded";
     int error = api.cuInit(0);
     if (error == ERROR_NO_DEVICE)
@@ -18,6 +18,6 @@ const char *probe_machine(struct arena *arena, struct report *report)
     }
     if (!driver_ask_machine(arena, &api, report))
         return "the driver would not list its GPUs";
-    driver_describe_file(arena, &api.object, &report->driver);
+    driver_describe_file(arena, &api, &report->driver);
     return NULL;
 }

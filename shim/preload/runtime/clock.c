@@ -1,0 +1,34 @@
+#include "runtime/clock.h"
+
+#include <time.h>
+
+enum {
+    NANOSECONDS_PER_MS = 1000000
+};
+
+struct deadline deadline_in(int milliseconds)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (struct deadline){((int64_t)now.tv_sec * 1000 + milliseconds) * NANOSECONDS_PER_MS + now.tv_nsec};
+}
+
+bool deadline_has_passed(struct deadline deadline)
+{
+    return deadline_in(0).nanoseconds >= deadline.nanoseconds;
+}
+
+bool turn_take(struct turn *turn, struct deadline deadline)
+{
+    while (atomic_exchange(&turn->taken, true)) {
+        if (deadline_has_passed(deadline))
+            return false;
+        nanosleep(&(struct timespec){.tv_nsec = NANOSECONDS_PER_MS}, NULL);
+    }
+    return true;
+}
+
+void turn_end(struct turn *turn)
+{
+    turn->taken = false;
+}

@@ -1,0 +1,6 @@
+/* Runs a diagnosis apart from the program's thread: on a stack of ours, with no signal handler or cancellation in the
+ * middle of it, with peek ready, and with errno restored afterwards. */
+#pragma once
+
+/* Does nothing if there is no memory for a stack, if peek cannot work, or if this thread is already in such a call. */
+void run_isolated(void (*work)(void *context), void *context);

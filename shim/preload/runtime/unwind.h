@@ -1,0 +1,19 @@
+/* Walks the calling thread's native stack. It stops at the first return address that no call in a loaded object can
+ * have left, because a coroutine's stack may end in any value. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    SAVED_REGISTERS = 6
+};
+
+struct frame {
+    const void *address;                  /* inside the calling instruction */
+    uintptr_t function;                   /* where its function starts; 0 if that is not known */
+    uintptr_t registers[SAVED_REGISTERS]; /* the callee-saved ones, on x86-64 */
+};
+
+/* Fills in up to `limit` frames, starting with the shim's caller, and returns their number. */
+size_t unwind_stack(struct frame *frames, size_t limit);

@@ -1,0 +1,144 @@
+#include "track/load.h"
+
+#include "base/files.h"
+#include "image/bytes.h"
+#include "image/cubin.h"
+#include "image/fatbin.h"
+#include "runtime/isolate.h"
+#include "runtime/routes.h"
+#include "track/devices.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    LONGEST_PTX_START = 1 << 20 /* more than the comments and directives that start any real PTX text */
+};
+
+static bool fits_some_gpu(const Elf64_Ehdr *header, const void *driver)
+{
+    const struct report *machine = devices_learn(driver);
+    const struct image image = {.kind = IMAGE_CUBIN, .sm = cubin_sm(header)};
+    for (size_t i = 0; machine && i < machine->device_count; i++) {
+        struct target target = device_target(&machine->devices[i]);
+        if (image_fit(&image, &target) == FIT_USABLE)
+            return true;
+    }
+    return false;
+}
+
+static uint64_t size_of_cubin(const char *image, const void *driver)
+{
+    Elf64_Ehdr header;
+    memcpy(&header, image, sizeof header);
+    if (!fits_some_gpu(&header, driver))
+        return 0;
+    /* A count that is too large for the header is in the first section. */
+    bool many = !header.e_shnum && header.e_shoff;
+    const char *first_size = image + header.e_shoff + offsetof(Elf64_Shdr, sh_size);
+    return cubin_size(&header, many ? le64((const unsigned char *)first_size) : header.e_shnum);
+}
+
+/* The size of an image whose headers the driver has read, so that they are safe to read directly; or else 0. The driver
+ * reads every entry header of a fatbin, and all of a PTX text. Of a cubin that fits no GPU it reads only the start. */
+static uint64_t accepted_size(const char *image, const void *driver)
+{
+    if (strncmp(image, FATBIN_SIGNATURE, FATBIN_MAGIC_SIZE) == 0)
+        return FATBIN_HEADER_SIZE + le64((const unsigned char *)image + FATBIN_SIGNATURE_SIZE);
+    if (strncmp(image, ELFMAG, SELFMAG) == 0)
+        return size_of_cubin(image, driver);
+    return strnlen(image, LONGEST_PTX_START);
+}
+
+struct careful_read {
+    struct arena *arena;
+    const void *image;
+    struct module_ref *ref;
+    bool done;
+};
+
+static void read_with_peek(void *context)
+{
+    struct careful_read *read = context;
+    read->done = module_ref_read(read->arena, read->image, NULL, read->ref);
+}
+
+static bool read_headers(struct arena *arena, const void *image, uint64_t size, struct module_ref *ref)
+{
+    if (!size) {
+        struct careful_read read = {arena, image, ref, false};
+        run_isolated(read_with_peek, &read);
+        return read.done;
+    }
+    struct source source = source_of_bytes(image, size);
+    source.no_read_ahead = true;
+    ref->address = image;
+    if (!module_read(arena, &source, 0, &ref->module))
+        return false;
+    /* Only the start of a PTX text was measured. */
+    if (ref->module.format == MODULE_PTX && ref->module.image_count)
+        ref->module.images->stored_size = ref->module.images->payload_size = SOURCE_SIZE_UNKNOWN;
+    return true;
+}
+
+bool load_describe(struct arena *arena, const void *image, const char *path, const void *driver, struct load *load)
+{
+    *load = (struct load){0};
+    if (!image) {
+        clock_gettime(CLOCK_REALTIME, &load->time);
+        return (load->path = arena_strdup(arena, path));
+    }
+    struct fatbin_wrapper wrapper;
+    memcpy(&wrapper.magic, image, sizeof wrapper.magic);
+    if (wrapper.magic != FATBIN_WRAPPER_MAGIC)
+        return read_headers(arena, image, accepted_size(image, driver), &load->ref);
+    if (routes_know_address(image)) {
+        load->wrapper = image;
+        return true;
+    }
+    /* The driver reads the parts of a linked fatbin only if it needs them. */
+    memcpy(&wrapper, image, offsetof(struct fatbin_wrapper, parts));
+    if (wrapper.version == FATBIN_WRAPPER_LINKED)
+        return read_headers(arena, image, 0, &load->ref);
+    return read_headers(arena, wrapper.fatbin, accepted_size(wrapper.fatbin, driver), &load->ref);
+}
+
+bool load_copy(struct arena *arena, const struct load *load, struct load *copy)
+{
+    *copy = *load;
+    copy->path = arena_strdup(arena, load->path);
+    return module_ref_copy(arena, &load->ref, &copy->ref);
+}
+
+static bool is_later(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+static bool read_loaded_file(struct arena *arena, const struct load *load, struct module_ref *ref)
+{
+    struct stat status;
+    if (stat(load->path, &status) == 0 && !is_later(status.st_ctim, load->time) &&
+        module_ref_read(arena, NULL, load->path, ref))
+        return true;
+    /* A relative path is dropped, since the program may have changed its directory. */
+    *ref =
+        (struct module_ref){.origin = ORIGIN_FILE, .path = load->path[0] == '/' ? clean_path(arena, load->path) : NULL};
+    return !arena->exhausted;
+}
+
+bool load_read(struct arena *arena, const struct load *load, struct module_ref *ref)
+{
+    if (load->wrapper)
+        return module_ref_read(arena, load->wrapper, NULL, ref);
+    if (load->path)
+        return read_loaded_file(arena, load, ref);
+    *ref = load->ref;
+    /* Another library may have been loaded at the address since, so the image must still be there. */
+    struct source source;
+    if (module_ref_open(arena, ref, &source))
+        module_ref_find_origin(arena, ref);
+    else
+        *ref = (struct module_ref){.origin = ORIGIN_RUN_TIME, .address = ref->address, .module = ref->module};
+    return !arena->exhausted;
+}
