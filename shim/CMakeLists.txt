@@ -4,7 +4,8 @@
 file(GLOB core_sources CONFIGURE_DEPENDS core/*/*.c)
 add_library(kimgshim_core STATIC ${core_sources})
 target_include_directories(kimgshim_core PUBLIC core)
-target_link_libraries(kimgshim_core PUBLIC deps::uthash deps::zstd deps::lz4 deps::jansson ${CMAKE_DL_LIBS})
+target_link_libraries(kimgshim_core PUBLIC deps::uthash deps::zstd deps::lz4 deps::jansson deps::demangler
+                      ${CMAKE_DL_LIBS})
 
 file(GLOB preload_sources CONFIGURE_DEPENDS preload/*/*.[cS])
 add_library(kimgshim_preload OBJECT ${preload_sources})

@@ -13,6 +13,7 @@ import pytest
 from support.archives import conda_package, docker_image, static_archive, tar, zipped
 from support.check import check, checked_files, measured, verdicts, write_files
 from support.images import LZ4, ZSTD, Section, cubin, elf, entry, fatbin, fatbin_of, library
+from support.names import ENDLESS_NAMES
 from support.paths import KIMGSHIM
 
 GOOD, STALE = library(fatbin("sm_86")), library(fatbin("sm_75"))
@@ -180,16 +181,18 @@ def test_an_image_with_too_many_layers_is_refused():
     assert check("--gpu=8.6", "i.tar").stderr == "kimgshim: i.tar: it has more layers than the limit of 1024\n"
 
 
-@pytest.mark.parametrize("doublings", [18, 32])
-def test_a_name_that_demangles_without_end_is_refused(doublings):
-    """f<A<int, int>, A<that, that>, ...>: each argument holds the one before it twice."""
-    earlier = "123456789ABCDEFGHIJKLMNOPQRSTUVW"[:doublings]
-    name = "_Z1fI1AIiiE" + "".join(f"S0_IS{index}_S{index}_E" for index in earlier) + "Evv"
-    kernels = {"a.so": [b"_Z1ev"], "b.so": [b"_Z1ev", name.encode()], "c.so": [name.encode()], "d.so": [b"_Z1gv"]}
-    write_files(Path("d"), {file: library(fatbin("sm_75", names)) for file, names in kernels.items()})
-    outcome, peak = measured([KIMGSHIM, "check", "--gpu=8.6", "--kernels", "d"])
-    assert outcome.status == 2
-    expected_error = "a kernel's name, once demangled, is longer than the limit of 1 MiB"
-    assert outcome.stderr.splitlines() == [f"kimgshim: d/{file}: {expected_error}" for file in ("b.so", "c.so")]
-    assert "  kernels: g()\n" in outcome.stdout
-    assert peak < 1 << 30
+@pytest.mark.parametrize("name", ENDLESS_NAMES.values(), ids=ENDLESS_NAMES)
+def test_a_name_that_demangles_without_end_stays_mangled(name):
+    Path("k.so").write_bytes(library(fatbin("sm_75", [b"_Z1ev", name.encode(), b"_Z1gv"])))
+    for options in ([], ["--kernels"], ["--kernels", "--json"]):
+        outcome = check("--gpu=8.6", *options, "k.so")
+        assert (outcome.status, outcome.stderr) == (1, "")
+    kernels = json.loads(outcome.stdout)["files"][0]["verdicts"]["sm_86"]["kernels"]
+    assert {kernel["name"] for kernel in kernels} == {"e()", name, "g()"}
+
+
+def test_thousands_of_slow_names_are_not_all_tried():
+    names = [ENDLESS_NAMES["silent-search"].replace("1f", f"6f{number:05}").encode() for number in range(20_000)]
+    Path("k.so").write_bytes(library(fatbin("sm_75", names)))
+    outcome = check("--gpu=8.6", "--kernels", "k.so")
+    assert (outcome.status, outcome.stdout.count("_Z6f")) == (1, len(names))

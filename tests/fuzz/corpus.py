@@ -12,6 +12,7 @@ from pathlib import Path
 from support import archives, images
 from support.archives import Link
 from support.images import LZ4, ZSTD, Section, elf, entry, fatbin, fatbin_of, library
+from support.names import ENDLESS_NAMES
 
 KERNEL = b"_ZN2at6native6kernelILi4EfEEviT0_"
 SMALL = fatbin("compute_80", [KERNEL])
@@ -128,6 +129,7 @@ CORPUS = {
     "names": [
         b"void at::native::(anonymous namespace)::kernel<4, at::Unary<long, f(int)::{lambda(float)#1}>, int>(int)",
         KERNEL,
+        *(name.encode() for name in ENDLESS_NAMES.values()),
         *(b"--token=abc", b"HF_TOKEN=hf_abc scheme://ada:word@host/?key=1", b"/home/ada/../a//./\x1b\xff\xe2\x80\xae'"),
     ],
     "gpus": [b"sm_90a;8.6, NVIDIA GeForce RTX 3090", b"a100-sxm4-80gb", b"6000", b"575.57.08", b"2.5.1+cu118"],

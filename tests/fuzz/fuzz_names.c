@@ -3,13 +3,16 @@
 #include "base/util.h"
 #include "host/secrets.h"
 #include "kimgshim/check/input/file.h"
+#include "kimgshim/common/demangle_timer.h"
 #include "kimgshim/report/redact.h"
 #include "output/json.h"
 #include "support/fuzz.h"
 
-static void as_kernel(const char *name, size_t limit)
+static void as_kernel(struct arena *arena, const char *mangled, size_t limit)
 {
     struct text text = {0};
+    const char *name = name_demangle(arena, mangled);
+    REQUIRE(name && (strlen(name) <= READABLE_LIMIT || strcmp(name, mangled) == 0));
     name_shorten(&text, name, limit);
     REQUIRE(text.length <= limit);
     name_is_probe(name);
@@ -42,7 +45,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct arena arena = {0};
     char *name = string_of(data, size);
-    as_kernel(name, 16 + size % 100);
+    demangle_timer_enable();
+    as_kernel(&arena, name, 16 + size % 100);
     as_text_to_show(&arena, name);
     as_member(name);
     free(name);

@@ -1,4 +1,5 @@
 /* A saved report: read, judged again, merged, and written as Markdown, as JSON and as the shim's message. */
+#include "kimgshim/common/demangle_timer.h"
 #include "kimgshim/common/read_report.h"
 #include "kimgshim/report/render.h"
 #include "output/message.h"
@@ -30,6 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct summary summary = {0};
     struct text markdown = {0}, json = {0};
+    demangle_timer_enable();
     /* The report is added twice, so that the second copy finds its kernel lists in the list cache. */
     if (!summary_add(&summary, (const char *)data, size)) {
         REQUIRE(!summary_add(&summary, (const char *)data, size) && summary_finish(&summary, size % 2));

@@ -64,11 +64,8 @@ def test_unit_tests():
     """The unit tests are built in the release's build directory, so that they link the released object files."""
     release(ARCH)
     build = BUILD / f"release-{ARCH}"
-    # Names are demangled by libstdc++, which the old root lacks.
-    libstdcxx = next(part(f"gcc-{ARCH}").glob(f"lib/gcc/{ARCH}*/*/libstdc++.so.6"))
-    qemu = [*emulator(), "-E", f"LD_LIBRARY_PATH={libstdcxx.parent}"]
     options = ["-DKIMGSHIM_TESTS=ON", "-DKIMGSHIM_PYTEST=false"]
-    options += [f"-DCMAKE_CROSSCOMPILING_EMULATOR={';'.join(map(str, qemu))}"]
+    options += [f"-DCMAKE_CROSSCOMPILING_EMULATOR={';'.join(map(str, emulator()))}"]
     output_of("cmake", "-S", ROOT, "-B", build, *options)
     units = [source.stem for source in TESTS.glob("unit/test_*.c")]
     output_of("cmake", "--build", build, "--parallel", "2", "--target", *units)

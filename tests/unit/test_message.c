@@ -1,7 +1,6 @@
 #include "support/unit.h"
 
 #include "advice/advice.h"
-#include "base/demangle.h"
 #include "base/util.h"
 #include "output/message.h"
 #include "support/findings.h"
@@ -190,7 +189,6 @@ int main(void)
         cmocka_unit_test(colour_adds_nothing_but_escape_sequences),
         cmocka_unit_test(the_error_text_is_short_and_safe_as_a_format),
     };
-    demangler_load();
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     arena_free(&arena);
     return failed;

@@ -1,8 +1,8 @@
 #include "support/unit.h"
 
 #include "base/demangle.h"
+#include "kimgshim/common/demangle_timer.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 static void assert_shortens(const char *name, size_t limit, const char *expected)
@@ -70,12 +70,57 @@ static void only_mangled_names_are_demangled(void **state)
 {
     (void)state;
     struct arena arena = {0};
-    demangler_load();
-    assert_null(dlerror());
     assert_string_equal(name_demangle(&arena, "_Z5scaleIfEvPT_"), "void scale<float>(float*)");
     assert_string_equal(name_demangle(&arena, "f"), "f");
     assert_string_equal(name_demangle(&arena, "_Z99"), "_Z99");
     assert_null(name_demangle(&arena, NULL));
+    arena_free(&arena);
+}
+
+/* Each argument holds the one before it twice: A<int, int>, A<that, that>, ... */
+static const char *doubling_name(struct arena *arena, const char *start, size_t doublings, const char *end)
+{
+    struct text name = {0};
+    text_addf(&name, "%s1AIiiE", start);
+    for (size_t i = 0; i < doublings; i++) {
+        char earlier = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[i];
+        text_addf(&name, "S0_IS%c_S%c_E", earlier, earlier);
+    }
+    text_add(&name, end);
+    return text_to_arena(arena, &name);
+}
+
+static void a_name_over_a_limit_stays_mangled(void **state)
+{
+    (void)state;
+    struct arena arena = {0};
+    const char *fits = doubling_name(&arena, "_Z1fI", 10, "Evv");
+    assert_in_range(strlen(name_demangle(&arena, fits)), READABLE_LIMIT / 2, READABLE_LIMIT);
+    for (size_t doublings = 11; doublings < 35; doublings++) {
+        const char *name = doubling_name(&arena, "_Z1fI", doublings, "Evv");
+        assert_string_equal(name_demangle(&arena, name), name);
+    }
+    const char *longest = arena_printf(&arena, "_Z1017k%01016dv", 0);
+    const char *too_long = arena_printf(&arena, "_Z1018k%01017dv", 0);
+    assert_int_equal(strlen(longest), MANGLED_LIMIT);
+    assert_string_not_equal(name_demangle(&arena, longest), longest);
+    assert_string_equal(name_demangle(&arena, too_long), too_long);
+    assert_false(arena.exhausted);
+    arena_free(&arena);
+}
+
+static void the_timer_stops_a_name_that_prints_nothing(void **state)
+{
+    (void)state;
+    struct arena arena = {0};
+    demangle_timer_enable();
+    /* The demangler searches the whole pattern of a pack expansion before it prints any of it. */
+    const char *silent = doubling_name(&arena, "_Z1fDp1BI", 34, "E");
+    for (size_t i = 0; i < 2; i++) {
+        assert_string_equal(name_demangle(&arena, silent), silent);
+        assert_string_equal(name_demangle(&arena, "_Z1gv"), "g()");
+    }
+    demangler_set_guard(NULL);
     arena_free(&arena);
 }
 
@@ -87,6 +132,8 @@ int main(void)
         cmocka_unit_test(a_short_name_loses_only_namespaces_and_parameters),
         cmocka_unit_test(every_cut_name_keeps_within_its_limit),
         cmocka_unit_test(only_mangled_names_are_demangled),
+        cmocka_unit_test(a_name_over_a_limit_stays_mangled),
+        cmocka_unit_test(the_timer_stops_a_name_that_prints_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 /* The kimgshim command: picks a subcommand. */
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
+#include "kimgshim/common/demangle_timer.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -57,6 +58,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    demangle_timer_enable();
     int status = dispatch(argc, argv);
     /* A failed write is an error, so that incomplete output is not taken for complete output. */
     if (fflush(stdout) != 0 || ferror(stdout)) {

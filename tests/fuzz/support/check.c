@@ -4,6 +4,7 @@
 #include "kimgshim/check/input/file.h"
 #include "kimgshim/check/input/stream.h"
 #include "kimgshim/check/owners.h"
+#include "kimgshim/common/demangle_timer.h"
 
 #include <jansson.h>
 
@@ -55,6 +56,7 @@ static ssize_t supply(void *context, void *buffer, size_t size)
 void check_bytes(const void *data, size_t size)
 {
     struct input input = {.path = "fuzzed", .named = true, .seekable = true, .source = source_of_bytes(data, size)};
+    demangle_timer_enable();
     check_input(&input, false);
 
     struct source rest = input.source;

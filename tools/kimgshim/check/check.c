@@ -4,7 +4,6 @@
  * verdicts to the results. owners.c then adds packages and advice, and print_text.c or print_json.c prints them. */
 #include "kimgshim/check/check.h"
 
-#include "base/demangle.h"
 #include "kimgshim/check/input/input.h"
 #include "kimgshim/check/owners.h"
 #include "kimgshim/common/cli.h"
@@ -55,10 +54,6 @@ static int check(struct arena *arena, const struct check_options *options)
     walk_paths(&results);
     progress_clear(&results.progress);
     results_finish(&results);
-    if (options->kernels || results_tally(&results).failing) {
-        demangler_load();
-        demangle_check_results(&results);
-    }
     add_owners_and_advice(&results);
 
     for (size_t i = 0; i < results.record_count; i++)

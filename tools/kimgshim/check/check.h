@@ -7,10 +7,6 @@
 /* judge.c: adds a record with the file's verdict on each GPU, unless the file has neither kernels nor an error. */
 void judge_scan(struct results *results, const struct input *input, struct file_scan *scan);
 
-/* demangle_check.c: gives an error to each record with a kernel name that is too long to demangle, and removes that
- * record's kernel names. */
-void demangle_check_results(struct results *results);
-
 /* print_text.c and print_json.c: write the results to standard output. False when memory ran out. */
 bool print_text(const struct results *results);
 bool print_json(const struct results *results);

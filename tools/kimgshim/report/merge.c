@@ -140,7 +140,7 @@ static bool add_finding(struct summary *summary, struct example *example, size_t
     enum cause saved_cause = finding->cause;
     const char *saved_name = finding->kernel_name;
     finding_explain(&example->arena, report, finding);
-    /* The saved name is kept, because this machine may have a different demangler, or none. */
+    /* The saved name is kept, because the release that saved it may have had a newer demangler. */
     if (saved_name && !same_string(saved_name, finding->kernel))
         finding->kernel_name = saved_name;
 
@@ -170,9 +170,6 @@ const char *summary_add(struct summary *summary, const char *bytes, size_t size)
         return out_of_memory;
     example->users = 1;
     const char *error = report_read_cached(&summary->cache, &example->arena, bytes, size, &example->report);
-    if (!error && !demangle_check_report(&summary->names_tried, &example->arena, &example->report))
-        error = example->arena.exhausted ? out_of_memory
-                                         : "damaged: a mangled name holds a slash, or stands for more than 1 MiB";
     if (error) {
         error = arena_strdup(&summary->arena, error);
         release(example);
@@ -253,7 +250,6 @@ void summary_free(struct summary *summary)
         release(group->example);
     HASH_CLEAR(hh, summary->groups);
     HASH_CLEAR(hh, summary->hosts);
-    json_decref(summary->names_tried);
     arena_free(&summary->cache.arena);
     arena_free(&summary->arena);
     *summary = (struct summary){0};

@@ -39,7 +39,6 @@ struct summary {
     bool names_hidden;
     struct host *hosts;
     struct list_cache cache;
-    json_t *names_tried;
     struct arena arena;
 };
 
@@ -50,7 +49,3 @@ const char *summary_add(struct summary *summary, const char *bytes, size_t size)
 bool summary_finish(struct summary *summary, bool hide);
 
 void summary_free(struct summary *summary);
-
-/* demangle_check.c: whether every name that would be demangled to show the report is safe to demangle. `tried`
- * remembers the names that passed. It starts as NULL, and is freed with json_decref. */
-bool demangle_check_report(json_t **tried, struct arena *arena, const struct report *report);

@@ -1,5 +1,4 @@
 /* kimgshim report: merges saved findings into one bug report. */
-#include "base/demangle.h"
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/inode_set.h"
@@ -179,7 +178,6 @@ static bool print_summary(struct summary *summary, struct report_options options
 static int report(char *const *paths, size_t count, struct report_options options)
 {
     struct summary summary = {0};
-    demangler_load();
     bool all_read = summary_add_paths(&summary, paths, count);
     if (summary.merged_before)
         print_error_line(
