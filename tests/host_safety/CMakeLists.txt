@@ -14,7 +14,8 @@ list(REMOVE_ITEM sanitized ${plain})
 set_source_files_properties(${sanitized} PROPERTIES COMPILE_OPTIONS "-fsanitize=thread;-O1")
 add_library(shim_tsan SHARED ${sanitized} ${plain})
 target_include_directories(shim_tsan PRIVATE ${PROJECT_SOURCE_DIR}/shim/core ${preload})
-target_link_libraries(shim_tsan PRIVATE deps::uthash deps::zstd deps::lz4 deps::jansson Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(shim_tsan PRIVATE deps::uthash deps::zstd deps::lz4 deps::jansson deps::demangler
+                      Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(shim_tsan PRIVATE -fsanitize=thread -static-libgcc
                     LINKER:--version-script=${preload}/hooks/exports.map,--wrap=stdin)
 set_target_properties(shim_tsan PROPERTIES OUTPUT_NAME kimgshim LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/tsan)
