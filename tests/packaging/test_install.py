@@ -1,5 +1,6 @@
 """`cmake --install` and the .deb. What goes under /usr goes into a copy of a root file system."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -79,6 +80,12 @@ def test_missing_libraries_are_named_together(tmp_path):
     outcome = run(["cmake", "-S", ROOT, "-B", tmp_path, "-DCMAKE_IGNORE_PATH=/usr/include;/include"])
     assert outcome.status == 1
     assert "apt-get install uthash-dev libzstd-dev liblz4-dev libjansson-dev libarchive-dev" in outcome.stderr
+
+
+def test_a_missing_demangler_is_named(tmp_path):
+    outcome = run(["cmake", "-S", ROOT, "-B", tmp_path, f"-Ddemangler_LIBRARY={tmp_path}/libsupc++.a"])
+    assert outcome.status == 1
+    assert re.search(r"apt-get install libstdc\+\+-\d+-dev", outcome.stderr)
 
 
 def released_deb(_):

@@ -126,4 +126,5 @@ def assert_explained(outcome: Outcome) -> None:
     assert message.severity == "error"
     for word in ("sm_86", "wrong_arch", "scale"):
         assert word in message.headline, outcome.stderr
+    assert "_Z" not in message["kernel"]
     assert "sm_90" in message["has"]
