@@ -24,6 +24,11 @@ static void secrets_are_masked(void **state)
         {"--index=https://abc@example.org", "--index=https://***@example.org"},
         {"https://example.org/m?x=1&sig=abc", "https://example.org/m?x=1&sig=***"},
         {"Authorization: Bearer abc", "Authorization: ***"},
+        {"Authorization: Token abc", "Authorization: ***"},
+        {"curl -H 'Cookie: a=b; c=d' -v", "curl -H 'Cookie: ***' -v"},
+        {"--creds=abc", "--creds=***"},
+        {"--sim-pin=1234", "--sim-pin=***"},
+        {"https://chat.example/services/T0/" NOISE " /x/" NOISE, "https://chat.example/services/T0/*** /x/" NOISE},
         {"cd x && run --secret abc --fast", "cd x && run --secret *** --fast"},
         {"login(token='a b', n=1)", "login(token='***', n=1)"},
         {"{\"password\": \"abc\", \"n\": 1}", "{\"password\": \"***\", \"n\": 1}"},
@@ -50,6 +55,9 @@ static void ordinary_arguments_are_kept(void **state)
         "--tokenizer=gpt2",
         "--author=me",
         "--monkey=1",
+        "--pin-memory=1",
+        "--spin=1",
+        ("https://example.org/commit/" HEX40),
         "--keyframes 4",
         "hf_model_directory_for_training",
         ("/nix/store/" HEX40 "-cuda/lib"),
@@ -65,16 +73,29 @@ static void ordinary_arguments_are_kept(void **state)
     arena_free(&arena);
 }
 
-static void the_word_after_a_secret_option_is_masked(void **state)
+static void the_values_of_a_secret_option_are_masked(void **state)
 {
     (void)state;
+    static const char *const words[][2] = {
+        {"python", "python"},
+        {"--api-key", "--api-key"},
+        {"two words", "***"},
+        {"a/second", "***"},
+        {"train.py", "train.py"},
+        {"data", "data"},
+        {"-password", "-password"},
+        {"-abc", "***"},
+        {"--use-auth-token", "--use-auth-token"},
+        {"--fp16", "--fp16"},
+        {"--token=abc", "--token=***"},
+        {"model", "model"},
+        {"--max-tokens", "--max-tokens"},
+        {"512", "512"},
+    };
     struct arena arena = {0};
-    assert_string_equal(mask_argument(&arena, "--api-key", "two words"), "***");
-    assert_string_equal(mask_argument(&arena, "-password", "-abc"), "***");
-    assert_string_equal(mask_argument(&arena, "--use-auth-token", "--fp16"), "--fp16");
-    assert_string_equal(mask_argument(&arena, "--token=abc", "train.py"), "train.py");
-    assert_string_equal(mask_argument(&arena, "--max-tokens", "512"), "512");
-    assert_string_equal(mask_argument(&arena, NULL, "python"), "python");
+    enum secret_position position = SECRET_NONE;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        assert_string_equal(mask_argument(&arena, &position, words[i][0]), words[i][1]);
     arena_free(&arena);
 }
 
@@ -83,7 +104,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(secrets_are_masked),
         cmocka_unit_test(ordinary_arguments_are_kept),
-        cmocka_unit_test(the_word_after_a_secret_option_is_masked),
+        cmocka_unit_test(the_values_of_a_secret_option_are_masked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "base/util.h"
 
-#define MASK "***"
+#include <strings.h>
+
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"
@@ -12,10 +13,11 @@
 
 /* A name is secret if one of its words ends like this, so "apikey" and "hf_token" are, and "max-tokens" is not. */
 static const char *const secret_endings[] = {
-    "token",  "secret", "secrets", "password",      "passwd", "passphrase", "credential", "credentials",
-    "apikey", "cookie", "bearer",  "authorization", "dsn",    "signature",  "accesskey",  "secretkey",
+    "token",  "secret", "secrets",       "password", "passwd",    "passphrase", "credential", "credentials", "apikey",
+    "cookie", "bearer", "authorization", "dsn",      "signature", "accesskey",  "secretkey",  "passcode",    "webhook",
 };
-static const char *const secret_words[] = {"key", "keys", "pass", "pwd", "pw", "auth", "sig", "pat", "jwt"};
+static const char *const secret_words[] = {"key", "keys", "pass", "pwd",   "pw",  "auth", "sig",
+                                           "pat", "jwt",  "cred", "creds", "otp", "totp", "mfa"};
 
 /* How the tokens of common services begin. */
 static const char *const token_starts[] = {"hf_",   "sk-",   "sk_",    "ghp_", "gho_", "ghs_",   "ghu_",
@@ -43,9 +45,19 @@ static bool is_secret_word(const char *start, size_t length)
     return false;
 }
 
-/* Words end at anything but a letter, and where camelCase begins a new one. */
-static bool is_secret_name(const char *name, size_t length)
+/* "pin" counts only as the last word, so --sim-pin is secret, and --pin-memory is not. */
+static bool ends_with_pin(const char *name, size_t length)
 {
+    size_t start = length - strlen("pin");
+    return length >= strlen("pin") && strncasecmp(name + start, "pin", strlen("pin")) == 0 &&
+           (start == 0 || !is_in(name[start - 1], LOWER UPPER));
+}
+
+/* Words end at anything but a letter, and where camelCase begins a new one. */
+bool is_secret_name(const char *name, size_t length)
+{
+    if (ends_with_pin(name, length))
+        return true;
     size_t start = 0;
     for (size_t i = 0; i <= length; i++) {
         bool letter = i < length && is_in(name[i], LOWER UPPER);
@@ -66,7 +78,13 @@ static bool has_any(const char *start, size_t length, const char *set)
     return false;
 }
 
-static bool looks_like_token(const char *word, size_t length, bool in_path)
+enum word_place {
+    PLACE_TEXT,
+    PLACE_PATH,
+    PLACE_URL, /* in the path of a URL */
+};
+
+static bool looks_like_token(const char *word, size_t length, enum word_place place)
 {
     /* A known prefix is not enough: "hf_model_directory" has one, but no run of random-looking characters. */
     bool noisy = false;
@@ -75,7 +93,10 @@ static bool looks_like_token(const char *word, size_t length, bool in_path)
         bool digits = has_any(word + i, run, DIGITS), upper = has_any(word + i, run, UPPER);
         bool lower = has_any(word + i, run, LOWER);
         /* A long random run in a path is not masked, because paths often hold hashes. */
-        if (!in_path && run >= SHORTEST_RANDOM_RUN && digits && (upper || lower))
+        if (place == PLACE_TEXT && run >= SHORTEST_RANDOM_RUN && digits && (upper || lower))
+            return true;
+        /* The key of a webhook is part of its URL. A hash differs from it by having letters of only one case. */
+        if (place == PLACE_URL && run >= SHORTEST_TOKEN && digits && upper && lower)
             return true;
         noisy |= run >= SHORTEST_TOKEN || (run >= SHORTEST_TOKEN / 2 && digits + upper + lower >= 2);
     }
@@ -97,20 +118,19 @@ static size_t separator_length(const char *name, size_t length)
     return takes_next_word && !starts_with(end + spaces, "--") ? spaces : 0;
 }
 
-/* Masks the value at the start of `value`, keeping its quotes, and returns what follows. */
-static const char *mask_value(struct text *out, const char *value)
+/* Masks the value at the start of `value`, keeping its quotes, and returns what follows. A value without quotes stops
+ * at one of `ends`. */
+static const char *mask_value(struct text *out, const char *value, const char *ends)
 {
     size_t opening = strspn(value, "\\");
     char quote[] = {is_in(value[opening], "\"'") ? value[opening] : '\0', '\0'};
     if (*quote) {
         text_add_bytes(out, value, opening + 1);
         value += opening + 1;
-    } else if (starts_with(value, "Bearer ") || starts_with(value, "Basic ")) {
-        value = strchr(value, ' ') + 1;
     }
-    size_t length = strcspn(value, *quote ? quote : SPACES);
+    size_t length = strcspn(value, *quote ? quote : ends);
     if (length)
-        text_add(out, MASK);
+        text_add(out, SECRET_MASK);
     return value + length;
 }
 
@@ -125,16 +145,16 @@ static const char *mask_login(struct text *out, const char *authority)
     const char *at = memrchr(authority, '@', length);
     if (!at)
         return authority;
-    text_add(out, MASK);
+    text_add(out, SECRET_MASK);
     return at;
 }
 
 /* Handles the run of NAME_LETTERS at `word`, which is within `text`, and returns what follows. */
-static const char *mask_word(struct text *out, const char *text, const char *word, size_t length)
+static const char *mask_word(struct text *out, const char *text, const char *word, size_t length, bool in_url)
 {
     bool in_path = word[length] == '/' || (word > text && word[-1] == '/');
-    if (looks_like_token(word, length, in_path))
-        text_add(out, MASK);
+    if (looks_like_token(word, length, !in_path ? PLACE_TEXT : in_url ? PLACE_URL : PLACE_PATH))
+        text_add(out, SECRET_MASK);
     else
         text_add_bytes(out, word, length);
     size_t separator = !in_path && is_secret_name(word, length) ? separator_length(word, length) : 0;
@@ -144,33 +164,44 @@ static const char *mask_word(struct text *out, const char *text, const char *wor
     const char *value = word + length + separator;
     /* In --password=..., the shell has already taken the quotes away, and spaces belong to the value. */
     if (word == text && word[length] == '=' && (word[0] == '-' || !strchr(value, ';')) && *value) {
-        text_add(out, MASK);
+        text_add(out, SECRET_MASK);
         return value + strlen(value);
     }
-    return mask_value(out, value);
+    /* The value of an HTTP header can have several words, as in "Authorization: Token abc". */
+    bool has_words = word[length] == ':' || starts_with(value, "Bearer ") || starts_with(value, "Basic ");
+    return mask_value(out, value, has_words ? "\"'\r\n" : SPACES);
 }
 
 const char *mask_secrets(struct arena *arena, const char *text)
 {
     struct text out = {0};
+    bool in_url = false;
     for (const char *rest = text; *rest;) {
         size_t length = strspn(rest, NAME_LETTERS);
         if (length) {
-            rest = mask_word(&out, text, rest, length);
+            rest = mask_word(&out, text, rest, length, in_url);
         } else if (starts_with(rest, "://")) {
             text_add(&out, "://");
             rest = mask_login(&out, rest + 3);
+            in_url = true;
         } else {
+            in_url &= !is_in(*rest, SPACES);
             text_add_bytes(&out, rest++, 1);
         }
     }
     return text_to_arena(arena, &out);
 }
 
-const char *mask_argument(struct arena *arena, const char *previous, const char *argument)
+const char *mask_argument(struct arena *arena, enum secret_position *position, const char *argument)
 {
-    bool after_option = previous && previous[0] == '-' && previous[strspn(previous, NAME_LETTERS)] == '\0';
-    if (after_option && is_secret_name(previous, strlen(previous)) && !starts_with(argument, "--"))
-        return MASK;
-    return mask_secrets(arena, argument);
+    bool first = *position == SECRET_FIRST_VALUE && !starts_with(argument, "--");
+    /* An option may take several secrets. An option, a script or a URL ends the list. */
+    bool later = *position == SECRET_LATER_VALUE && argument[0] != '-' && !ends_with(argument, ".py") &&
+                 !strstr(argument, "://");
+    size_t length = strspn(argument, NAME_LETTERS);
+    if (argument[0] == '-' && !argument[length] && is_secret_name(argument, length))
+        *position = SECRET_FIRST_VALUE;
+    else
+        *position = first || later ? SECRET_LATER_VALUE : SECRET_NONE;
+    return first || later ? SECRET_MASK : mask_secrets(arena, argument);
 }
