@@ -98,11 +98,12 @@ static struct strings read_command(struct arena *arena)
 {
     struct strings command = {0};
     size_t length = 0;
-    const char *words = read_small_file(arena, "/proc/self/cmdline", COMMAND_LIMIT, &length), *previous = NULL;
-    for (const char *word = words; words && word < words + length; previous = word, word += strlen(word) + 1) {
+    const char *words = read_small_file(arena, "/proc/self/cmdline", COMMAND_LIMIT, &length);
+    enum secret_position position = SECRET_NONE;
+    for (const char *word = words; words && word < words + length; word += strlen(word) + 1) {
         /* An argument that was cut off is hidden whole, because part of a secret may not be recognised as one. */
         bool cut = length == COMMAND_LIMIT && word + strlen(word) + 1 >= words + length;
-        if (!strings_add(arena, &command, cut ? "..." : mask_argument(arena, previous, word)))
+        if (!strings_add(arena, &command, cut ? "..." : mask_argument(arena, &position, word)))
             return (struct strings){0};
     }
     /* A program that sets its own title leaves the rest of the space empty. */
