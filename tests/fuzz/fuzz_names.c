@@ -4,6 +4,7 @@
 #include "host/secrets.h"
 #include "kimgshim/check/input/file.h"
 #include "kimgshim/common/demangle_timer.h"
+#include "kimgshim/report/arguments.h"
 #include "kimgshim/report/redact.h"
 #include "output/json.h"
 #include "support/fuzz.h"
@@ -31,8 +32,17 @@ static void as_text_to_show(struct arena *arena, const char *name)
     REQUIRE(same_string(name_of_json(arena, json), name));
     json_decref(json);
 
-    REQUIRE(mask_secrets(arena, name) && mask_argument(arena, name, name));
+    REQUIRE(mask_secrets(arena, name) && mask_argument(arena, &(enum secret_position){SECRET_LATER_VALUE}, name));
     REQUIRE(hide_names(arena, &(struct private_names){.home = "/home/ada"}, name));
+}
+
+static void as_command(struct arena *arena, const char *line)
+{
+    struct strings words = {0};
+    char *rest = arena_strdup(arena, line);
+    for (const char *word; (word = strsep(&rest, " "));)
+        REQUIRE(strings_add(arena, &words, word));
+    REQUIRE(arguments_hide(arena, &words, line).count > 0 && variables_hide(arena, &words).count == words.count);
 }
 
 static void as_member(char *path)
@@ -48,6 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     demangle_timer_enable();
     as_kernel(&arena, name, 16 + size % 100);
     as_text_to_show(&arena, name);
+    as_command(&arena, name);
     as_member(name);
     free(name);
     arena_free(&arena);

@@ -154,7 +154,7 @@ def test_order_pids_and_hosts_do_not_change_the_text(tmp_path):
 def test_homes_and_hosts_are_hidden_everywhere(tmp_path, options):
     private = "/gpfs/u/zelda/a /scratch/zelda/b /home/quincy/c /net/rack9/d /net/rack8.example.org/e"
     report = replace_strings(example(host="rack9.example.org", home="/gpfs/u/zelda"), lambda _: private)
-    report["command"].append("--peer=rack8")
+    report["command"] = ["/net/rack9/python", "/scratch/zelda/rack8.py", private]
     # The GPU name and the driver version come from the driver, so they never hold a private name.
     report["findings"][0]["device"]["name"], report["driver"]["version"] = "Orin", "575.57.08"
     save(tmp_path, report)

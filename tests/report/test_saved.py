@@ -73,6 +73,15 @@ def test_a_report_holds_the_facts_that_maintainers_need(program, tmp_path):
     assert {key for key in lost if not key.startswith(".findings.python.")} == set()
 
 
+def test_known_kinds_of_secret_are_not_saved(program, tmp_path):
+    command = [program, "--api-key", "first", "hunter2", "--creds", "hunter2", "-H", "Authorization: Token hunter2"]
+    fail([*command, "--notify", "https://chat.example/services/T0/B0/hunter2FakeFakeFake"], tmp_path)
+    assert only_report(tmp_path)["command"][1:] == [
+        *("--api-key", "***", "***", "--creds", "***", "-H", "Authorization: ***"),
+        *("--notify", "https://chat.example/services/T0/B0/***"),
+    ]
+
+
 def test_the_same_failure_gives_the_same_text_and_the_shims_own_message(program, tmp_path):
     outcomes = [fail([program], tmp_path / name, HOME="/nonexistent") for name in ("first", "second")]
     text = merge(tmp_path / "first")
@@ -83,7 +92,7 @@ def test_the_same_failure_gives_the_same_text_and_the_shims_own_message(program,
 
 def test_the_closing_command_reproduces_the_failure(program, tmp_path):
     original = fail([program, "it's $HOME"], tmp_path, "8.6,8.0", CUDA_FORCE_PTX_JIT="1")
-    command = merge(tmp_path).splitlines()[-2]
+    command = merge("--show-names", tmp_path).splitlines()[-2]
     variables = {"PATH": f"{BUILD}:{os.environ['PATH']}", "LD_LIBRARY_PATH": driver_directory(595)}
     again = run(["bash", "-c", command], variables)
     assert only_report(tmp_path)["findings"][0]["cause"] == "jit-forced"

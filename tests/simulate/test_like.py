@@ -139,7 +139,7 @@ def test_a_long_list_of_differences_is_cut(simulate, edited):
 )
 def test_the_markdown_report_ends_with_a_command_that_reproduces(failure, user, images, gpus, driver, variables):
     _, first, report = failure(images, gpus, driver, variables)
-    *_, command, fence = run([KIMGSHIM, "report", report]).stdout.splitlines()
+    *_, command, fence = run([KIMGSHIM, "report", "--show-names", report]).stdout.splitlines()
     assert fence == "```"
     again = run(["sh", "-c", command], {**user, "PATH": f"{KIMGSHIM.parent}:{user['PATH']}"})
     assert (again.stdout, again.message.headline) == (first.stdout, first.message.headline)

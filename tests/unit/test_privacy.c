@@ -25,6 +25,7 @@ static void homes_and_users_are_hidden(void **state)
         {"/home/ana", "/nfs/home/ana/x.so", "/nfs/home/USER/x.so"},
         {"/home/ana", "/scratch/ana/banana/x.so", "/scratch/USER/banana/x.so"},
         {"/home/ana", "/tmp/torchinductor_ana/k.cubin", "/tmp/torchinductor_USER/k.cubin"},
+        {"/home/ana", "/data/ana_runs/ana-2/anatomy", "/data/USER_runs/USER-2/anatomy"},
         {"/gpfs/u/ana b", "/gpfs/u/ana b/x.so", "~/x.so"},
         {"/root", "/root/env:/opt/root/lib:/rootfs", "~/env:/opt/root/lib:/rootfs"},
         {"/", "/usr/lib/x.so", "/usr/lib/x.so"},
@@ -53,27 +54,18 @@ static void common_words_survive_as_names(void **state)
                   "~/lib/site-packages/nvidia/cublas/lib:/data/USER");
 }
 
-static void addresses_of_other_machines_are_hidden_in_a_command(void **state)
+static void the_process_loses_its_names(void **state)
 {
     (void)state;
-    static const char *const words[][2] = {
-        {"train.py", "train.py"},
-        {"--master_addr=head3", "--master_addr=HOST"},
-        {"--rdzv-endpoint", "--rdzv-endpoint"},
-        {"head3:29400", "HOST:29400"},
-        {"--init=tcp://head3:1234", "--init=tcp://HOST:1234"},
-        {"--ghost=1", "--ghost=1"},
-        {"--tag=node7", "--tag=HOST"},
-    };
     struct arena arena = {0};
     struct report report = {.process = {.host = "node7", .pid = 7, .home = "/home/ana"}};
     struct host *hosts = NULL;
     hosts_add(&arena, &hosts, "node7");
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        strings_add(&arena, &report.process.command, words[i][0]);
+    strings_add(&arena, &report.process.command, "/home/ana/python");
+    strings_add(&arena, &report.process.command, "node7.py");
     report_hide_names(&arena, hosts, &report);
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        assert_string_equal(report.process.command.items[i], words[i][1]);
+    assert_string_equal(report.process.command.items[0], "~/python");
+    assert_string_equal(report.process.command.items[1], "HOST.py");
     assert_true(!report.process.host && !report.process.pid && !report.process.home);
     HASH_CLEAR(hh, hosts);
     arena_free(&arena);
@@ -85,7 +77,7 @@ int main(void)
         cmocka_unit_test(homes_and_users_are_hidden),
         cmocka_unit_test(hosts_are_hidden_in_paths),
         cmocka_unit_test(common_words_survive_as_names),
-        cmocka_unit_test(addresses_of_other_machines_are_hidden_in_a_command),
+        cmocka_unit_test(the_process_loses_its_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,8 @@
 
 #include "base/util.h"
 
-/* A report saves each of these, and every other variable whose name starts with CUDA_. */
+/* A report saves each of these, and every other variable whose name starts with CUDA_. A published report shows
+ * the value of such another variable only if it is a number. */
 static const struct known_variable variables[] = {
     {"CUDA_FORCE_PTX_JIT", VARIABLE_FORCES_JIT},
     {"CUDA_FORCE_JIT", VARIABLE_FORCES_JIT},
@@ -22,15 +23,26 @@ static const struct known_variable variables[] = {
     {"HERMETIC_CUDA_COMPUTE_CAPABILITIES", VARIABLE_BUILD_TARGETS},
     {"TCNN_CUDA_ARCHITECTURES", VARIABLE_BUILD_TARGETS},
     {"NVCC_GENCODE", VARIABLE_BUILD_TARGETS},
+    {"CUDA_ARCH_LIST", VARIABLE_BUILD_TARGETS},
+    {"CUDA_ARCHITECTURES", VARIABLE_BUILD_TARGETS},
+    {"CUDA_COMPUTE_CAP", VARIABLE_BUILD_TARGETS},
     {"LD_LIBRARY_PATH", VARIABLE_SEARCH_PATH},
     {"LD_PRELOAD", VARIABLE_SEARCH_PATH},
     {"CONDA_PREFIX", VARIABLE_SEARCH_PATH},
     {"VIRTUAL_ENV", VARIABLE_SEARCH_PATH},
     {"PYTHONPATH", VARIABLE_SEARCH_PATH},
     {"TRITON_PTXAS_PATH", VARIABLE_SEARCH_PATH},
+    {"CUDA_HOME", VARIABLE_SEARCH_PATH},
+    {"CUDA_PATH", VARIABLE_SEARCH_PATH},
+    {"CUDA_ROOT", VARIABLE_SEARCH_PATH},
+    {"CUDA_CACHE_PATH", VARIABLE_SEARCH_PATH},
+    {"CUDA_VISIBLE_DEVICES", VARIABLE_VISIBLE_GPUS},
+    {"CUDA_DEVICE_ORDER", VARIABLE_VISIBLE_GPUS},
     {"NVIDIA_VISIBLE_DEVICES", VARIABLE_VISIBLE_GPUS},
     {"NVIDIA_DRIVER_CAPABILITIES", VARIABLE_VISIBLE_GPUS},
     {"SIMGPU", VARIABLE_VISIBLE_GPUS},
+    {"CUDA_VERSION", VARIABLE_DESCRIBES_CUDA},
+    {"CUDA_DRIVER_VERSION", VARIABLE_DESCRIBES_CUDA},
 };
 
 static const struct rank_variable ranks[] = {

@@ -12,7 +12,8 @@ enum variable_role {
     VARIABLE_BUILD_TARGETS = 16,   /* the architectures of code that is built beforehand */
     VARIABLE_SEARCH_PATH = 32,
     VARIABLE_VISIBLE_GPUS = 64,
-    VARIABLE_ANY = 127,
+    VARIABLE_DESCRIBES_CUDA = 128, /* it only helps a reader, and holds no secret */
+    VARIABLE_ANY = 255,
 };
 
 struct known_variable {

@@ -1,6 +1,7 @@
 #include "kimgshim/report/redact.h"
 
 #include "base/util.h"
+#include "kimgshim/report/arguments.h"
 #include "output/schema.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -117,8 +118,8 @@ static size_t user_at(const struct hider *hider, const char *text, const char *a
     size_t length = hider->user_length;
     if (!length || in_package || strncmp(at, hider->user, length) != 0)
         return 0;
-    /* As in /scratch/alice and /tmp/torchinductor_alice. */
-    return at > text && is_in(at[-1], "/-_") && ends_name(at[length]) ? length : 0;
+    /* As in /scratch/alice, /data/alice_runs and /tmp/torchinductor_alice. */
+    return at > text && is_in(at[-1], "/-_") && (ends_name(at[length]) || is_in(at[length], "-_")) ? length : 0;
 }
 
 static const char *hide(struct arena *arena, const struct hider *hider, const char *text)
@@ -187,53 +188,15 @@ static void hide_in_record(struct arena *arena, const struct hider *hider, const
     }
 }
 
-static bool is_address_option(const char *word, size_t length)
-{
-    static const char *const endings[] = {"addr", "address", "endpoint", "host", "hostname"};
-    for (size_t i = 0; word[0] == '-' && i < COUNT_OF(endings); i++) {
-        size_t ending = strlen(endings[i]);
-        if (length > ending && is_in(word[length - ending - 1], "-_") &&
-            starts_with(word + length - ending, endings[i]))
-            return true;
-    }
-    return false;
-}
-
-/* Where a host's name begins in this argument, or NULL. */
-static const char *find_address(const char *previous, const char *word)
-{
-    const char *equals = strchr(word, '='), *scheme = strstr(word, "tcp://");
-    if (scheme)
-        return scheme + strlen("tcp://");
-    if (strstr(word, "://"))
-        return NULL;
-    if (equals && is_address_option(word, (size_t)(equals - word)))
-        return equals + 1;
-    return previous && word[0] != '-' && is_address_option(previous, strlen(previous)) ? word : NULL;
-}
-
-/* The command may name a job's head node, which is not in the set of hosts if it saved no report. */
-static void hide_addresses(struct arena *arena, struct strings *command)
-{
-    for (size_t i = 0; i < command->count; i++) {
-        const char *word = command->items[i], *address = find_address(i ? command->items[i - 1] : NULL, word);
-        size_t length = address ? strspn(address, LETTERS DIGITS "_-.") : 0;
-        if (!length || starts_with(address, "localhost") || starts_with(address, "127.") || starts_with(address, "0."))
-            continue;
-        const char *hidden = arena_printf(arena, "%.*sHOST%s", (int)(address - word), word, address + length);
-        command->items[i] = hidden ? hidden : "";
-    }
-}
-
 void report_hide_names(struct arena *arena, struct host *hosts, struct report *report)
 {
     struct private_names private_names = {report->process.home, hosts};
     struct hider in_paths = make_hider(&private_names, false), anywhere = make_hider(&private_names, true);
-    struct strings command = report->process.command;
+    struct strings command = arguments_hide(arena, &report->process.command, report->machine.program);
     report->process = (struct process){.rank = report->process.rank, .launcher = report->process.launcher};
     hide_in_record(arena, &in_paths, report_fields, (char *)report);
     hide_in_strings(arena, &anywhere, &command);
-    hide_addresses(arena, &command);
+    report->environment = variables_hide(arena, &report->environment);
     hide_in_strings(arena, &anywhere, &report->environment);
     report->process.command = command;
 }

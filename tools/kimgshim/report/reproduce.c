@@ -4,6 +4,7 @@
 #include "base/version.h"
 #include "catalog/variables.h"
 #include "host/process.h"
+#include "host/secrets.h"
 #include "kimgshim/common/simulated.h"
 #include "kimgshim/report/escape.h"
 
@@ -82,6 +83,14 @@ static void add_words(struct text *line, const struct strings *words, const char
     text_free_part(line, &command);
 }
 
+static bool has_hidden_words(const struct strings *command)
+{
+    for (size_t i = 0; i < command->count; i++)
+        if (strstr(command->items[i], SECRET_MASK))
+            return true;
+    return false;
+}
+
 static void suggest_simulate(struct text *out, struct text *line, const struct report *report,
                              const struct finding *finding)
 {
@@ -89,6 +98,8 @@ static void suggest_simulate(struct text *out, struct text *line, const struct r
                   "With the saved JSON at hand, `--like FILE` in place of `--gpu` and `--driver` comes closer still.");
     if (report->process.rank.known)
         text_add(out, " The command is that of one rank, and may need its launcher.");
+    if (has_hidden_words(&report->process.command))
+        text_add(out, " Each `" SECRET_MASK "` stands for a hidden value, which you must fill in.");
     if (finding->target.jit_missing)
         text_add(out, " Only `--like` takes away the PTX compiler, which was missing here.");
     add_settings(line, report, VARIABLE_LOADING_MODE);
