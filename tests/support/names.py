@@ -9,6 +9,6 @@ ENDLESS_NAMES = {
     "silent-search": f"_Z1fDp1BI{DOUBLING}E",
     # The demangler parses the template arguments of a conversion operator twice, at each level.
     "silent-parse": "_ZN1Acv" + "T_I" * 60 + "i" + "E" * 60 + "Ev",
-    # GCC 14's parser never leaves this invalid name.
+    # GCC 12's parser never leaves this invalid name.
     "parser-loop": "_ZSt1fI1aLgsDCDtJpKsiDDTOEEtltltdAsr1_lS1_T_DpdDpC1x",
 }

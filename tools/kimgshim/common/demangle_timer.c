@@ -7,7 +7,7 @@
 #include <sys/time.h>
 
 enum {
-    MICROSECONDS_PER_NAME = 50000, /* of CPU time; a real name takes under 100 */
+    MICROSECONDS_PER_NAME = 50000, /* of CPU time; a real name takes under 200 */
     MOST_TIMEOUTS = 20,            /* after these, every name stays mangled, so that thousands cost no more time */
 };
 
