@@ -92,7 +92,7 @@ static struct finding full_finding = {
     {1, 86, "RTX 3090"}, {86, 129, true, true, true}, native_stack, 1, "train.py", "step", 7, python_stack, 1,
     "add(float*)", CAUSE_NOT_BUILT, "a reason", {one_string, 1}};
 static const struct report full_report = {
-    {"575.57.08", "/libcuda.so.1", 129}, devices, 1, &full_finding, 1, affected, 1, "0.1.0", 1,
+    {"575.57.08", "/libcuda.so.1", 129}, devices, 1, &full_finding, 1, affected, 1, false, "0.1.0", 1,
     {"aarch64", "Orin", "36.4.3", "/env/bin/python", "Ubuntu", "6.1", "docker", true},
     {"node", 1, {true, 3}, "slurm", "/home/me", {one_string, 1}}, {one_string, 1}, components, 1};
 /* clang-format on */

@@ -81,7 +81,8 @@ static size_t start_up_count(void)
             break;
         past_libc |= dynamic_symbol(object_of_map(map).dynamic, "__libc_start_main") != NULL;
     }
-    return known = count;
+    known = count;
+    return count;
 }
 
 static void read_segments(const ElfW(Phdr) * segments, size_t count, struct object *object)

@@ -11,36 +11,43 @@ enum {
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic pid_t process; /* that the tables belong to; 0 until they are first used */
+static atomic_bool used;
 static void (*repair_tables)(bool torn);
 
 static THREAD_LOCAL volatile bool held;
 static THREAD_LOCAL int saved_errno;
 
-/* The child's first contended lock calls this too, since the program's fork handlers may run before ours. */
-static void repair_if_forked(void)
+/* Set while this thread is inside fork. */
+static THREAD_LOCAL struct {
+    bool active;
+    pid_t parent; /* 0 if the lock had never been used, which saves a system call in most processes */
+} forking;
+
+static void begin_fork(void)
 {
-    pid_t known = process, actual = known ? getpid() : 0;
-    if (actual == known || !atomic_compare_exchange_strong(&process, &known, actual))
-        return;
-    bool torn = pthread_mutex_trylock(&mutex) != 0;
-    if (repair_tables)
-        repair_tables(torn);
-    mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    forking.parent = used ? getpid() : 0;
+    forking.active = true;
 }
 
-static void start_child(void)
+static void end_fork(void)
 {
-    /* A child in a new pid namespace may have its parent's pid. */
-    if (process)
-        process = -1;
-    repair_if_forked();
+    forking.active = false;
+}
+
+static void repair_child(void)
+{
+    if (forking.active && used) {
+        bool torn = pthread_mutex_trylock(&mutex) != 0;
+        repair_tables(torn);
+        mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    }
+    end_fork();
 }
 
 void shim_on_fork(void (*repair)(bool torn))
 {
     repair_tables = repair;
-    pthread_atfork(NULL, NULL, start_child);
+    pthread_atfork(begin_fork, end_fork, repair_child);
 }
 
 static void wait_for_lock(void)
@@ -48,7 +55,6 @@ static void wait_for_lock(void)
     for (int spins = 0; spins < SPINS; spins++)
         if (pthread_mutex_trylock(&mutex) == 0)
             return;
-    repair_if_forked();
     pthread_mutex_lock(&mutex);
 }
 
@@ -56,10 +62,13 @@ bool shim_lock(void)
 {
     if (held)
         return false;
-    if (!process)
-        process = getpid();
-    held = true;
+    /* The program's fork handlers may run in the child before ours, and call CUDA. */
+    if (forking.active && forking.parent && forking.parent != getpid())
+        repair_child();
+    if (!used)
+        used = true;
     saved_errno = errno;
+    held = true;
     if (pthread_mutex_trylock(&mutex) != 0)
         wait_for_lock();
     return true;

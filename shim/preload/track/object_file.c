@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static bool read_segments(const struct source *source, struct segments *segments)
+static bool read_segments(const struct source *source, struct program_headers *segments)
 {
     const ElfW(Ehdr) *header = &segments->header;
     if (!source_read(source, 0, &segments->header, sizeof *header) || !is_elf64(header, sizeof *header))
@@ -15,7 +15,7 @@ static bool read_segments(const struct source *source, struct segments *segments
     return source_read(source, header->e_phoff, segments->items, segments->count * sizeof *segments->items);
 }
 
-static const ElfW(Phdr) * segment_at(const struct segments *segments, uint64_t link_time_address)
+static const ElfW(Phdr) * segment_at(const struct program_headers *segments, uint64_t link_time_address)
 {
     for (const ElfW(Phdr) *segment = segments->items; segment < segments->items + segments->count; segment++)
         if (segment->p_type == PT_LOAD && link_time_address - segment->p_vaddr < segment->p_memsz)
@@ -33,7 +33,7 @@ bool object_file_offset(const struct object_file *file, const void *address, uin
 
 bool object_zero_fills(const struct object *object, const void *address)
 {
-    struct segments segments;
+    struct program_headers segments;
     struct source memory = peek_source((const void *)object->start);
     uint64_t at = (uintptr_t)address - object->dynamic.bias;
     const ElfW(Phdr) *segment = read_segments(&memory, &segments) ? segment_at(&segments, at) : NULL;
@@ -60,7 +60,7 @@ static bool matches_memory(const struct object_file *file, uint64_t offset, size
 /* The notes hold the build id, and the headers give the sizes when there is no build id. */
 static bool is_loaded_file(const struct object_file *file)
 {
-    const struct segments *segments = &file->segments;
+    const struct program_headers *segments = &file->segments;
     bool same = matches_memory(file, 0, sizeof segments->header) &&
                 matches_memory(file, segments->header.e_phoff, segments->count * sizeof *segments->items);
     for (size_t i = 0; same && i < segments->count; i++)

@@ -8,7 +8,7 @@ enum {
     MOST_SEGMENTS = 64 /* real files have about a dozen */
 };
 
-struct segments {
+struct program_headers {
     ElfW(Ehdr) header;
     ElfW(Phdr) items[MOST_SEGMENTS];
     size_t count;
@@ -20,7 +20,7 @@ struct object_file {
     bool expired;         /* a read failed for that reason, so whatever was made from the file is incomplete */
     struct deadline deadline;
     struct source unlimited;
-    struct segments segments;
+    struct program_headers segments;
     uintptr_t bias;
 };
 
