@@ -3,7 +3,6 @@
 #include <malloc.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -26,43 +25,31 @@ static bool refused(void)
     return number == number_in("REFUSE") || (from && number >= from);
 }
 
-/* The shim also frees what the demangler has allocated, so a mark at the end identifies the counted blocks. */
-static uintptr_t *mark_of(void *block)
-{
-    return (uintptr_t *)((char *)block + malloc_usable_size(block)) - 1;
-}
-
 static void *counted(void *block)
 {
-    if (block) {
-        *mark_of(block) = ~(uintptr_t)block;
-        bytes_in_use += (long)malloc_usable_size(block);
-    }
+    bytes_in_use += (long)malloc_usable_size(block);
     return block;
 }
 
 static void *released(void *block)
 {
-    if (block && *mark_of(block) == ~(uintptr_t)block) {
-        *mark_of(block) = 0;
-        bytes_in_use -= (long)malloc_usable_size(block);
-    }
+    bytes_in_use -= (long)malloc_usable_size(block);
     return block;
 }
 
 void *__wrap_malloc(size_t size)
 {
-    return refused() ? NULL : counted(__real_malloc(size + sizeof(uintptr_t)));
+    return refused() ? NULL : counted(__real_malloc(size));
 }
 
 void *__wrap_calloc(size_t count, size_t size)
 {
-    return refused() ? NULL : counted(__real_calloc(1, count * size + sizeof(uintptr_t)));
+    return refused() ? NULL : counted(__real_calloc(count, size));
 }
 
 void *__wrap_realloc(void *old, size_t size)
 {
-    return refused() ? NULL : counted(__real_realloc(released(old), size + sizeof(uintptr_t)));
+    return refused() ? NULL : counted(__real_realloc(released(old), size));
 }
 
 void __wrap_free(void *block)
