@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* scripts/hardware-check also builds this file with CUDA 11, which has no cuLibrary functions. */
+#define HAS_LIBRARIES (CUDA_VERSION >= 12000)
+#define API_VERSION (HAS_LIBRARIES ? 12000 : CUDA_VERSION)
+
 static const char *how;
 
 __attribute__((unused)) static void *find(const char *name, const char *exported_name)
@@ -16,12 +20,14 @@ __attribute__((unused)) static void *find(const char *name, const char *exported
     if (strcmp(how, "proc-v1") == 0) {
         CUresult (*get)(const char *, void **, int, cuuint64_t) = dlsym(driver, "cuGetProcAddress");
         get("cuGetProcAddress", (void **)&get, 11030, 0);
-        get(name, &found, 12000, 0);
+        get(name, &found, API_VERSION, 0);
         return found;
     }
+#if HAS_LIBRARIES
     __typeof__(cuGetProcAddress) *get = dlsym(driver, "cuGetProcAddress_v2");
     get("cuGetProcAddress", (void **)&get, 12000, 0, NULL);
     get(name, &found, 12000, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, NULL);
+#endif
     return found;
 }
 
@@ -56,7 +62,9 @@ static char *read_file(const char *path, size_t *size)
 }
 
 static CUmodule module;
+#if HAS_LIBRARIES
 static CUlibrary library;
+#endif
 
 static int link_in(const char *path, char *image, size_t size)
 {
@@ -80,11 +88,22 @@ static int load(const char *loader, const char *path, char *image, size_t size)
         return CALL(cuModuleLoadDataEx, &module, image, 0, NULL, NULL);
     if (strcmp(loader, "cuModuleLoadFatBinary") == 0)
         return CALL(cuModuleLoadFatBinary, &module, image);
+#if HAS_LIBRARIES
     if (strcmp(loader, "cuLibraryLoadData") == 0)
         return CALL(cuLibraryLoadData, &library, image, NULL, NULL, 0, NULL, NULL, 0);
     if (strcmp(loader, "cuLibraryLoadFromFile") == 0)
         return CALL(cuLibraryLoadFromFile, &library, path, NULL, NULL, 0, NULL, NULL, 0);
+#endif
     return link_in(strcmp(loader, "cuLinkAddFile") == 0 ? path : NULL, image, size);
+}
+
+static int look_up(CUfunction *function, const char *name)
+{
+#if HAS_LIBRARIES
+    if (library)
+        return CALL(cuLibraryGetKernel, (CUkernel *)function, library, name);
+#endif
+    return CALL(cuModuleGetFunction, function, module, name);
 }
 
 static void launch(CUfunction function, CUstream stream)
@@ -130,8 +149,7 @@ int main(int argc, char **argv)
 
     CUfunction function;
     char *name = strdup(argc > 4 ? argv[4] : "plain");
-    int found = loaded && (library ? CALL(cuLibraryGetKernel, (CUkernel *)&function, library, name)
-                                   : CALL(cuModuleGetFunction, &function, module, name));
+    int found = loaded && look_up(&function, name);
     explicit_bzero(name, strlen(name));
     free(name);
     if (found)

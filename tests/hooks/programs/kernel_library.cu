@@ -1,7 +1,8 @@
 // A library with one kernel, for hosts that open it.
 __global__ void from_library(int *out)
 {
-    *out = 1;
+    if (out)
+        *out = 1;
 }
 
 extern "C" int launch()

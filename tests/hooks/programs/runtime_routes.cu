@@ -42,6 +42,7 @@ static cudaError_t launch()
     return cudaLaunchKernel(kernel, 1, 1, arguments, 0, nullptr);
 }
 
+#if CUDART_VERSION >= 11080
 // Weak, because runtime 10.2 does not have this function.
 asm(".weak cudaLaunchKernelExC");
 
@@ -51,6 +52,7 @@ static cudaError_t extended()
     config.gridDim = config.blockDim = 1;
     return cudaLaunchKernelExC(&config, kernel, arguments);
 }
+#endif
 
 static cudaError_t cooperative()
 {
@@ -136,9 +138,19 @@ static const struct {
     const char *name;
     cudaError_t (*take)();
 } routes[] = {
-    {"chevrons", chevrons},         {"launch", launch},   {"extended", extended}, {"cooperative", cooperative},
-    {"graph-node", graph_node},     {"capture", capture}, {"symbol", symbol},     {"attributes", attributes},
-    {"occupancy", occupancy},       {"misuse", misuse},   {"unused", unused},
+    {"chevrons", chevrons},
+    {"launch", launch},
+    {"cooperative", cooperative},
+    {"graph-node", graph_node},
+    {"capture", capture},
+    {"symbol", symbol},
+    {"attributes", attributes},
+    {"occupancy", occupancy},
+    {"misuse", misuse},
+    {"unused", unused},
+#if CUDART_VERSION >= 11080
+    {"extended", extended},
+#endif
 #if CUDART_VERSION >= 12020
     {"generic-node", generic_node},
 #endif
