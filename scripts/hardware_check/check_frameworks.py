@@ -16,8 +16,8 @@ FRAMEWORKS = {"PyTorch": ["torch"], "JAX": ["jax"], "CuPy": ["cupy"], "Triton": 
 FIND_MISSING = "import importlib.util, sys; print(*(m for m in sys.argv[1:] if not importlib.util.find_spec(m)))"
 CACHE_VARIABLES = ("TRITON_CACHE_DIR", "CUPY_CACHE_DIR", "PYTORCH_KERNEL_CACHE_PATH", "JAX_COMPILATION_CACHE_DIR")
 
-# By default JAX would take most of the GPU's memory, or fall back to the CPU.
-JAX_SETTINGS = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "JAX_PLATFORMS": "cuda"}
+# By default JAX would take most of the GPU's memory, fall back to the CPU, and end a traceback with advice.
+JAX_SETTINGS = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "JAX_PLATFORMS": "cuda", "JAX_TRACEBACK_FILTERING": "off"}
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from .routes import Route, all_routes
 from .shim import Kimgshim, Message, change_by_shim, harm_to_healthy_run, messages_in
 from .table import Result, Row
 
+GPU_DID_NOT_START = 2
 SHORT_FORM = re.compile(r" \[sm_\d+, .*\]$", re.MULTILINE)
 
 
@@ -44,8 +45,8 @@ class RouteCheck:
         search_path = [str(self.programs.directory / "lib"), os.environ.get("LD_LIBRARY_PATH")]
         env = {**route.env, "LD_LIBRARY_PATH": ":".join(filter(None, search_path))}
         plain = self.runner.run(command, env)
-        # Only the loader writes to stderr in these programs.
-        if plain.status is None or (plain.status > 0 and plain.stderr):
+        loader_failed = plain.status != 0 and not plain.crashed and plain.stderr  # nothing else writes to stderr
+        if plain.status is None or loader_failed or (side == "fitting" and plain.status == GPU_DID_NOT_START):
             raise CannotRun(f"{route.name}: even without the shim, the program {plain.summary}")
         shimmed = self.kimgshim.run(self.runner, command, env)
         self.hung = shimmed.status is None

@@ -104,8 +104,11 @@ def check(runner: Runner, options: argparse.Namespace) -> int:
     print(markdown(facts, machine.simulated, results))
     if any(row.result is Result.MISMATCH for row in rows):
         return MISMATCH
-    if finished and all(row.result is Result.SKIPPED for row in rows):
-        raise CannotRun("every check was skipped")
+    # Frameworks are optional, unless they are all that was asked for.
+    required = [section for section in sections if section != "frameworks" or options.only]
+    for section in required if finished else []:
+        if all(row.result is Result.SKIPPED for row in results[section]):
+            raise CannotRun(f"every check in {section} was skipped; the table says why")
     return AS_EXPECTED if finished else COULD_NOT_RUN
 
 

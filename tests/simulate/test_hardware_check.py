@@ -146,6 +146,14 @@ def test_the_cause_is_named_when_it_cannot_run(toolkit, gpu, driver, cause):
     assert cause in outcome.stderr
 
 
+def test_a_program_that_cannot_start_is_not_a_mismatch(programs, tmp_path):
+    damaged = shutil.copytree(programs, tmp_path / "programs")
+    (damaged / "lib/libcudart.so.13").write_bytes(b"")
+    outcome = check("--programs", damaged, "--only", ONE_ROUTE)
+    assert outcome.status == 2
+    assert "even without the shim, the program exited with status 127" in outcome.stderr
+
+
 def test_programs_for_another_gpu_are_refused(programs):
     outcome = check("--programs", programs, gpu="9.0")
     assert (outcome.status, outcome.stdout) == (2, "")
