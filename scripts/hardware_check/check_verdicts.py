@@ -35,9 +35,8 @@ class VerdictCheck:
     def rows(self, selected: str) -> Iterator[Row]:
         groups = {title: self.files_of(group) for group, title in GROUPS.items()}
         cases: list[tuple[str, list[Path], dict[str, str]]] = [(title, files, {}) for title, files in groups.items()]
-        # The driver loads a cubin file even with CUDA_FORCE_PTX_JIT, and kimgshim does not model that.
-        fatbins = [file for files in groups.values() for file in files if file.suffix == ".fatbin"]
-        cases += [(f"fatbins with {variable}=1", fatbins, {variable: "1"}) for variable in JIT_VARIABLES]
+        every_file = [file for files in groups.values() for file in files]
+        cases += [(f"all with {variable}=1", every_file, {variable: "1"}) for variable in JIT_VARIABLES]
         for title, files, env in cases:
             if selected in title:
                 yield Row(title, *self.check(files, env))

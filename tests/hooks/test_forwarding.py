@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import sys
 
 import pytest
 
@@ -51,6 +52,32 @@ def test_a_library_that_takes_a_closed_ones_place(runtime):
     assert outcome.messages[1]["has"].startswith("machine code for sm_90")
 
 
+@pytest.mark.parametrize("close", ["close", "libc-close"])
+def test_a_runtime_that_takes_a_closed_ones_place(close):
+    libraries = [kernel_library(runtime, "sm_86") for runtime in (SHARED_12, SHARED_13, SHARED[1], SHARED_12)]
+    script = [word for n, path in enumerate(libraries) for word in ("local", path, "launch", n, close, n)]
+    outcome = follow(*script)
+    assert (outcome.stdout, outcome.stderr) == (PASSED * 4, "")
+
+
+def test_a_library_that_is_rebuilt_is_judged_again(tmp_path):
+    bad, good = (kernel_library(SHARED_12, images) for images in ("sm_89", "sm_86"))
+    ops, other, fixed = (
+        shutil.copy(*pair)
+        for pair in [(bad, tmp_path / "ops.so"), (bad, tmp_path / "other.so"), (good, tmp_path / "fixed.so")]
+    )
+    code = f"""if True:
+        import ctypes, _ctypes, os
+        library = ctypes.CDLL("{ops}")
+        library.launch()
+        _ctypes.dlclose(library._handle)
+        os.rename("{fixed}", "{ops}")
+        print(ctypes.CDLL("{ops}").launch(), ctypes.CDLL("{other}").launch())"""
+    outcome = run_on_gpu([sys.executable, "-c", code], "8.6")
+    assert (outcome.stdout, named_libraries(outcome)) == ("0 209\n", [str(ops), str(other)])
+    assert outcome.messages[1]["also"] == "1 kernel in 1 loaded library has no image for this GPU"
+
+
 def test_a_library_opened_with_deepbind_is_unharmed():
     assert follow("deep", kernel_library(SHARED_12, "sm_75"), "launch", 0).stdout == FAILED
 
@@ -68,6 +95,7 @@ SCRIPTS = {
     "first global": "global A local B launch 0 launch 1",
     "second global": "local A global B launch 0 launch 1",
     "one replaces the other": "local A launch 0 close 0 local B launch 1 close 1 local A launch 2",
+    "one replaces the other through libc": "local A launch 0 libc-close 0 local B launch 1 libc-close 1 local A launch 2",
     "the first is closed": "local A local B launch 0 close 0 launch 1",
 }
 
@@ -85,6 +113,14 @@ def test_two_renamed_copies_of_one_runtime(script, flags, versioned):
     assert plain.status == 0
     assert "runtime 700" in plain.stdout
     assert run(command, {"LD_PRELOAD": SHIM}) == plain
+
+
+def test_a_library_without_start_files_is_forgotten_too():
+    first, second = (stand_in_user(number, "-nostartfiles") for number in (7001, 7002))
+    # The runtimes stay loaded, so the second library takes exactly the first one's place.
+    kept = [word for number in (7001, 7002) for word in ("local", stand_in_user(number))]
+    command = [host(), *kept, "local", first, "launch", "2", "close", "2", "local", second, "launch", "3"]
+    assert run(command, {"LD_PRELOAD": SHIM}).stdout == "7001: runtime 7001\n7002: runtime 7002\n"
 
 
 @pytest.mark.parametrize("runtime", [SHARED_13, STATIC_12], ids=str)

@@ -63,7 +63,7 @@ def test_static_11_8_is_detected_in_the_drivers_log(runtime, route):
     message = failing(runtime.routes(), route)
     assert message.severity == "warning"
     assert message["call"].startswith("a load inside the driver failed, as its log shows; such code gives 209")
-    assert "wanted" in message["kernel"]
+    assert "wanted<float>" in message["kernel"]
     assert message["kernel"].startswith("unknown") == (route not in ("chevrons", "capture"))
 
 

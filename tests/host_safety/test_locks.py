@@ -15,7 +15,13 @@ CHECKED = preload("checked")
 
 
 def lock_orders(how, place, action):
-    return [action_program("lock_orders"), how, place, action, cc("lib.so", "-shared", "-fPIC", PROGRAMS / "constructor.c")]
+    return [
+        action_program("lock_orders"),
+        how,
+        place,
+        action,
+        cc("lib.so", "-shared", "-fPIC", PROGRAMS / "constructor.c"),
+    ]
 
 
 # dlsym itself waits for a constructor, so that order deadlocks without the shim too.
@@ -34,7 +40,7 @@ def test_an_action_while_a_lock_is_held(how, place, action):
 
 
 def test_a_fork_handler_that_runs_in_the_child_before_ours():
-    outcome = run_actions(lock_orders("inside", "child", "unload_nothing"))
+    outcome = run_actions(lock_orders("inside", "child", "close_nothing"))
     assert (outcome.status, outcome.stderr) == (0, "")
 
 
@@ -73,7 +79,9 @@ def test_a_runtimes_failure_under_a_variant(runtime, loading, variant, tmp_path)
 
 
 @pytest.mark.parametrize("variant", ["checked", "old_loader"])
-@pytest.mark.parametrize("loader", ["cuModuleLoad", "cuLibraryLoadData", "cuLibraryLoadFromFile", "cuLinkAddData", "cuLinkAddFile"])
+@pytest.mark.parametrize(
+    "loader", ["cuModuleLoad", "cuLibraryLoadData", "cuLibraryLoadFromFile", "cuLinkAddData", "cuLinkAddFile"]
+)
 def test_a_drivers_failure_under_a_variant(loader, variant):
     command = [*driver_routes("proc"), loader, plain_image("sm_75", "-rdc=true")]
     outcome = run_on_gpu(command, "8.6", env=preload(variant))

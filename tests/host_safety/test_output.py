@@ -7,8 +7,10 @@ import subprocess
 
 import pytest
 
+from support.actions import PROGRAMS, action_program, launcher, preload, run_actions
+from support.build import cc
 from support.run import clean_environment, gpu_environment, run_on_gpu, run_unchanged
-from support.runtimes import SHARED_12, STATIC_11, STATIC_12
+from support.runtimes import SHARED_12, STATIC_11, STATIC_12, kernel_library
 from support.stress import stress_command
 
 
@@ -59,6 +61,40 @@ def test_a_limit_on_file_size_raises_no_signal(tmp_path):
     assert outcome.status == 0
     assert [message.severity for message in outcome.messages] == ["note", "note", "error", "error"]
     assert list(tmp_path.glob("reports/*")) == []
+
+
+def test_a_message_that_the_log_has_no_room_for_goes_whole_to_stderr(tmp_path):
+    outcome = run_on_gpu(stress_command("no_room_on_disk", 100), "8.6", env={"KIMGSHIM_LOG": tmp_path / "log"})
+    assert [message.severity for message in outcome.messages] == ["note", "error", "error"]
+    assert outcome.messages[1]["fix"]
+
+
+def with_slow_io(action, **env):
+    slow_io = cc("slow_io.so", "-shared", "-fPIC", PROGRAMS / "slow_io.c")
+    return run_actions(
+        [action_program("sandbox"), action, "1"], LD_PRELOAD=f"{slow_io}:{preload()['LD_PRELOAD']}", **env
+    )
+
+
+def test_a_short_write_is_continued():
+    assert with_slow_io("bad_launch", WRITE_LIMIT="50").message == with_slow_io("bad_launch").message
+
+
+def test_the_message_does_not_wait_for_slow_storage_and_the_report_does(tmp_path):
+    def saved(name, **env):
+        message = with_slow_io("bad_launch", KIMGSHIM_REPORT=tmp_path / name, **env).message
+        (report,) = (json.loads(path.read_text()) for path in (tmp_path / name).iterdir())
+        return message.fields.pop("also"), message, report["affected"], report["findings"][0]["library"]
+
+    fast, slow = saved("fast"), saved("slow", SLOW_FILE=kernel_library(SHARED_12, "sm_75"))
+    assert fast[0] == "1 kernel in 1 loaded library has no image for this GPU"
+    assert slow[0].startswith("not counted, as the loaded libraries are slow to read")
+    assert slow[1:] == fast[1:]
+
+
+def test_a_count_that_time_cut_short_says_so():
+    also = with_slow_io("bad_launch", SLOW_FILE=launcher()).message["also"]
+    assert also == "at least 1 kernel in 1 loaded library has no image for this GPU"
 
 
 @pytest.mark.parametrize("spare", range(3))

@@ -29,6 +29,6 @@ def test_the_programs_stack_is_barely_used(action, tmp_path):
     command = [action_program("stacks"), "zero", action]
     plain, with_shim = (run_actions(command, shim, KIMGSHIM_REPORT=tmp_path, **env) for shim in (False, True))
     assert_acted(with_shim, action)
-    assert ("deep<A<A<" in with_shim.stderr) == bool(env)
+    assert ("kernel deep<" in with_shim.stderr) == bool(env)
     used = [int(outcome.stdout.split()[-2]) for outcome in (plain, with_shim)]
     assert used[1] - used[0] < 8192

@@ -12,12 +12,15 @@ from support.driver_api import driver_routes, plain_image
 from support.run import gpu_environment, run
 from support.runtimes import SHARED_12, SHARED_13, STATIC_11, STATIC_12, STATIC_13
 
-# The driver makes these while it waits for the simulated GPU's thread, and malloc when its heap grows.
-VARYING = {"futex", "sched_yield", "clock_nanosleep", "brk"}
+# These vary from run to run without the shim too: the driver waits for the simulated GPU's thread, and the allocators
+# align their memory.
+VARYING = {"futex", "sched_yield", "clock_nanosleep", "brk", "mmap", "munmap"}
 
 
 def count_calls(trace):
-    return Counter(name for name in re.findall(r"(?m)^(\w+)\(", trace) if name not in VARYING)
+    # The driver reads the list of mappings, which the shim makes longer.
+    names = re.findall(r"(?m)^(?!read\(\d+</proc/\d+/maps>)(\w+)\(", trace)
+    return Counter(name for name in names if name not in VARYING)
 
 
 def added_calls(command, trace):
@@ -25,7 +28,7 @@ def added_calls(command, trace):
     counts = []
     for shim in False, True:
         settings = [f"--env={name}={value}" for name, value in gpu_environment("7.5", shim=shim).items()]
-        outcome = run(["strace", "-o", trace, *settings, *command])
+        outcome = run(["strace", "-yo", trace, *settings, *command])
         assert (outcome.status, outcome.stderr) == (0, "")
         counts.append(count_calls(trace.read_text()))
     return counts[1] - counts[0]
@@ -45,7 +48,17 @@ def added_after_start_up(tmp_path):
     + [
         (runtime, route)
         for runtime in (SHARED_13, STATIC_12)
-        for route in ("launch", "extended", "cooperative", "graph-node", "generic-node", "capture", "symbol", "attributes", "occupancy")
+        for route in (
+            "launch",
+            "extended",
+            "cooperative",
+            "graph-node",
+            "generic-node",
+            "capture",
+            "symbol",
+            "attributes",
+            "occupancy",
+        )
     ],
     ids=str,
 )
@@ -53,7 +66,16 @@ def test_a_route_through_a_runtime(runtime, route, added_after_start_up):
     assert added_after_start_up([runtime.routes(), route]) == {}
 
 
-LOADERS = ["cuModuleLoad", "cuModuleLoadData", "cuModuleLoadDataEx", "cuModuleLoadFatBinary", "cuLibraryLoadData", "cuLibraryLoadFromFile", "cuLinkAddData", "cuLinkAddFile"]
+LOADERS = [
+    "cuModuleLoad",
+    "cuModuleLoadData",
+    "cuModuleLoadDataEx",
+    "cuModuleLoadFatBinary",
+    "cuLibraryLoadData",
+    "cuLibraryLoadFromFile",
+    "cuLinkAddData",
+    "cuLinkAddFile",
+]
 
 
 @pytest.mark.parametrize(
@@ -70,20 +92,25 @@ def test_a_route_through_the_driver(how, loader, kind, added_after_start_up):
 def calls_of_action(action, count, tmp_path, shim=True, **env):
     """The system calls that follow start-up."""
     trace = tmp_path / "trace"
-    outcome = run_actions(["strace", "-o", trace, action_program("sandbox"), action, str(count)], shim, **env)
+    outcome = run_actions(["strace", "-yo", trace, action_program("sandbox"), action, str(count)], shim, **env)
     assert outcome.stdout == f"returned {RESULTS[action]}\n"
     return count_calls(trace.read_text().partition("\ngetppid(")[2])
 
 
 @pytest.mark.parametrize("action", ["first_launch", "optional_lookup", "bad_launch"])
 def test_only_the_first_of_many_calls_adds_any(action, tmp_path):
-    once, often = (calls_of_action(action, count, tmp_path) - calls_of_action(action, count, tmp_path, shim=False) for count in (1, 100))
+    once, often = (
+        calls_of_action(action, count, tmp_path) - calls_of_action(action, count, tmp_path, shim=False)
+        for count in (1, 100)
+    )
     assert once == often
 
 
 def test_an_optional_name_in_a_lone_image_adds_none(tmp_path):
     cubin = plain_image("sm_86", kind="cubin")
-    plain, with_shim = (calls_of_action("optional_lookup", 1, tmp_path, shim, GOOD_IMAGE=cubin) for shim in (False, True))
+    plain, with_shim = (
+        calls_of_action("optional_lookup", 1, tmp_path, shim, GOOD_IMAGE=cubin) for shim in (False, True)
+    )
     assert with_shim == plain
 
 
@@ -99,7 +126,9 @@ def sandboxed(action, response, *calls, **env):
 
 @pytest.mark.parametrize("action", RESULTS)
 def test_a_sandbox_that_kills_at_unusual_calls(action):
-    assert_acted(sandboxed(action, "kill", "pipe", "pipe2", "process_vm_readv", "clone", "clone3", "memfd_create"), action)
+    assert_acted(
+        sandboxed(action, "kill", "pipe", "pipe2", "process_vm_readv", "clone", "clone3", "memfd_create"), action
+    )
 
 
 @pytest.mark.parametrize("action", ["first_launch", "bad_launch"])
@@ -111,9 +140,8 @@ def test_each_call_that_the_shim_makes_is_refused_in_turn(action, tmp_path):
     for call in calls:
         outcome = sandboxed(action, "refuse", call, **env)
         assert (call, outcome.status, outcome.stdout) == (call, 0, f"returned {RESULTS[action]}\n")
-        # Without mmap there is no stack for a diagnosis.
-        if RESULTS[action] and call != "mmap":
-            assert "machine code for sm_75" in outcome.messages[-1]["has"], call
+        if RESULTS[action]:
+            assert "machine code for sm_75" in outcome.stderr, call
 
 
 def test_a_call_is_forwarded_when_memory_cannot_be_read():

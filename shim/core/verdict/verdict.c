@@ -291,7 +291,10 @@ static struct verdict judge_parts(const struct module *module, const struct targ
 
 struct verdict judge_module(const struct module *module, const struct target *target)
 {
-    struct verdict whole = judge_images(module, target);
+    /* The driver forces compiling only when it chooses among a fatbin's images. */
+    struct target effective = *target;
+    effective.jit_forced &= module->format != MODULE_CUBIN;
+    struct verdict whole = judge_images(module, &effective);
     if (whole.error == LOAD_SUCCEEDS || whole.cause == CAUSE_BAD_IMAGE || !module->part_count)
         return whole;
     return judge_parts(module, target, whole);

@@ -18,10 +18,11 @@ enum {
 static bool fits_some_gpu(const Elf64_Ehdr *header, const void *driver)
 {
     const struct report *machine = devices_learn(driver);
-    const struct image image = {.kind = IMAGE_CUBIN, .sm = cubin_sm(header)};
+    struct image image = {.kind = IMAGE_CUBIN, .sm = cubin_sm(header)};
+    const struct module module = {.format = MODULE_CUBIN, .images = &image, .image_count = 1};
     for (size_t i = 0; machine && i < machine->device_count; i++) {
         struct target target = device_target(&machine->devices[i]);
-        if (image_fit(&image, &target) == FIT_USABLE)
+        if (judge_module(&module, &target).cause == CAUSE_NONE)
             return true;
     }
     return false;

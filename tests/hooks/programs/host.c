@@ -1,5 +1,6 @@
 /* Runs the commands in its arguments in order. "local PATH", "global PATH" and "deep PATH" open a library;
- * "launch N" launches the kernel of library N and prints the result; "close N" closes library N. */
+ * "launch N" launches the kernel of library N and prints the result; "close N" closes library N, and
+ * "libc-close N" does so through a pointer to libc's own function, as ctypes does. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +23,8 @@ int main(int argc, char **argv)
             launch(opened[strtol(object, NULL, 10)]);
         else if (strcmp(action, "close") == 0)
             dlclose(opened[strtol(object, NULL, 10)]);
+        else if (strcmp(action, "libc-close") == 0)
+            ((int (*)(void *))dlsym(dlopen("libc.so.6", RTLD_NOW), "dlclose"))(opened[strtol(object, NULL, 10)]);
         else if (!(opened[count++] = dlopen(object, RTLD_NOW | flags)))
             return fprintf(stderr, "%s\n", dlerror());
     }

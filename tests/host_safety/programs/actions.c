@@ -23,6 +23,13 @@ static void *find(const char *variable, const char *name)
     return dlsym(dlopen(getenv(variable), RTLD_LAZY), name);
 }
 
+/* The driver opens its compiler at the first failed load, and would take the loader's locks itself to do so. */
+static int open_compiler(void)
+{
+    CUmodule empty;
+    return cuModuleLoadData(&empty, ".version 7.0\n.target sm_75\n.address_size 64\n");
+}
+
 int start(void)
 {
     driver = dlopen("libcuda.so.1", RTLD_NOW);
@@ -32,7 +39,7 @@ int start(void)
     launch_function = find("LAUNCHER", "launch_function");
     return read_image("GOOD_IMAGE", good_image) || read_image("BAD_IMAGE", bad_image) || cuInit(0) ||
            cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context) || cuModuleLoadData(&module, good_image) ||
-           cuModuleGetFunction(&function, module, "plain") || launch_good();
+           cuModuleGetFunction(&function, module, "plain") || launch_good() || open_compiler();
 }
 
 static int load(const char *image)
@@ -83,10 +90,16 @@ int find_pointer(void)
     return !dlsym(driver, "cuModuleLoad");
 }
 
-/* In a forked child the driver refuses this call, but only after the shim has used its tables. */
+/* These two take the shim's lock and do little else. The second avoids the driver, which a child cannot use. */
+
 int unload_nothing(void)
 {
     return cuModuleUnload(NULL) == CUDA_SUCCESS;
+}
+
+int close_nothing(void)
+{
+    return dlclose(dlopen(NULL, RTLD_NOW));
 }
 
 /* Opens a library that is not yet loaded, launches from it, and closes it with `close_library`. */

@@ -110,7 +110,7 @@ int main(int argc, char **argv)
     background = action_named(strcmp(place, "child") == 0 ? "unload_nothing" : "good_load");
     library = argv[4];
     sem_init(&arrived, 0, 0);
-    alarm(60);
+    alarm(30);
     if (strcmp(argv[1], "beside") == 0) {
         in_place = wait_for_mutex;
         pthread_mutex_lock(&mutex);

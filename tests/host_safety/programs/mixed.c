@@ -24,7 +24,6 @@ static struct {
                {"bad_launch", 209, NULL}, {"optional_lookup", 500, NULL}, {"first_launch", 0, NULL}};
 
 static int (*launch_from)(const char *path, int (*close_library)(void *)), (*libc_dlclose)(void *);
-static action *unload_nothing;
 static const char *unloadable;
 static long steps;
 
@@ -67,7 +66,7 @@ static void fork_and_wait(void)
     pid_t child = fork();
     if (child == 0) {
         alarm(60);
-        _exit(unload_nothing() || dlclose(dlopen("libresolv.so.2", RTLD_NOW)));
+        _exit(dlclose(dlopen("libresolv.so.2", RTLD_NOW)));
     }
     pthread_rwlock_unlock(&loader_users);
     waitpid(child, &status, 0);
@@ -124,7 +123,6 @@ int main(int argc, char **argv)
     pthread_atfork(lock, unlock, unlock);
     for (size_t i = 0; i < sizeof actions / sizeof *actions; i++)
         actions[i].run = action_named(actions[i].name);
-    unload_nothing = action_named("unload_nothing");
     launch_from = (void *)action_named("launch_from");
     libc_dlclose = dlsym(dlopen("libc.so.6", RTLD_NOW), "dlclose");
     alarm(200);

@@ -1,0 +1,58 @@
+"""An image that the driver has accepted may be cut short, and its file may change before anything fails."""
+
+import shutil
+import sys
+
+import pytest
+
+from support.actions import PROGRAMS
+from support.driver_api import driver_program, plain_image
+from support.run import run_on_gpu, run_unchanged
+
+START = """
+import ctypes, os, sys, time
+cu, context, handle, kernel = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_void_p()
+assert not (cu.cuInit(0) or cu.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) or cu.cuCtxSetCurrent(context))
+"""
+
+
+@pytest.mark.parametrize("loader", ["module", "library"])
+@pytest.mark.parametrize(
+    ("images", "kind", "change"),
+    [("sm_86", "cubin", 0), ("sm_80,sm_86", "fatbin", 0), ("compute_80", "ptx", 1), ("sm_86,sm_90", "fatbin", -2500)],
+)
+def test_an_image_that_ends_at_an_unreadable_page(images, kind, change, loader):
+    image = plain_image(images, kind=kind)
+    command = [driver_program("page_end", PROGRAMS / "page_end.c"), loader, image, str(image.stat().st_size + change)]
+    outcome = run_unchanged(command, "8.6")
+    assert (outcome.stdout, outcome.stderr) == ("returned 0\n", "")
+
+
+def test_a_cubin_of_which_the_driver_reads_only_the_header():
+    command = [driver_program("page_end", PROGRAMS / "page_end.c"), "library", plain_image("sm_90", kind="cubin"), "64"]
+    assert run_unchanged(command, "8.6").stdout == "returned 0\n"
+
+
+@pytest.mark.parametrize("change", ["os.remove(sys.argv[1])", "os.replace(sys.argv[2], sys.argv[1])"])
+def test_a_file_that_has_changed_since_its_load_is_not_described(change, tmp_path):
+    loaded, other = (shutil.copy(plain_image(images), tmp_path / images) for images in ("sm_75", "sm_90"))
+    code = f"""{START}
+assert not cu.cuLibraryLoadFromFile(ctypes.byref(handle), sys.argv[1].encode(), None, None, 0, None, None, 0)
+time.sleep(0.05)  # a file's times are only as exact as the kernel's tick
+{change}
+print(cu.cuLibraryGetKernel(ctypes.byref(kernel), handle, b"plain"))"""
+    outcome = run_on_gpu([sys.executable, "-c", code, loaded, other], "8.6")
+    assert outcome.stdout == "209\n"
+    assert outcome.message["library"].startswith(str(loaded))
+    assert (outcome.message["kernel"], outcome.message["why"]) == ("plain", "unknown, since no image could be read")
+
+
+@pytest.mark.parametrize(("before", "after"), [("1", "0"), ("0", "1")])
+def test_cudas_variables_count_as_the_driver_read_them(before, after):
+    code = f"""{START}
+os.environ["CUDA_DISABLE_PTX_JIT"] = "{after}"
+print({{cu.cuModuleLoad(ctypes.byref(handle), path.encode()) for path in sys.argv[1:] * 5}})"""
+    image = plain_image("compute_75" if before == "1" else "compute_90")
+    outcome = run_on_gpu([sys.executable, "-c", code, image], "8.6", env={"CUDA_DISABLE_PTX_JIT": before})
+    assert outcome.stdout == ("{223}\n" if before == "1" else "{209}\n")
+    assert ("CUDA_DISABLE_PTX_JIT" in outcome.message["fix"]) == (before == "1")
