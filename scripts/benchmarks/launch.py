@@ -1,6 +1,8 @@
 """Counts the instructions that the shim adds to a healthy launch."""
 
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 from support.measure import Profile, Table, callgrind
@@ -8,7 +10,7 @@ from support.runtimes import SHARED_12, SHARED_13, STATIC_12, STATIC_13, Runtime
 
 SOURCE = Path(__file__).with_name("programs") / "launches.cu"
 SHIM = "libkimgshim.so"
-FEW, MANY, TARGET = 200, 1200, 60
+FEW, MANY, TARGET = 200, 2200, 60
 
 
 def calls_into_libc(profile: Profile) -> int:
@@ -31,7 +33,11 @@ def main() -> None:
     for runtime in SHARED_12, SHARED_13, STATIC_12, STATIC_13:
         measure(table, f"{runtime.linkage} {runtime.version}", runtime)
     for runtime in SHARED_12, SHARED_13:
-        measure(table, f"shared {runtime.version}, two libraries in turn", runtime, kernel_library(runtime, "sm_86"))
+        for count in 2, 1000:
+            with tempfile.TemporaryDirectory() as directory:
+                library = kernel_library(runtime, "sm_86")
+                copies = [Path(shutil.copy(library, f"{directory}/{number}.so")) for number in range(count)]
+                measure(table, f"shared {runtime.version}, {count:,} libraries in turn", runtime, *copies)
     sys.exit(table.missed)
 
 

@@ -1,8 +1,6 @@
 """A healthy run makes no system call for the shim, and a sandbox that forbids one harms nothing."""
 
-import re
 import subprocess
-from collections import Counter
 from functools import cache
 
 import pytest
@@ -11,16 +9,7 @@ from support.actions import RESULTS, action_program, assert_acted, run_actions
 from support.driver_api import driver_routes, plain_image
 from support.run import gpu_environment, run
 from support.runtimes import SHARED_12, SHARED_13, STATIC_11, STATIC_12, STATIC_13
-
-# These vary from run to run without the shim too: the driver waits for the simulated GPU's thread, and the allocators
-# align their memory.
-VARYING = {"futex", "sched_yield", "clock_nanosleep", "brk", "mmap", "munmap"}
-
-
-def count_calls(trace):
-    # The driver reads the list of mappings, which the shim makes longer.
-    names = re.findall(r"(?m)^(?!read\(\d+</proc/\d+/maps>)(\w+)\(", trace)
-    return Counter(name for name in names if name not in VARYING)
+from support.system_calls import count_calls
 
 
 def added_calls(command, trace):

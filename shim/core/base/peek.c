@@ -8,6 +8,7 @@
 
 #include "base/util.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/syscall.h>
 
@@ -65,14 +66,16 @@ static long copy_some(uintptr_t from, void *buffer, size_t length)
 
 size_t peek(const void *address, void *buffer, size_t length)
 {
-    if (!address || !peek_begin())
-        return 0;
+    int saved_errno = errno;
     size_t copied = 0;
-    for (long count = 1; copied < length && count > 0;) {
-        count = copy_some((uintptr_t)address + copied, (char *)buffer + copied, length - copied);
-        copied += count > 0 ? (size_t)count : 0;
+    if (address && peek_begin()) {
+        for (long count = 1; copied < length && count > 0;) {
+            count = copy_some((uintptr_t)address + copied, (char *)buffer + copied, length - copied);
+            copied += count > 0 ? (size_t)count : 0;
+        }
+        peek_end();
     }
-    peek_end();
+    errno = saved_errno;
     return copied;
 }
 

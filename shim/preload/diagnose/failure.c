@@ -32,7 +32,11 @@ static void find_cause(struct examination *examination, struct deadline deadline
     if (disposition == DISPOSITION_DEFER || disposition == DISPOSITION_EMIT)
         examination->stored = findings_store(&arena, &finding, disposition == DISPOSITION_DEFER);
     examination->known = disposition != DISPOSITION_NESTED;
-    if (examination->known && (examination->stored || !arena.exhausted))
+    /* A runtime may look a kernel up in advance and again for a launch, so such a warning is not final. */
+    const struct stored_finding *stored = examination->stored;
+    bool is_final =
+        stored ? !examination->failure->name || stored->finding.severity == SEVERITY_ERROR : !arena.exhausted;
+    if (examination->known && is_final)
         failure_cache_add(&examination->key, examination->stored);
     arena_free(&arena);
 }

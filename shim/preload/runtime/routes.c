@@ -38,16 +38,23 @@ static void empty_slots(_Atomic(void *) *slots, const struct route *target)
             slots[slot] = NULL;
 }
 
+/* Forgets the functions that the object calls, and those that it defines. */
+static void empty(struct route *route)
+{
+    empty_slots(route->real, NULL);
+    empty_slots(route->own, NULL);
+    for (struct route *other = routes; other && route->is_target; other = other->next) {
+        empty_slots(other->real, route);
+        empty_slots(other->own, route);
+    }
+    route->is_target = false;
+}
+
 static void drop(struct route *route)
 {
     route_table_forget(route);
-    for (struct route *other = routes; other; other = other->next) {
-        if (other == route || route->is_target) {
-            empty_slots(other->real, other == route ? NULL : route);
-            empty_slots(other->own, other == route ? NULL : route);
-        }
-    }
-    route->shares_kernels = route->is_target = route->unannounced = false;
+    empty(route);
+    route->shares_kernels = route->unannounced = false;
     route->start = route->end = 0;
 }
 
@@ -202,8 +209,9 @@ void routes_note_close(void)
     unload_count++;
     if (!routes || !shim_lock())
         return;
+    /* These routes are not dropped, because their objects may still be loaded and calling. */
     for (struct route *route = routes; route; route = route->next)
         if (route->unannounced)
-            drop(route);
+            empty(route);
     shim_unlock();
 }
