@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.paths import BUILD, SIMGPU
+from support.actions import preload
 from support.run import run_on_gpu
 from support.runtimes import SHARED_12, STATIC_12
 from support.stress import stress_command
 
-WITH_FAILING_ALLOCATOR = {"LD_PRELOAD": f"{BUILD}/tests/host_safety/failing_allocator/libkimgshim.so:{SIMGPU}"}
+WITH_FAILING_ALLOCATOR = preload("failing_allocator")
 
 
 def count_allocations(command, gpu, **env):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.paths import BUILD, SIMGPU
+from support.actions import preload
 from support.run import run_on_gpu, run_unchanged
 from support.runtimes import SHARED_12, SHARED_13, STATIC_12
 from support.stress import stress_command
@@ -12,8 +12,7 @@ from support.stress import stress_command
 
 @pytest.mark.parametrize("runtime", [SHARED_12, SHARED_13, STATIC_12], ids=str)
 def test_64_threads_fail_at_once_under_tsan(runtime, tmp_path):
-    env = {
-        "LD_PRELOAD": f"{BUILD}/tests/host_safety/tsan/libkimgshim.so:{SIMGPU}",
+    env = preload("tsan") | {
         # NVIDIA's libraries are not instrumented, so the sanitizer cannot see how they synchronise calls to libc.
         "TSAN_OPTIONS": "ignore_noninstrumented_modules=1",
         "KIMGSHIM_REPORT": tmp_path,
@@ -26,12 +25,13 @@ def test_64_threads_fail_at_once_under_tsan(runtime, tmp_path):
 
 
 def test_a_thread_with_a_small_stack(tmp_path):
-    outcome = run_unchanged(stress_command("small_stack", 64 * 1024), "8.6", env={"KIMGSHIM_REPORT": tmp_path})
+    outcome = run_unchanged(stress_command("small_stack", 32 * 1024), "8.6", env={"KIMGSHIM_REPORT": tmp_path})
     assert (outcome.status, len(outcome.messages)) == (0, 3)
 
 
-def test_fork_during_a_diagnosis():
-    outcome = run_on_gpu(stress_command("forks", 200), "8.6")
+@pytest.mark.parametrize("variant", ["", "old_loader"])
+def test_fork_during_a_diagnosis(variant):
+    outcome = run_on_gpu(stress_command("forks", 200), "8.6", env=preload(variant))
     assert outcome.stdout.startswith("200 returned 0\n")
     assert outcome.message.severity == "error"
 

@@ -2,6 +2,7 @@
  * after the objects that were loaded with the program is read with peek, and each link is checked. */
 #include "base/link_map.h"
 
+#include "base/loader_walk.h"
 #include "base/peek.h"
 #include "base/util.h"
 
@@ -135,7 +136,7 @@ static int visit_locked(struct dl_phdr_info *info, size_t size, void *context)
 static bool walk_locked(object_visitor *visit, void *context, size_t limit)
 {
     struct locked_walk walk = {visit, context, .limit = limit};
-    dl_iterate_phdr(visit_locked, &walk);
+    loader_walk(visit_locked, &walk);
     return walk.ended;
 }
 

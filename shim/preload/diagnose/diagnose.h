@@ -1,8 +1,8 @@
 /* Turns a failed call into a finding, and decides whether to print it. Call through run_isolated. */
 #pragma once
 
+#include "base/clock.h"
 #include "model/finding.h"
-#include "runtime/clock.h"
 #include "track/failure_cache.h"
 
 enum disposition {

@@ -3,8 +3,8 @@
  * the process. */
 #pragma once
 
+#include "base/clock.h"
 #include "diagnose/findings.h"
-#include "runtime/clock.h"
 
 /* The time by which a diagnosis that starts now must stop reading the libraries that only add detail to its message. */
 struct deadline message_deadline(void);

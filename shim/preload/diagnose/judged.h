@@ -3,10 +3,10 @@
  * functions. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/objects.h"
 #include "base/util.h"
 #include "model/report.h"
-#include "runtime/clock.h"
 
 /* Lives as long as the process. */
 struct judged_library {

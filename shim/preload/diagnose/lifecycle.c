@@ -1,5 +1,6 @@
 #include "diagnose/lifecycle.h"
 
+#include "base/loader_walk.h"
 #include "diagnose/driver_log.h"
 #include "diagnose/emit.h"
 #include "diagnose/judged.h"
@@ -16,6 +17,7 @@
 #include "track/registry.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -111,6 +113,7 @@ __attribute__((constructor)) static void start(void)
 {
     int saved_errno = errno;
     shim_on_fork(repair_after_fork);
+    pthread_atfork(loader_walks_before_fork, loader_walks_in_parent, loader_walks_in_child);
     if (settings()->verbose)
         lifecycle_watch_exit();
     errno = saved_errno;

@@ -1,8 +1,8 @@
 /* The file of a loaded object. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/link_map.h"
-#include "runtime/clock.h"
 
 enum {
     MOST_SEGMENTS = 64 /* real files have about a dozen */

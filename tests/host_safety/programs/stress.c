@@ -132,7 +132,7 @@ static void forks(void)
     for (long i = 0; i < count; i++) {
         pid_t child = fork();
         if (child == 0) {
-            alarm(60);
+            alarm(20);
             _exit(!dlsym(RTLD_DEFAULT, "cuModuleLoad") || dlclose(dlopen("libresolv.so.2", RTLD_NOW)));
         }
         wait_for(child);

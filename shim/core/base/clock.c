@@ -1,6 +1,8 @@
-#include "runtime/clock.h"
+#include "base/clock.h"
 
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     NANOSECONDS_PER_MS = 1000000
@@ -18,13 +20,20 @@ bool deadline_has_passed(struct deadline deadline)
     return deadline_in(0).nanoseconds >= deadline.nanoseconds;
 }
 
+bool wait_a_moment(struct deadline deadline)
+{
+    if (deadline_has_passed(deadline))
+        return false;
+    /* The system call is made directly, because nanosleep is a cancellation point. */
+    syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = NANOSECONDS_PER_MS}, NULL);
+    return true;
+}
+
 bool turn_take(struct turn *turn, struct deadline deadline)
 {
-    while (atomic_exchange(&turn->taken, true)) {
-        if (deadline_has_passed(deadline))
+    while (atomic_exchange(&turn->taken, true))
+        if (!wait_a_moment(deadline))
             return false;
-        nanosleep(&(struct timespec){.tv_nsec = NANOSECONDS_PER_MS}, NULL);
-    }
     return true;
 }
 

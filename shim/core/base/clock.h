@@ -15,6 +15,9 @@ struct deadline {
 struct deadline deadline_in(int milliseconds);
 bool deadline_has_passed(struct deadline deadline);
 
+/* Sleeps for a millisecond, unless the deadline has passed. Returns whether it slept. */
+bool wait_a_moment(struct deadline deadline);
+
 /* Lets one thread at a time do slow work, such as saving the report. Starts as {0}. */
 struct turn {
     atomic_bool taken;
