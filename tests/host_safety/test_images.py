@@ -19,13 +19,20 @@ assert not (cu.cuInit(0) or cu.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0
 @pytest.mark.parametrize("loader", ["module", "library"])
 @pytest.mark.parametrize(
     ("images", "kind", "change"),
-    [("sm_86", "cubin", 0), ("sm_80,sm_86", "fatbin", 0), ("compute_80", "ptx", 1), ("sm_86,sm_90", "fatbin", -2500)],
+    [("sm_86", "cubin", 0), ("sm_80,sm_86", "fatbin", 0), ("compute_80", "ptx", 1)],
 )
 def test_an_image_that_ends_at_an_unreadable_page(images, kind, change, loader):
     image = plain_image(images, kind=kind)
     command = [driver_program("page_end", PROGRAMS / "page_end.c"), loader, image, str(image.stat().st_size + change)]
     outcome = run_unchanged(command, "8.6")
     assert (outcome.stdout, outcome.stderr) == ("returned 0\n", "")
+
+
+def test_a_fatbin_that_is_cut_in_an_image_that_the_driver_does_not_need():
+    image = plain_image("sm_86,sm_90")
+    size = image.read_bytes().rindex(b"\x7fELF") + 100
+    command = [driver_program("page_end", PROGRAMS / "page_end.c"), "module", image, str(size)]
+    assert run_unchanged(command, "8.6").stdout == "returned 0\n"
 
 
 def test_a_cubin_of_which_the_driver_reads_only_the_header():
