@@ -115,11 +115,14 @@ def test_two_renamed_copies_of_one_runtime(script, flags, versioned):
     assert run(command, {"LD_PRELOAD": SHIM}) == plain
 
 
-def test_a_library_without_start_files_is_forgotten_too():
-    first, second = (stand_in_user(number, "-nostartfiles") for number in (7001, 7002))
+@pytest.mark.parametrize(
+    ("flag", "close"), [("-nostartfiles", "close"), ("-DLATE_DESTRUCTOR", "close"), ("-DLATE_DESTRUCTOR", "libc-close")]
+)
+def test_a_library_that_ends_unusually_is_forgotten_too(flag, close):
+    first, second = (stand_in_user(number, flag) for number in (7001, 7002))
     # The runtimes stay loaded, so the second library takes exactly the first one's place.
     kept = [word for number in (7001, 7002) for word in ("local", stand_in_user(number))]
-    command = [host(), *kept, "local", first, "launch", "2", "close", "2", "local", second, "launch", "3"]
+    command = [host(), *kept, "local", first, "launch", "2", close, "2", "local", second, "launch", "3"]
     assert run(command, {"LD_PRELOAD": SHIM}).stdout == "7001: runtime 7001\n7002: runtime 7002\n"
 
 

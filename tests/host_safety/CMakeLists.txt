@@ -28,6 +28,13 @@ add_shim_variant(old_loader $<TARGET_OBJECTS:kimgshim_preload>)
 link_as_shim(shim_old_loader)
 target_link_options(shim_old_loader PRIVATE LINKER:--wrap=_dl_find_object)
 
+# A program that uses the shim's heap.
+add_executable(heap_user programs/heap_user.c ${preload}/runtime/heap.c ${preload}/runtime/lock.c
+               ${preload}/runtime/isolate.c ${preload}/runtime/switch_stack.S)
+target_compile_options(heap_user PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-builtin>)
+target_include_directories(heap_user PRIVATE ${preload})
+target_link_libraries(heap_user PRIVATE kimgshim_core Threads::Threads)
+
 # The checking build, which aborts at a call that the lock must not be held across.
 add_shim_objects(checked_objects "${shim_sources};lock_checker.c" -g0 -fno-plt -mindirect-branch=thunk-extern
                  -mindirect-branch-register -fcf-protection=none)

@@ -1,6 +1,5 @@
-/* Linked into a shim in place of its allocator. Refuses allocation number REFUSE, or with REFUSE_ALL_FROM that one and
+/* Linked into a shim, in front of its allocator. Refuses allocation number REFUSE, or with REFUSE_ALL_FROM that one and
  * every later one. With TALLY set, it prints at exit the number of allocations and the bytes still in use. */
-#include <malloc.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -25,15 +24,21 @@ static bool refused(void)
     return number == number_in("REFUSE") || (from && number >= from);
 }
 
+/* The shim's heap keeps each block's size two words before it. */
+static long size_of(const void *block)
+{
+    return block ? ((const long *)block)[-2] : 0;
+}
+
 static void *counted(void *block)
 {
-    bytes_in_use += (long)malloc_usable_size(block);
+    bytes_in_use += size_of(block);
     return block;
 }
 
 static void *released(void *block)
 {
-    bytes_in_use -= (long)malloc_usable_size(block);
+    bytes_in_use -= size_of(block);
     return block;
 }
 

@@ -54,6 +54,34 @@ print(cu.cuLibraryGetKernel(ctypes.byref(kernel), handle, b"plain"))"""
     assert (outcome.message["kernel"], outcome.message["why"]) == ("plain", "unknown, since no image could be read")
 
 
+@pytest.mark.parametrize("same_name", [False, True])
+def test_a_relative_path_after_a_change_of_directory(same_name, tmp_path):
+    (tmp_path / "other").mkdir()
+    shutil.copy(plain_image("sm_75"), tmp_path / "k.fatbin")
+    shutil.copy(plain_image("sm_90"), tmp_path / "other" / ("k.fatbin" if same_name else "unrelated"))
+    code = f"""{START}
+assert not cu.cuLibraryLoadFromFile(ctypes.byref(handle), b"k.fatbin", None, None, 0, None, None, 0)
+os.chdir("other")
+cu.cuLibraryGetKernel(ctypes.byref(kernel), handle, b"plain")"""
+    message = run_on_gpu([sys.executable, "-c", code], "8.6", cwd=tmp_path).message
+    assert message["library"].startswith("unknown" if same_name else str(tmp_path / "k.fatbin"))
+    assert message["has"].startswith("unknown" if same_name else "machine code for sm_75")
+
+
+def test_a_dropped_link_input_whose_file_is_removed(tmp_path):
+    code = f"""{START}
+link, linked = ctypes.c_void_p(), ctypes.c_void_p()
+assert not cu.cuLinkCreate_v2(0, None, None, ctypes.byref(link))
+assert not cu.cuLinkAddFile_v2(link, 2, sys.argv[1].encode(), 0, None, None)
+os.remove(sys.argv[1])
+assert not cu.cuLinkComplete(link, ctypes.byref(linked), ctypes.byref(ctypes.c_size_t()))
+assert not cu.cuModuleLoadData(ctypes.byref(handle), linked)
+cu.cuModuleGetFunction(ctypes.byref(kernel), handle, b"plain")"""
+    image = shutil.copy(plain_image("sm_75", "-rdc=true"), tmp_path)
+    message = run_on_gpu([sys.executable, "-c", code, image], "8.6").message
+    assert (message["library"].split(",")[0], message["has"]) == (image, "machine code for sm_75; no PTX")
+
+
 @pytest.mark.parametrize(("before", "after"), [("1", "0"), ("0", "1")])
 def test_cudas_variables_count_as_the_driver_read_them(before, after):
     code = f"""{START}

@@ -8,6 +8,7 @@ import pytest
 from support.actions import PROGRAMS, RESULTS, action_program, assert_acted, launcher, preload, run_actions
 from support.build import cc
 from support.driver_api import driver_routes, plain_image
+from support.paths import BUILD
 from support.run import run, run_on_gpu
 from support.runtimes import SHARED_12, SHARED_13, STATIC_11, STATIC_12, kernel_library
 
@@ -61,6 +62,15 @@ def test_a_seeded_mixture_across_threads(seed, variant, tmp_path):
     named = [message["library"].split()[0] for message in outcome.messages]
     assert sorted(name for name in named if name.startswith(str(tmp_path))) == sorted(map(str, libraries[1::3]))
     assert len(named) == len(runtimes) + 2
+
+
+@pytest.mark.parametrize("action", ["fresh_lookup", "bad_load"])
+def test_a_collector_that_stops_every_thread(action):
+    assert run_actions([action_program("stop_the_world"), "1000", action, "unload_nothing"]).status == 0
+
+
+def test_the_shims_own_heap():
+    assert run([BUILD / "tests/host_safety/heap_user"]).stdout == "whole\n"
 
 
 def test_the_checking_build_can_fail():

@@ -12,13 +12,13 @@ DEEP_NAME = "_Z4deepI" + "1AI" * 200 + "i" + "E" * 200 + "Evv"
 
 
 @pytest.mark.parametrize("action", ["optional_lookup", "bad_load", "bad_launch"])
-@pytest.mark.parametrize("ending", ["dead", "zero", "function", "data"])
+@pytest.mark.parametrize("ending", ["dead", "zero", "function", "data", "call"])
 def test_a_coroutine_whose_stack_ends_in_anything(ending, action, tmp_path):
     program = action_program("stacks")
     assert_acted(run_actions([program, ending, action], KIMGSHIM_REPORT=tmp_path), action)
     for report in tmp_path.iterdir():
         (finding,) = json.loads(report.read_text())["findings"]
-        assert [frame["library"] for frame in finding["stack"]].count(str(program)) == 1
+        assert [frame["library"] for frame in finding["stack"]].count(str(program)) == 1 + (ending == "call")
 
 
 @pytest.mark.parametrize("action", ["first_launch", "optional_lookup", "bad_load", "bad_launch"])

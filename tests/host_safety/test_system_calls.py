@@ -82,17 +82,18 @@ def calls_of_action(action, count, tmp_path, shim=True, **env):
     """The system calls that follow start-up."""
     trace = tmp_path / "trace"
     outcome = run_actions(["strace", "-yo", trace, action_program("sandbox"), action, str(count)], shim, **env)
-    assert outcome.stdout == f"returned {RESULTS[action]}\n"
+    assert outcome.stdout == f"returned {RESULTS[action.removesuffix('_after_unload')]}\n"
     return count_calls(trace.read_text().partition("\ngetppid(")[2])
 
 
-@pytest.mark.parametrize("action", ["first_launch", "optional_lookup", "bad_launch"])
+@pytest.mark.parametrize("action", ["first_launch", "optional_lookup", "bad_launch", "bad_launch_after_unload"])
 def test_only_the_first_of_many_calls_adds_any(action, tmp_path):
     once, often = (
         calls_of_action(action, count, tmp_path) - calls_of_action(action, count, tmp_path, shim=False)
-        for count in (1, 100)
+        for count in (1, 500)
     )
-    assert once == often
+    # The first call's reads vary a little with addresses. One call in each repetition would add 499.
+    assert (often - once).total() < 100
 
 
 def test_an_optional_name_in_a_lone_image_adds_none(tmp_path):

@@ -11,6 +11,7 @@ static void wait_for_storage(void)
         usleep(1000);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define SLOW(type, name, parameters, arguments)                        \
     type name parameters                                               \
     {                                                                  \
@@ -18,6 +19,7 @@ static void wait_for_storage(void)
         return ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))arguments; \
     }
 
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 SLOW(ssize_t, pread, (int fd, void *buffer, size_t length, off_t offset), (fd, buffer, length, offset))
 SLOW(ssize_t, read, (int fd, void *buffer, size_t length), (fd, buffer, length))

@@ -28,16 +28,3 @@ bool wait_a_moment(struct deadline deadline)
     syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = NANOSECONDS_PER_MS}, NULL);
     return true;
 }
-
-bool turn_take(struct turn *turn, struct deadline deadline)
-{
-    while (atomic_exchange(&turn->taken, true))
-        if (!wait_a_moment(deadline))
-            return false;
-    return true;
-}
-
-void turn_end(struct turn *turn)
-{
-    turn->taken = false;
-}

@@ -4,6 +4,7 @@
 #include "base/util.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 
 enum {
     LONGEST_WAIT_MS = 200

@@ -11,6 +11,7 @@
 #include "runtime/resolve.h"
 #include "runtime/settings.h"
 #include "track/devices.h"
+#include "track/link_inputs.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -97,6 +98,7 @@ static void on_message(void *context, int level, char *message, size_t length)
     if (!found && !strstr(message, "JIT compilation failed"))
         return;
     unsigned sm = found ? (unsigned)strtoul(found + strlen(no_code), NULL, 10) : 0;
+    link_inputs_note_logged_fault();
     run_isolated(note_message, &sm);
 }
 

@@ -8,6 +8,7 @@
 #include "package/identify.h"
 #include "runtime/log.h"
 #include "runtime/settings.h"
+#include "runtime/turn.h"
 #include "track/devices.h"
 
 #include <unistd.h>
@@ -77,7 +78,7 @@ static void save(const struct report *report)
  * message. Returns whether the saved report is complete. */
 static bool save_without_waiting(const struct report *report)
 {
-    if (!settings()->report || !turn_take(&report_turn, deadline_in(0)))
+    if (!settings()->report || !turn_take(&report_turn, 0))
         return false;
     save(report);
     turn_end(&report_turn);
@@ -114,7 +115,7 @@ static bool explain_and_print(const struct finding *observed, struct deadline de
 /* A thread with nothing to add waits too, since it may be about to end the process. */
 static void finish_report(bool incomplete)
 {
-    if (!settings()->report || !turn_take(&report_turn, deadline_in(REPORT_WAIT_MS)))
+    if (!settings()->report || !turn_take(&report_turn, REPORT_WAIT_MS))
         return;
     if (incomplete) {
         struct arena scratch = {0};
@@ -129,7 +130,7 @@ static void finish_report(bool incomplete)
 /* False if the finding may still have to be emitted. */
 static bool try_to_emit(const struct finding *finding, struct deadline deadline)
 {
-    if (!turn_take(&message_turn, deadline_in(MESSAGE_WAIT_MS)))
+    if (!turn_take(&message_turn, MESSAGE_WAIT_MS))
         return false;
     bool incomplete = is_new(finding) && explain_and_print(finding, deadline), done = !is_new(finding);
     turn_end(&message_turn);

@@ -44,7 +44,8 @@ void error_text_follow(int error, struct stored_finding *stored)
                        !latest_in_thread.asked;
     if (error_waits && stored->finding.severity != SEVERITY_ERROR)
         return;
-    latest_in_thread.stored = latest_in_process = stored;
+    latest_in_thread.stored = stored;
+    latest_in_process = stored;
     latest_in_thread.asked = false;
 }
 

@@ -8,6 +8,7 @@
 #include "track/module_ref.h"
 #include "track/registry.h"
 
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 struct counted_kernels {

@@ -6,6 +6,7 @@
 #include "diagnose/judged.h"
 #include "diagnose/suspects.h"
 #include "runtime/errors.h"
+#include "runtime/heap.h"
 #include "runtime/isolate.h"
 #include "runtime/lock.h"
 #include "runtime/log.h"
@@ -102,6 +103,7 @@ static void repair_after_fork(bool torn)
     emit_after_fork();
     if (!torn)
         return;
+    heap_abandon();
     registry_abandon();
     handles_abandon();
     link_inputs_abandon();
@@ -114,6 +116,7 @@ __attribute__((constructor)) static void start(void)
     int saved_errno = errno;
     shim_on_fork(repair_after_fork);
     pthread_atfork(loader_walks_before_fork, loader_walks_in_parent, loader_walks_in_child);
+    loads_note_first_directory();
     if (settings()->verbose)
         lifecycle_watch_exit();
     errno = saved_errno;

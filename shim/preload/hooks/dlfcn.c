@@ -134,7 +134,7 @@ dlsym_function *dlsym_choose(void *handle, const char *name, const void *caller)
     return dlsym_for_hook;
 }
 
-/* A library's own last destructor calls this, however the library was closed: programs can reach libc's dlclose without
+/* A library's own destructors call this, however the library was closed: programs can reach libc's dlclose without
  * our wrapper. `object` is an address in the library. */
 EXPORT void __cxa_finalize(void *object);
 
@@ -146,8 +146,8 @@ void __cxa_finalize(void *object)
     routes_note_unload(object);
 }
 
-/* This covers the libraries that do not call our __cxa_finalize: those built with -nostartfiles, or opened with
- * RTLD_DEEPBIND. */
+/* This covers libraries that call CUDA after __cxa_finalize, and those that do not call ours: they were built with
+ * -nostartfiles, or opened with RTLD_DEEPBIND. */
 EXPORT int dlclose(void *handle)
 {
     static _Atomic(void *) cache;

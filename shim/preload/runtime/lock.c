@@ -1,6 +1,7 @@
 #include "runtime/lock.h"
 
 #include "base/util.h"
+#include "runtime/isolate.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -14,7 +15,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool used;
 static void (*repair_tables)(bool torn);
 
-static THREAD_LOCAL volatile bool held;
+static THREAD_LOCAL volatile bool wanted, held; /* `wanted` covers the wait too */
 static THREAD_LOCAL int saved_errno;
 
 /* Set while this thread is inside fork. */
@@ -50,35 +51,42 @@ void shim_on_fork(void (*repair)(bool torn))
     pthread_atfork(begin_fork, end_fork, repair_child);
 }
 
-static void wait_for_lock(void)
+static void wait_for_mutex(void *context)
+{
+    (void)context;
+    pthread_mutex_lock(&mutex);
+}
+
+static void take_mutex(void)
 {
     for (int spins = 0; spins < SPINS; spins++)
         if (pthread_mutex_trylock(&mutex) == 0)
             return;
-    pthread_mutex_lock(&mutex);
+    run_interruptibly(wait_for_mutex, NULL);
 }
 
 bool shim_lock(void)
 {
-    if (held)
+    if (wanted)
         return false;
     /* The program's fork handlers may run in the child before ours, and call CUDA. */
     if (forking.active && forking.parent && forking.parent != getpid())
         repair_child();
     if (!used)
         used = true;
+    wanted = true;
     saved_errno = errno;
+    take_mutex();
     held = true;
-    if (pthread_mutex_trylock(&mutex) != 0)
-        wait_for_lock();
     return true;
 }
 
 void shim_unlock(void)
 {
+    held = false;
     pthread_mutex_unlock(&mutex);
     errno = saved_errno;
-    held = false;
+    wanted = false;
 }
 
 bool shim_lock_is_held(void)

@@ -1,5 +1,5 @@
-/* The shim's one lock, which covers its tables. It is a leaf: while it is held, nothing may call the loader or CUDA,
- * read or write a file, or wait. The checking build in tests/host_safety enforces that. */
+/* The shim's one lock, which covers its tables and its heap. It is a leaf: while it is held, nothing may call the
+ * loader or CUDA, read or write a file, or wait. The checking build in tests/host_safety enforces that. */
 #pragma once
 
 #include <stdbool.h>

@@ -55,6 +55,7 @@ static void drop(struct route *route)
     route_table_forget(route);
     empty(route);
     route->shares_kernels = route->unannounced = false;
+    route->former_start = route->start;
     route->start = route->end = 0;
 }
 
@@ -67,7 +68,7 @@ static struct route *add(const struct object *object, bool unannounced)
             return route;
         if (route->start < object->end && object->start < route->end)
             drop(route);
-        if (!route->end)
+        if (!route->end && (!unused || route->former_start == object->start))
             unused = route;
     }
     if (!unused && (unused = calloc(1, sizeof *unused))) {
@@ -76,6 +77,7 @@ static struct route *add(const struct object *object, bool unannounced)
     }
     if (unused) {
         unused->unannounced = unannounced;
+        unused->after_finalize = unused->former_start == object->start;
         unused->start = object->start;
         unused->end = object->end;
     }
@@ -182,10 +184,22 @@ void *route_find(struct routed_name function, const void *kernel, const void *ca
     return resolution_at(function, caller).function;
 }
 
+/* Only a newly loaded object registers kernels, so what an earlier one left in its route is forgotten. */
+static void start_afresh(struct route *route)
+{
+    if (!route->after_finalize || !shim_lock())
+        return;
+    empty(route);
+    route->after_finalize = false;
+    shim_unlock();
+}
+
 void routes_note_kernel(struct routed_name function, const void *kernel, const void *registrant)
 {
-    struct route *holder = route_at(kernel);
-    if (!holder || holder->shares_kernels || holder == route_at(registrant) || !routes_know_address(registrant) ||
+    struct route *holder = route_at(kernel), *own = route_at(registrant);
+    if (own)
+        start_afresh(own);
+    if (!holder || !own || holder == own || holder->shares_kernels ||
         resolution_at(function, kernel).function == resolution_at(function, registrant).function || !shim_lock())
         return;
     holder->shares_kernels = true;
@@ -211,7 +225,7 @@ void routes_note_close(void)
         return;
     /* These routes are not dropped, because their objects may still be loaded and calling. */
     for (struct route *route = routes; route; route = route->next)
-        if (route->unannounced)
+        if (route->unannounced || route->after_finalize)
             empty(route);
     shim_unlock();
 }

@@ -20,7 +20,9 @@ struct route {
     atomic_bool shares_kernels;
     bool is_target;   /* other routes may lead into the object */
     bool unannounced; /* the object's unloading does not reach our __cxa_finalize */
-    uintptr_t start, end;
+    atomic_bool
+        after_finalize; /* an object was unloaded here, so this may be the same one, running its last destructors */
+    uintptr_t start, end, former_start;
     struct route *next;
 };
 

@@ -1,5 +1,5 @@
-/* Walks the calling thread's native stack. It stops at the first return address that no call in a loaded object can
- * have left, because a coroutine's stack may end in any value. */
+/* Walks the calling thread's native stack. It stops at a return address that is in no loaded object or that
+ * follows no call, because a coroutine's stack may end in any value. */
 #pragma once
 
 #include <stddef.h>

@@ -9,11 +9,11 @@
 struct cached_failure {
     struct failure_key key;
     struct stored_finding *stored;
-    struct cached_failure *next; /* of the same handle, or in `untracked` */
+    struct cached_failure *next; /* of the same handle, or in one of the two lists below */
     UT_hash_handle hh;
 };
 
-static struct cached_failure *failures, *untracked;
+static struct cached_failure *failures, *of_symbols, *of_unknown;
 
 /* The hash takes eight bytes at a time, because a kernel's name can have thousands. */
 static uint64_t hash_of(const char *name)
@@ -61,7 +61,7 @@ bool failure_cache_find(const struct failure_key *key, struct stored_finding **s
     return found;
 }
 
-static void add(const struct failure_key *key, struct stored_finding *stored)
+static void add(const struct failure_key *key, struct stored_finding *stored, bool is_symbol)
 {
     struct cached_failure *entry = calloc(1, sizeof *entry), **list = handle_failures(key->subject);
     if (!entry)
@@ -74,17 +74,18 @@ static void add(const struct failure_key *key, struct stored_finding *stored)
         return;
     }
     if (!list)
-        list = &untracked;
+        list = is_symbol ? &of_symbols : &of_unknown;
     entry->next = *list;
     *list = entry;
 }
 
 void failure_cache_add(const struct failure_key *key, struct stored_finding *stored)
 {
+    bool is_symbol = address_is_loaded(key->subject);
     if (!key->subject || !shim_lock())
         return;
     if (!find(key))
-        add(key, stored);
+        add(key, stored, is_symbol);
     shim_unlock();
 }
 
@@ -97,12 +98,17 @@ void failure_cache_drop(struct cached_failure **list)
     }
 }
 
-void failure_cache_drop_untracked(void)
+void failure_cache_drop_symbols(void)
 {
-    failure_cache_drop(&untracked);
+    failure_cache_drop(&of_symbols);
+}
+
+void failure_cache_drop_unknown(void)
+{
+    failure_cache_drop(&of_unknown);
 }
 
 void failure_cache_abandon(void)
 {
-    failures = untracked = NULL;
+    failures = of_symbols = of_unknown = NULL;
 }

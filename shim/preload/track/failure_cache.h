@@ -38,13 +38,16 @@ struct cached_failure;
 bool failure_cache_find(const struct failure_key *key, struct stored_finding **stored);
 void failure_cache_add(const struct failure_key *key, struct stored_finding *stored);
 
-/* Call these two with the lock held. */
+/* Call these three with the lock held. */
 
 /* Drops the failures of one of the driver's handles. */
 void failure_cache_drop(struct cached_failure **list);
 
-/* Drops the failures of all other subjects. Call it when an address or handle may be reused for something else. */
-void failure_cache_drop_untracked(void);
+/* Drops the failures of kernels and variables in loaded objects. Call it when a runtime gives up a module. */
+void failure_cache_drop_symbols(void);
+
+/* Drops the failures of all other subjects. Call it when any handle may be reused for something else. */
+void failure_cache_drop_unknown(void);
 
 /* Forgets every failure without reading the table, which a fork has left half changed. */
 void failure_cache_abandon(void);

@@ -58,7 +58,9 @@ static void forget(const void *value)
     struct handle *handle = find(value);
     if (!handle)
         return;
-    failure_cache_drop_untracked();
+    failure_cache_drop_unknown();
+    if (handle->owned && handle->owned->load.wrapper)
+        failure_cache_drop_symbols();
     if (handle->parent)
         DL_DELETE(handle->parent->owned->children, handle);
     for (struct handle *child = handle->owned ? handle->owned->children : NULL, *next; child; child = next) {
@@ -90,18 +92,18 @@ static struct handle *new_load(const void *value, const void *image, const char 
     return NULL;
 }
 
-void watch_load(const void *value, const void *image, const char *path, const void *driver)
+void watch_load(const void *handle, const void *image, const char *path, const void *driver)
 {
     int saved_errno = errno;
-    struct handle *handle = new_load(value, image, path, driver);
+    struct handle *fresh = new_load(handle, image, path, driver);
     load_count++;
     if (shim_lock()) {
-        forget(value); /* the handle may be reused: destroying a context frees modules without an unload */
-        if (handle)
-            add(handle);
+        forget(handle); /* the handle may be reused: destroying a context frees modules without an unload */
+        if (fresh)
+            add(fresh);
         shim_unlock();
-    } else if (handle) {
-        free_handle(handle);
+    } else if (fresh) {
+        free_handle(fresh);
     }
     errno = saved_errno;
 }

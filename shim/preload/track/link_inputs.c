@@ -13,8 +13,8 @@ enum {
     INPUTS_KEPT = 64
 };
 
-/* An image is kept only if it was dropped, with its kernels, since it may be freed at once. A file is always kept, and
- * is read only when a lookup fails. */
+/* An image is kept only if it was dropped, with its kernels, since it may be freed at once. So is a file, if the
+ * driver's log shows a fault. Any other file is kept by its path, and is read only when a lookup fails. */
 struct link_input {
     struct arena arena;
     struct load load;
@@ -23,6 +23,12 @@ struct link_input {
 
 static struct link_input recent[INPUTS_KEPT];
 static _Atomic size_t added;
+static THREAD_LOCAL bool fault_logged;
+
+void link_inputs_note_logged_fault(void)
+{
+    fault_logged = true;
+}
 
 static bool is_dropped(const struct module *module, const struct target *target)
 {
@@ -33,14 +39,21 @@ static void list_kernels(void *context)
 {
     struct link_input *input = context;
     struct module_ref ref;
-    if (load_read(&input->arena, &input->load, &ref))
-        module_ref_kernels(&input->arena, &ref, &input->kernels);
+    if (!load_read(&input->arena, &input->load, &ref))
+        return;
+    module_ref_kernels(&input->arena, &ref, &input->kernels);
+    input->load = (struct load){.wrapper = input->load.wrapper, .ref = ref};
 }
 
 static bool is_worth_keeping(struct link_input *input, const void *driver)
 {
-    if (input->load.path)
+    bool logged = fault_logged;
+    fault_logged = false;
+    if (input->load.path) {
+        if (logged)
+            run_isolated(list_kernels, input);
         return true;
+    }
     const struct report *machine = devices_learn(driver);
     int device = machine ? device_in_use(NULL) : -1;
     if (device < 0 || (size_t)device >= machine->device_count)

@@ -4,6 +4,9 @@
 
 #include "track/module_ref.h"
 
+/* The driver's log has just shown, on this thread, that some code has no image for the GPU. */
+void link_inputs_note_logged_fault(void);
+
 /* Whether any input is remembered. */
 bool link_inputs_exist(void);
 

@@ -1,6 +1,7 @@
 #include "track/load.h"
 
 #include "base/files.h"
+#include "base/util.h"
 #include "image/bytes.h"
 #include "image/cubin.h"
 #include "image/fatbin.h"
@@ -8,7 +9,7 @@
 #include "runtime/routes.h"
 #include "track/devices.h"
 
-#include <string.h>
+#include <limits.h>
 #include <sys/stat.h>
 
 enum {
@@ -116,15 +117,34 @@ static bool is_later(struct timespec a, struct timespec b)
     return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
 
+static char first_directory[PATH_MAX];
+
+void loads_note_first_directory(void)
+{
+    if (!getcwd(first_directory, sizeof first_directory))
+        first_directory[0] = '\0';
+}
+
+/* NULL if a relative path leads to no file, or to different ones from the first directory and the present one. */
+static const char *find_loaded_file(struct arena *arena, const char *path)
+{
+    const char *now = clean_path(arena, path);
+    if (path[0] == '/')
+        return now;
+    const char *first = first_directory[0] ? clean_path(arena, path_in(arena, first_directory, path)) : NULL;
+    if (!path_exists(now))
+        return path_exists(first) ? first : NULL;
+    return same_string(now, first) || !path_exists(first) ? now : NULL;
+}
+
 static bool read_loaded_file(struct arena *arena, const struct load *load, struct module_ref *ref)
 {
+    const char *path = find_loaded_file(arena, load->path);
     struct stat status;
-    if (stat(load->path, &status) == 0 && !is_later(status.st_ctim, load->time) &&
-        module_ref_read(arena, NULL, load->path, ref))
+    if (path && stat(path, &status) == 0 && !is_later(status.st_ctim, load->time) &&
+        module_ref_read(arena, NULL, path, ref))
         return true;
-    /* A relative path is dropped, since the program may have changed its directory. */
-    *ref =
-        (struct module_ref){.origin = ORIGIN_FILE, .path = load->path[0] == '/' ? clean_path(arena, load->path) : NULL};
+    *ref = (struct module_ref){.origin = ORIGIN_FILE, .path = path};
     return !arena->exhausted;
 }
 
@@ -135,6 +155,8 @@ bool load_read(struct arena *arena, const struct load *load, struct module_ref *
     if (load->path)
         return read_loaded_file(arena, load, ref);
     *ref = load->ref;
+    if (ref->origin == ORIGIN_FILE)
+        return true;
     /* Another library may have been loaded at the address since, so the image must still be there. */
     struct source source;
     if (module_ref_open(arena, ref, &source))

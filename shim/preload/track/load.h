@@ -17,6 +17,9 @@ struct load {
 /* `driver` is an address that may be in the driver. False when memory ran out. */
 bool load_describe(struct arena *arena, const void *image, const char *path, const void *driver, struct load *load);
 
+/* Call at start-up. Loads do not ask for the working directory, so a relative path is tried in this one too. */
+void loads_note_first_directory(void);
+
 bool load_copy(struct arena *arena, const struct load *load, struct load *copy);
 
 /* Reads the module now. A file that has been changed or removed since gives a module with no images. The result may

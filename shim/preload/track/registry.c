@@ -80,7 +80,7 @@ void watch_unregister(void **handle)
         free(module->symbols[SYMBOL_VARIABLE].items);
         free(module);
         newest = NULL;
-        failure_cache_drop_untracked();
+        failure_cache_drop_symbols();
     }
     shim_unlock();
 }

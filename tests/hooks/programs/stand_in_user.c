@@ -34,6 +34,14 @@ int launch(void)
     return error;
 }
 
+#ifdef LATE_DESTRUCTOR
+/* A destructor with a priority runs after the library's call to __cxa_finalize. */
+__attribute__((destructor(101))) static void launch_at_end(void)
+{
+    calls += cudaLaunchKernel((const void *)stub);
+}
+#endif
+
 const char *text(int error)
 {
     const char *found = cudaGetErrorString(error);

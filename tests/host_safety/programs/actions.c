@@ -85,6 +85,20 @@ int optional_lookup(void)
     return cuModuleGetFunction(&absent, module, "optional");
 }
 
+int fresh_lookup(void)
+{
+    CUmodule fresh;
+    CUfunction absent;
+    cuCtxSetCurrent(context);
+    return cuModuleLoadData(&fresh, good_image) || !cuModuleGetFunction(&absent, fresh, "optional") ||
+           cuModuleUnload(fresh);
+}
+
+int bad_launch_after_unload(void)
+{
+    return good_load() ? -1 : bad_launch();
+}
+
 int find_pointer(void)
 {
     return !dlsym(driver, "cuModuleLoad");

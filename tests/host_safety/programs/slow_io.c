@@ -5,19 +5,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-ssize_t pread(int fd, void *buffer, size_t length, off_t offset)
+ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
 {
     static int waited;
     const char *path = getenv("SLOW_FILE");
     struct stat slow, this;
     if (path && stat(path, &slow) == 0 && fstat(fd, &this) == 0 && slow.st_ino == this.st_ino && !waited++)
         sleep(1);
-    return syscall(SYS_pread64, fd, buffer, length, offset);
+    return syscall(SYS_pread64, fd, buf, nbytes, offset);
 }
 
-ssize_t write(int fd, const void *buffer, size_t length)
+ssize_t write(int fd, const void *buf, size_t n)
 {
     const char *limit = getenv("WRITE_LIMIT");
-    size_t most = limit && fd == STDERR_FILENO ? strtoul(limit, NULL, 10) : length;
-    return syscall(SYS_write, fd, buffer, length < most ? length : most);
+    size_t most = limit && fd == STDERR_FILENO ? strtoul(limit, NULL, 10) : n;
+    return syscall(SYS_write, fd, buf, n < most ? n : most);
 }

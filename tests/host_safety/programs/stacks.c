@@ -1,5 +1,6 @@
 /* Does an action on a coroutine's stack, which has an unreadable page at each end, and prints the result and how many
- * bytes of the stack were used. ENDING is the coroutine's return address: dead, zero, function or data.
+ * bytes of the stack were used. ENDING is the coroutine's return address: dead, zero, function or data; or "call",
+ * for the true address of a call from a function that switched stacks without telling the unwinder.
  * usage: stacks ENDING ACTION */
 #include "actions.h"
 
@@ -34,6 +35,8 @@ int main(int argc, char **argv)
     stack = (unsigned char *)mmap(NULL, SIZE + 2 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + PAGE;
     mprotect(stack, SIZE, PROT_READ | PROT_WRITE);
     memset(stack, UNUSED, SIZE);
+    if (strcmp(argv[1], "call") == 0)
+        __asm__ volatile("mov %0, %%rsp; call *%1" : : "r"(stack + SIZE), "r"(body) : "memory");
     uintptr_t *top = (uintptr_t *)(stack + SIZE) - 1;
     *top = strcmp(argv[1], "dead") == 0       ? 0xdeaddeaddeaddead
            : strcmp(argv[1], "function") == 0 ? (uintptr_t)main
