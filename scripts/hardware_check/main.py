@@ -50,8 +50,9 @@ def prepare_programs(runner: Runner, options: argparse.Namespace, machine: Machi
         require_driver_for(programs.toolkit, machine)
         return programs
     toolkit = find_toolkit(runner, options.nvcc)
-    require_driver_for(toolkit.version, machine)
+    # This comes first, because a newer driver cannot help an nvcc that does not know the GPU.
     builder = Builder(runner, toolkit, machine.sm, runner.scratch / "programs")
+    require_driver_for(toolkit.version, machine)
     print_message(f"building with nvcc {toolkit.version}")
     if "routes" in sections:
         builder.build_routes(machine.libcuda)

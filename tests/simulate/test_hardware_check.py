@@ -137,6 +137,7 @@ class TestAFramework:
         ("none", "8.6", 595, "no nvcc at "),
         ("12.9", "", 595, "no usable GPU: cuInit returned 100 (CUDA_ERROR_NO_DEVICE)"),
         ("13.2", "8.6", 575, "nvcc 13.2 is newer than the driver, which supports CUDA 12.9"),
+        ("13.2", "7.0", 575, "nvcc 13.2 cannot build for sm_70"),
         ("12.0", "12.0", 595, "nvcc 12.0 cannot build for sm_120"),
     ],
 )
@@ -144,6 +145,13 @@ def test_the_cause_is_named_when_it_cannot_run(toolkit, gpu, driver, cause):
     outcome = check("--nvcc", "/no/nvcc" if toolkit == "none" else nvcc_of(toolkit), gpu=gpu, driver=driver)
     assert (outcome.status, outcome.stdout) == (2, "")
     assert cause in outcome.stderr
+
+
+def test_the_script_alone_says_what_is_missing(tmp_path):
+    outcome = run([part("python-3.8") / "bin/python", shutil.copy(ROOT / "scripts/hardware-check", tmp_path)])
+    assert (outcome.status, outcome.stdout) == (2, "")
+    [line] = outcome.stderr.splitlines()
+    assert "Run this script in a whole checkout of kimgshim" in line
 
 
 def test_a_program_that_cannot_start_is_not_a_mismatch(programs, tmp_path):
