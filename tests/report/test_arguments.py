@@ -24,6 +24,14 @@ KEPT = [
     "julia train.jl",
     "llama-server -ngl 99 -c 4096 -j8 - ...",
     "ray::Worker.train",
+    "app --LR 0.1 --CUDA --use_FP16 --resnet50v2 --noTF32 --useDLACore=0 --8bit --maxAuxStreamsPerGPU 2",
+    "app --pad-token-id 0 --eos_token_id=50256 --num_key_value_heads 8 --bypass-cache --n 1",
+    "python -m pdb train.py",
+    "python -m cProfile -m pkg.train",
+    "accelerate launch --fp16 train.py --bs 8",
+    "mpirun --oversubscribe /srv/job@2/bin/python train.py",
+    "/srv/job@2/données/g++-app --n 1",
+    "bash ./run.sh",
 ]
 
 # Each ? stands for a hidden value.
@@ -38,11 +46,16 @@ HIDDEN = {
     "python -cleak leak.py": "python -c? ?",
     "python - leak.py": "python - ?",
     "bash -c 'leak leak.sh' leak.sh": "bash -c ? ?",
+    "bash -c -- 'login me leak; ./run.sh'": "bash -c -- ?",
+    "bash -c -- 'leak;./run.sh'": "bash -c -- ?",
+    "srun 'sshpass -p leak /bin/python' leak.py": "srun ? ?",
     "node -e leak": "node -e ?",
     # The values of an interpreter's or launcher's own options
     "python -X leak -W leak -Wleak train.py": "python -X ? -W ? -W? train.py",
     "python --check-hash-based-pycs leak train.py": "python --check-hash-based-pycs ? train.py",
     "torchrun --rdzv-id leak --master-addr=leak train.py leak.py": "torchrun --rdzv-id ? --master-addr=? train.py ?",
+    "python -m cProfile -o leak train.py leak.py": "python -m cProfile -o ? train.py ?",
+    "python -m pdb -c leak train.py": "python -m pdb -c ? train.py",
     "torchrun --new-flag leak.py leak.py": "torchrun --new-flag ? ?",
     "torchrun --no-python leak leak.py": "torchrun --no-python ? ?",
     "torchrun https://leak.example/leak.py": "torchrun ?",
@@ -52,17 +65,23 @@ HIDDEN = {
     "app '--name leak' --name:leak --x=--leak": "app ? ? --x=?",
     # Values that start with a dash
     "app --password -leak --password --leak --token --leak=1": "app --password ? --password ? --token ?",
-    "app --name -leak --name --LEAK --name --leak1x2y3z --name ---leak": "app --name ? --name ? --name ? --name ?",
+    "app --name -leak --name --leak77777 --name --leak1x2y3z --name ---leak": "app --name ? --name ? --name ? --name ?",
+    "app --LeaKq7Rw2Zx9Lm4T --hf_leakleakleakleak --api-key-prod --leak": "app ? ? --api-key-prod ?",
     "app --key-file=x '-----BEGIN leak'": "app --key-file=? ?",
     "app -- --leak -leak 3": "app -- ? ? 3",
     # Numbers
     "app --password 7777 --pin=7777 --otp 7777 7777 --n 1": "app --password ? --pin=? --otp ? ? --n 1",
     "app -p 7777 -p7777 -pin 7777 -passwd 7777 --sms-code 7777": "app -p ? -p? -pin ? -p? ? --sms-code ?",
+    "app --dbpass 7777 --passwords 7777 --pin2=7777": "app --dbpass ? --passwords ? --pin2=?",
+    "app --password-of-db 7777 --apitokenvalue 7777 --key 7777": "app --password-of-db ? --apitokenvalue ? --key ?",
     "app password 7777": "app ? ?",
     "app --card 7777123412341234 --to 10.77.77.1 --at [fd00::7777] 0x7777 1e7777": "app --card ? --to ? --at ? ? ?",
     # Process titles
     "'python train.py --name leak' leak": "python ?",
-    "'worker:name=leak'": "worker:name ?",
+    "'worker:name=leak'": "worker ?",
+    "app:leak@leak": "app ?",
+    "'ray::Worker.run(leak)'": "ray::Worker.run ?",
+    "[leak]": "?",
     "'redis://leak@leak'": "redis ?",
 }
 
@@ -88,7 +107,7 @@ def test_every_other_argument_is_hidden(tmp_path, command):
 def test_a_space_in_the_programs_path_is_not_taken_for_a_title(tmp_path):
     program = "/opt/my tools/python3.13"
     assert shown_command(tmp_path, "'/opt/my tools/python' a.py", program=program) == ["/opt/my tools/python", "a.py"]
-    assert shown_command(tmp_path, f"'{program} leak'", program=program) == ["/opt/my", "***"]
+    assert shown_command(tmp_path, f"'{program} leak'", program=program) == [program, "***"]
 
 
 def test_only_known_variables_and_numbers_are_shown(tmp_path):

@@ -11,13 +11,13 @@
 #define NAME_LETTERS LOWER UPPER DIGITS "_-."
 #define SPACES " \t\r\n"
 
-/* A name is secret if one of its words ends like this, so "apikey" and "hf_token" are, and "max-tokens" is not. */
+/* A word of a name is secret if it ends like this, as "apikey" and "dbpass" do. A plural counts too. */
 static const char *const secret_endings[] = {
-    "token",  "secret", "secrets",       "password", "passwd",    "passphrase", "credential", "credentials", "apikey",
-    "cookie", "bearer", "authorization", "dsn",      "signature", "accesskey",  "secretkey",  "passcode",    "webhook",
+    "token",  "secret", "password",      "passwd", "passphrase", "pass",      "pwd",       "credential", "apikey",
+    "cookie", "bearer", "authorization", "dsn",    "signature",  "accesskey", "secretkey", "passcode",   "webhook",
 };
-static const char *const secret_words[] = {"key", "keys", "pass", "pwd",   "pw",  "auth", "sig",
-                                           "pat", "jwt",  "cred", "creds", "otp", "totp", "mfa"};
+static const char *const secret_words[] = {"key", "pw", "auth", "sig", "pat", "jwt", "cred", "otp", "totp", "mfa"};
+static const char *const ordinary_endings[] = {"tokens", "bypass"};
 
 /* How the tokens of common services begin. */
 static const char *const token_starts[] = {"hf_",   "sk-",   "sk_",    "ghp_", "gho_", "ghs_",   "ghu_",
@@ -28,14 +28,36 @@ enum {
     SHORTEST_TOKEN = 16,
     SHORTEST_RANDOM_RUN = 32,
     LONGEST_WORD = 32,
+    MOST_DIGITS = 9, /* a longer number may be an account or a key */
 };
 
-static bool is_secret_word(const char *start, size_t length)
+/* Counts the digits from the first to the last that is not 0. */
+static size_t significant_digits(const char *start, const char *end)
 {
-    char word[LONGEST_WORD + 1] = {0};
-    size_t skipped = length > LONGEST_WORD ? length - LONGEST_WORD : 0;
-    for (size_t i = skipped; i < length; i++)
-        word[i - skipped] = (char)(start[i] | 0x20);
+    size_t count = 0, seen = 0;
+    for (const char *at = start + strspn(start, "0."); at < end; at++) {
+        seen += *at != '.';
+        count = is_in(*at, "0.") ? count : seen;
+    }
+    return count;
+}
+
+bool is_plain_number(const char *word)
+{
+    const char *start = word + is_in(word[0], "+-"), *end = start + strspn(start, DIGITS);
+    if (*end == '.')
+        end += 1 + strspn(end + 1, DIGITS);
+    if (start + (*start == '.') == end || significant_digits(start, end) > MOST_DIGITS)
+        return false;
+    if (!is_in(*end, "eE"))
+        return *end == '\0';
+    const char *exponent = end + 1 + is_in(end[1], "+-");
+    size_t length = strspn(exponent, DIGITS);
+    return length >= 1 && length <= 2 && exponent[length] == '\0';
+}
+
+static bool is_listed_as_secret(const char *word)
+{
     for (size_t i = 0; i < COUNT_OF(secret_endings); i++)
         if (ends_with(word, secret_endings[i]))
             return true;
@@ -43,6 +65,23 @@ static bool is_secret_word(const char *start, size_t length)
         if (strcmp(word, secret_words[i]) == 0)
             return true;
     return false;
+}
+
+static enum secrecy secrecy_of_word(const char *start, size_t length, bool is_last)
+{
+    char word[LONGEST_WORD + 1] = {0};
+    size_t skipped = length > LONGEST_WORD ? length - LONGEST_WORD : 0;
+    for (size_t i = skipped; i < length; i++)
+        word[i - skipped] = (char)(start[i] | 0x20);
+    for (size_t i = 0; i < COUNT_OF(ordinary_endings); i++)
+        if (ends_with(word, ordinary_endings[i]))
+            return SECRECY_NONE;
+    if (ends_with(word, "s") && !ends_with(word, "ss"))
+        word[length - skipped - 1] = '\0';
+    if (!is_listed_as_secret(word))
+        return SECRECY_NONE;
+    /* Models have tokens and keys too, as in --pad-token-id and --num_key_value_heads. */
+    return !is_last && (strcmp(word, "token") == 0 || strcmp(word, "key") == 0) ? SECRECY_TEXT : SECRECY_ALL;
 }
 
 /* "pin" counts only as the last word, so --sim-pin is secret, and --pin-memory is not. */
@@ -54,20 +93,25 @@ static bool ends_with_pin(const char *name, size_t length)
 }
 
 /* Words end at anything but a letter, and where camelCase begins a new one. */
-bool is_secret_name(const char *name, size_t length)
+enum secrecy secrecy_of_name(const char *name, size_t length)
 {
+    /* A final "value" says nothing, so --token-value is read as --token. */
+    if (length > strlen("value") && strncasecmp(name + length - strlen("value"), "value", strlen("value")) == 0)
+        length -= strlen("value");
+    while (length && !is_in(name[length - 1], LOWER UPPER))
+        length--;
     if (ends_with_pin(name, length))
-        return true;
-    size_t start = 0;
-    for (size_t i = 0; i <= length; i++) {
+        return SECRECY_ALL;
+    enum secrecy highest = SECRECY_NONE;
+    for (size_t i = 0, start = 0; i <= length; i++) {
         bool letter = i < length && is_in(name[i], LOWER UPPER);
         if (letter && !(i > 0 && is_in(name[i], UPPER) && is_in(name[i - 1], LOWER)))
             continue;
-        if (i > start && is_secret_word(name + start, i - start))
-            return true;
+        enum secrecy secrecy = i > start ? secrecy_of_word(name + start, i - start, i == length) : SECRECY_NONE;
+        highest = secrecy > highest ? secrecy : highest;
         start = letter ? i : i + 1;
     }
-    return false;
+    return highest;
 }
 
 static bool has_any(const char *start, size_t length, const char *set)
@@ -101,7 +145,7 @@ static bool looks_like_token(const char *word, size_t length, enum word_place pl
         noisy |= run >= SHORTEST_TOKEN || (run >= SHORTEST_TOKEN / 2 && digits + upper + lower >= 2);
     }
     for (size_t i = 0; noisy && length >= SHORTEST_TOKEN && i < COUNT_OF(token_starts); i++)
-        if (starts_with(word, token_starts[i]))
+        if (starts_with(word + strspn(word, "-"), token_starts[i]))
             return true;
     return false;
 }
@@ -157,11 +201,12 @@ static const char *mask_word(struct text *out, const char *text, const char *wor
         text_add(out, SECRET_MASK);
     else
         text_add_bytes(out, word, length);
-    size_t separator = !in_path && is_secret_name(word, length) ? separator_length(word, length) : 0;
-    if (!separator)
+    enum secrecy secrecy = in_path ? SECRECY_NONE : secrecy_of_name(word, length);
+    size_t separator = secrecy != SECRECY_NONE ? separator_length(word, length) : 0;
+    const char *value = word + length + separator;
+    if (!separator || (secrecy == SECRECY_TEXT && is_plain_number(value)))
         return word + length;
     text_add_bytes(out, word + length, separator);
-    const char *value = word + length + separator;
     /* In --password=..., the shell has already taken the quotes away, and spaces belong to the value. */
     if (word == text && word[length] == '=' && (word[0] == '-' || !strchr(value, ';')) && *value) {
         text_add(out, SECRET_MASK);
@@ -194,13 +239,15 @@ const char *mask_secrets(struct arena *arena, const char *text)
 
 const char *mask_argument(struct arena *arena, enum secret_position *position, const char *argument)
 {
-    bool first = *position == SECRET_FIRST_VALUE && !starts_with(argument, "--");
+    bool first = !starts_with(argument, "--") &&
+                 (*position == SECRET_FIRST_VALUE || (*position == SECRET_FIRST_TEXT && !is_plain_number(argument)));
     /* An option may take several secrets. An option, a script or a URL ends the list. */
     bool later = *position == SECRET_LATER_VALUE && argument[0] != '-' && !ends_with(argument, ".py") &&
                  !strstr(argument, "://");
     size_t length = strspn(argument, NAME_LETTERS);
-    if (argument[0] == '-' && !argument[length] && is_secret_name(argument, length))
-        *position = SECRET_FIRST_VALUE;
+    enum secrecy secrecy = argument[0] == '-' && !argument[length] ? secrecy_of_name(argument, length) : SECRECY_NONE;
+    if (secrecy != SECRECY_NONE)
+        *position = secrecy == SECRECY_ALL ? SECRET_FIRST_VALUE : SECRET_FIRST_TEXT;
     else
         *position = first || later ? SECRET_LATER_VALUE : SECRET_NONE;
     return first || later ? SECRET_MASK : mask_secrets(arena, argument);

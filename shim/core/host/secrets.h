@@ -5,8 +5,17 @@
 
 #define SECRET_MASK "***"
 
-/* Whether the name of an option or variable, such as --api-key or HF_TOKEN, says that its value is a secret. */
-bool is_secret_name(const char *name, size_t length);
+enum secrecy {
+    SECRECY_NONE,
+    SECRECY_TEXT, /* the value is secret unless it is a plain number: --pad-token-id, HF_TOKEN_WRITE */
+    SECRECY_ALL,  /* any value is secret: --api-key, HF_TOKEN */
+};
+
+/* What the name of an option or variable says about its value. */
+enum secrecy secrecy_of_name(const char *name, size_t length);
+
+/* Accepts 8, -1, 0.5 and 3e-4, with up to nine significant digits. */
+bool is_plain_number(const char *word);
 
 /* A copy of an argument, a script or NAME=VALUE, with SECRET_MASK in place of whatever looks like a secret.
  * NULL when memory ran out. */
@@ -16,6 +25,7 @@ const char *mask_secrets(struct arena *arena, const char *text);
 enum secret_position {
     SECRET_NONE,
     SECRET_FIRST_VALUE,
+    SECRET_FIRST_TEXT, /* the first value, after a name with SECRECY_TEXT */
     SECRET_LATER_VALUE,
 };
 

@@ -8,63 +8,37 @@
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"
-#define SPACES " \t\r\n"
 
 enum {
-    MOST_DIGITS = 9,          /* a longer number may be an account or a key */
-    LONGEST_NAME_PART = 24,   /* between two separators of an option's name */
+    LONGEST_NAME_PART = 31,   /* between two separators of an option's name */
+    LONGEST_NAME_NUMBER = 4,  /* digits in a row */
+    FEW_PIECES = 4,           /* as in resnet50v2 */
+    USUAL_PIECE_LENGTH = 3,   /* the least average, in a name with more pieces */
     LONGEST_SHORT_OPTION = 3, /* letters, as in llama.cpp's -ngl */
 };
 
 /* A number after these names may be a password or a one-time code. */
 static const char *const private_number_names[] = {"p", "P", "code", "account", "user", "login"};
 
-/* Counts the digits from the first to the last that is not 0. */
-static size_t significant_digits(const char *start, const char *end)
+/* A piece is a number or a word: "noTF32" has "no", "TF" and "32". A random token has many short pieces. */
+static bool is_name_part(const char *part, size_t length)
 {
-    size_t count = 0, seen = 0;
-    for (const char *at = start + strspn(start, "0."); at < end; at++) {
-        seen += *at != '.';
-        count = is_in(*at, "0.") ? count : seen;
+    size_t pieces = 0;
+    for (size_t i = 0; i < length; pieces++) {
+        size_t digits = strspn(part + i, DIGITS), capitals = strspn(part + i, UPPER);
+        if (digits > LONGEST_NAME_NUMBER)
+            return false;
+        i += digits ? digits : capitals + strspn(part + i + capitals, LOWER);
     }
-    return count;
-}
-
-/* Accepts 8, -1, 0.5 and 3e-4. */
-static bool is_plain_number(const char *word)
-{
-    const char *start = word + is_in(word[0], "+-"), *end = start + strspn(start, DIGITS);
-    if (*end == '.')
-        end += 1 + strspn(end + 1, DIGITS);
-    if (start + (*start == '.') == end || significant_digits(start, end) > MOST_DIGITS)
-        return false;
-    if (!is_in(*end, "eE"))
-        return *end == '\0';
-    const char *exponent = end + 1 + is_in(end[1], "+-");
-    size_t length = strspn(exponent, DIGITS);
-    return length >= 1 && length <= 2 && exponent[length] == '\0';
-}
-
-/* Returns the position after one part of an option's name: "batch", "fp16", "e2e", "batchSize" or "N". */
-static const char *past_name_part(const char *at)
-{
-    if (is_in(at[0], UPPER) && !is_in(at[1], LOWER))
-        return at + 1;
-    at += strspn(at, LOWER);
-    size_t digits = strspn(at, DIGITS);
-    if (digits)
-        return digits <= 4 ? at + digits + strspn(at + digits, LOWER) : at;
-    while (is_in(at[0], UPPER) && strspn(at + 1, LOWER))
-        at += 1 + strspn(at + 1, LOWER);
-    return at;
+    return length && length <= LONGEST_NAME_PART && (pieces <= FEW_PIECES || pieces * USUAL_PIECE_LENGTH <= length);
 }
 
 /* Whether the text up to '=' or the end is spelt as people spell options. A random secret rarely is. */
 static bool is_long_option_name(const char *name)
 {
     for (const char *end;; name = end + 1) {
-        end = past_name_part(name);
-        if (end == name || end - name > LONGEST_NAME_PART)
+        end = name + strspn(name, LOWER UPPER DIGITS);
+        if (!is_name_part(name, (size_t)(end - name)))
             return false;
         if (!is_in(*end, "-_."))
             return !*end || *end == '=';
@@ -94,7 +68,7 @@ static bool has_private_numbers(const char *name, size_t length)
         if (length - start == strlen(last_word) && starts_with(name + start, last_word) && (last_word[1] || start == 1))
             return true;
     }
-    return is_secret_name(name, length);
+    return secrecy_of_name(name, length) == SECRECY_ALL;
 }
 
 /* What the words so far say about the next one. */
@@ -124,13 +98,13 @@ static const char *show_argument(struct arena *arena, struct word_context *conte
     size_t length = before.after_options ? 0 : option_length(word), name_length = strcspn(word, "=");
     bool has_no_value = word[0] == '-' && !word[name_length] && !is_plain_number(word);
     context->expects_value = has_no_value;
-    context->expects_secret = has_no_value && is_secret_name(word, name_length);
+    context->expects_secret = has_no_value && secrecy_of_name(word, name_length) != SECRECY_NONE;
     if (length && !before.expects_secret)
         context->private_numbers = false;
     context->private_numbers |= has_private_numbers(word, name_length);
     context->after_options |= strcmp(word, "--") == 0;
 
-    if (before.expects_secret)
+    if (before.expects_secret && !is_plain_number(word))
         return SECRET_MASK;
     if (length)
         return show_option(arena, word, length, before.expects_value);
@@ -139,17 +113,19 @@ static const char *show_argument(struct arena *arena, struct word_context *conte
     return is_mark || (is_plain_number(word) && !before.private_numbers) ? word : SECRET_MASK;
 }
 
-/* A program that sets its title can put a whole command in its first word. Returns the length of the program's name. */
+/* A program that sets its title can put any text in its first word. Returns the length of the program's name. */
 static size_t program_length(const char *first, const char *program)
 {
-    size_t length = strlen(first), last_space = length;
-    while (last_space && !is_in(first[last_space - 1], SPACES))
-        last_space--;
-    /* Spaces that are also in the executable's path belong to the name. */
-    size_t start = program && strncmp(first, program, last_space) == 0 ? last_space : 0;
-    length = start + strcspn(first + start, SPACES "=?");
-    const char *scheme = strstr(first, "://");
-    return scheme && (size_t)(scheme - first) < length ? (size_t)(scheme - first) : length;
+    /* Spaces and punctuation that are also in the executable's path belong to the name. */
+    size_t length = 0;
+    while (program && first[length] && first[length] == program[length])
+        length++;
+    size_t plain = plain_path_length(first);
+    length = plain >= length ? plain : length + plain_path_length(first + length);
+    /* Ray and vLLM name a worker like this: ray::Worker.train. */
+    if (starts_with(first + length, "::"))
+        length += 2 + strspn(first + length + 2, LOWER UPPER DIGITS "_.");
+    return length;
 }
 
 /* The patterns are applied too, because an older release may have saved the report, and a token may look like a name.
@@ -168,7 +144,8 @@ struct strings arguments_hide(struct arena *arena, const struct strings *command
         return shown;
     const char *first = command->items[0];
     size_t length = program_length(first, program);
-    add_masked(arena, &shown, arena_strndup(arena, first, length));
+    if (length || !*first)
+        add_masked(arena, &shown, arena_strndup(arena, first, length));
     if (first[length]) {
         strings_add(arena, &shown, SECRET_MASK);
         return shown;

@@ -22,6 +22,8 @@ static const char *const launchers[] = {
     "mpiexec",
     "srun",
     "ipython",
+    "pdb",
+    "cProfile",
     "julia",
     "node",
     "ruby",
@@ -36,9 +38,27 @@ static const char *const launchers[] = {
 
 /* Their options that take no value. Any other option is assumed to take one. */
 static const char *const launcher_flags[] = {
-    "--standalone",    "--no-python",     "--no_python", "--run-path", "--run_path", "--use-env",
-    "--use_env",       "--multi_gpu",     "--cpu",       "--use_fsdp", "--module",   "-m",
-    "--use_deepspeed", "--no_local_rank", "-jar",        "--",
+    "--standalone",
+    "--no-python",
+    "--no_python",
+    "--run-path",
+    "--run_path",
+    "--use-env",
+    "--use_env",
+    "--multi_gpu",
+    "--cpu",
+    "--fp16",
+    "--use_fsdp",
+    "--use_deepspeed",
+    "--use_megatron_lm",
+    "--no_local_rank",
+    "--bind_cores_to_rank",
+    "--oversubscribe",
+    "--allow-run-as-root",
+    "--module",
+    "-m",
+    "-jar",
+    "--",
 };
 
 static const char *const script_endings[] = {".py", ".jl", ".js", ".mjs", ".rb", ".pl", ".lua", ".jar", ".R", ".sh"};
@@ -95,6 +115,16 @@ static bool has_script_ending(const char *word)
 static bool is_path(const char *word)
 {
     return !strpbrk(word, "=?\n") && !strstr(word, "://");
+}
+
+size_t plain_path_length(const char *word)
+{
+    /* An absolute path may hold '@', as in /home/ada@example.org. Elsewhere it may end a login. */
+    const char *signs = word[0] == '/' ? "/._-+~@" : "/._-+~";
+    size_t length = 0;
+    while (is_in(word[length], LOWER UPPER DIGITS) || is_in(word[length], signs) || (unsigned char)word[length] > 0x7f)
+        length++;
+    return length;
 }
 
 /* NULL at the end of the command. */
@@ -173,7 +203,9 @@ static enum runner search_launcher(struct script_search *search)
             continue;
         }
         bool is_module = (strcmp(previous, "-m") == 0 || strcmp(previous, "--module") == 0) && is_module_name(word);
-        return accept_code(search, word, is_module || (is_path(word) && (has_script_ending(word) || runner_of(word))));
+        /* A launcher may take a shell command here, so a word with spaces or punctuation is not accepted. */
+        bool is_file = !word[plain_path_length(word)] && (has_script_ending(word) || runner_of(word));
+        return accept_code(search, word, is_module || is_file);
     }
     return RUNNER_NONE;
 }

@@ -12,3 +12,6 @@ enum word_role {
 /* Fills in a role for each word after the first. `roles` has command->count items, and starts zeroed. A script is found
  * only after a known interpreter or launcher, and only where it cannot be the value of an option. */
 void script_find(const struct strings *command, enum word_role *roles);
+
+/* The length of the word's start that is spelt like an ordinary path, without spaces, ':' or a shell's punctuation. */
+size_t plain_path_length(const char *word);
