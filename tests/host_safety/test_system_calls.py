@@ -82,11 +82,13 @@ def calls_of_action(action, count, tmp_path, shim=True, **env):
     """The system calls that follow start-up."""
     trace = tmp_path / "trace"
     outcome = run_actions(["strace", "-yo", trace, action_program("sandbox"), action, str(count)], shim, **env)
-    assert outcome.stdout == f"returned {RESULTS[action.removesuffix('_after_unload')]}\n"
+    assert outcome.stdout == f"returned {(RESULTS | {'bad_launch_after_unload': 209, 'generated_call': 0})[action]}\n"
     return count_calls(trace.read_text().partition("\ngetppid(")[2])
 
 
-@pytest.mark.parametrize("action", ["first_launch", "optional_lookup", "bad_launch", "bad_launch_after_unload"])
+@pytest.mark.parametrize(
+    "action", ["first_launch", "optional_lookup", "bad_launch", "bad_launch_after_unload", "generated_call"]
+)
 def test_only_the_first_of_many_calls_adds_any(action, tmp_path):
     once, often = (
         calls_of_action(action, count, tmp_path) - calls_of_action(action, count, tmp_path, shim=False)

@@ -7,7 +7,11 @@
 #include <errno.h>
 
 struct route no_route;
-static _Atomic(struct route *) routes;
+
+/* Generated code is in no object, and all of it shares this route. Its range is empty, but does not look unused. */
+static struct route generated_code = {.start = 1, .end = 1};
+
+static _Atomic(struct route *) routes = &generated_code;
 static atomic_uint unload_count;
 
 unsigned routes_unload_count(void)
@@ -153,17 +157,19 @@ static void remember(struct route *route, unsigned slot, struct resolution found
     shim_unlock();
 }
 
-/* What the object at this address calls. Generated code is in no object, and has no route. */
+/* What the object at this address calls. */
 static struct resolution resolution_at(struct routed_name function, const void *address)
 {
-    struct route *route = known_route(address);
+    struct route *route = route_table_find(address);
+    if (!route || route == &no_route)
+        route = address_is_loaded(address) ? known_route(address) : &generated_code;
     void *own = route ? route->own[function.slot] : NULL;
     if (own)
         return (struct resolution){own, route->real[function.slot] != NULL};
     int saved_errno = errno;
     unsigned unloads = unload_count;
     struct object object = {.name = ""};
-    route = object_at(address, &object) ? route_of(&object, address) : NULL;
+    route = object_at(address, &object) ? route_of(&object, address) : &generated_code;
     struct resolution found = resolve_for(&object, function.name);
     remember(route, function.slot, found, unloads);
     errno = saved_errno;
@@ -210,7 +216,7 @@ void routes_note_kernel(struct routed_name function, const void *kernel, const v
 void routes_note_unload(const void *address)
 {
     unload_count++;
-    if (!routes || !shim_lock())
+    if (routes == &generated_code || !shim_lock())
         return;
     struct route *route = route_covering(address);
     if (route)
@@ -221,7 +227,7 @@ void routes_note_unload(const void *address)
 void routes_note_close(void)
 {
     unload_count++;
-    if (!routes || !shim_lock())
+    if (routes == &generated_code || !shim_lock())
         return;
     /* These routes are not dropped, because their objects may still be loaded and calling. */
     for (struct route *route = routes; route; route = route->next)

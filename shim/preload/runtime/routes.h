@@ -15,8 +15,8 @@ enum {
 
 /* A route is never freed, since readers take no lock. It is emptied when its object is unloaded, and then reused. */
 struct route {
-    _Atomic(void *) real[ROUTE_SLOTS]; /* for any address in the object; NULL until first needed */
-    _Atomic(void *) own[ROUTE_SLOTS];  /* for the object's own calls, even if `real` is a guess or it shares kernels */
+    _Atomic(void *) real[ROUTE_SLOTS]; /* for calls about its kernels; NULL until first needed */
+    _Atomic(void *) own[ROUTE_SLOTS];  /* for its own calls, even if the function is a guess or it shares kernels */
     atomic_bool shares_kernels;
     bool is_target;   /* other routes may lead into the object */
     bool unannounced; /* the object's unloading does not reach our __cxa_finalize */
@@ -27,10 +27,10 @@ struct route {
 };
 
 /* Returns the cached real function, or NULL if route_find must be called. */
-static inline void *route_lookup(unsigned slot, const void *address)
+static inline void *route_lookup(unsigned slot, const void *address, bool is_caller)
 {
     struct route *route = route_table_find(address);
-    return route ? route->real[slot] : NULL;
+    return route ? (is_caller ? route->own : route->real)[slot] : NULL;
 }
 
 /* A wrapped function. */

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 
 static CUcontext context;
 static CUmodule module;
@@ -97,6 +99,19 @@ int fresh_lookup(void)
 int bad_launch_after_unload(void)
 {
     return good_load() ? -1 : bad_launch();
+}
+
+/* The call comes from code in no object, as from a just-in-time compiler's. */
+int generated_call(void)
+{
+    static const char call_second_argument[] = "\x50\xff\xd6\x59\xc3";
+    static CUresult (*code)(CUmodule, CUresult(*)(CUmodule));
+    if (!code)
+        code = memcpy(mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+                      call_second_argument, sizeof call_second_argument);
+    CUmodule loaded;
+    cuCtxSetCurrent(context);
+    return cuModuleLoadData(&loaded, good_image) || code(loaded, cuModuleUnload);
 }
 
 int find_pointer(void)
