@@ -95,7 +95,7 @@ SCRIPTS = {
     "first global": "global A local B launch 0 launch 1",
     "second global": "local A global B launch 0 launch 1",
     "one replaces the other": "local A launch 0 close 0 local B launch 1 close 1 local A launch 2",
-    "one replaces the other through libc": "local A launch 0 libc-close 0 local B launch 1 libc-close 1 local A launch 2",
+    "closed through libc": "local A launch 0 libc-close 0 local B launch 1 libc-close 1 local A launch 2",
     "the first is closed": "local A local B launch 0 close 0 launch 1",
 }
 

@@ -101,8 +101,9 @@ def test_it_needs_only_libc():
     assert set(re.findall(r"NEEDED.*\[(.*)\]", readelf("-d"))) <= {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
 
 
-def test_it_uses_nothing_private_and_starts_no_program():
+def test_it_uses_nothing_private_opens_no_library_and_starts_no_program():
     imports = re.findall(r" UND (\S+)", readelf("--dyn-syms"))
     assert any(name.startswith("dl_iterate_phdr") for name in imports)
-    unwanted = r".*GLIBC_PRIVATE|(malloc|calloc|realloc|free|dlopen|dladdr|_dl_sym|__libc_dlsym|dlvsym|v?fork|clone|exec\w+|posix_spawn\w*|system|popen)@"
+    heap, loader = "malloc|calloc|realloc|free", "dlopen|dladdr|_dl_sym|__libc_dlsym|dlvsym"
+    unwanted = rf".*GLIBC_PRIVATE|({heap}|{loader}|v?fork|clone|exec\w+|posix_spawn\w*|system|popen)@"
     assert [name for name in imports if re.match(unwanted, name)] == []

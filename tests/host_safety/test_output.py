@@ -88,7 +88,7 @@ def test_the_message_does_not_wait_for_slow_storage_and_the_report_does(tmp_path
 
     fast, slow = saved("fast"), saved("slow", SLOW_FILE=kernel_library(SHARED_12, "sm_75"))
     assert fast[0] == "1 kernel in 1 loaded library has no image for this GPU"
-    assert slow[0].startswith("not counted, as the loaded libraries are slow to read")
+    assert slow[0].startswith("not counted in the time allowed")
     assert slow[1:] == fast[1:]
 
 

@@ -178,7 +178,7 @@ static void add_also(struct text *out, struct subject subject)
         elsewhere |= !same_string(affected->path, subject.finding->library.path);
     }
     if (subject.report->scan_unfinished && !kernels) {
-        text_add(out, "not counted, as the loaded libraries are slow to read; `kimgshim check` counts the kernels");
+        text_add(out, "not counted in the time allowed; `kimgshim check` counts the kernels with no image");
         return;
     }
     if (!libraries)

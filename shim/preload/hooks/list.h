@@ -12,7 +12,7 @@
 
 /* clang-format off */
 
-#define CALLER __builtin_return_address(0)
+#define CALLER return_address
 #define NOTHING (void)0
 
 /* A runtime call about the kernel or variable `subject`. */
