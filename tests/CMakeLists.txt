@@ -29,6 +29,10 @@ foreach(source ${python_tests})
                                             ENVIRONMENT KIMGSHIM_BUILD_DIR=${PROJECT_BINARY_DIR})
 endforeach()
 
+# The longest tests start first, so that no core is idle at the end.
+set_tests_properties(simulate/test_hardware_check hooks/test_runtime packaging/test_pip frameworks/test_extension_fix
+                     endurance/test_memory PROPERTIES COST 100)
+
 # A suite that needs its own programs builds them in its own CMakeLists.txt.
 file(GLOB directories_with_programs CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list_file ${directories_with_programs})

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.actions import preload
 from support.frameworks import (
     COMPARE,
     CONVOLVE,
@@ -21,7 +22,7 @@ TORCH = "torch-2.10"
 
 @pytest.mark.parametrize(("gpu", "driver", "arch"), [("8.7", 575, "sm_87"), ("11.0", 595, "sm_110")])
 def test_a_comparison(gpu, driver, arch):
-    outcome = python_on_gpu(TORCH, COMPARE, gpu, driver)
+    outcome = python_on_gpu(TORCH, COMPARE, gpu, driver, **preload("no_deadline"))
     message = outcome.message
     kernel = "vectorized_elementwise_kernel<..., CompareEqFunctor<long>, ...>"
     assert (outcome.status, message.severity) == (1, "error")
@@ -33,7 +34,8 @@ def test_a_comparison(gpu, driver, arch):
 
 
 def test_the_readme_shows_what_is_printed():
-    printed = python_on_gpu(TORCH, COMPARE, "8.7", 575).stderr.replace(str(part(TORCH)), "/srv/env")
+    outcome = python_on_gpu(TORCH, COMPARE, "8.7", 575, **preload("no_deadline"))
+    printed = outcome.stderr.replace(str(part(TORCH)), "/srv/env")
     printed = re.sub(r"kimgshim\[\d+\]", "kimgshim[4127]", printed)
     sample = re.search(r"(?ms)^kimgshim\[4127\].*?(?=^```)", (ROOT / "README.md").read_text())[0]
     assert set(sample.splitlines()) <= set(printed.splitlines())

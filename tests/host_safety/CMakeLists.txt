@@ -28,6 +28,10 @@ add_shim_variant(old_loader $<TARGET_OBJECTS:kimgshim_preload>)
 link_as_shim(shim_old_loader)
 target_link_options(shim_old_loader PRIVATE LINKER:--wrap=_dl_find_object)
 
+add_shim_variant(no_deadline $<TARGET_OBJECTS:kimgshim_preload> no_deadline.c)
+link_as_shim(shim_no_deadline)
+target_link_options(shim_no_deadline PRIVATE LINKER:--wrap=message_deadline)
+
 # A program that uses the shim's heap.
 add_executable(heap_user programs/heap_user.c ${preload}/runtime/heap.c ${preload}/runtime/lock.c
                ${preload}/runtime/isolate.c ${preload}/runtime/switch_stack.S)
