@@ -15,7 +15,7 @@
 
 enum {
     MOST_EMITTED = 64,       /* a cache of compiled kernels can hold thousands of files that fail alike */
-    SCAN_MS = 400,           /* the scan of a large framework takes a tenth of this on a local disk */
+    SCAN_MS = 400,           /* the scan of a large framework takes a fifth of this on a local disk */
     MESSAGE_WAIT_MS = 10000, /* for another thread's message, which may be waiting for room in a pipe */
     REPORT_WAIT_MS = 60000,  /* for another thread's report, which may be reading slow storage */
 };

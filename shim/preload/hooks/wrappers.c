@@ -51,7 +51,7 @@ const char *hook_name(enum hook hook)
         void *real = route_lookup(HOOK_##name, route_by, by_caller);                                      \
         if (__builtin_expect(real != NULL, 1))                                                            \
             return call_##name(real, LIST arguments);                                                     \
-        missed = (struct miss){route_by, CALLER};                                                         \
+        missed = (struct miss){route_by, __builtin_return_address(0)};                                    \
         return route_##name arguments;                                                                    \
     }
 

@@ -55,10 +55,11 @@ void route_table_set(const void *address, struct route *route)
         put(table, page, route);
 }
 
-void route_table_forget(const struct route *route)
+void route_table_reassign(uintptr_t start, uintptr_t end, struct route *route)
 {
     struct page_table *table = route_table;
-    for (struct page_entry *entry = table->entries, *end = end_of(table); entry < end; entry++)
-        if (entry->route == route)
-            entry->route = &no_route;
+    uintptr_t first = page_of((const void *)start), last = page_of((const void *)(end - 1));
+    for (struct page_entry *entry = table->entries, *past = end_of(table); entry < past; entry++)
+        if (entry->page && entry->page >= first && entry->page <= last)
+            entry->route = route;
 }

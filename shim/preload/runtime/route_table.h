@@ -51,6 +51,10 @@ static inline struct route *route_table_find(const void *address)
     return route;
 }
 
-/* Call these two with the lock held. If memory runs out, the page is not recorded. */
+/* Call these two with the lock held. */
+
+/* If memory runs out, the page is not recorded. */
 void route_table_set(const void *address, struct route *route);
-void route_table_forget(const struct route *route);
+
+/* Changes the route of the pages in this range that have been seen. */
+void route_table_reassign(uintptr_t start, uintptr_t end, struct route *route);

@@ -56,7 +56,7 @@ static void empty(struct route *route)
 
 static void drop(struct route *route)
 {
-    route_table_forget(route);
+    route_table_reassign(route->start, route->end, &no_route);
     empty(route);
     route->shares_kernels = route->unannounced = false;
     route->former_start = route->start;
@@ -84,6 +84,7 @@ static struct route *add(const struct object *object, bool unannounced)
         unused->after_finalize = unused->former_start == object->start;
         unused->start = object->start;
         unused->end = object->end;
+        route_table_reassign(object->start, object->end, unused);
     }
     return unused;
 }
@@ -202,7 +203,11 @@ static void start_afresh(struct route *route)
 
 void routes_note_kernel(struct routed_name function, const void *kernel, const void *registrant)
 {
-    struct route *holder = route_at(kernel), *own = route_at(registrant);
+    /* The last route is tried first, so that the table gets only the pages of kernels that are used. */
+    static THREAD_LOCAL struct route *last;
+    struct route *own = last && covers(last, (uintptr_t)registrant) ? last : route_at(registrant);
+    struct route *holder = own && covers(own, (uintptr_t)kernel) ? own : route_at(kernel);
+    last = own;
     if (own)
         start_afresh(own);
     if (!holder || !own || holder == own || holder->shares_kernels ||
