@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from support.paths import KIMGSHIM, SHIM, SIMGPU
+from support.paths import KIMGSHIM, NVML, SHIM, SIMGPU
 
 
 def copy_install(prefix: Path, libraries: str = "lib") -> Path:
@@ -11,4 +11,5 @@ def copy_install(prefix: Path, libraries: str = "lib") -> Path:
     for source, directory in ((KIMGSHIM, "bin"), (SHIM, libraries), (SIMGPU, f"{libraries}/kimgshim")):
         (prefix / directory).mkdir(parents=True, exist_ok=True)
         shutil.copy(source, prefix / directory)
+    shutil.copytree(NVML, prefix / libraries / "kimgshim/nvml", dirs_exist_ok=True)
     return prefix / "bin/kimgshim"

@@ -10,6 +10,7 @@ TESTS = ROOT / "tests"
 BUILD = Path(os.environ.get("KIMGSHIM_BUILD_DIR", ROOT / "build")).resolve()
 SHIM = BUILD / "libkimgshim.so"
 SIMGPU = BUILD / "libsimgpu.so"
+NVML = BUILD / "nvml"  # the directory of the simulated NVML and nvidia-smi
 KIMGSHIM = BUILD / "kimgshim"
 
 

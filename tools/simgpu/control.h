@@ -28,7 +28,7 @@ struct control {
 };
 
 /* Each table ends with an empty row. */
-extern const struct control system_controls[], gpu_controls[], engine_controls[];
+extern const struct control system_controls[], gpu_controls[], engine_controls[], export_controls[];
 
 /* A list follows its count or, in a control's older and shorter form, lies
  * behind a pointer, which is NULL when only the count is wanted. */

@@ -160,14 +160,13 @@ static u32 memory_value(const struct gpu *gpu, u32 index)
 static u32 bus_value(const struct gpu *gpu, u32 index)
 {
     enum {
-        PCI_EXPRESS = 3,
-        GEN3_X16 = 0x103
+        PCI_EXPRESS = 3
     };
     switch (index) {
     case 0x00: /* bus type */
         return PCI_EXPRESS;
     case 0x03: /* link capabilities */
-        return GEN3_X16;
+        return PCIE_LANES << 4 | PCIE_GENERATION;
     case 0x0f: /* bus number */
         return gpu->pci_bus;
     }

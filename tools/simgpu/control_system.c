@@ -95,7 +95,7 @@ static u32 address_space_type(struct call c)
     if (!o || !o->memory)
         return RM_INVALID_OBJECT;
     bool system = o->class == CLASS_SYSTEM_MEMORY || o->class == CLASS_SHARED_DATA;
-    p->type = system ? SYSTEM : o->memory->gpu ? VIDEO : REGISTERS;
+    p->type = system ? SYSTEM : o->class == CLASS_VIDEO_MEMORY ? VIDEO : REGISTERS;
     return RM_OK;
 }
 

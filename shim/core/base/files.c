@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -152,6 +153,20 @@ int descriptor_read_all(int fd, size_t limit, struct text *text)
     if (source_read_all(&source, limit, text))
         return error;
     return text->failed ? ENOMEM : EFBIG;
+}
+
+int descriptor_write_all(int fd, const char *bytes, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t written = write(fd, bytes + done, length - done);
+        if (written > 0)
+            done += (size_t)written;
+        else if (written < 0 && errno == EAGAIN)
+            poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1);
+        else if (written == 0 || errno != EINTR)
+            return written ? errno : EIO;
+    }
+    return 0;
 }
 
 char *read_small_file(struct arena *arena, const char *path, size_t limit, size_t *length)

@@ -40,5 +40,8 @@ bool source_read_all(const struct source *source, size_t limit, struct text *tex
  * there are more than `limit` bytes, of which the first `limit` have then been appended. */
 int descriptor_read_all(int fd, size_t limit, struct text *text);
 
+/* Waits for room if the descriptor is non-blocking. Returns 0 or an errno. */
+int descriptor_write_all(int fd, const char *bytes, size_t length);
+
 /* Up to `limit` bytes of a regular file with a NUL after them, or NULL. `length` may be NULL. */
 char *read_small_file(struct arena *arena, const char *path, size_t limit, size_t *length);

@@ -20,6 +20,12 @@ enum {
     DRIVER_MIXES_JETSON_CODE = 132, /* a Jetson runs desktop machine code of its family */
 };
 
+/* Converts what cuDriverGetVersion gives, such as 12090. */
+static inline unsigned cuda_of_driver_api(int version)
+{
+    return (unsigned)(version / 1000 * 10 + version % 1000 / 10);
+}
+
 const struct driver_release *driver_newest(void);
 
 /* The first release that serves this CUDA version; NULL if it is newer than the table. */

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/util.h"
+#include "catalog/drivers.h"
 
 #include <stdlib.h>
 
@@ -45,7 +46,7 @@ bool driver_ask_machine(struct arena *arena, const struct driver_api *api, struc
     int version, count;
     if (api->cuDriverGetVersion(&version) != 0 || api->cuDeviceGetCount(&count) != 0 || count <= 0)
         return false;
-    report->driver.cuda = (unsigned)(version / 1000 * 10 + version % 1000 / 10);
+    report->driver.cuda = cuda_of_driver_api(version);
     report->devices = arena_alloc(arena, (size_t)count, sizeof *report->devices);
     report->device_count = report->devices ? (size_t)count : 0;
     for (size_t i = 0; i < report->device_count; i++)

@@ -57,18 +57,6 @@ static int create_exclusively(const struct destination *to, const char *name)
     return openat(to->directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
-static int write_all(int fd, const struct text *text)
-{
-    for (size_t done = 0; done < text->length;) {
-        ssize_t written = write(fd, text->data + done, text->length - done);
-        if (written > 0)
-            done += (size_t)written;
-        else if (written == 0 || errno != EINTR)
-            return written ? errno : EIO;
-    }
-    return 0;
-}
-
 static int write_draft(struct destination *to, const struct text *text)
 {
     int fd = -1;
@@ -78,7 +66,7 @@ static int write_draft(struct destination *to, const struct text *text)
         if (fd < 0 && (errno != EEXIST || number == MOST_SAME_NAMES))
             return errno;
     }
-    int error = write_all(fd, text);
+    int error = descriptor_write_all(fd, text->data, text->length);
     /* NFS reports a full disk only when the file is closed. */
     if (close(fd) != 0 && errno != EINTR && !error)
         error = errno;

@@ -4,7 +4,7 @@
 #include "base/version.h"
 #include "catalog/drivers.h"
 #include "kimgshim/check/check.h"
-#include "kimgshim/check/terminal.h"
+#include "kimgshim/common/page.h"
 #include "output/phrases.h"
 
 enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kimgshim/check/options.h"
-#include "kimgshim/check/terminal.h"
+#include "kimgshim/check/progress.h"
 
 /* One file on one GPU. */
 struct gpu_result {

@@ -29,6 +29,14 @@ char *xasprintf(struct arena *arena, const char *format, ...)
     return string;
 }
 
+void *xcalloc(struct arena *arena, size_t count, size_t size)
+{
+    void *memory = arena_alloc(arena, count, size);
+    if (!memory)
+        out_of_memory();
+    return memory;
+}
+
 void set_variable(const char *name, const char *value)
 {
     if ((value ? setenv(name, value, 1) : unsetenv(name)) != 0)

@@ -16,6 +16,9 @@ __attribute__((returns_nonnull)) const char *or_exit(const char *string);
 /* Formats a string into the arena. Never NULL. */
 __attribute__((format(printf, 2, 3), returns_nonnull)) char *xasprintf(struct arena *arena, const char *format, ...);
 
+/* Zeroed memory in the arena. Never NULL. */
+__attribute__((returns_nonnull)) void *xcalloc(struct arena *arena, size_t count, size_t size);
+
 /* A NULL value unsets the variable. */
 void set_variable(const char *name, const char *value);
 

@@ -141,7 +141,7 @@ static struct matches find_products(const char *typed)
             if (like < matches.likeness)
                 matches = (struct matches){.likeness = like, .agree = true};
             if (matches.count < MOST_OFFERED)
-                matches.best[matches.count++] = (struct gpu_choice){archs[i].sm, *name};
+                matches.best[matches.count++] = (struct gpu_choice){.sm = archs[i].sm, .product = *name};
             matches.agree &= archs[i].sm == matches.best[0].sm;
         }
     }
@@ -268,7 +268,8 @@ bool gpu_parse_list(const char *text, struct gpu_choice *gpus, size_t capacity, 
         }
         if (!gpu_parse(item, &gpus[*count], error))
             return false;
-        ++*count;
+        gpus[*count].typed = rest;
+        gpus[(*count)++].typed_length = length;
         rest += span;
     }
     if (*count == before)

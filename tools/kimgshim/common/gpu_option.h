@@ -7,6 +7,8 @@
 struct gpu_choice {
     unsigned sm;
     const char *product; /* the table's spelling, if the GPU was given by name; else NULL */
+    const char *typed;   /* gpu_parse_list sets it to this GPU's part of the list, which has no NUL after it */
+    size_t typed_length;
 };
 
 /* Reads one GPU as people type it: "sm_86", "86", "8.6", "rtx3090", "NVIDIA GeForce RTX 3090".

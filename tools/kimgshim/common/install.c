@@ -35,12 +35,16 @@ static const char *library_near(struct arena *arena, const char *directory, cons
     return found;
 }
 
-const char *find_own_library(struct arena *arena, const char *file_name)
+const char *find_own_command(struct arena *arena)
 {
     /* In a container without /proc, the path that was given to exec is used instead. */
     const char *command = real_path(arena, "/proc/self/exe");
-    if (!command)
-        command = real_path(arena, (const char *)getauxval(AT_EXECFN));
+    return command ? command : real_path(arena, (const char *)getauxval(AT_EXECFN));
+}
+
+const char *find_own_library(struct arena *arena, const char *file_name)
+{
+    const char *command = find_own_command(arena);
     if (!command) {
         print_error_line("cannot find %s, because this command cannot find itself: %s", file_name, strerror(errno));
         return NULL;

@@ -5,6 +5,9 @@
 
 #define SHIM_FILE_NAME "libkimgshim.so"
 
+/* The real path of this command; NULL, with errno set, if it cannot be found. */
+const char *find_own_command(struct arena *arena);
+
 /* The real path of a library that was built or installed with this command. If it is absent, prints an error and
  * returns NULL. */
 const char *find_own_library(struct arena *arena, const char *file_name);

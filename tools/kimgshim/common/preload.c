@@ -50,17 +50,13 @@ void drop_preload(struct arena *arena, const char *file_name)
     set_variable("LD_PRELOAD", kept);
 }
 
-bool preload(struct arena *arena, const char *path, enum preload_place place)
+bool preload(struct arena *arena, const char *path)
 {
     const char *alias = loader_alias(arena, path);
     if (!alias)
         return false;
     drop_preload(arena, file_name_of(path));
-    const char *others = getenv_nonempty("LD_PRELOAD");
-    if (place == PRELOAD_LAST && others)
-        set_variable("LD_PRELOAD", xasprintf(arena, "%s:%s", others, alias));
-    else
-        prepend_to_variable(arena, "LD_PRELOAD", alias);
+    prepend_to_variable(arena, "LD_PRELOAD", alias);
     /* gcc's ASan ends a program in which it is not the first library, in case an earlier one replaces malloc. Ours do
      * not. The option is always set, because any descendant process may use ASan. */
     default_asan_option(arena, "verify_asan_link_order", "0");
@@ -86,7 +82,7 @@ static bool make_absolute(struct arena *arena, const char *name)
 bool preload_shim(struct arena *arena)
 {
     const char *shim = find_own_library(arena, SHIM_FILE_NAME);
-    return shim && preload(arena, shim, PRELOAD_FIRST) && make_absolute(arena, "KIMGSHIM_REPORT") &&
+    return shim && preload(arena, shim) && make_absolute(arena, "KIMGSHIM_REPORT") &&
            make_absolute(arena, "KIMGSHIM_LOG");
 }
 

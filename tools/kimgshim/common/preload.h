@@ -23,14 +23,9 @@ enum {
  * false. */
 bool take_shim_option(const char *subcommand, int option, char **argv);
 
-enum preload_place {
-    PRELOAD_FIRST, /* before a preloaded CUDA library, whose functions would hide the shim's */
-    PRELOAD_LAST,  /* for the simulator, which would not forward calls to later wrappers of libc */
-};
-
-/* Adds a library to LD_PRELOAD, replacing any with the same file name. On failure, prints an error and returns
- * false. */
-bool preload(struct arena *arena, const char *path, enum preload_place place);
+/* Puts a library first in LD_PRELOAD, so that no other hides its functions, and drops any with the same file name. On
+ * failure, prints an error and returns false. */
+bool preload(struct arena *arena, const char *path);
 
 /* Takes every library of that file name out of LD_PRELOAD. */
 void drop_preload(struct arena *arena, const char *file_name);

@@ -30,7 +30,7 @@ const char *find_program(struct arena *arena, const char *name)
     if (strchr(name, '/'))
         return is_executable_file(name) ? name : NULL;
     const char *search = getenv("PATH");
-    char *rest = xasprintf(arena, "%s", search ? search : "/bin:/usr/bin");
+    char *rest = xasprintf(arena, "%s", search ? search : DEFAULT_PATH);
     while (rest) {
         const char *directory = strsep(&rest, ":"),
                    *path = xasprintf(arena, "%s/%s", *directory ? directory : ".", name);

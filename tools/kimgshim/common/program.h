@@ -3,6 +3,8 @@
 
 #include "image/elf.h"
 
+#define DEFAULT_PATH "/bin:/usr/bin" /* what execvp searches if PATH is unset */
+
 /* The file that execvp would run for this name, or NULL. */
 const char *find_program(struct arena *arena, const char *name);
 

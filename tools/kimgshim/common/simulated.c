@@ -4,7 +4,7 @@
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
 
-/* Each of these has been run on the simulated GPU. Other branches may work, but may also crash. */
+/* Each of these has been run on the simulated GPU. */
 static const struct release releases[] = {
     {.branch = 595, .oldest_sm = 75, .newest_sm = 121, .download = "595.45.04"},
     {.branch = 590, .oldest_sm = 75, .newest_sm = 121, .download = "590.48.01"},
@@ -34,7 +34,7 @@ bool release_supports(const struct release *release, const struct model *model)
 
 unsigned release_cuda(const struct release *release)
 {
-    return driver_for_branch(release->branch)->cuda;
+    return release->untested_cuda ? release->untested_cuda : driver_for_branch(release->branch)->cuda;
 }
 
 unsigned release_name_for_sm(const struct release *release, unsigned sm)

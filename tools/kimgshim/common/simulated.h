@@ -10,6 +10,7 @@ struct release {
     const char *download; /* the version that conda-forge has, or NULL */
     unsigned branch;
     unsigned oldest_sm, newest_sm;
+    unsigned untested_cuda; /* for a driver outside the table, the CUDA version that it reports; else 0 */
 };
 
 /* Newest first. */

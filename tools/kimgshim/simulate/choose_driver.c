@@ -9,6 +9,7 @@
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/install.h"
 #include "kimgshim/simulate/like.h"
+#include "kimgshim/simulate/machine.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -22,7 +23,7 @@
 struct local_driver {
     const char *path;    /* NULL if the loader finds none */
     const char *version; /* from the file's name, as the simulator needs it; NULL if that has none */
-    unsigned branch;
+    unsigned branch, cuda;
 };
 
 /* Asks the loader, so that the driver found is the one that the command will load. Loading it opens no device. */
@@ -35,12 +36,15 @@ static struct local_driver find_local_driver(struct arena *arena)
     struct link_map *map;
     if (dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0)
         local.path = real_path(arena, map->l_name);
+    int (*get_version)(int *) = dlsym(handle, "cuDriverGetVersion"), cuda = 0;
+    if (get_version)
+        get_version(&cuda);
     dlclose(handle);
     if (local.path && starts_with(file_name_of(local.path), "libcuda.so.")) {
         const char *version = file_name_of(local.path) + strlen("libcuda.so.");
         struct driver_release release;
         if (strchr(version, '.') && driver_parse(version, &release))
-            local = (struct local_driver){local.path, version, release.branch};
+            local = (struct local_driver){local.path, version, release.branch, cuda_of_driver_api(cuda)};
     }
     return local;
 }
@@ -60,12 +64,39 @@ static unsigned distance(const struct sim_config *config, const struct release *
            (like && first_changed_verdict(config, release, like) ? OTHER_VERDICT : 0);
 }
 
+/* A local driver whose branch is not in the table is tried, so it gets a row if it brings these GPUs up. */
+static const struct release *try_untested(struct arena *arena, const struct sim_config *config,
+                                          const struct local_driver *local)
+{
+    struct release *release = xcalloc(arena, 1, sizeof *release);
+    *release = (struct release){.branch = local->branch, .newest_sm = UINT_MAX, .untested_cuda = local->cuda};
+    struct sim_config trial = *config;
+    trial.release = release;
+    const char *failure = why_gpus_do_not_start(arena, &trial);
+    if (failure)
+        print_error_line("warning: driver %s on the library path does not bring up %s: %s", local->version,
+                         sim_config_gpu_names(arena, config), failure);
+    return failure ? NULL : release;
+}
+
+static bool is_untested(const struct local_driver *local)
+{
+    size_t count;
+    const struct release *releases = simulated_releases(&count);
+    for (size_t i = 0; i < count; i++)
+        if (releases[i].branch == local->branch)
+            return false;
+    return local->cuda != 0;
+}
+
 /* If no branch is wanted, the local driver is preferred, and then the newest. */
-static const struct release *best_release(const struct sim_config *config, const struct local_driver *local,
-                                          unsigned branch, const struct report *like)
+static const struct release *best_release(struct arena *arena, const struct sim_config *config,
+                                          const struct local_driver *local, unsigned branch, const struct report *like)
 {
     size_t count;
     const struct release *releases = simulated_releases(&count), *best = NULL;
+    if (is_untested(local) && (!branch || branch == local->branch) && (best = try_untested(arena, config, local)))
+        return best;
     unsigned least = UINT_MAX;
     for (const struct release *release = releases; release < releases + count; release++) {
         bool is_local = release->branch == local->branch;
@@ -115,7 +146,7 @@ bool choose_driver(struct arena *arena, struct sim_config *config, const char *w
         version = wanted;
     }
     struct local_driver local = find_local_driver(arena);
-    const struct release *release = best_release(config, &local, branch, wanted ? NULL : like);
+    const struct release *release = best_release(arena, config, &local, branch, wanted ? NULL : like);
     if (!release) {
         print_no_driver_error(arena, config);
         return false;
@@ -125,7 +156,11 @@ bool choose_driver(struct arena *arena, struct sim_config *config, const char *w
     config->release = release;
     config->driver_is_local = release->branch == local.branch && !download_is_closer;
     config->driver_version = xasprintf(arena, "%s", config->driver_is_local ? local.version : release->download);
-    if (!branch && local.path && !config->driver_is_local)
+    if (release->untested_cuda)
+        print_error_line("warning: driver %s on the library path is untested on the simulated GPU; if the command "
+                         "crashes or hangs, try --driver with a tested one",
+                         local.version);
+    if (!branch && local.path && !config->driver_is_local && !is_untested(&local))
         print_error_line("note: the simulator does not support %s with these GPUs, so it takes another driver",
                          local.path);
     if (wanted && !meets(config, wanted, &named))
@@ -135,20 +170,12 @@ bool choose_driver(struct arena *arena, struct sim_config *config, const char *w
     return true;
 }
 
-static bool search_first(struct arena *arena, const char *library)
-{
-    const char *alias = loader_alias(arena, library);
-    if (alias)
-        prepend_to_variable(arena, "LD_LIBRARY_PATH", or_exit(parent_of(arena, alias)));
-    return alias;
-}
-
 bool provide_driver(struct arena *arena, const struct sim_config *config)
 {
     if (config->driver_is_local)
         return true;
     const char *library = download_driver(arena, config->driver_version);
-    return library && search_first(arena, library);
+    return library && search_first(arena, "LD_LIBRARY_PATH", library);
 }
 
 bool has_ptx_compiler(const struct sim_config *config)
@@ -173,5 +200,5 @@ bool hide_ptx_compiler(struct arena *arena)
         return false;
     }
     close(fd);
-    return search_first(arena, stand_in);
+    return search_first(arena, "LD_LIBRARY_PATH", stand_in);
 }

@@ -5,13 +5,12 @@
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/install.h"
 #include "kimgshim/common/program.h"
+#include "kimgshim/simulate/capture.h"
 #include "kimgshim/simulate/choose_driver.h"
+#include "kimgshim/simulate/remove_tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/wait.h>
@@ -19,6 +18,10 @@
 
 #define PACKAGE "cuda-compat-impl"
 #define DIRECTORY_IN_PACKAGE "cuda-compat"
+
+enum {
+    MOST_LINES_SHOWN = 20
+};
 
 static const char *find_client(struct arena *arena)
 {
@@ -30,57 +33,28 @@ static const char *find_client(struct arena *arena)
     return client;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status, (void)type, (void)place;
-    return remove(path);
-}
-
-static void remove_tree(const char *path)
-{
-    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
-
 static bool holds_driver(struct arena *arena, const char *directory, const char *version)
 {
     const char *library = real_path(arena, xasprintf(arena, "%s/libcuda.so.1", directory));
     return library && same_string(file_name_of(library), xasprintf(arena, "libcuda.so.%s", version));
 }
 
-/* Standard input and output belong to the user's command, so the client shows its progress on stderr. */
-static int spawn_client(pid_t *child, const char *const *arguments)
+/* The client's output is shown only if it fails. */
+static bool run_client(struct arena *arena, const char *client, const char *prefix, const char *package)
 {
-    posix_spawn_file_actions_t actions;
-    int error = posix_spawn_file_actions_init(&actions);
-    if (error)
-        return error;
-    error = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (!error)
-        error = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    if (!error)
-        error = posix_spawn(child, arguments[0], &actions, NULL, (char *const *)arguments, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return error;
-}
-
-static bool run_client(const char *client, const char *prefix, const char *package)
-{
-    const char *arguments[] = {client,      "create",      "--yes",    "--no-deps", "--override-channels",
-                               "--channel", "conda-forge", "--prefix", prefix,      package,
-                               NULL};
-    /* If our parent set SIGCHLD to be ignored, the client's exit status would be lost. */
-    sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
-    pid_t child;
-    int status = 0, error = spawn_client(&child, arguments);
-    if (!error && waitpid(child, &status, 0) < 0)
-        error = errno;
-    signal(SIGCHLD, inherited);
-    if (error)
-        print_error_line("cannot run %s: %s", client, strerror(error));
-    else if (status != 0)
-        print_error_line("%s could not download %s (%s %d)", client, package, WIFEXITED(status) ? "status" : "signal",
-                         WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
-    return !error && status == 0;
+    const char *arguments[] = {client,      "create",      "--yes",    "--quiet", "--no-deps", "--override-channels",
+                               "--channel", "conda-forge", "--prefix", prefix,    package,     NULL};
+    struct captured run = run_captured(arena, arguments, environ);
+    if (run.error)
+        print_error_line("cannot run %s: %s", client, strerror(run.error));
+    if (run.error || run.status == 0)
+        return !run.error;
+    for (size_t i = run.lines.count > MOST_LINES_SHOWN ? run.lines.count - MOST_LINES_SHOWN : 0; i < run.lines.count;
+         i++)
+        print_error_line("  %s", run.lines.items[i]);
+    print_error_line("%s could not download %s (%s %d)", client, package, WIFEXITED(run.status) ? "status" : "signal",
+                     WIFEXITED(run.status) ? WEXITSTATUS(run.status) : WTERMSIG(run.status));
+    return false;
 }
 
 static bool move_into_place(struct arena *arena, const char *downloaded, const char *directory, const char *version)
@@ -104,12 +78,9 @@ static bool install(struct arena *arena, const char *client, const char *directo
         "licence");
     const char *prefix = xasprintf(arena, "%s.partial", directory);
     remove_tree(prefix);
-    bool installed = run_client(client, prefix, xasprintf(arena, PACKAGE "==%s", version)) &&
+    bool installed = run_client(arena, client, prefix, xasprintf(arena, PACKAGE "==%s", version)) &&
                      move_into_place(arena, xasprintf(arena, "%s/" DIRECTORY_IN_PACKAGE, prefix), directory, version);
     remove_tree(prefix);
-    /* The client has just told the user to activate the prefix, which no longer exists. */
-    if (installed)
-        print_error_line("the driver is now in %s; there is no environment to activate", directory);
     return installed;
 }
 

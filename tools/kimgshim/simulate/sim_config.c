@@ -16,7 +16,7 @@ static const char *plain_name(struct arena *arena, const char *name)
     return plain;
 }
 
-bool sim_config_add_gpu(struct arena *arena, struct sim_config *config, unsigned sm, const char *name)
+static bool make_gpu(struct arena *arena, unsigned sm, const char *name, struct sim_gpu *gpu)
 {
     const struct model *model = model_for(sm);
     if (!model) {
@@ -26,26 +26,56 @@ bool sim_config_add_gpu(struct arena *arena, struct sim_config *config, unsigned
         print_error_line("the simulator cannot play sm_%u; it has%s", sm, known);
         return false;
     }
-    if (config->gpu_count == MAX_GPUS) {
-        print_error_line("the simulator plays at most %d GPUs", MAX_GPUS);
-        return false;
-    }
-    config->gpus[config->gpu_count++] =
-        (struct sim_gpu){model, name && *name ? plain_name(arena, name) : model->name, NULL};
+    *gpu = (struct sim_gpu){model, name && *name ? plain_name(arena, name) : model->name, NULL};
     return true;
 }
 
-bool sim_config_add_named_gpus(struct arena *arena, struct sim_config *config, const char *list)
+bool sim_config_add_gpu(struct arena *arena, struct sim_config *config, unsigned sm, const char *name)
 {
-    struct gpu_choice choices[MAX_GPUS];
-    size_t count = 0;
+    if (config->gpu_count == MAX_GPUS) {
+        print_error_line("the simulator plays at most %d GPUs at once", MAX_GPUS);
+        return false;
+    }
+    if (!make_gpu(arena, sm, name, &config->gpus[config->gpu_count]))
+        return false;
+    config->gpu_count++;
+    return true;
+}
+
+static const char *without_separators(struct arena *arena, const char *name)
+{
+    char *kept = xasprintf(arena, "%s", name), *end = kept;
+    for (; *name; name++)
+        if (!is_in(*name, " -_"))
+            *end++ = *name;
+    *end = '\0';
+    return kept;
+}
+
+/* The catalog's spelling is used only if it has all that was typed: "rtx3060" is "RTX 3060", but "RTX 2080 Ti" stays.
+ */
+static const char *name_of_choice(struct arena *arena, const struct gpu_choice *choice)
+{
+    if (!choice->product)
+        return NULL;
+    const char *typed = xasprintf(arena, "%.*s", (int)choice->typed_length, choice->typed);
+    return strcasestr(without_separators(arena, choice->product), without_separators(arena, typed)) ? choice->product
+                                                                                                    : typed;
+}
+
+bool named_gpus_add(struct arena *arena, struct named_gpus *named, const char *list)
+{
+    struct gpu_choice choices[MOST_NAMED_GPUS];
+    size_t count = named->count;
     struct text error = {0};
     bool added = gpu_parse_list(list, choices, COUNT_OF(choices), &count, &error);
     if (!added)
         print_usage_error("simulate", "--gpu: %s", text_str(&error));
     text_free(&error);
-    for (size_t i = 0; i < count && added; i++)
-        added = sim_config_add_gpu(arena, config, choices[i].sm, choices[i].product);
+    for (; added && named->count < count; named->count++) {
+        const struct gpu_choice *choice = &choices[named->count];
+        added = make_gpu(arena, choice->sm, name_of_choice(arena, choice), &named->gpus[named->count]);
+    }
     return added;
 }
 

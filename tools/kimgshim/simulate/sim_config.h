@@ -21,8 +21,17 @@ struct sim_config {
 /* Adds a GPU, under the model's own name if `name` is NULL. */
 bool sim_config_add_gpu(struct arena *arena, struct sim_config *config, unsigned sm, const char *name);
 
+enum {
+    MOST_NAMED_GPUS = 32 /* --each runs them one at a time, so it can take more than MAX_GPUS */
+};
+
+struct named_gpus {
+    struct sim_gpu gpus[MOST_NAMED_GPUS];
+    size_t count;
+};
+
 /* Adds the GPUs of a --gpu option. */
-bool sim_config_add_named_gpus(struct arena *arena, struct sim_config *config, const char *list);
+bool named_gpus_add(struct arena *arena, struct named_gpus *named, const char *list);
 
 /* Whether that driver supports all the configured GPUs. */
 bool sim_config_suits(const struct sim_config *config, const struct release *release);

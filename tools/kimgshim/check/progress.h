@@ -1,0 +1,21 @@
+/* One line on a terminal that shows what is being read, redrawn in place. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* {0} shows nothing. */
+struct progress {
+    bool enabled, drawn;
+    uint64_t due_ms;
+    unsigned width;
+};
+
+/* Enables the line if standard error is a terminal that can redraw it. */
+void progress_start(struct progress *progress);
+
+/* Cheap enough to call for every file and every block. */
+void progress_show(struct progress *progress, size_t files, const char *path);
+
+void progress_clear(struct progress *progress);

@@ -1,0 +1,63 @@
+#include "kimgshim/simulate/start.h"
+
+#include "base/util.h"
+#include "base/version.h"
+#include "kimgshim/common/cli.h"
+#include "kimgshim/common/env.h"
+#include "kimgshim/common/install.h"
+#include "kimgshim/common/preload.h"
+#include "kimgshim/simulate/choose_driver.h"
+#include "kimgshim/simulate/like.h"
+#include "kimgshim/simulate/machine.h"
+
+/* The driver loads cached PTX even when it cannot or may not compile, so an earlier run's cache could hide such a
+ * failure. */
+static void choose_ptx_cache(struct arena *arena, const struct report *like)
+{
+    struct target target = {.jit_missing = like && reported_ptx_compiler_missing(like)};
+    target_read_environment(&target);
+    const char *users_choice = getenv_nonempty("CUDA_CACHE_PATH");
+    if ((target.jit_disabled || target.jit_missing) && (like || !users_choice))
+        set_variable("CUDA_CACHE_DISABLE", "1");
+    /* A separate cache is used, so that the cache of this machine's real driver is not changed. */
+    if (!users_choice)
+        set_variable("CUDA_CACHE_PATH", cache_directory(arena, "compiled"));
+}
+
+static bool apply_report(struct arena *arena, const struct sim_config *config, const struct report *report)
+{
+    adopt_reported_variables(arena, report);
+    if (reported_ptx_compiler_missing(report)) {
+        if (!hide_ptx_compiler(arena))
+            return false;
+        print_error_line("as in the report: the driver has no PTX compiler");
+    }
+    name_differences(arena, config, report);
+    return true;
+}
+
+/* Without this check a framework would fall back to the CPU, and seem to pass. An untested driver has had it. */
+static bool gpus_start(struct arena *arena, const struct sim_config *config)
+{
+    const char *failure = config->release->untested_cuda ? NULL : why_gpus_do_not_start(arena, config);
+    if (failure)
+        print_error_line("the simulated GPU did not come up under driver %s: %s", config->driver_version, failure);
+    return !failure;
+}
+
+int start_simulated(struct arena *arena, const struct sim_config *config, struct start_options options, char **command)
+{
+    if (!provide_driver(arena, config) || !gpus_start(arena, config))
+        return EXIT_CANNOT_START;
+    unsigned cuda = release_cuda(config->release);
+    if (options.announce)
+        print_error_line(
+            "simulating %s under driver %s (CUDA %u.%u); kernels do not execute, so their results mean nothing",
+            sim_config_gpu_names(arena, config), config->driver_version, DOTTED(cuda));
+    if (!enter_simulated_machine(arena, config) || (options.like && !apply_report(arena, config, options.like)))
+        return EXIT_CANNOT_START;
+    choose_ptx_cache(arena, options.like);
+    if (options.no_shim)
+        drop_preload(arena, SHIM_FILE_NAME);
+    return options.no_shim || preload_shim(arena) ? launch(arena, command) : EXIT_CANNOT_START;
+}
