@@ -34,3 +34,6 @@ extern const struct control system_controls[], gpu_controls[], engine_controls[]
  * behind a pointer, which is NULL when only the count is wanted. */
 u32 *list_of(struct call c);
 u32 reply_with_list(struct call c, const u32 *list, u32 count);
+
+/* The resource manager's number for where an object's memory lies. */
+u32 address_space_of(const struct object *object);

@@ -81,21 +81,26 @@ static u32 pci_location(struct call c)
     return RM_OK;
 }
 
-static u32 address_space_type(struct call c)
+u32 address_space_of(const struct object *o)
 {
     enum {
         SYSTEM = 1,
         VIDEO,
         REGISTERS
     };
+    bool system = o->class == CLASS_SYSTEM_MEMORY || o->class == CLASS_SHARED_DATA;
+    return system ? SYSTEM : o->class == CLASS_VIDEO_MEMORY ? VIDEO : REGISTERS;
+}
+
+static u32 address_space_type(struct call c)
+{
     struct {
         u32 handle, flags, type;
     } *p = c.params;
     struct object *o = object_find(c.object->client, p->handle);
     if (!o || !o->memory)
         return RM_INVALID_OBJECT;
-    bool system = o->class == CLASS_SYSTEM_MEMORY || o->class == CLASS_SHARED_DATA;
-    p->type = system ? SYSTEM : o->class == CLASS_VIDEO_MEMORY ? VIDEO : REGISTERS;
+    p->type = address_space_of(o);
     return RM_OK;
 }
 
