@@ -30,7 +30,8 @@ foreach(source ${python_tests})
 endforeach()
 
 # The longest tests start first, so that no core is idle at the end.
-set_tests_properties(simulate/test_hardware_check hooks/test_runtime packaging/test_pip frameworks/test_extension_fix
+set_tests_properties(simulate/test_hardware_check hooks/test_runtime packaging/test_pip packaging/test_ci_recipe
+                     frameworks/test_extension_fix
                      endurance/test_memory PROPERTIES COST 100)
 
 # A suite that needs its own programs builds them in its own CMakeLists.txt.

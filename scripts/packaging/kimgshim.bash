@@ -6,7 +6,7 @@ _kimgshim_options() {
     run) echo --report --on-error --help ;;
     check) echo --gpu --driver --kernels --ignore --json --help ;;
     report) echo --json --show-names --help ;;
-    simulate) echo --gpu --like --driver --no-shim --report --on-error --help ;;
+    simulate) echo --gpu --each --like --driver --no-shim --report --on-error --help ;;
     path) echo --help ;;
     esac
 }

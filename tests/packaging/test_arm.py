@@ -49,7 +49,7 @@ def on_gpu(command, gpu, glibc="2.17", shim=True, **env):
     simulator = sorted((ROOT / "tools/simgpu").glob("*.c"))
     flags = ["-shared", "-fPIC", "-fno-strict-aliasing"]
     preloads = [release(ARCH).shim] if shim else []
-    preloads.append(cross_cc(ARCH, "libsimgpu.so", *flags, "-fvisibility=hidden", *simulator))
+    preloads.append(cross_cc(ARCH, "libsimgpu.so", *flags, "-fvisibility=hidden", *simulator, "-ldl"))
     preloads.append(cross_cc(ARCH, "libone_numa_node.so", *flags, HERE / "one_numa_node.c"))
     env |= {"SIMGPU": gpu, "CUDA_CACHE_DISABLE": "1", "LD_LIBRARY_PATH": f"{driver_directory()}:{runtime_directory()}"}
     return emulated(command, glibc, LD_PRELOAD=":".join(map(str, preloads)), **env)

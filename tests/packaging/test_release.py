@@ -41,7 +41,8 @@ def programs(arch):
 
 @each_architecture
 def test_tarball_holds_the_product(arch):
-    simulator = {"lib/kimgshim/libsimgpu.so"} if arch == "x86_64" else set()
+    names = ("libsimgpu.so", "nvml/libnvidia-ml.so.1", "nvml/nvidia-smi") if arch == "x86_64" else ()
+    simulator = {f"lib/kimgshim/{name}" for name in names}
     assert set(programs(arch)) == {"bin/kimgshim", "lib/libkimgshim.so"} | simulator
     for name in ("man/man1/kimgshim.1", "bash-completion/completions/kimgshim", "doc/kimgshim/docs/install.md"):
         assert (release(arch).tree / "share" / name).is_file()
@@ -83,10 +84,8 @@ def test_wheel_and_deb_hold_the_same_programs_and_the_notices(arch, tmp_path):
     with zipfile.ZipFile(made.file("*.whl")) as wheel:
         in_wheel = {re.sub(r"^[^/]*/(data/)?", "", name): wheel.read(name) for name in wheel.namelist()}
     for name, path in programs(arch).items():
-        assert (
-            in_wheel[f"scripts/{path.name}" if name.startswith("bin/") else f"libexec/kimgshim/{path.name}"]
-            == path.read_bytes()
-        ), name
+        place = re.sub(r"^lib/(kimgshim/)?", "libexec/kimgshim/", name.replace("bin/", "scripts/"))
+        assert in_wheel[place] == path.read_bytes(), name
         assert (tmp_path / "usr" / name).read_bytes() == path.read_bytes(), name
     for name in ("LICENSE", "THIRD-PARTY-NOTICES"):
         text = (ROOT / name).read_bytes()
@@ -146,6 +145,12 @@ def test_run_and_report_under_glibc_2_17(tmp_path):
 def test_simulate_under_glibc_2_17(tmp_path):
     shutil.copy(cuda_program(), tmp_path)
     assert_explained(under_glibc_2_17(["kimgshim", "simulate", "--gpu", "8.6", "--", "/job/wrong_arch"], tmp_path))
+
+
+def test_nvidia_smi_and_each_under_glibc_2_17(tmp_path):
+    command = ["kimgshim", "simulate", "--each", "--gpu", "V100", "nvidia-smi", "--query-gpu=name,driver_version"]
+    outcome = under_glibc_2_17(command, tmp_path, TMPDIR="/job")
+    assert (outcome.status, outcome.stdout.splitlines()[2]) == (0, "V100, 575.57.08"), outcome
 
 
 def test_check_opens_the_driver_under_glibc_2_17(tmp_path):

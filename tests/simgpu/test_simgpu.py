@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.build import nvcc
+from support.driver_api import driver_program
 from support.paths import SIMGPU
 from support.run import run_on_gpu
 
@@ -52,8 +53,15 @@ def test_a_bad_list_is_refused(selftest, gpus, expected_error):
     assert expected_error in outcome.stderr
 
 
+@pytest.mark.parametrize("driver", [535, 575, 595])
+def test_exported_memory_reaches_another_process(driver):
+    outcome = run_on_gpu([driver_program("share_memory", HERE / "share_memory.c")], "8.0", driver, shim=False)
+    assert (outcome.status, outcome.stdout, outcome.stderr) == (0, "from the exporter\n", "")
+
+
 def test_the_simulator_uses_no_symbol_that_the_shim_hooks():
     symbols = subprocess.run(["nm", "-D", SIMGPU], check=True, capture_output=True, text=True).stdout
     names = [line.split()[-1] for line in symbols.splitlines()]
     assert "ioctl" in names
-    assert not [name for name in names if name.startswith(("dl", "cu"))]
+    assert not {name.split("@")[0] for name in names} & {"dlsym", "dlopen", "dlclose"}
+    assert not [name for name in names if name.startswith("cu")]

@@ -25,11 +25,13 @@ def test_the_real_client_and_the_real_package(simulate, probe, module, tmp_path)
     assert in_cache(tmp_path) == DOWNLOADED
 
 
-def test_the_licence_comes_first_and_the_commands_streams_are_untouched(simulate, tmp_path):
+def test_a_download_prints_two_lines_and_the_commands_streams_are_untouched(simulate, tmp_path):
     outcome = simulate("--gpu", "8.6", "cat", input="for the command")
     assert outcome.stdout == "for the command"
-    assert outcome.stderr.index("NVIDIA's End User License Agreement") < outcome.stderr.index("progress")
-    assert "there is no environment to activate" in outcome.stderr.partition("progress")[2]
+    downloading, licence, simulating = outcome.stderr.splitlines()
+    assert downloading.startswith("kimgshim: downloading NVIDIA's driver 595.45.04")
+    assert "NVIDIA's End User License Agreement" in licence
+    assert simulating.startswith("kimgshim: simulating")
     assert "--override-channels --channel conda-forge" in (tmp_path / "calls").read_text()
 
 
@@ -62,6 +64,13 @@ def test_a_failed_download_leaves_nothing(simulate, tmp_path, client_code, expec
     assert (outcome.status, outcome.stdout) == (125, "")
     assert expected_error in outcome.stderr
     assert in_cache(tmp_path) == ["595.45.04.lock"]
+
+
+def test_a_failing_client_shows_the_end_of_its_output(simulate):
+    outcome = simulate(
+        "--gpu", "8.6", "true", env={"CLIENT_THEN": "print('line\\n' * 99, flush=True); sys.exit('why')"}
+    )
+    assert outcome.stderr.splitlines()[2:-1] == ["kimgshim:   line"] * 19 + ["kimgshim:   why"]
 
 
 def test_an_interrupted_download_starts_again(simulate, probe, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from support.build import cc
 from support.install import copy_install
-from support.paths import KIMGSHIM, SHIM, SIMGPU, TESTS
+from support.paths import KIMGSHIM, SHIM, SIMGPU, TESTS, part
 from support.run import Outcome
 
 
@@ -15,6 +15,28 @@ def test_a_named_gpu_under_the_driver_on_the_library_path(simulate, probe, tmp_p
     banner = f"kimgshim: {banner}; kernels do not execute, so their results mean nothing\n"
     assert simulate("--gpu", "rtx 3060", probe, local=590) == Outcome(0, "CUDA 13.1\n8.6 RTX 3060\n", banner)
     assert not (tmp_path / "calls").exists()
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("RTX 2080 Ti", "RTX 2080 Ti"),
+        (" NVIDIA A100-SXM4-80GB ", "NVIDIA A100-SXM4-80GB"),
+        ("h100 nvl", "h100 nvl"),
+        ("3090", "RTX 3090"),
+        ("t4", "T4"),
+    ],
+)
+def test_a_gpu_keeps_the_name_that_it_was_asked_for(simulate, probe, typed, name):
+    script = f"{probe} && nvidia-smi --query-gpu=name --format=csv,noheader"
+    outcome = simulate("--gpu", typed, "sh", "-c", script, local=595)
+    assert outcome.stdout.endswith(f" {name}\n{name}\n")
+    assert f"simulating {name} (sm_" in outcome.stderr
+
+
+def test_nvml_has_the_version_of_the_driver_that_was_chosen(simulate):
+    script = "from pynvml import *; nvmlInit(); print(nvmlSystemGetDriverVersion(), nvmlDeviceGetCount())"
+    assert simulate("--gpu", "V100,T4", part("nvml-python") / "bin/python", "-c", script).stdout == "575.57.08 2\n"
 
 
 def test_the_shim_explains_a_failure_and_takes_the_options_of_run(simulate, probe, module, tmp_path):
@@ -41,9 +63,9 @@ def test_gpus_are_numbered_as_listed_whatever_the_users_settings(simulate, probe
     assert "CUDA_VISIBLE_DEVICES is unset" in outcome.stderr
 
 
-def test_other_preloads_go_between_the_shim_and_the_simulator(simulate):
+def test_other_preloads_follow_the_shim_and_the_simulator(simulate):
     twice = ["--gpu", "86", KIMGSHIM, "simulate", "--gpu", "86", "printenv", "LD_PRELOAD"]
-    assert simulate(*twice, local=595, env={"LD_PRELOAD": "libm.so.6"}).stdout == f"{SHIM}:libm.so.6:{SIMGPU}\n"
+    assert simulate(*twice, local=595, env={"LD_PRELOAD": "libm.so.6"}).stdout == f"{SHIM}:{SIMGPU}:libm.so.6\n"
 
 
 @pytest.mark.parametrize(
@@ -81,7 +103,7 @@ def test_an_unavailable_driver_gets_a_substitute_and_a_warning(simulate, gpu, wa
 
 
 @pytest.mark.parametrize("name", ["libcuda.so.550.54.15", "libcuda.so.1.1"])
-def test_an_unsupported_driver_on_the_library_path_is_skipped(simulate, probe, tmp_path, name):
+def test_a_library_that_is_no_driver_is_skipped(simulate, probe, tmp_path, name):
     shutil.copy(cc("libother.so", "-shared", "-fPIC", TESTS / "run/hello.c"), tmp_path / name)
     (tmp_path / "libcuda.so.1").symlink_to(name)
     outcome = simulate("--gpu", "8.6", probe, env={"LD_LIBRARY_PATH": tmp_path})
@@ -107,7 +129,7 @@ def test_thor_is_printed_as_its_driver_will_name_it(simulate, probe):
 
 def test_awkward_install_and_cache_paths(simulate, probe, module, tmp_path):
     homes = {"XDG_CACHE_HOME": tmp_path / "c:d e", "XDG_RUNTIME_DIR": ""}
-    command = ["sh", "-c", '"$@"; true', "sh", probe, module("sm_90")]
+    command = ["sh", "-c", 'nvidia-smi -L && "$@"; true', "sh", probe, module("sm_90")]
     outcome = simulate("--gpu", "8.6", *command, command=copy_install(tmp_path / "a b:c"), env=homes)
     assert outcome.stdout.endswith(": 209\n")
     assert "sm_86" in outcome.message.headline
@@ -140,6 +162,7 @@ def test_the_status_is_the_commands(simulate):
         (["--gpu", "RTX 3091", "true"], "RTX 3090"),
         (["--gpu", "7.2", "true"], "the simulator cannot play sm_72; it has sm_35 sm_50 "),
         (["--gpu", "86," * 9, "true"], "at most 8 GPUs"),
+        (["--each", "true"], "no --gpu given"),
         (["--gpu", "86," * 8, "--gpu", "86", "true"], "at most 8 GPUs"),
         (["--gpu", "3.5", "true"], "needs driver 470, which conda-forge does not have"),
         (["--gpu", "3.5,12.0", "true"], "no driver that the simulator supports can drive these together"),

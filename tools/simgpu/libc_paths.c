@@ -134,14 +134,41 @@ WRAP(ssize_t, readlink, const char *name, char *target, size_t size)
                               : syscall(SYS_readlinkat, AT_FDCWD, name, target, size);
 }
 
+WRAP(ssize_t, readlinkat, int directory, const char *name, char *target, size_t size)
+{
+    return NEXT(readlinkat)(directory, stand_in(directory, name), target, size);
+}
+
+WRAP(ssize_t, __readlink_chk, const char *name, char *target, size_t size, size_t room)
+{
+    return NEXT(__readlink_chk)(stand_in(AT_FDCWD, name), target, size, room);
+}
+
+/* Allocates the path if `resolved` is NULL, as realpath does. */
+static char *device_path(const struct device_node *device, char *resolved)
+{
+    char path[sizeof "/dev/" + sizeof device->name];
+    size_t size = snprintf(path, sizeof path, "/dev/%s", device->name) + 1;
+    return resolved ? memcpy(resolved, path, size) : strdup(path);
+}
+
+#define RESOLVE_OR(resolved, call)                \
+    struct path path = path_find(AT_FDCWD, name); \
+    return path.kind == PATH_DEVICE ? device_path(&path.device, resolved) : (call)
+
 WRAP(char *, realpath, const char *name, char *resolved)
 {
-    struct path path = path_find(AT_FDCWD, name);
-    if (path.kind != PATH_DEVICE)
-        return NEXT(realpath)(name, resolved);
-    char device[sizeof "/dev/" + sizeof path.device.name];
-    size_t size = snprintf(device, sizeof device, "/dev/%s", path.device.name) + 1;
-    return resolved ? memcpy(resolved, device, size) : strdup(device);
+    RESOLVE_OR(resolved, NEXT(realpath)(name, resolved));
+}
+
+WRAP(char *, __realpath_chk, const char *name, char *resolved, size_t room)
+{
+    RESOLVE_OR(resolved, NEXT(__realpath_chk)(name, resolved, room));
+}
+
+WRAP(char *, canonicalize_file_name, const char *name)
+{
+    RESOLVE_OR(NULL, NEXT(canonicalize_file_name)(name));
 }
 
 /* ---- changes: libcuda tries to repair /dev, which must not happen ---- */

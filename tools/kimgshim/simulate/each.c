@@ -167,7 +167,7 @@ static void run_current(struct series *series)
     run->end = supervise(&series->supervisor, start_current, series, log);
     if (log >= 0)
         close(log);
-    fputs(run->end.ends_in_newline ? "\n" : "\n\n", stdout);
+    putchar('\n');
     fflush(stdout);
     if (log_error || run->end.log_error)
         print_error_line("warning: cannot write %s: %s", log_path,

@@ -26,6 +26,7 @@ enum {
 struct child {
     pid_t pid;
     int streams[STREAMS]; /* our ends of its standard streams; -1 once closed */
+    bool in_line[STREAMS];
     int log;
     size_t input_sent;
     bool ended, has_deadline;
@@ -171,7 +172,7 @@ static void copy_output(struct supervisor *supervisor, struct child *child, int 
     }
     block[length] = '\0';
     child->end.printed_error |= holds_shim_error(block, (size_t)length);
-    child->end.ends_in_newline = block[length - 1] == '\n';
+    child->in_line[stream] = block[length - 1] != '\n';
     if (child->log >= 0 && !child->end.log_error)
         child->end.log_error = descriptor_write_all(child->log, block, (size_t)length);
     if (descriptor_write_all(stream, block, (size_t)length) == EPIPE && !supervisor->stop_signal)
@@ -223,10 +224,13 @@ static void follow(struct supervisor *supervisor, struct child *child)
     }
     signal_child(child, SIGKILL);
     waitpid(child->pid, &child->end.status, 0);
-    /* A slow reader of our output can make the deadline pass while a block is still in a pipe. */
-    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
+        /* A slow reader of our output can make the deadline pass while a block is still in a pipe. */
         if (poll(&(struct pollfd){child->streams[stream], POLLIN, 0}, 1, 0) > 0)
             copy_output(supervisor, child, stream);
+        if (child->in_line[stream])
+            descriptor_write_all(stream, "\n", 1);
+    }
 }
 
 static void enter_child(const struct supervisor *supervisor, const int ends[STREAMS])
@@ -252,7 +256,7 @@ static bool open_streams(struct child *child, int childs_ends[STREAMS])
 
 struct run_end supervise(struct supervisor *supervisor, int (*start)(void *), void *context, int log)
 {
-    struct child child = {.pid = -1, .streams = {-1, -1, -1}, .log = log, .end.ends_in_newline = true};
+    struct child child = {.pid = -1, .streams = {-1, -1, -1}, .log = log};
     int childs_ends[STREAMS] = {-1, -1, -1};
     /* Shared memory tells a failure to start from a command that itself exits with 127. */
     int *start_status = mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -16,11 +16,10 @@ struct supervisor {
 };
 
 struct run_end {
-    int status;           /* as waitpid gives it */
-    int start_status;     /* what `start` returned; 0 if it did exec */
-    bool printed_error;   /* the output holds an error message of the shim's */
-    bool ends_in_newline; /* or there was no output */
-    int log_error;        /* an errno if the log could not be written */
+    int status;         /* as waitpid gives it */
+    int start_status;   /* what `start` returned; 0 if it did exec */
+    bool printed_error; /* the output holds an error message of the shim's */
+    int log_error;      /* an errno if the log could not be written */
 };
 
 /* Takes over the signals that ask a process to stop. On failure, prints an error and returns false. */
@@ -30,7 +29,7 @@ bool supervisor_open(struct supervisor *supervisor);
 bool supervisor_should_stop(struct supervisor *supervisor);
 
 /* Calls `start` in a child, where it must exec or return a status. The child's output is copied to our streams, and to
- * `log` unless that is -1. */
+ * `log` unless that is -1. An unfinished last line is ended on our streams. */
 struct run_end supervise(struct supervisor *supervisor, int (*start)(void *), void *context, int log);
 
 /* Restores the signals. If one asked us to stop, it then ends this process, as the shell expects. */
