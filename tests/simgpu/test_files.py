@@ -60,3 +60,12 @@ def test_a_later_preload_still_gets_its_calls(tmp_path):
     later = cc("liblater.so", "-shared", "-fPIC", HERE / "takes_calls.c", "-DTAKE_ACCESS")
     script = "import os; print(os.access('/absent', os.F_OK), os.access('/dev/nvidia7', os.F_OK))"
     assert on_two_gpus(sys.executable, "-c", script, env={"LD_PRELOAD": f"{SIMGPU}:{later}"}) == "True False\n"
+
+
+@pytest.mark.parametrize("replace", ["os.dup2(open_file(), fd)", "os.closerange(fd, fd + 2); assert open_file() == fd"])
+def test_a_file_that_takes_a_devices_descriptor_is_a_file(replace):
+    script = (
+        "import mmap, os, stat, sys; open_file = lambda: os.open(sys.executable, 0); fd = os.open('/dev/nvidia0', 2);"
+        f"{replace}; print(stat.S_ISREG(os.fstat(fd).st_mode), mmap.mmap(fd, 4, prot=mmap.PROT_READ)[1:])"
+    )
+    assert on_two_gpus(sys.executable, "-c", script) == "True b'ELF'\n"

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from support.paths import KIMGSHIM, driver_directory
 from support.run import clean_environment, run
 
 REMINDER = "Kernels compute nothing here"
+ENDED = "XZ"
 
 
 @pytest.fixture(scope="module")
@@ -95,11 +97,19 @@ def test_the_errors_of_all_processes_are_listed_once(each, unchecked, probe, mod
     ]
 
 
-@pytest.mark.parametrize("prefix", ["2>/dev/null", "KIMGSHIM_LOG=log", "KIMGSHIM_REPORT=elsewhere", "KIMGSHIM_REPORT="])
-def test_an_error_counts_wherever_the_command_sends_it(each, unchecked, prefix):
-    outcome = each("H100", "sh", "-c", f"{prefix} {unchecked}")
-    assert outcome.status == 1
-    assert "error" in rows(outcome.stdout)[0][3]
+@pytest.mark.parametrize(
+    "script",
+    ["{} 2>/dev/null", "KIMGSHIM_LOG=log {}", "KIMGSHIM_REPORT=elsewhere {} 2>/dev/null", "{} >out 2>&1; rm -r saved"],
+)
+def test_an_error_is_shown_and_counted_wherever_the_command_sends_it(each, unchecked, script):
+    outcome = each("H100", "--report", "saved", "sh", "-c", script.format(unchecked))
+    assert (outcome.status, rows(outcome.stdout)[0][3]) == (1, "error: unchecked: gpu-too-new")
+    assert "sm_90" in outcome.message["fix"]
+
+
+def test_an_error_that_could_not_be_saved_still_fails(each, unchecked):
+    outcome = each("H100", "env", "KIMGSHIM_REPORT_COPY=/dev/null/full", unchecked)
+    assert (outcome.status, rows(outcome.stdout)[0][3]) == (1, "an error whose report is missing; see its output")
 
 
 def test_a_librarys_name_stays_text(each, unchecked, tmp_path):
@@ -147,42 +157,98 @@ def test_an_earlier_runs_reports_are_kept_but_not_counted(each, unchecked, tmp_p
     assert len(list(tmp_path.glob("saved/H100/*.json"))) == 1
 
 
-def is_running(pid):
-    status = Path(f"/proc/{pid}/status")
-    return status.exists() and "\nState:\tZ" not in status.read_text()
+def wait_for_state(pid, states):
+    """Waits until the process is in one of the kernel's states, in which X stands for gone."""
+    for _ in range(6000):
+        try:
+            state = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+        except OSError:
+            state = "X"
+        if state in states:
+            return
+        time.sleep(0.01)
+    pytest.fail(f"process {pid} stays in state {state}")
 
 
 def test_a_process_that_a_run_leaves_behind_is_ended(each):
     outcome = each("T4", "sh", "-c", "sleep 600 & echo $!")
     assert outcome.status == 0
-    assert not is_running(outcome.stdout.splitlines()[1])
+    wait_for_state(outcome.stdout.splitlines()[1], ENDED)
+
+
+@pytest.fixture
+def start(user, tmp_path):
+    """Starts a shell script on three GPUs, and returns the process with a pipe from its stdout."""
+
+    def default_signals():
+        for number in (signal.SIGINT, signal.SIGTSTP):
+            signal.signal(number, signal.SIG_DFL)
+
+    def start(script):
+        (tmp_path / "tmp").mkdir()
+        env = {"TMPDIR": str(tmp_path / "tmp"), "LD_LIBRARY_PATH": str(driver_directory(595))}
+        return subprocess.Popen(
+            [KIMGSHIM, "simulate", "--each", "--gpu", "T4,A100,H100", "sh", "-c", script],
+            env=clean_environment() | user | env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            text=True,
+            preexec_fn=default_signals,
+        )
+
+    yield start
+    assert not list((tmp_path / "tmp").iterdir())
+
+
+def started_pid(process):
+    return next(line for line in process.stdout if line.startswith("started")).split()[1]
 
 
 @pytest.mark.parametrize(
     ("number", "trap"),
     [(signal.SIGINT, "echo cleaned; exit 1"), (signal.SIGTERM, "echo cleaned; exit 1"), (signal.SIGINT, "")],
 )
-def test_a_signal_stops_the_command_and_the_remaining_runs(user, tmp_path, number, trap):
-    (tmp_path / "tmp").mkdir()
-    script = f'[ $SIMGPU = 7.5:T4 ] && exit; trap "{trap}" INT TERM; sleep 600 & echo started $!; wait'
-    process = subprocess.Popen(
-        [KIMGSHIM, "simulate", "--each", "--gpu", "T4,A100,H100", "sh", "-c", script],
-        env=clean_environment()
-        | user
-        | {"TMPDIR": str(tmp_path / "tmp"), "LD_LIBRARY_PATH": str(driver_directory(595))},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    started = next(line for line in process.stdout if line.startswith("started"))
+def test_a_signal_stops_the_command_and_the_remaining_runs(start, number, trap):
+    process = start(f'[ $SIMGPU = 7.5:T4 ] && exit; trap "{trap}" INT TERM; sleep 600 & echo started $!; wait')
+    pid = started_pid(process)
     process.send_signal(number)
     rest = process.stdout.read()
     assert process.wait() == -number
     assert rest.startswith("cleaned\n") == bool(trap)
     assert [row[2:] for row in rows(rest)][1:] == [["-", "interrupted"], ["-", "not run"]]
-    assert not is_running(started.split()[1])
-    assert not list((tmp_path / "tmp").iterdir())
+    wait_for_state(pid, ENDED)
+
+
+def test_a_reader_that_has_stalled_cannot_prevent_a_stop(start):
+    process = start("echo started $$; exec yes")
+    pid = started_pid(process)
+    process.terminate()
+    assert process.wait(60) == -signal.SIGTERM
+    wait_for_state(pid, ENDED)
+
+
+def test_a_reader_that_has_gone_stops_it(start):
+    process = start("echo started $$; exec yes")
+    started_pid(process)
+    process.stdout.close()
+    assert process.wait(60) == -signal.SIGPIPE
+
+
+def test_ctrl_z_suspends_the_command_too(start):
+    process = start("echo started $$; exec sleep 600")
+    pid = started_pid(process)
+    process.send_signal(signal.SIGTSTP)
+    wait_for_state(pid, "T")
+    wait_for_state(process.pid, "T")
+    process.send_signal(signal.SIGCONT)
+    wait_for_state(pid, "S")
+    process.terminate()
+    process.communicate()
+
+
+def test_a_table_that_cannot_be_written_is_a_failure_of_ours(user):
+    outcome = run(["sh", "-c", '"$@" >/dev/full', "sh", KIMGSHIM, "simulate", "--each", "--gpu", "T4", "true"], user)
+    assert (outcome.status, outcome.stderr.count("cannot write to standard output")) == (125, 1)
 
 
 @pytest.mark.parametrize(("command", "status"), [("no-such-program", 127), ("/", 126)])
@@ -194,7 +260,7 @@ def test_a_command_that_cannot_be_executed_is_tried_once(each, command, status):
 @pytest.mark.parametrize(
     ("arguments", "expected_error"),
     [
-        (["T4,7.2"], "the simulator cannot play sm_72"),
+        (["T4,K80"], "the simulator cannot play sm_37 (K80)"),
         (["T4,3.5"], "needs driver 470"),
         (["T4," * 33], "at most 32 GPUs"),
         (["T4", "--no-shim"], "cannot be used with --no-shim"),

@@ -99,7 +99,8 @@ def test_the_driver_that_is_downloaded(simulate, probe, tmp_path, options, local
 def test_an_unavailable_driver_gets_a_substitute_and_a_warning(simulate, gpu, wanted, stand_in):
     outcome = simulate("--gpu", gpu, "--driver", wanted, "true")
     assert outcome.status == 0
-    assert f"warning: the simulator has no driver {wanted} for these GPUs; {stand_in} stands in" in outcome.stderr
+    assert f"warning: the simulator has no driver {wanted} for NVIDIA " in outcome.stderr
+    assert f"; {stand_in} stands in" in outcome.stderr
 
 
 @pytest.mark.parametrize("name", ["libcuda.so.550.54.15", "libcuda.so.1.1"])

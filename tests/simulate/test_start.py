@@ -30,11 +30,18 @@ def test_one_that_the_command_puts_first_is_named(simulate, probe, takes_ioctl, 
     assert outcome.stderr.count(f"{library} defines {call} and does not pass it on") == 1
 
 
-@pytest.mark.parametrize("launcher", [["env", "LD_PRELOAD=libm.so.6"], ["bash", "-c", 'LD_PRELOAD= "$@"', "bash"]])
-def test_a_command_that_replaces_the_preloads_is_told(simulate, launcher):
-    outcome = simulate("--gpu", "8.6", *launcher, "printenv", local=595)
+@pytest.mark.parametrize("variable", ["LD_PRELOAD", "LD_LIBRARY_PATH", "SIMGPU"])
+@pytest.mark.parametrize("script", ["env -u {} printenv", "unset {}; exec printenv"])
+def test_a_command_that_drops_a_variable_is_told(simulate, variable, script):
+    outcome = simulate("--gpu", "8.6", "bash", "-c", script.format(variable), local=595)
     assert outcome.status == 0
-    assert outcome.stderr.count("printenv will find no simulated GPU, because libsimgpu.so was taken out") == 1
+    assert outcome.stderr.count(f"printenv may not find the simulated GPU, because {variable} no longer has") == 1
+
+
+@pytest.mark.parametrize(("value", "lines"), [("/opt/lib", 2), ("/opt/lib:$LD_LIBRARY_PATH", 1)])
+def test_a_library_path_may_be_added_to_but_not_replaced(simulate, value, lines):
+    outcome = simulate("--gpu", "8.6", "sh", "-c", f"LD_LIBRARY_PATH={value} env env true", local=595)
+    assert outcome.stderr.count("\n") == lines
 
 
 def test_a_helper_with_a_new_environment_gets_no_warning(simulate):

@@ -36,28 +36,47 @@ void warn_if_bypassed(int control_fd)
     errno = saved;
 }
 
-/* ---- a new program is started without this library ---- */
+/* ---- a new program is started without the simulator's variables ---- */
 
-static const char *value_in(char *const *environment, const char *assignment)
+static const char *value_in(char *const *environment, const char *name)
 {
+    size_t length = strlen(name);
     for (; environment && *environment; environment++)
-        if (!strncmp(*environment, assignment, strlen(assignment)))
-            return *environment + strlen(assignment);
+        if (!strncmp(*environment, name, length) && (*environment)[length] == '=')
+            return *environment + length + 1;
     return NULL;
 }
 
-/* A wholly new environment gets no warning, because programs give one to helpers that need no GPU. */
+/* The variables that a program needs to find the simulated machine, and whether this process got each. */
+static struct {
+    const char *name;
+    const char *part; /* what its value must hold; NULL for the value of SIMGPU_LIBRARY_PATH */
+    bool inherited;
+} needs[] = {{"LD_PRELOAD", OWN_NAME, false}, {"LD_LIBRARY_PATH", NULL, false}, {"SIMGPU", "", false}};
+
+static bool has_need(char *const *environment, size_t need)
+{
+    const char *value = value_in(environment, needs[need].name);
+    const char *part = needs[need].part ? needs[need].part : value_in(environment, "SIMGPU_LIBRARY_PATH");
+    return value && part && strstr(value, part);
+}
+
+__attribute__((constructor)) static void note_inherited_needs(void)
+{
+    for (size_t i = 0; i < COUNT(needs); i++)
+        needs[i].inherited = has_need(environ, i);
+}
+
+/* A wholly new environment gets no warning, because programs give one to helpers that need no GPU. It lacks
+ * SIMGPU_LIBRARY_PATH, which `simulate` sets. */
 static void warn_if_dropped(const char *program, char *const *environment)
 {
     static atomic_flag warned = ATOMIC_FLAG_INIT; /* a search of PATH makes several attempts */
-    const char *preload = value_in(environment, "LD_PRELOAD=");
-    if (!value_in(environment, "SIMGPU=") || (preload && strstr(preload, OWN_NAME)) ||
-        atomic_flag_test_and_set(&warned))
-        return;
     const char *slash = strrchr(program, '/');
-    print_line("%s will find no simulated GPU, because " OWN_NAME " was taken out of LD_PRELOAD; to add a library, "
-               "use LD_PRELOAD=$LD_PRELOAD:LIBRARY",
-               slash ? slash + 1 : program);
+    for (size_t i = 0; i < COUNT(needs) && value_in(environment, "SIMGPU_LIBRARY_PATH"); i++)
+        if (needs[i].inherited && !has_need(environment, i) && !atomic_flag_test_and_set(&warned))
+            print_line("%s may not find the simulated GPU, because %s no longer has what 'kimgshim simulate' put there",
+                       slash ? slash + 1 : program, needs[i].name);
 }
 
 #define WRAP_EXEC(name)                                          \

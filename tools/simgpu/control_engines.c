@@ -1,6 +1,8 @@
 /* Controls about a GPU's engines, channels and clocks. */
 #include "control.h"
 
+#include <time.h>
+
 /* ---- engines and channels ---- */
 
 static u8 copy_engine_caps(u32 engine)
@@ -82,6 +84,41 @@ static u32 gpu_time(struct call c)
     return RM_OK;
 }
 
+static u64 cycle_count(void)
+{
+#ifdef __x86_64__
+    return __builtin_ia32_rdtsc();
+#else
+    return now_ns();
+#endif
+}
+
+/* CUPTI pairs the GPU's clock with one of the CPU's, and divides by the difference between two samples. */
+static u32 time_samples(struct call c)
+{
+    enum {
+        MICROSECONDS = 1,
+        MONOTONIC = 3,
+        MOST_SAMPLES = 16
+    };
+    struct {
+        u8 clock, count;
+        struct {
+            u64 cpu, gpu;
+        } samples[MOST_SAMPLES];
+    } *p = c.params;
+    u32 source = bits(p->clock, 3, 0);
+    for (u32 i = 0; i < p->count && i < MOST_SAMPLES; i++) {
+        struct timespec raw;
+        clock_gettime(CLOCK_MONOTONIC_RAW, &raw);
+        p->samples[i].gpu = now_ns();
+        p->samples[i].cpu = source == MICROSECONDS ? p->samples[i].gpu / 1000
+                            : source == MONOTONIC  ? raw.tv_sec * 1000000000ull + raw.tv_nsec
+                                                   : cycle_count();
+    }
+    return RM_OK;
+}
+
 /* ---- clocks ----
  * NVIDIA publishes no header for these. The layouts follow replies recorded
  * from real boards. Runtimes before CUDA 13 do not start without them. */
@@ -141,19 +178,10 @@ static u32 clock_rates(struct call c)
 }
 
 const struct control engine_controls[] = {
-    {0x0080170d, channel_ids},
-    {0x20800403, gpu_time},
-    {0x20801218, context_size},
-    {0x20802a03, copy_caps},
-    {0x20802a0a, all_copy_caps},
+    {0x0080170d, channel_ids},      {0x20800403, gpu_time},          {0x20800406, time_samples},
+    {0x20801218, context_size},     {0x20802a03, copy_caps},         {0x20802a0a, all_copy_caps},
     {0x20801001, clock_domains}, /* these three are the numbers in driver 470 */
-    {0x20801009, public_clocks},
-    {0x2080100a, public_clock_info},
-    {0x20809001, clock_domains},
-    {0x20809009, public_clocks},
-    {0x20809064, public_clock_info},
-    {0x2080a026, clock_rates},
-    {0x906f0101, engine_of_object},
-    {0xc36f0108, doorbell_token},
-    {0},
+    {0x20801009, public_clocks},    {0x2080100a, public_clock_info}, {0x20809001, clock_domains},
+    {0x20809009, public_clocks},    {0x20809064, public_clock_info}, {0x2080a026, clock_rates},
+    {0x906f0101, engine_of_object}, {0xc36f0108, doorbell_token},    {0},
 };

@@ -14,11 +14,16 @@
 
 /* ---- the forms of stat ---- */
 
+static dev_t number_of_descriptor(int fd)
+{
+    const struct file *file = file_of(fd);
+    return file ? file->number : 0;
+}
+
 /* An empty name stands for the descriptor itself. Zero if the file is not a simulated device. */
 static dev_t device_number(const struct path *path, int fd, const char *name)
 {
-    const struct file *file = name && *name ? NULL : file_of(fd);
-    return file ? file->number : path->device.number;
+    return name && *name ? path->device.number : number_of_descriptor(fd);
 }
 
 static int describe(int result, struct stat *status, dev_t number)
@@ -39,9 +44,9 @@ static int describe(int result, struct stat *status, dev_t number)
         return describe(call, status, number);                \
     }
 
-#define FSTAT(call)                                                           \
-    {                                                                         \
-        return describe(call, status, file_of(fd) ? file_of(fd)->number : 0); \
+#define FSTAT(call)                                              \
+    {                                                            \
+        return describe(call, status, number_of_descriptor(fd)); \
     }
 
 /* The names with a version are those of programs built for a glibc before 2.33, such as libcuda. */

@@ -59,26 +59,43 @@ static struct report gather_report(struct arena *arena, size_t count, struct dea
     return report;
 }
 
+struct report_place {
+    const char *variable;
+    struct report_file file;
+    bool error_printed;
+};
+
+static void save_in(struct report_place *place, const char *directory, const struct report *report)
+{
+    if (!directory)
+        return;
+    struct quiet_writes quiet;
+    quiet_writes_begin(&quiet);
+    int error = report_save(report, directory, &place->file);
+    quiet_writes_end(&quiet);
+    if (error && !place->error_printed)
+        log_line(NULL, "note", "cannot write a report to %s=%s: %s", place->variable, directory, error_in_words(error));
+    place->error_printed |= error != 0;
+}
+
 /* Call with report_turn. */
 static void save(const struct report *report)
 {
-    static struct report_file file;
-    static bool error_printed;
-    struct quiet_writes quiet;
-    quiet_writes_begin(&quiet);
-    int error = report_save(report, settings()->report, &file);
-    quiet_writes_end(&quiet);
-    if (error && !error_printed)
-        log_line(NULL, "note", "cannot write a report to KIMGSHIM_REPORT=%s: %s", settings()->report,
-                 error_in_words(error));
-    error_printed |= error != 0;
+    static struct report_place original = {.variable = "KIMGSHIM_REPORT"}, copy = {.variable = "KIMGSHIM_REPORT_COPY"};
+    save_in(&original, settings()->report, report);
+    save_in(&copy, settings()->report_copy, report);
+}
+
+static bool saves_reports(void)
+{
+    return settings()->report || settings()->report_copy;
 }
 
 /* The report is saved before the message is printed, because a supervisor may kill the process when it sees the
  * message. Returns whether the saved report is complete. */
 static bool save_without_waiting(const struct report *report)
 {
-    if (!settings()->report || !turn_take(&report_turn, 0))
+    if (!saves_reports() || !turn_take(&report_turn, 0))
         return false;
     save(report);
     turn_end(&report_turn);
@@ -115,7 +132,7 @@ static bool explain_and_print(const struct finding *observed, struct deadline de
 /* A thread with nothing to add waits too, since it may be about to end the process. */
 static void finish_report(bool incomplete)
 {
-    if (!settings()->report || !turn_take(&report_turn, REPORT_WAIT_MS))
+    if (!saves_reports() || !turn_take(&report_turn, REPORT_WAIT_MS))
         return;
     if (incomplete) {
         struct arena scratch = {0};

@@ -12,7 +12,7 @@ enum on_error {
 };
 
 struct settings {
-    const char *report, *log; /* absolute, or NULL */
+    const char *report, *report_copy, *log; /* absolute, or NULL */
     enum on_error on_error;
     bool error_text, verbose;
 };

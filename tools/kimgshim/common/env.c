@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-static _Noreturn void out_of_memory(void)
+_Noreturn void out_of_memory(void)
 {
     print_error_line("out of memory");
     exit(EXIT_CANNOT_START);

@@ -10,6 +10,8 @@ enum {
     EXIT_NOT_FOUND = 127,
 };
 
+_Noreturn void out_of_memory(void);
+
 /* Returns the string. If it is NULL, exits because memory ran out. */
 __attribute__((returns_nonnull)) const char *or_exit(const char *string);
 

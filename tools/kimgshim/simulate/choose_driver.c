@@ -156,18 +156,27 @@ bool choose_driver(struct arena *arena, struct sim_config *config, const char *w
     config->release = release;
     config->driver_is_local = release->branch == local.branch && !download_is_closer;
     config->driver_version = xasprintf(arena, "%s", config->driver_is_local ? local.version : release->download);
-    if (release->untested_cuda)
+    static bool warned; /* --each chooses once for each GPU */
+    if (release->untested_cuda && !warned)
         print_error_line("warning: driver %s on the library path is untested on the simulated GPU; if the command "
                          "crashes or hangs, try --driver with a tested one",
                          local.version);
+    warned |= release->untested_cuda != 0;
     if (!branch && local.path && !config->driver_is_local && !is_untested(&local))
-        print_error_line("note: the simulator does not support %s with these GPUs, so it takes another driver",
-                         local.path);
+        print_error_line("note: the simulator does not support %s with %s, so it takes another driver", local.path,
+                         sim_config_gpu_names(arena, config));
     if (wanted && !meets(config, wanted, &named))
-        print_error_line(
-            "warning: the simulator has no driver %s for these GPUs; %s stands in, and may load other code", wanted,
-            config->driver_version);
+        print_error_line("warning: the simulator has no driver %s for %s; %s stands in, and may load other code",
+                         wanted, sim_config_gpu_names(arena, config), config->driver_version);
     return true;
+}
+
+static bool search_first(struct arena *arena, const char *library)
+{
+    const char *alias = loader_alias(arena, library);
+    if (alias)
+        prepend_to_variable(arena, "LD_LIBRARY_PATH", or_exit(parent_of(arena, alias)));
+    return alias;
 }
 
 bool provide_driver(struct arena *arena, const struct sim_config *config)
@@ -175,7 +184,7 @@ bool provide_driver(struct arena *arena, const struct sim_config *config)
     if (config->driver_is_local)
         return true;
     const char *library = download_driver(arena, config->driver_version);
-    return library && search_first(arena, "LD_LIBRARY_PATH", library);
+    return library && search_first(arena, library);
 }
 
 bool has_ptx_compiler(const struct sim_config *config)
@@ -200,5 +209,5 @@ bool hide_ptx_compiler(struct arena *arena)
         return false;
     }
     close(fd);
-    return search_first(arena, "LD_LIBRARY_PATH", stand_in);
+    return search_first(arena, stand_in);
 }

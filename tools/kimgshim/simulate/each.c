@@ -9,6 +9,8 @@
 #include "kimgshim/simulate/choose_driver.h"
 #include "kimgshim/simulate/remove_tree.h"
 #include "kimgshim/simulate/start.h"
+#include "kimgshim/simulate/stop.h"
+#include "output/message.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -23,7 +25,7 @@ struct series {
     char **command;
     const char *saved_in; /* the value of --report, or NULL */
     const char *scratch;  /* a temporary directory */
-    struct supervisor supervisor;
+    struct replayed_input input;
     struct gpu_run *runs, *current;
     size_t count;
 };
@@ -57,13 +59,13 @@ static const char *directory_name(struct arena *arena, const char *gpu, struct s
     return name;
 }
 
-static bool make_run_directories(struct series *series)
+static bool make_report_directories(struct series *series)
 {
     struct arena *arena = series->arena;
     struct strings taken = {0};
     for (struct gpu_run *run = series->runs; run < series->runs + series->count; run++) {
-        run->directory = xasprintf(arena, "%s/%s", series->saved_in ? series->saved_in : series->scratch,
-                                   directory_name(arena, run->config.gpus[0].name, &taken));
+        run->directory =
+            xasprintf(arena, "%s/%s", series->saved_in, directory_name(arena, run->config.gpus[0].name, &taken));
         if (!make_directories(run->directory, 0777) || access(run->directory, W_OK) != 0) {
             print_error_line("cannot save reports in %s: %s", run->directory, strerror(errno));
             return false;
@@ -83,16 +85,18 @@ static const char *make_scratch(struct arena *arena)
 
 /* ---- one run ---- */
 
-static const char *use_file(const struct series *series)
+static const char *scratch_path(const struct series *series, const char *name)
 {
-    return xasprintf(series->arena, "%s/.used-%td", series->scratch, series->current - series->runs);
+    return xasprintf(series->arena, "%s/%s-%td", series->scratch, name, series->current - series->runs);
 }
 
+/* The table is made from private copies of the reports, because the command may redirect or delete the others. */
 static int start_current(void *context)
 {
     struct series *series = context;
     set_variable("KIMGSHIM_REPORT", series->current->directory);
-    set_variable("SIMGPU_USE_FILE", use_file(series));
+    set_variable("KIMGSHIM_REPORT_COPY", scratch_path(series, "reports"));
+    set_variable("SIMGPU_USE_FILE", scratch_path(series, "used"));
     return start_simulated(series->arena, &series->current->config, (struct start_options){0}, series->command);
 }
 
@@ -117,7 +121,8 @@ static void print_heading(const struct series *series)
         fprintf(stderr, "%s\n", heading);
 }
 
-static void add_finding(struct arena *arena, struct gpu_run *run, const struct finding *finding)
+/* False if the run already has a finding for that library and cause. */
+static bool add_finding(struct arena *arena, struct gpu_run *run, const struct finding *finding)
 {
     const struct library *library = &finding->library;
     const char *name = library->path ? file_name_of(library->path) : "an unknown library";
@@ -126,31 +131,41 @@ static void add_finding(struct arena *arena, struct gpu_run *run, const struct f
                   library->package ? xasprintf(arena, " (%s)", library->package) : "",
                   finding->cause ? cause_name(finding->cause) : "unknown", finding->suspected ? " (suspected)" : "");
     struct strings *list = finding->severity == SEVERITY_ERROR ? &run->errors : &run->warnings;
-    if (!strings_contain(list, entry) && !strings_add(arena, list, entry))
-        run->lost_report = true;
+    if (strings_contain(list, entry))
+        return false;
+    if (!strings_add(arena, list, entry))
+        out_of_memory();
+    return true;
 }
 
-static struct strings list_reports(struct arena *arena, const struct gpu_run *run)
+/* A test runner captures the output of a test that passes, and with it the shim's message. */
+static void print_unseen_message(struct gpu_run *run, const struct report *report, const struct finding *finding,
+                                 int log)
 {
-    return directory_list(arena, run->directory, "kimgshim-", ".json");
+    struct text message = {0};
+    message_write(&message, report, finding, report->process.pid, false);
+    fputs(text_str(&message), stderr);
+    if (log >= 0 && !run->end.log_error)
+        run->end.log_error = descriptor_write_all(log, message.data, message.length);
+    text_free(&message);
 }
 
-/* The reports in `earlier` stay where they are, but are no part of this run's result. */
-static void read_findings(struct arena *arena, struct gpu_run *run, const struct strings *earlier)
+static void read_findings(struct arena *arena, struct gpu_run *run, const char *directory, int log)
 {
-    struct strings names = list_reports(arena, run);
+    struct strings names = directory_list(arena, directory, "kimgshim-", ".json");
     for (size_t i = 0; i < names.count; i++) {
-        if (strings_contain(earlier, names.items[i]))
-            continue;
         struct arena temporary = {0};
         struct report report = {0};
-        const char *path = xasprintf(arena, "%s/%s", run->directory, names.items[i]);
+        const char *path = xasprintf(arena, "%s/%s", directory, names.items[i]);
         const char *error = report_read_file(&temporary, path, &report);
         if (error)
             print_error_line("%s: %s", path, error);
         run->lost_report |= error != NULL;
-        for (size_t j = 0; !error && j < report.finding_count; j++)
-            add_finding(arena, run, &report.findings[j]);
+        for (size_t j = 0; !error && j < report.finding_count; j++) {
+            const struct finding *finding = &report.findings[j];
+            if (add_finding(arena, run, finding) && !run->end.printed[finding->severity])
+                print_unseen_message(run, &report, finding, log);
+        }
         arena_free(&temporary);
     }
 }
@@ -159,22 +174,21 @@ static void run_current(struct series *series)
 {
     struct arena *arena = series->arena;
     struct gpu_run *run = series->current;
-    const char *log_path = xasprintf(arena, "%s/" LOG_NAME, run->directory);
-    int log = series->saved_in ? open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : -1;
-    int log_error = series->saved_in && log < 0 ? errno : 0;
-    struct strings earlier = list_reports(arena, run);
+    const char *log_path = run->directory ? xasprintf(arena, "%s/" LOG_NAME, run->directory) : NULL;
+    int log = log_path ? open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : -1;
+    int open_error = log_path && log < 0 ? errno : 0;
     print_heading(series);
-    run->end = supervise(&series->supervisor, start_current, series, log);
+    run->end = supervise(start_current, series, &series->input, log);
+    run->state = stop_signal() ? RUN_INTERRUPTED : RUN_DONE;
+    run->used_gpu = path_exists(scratch_path(series, "used"));
+    read_findings(arena, run, scratch_path(series, "reports"), log);
     if (log >= 0)
         close(log);
+    if (open_error || run->end.log_error)
+        print_error_line("warning: cannot write %s: %s", log_path,
+                         strerror(open_error ? open_error : run->end.log_error));
     putchar('\n');
     fflush(stdout);
-    if (log_error || run->end.log_error)
-        print_error_line("warning: cannot write %s: %s", log_path,
-                         strerror(log_error ? log_error : run->end.log_error));
-    run->state = series->supervisor.stop_signal ? RUN_INTERRUPTED : RUN_DONE;
-    run->used_gpu = path_exists(use_file(series));
-    read_findings(arena, run, &earlier);
 }
 
 /* ---- all runs ---- */
@@ -182,7 +196,7 @@ static void run_current(struct series *series)
 static int run_all(struct series *series)
 {
     int status = 0;
-    for (size_t i = 0; i < series->count && !supervisor_should_stop(&series->supervisor); i++) {
+    for (size_t i = 0; i < series->count && !stop_signal(); i++) {
         struct gpu_run *run = series->current = &series->runs[i];
         run_current(series);
         /* A command that cannot be executed would fail in the same way on every GPU. */
@@ -192,7 +206,19 @@ static int run_all(struct series *series)
             status = run->end.start_status ? run->end.start_status : 1;
     }
     print_runs(series->arena, series->runs, series->count, series->saved_in);
-    return status;
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || stop_signal())
+        return status;
+    print_error_line("cannot write to standard output: %s", strerror(errno));
+    clearerr(stdout);
+    return EXIT_CANNOT_START;
+}
+
+/* A closed standard stream would give its number to a pipe. */
+static void fill_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
 }
 
 int simulate_each(struct arena *arena, const struct named_gpus *named, const char *driver, char **command)
@@ -204,12 +230,17 @@ int simulate_each(struct arena *arena, const struct named_gpus *named, const cha
         .runs = xcalloc(arena, named->count, sizeof *series.runs),
         .count = named->count,
     };
-    if (!choose_drivers(&series, named, driver) || !supervisor_open(&series.supervisor))
+    fill_closed_streams();
+    /* Runs get no input from a terminal, because each would wait for it again. */
+    series.input.ended = isatty(STDIN_FILENO);
+    if (!choose_drivers(&series, named, driver) || (series.saved_in && !make_report_directories(&series)))
         return EXIT_CANNOT_START;
+    stop_watch();
     series.scratch = make_scratch(arena);
-    int status = series.scratch && make_run_directories(&series) ? run_all(&series) : EXIT_CANNOT_START;
+    int status = series.scratch ? run_all(&series) : EXIT_CANNOT_START;
     if (series.scratch)
         remove_tree(series.scratch);
-    supervisor_close(&series.supervisor);
+    text_free(&series.input.bytes);
+    stop_finish();
     return status;
 }

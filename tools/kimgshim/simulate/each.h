@@ -15,7 +15,7 @@ enum run_state {
 
 struct gpu_run {
     struct sim_config config;
-    const char *directory; /* for its reports */
+    const char *directory; /* for its reports and log; NULL without --report */
     enum run_state state;
     struct run_end end;
     bool used_gpu;

@@ -17,7 +17,7 @@ struct table {
 
 static bool has_unread_error(const struct gpu_run *run)
 {
-    return run->lost_report || (run->end.printed_error && run->errors.count == 0);
+    return run->lost_report || (run->end.printed[SEVERITY_ERROR] && run->errors.count == 0);
 }
 
 bool run_passed(const struct gpu_run *run)
@@ -122,7 +122,8 @@ static void print_notes(struct page *page, const struct gpu_run *runs, size_t co
         {error_went_unnoticed, "An error with status 0 is one that the program did not notice, or ignored."},
         {failed_without_error,
          "Kernels compute nothing here, so a command that checks their results fails even if all its code loads."},
-        {passed_without_gpu, "A run that never used the GPU shows nothing about it; tests may have been skipped."},
+        {passed_without_gpu,
+         "A run that never used the GPU shows nothing about it. Were tests skipped, or did CUDA fail to start?"},
     };
     page_end_line(page);
     page_print(page, STYLE_LABEL, "Passed on %zu of %zu GPU%s.", count_runs(runs, count, run_passed), count,

@@ -33,14 +33,6 @@ bool has_simulator(struct arena *arena)
 #endif
 }
 
-bool search_first(struct arena *arena, const char *variable, const char *file)
-{
-    const char *alias = loader_alias(arena, file);
-    if (alias)
-        prepend_to_variable(arena, variable, or_exit(parent_of(arena, alias)));
-    return alias;
-}
-
 bool enter_simulated_machine(struct arena *arena, const struct sim_config *config)
 {
     set_variable("SIMGPU", sim_config_simgpu_list(arena, config));
@@ -56,8 +48,14 @@ bool enter_simulated_machine(struct arena *arena, const struct sim_config *confi
     if (!getenv("PATH"))
         set_variable("PATH", DEFAULT_PATH);
     const char *simulator = find_own_library(arena, SIMULATOR), *nvml = find_own_library(arena, NVML);
-    return simulator && nvml && preload(arena, simulator) && search_first(arena, "LD_LIBRARY_PATH", nvml) &&
-           search_first(arena, "PATH", nvml);
+    nvml = simulator && nvml ? loader_alias(arena, nvml) : NULL;
+    if (!nvml)
+        return false;
+    const char *directory = or_exit(parent_of(arena, nvml));
+    prepend_to_variable(arena, "LD_LIBRARY_PATH", directory);
+    prepend_to_variable(arena, "PATH", directory);
+    set_variable("SIMGPU_LIBRARY_PATH", directory);
+    return preload(arena, simulator);
 }
 
 /* The check gets none of the user's preloads or CUDA variables, which may suit only the user's program. */

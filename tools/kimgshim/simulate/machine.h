@@ -9,9 +9,6 @@ bool has_simulator(struct arena *arena);
 /* Sets the variables that put programs on the configured GPUs. On failure, prints an error and returns false. */
 bool enter_simulated_machine(struct arena *arena, const struct sim_config *config);
 
-/* Puts a file's directory first in a search path. On failure, prints an error and returns false. */
-bool search_first(struct arena *arena, const char *variable, const char *file);
-
 /* Starts the driver of the library path on the GPUs, in another process. Returns NULL, or what went wrong. */
 const char *why_gpus_do_not_start(struct arena *arena, const struct sim_config *config);
 

@@ -23,7 +23,8 @@ static bool make_gpu(struct arena *arena, unsigned sm, const char *name, struct 
         const char *known = "";
         for (size_t i = 0; i < COUNT_OF(models); i++)
             known = xasprintf(arena, "%s sm_%u", known, models[i].sm);
-        print_error_line("the simulator cannot play sm_%u; it has%s", sm, known);
+        print_error_line("the simulator cannot play sm_%u%s; it has%s", sm, name ? xasprintf(arena, " (%s)", name) : "",
+                         known);
         return false;
     }
     *gpu = (struct sim_gpu){model, name && *name ? plain_name(arena, name) : model->name, NULL};

@@ -72,6 +72,7 @@ static void read_options(int argc, char **argv, struct request *request)
     };
     static const struct option known[] = {
         {"query-gpu", required_argument, NULL, QUERY_GPU},
+        {"query", no_argument, NULL, '?'}, /* it would be taken for the start of --query-gpu */
         {"format", required_argument, NULL, FORMAT},
         {"id", required_argument, NULL, 'i'},
         {"list-gpus", no_argument, NULL, 'L'},
