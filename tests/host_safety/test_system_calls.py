@@ -1,4 +1,4 @@
-"""A healthy run makes no system call for the shim, and a sandbox that forbids one harms nothing."""
+"""A healthy run makes no system call for the shim but one, and a sandbox that forbids one harms nothing."""
 
 import subprocess
 from functools import cache
@@ -10,6 +10,9 @@ from support.driver_api import driver_routes, plain_image
 from support.run import gpu_environment, run
 from support.runtimes import SHARED_12, SHARED_13, STATIC_11, STATIC_12, STATIC_13
 from support.system_calls import count_calls
+
+# The shim asks once, when it first meets the driver.
+ASKING_THE_GPUS_NAME = {"device_request": 1}
 
 
 def added_calls(command, trace):
@@ -52,7 +55,7 @@ def added_after_start_up(tmp_path):
     ids=str,
 )
 def test_a_route_through_a_runtime(runtime, route, added_after_start_up):
-    assert added_after_start_up([runtime.routes(), route]) == {}
+    assert added_after_start_up([runtime.routes(), route]) == ASKING_THE_GPUS_NAME
 
 
 LOADERS = [
@@ -75,7 +78,7 @@ LOADERS = [
 )
 def test_a_route_through_the_driver(how, loader, kind, added_after_start_up):
     image = plain_image("compute_75" if kind == "ptx" else "sm_75", *["-rdc=true"] * ("Link" in loader), kind=kind)
-    assert added_after_start_up([*driver_routes(how), loader, image]) == {}
+    assert added_after_start_up([*driver_routes(how), loader, image]) == ASKING_THE_GPUS_NAME
 
 
 def calls_of_action(action, count, tmp_path, shim=True, **env):

@@ -5,12 +5,10 @@
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/page.h"
-#include "kimgshim/common/read_report.h"
 #include "kimgshim/simulate/choose_driver.h"
 #include "kimgshim/simulate/remove_tree.h"
 #include "kimgshim/simulate/start.h"
 #include "kimgshim/simulate/stop.h"
-#include "output/message.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -119,55 +117,6 @@ static void print_heading(const struct series *series)
     page_finish(&page);
     if (!streams_are_one_file())
         fprintf(stderr, "%s\n", heading);
-}
-
-/* False if the run already has a finding for that library and cause. */
-static bool add_finding(struct arena *arena, struct gpu_run *run, const struct finding *finding)
-{
-    const struct library *library = &finding->library;
-    const char *name = library->path ? file_name_of(library->path) : "an unknown library";
-    const char *entry =
-        xasprintf(arena, "%s%s%s: %s%s", finding->origin == ORIGIN_RUN_TIME ? "run-time code of " : "", name,
-                  library->package ? xasprintf(arena, " (%s)", library->package) : "",
-                  finding->cause ? cause_name(finding->cause) : "unknown", finding->suspected ? " (suspected)" : "");
-    struct strings *list = finding->severity == SEVERITY_ERROR ? &run->errors : &run->warnings;
-    if (strings_contain(list, entry))
-        return false;
-    if (!strings_add(arena, list, entry))
-        out_of_memory();
-    return true;
-}
-
-/* A test runner captures the output of a test that passes, and with it the shim's message. */
-static void print_unseen_message(struct gpu_run *run, const struct report *report, const struct finding *finding,
-                                 int log)
-{
-    struct text message = {0};
-    message_write(&message, report, finding, report->process.pid, false);
-    fputs(text_str(&message), stderr);
-    if (log >= 0 && !run->end.log_error)
-        run->end.log_error = descriptor_write_all(log, message.data, message.length);
-    text_free(&message);
-}
-
-static void read_findings(struct arena *arena, struct gpu_run *run, const char *directory, int log)
-{
-    struct strings names = directory_list(arena, directory, "kimgshim-", ".json");
-    for (size_t i = 0; i < names.count; i++) {
-        struct arena temporary = {0};
-        struct report report = {0};
-        const char *path = xasprintf(arena, "%s/%s", directory, names.items[i]);
-        const char *error = report_read_file(&temporary, path, &report);
-        if (error)
-            print_error_line("%s: %s", path, error);
-        run->lost_report |= error != NULL;
-        for (size_t j = 0; !error && j < report.finding_count; j++) {
-            const struct finding *finding = &report.findings[j];
-            if (add_finding(arena, run, finding) && !run->end.printed[finding->severity])
-                print_unseen_message(run, &report, finding, log);
-        }
-        arena_free(&temporary);
-    }
 }
 
 static void run_current(struct series *series)

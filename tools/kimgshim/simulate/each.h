@@ -23,6 +23,10 @@ struct gpu_run {
     struct strings errors, warnings; /* "LIBRARY: CAUSE", each once */
 };
 
+/* each_findings.c: fills in the run's errors and warnings. A message that its output lacks is printed on stderr, and
+ * written to `log` unless that is -1. */
+void read_findings(struct arena *arena, struct gpu_run *run, const char *directory, int log);
+
 /* each_table.c */
 
 /* Whether the command succeeded, and the shim found no error. */
