@@ -178,10 +178,22 @@ static u32 clock_rates(struct call c)
 }
 
 const struct control engine_controls[] = {
-    {0x0080170d, channel_ids},      {0x20800403, gpu_time},          {0x20800406, time_samples},
-    {0x20801218, context_size},     {0x20802a03, copy_caps},         {0x20802a0a, all_copy_caps},
-    {0x20801001, clock_domains}, /* these three are the numbers in driver 470 */
-    {0x20801009, public_clocks},    {0x2080100a, public_clock_info}, {0x20809001, clock_domains},
-    {0x20809009, public_clocks},    {0x20809064, public_clock_info}, {0x2080a026, clock_rates},
-    {0x906f0101, engine_of_object}, {0xc36f0108, doorbell_token},    {0},
+    {0x0080170d, channel_ids},
+    {0x20800403, gpu_time},
+    {0x20800406, time_samples},
+    {0x20801218, context_size},
+    {0x20802a03, copy_caps},
+    {0x20802a0a, all_copy_caps},
+    /* These three are the numbers in driver 470. */
+    {0x20801001, clock_domains},
+    {0x20801009, public_clocks},
+    {0x2080100a, public_clock_info},
+    /* Later drivers use these. */
+    {0x20809001, clock_domains},
+    {0x20809009, public_clocks},
+    {0x20809064, public_clock_info},
+    {0x2080a026, clock_rates},
+    {0x906f0101, engine_of_object},
+    {0xc36f0108, doorbell_token},
+    {0},
 };

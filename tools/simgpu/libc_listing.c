@@ -80,14 +80,12 @@ static int scan_dev(struct dirent ***list, entry_filter keep, entry_order order)
 /* glibc exports no stat before 2.33, so these two make the system call. */
 static int stat_for_glob(const char *name, struct stat *status)
 {
-    struct path path = path_find(AT_FDCWD, name);
-    return (int)syscall(SYS_newfstatat, AT_FDCWD, path_stand_in(&path, name), status, 0);
+    return (int)syscall(SYS_newfstatat, AT_FDCWD, stand_in(AT_FDCWD, name), status, 0);
 }
 
 static int lstat_for_glob(const char *name, struct stat *status)
 {
-    struct path path = path_find(AT_FDCWD, name);
-    return (int)syscall(SYS_newfstatat, AT_FDCWD, path_stand_in(&path, name), status, AT_SYMLINK_NOFOLLOW);
+    return (int)syscall(SYS_newfstatat, AT_FDCWD, stand_in(AT_FDCWD, name), status, AT_SYMLINK_NOFOLLOW);
 }
 
 /* Makes glob list directories through the wrappers, and returns its new flags. */

@@ -97,12 +97,6 @@ WRAP(int, statx, int directory, const char *name, int flags, unsigned mask, stru
 
 /* ---- other questions ---- */
 
-static const char *stand_in(int directory, const char *name)
-{
-    struct path path = path_find(directory, name);
-    return path_stand_in(&path, name);
-}
-
 #define WRAP_ACCESS(function)                                  \
     WRAP(int, function, const char *name, int mode)            \
     {                                                          \

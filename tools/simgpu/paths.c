@@ -140,3 +140,9 @@ const char *path_stand_in(const struct path *path, const char *name)
     };
     return path->kind == PATH_FOREIGN ? name : stand_ins[path->kind];
 }
+
+const char *stand_in(int directory, const char *name)
+{
+    struct path path = path_find(directory, name);
+    return path_stand_in(&path, name);
+}

@@ -23,16 +23,24 @@ static const struct {
 extern struct next __start_simgpu_next[] __attribute__((visibility("hidden")));
 extern struct next __stop_simgpu_next[] __attribute__((visibility("hidden")));
 
+/* libc's own dlsym is used, because the shim replaces it, and tests of the shim rely on simgpu. */
+static void *next_default_version(const char *name)
+{
+    static void *_Atomic libc_dlsym;
+    if (!libc_dlsym)
+        atomic_store(&libc_dlsym, dlvsym(RTLD_NEXT, "dlsym", FIRST_VERSION));
+    void *(*find)(void *, const char *) = atomic_load(&libc_dlsym);
+    return find ? find(RTLD_NEXT, name) : NULL;
+}
+
 static void *look_up(const char *name)
 {
     void *function = NULL;
     for (size_t i = 0; i < COUNT(current_versions); i++)
         if (!strcmp(name, current_versions[i].name))
             function = dlvsym(RTLD_NEXT, name, current_versions[i].version);
-    /* libc's own dlsym is used, because the shim replaces it, and tests of the shim rely on simgpu. */
-    void *(*libc_dlsym)(void *, const char *) = dlvsym(RTLD_NEXT, "dlsym", FIRST_VERSION);
-    if (!function && libc_dlsym)
-        function = libc_dlsym(RTLD_NEXT, name);
+    if (!function)
+        function = next_default_version(name);
     /* Functions that glibc keeps only for old programs, such as __xstat, have no default version. */
     if (!function)
         function = dlvsym(RTLD_NEXT, name, FIRST_VERSION);

@@ -20,15 +20,14 @@ static bool has_unread_error(const struct gpu_run *run)
     return run->lost_report || (run->end.printed[SEVERITY_ERROR] && run->errors.count == 0);
 }
 
-bool run_passed(const struct gpu_run *run)
-{
-    return run->state == RUN_DONE && !run->end.start_status && run->end.status == 0 && run->errors.count == 0 &&
-           !has_unread_error(run);
-}
-
 static bool has_status(const struct gpu_run *run)
 {
     return run->state == RUN_DONE && !run->end.start_status;
+}
+
+bool run_passed(const struct gpu_run *run)
+{
+    return has_status(run) && run->end.status == 0 && run->errors.count == 0 && !has_unread_error(run);
 }
 
 static bool failed_without_error(const struct gpu_run *run)

@@ -1,4 +1,5 @@
 /* The process in which `simulate` checks that the driver starts on the simulated GPUs. */
+#include "host/cuda_api.h"
 #include "kimgshim/simulate/machine.h"
 
 #include <dlfcn.h>
@@ -7,9 +8,7 @@
 #include <unistd.h>
 
 enum {
-    SECONDS_UNTIL_HUNG = 60,
-    CAPABILITY_MAJOR = 75,
-    CAPABILITY_MINOR = 76,
+    SECONDS_UNTIL_HUNG = 60
 };
 
 static void *driver;
@@ -46,8 +45,8 @@ int start_check_main(int count, char **capabilities)
     for (int device = 0; device < count; device++) {
         int major = 0, minor = 0;
         void *context;
-        CALL(cuDeviceGetAttribute, (int *, int, int), &major, CAPABILITY_MAJOR, device);
-        CALL(cuDeviceGetAttribute, (int *, int, int), &minor, CAPABILITY_MINOR, device);
+        CALL(cuDeviceGetAttribute, (int *, int, int), &major, ATTRIBUTE_CAPABILITY_MAJOR, device);
+        CALL(cuDeviceGetAttribute, (int *, int, int), &minor, ATTRIBUTE_CAPABILITY_MINOR, device);
         if (major * 10 + minor != strtol(capabilities[device], NULL, 10)) {
             printf("the driver takes sm_%s for sm_%d%d\n", capabilities[device], major, minor);
             return 1;

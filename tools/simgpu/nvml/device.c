@@ -1,4 +1,5 @@
 /* What NVML knows of each simulated GPU: the same facts that simgpu gives libcuda. */
+#include "base/util.h"
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
 #include "simgpu/nvml/nvml.h"
@@ -141,7 +142,7 @@ NVML_API nvmlDeviceGetArchitecture(const struct nvml_device *device, unsigned *a
     };
     static const unsigned first_sm[] = {30, 50, 60, 70, 75, 80, 89, 90, 100};
     QUERY(device, architecture);
-    for (unsigned i = 0; i < sizeof first_sm / sizeof *first_sm && first_sm[i] <= board.sm; i++)
+    for (unsigned i = 0; i < COUNT_OF(first_sm) && first_sm[i] <= board.sm; i++)
         *architecture = KEPLER + i;
     return NVML_SUCCESS;
 }

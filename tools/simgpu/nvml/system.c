@@ -1,4 +1,5 @@
 /* NVML's start-up, its error texts, and the driver's versions. */
+#include "base/util.h"
 #include "simgpu/nvml/nvml.h"
 
 #include <dlfcn.h>
@@ -104,7 +105,7 @@ NVML_ALIAS(nvmlSystemGetCudaDriverVersion_v2, nvmlSystemGetCudaDriverVersion);
 /* The version is read from libcuda's file name, as simgpu reads it. */
 NVML_API nvmlSystemGetDriverVersion(char *version, unsigned size)
 {
-    static const char prefix[] = "/libcuda.so.";
+    static const char prefix[] = "libcuda.so.";
     if (!nvml_is_started())
         return NVML_UNINITIALIZED;
     void *driver = load_driver();
@@ -112,8 +113,8 @@ NVML_API nvmlSystemGetDriverVersion(char *version, unsigned size)
     char *path = driver && dlinfo(driver, RTLD_DI_LINKMAP, &map) == 0 ? realpath(map->l_name, NULL) : NULL;
     if (!path)
         return NVML_LIBRARY_NOT_FOUND;
-    const char *name = strrchr(path, '/');
-    bool has_version = !strncmp(name, prefix, strlen(prefix)) && strchr(name + strlen(prefix), '.');
+    const char *name = file_name_of(path);
+    bool has_version = starts_with(name, prefix) && strchr(name + strlen(prefix), '.');
     enum nvml_status status =
         has_version ? nvml_reply_text(version, size, "%s", name + strlen(prefix)) : NVML_NOT_SUPPORTED;
     free(path);

@@ -1,5 +1,7 @@
 #include "simgpu/smi/query.h"
 
+#include "base/util.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -133,14 +135,14 @@ static const char *const unsupported_fields[] = {
 
 bool field_find(const char *name, struct field *field)
 {
-    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
         *field = fields[i];
-        if (!strcmp(name, field->name) || (field->other_name && !strcmp(name, field->other_name)))
+        if (same_string(name, field->name) || same_string(name, field->other_name))
             return true;
     }
     *field = (struct field){.name = name};
-    for (size_t i = 0; i < sizeof unsupported_fields / sizeof *unsupported_fields; i++)
-        if (!strncmp(name, unsupported_fields[i], strlen(unsupported_fields[i])))
+    for (size_t i = 0; i < COUNT_OF(unsupported_fields); i++)
+        if (starts_with(name, unsupported_fields[i]))
             return true;
     return false;
 }
