@@ -47,20 +47,21 @@ def test_a_fork_handler_that_runs_in_the_child_before_ours():
 
 @pytest.mark.parametrize(("seed", "variant"), [(1, ""), (2, ""), (3, "checked")])
 def test_a_seeded_mixture_across_threads(seed, variant, tmp_path):
-    # One thread's libraries have a runtime of their own, which is unloaded with them.
+    # The actions keep SHARED_12 loaded. The other two runtimes are unloaded with their thread's libraries.
     runtimes = [SHARED_12, SHARED_12, SHARED_13, STATIC_12]
-    libraries = [
-        shutil.copy(library, tmp_path / f"{number}-{library.name}")
-        for number, runtime in enumerate(runtimes)
-        for library in (kernel_library(runtime, "sm_86"), kernel_library(runtime, "sm_75"), launcher())
-    ]
+    threads, failing = [], []
+    for number, runtime in enumerate(runtimes):
+        originals = (kernel_library(runtime, "sm_86"), kernel_library(runtime, "sm_75"), launcher())
+        copies = [shutil.copy(library, tmp_path / f"{number}-{library.name}") for library in originals]
+        threads += ["resident" if runtime is SHARED_12 else "own", *copies]
+        failing.append(str(copies[1]))
     # This library is mapped and then removed again, since the program lacks the function that it imports.
     unloadable = cc("lib.so", "-shared", "-fPIC", PROGRAMS / "constructor.c")
-    command = [action_program("mixed"), str(seed), "500", unloadable, *libraries]
+    command = [action_program("mixed"), str(seed), "500", unloadable, *threads]
     outcome = run_actions(command, **preload(variant), KIMGSHIM_REPORT=tmp_path / "reports")
     assert (outcome.status, outcome.stdout) == (0, "2000 steps\n"), outcome.stderr
     named = [message["library"].split()[0] for message in outcome.messages]
-    assert sorted(name for name in named if name.startswith(str(tmp_path))) == sorted(map(str, libraries[1::3]))
+    assert sorted(name for name in named if name.startswith(str(tmp_path))) == failing
     assert len(named) == len(runtimes) + 2
 
 

@@ -1,12 +1,14 @@
 /* Threads do a seeded mixture of launches, loads, failures, forks, dlopen, dlclose and walks of the loader's list, some
  * of them under the program's own mutex. Any unexpected result ends the program, and a deadlock ends in SIGALRM.
  * Each thread has three libraries that only it opens: one that launches, one that fails to, and a launcher.
- * usage: mixed SEED STEPS UNLOADABLE-LIBRARY (GOOD BAD LAUNCHER)... */
+ * RUNTIME is "own" if closing the first two unloads their CUDA runtime, and "resident" otherwise.
+ * usage: mixed SEED STEPS UNLOADABLE-LIBRARY (RUNTIME GOOD BAD LAUNCHER)... */
 #include "actions.h"
 
 #include <link.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,12 +18,18 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 /* glibc's own lock stays locked in a child that was forked during a walk or a dlopen, so a fork waits for those. */
 static pthread_rwlock_t loader_users = PTHREAD_RWLOCK_INITIALIZER;
 
+/* Unloading a runtime frees an entry of a list in the context, which the driver reads without a lock for every other
+ * runtime's calls. That can crash without the shim, so the unloading waits for those calls. Taken before `mutex`. */
+static pthread_rwlock_t runtime_users = PTHREAD_RWLOCK_INITIALIZER;
+
 static struct {
     const char *name;
     int expected;
+    bool uses_runtime;
     action *run;
-} actions[] = {{"good_load", 0, NULL},    {"bad_load", 209, NULL},        {"good_launch", 0, NULL},
-               {"bad_launch", 209, NULL}, {"optional_lookup", 500, NULL}, {"first_launch", 0, NULL}};
+} actions[] = {{"good_load", 0, false, NULL},         {"bad_load", 209, false, NULL},
+               {"good_launch", 0, true, NULL},        {"bad_launch", 209, true, NULL},
+               {"optional_lookup", 500, false, NULL}, {"first_launch", 0, false, NULL}};
 
 static int (*launch_from)(const char *path, int (*close_library)(void *)), (*libc_dlclose)(void *);
 static const char *unloadable;
@@ -30,6 +38,7 @@ static long steps;
 struct worker {
     pthread_t thread;
     unsigned seed;
+    bool own_runtime;
     char **libraries;
 };
 
@@ -73,14 +82,34 @@ static void fork_and_wait(void)
     expect("a child", status, 0);
 }
 
+static _Thread_local int (*close_library)(void *);
+
+static int close_with_its_runtime(void *library)
+{
+    pthread_rwlock_unlock(&runtime_users);
+    pthread_rwlock_wrlock(&runtime_users);
+    return close_library(library);
+}
+
+static void use_library(struct worker *worker, int choice)
+{
+    const char *path = worker->libraries[choice];
+    bool uses_runtime = choice != 2;
+    close_library = rand_r(&worker->seed) % 2 ? dlclose : libc_dlclose;
+    if (uses_runtime)
+        pthread_rwlock_rdlock(&runtime_users);
+    expect(path, launch_from(path, uses_runtime && worker->own_runtime ? close_with_its_runtime : close_library),
+           choice == 1 ? 209 : 0);
+    if (uses_runtime)
+        pthread_rwlock_unlock(&runtime_users);
+}
+
 static void use_loader(struct worker *worker)
 {
     int choice = rand_r(&worker->seed) % 6;
     pthread_rwlock_rdlock(&loader_users);
     if (choice < 3)
-        expect(worker->libraries[choice],
-               launch_from(worker->libraries[choice], rand_r(&worker->seed) % 2 ? dlclose : libc_dlclose),
-               choice == 1 ? 209 : 0);
+        use_library(worker, choice);
     else if (choice == 3)
         expect(unloadable, dlopen(unloadable, RTLD_NOW) != NULL, false);
     else
@@ -92,11 +121,15 @@ static void use_cuda(struct worker *worker)
 {
     size_t choice = rand_r(&worker->seed) % (sizeof actions / sizeof *actions);
     bool locked = rand_r(&worker->seed) % 2;
+    if (actions[choice].uses_runtime)
+        pthread_rwlock_rdlock(&runtime_users);
     if (locked)
         lock();
     expect(actions[choice].name, actions[choice].run(), actions[choice].expected);
     if (locked)
         unlock();
+    if (actions[choice].uses_runtime)
+        pthread_rwlock_unlock(&runtime_users);
 }
 
 static void *work(void *context)
@@ -115,7 +148,7 @@ static void *work(void *context)
 int main(int argc, char **argv)
 {
     struct worker workers[16];
-    int count = (argc - 4) / 3;
+    int count = (argc - 4) / 4;
     if (count < 1 || count > 16)
         return 2;
     steps = strtol(argv[2], NULL, 10);
@@ -127,7 +160,9 @@ int main(int argc, char **argv)
     libc_dlclose = dlsym(dlopen("libc.so.6", RTLD_NOW), "dlclose");
     alarm(200);
     for (int i = 0; i < count; i++) {
-        workers[i] = (struct worker){.seed = strtoul(argv[1], NULL, 10) * 100 + i, .libraries = &argv[4 + 3 * i]};
+        workers[i] = (struct worker){.seed = strtoul(argv[1], NULL, 10) * 100 + i,
+                                     .own_runtime = strcmp(argv[4 + 4 * i], "own") == 0,
+                                     .libraries = &argv[5 + 4 * i]};
         pthread_create(&workers[i].thread, NULL, work, &workers[i]);
     }
     for (int i = 0; i < count; i++)
