@@ -4,7 +4,7 @@
 _kimgshim_options() {
     case $1 in
     run) echo --report --on-error --help ;;
-    check) echo --gpu --driver --kernels --ignore --json --help ;;
+    check) echo --gpu --driver --pid --files --kernels --strict --ignore --json --help ;;
     report) echo --json --show-names --help ;;
     simulate) echo --gpu --each --like --driver --no-shim --report --on-error --help ;;
     path) echo --help ;;
@@ -23,6 +23,7 @@ _kimgshim_value() {
     --on-error) _kimgshim_offer -W "continue exit abort" ;;
     --report) _filedir -d ;;
     --like) _filedir json ;;
+    --pid) _kimgshim_offer -W "$(cd /proc && compgen -G '[0-9]*')" ;;
     --driver | --ignore) ;;
     *) return 1 ;;
     esac

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.archives import conda_package, docker_image, static_archive, tar, zipped
+from support.archives import conda_package, docker_image, static_archive, tar, thin_archive, zipped
 from support.check import check, checked_files, measured, verdicts, write_files
 from support.images import LZ4, ZSTD, Section, cubin, elf, entry, fatbin, fatbin_of, library
 from support.names import ENDLESS_NAMES
@@ -113,11 +113,15 @@ def test_every_truncation_of_a_library_is_an_error():
         ("notes.txt", "not an ELF file, a fatbin, a cubin, PTX or an archive"),
         ("old.so", "an ELF file, but not a 64-bit little-endian one"),
         ("pipe", "neither a file nor a folder; give - to read standard input"),
-        ("layout", "an OCI image layout is read only as an archive; run 'tar -c . | kimgshim check -' in it"),
+        ("a.7z", "kimgshim cannot read 7z archives"),
+        ("notes.gz", "once decompressed, it is neither an archive nor device code"),
+        ("thin.a", "it is a thin archive whose objects cannot all be read"),
     ],
 )
 def test_an_argument_that_cannot_be_checked(path, expected_error):
-    write_files(Path(), {"notes.txt": b"notes", "old.so": b"\x7fELF\1\1\1" + bytes(60), "layout/oci-layout": b"{}"})
+    write_files(Path(), {"notes.txt": b"notes", "old.so": b"\x7fELF\1\1\1" + bytes(60)})
+    write_files(Path(), {"a.7z": b"7z\xbc\xaf\x27\x1c", "notes.gz": gzip.compress(b"notes")})
+    Path("thin.a").write_bytes(thin_archive(["absent.o"]))
     os.mkfifo("pipe")
     outcome = check("--gpu=8.6", path)
     assert (outcome.status, outcome.stderr) == (2, f"kimgshim: {path}: {expected_error}\n")
@@ -134,7 +138,7 @@ def test_unreadable_files_and_directories_are_named():
     assert outcome.stderr.splitlines() == [
         f"kimgshim: d/{name}: cannot open it: Permission denied" for name in ("locked.so", "shut")
     ]
-    assert "1 of 1 file with device code can load" in outcome.stdout
+    assert "checked 1 file with device code; 2 could not be read" in outcome.stdout
 
 
 @pytest.mark.parametrize("compression", [LZ4, ZSTD])

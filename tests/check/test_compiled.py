@@ -119,3 +119,8 @@ def test_the_fixes_are_worded_as_the_shims():
     message = run_on_gpu([program], "12.0", 575).message
     result = checked_files("--gpu=12.0", "--driver=575", program, status=1)[str(program)]["verdicts"]["sm_120"]
     assert (result["why"], result["fix"]) == (message["why"], message["fix"].split("\n"))
+
+
+def test_the_parts_of_a_device_linked_library_need_their_toolkits_driver_too():
+    path = KINDS["device-linked"]()
+    assert [check("--gpu=8.6", "--driver", driver, path).status for driver in ("525", "470")] == [0, 1]

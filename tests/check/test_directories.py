@@ -7,7 +7,7 @@ import pytest
 
 from support import archives
 from support.check import check, checked_files, verdicts, write_files
-from support.images import AARCH64, X86_64, Section, elf, entry, fatbin, fatbin_of, library, ptx
+from support.images import AARCH64, X86_64, Section, cubin, elf, entry, fatbin, fatbin_of, library, ptx
 
 GOOD, STALE = library(fatbin("sm_86")), library(fatbin("sm_75"))
 
@@ -57,7 +57,7 @@ def test_the_default_is_the_active_environment(variable, tmp_path):
     (env / "bin/python3").chmod(0o755)
     setting = {variable: env / "bin" if variable == "PATH" else env}
     assert judged(status=1, env=setting) == {f"{env}/lib/k.so": "missing"}
-    assert check("--gpu=8.6", env=setting).stdout.endswith(f"; checked {env}\n")
+    assert check("--gpu=8.6", env=setting).stdout.endswith(f"; looked in {env}\n")
 
 
 def test_a_virtual_environment_wins_over_the_conda_one_around_it():
@@ -87,7 +87,7 @@ def test_ignore_takes_names_paths_and_directories(pattern):
     write_files(Path("d"), {"sub/old.so": STALE, "new.so.1": GOOD})
     outcome = check("--gpu=8.6", "--ignore", pattern, "d")
     assert outcome.status == 0
-    assert outcome.stdout.endswith("1 of 1 file with device code can load on sm_86; 1 ignored\n")
+    assert outcome.stdout.endswith("sm_86: passes\nchecked 1 file with device code; 1 ignored\n")
 
 
 def test_ignore_does_not_match_part_of_a_name_or_the_directories_above():
@@ -121,6 +121,10 @@ class TestWhatCounts:
         assert verdict_of(elf([hidden, Section(".nv_fatbin", fatbin("sm_75"))]), 1) == ["missing"]
         assert verdict_of(elf([hidden, Section(".nv_fatbin", fatbin("sm_75", kernels=[]))]), 0) == ["native"]
 
+    def test_a_bare_cubin_beside_nvccs_kernels_must_load_too(self, verdict_of):
+        sections = [Section(".rodata", cubin(75, [b"bare"])), Section(".nv_fatbin", fatbin("sm_86"))]
+        assert verdict_of(elf(sections), 1) == ["partial"]
+
     def test_clangs_padding_between_fatbins(self, verdict_of):
         assert verdict_of(library(fatbin("sm_86"), bytes(8), fatbin("sm_75"), b"\0"), 1) == ["partial"]
 
@@ -133,7 +137,7 @@ class TestWhatCounts:
         assert verdict_of(library(fatbin("sm_75,sm_90"), fatbin("sm_80")), 1, "libcudnn_ops.so.9") == ["missing"]
 
     def test_an_unknown_kind_of_image_is_never_called_missing(self, verdict_of):
-        assert verdict_of(library(fatbin_of(entry("sm_75"), entry("sm_86", kind=0x80))), 2) == ["unknown"]
+        assert verdict_of(library(fatbin_of(entry("sm_75"), entry("sm_86", kind=0x20))), 2) == ["unknown"]
 
 
 @pytest.mark.parametrize("given", ["env", "./env/", "../{here}/env"])
@@ -159,3 +163,76 @@ def test_an_optional_library_fails_only_when_asked_about():
 def test_an_optional_library_fails_only_its_own_wheel(other_files, status):
     Path("a.whl").write_bytes(archives.zipped({"libcufile.so.1": STALE, **other_files}))
     assert judged("a.whl", status=status)["a.whl!/libcufile.so.1"] == "missing"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_condas_cache_in_an_archive_is_passed_over_but_files_linked_from_it_are_not(order):
+    names = ["conda/pkgs/k-2.0-0/lib/k.so", "conda/lib/k.so"][::order]
+    members = {names[0]: GOOD, names[1]: archives.Link(names[0], hard=True)}
+    members |= {"conda/pkgs/k-1.0-0/lib/k.so": STALE, "conda/pkgs/k-1.0-0/info/index.json": b"{}"}
+    Path("i.tar").write_bytes(archives.docker_image([members]))
+    assert judged("i.tar", status=0) == {"i.tar!/conda/lib/k.so": "native"}
+    assert "conda's cache" in check("--gpu=8.6", "i.tar").stdout
+
+
+def test_an_editable_install_is_passed_over_unless_its_source_is_checked_too(tmp_path):
+    url = f'{{"url": "file://{tmp_path}/src", "dir_info": {{"editable": true}}}}'.encode()
+    write_files(Path("env/site-packages"), {"k.so": GOOD, "ed-1.0.dist-info/direct_url.json": url})
+    write_files(Path("src"), {"ed/k.so": GOOD})
+    outcome = check("--gpu=8.6", "--strict", "env")
+    assert (outcome.status, f"name {tmp_path}/src to check its code" in outcome.stdout) == (1, True)
+    assert check("--gpu=8.6", "--strict", "env", "src").status == 0
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{}/my src",
+        "../../my src",
+        "\ufeff{}/my src \r",
+        "import sys\n# note\n\n{}/my src",
+        'import site; site.addsitedir(__import__("os").fsdecode(b"{}/my src"))',
+        "import sys; sys.path.insert(0, '{}/my src')",
+    ],
+)
+def test_a_directory_in_a_pth_file_is_passed_over_unless_it_is_checked_too(tmp_path, line):
+    write_files(Path("env/site-packages"), {"k.so": GOOD, "easy-install.pth": f"{line.format(tmp_path)}\n".encode()})
+    write_files(Path("my src"), {"k.so": GOOD})
+    outcome = check("--gpu=8.6", "--strict", "env")
+    assert (outcome.status, f"name '{tmp_path}/my src' to check its code" in outcome.stdout) == (1, True)
+    assert check("--gpu=8.6", "--strict", "env", "my src").status == 0
+    assert check("--gpu=8.6", "--strict", "--ignore=my src", "env").status == 0
+
+
+def test_a_directory_in_a_pth_file_is_not_mentioned_if_a_link_led_to_it(tmp_path):
+    write_files(Path("env/site-packages"), {"a.pth": bytes(tmp_path / "src")})
+    write_files(Path("src"), {"k.so": GOOD})
+    Path("env/src").symlink_to(tmp_path / "src")
+    assert check("--gpu=8.6", "--strict", "env").status == 0
+
+
+def test_a_path_in_a_root_file_system_does_not_mean_this_machines(tmp_path):
+    write_files(Path("root"), {"etc/os-release": b"", "k.so": GOOD, "site-packages/a.pth": bytes(tmp_path / "src")})
+    write_files(Path("src"), {"k.so": GOOD})
+    assert check("--gpu=8.6", "--strict", "root").status == 0
+    assert check("--gpu=8.6", "--strict", "root/site-packages", "root/k.so").status == 1
+
+
+def test_a_pth_file_that_adds_nothing_outside_is_not_mentioned(tmp_path):
+    files = {"k.so": GOOD, "own/k.so": GOOD, "a.pth": b"own\n.\n/no/such/place\n", "own/model.pth": bytes(tmp_path)}
+    files["b.pth"] = b"import os; os.environ['TMPDIR'] = '/tmp'\nimport sys; sys.path.append('/'.join('ab'))\n"
+    write_files(Path("env/site-packages"), files)
+    assert check("--gpu=8.6", "--strict", "env").status == 0
+
+
+def test_an_editable_install_with_a_pth_file_is_mentioned_once(tmp_path):
+    url = f'{{"url": "file://{tmp_path}/ed", "dir_info": {{"editable": true}}}}'.encode()
+    files = {"__editable__.ed-1.0.pth": bytes(tmp_path / "ed/src"), "ed-1.0.dist-info/direct_url.json": url}
+    write_files(Path("env/site-packages"), files)
+    write_files(Path("ed/src"), {"k.so": STALE})
+    assert check("--gpu=8.6", "env").stdout.count("to check its code") == 1
+
+
+def test_ptx_is_known_by_its_first_lines():
+    write_files(Path("d"), {"k.txt": b"//\n// Generated by NVIDIA NVVM Compiler\n" + ptx("90"), "a.txt": b".version x"})
+    assert judged("d", status=1) == {"d/k.txt": "missing"}

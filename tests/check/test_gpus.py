@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.check import check, checked_files, verdicts
-from support.images import fatbin, library
+from support.images import fatbin, library, ptx
 from support.run import gpu_environment
 
 
@@ -57,7 +57,7 @@ def test_the_default_is_this_machines_gpus_and_driver():
     assert [(gpu["arch"], gpu["driver"]["cuda"]) for gpu in found] == [("sm_86", "12.9"), ("sm_75", "12.9")]
     outcome = check("k.so", env=machine)
     assert outcome.status == 1
-    assert "cannot load on sm_75" in outcome.stdout
+    assert ") with driver 575.57.08: fails in k.so\n" in outcome.stdout.split("sm_75 (")[-1]
     assert "assuming" not in outcome.stdout
 
 
@@ -88,3 +88,32 @@ def test_a_verdict_that_depends_on_the_driver_is_pointed_out(gpu, file, enough, 
     assert outcome.status == 0
     assert f"depends on the driver: {file} needs driver {enough} " in outcome.stdout
     assert [check("--gpu", gpu, f"--driver={driver}", file).status for driver in (enough, too_old)] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("gpu", "driver", "fix"), [("V100", "595", "580 (CUDA 13.0) or earlier"), ("H100", "470", "or later")]
+)
+@pytest.mark.parametrize("listing", [[], ["--files"]])
+def test_a_gpu_that_the_driver_does_not_support_fails(gpu, driver, fix, listing):
+    Path("k.ptx").write_bytes(ptx("70", isa="6.0"))
+    outcome = check("--gpu", gpu, "--driver", driver, *listing, "k.ptx")
+    assert (outcome.status, outcome.stdout.count("error:")) == (1, 1)
+    assert f"error: driver {driver} does not support sm_" in outcome.stdout
+    assert fix in outcome.stdout
+    assert check("--gpu", gpu, "--driver=580", "k.ptx").status == 0
+
+
+@pytest.mark.parametrize(("isa", "cuda"), [("9.9", "13.9"), ("10.1", "14.1")])
+def test_code_from_a_cuda_beyond_the_catalog_gets_a_driver_that_is_new_enough(isa, cuda):
+    Path("k.ptx").write_bytes(ptx("75", isa=isa))
+    assumed, named = check("--gpu=8.6", "k.ptx"), check("--gpu=8.6", "--driver=700", "k.ptx")
+    assert (assumed.status, named.status) == (0, 0)
+    assert f"assuming a driver for CUDA {cuda}" in assumed.stdout
+    assert "assuming that driver 700, which is newer than any that kimgshim knows, is new enough" in named.stdout
+    assert json.loads(check("--json", "--gpu=8.6", "k.ptx").stdout)["gpus"][0]["driver"]["cuda"] == cuda
+    assert check("--gpu=8.6", "--driver=620", "k.ptx").status == 1
+
+
+def test_no_newer_driver_is_assumed_for_a_gpu_that_drivers_have_dropped():
+    Path("k.ptx").write_bytes(ptx("70", isa="9.2"))
+    assert checked_files("--gpu=V100", "k.ptx", status=1)["k.ptx"]["verdicts"]["sm_70"]["cause"] == "ptx-too-new"

@@ -49,12 +49,14 @@ def test_the_manuals_recipes_pass_and_fail(recipe, images, status):
 def test_the_manual_has_every_json_key():
     document = json.loads(check("--json", "--gpu=9.0", "--kernels", WHEEL).stdout)
     file = document["files"][1]
-    keys = [*document, *document["gpus"][0], *document["summary"], *file, *file["verdicts"]["sm_90"]]
+    (package,) = document["packages"]
+    keys = [*document, *document["gpus"][0], *document["summary"], *document["verdicts"]["sm_90"]]
+    keys += [*file, *file["verdicts"]["sm_90"], *package, *package["verdicts"]["sm_90"]]
     assert [key for key in keys if f"`{key}`" not in MANUAL] == []
 
 
-def test_errors_come_first_and_one_line_sums_up():
-    outcome = check("--gpu=H100", "--driver=575", WHEEL)
+def test_files_lists_errors_first_and_ends_with_the_verdict():
+    outcome = check("--files", "--gpu=H100", "--driver=575", WHEEL)
     lines = outcome.stdout.splitlines()
     assert (outcome.status, outcome.stderr) == (1, "")
     assert lines[:7] == [
@@ -67,15 +69,16 @@ def test_errors_come_first_and_one_line_sums_up():
         "  cause:   gpu-too-new",
     ]
     assert [line.split()[0] for line in lines[7:9]] == ["why:", "fix:"]
-    assert lines[-2:] == [
+    assert lines[-3:] == [
         "jit: demo/fast.so on sm_90: loads once the driver has compiled its PTX",
-        "1 of 2 files with device code cannot load on sm_90 (H100) with driver 575",
+        "sm_90 (H100) with driver 575: fails in demo",
+        "checked 2 files with device code",
     ]
 
 
-def test_a_healthy_input_gets_one_line():
+def test_a_healthy_input_gets_only_its_verdict():
     outcome = check("--gpu=8.6", "--driver=575", WHEEL)
-    assert (outcome.status, outcome.stdout) == (0, "2 of 2 files with device code can load on sm_86 with driver 575\n")
+    assert (outcome.status, outcome.stdout) == (0, "sm_86 with driver 575: passes\nchecked 2 files with device code\n")
 
 
 def test_an_input_without_device_code_is_reported_as_such():
@@ -89,7 +92,7 @@ def test_several_gpus_give_a_table_with_failures_on_top():
         "native   partial  missing  demo/ops.so",
         "native   jit      jit      demo/fast.so",
     ]
-    assert "\n".join(table) in check("--gpu=8.0,9.0,12.0", WHEEL).stdout
+    assert "\n".join(table) in check("--files", "--gpu=8.0,9.0,12.0", WHEEL).stdout
 
 
 def test_kernels_lists_every_missing_kernel():
@@ -115,12 +118,15 @@ def test_a_multi_architecture_librarys_missing_kernels_are_shown_only_on_request
 
 def test_json():
     document = json.loads(check("--json", "--kernels", "--gpu=H100", "--driver=575", WHEEL).stdout)
-    fast, ops = document.pop("files")
+    (fast, ops), (package,) = document.pop("files"), document.pop("packages")
     assert document == {
         "format": "kimgshim-check",
         "version": 1,
         "gpus": [{"arch": "sm_90", "name": "H100", "driver": {"version": "575", "cuda": "12.9"}}],
         "driver_assumed": False,
+        "verdicts": {"sm_90": {"status": "fails", "passes": False, "oldest_driver": None}},
+        "compilers": [],
+        "passed_over": [],
         "summary": {"seen": 6, "with_code": 2, "failing": 1, "trouble": 0, "ignored": 0},
     }
     assert (fast["images"], fast["package"], fast["version"]) == (["sm_80", "compute_80"], "demo", "1.0")
@@ -132,6 +138,9 @@ def test_json():
     )
     assert result["kernels"] == [{"name": "void ns::scale<float>(float*)", "mangled": SCALE.decode()}]
     assert result["fix"]
+    verdict = {"status": "fails", "cause": "gpu-too-new", "files": [ops["path"]], "jit": True, "judged": True}
+    verdicts = {"sm_90": verdict | {"why": result["why"], "fix": result["fix"]}}
+    assert package == {"name": "demo", "version": "1.0", "location": WHEEL, "platform": None, "verdicts": verdicts}
 
 
 def test_help_opens_with_an_example_and_lists_the_statuses():
@@ -178,8 +187,11 @@ HOSTILE = "a\x1b[2J\nerror: \u202e\udcff%s"
 ESCAPED = r"a\x1b[2J\x0aerror: \xe2\x80\xae\xff%s"
 
 
-@pytest.mark.parametrize("options", [["--gpu=8.6"], ["--gpu=8.6,9.0", "--kernels"], []])
-def test_names_from_files_reach_the_terminal_escaped(options):
+@pytest.mark.parametrize(
+    ("options", "errors"),
+    [(["--gpu=8.6,9.0"], 2), (["--gpu=8.6", "--files"], 3), (["--gpu=8.6,9.0", "--kernels"], 6), ([], 0)],
+)
+def test_names_from_files_reach_the_terminal_escaped(options, errors):
     stale = library(fatbin("sm_75", [os.fsencode(HOSTILE)]))
     tarball = tar(installed({f"{HOSTILE}.so": stale}, name=HOSTILE) | {"k.a": static_archive({"\x1b[2J.o": stale})})
     write_files(Path("d"), {f"{HOSTILE}.so": stale, f"{HOSTILE}.cubin": b"", "a.tar": tarball})
@@ -187,7 +199,7 @@ def test_names_from_files_reach_the_terminal_escaped(options):
     assert outcome.stderr == f"kimgshim: d/{ESCAPED}.cubin: it is empty\n"
     assert f"a.tar!/{ESCAPED}.so" in outcome.stdout
     assert all(line.isascii() and line.isprintable() for line in outcome.stdout.split("\n"))
-    assert len(re.findall("^error:", outcome.stdout, re.M)) == 3 * (options[0].count(".") if options else 0)
+    assert len(re.findall("^error:", outcome.stdout, re.M)) == errors
 
 
 def test_a_hostile_name_is_escaped_in_the_progress_line_and_survives_in_json():

@@ -17,6 +17,7 @@ from support.names import ENDLESS_NAMES
 KERNEL = b"_ZN2at6native6kernelILi4EfEEviT0_"
 SMALL = fatbin("compute_80", [KERNEL])
 MIXED = fatbin_of(entry("sm_75", compression=ZSTD), entry("sm_120f"), entry("compute_90a", compression=LZ4))
+GROUP = fatbin_of(images.concatenated(entry("sm_75"), entry("compute_80")), entry("sm_90"))
 LIBRARY = library(fatbin("sm_75", [KERNEL]))
 
 
@@ -50,11 +51,17 @@ def member_lists() -> list[bytes]:
     upper = members(b"#", ("fx/.wh.a.cubin", b""), ("fz/.wh..wh..opq", b""), ("sw", b"../y.so"))
     docker = b'[{"Layers":["1/layer.tar","2/layer.tar","3/layer.tar"]}]'
     oci = b'{"layers":[{"digest":"sha256:1"},{"digest":"sha256:2"}]}'
+    platforms = (
+        b'{"manifests":[{"digest":"sha256:3","platform":{"os":"linux","architecture":"amd64"}},{"digest":"sha256:4",'
+        b'"platform":{"architecture":"arm64","variant":"v8"},"annotations":{"io.containerd.image.name":"a:1"}}]}'
+    )
     layers = [("a1/layer.tar", lower), ("a2/layer.tar", upper), ("s3/layer.tar", b"../1/layer.tar")]
     blobs = [("ablobs/sha256/1", lower), ("ablobs/sha256/2", upper), ("fblobs/sha256/3", oci)]
     return [
         members(b"@", *layers, ("fmanifest.json", docker)),
         members(b"@", *blobs, ("findex.json", b'{"manifests":[{"digest":"sha256:3"}]}')),
+        members(b"@", *blobs, ("fblobs/sha256/4", b'{"layers":[{"digest":"sha256:1"}]}'), ("findex.json", platforms)),
+        members(b"@", ("fignored", SMALL), ("ha.so", b"ignored"), ("aa.jar", lower), ("hb", b"a.jar"), ("fa.jar", b"")),
         members(b"@", ("fa.so", SMALL), ("fa-1.dist-info/METADATA", b""), ("fa-1.dist-info/RECORD", b'"a.so",,\nb,,')),
         members(b"@", ("fe/a.so", SMALL), ("fe/conda-meta/a-1-0.json", b'{"files":["a.so"]}')),
         members(b"@", ("fa.so", SMALL), ("fvar/lib/dpkg/info/a:amd64.list", b"/a.so\n"), ("aignored/a.tar", lower)),
@@ -75,6 +82,10 @@ def archive_files() -> list[bytes]:
         archives.static_archive({"a.o": LIBRARY, "b.o": library(SMALL, section=".rodata")}),
         archives.docker_image([files, {".wh.a.so": b""}]),
         archives.oci_image([files]),
+        gzip.compress(LIBRARY, mtime=0),
+        b"#!/bin/sh\n" + archives.zipped(files),
+        LIBRARY + plain,
+        archives.thin_archive(["absent.o"]),
         MIXED + SMALL,
     ]
 
@@ -109,9 +120,14 @@ def saved_reports() -> list[bytes]:
 
 
 CORPUS = {
-    "elf": [LIBRARY, library(MIXED, SMALL), library(SMALL, SMALL, section=".ldata"), device_linked(), with_segments()],
+    "elf": [
+        *(LIBRARY, library(MIXED, SMALL), library(SMALL, SMALL, section=".ldata"), device_linked(), with_segments()),
+        library(GROUP),
+        library(images.ptx("80"), b"text", images.cubin(86), images.cubin(90, [b"a", b"b"]), section=".rodata"),
+    ],
     "module": [
         *(SMALL, MIXED, images.cubin(86), images.cubin(120), fatbin_of(entry("sm_90", kind=0x80))),
+        *(GROUP, b"\x7fTileIR\0\x0d\x05\0\0", b"\xed\x43\x4e\x7f" + bytes(20) + b"\1\0\x5c\3"),
         images.ptx("90a, debug") + b'.global .attribute(.managed) .u32 a; /* b */ .extern .const c; .file "d"',
     ],
     "archive": archive_files(),

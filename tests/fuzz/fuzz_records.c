@@ -3,17 +3,26 @@
 
 #include "package/metadata.h"
 
+#include <string.h>
+
+static bool check_entry(void *record_size, const char *entry, uint64_t size)
+{
+    (void)size;
+    REQUIRE(*entry && strlen(entry) <= *(size_t *)record_size);
+    return true;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct arena arena = {0};
     char *name = take_line(&data, &size), *text = string_of(data, size);
     struct source record = source_of_bytes(data, size);
-    uint64_t file_size;
     struct direct_url url;
-    REQUIRE(wheel_record_lists(&record, name, &file_size) != PRESENCE_UNKNOWN);
-    REQUIRE(conda_record_lists(&record, name) != PRESENCE_UNKNOWN);
-    REQUIRE(dpkg_record_lists(&record, name) != PRESENCE_UNKNOWN);
-    dpkg_status_version(&arena, &record, name);
+    for (enum list_format format = LIST_LINES; format <= LIST_CONDA; format++)
+        REQUIRE(list_read(&record, format, check_entry, &size) &&
+                list_search(&record, format, name, check_entry, &size));
+    line_value(&arena, text, *name ? name : "Package: ");
+    json_member(&arena, text, name);
     direct_url_read(&arena, (const char *)data, size, &url);
     python_assignment(&arena, text, name);
     free(name);

@@ -57,6 +57,15 @@ def static_archive(members: Mapping[str, bytes]) -> bytes:
     return out
 
 
+def thin_archive(paths: Sequence[str]) -> bytes:
+    def header(name: str, size: int) -> bytes:
+        return f"{name:16}{0:<12}{0:<6}{0:<6}{644:<8}{size:<10}`\n".encode()
+
+    names = "".join(f"{path}/\n" for path in paths)
+    table = header("//", len(names)) + names.encode() + b"\n" * (len(names) % 2)
+    return b"!<thin>\n" + table + b"".join(header(f"/{names.index(path)}", 1000) for path in paths)
+
+
 def installed(files: Mapping[str, bytes], name: str = "demo", version: str = "1.0") -> dict[str, bytes]:
     """The files with their .dist-info, as in a wheel or in site-packages."""
     info = f"{name}-{version}.dist-info"
@@ -86,15 +95,32 @@ def docker_image(layers: Sequence[Members]) -> bytes:
     return tar({**dict(reversed(list(zip(names, tarballs, strict=True)))), "manifest.json": manifest})
 
 
-def oci_image(layers: Sequence[Members]) -> bytes:
-    """An OCI image with gzipped layers, a nested index, and the blobs in the order of their digests."""
-    blobs: dict[str, bytes] = {}
+class Layout:
+    """The files of an OCI image layout. Methods that add a blob return its descriptor."""
 
-    def blob(content: bytes | dict[str, Any]) -> dict[str, Any]:
+    def __init__(self) -> None:
+        self.blobs: dict[str, bytes] = {}
+
+    def blob(self, content: bytes | dict[str, Any], **more: Any) -> dict[str, Any]:
         data = content if isinstance(content, bytes) else json.dumps(content).encode()
-        blobs[f"blobs/sha256/{digest(data)}"] = data
-        return {"digest": f"sha256:{digest(data)}", "size": len(data)}
+        self.blobs[f"blobs/sha256/{digest(data)}"] = data
+        return {"digest": f"sha256:{digest(data)}", "size": len(data), **more}
 
-    manifest = blob({"config": blob({}), "layers": [blob(gzip.compress(tar(layer), mtime=0)) for layer in layers]})
-    index = json.dumps({"manifests": [blob({"manifests": [manifest]})]}).encode()
-    return tar({**dict(sorted(blobs.items())), "index.json": index, "oci-layout": b'{"imageLayoutVersion": "1.0.0"}'})
+    def image(self, layers: Sequence[Members], config: dict[str, str] | None = None, **more: Any) -> dict[str, Any]:
+        listed = [self.blob(gzip.compress(tar(layer), mtime=0)) for layer in layers]
+        return self.blob({"config": self.blob(config or {}), "layers": listed}, **more)
+
+    def files(self, *manifests: dict[str, Any]) -> dict[str, bytes]:
+        """The blobs come in the order of their digests."""
+        index = json.dumps({"manifests": manifests}).encode()
+        return {
+            **dict(sorted(self.blobs.items())),
+            "index.json": index,
+            "oci-layout": b'{"imageLayoutVersion":"1.0.0"}',
+        }
+
+
+def oci_image(layers: Sequence[Members]) -> bytes:
+    """An OCI image with gzipped layers and a nested index."""
+    layout = Layout()
+    return tar(layout.files(layout.blob({"manifests": [layout.image(layers)]})))

@@ -12,9 +12,16 @@ from support.paths import BUILD, part
 Argument = str | Path
 
 
+def toolkit_root(toolkit: str) -> Path:
+    """The directory with that toolkit's bin/, whether it came from conda-forge or from NVIDIA's wheels."""
+    prefix = part(f"cuda-{toolkit}")
+    return next(prefix.glob("lib/python3.*/site-packages/nvidia/cu*"), prefix)
+
+
 def toolkit_directory(toolkit: str) -> Path:
     """The directory with that toolkit's include/ and lib/."""
-    return part(f"cuda-{toolkit}") / "targets/x86_64-linux"
+    targets = toolkit_root(toolkit) / "targets/x86_64-linux"
+    return targets if targets.exists() else toolkit_root(toolkit)
 
 
 def gencode(images: str) -> list[str]:
@@ -48,7 +55,7 @@ def cc(name: str, *arguments: Argument) -> Path:
 def nvcc(name: str, *arguments: Argument, images: str = "", toolkit: str = "12.9", runtime: str = "static") -> Path:
     """Builds with NVIDIA's compiler. A name that ends in .so gives a shared library."""
     libraries = toolkit_directory(toolkit) / "lib"
-    command: list[Argument] = [part(f"cuda-{toolkit}") / "bin/nvcc", "-ccbin=g++", "-Wno-deprecated-gpu-targets"]
+    command: list[Argument] = [toolkit_root(toolkit) / "bin/nvcc", "-ccbin=g++", "-Wno-deprecated-gpu-targets"]
     command += [f"-I{toolkit_directory(toolkit)}/include", f"-L{libraries}", f"-cudart={runtime}"]
     if runtime == "shared":
         command += [f"-Xlinker=-rpath={libraries}"]

@@ -24,6 +24,17 @@ def checked_files(*arguments: str | Path, status: int, **options: Any) -> dict[s
     return by_path
 
 
+def checked_packages(*arguments: str | Path, status: int, **options: Any) -> dict[str, Any]:
+    """The verdicts of the JSON's packages by their names, from a run that must end with `status`."""
+    outcome = check("--json", *arguments, **options)
+    assert outcome.status == status, outcome.stderr + outcome.stdout[:10000]
+    return {package["name"]: package["verdicts"] for package in json.loads(outcome.stdout)["packages"]}
+
+
+def statuses(packages: Mapping[str, Any], arch: str) -> dict[str, str]:
+    return {name: by_gpu[arch]["status"] for name, by_gpu in packages.items()}
+
+
 def verdicts(files: Mapping[str, Any], arch: str) -> dict[str, str]:
     return {path: file["verdicts"][arch]["verdict"] for path, file in files.items()}
 

@@ -81,6 +81,18 @@ def entry(
     return header + struct.pack("<QQQ", flags, 0, claimed_size or (len(payload) if compression else 0)) + padded(data)
 
 
+def concatenated(*entries: bytes, compression: int = ZSTD) -> bytes:
+    """One entry that holds these uncompressed entries, as `nvcc --concat` writes it."""
+    table, payloads = b"", b""
+    for member in entries:
+        table += member[:4] + struct.pack("<I", len(payloads)) + member[8:64]
+        payloads += member[64:]
+    data = stored(payloads, compression)
+    header = struct.pack("<HHIQ", 0x100, 0x101, 72 + len(table), len(padded(data)))
+    header += struct.pack("<IIHHIIIQQQ", len(data), 64, 1, 0, 0, 0, 0, 0x11 | compression, 0, len(payloads))
+    return header + struct.pack("<II", len(entries), 8 + len(table)) + table + padded(data)
+
+
 def fatbin_of(*entries: bytes) -> bytes:
     return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, sum(map(len, entries))) + b"".join(entries)
 

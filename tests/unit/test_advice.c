@@ -16,6 +16,10 @@ static struct arena arena;
     .path = "/env/lib/" file, .package = (name), .version = (release), .installer = INSTALLER_CONDA, \
     .environment = "/env", .cuda = (cuda_release)
 #define WITH_TORCH(release, variant) .links_libtorch = true, .torch = release "+cu" #variant, .cuda = (variant)
+#define PIXI .manager = MANAGER_PIXI, .manifest = "/ws/pixi.toml"
+#define PIXI_WHEEL(name, release, file)                                                          \
+    .path = SITE file, .package = (name), .version = (release), .installer = INSTALLER_UV, PIXI, \
+    .environment = "/ws/.pixi/envs/gpu"
 #define OLD_GPUS "sm_50,sm_60,sm_70"
 #define NEW_GPUS "sm_75,sm_80,sm_86,sm_90,sm_100,sm_120"
 
@@ -76,6 +80,17 @@ static const struct scenario scenarios[] = {
     {"a conda build that skips the GPU", "sm_80,sm_90", 75, 132, .library = {CONDA("llama.cpp", "8", "libggml-cuda.so", 129)}},
     {"a Debian package", OLD_GPUS, 89, 132,
      .library = {.path = "/usr/lib/libsolver.so.2", .package = "libsolver2", .installer = INSTALLER_DPKG}},
+    {"micromamba's PyTorch", OLD_GPUS, 120, 132,
+     .library = {CONDA("libtorch", "2.5.1", "libtorch_cuda.so", 118), .manager = MANAGER_MICROMAMBA}},
+    {"pixi's PyTorch from conda-forge", OLD_GPUS, 120, 132, .library = {CONDA("libtorch", "2.5.1", "libtorch_cuda.so", 118), PIXI}},
+    {"pixi's PyTorch from an index", OLD_GPUS, 120, 132,
+     .library = {PIXI_WHEEL("torch", "2.7.1", "libtorch_cuda.so"), WITH_TORCH("2.7.1", 126), .with_torchvision = true}},
+    {"pixi's cuBLAS from an index", "sm_90@12.4", 120, 132, .library = {PIXI_WHEEL("nvidia_cublas_cu12", "12.4.5.8", "libcublas.so.12")}},
+    {"an extension that pixi built", "sm_75", 86, 132,
+     .library = {PIXI_WHEEL("My_ops", "1.0", "ops.so"), .links_libtorch = true, .built_locally = true, .source = "/src"}},
+    {"a file where rpm installs", OLD_GPUS, 89, 132, .library = {.path = "/usr/lib64/libsolver.so.2", .installer = INSTALLER_RPM}},
+    {"Nix's PyTorch", OLD_GPUS, 89, 132, .library = {.path = "/nix/libtorch_cuda.so", .package = "torch", .installer = INSTALLER_NIX}},
+    {"a Spack package", "sm_70", 89, 132, .library = {.path = "/s/libmagma.so", .package = "magma", .installer = INSTALLER_SPACK}},
     {"cuDNN dropped the GPU", NEW_GPUS, 61, 129, .library = {WHEEL("nvidia_cudnn_cu12", "9.13.0", "libcudnn_ops.so.9")}},
     {"cuDNN for CUDA 13 on Pascal", "sm_75@13.0", 61, 130, .library = {WHEEL("nvidia_cudnn_cu13", "9.13.0", "libcudnn_ops.so.9")}},
     {"the cuDNN that PyTorch brought", OLD_GPUS, 120, 132,

@@ -100,6 +100,7 @@ static void a_local_install_knows_its_source(void **state)
     (void)state;
     put("deps/ops.so", "");
     put("deps/ops-1.0.dist-info/RECORD", "ops.so,,\n");
+    put("deps/ops-1.0.dist-info/INSTALLER", "pip\n");
     put("deps/ops-1.0.dist-info/direct_url.json", arena_printf(&arena, "{\"url\": \"file://%s/my%%20ops\"}", root));
     put("my ops/setup.py", "nvcc = ['-gencode=arch=compute_75,code=sm_75']");
     put("my ops/build/notes.txt", "");
@@ -153,12 +154,14 @@ static void conda_owns_what_it_installed_even_in_site_packages(void **state)
 static void dpkg_is_read_with_its_architectures_and_old_directories(void **state)
 {
     (void)state;
-    put("dpkg/info/libsolver-dev.list", "/lib/libsolver.so.2.a\n");
-    put("dpkg/info/libsolver2.1:amd64.list", "/lib\n/lib/libsolver.so.2\n");
-    put("dpkg/status", "Package: libsolver2.10\nVersion: 1\n\nPackage: libsolver2.1\nStatus: ok\nVersion: 1:2.1-3\n\n");
-    struct library library = {0};
-    assert_false(owner_find_dpkg(&arena, at("dpkg"), "/usr/lib/libsolver.so", &library));
-    assert_true(owner_find_dpkg(&arena, at("dpkg"), "/usr/lib/libsolver.so.2", &library));
+    put("var/lib/dpkg/info/libsolver-dev.list", "/lib/libsolver.so.2.a\n");
+    put("var/lib/dpkg/info/libsolver2.1:amd64.list", "/lib\n/lib/libsolver.so.2\n");
+    put("var/lib/dpkg/status",
+        "Package: libsolver2.10\nVersion: 1\n\nPackage: libsolver2.1\nStatus: ok\nVersion: 1:2.1-3\n\n");
+    put("usr/lib/libsolver.so", "");
+    put("usr/lib/libsolver.so.2", "");
+    assert_true(identified("usr/lib/libsolver.so").unclaimed);
+    struct library library = identified("usr/lib/libsolver.so.2");
     assert_string_equal(library.package, "libsolver2.1");
     assert_string_equal(library.version, "1:2.1-3");
 }
@@ -173,6 +176,20 @@ static void a_fifo_among_the_records_does_not_block(void **state)
     assert_false(identified("absent.so").unclaimed);
 }
 
+static bool add_entry(void *text, const char *entry, uint64_t size)
+{
+    text_addf(text, "<%.20s %d>", entry, (int)size);
+    return true;
+}
+
+static const char *entries_of(enum list_format format, const char *bytes)
+{
+    struct source list = source_of_bytes(bytes, strlen(bytes));
+    struct text text = {0};
+    assert_true(list_read(&list, format, add_entry, &text));
+    return text_to_arena(&arena, &text);
+}
+
 static void a_line_is_found_across_every_boundary_of_reading(void **state)
 {
     (void)state;
@@ -181,12 +198,71 @@ static void a_line_is_found_across_every_boundary_of_reading(void **state)
     for (size_t offset = 65480; offset < 65560; offset++) {
         memset(bytes, 'x', sizeof bytes);
         memcpy(bytes + offset, line, sizeof line);
-        struct source record = source_of_bytes(bytes, offset + strlen(line));
-        uint64_t size;
-        assert_int_equal(wheel_record_lists(&record, "ops.so", &size), PRESENCE_YES);
-        assert_int_equal(size, 1234);
-        assert_int_equal(wheel_record_lists(&record, "ps.so", &size), PRESENCE_NO);
+        assert_string_equal(entries_of(LIST_CSV, bytes),
+                            offset < 65536 ? "<xxxxxxxxxxxxxxxxxxxx 0><ops.so 1234>" : "<ops.so 1234>");
     }
+    assert_string_equal(entries_of(LIST_CSV, "\"a\"\",b\",h,7\r\n\r\n\"cut"), "<a\",b 7><cut 0>");
+    assert_string_equal(entries_of(LIST_CONDA, "{\"name\": \"files\", \"depends\": [\"a\"],\n"
+                                               "\"files\": [\"b]\", \"c\\\"\\u00e9\\\\\"], \"link\": \"d\"}"),
+                        "<b] 0><c\"\u00e9\\ 0>");
+}
+
+/* Each list is longer than the buffer, and the file is on every side of the buffer's end in turn. */
+static void one_file_is_found_anywhere_in_a_long_list(void **state)
+{
+    (void)state;
+    put("env/lib/libk.so", "");
+    put(SITE "libk.so", "");
+    for (size_t padding = 65480; padding < 65560; padding++) {
+        struct text record = {0}, json = {0};
+        for (size_t i = 0; i < padding / 8; i++) {
+            text_add(&record, "a/b.h,,\n");
+            text_add(&json, " \"a/b\",\n");
+        }
+        int rest = (int)(padding % 8);
+        put(SITE "k-1.dist-info/RECORD", arena_printf(&arena, "%s%*s\nlibk.so,,\n", record.data, rest, ""));
+        put("env/conda-meta/c-2-0.json",
+            arena_printf(&arena, "{\"files\": [\n%s%*s\"lib/libk.so\"\n]}", json.data, rest, ""));
+        put("env/conda-meta/b-2-0.json", "{\"files\": [\n\"a\",\n\"b\"\n],\n\"other\": [\n\"lib/libk.so\"]}");
+        assert_string_equal(identified(SITE "libk.so").package, "k");
+        assert_string_equal(identified("env/lib/libk.so").package, "c");
+        text_free(&record);
+        text_free(&json);
+    }
+}
+
+static struct library in_conda_with_history(const char *history)
+{
+    put("env/lib/libk.so", "");
+    put("env/conda-meta/k-1.0-0.json", "{\"files\": [\"lib/libk.so\"]}");
+    put("env/conda-meta/history", history);
+    return identified("env/lib/libk.so");
+}
+
+static void the_last_command_in_the_history_names_the_manager(void **state)
+{
+    (void)state;
+    assert_int_equal(in_conda_with_history("# cmd: conda create\n# cmd: /bin/micromamba install\n+k\n").manager,
+                     MANAGER_MICROMAMBA);
+    assert_int_equal(in_conda_with_history("# cmd: mamba install\n").manager, MANAGER_MAMBA);
+    assert_int_equal(in_conda_with_history("# cmd: mamba x\n# cmd: /mamba/bin/conda install a/mamba\n").manager,
+                     MANAGER_NONE);
+    put("env/conda-meta/pixi", "{\"manifest_path\": \"/work/pixi.toml\"}");
+    assert_string_equal(in_conda_with_history("").manifest, "/work/pixi.toml");
+}
+
+static void a_link_into_a_store_belongs_to_the_store(void **state)
+{
+    (void)state;
+#define STORE "nix/store/0123456789abcdfghijklmnpqrsvwxyz-python3.12-ops-1.0/lib/python3.12/site-packages/"
+    put(STORE "ops.so", "");
+    put(STORE "ops-1.0.dist-info/RECORD", "ops.so,,\n");
+    put(SITE "ops-1.0.dist-info/INSTALLER", "pip");
+    assert_int_equal(symlink(at(STORE "ops.so"), at(SITE "ops.so")), 0);
+    assert_int_equal(symlink(at(STORE "ops-1.0.dist-info/RECORD"), at(SITE "ops-1.0.dist-info/RECORD")), 0);
+    struct library library = identified(SITE "ops.so");
+    assert_string_equal(library.package, "ops");
+    assert_int_equal(library.installer, INSTALLER_NIX);
 }
 
 static const char *source_in(const char *json)
@@ -220,6 +296,9 @@ int main(void)
         IN_A_DIRECTORY(dpkg_is_read_with_its_architectures_and_old_directories),
         IN_A_DIRECTORY(a_fifo_among_the_records_does_not_block),
         IN_A_DIRECTORY(a_line_is_found_across_every_boundary_of_reading),
+        IN_A_DIRECTORY(one_file_is_found_anywhere_in_a_long_list),
+        IN_A_DIRECTORY(the_last_command_in_the_history_names_the_manager),
+        IN_A_DIRECTORY(a_link_into_a_store_belongs_to_the_store),
         IN_A_DIRECTORY(a_direct_url_gives_what_pip_would_take),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -87,7 +87,8 @@ static struct component components[] = {{"cudart", "/libcudart.so.12", "12.9"}};
 static struct finding full_finding = {
     SEVERITY_WARNING, 209, "cudaErrorNoKernelImageForDevice", "cudaLaunchKernel", true, ORIGIN_FILE,
     {"/lib.so", "0a1b", "ops", "1.0", INSTALLER_UV, true, LIBRARY_PARTIAL, "/env", "/env/bin/python", "/target",
-     "/source", "/source/build", "/cmake", "/source/setup.py", "/other", "2.5.1", 118, true, true, true, true, true, true},
+     "/source", "/source/build", "/cmake", "/source/setup.py", "/other", "2.5.1", 118, true, true, true, true, true, true,
+     MANAGER_PIXI, "/pixi.toml"},
     "/loader.so", "_Z3addPf", "table", {one_string, 1}, {MODULE_PTX, images, 1, parts, 1, "cut short"}, true,
     {1, 86, "RTX 3090"}, {86, 129, true, true, true}, native_stack, 1, "train.py", "step", 7, python_stack, 1,
     "add(float*)", CAUSE_NOT_BUILT, "a reason", {one_string, 1}};

@@ -130,6 +130,30 @@ static void what_cannot_be_read_is_never_called_missing(void **state)
     assert_cause(&module, (struct target){.sm = 90}, "bad-image", 200);
 }
 
+static void an_older_driver_skips_concatenated_images(void **state)
+{
+    (void)state;
+    struct module module = module_of_names(&arena, "sm_80,compute_90,compute_86", 130);
+    module.images[0].concatenated = module.images[1].concatenated = true;
+    assert_cause(&module, (struct target){.sm = 80, .cuda = 131}, "driver-too-old", 209);
+    assert_cause(&module, (struct target){.sm = 80, .cuda = 132}, "loads", 0);
+    assert_ptr_equal(judge_module(&module, &(struct target){.sm = 90, .cuda = 131}).image, &module.images[2]);
+    assert_ptr_equal(judge_module(&module, &(struct target){.sm = 90, .cuda = 132}).image, &module.images[1]);
+}
+
+static void tile_ir_loads_only_where_nvidia_says_so(void **state)
+{
+    (void)state;
+    struct module module = module_of_names(&arena, "sm_90,compute_90", 133);
+    module.images[1] = (struct image){.kind = IMAGE_TILE, .sm = 90, .version = 1303};
+    assert_cause(&module, (struct target){.sm = 120, .cuda = 133}, "loads", 0);
+    assert_cause(&module, (struct target){.sm = 120, .cuda = 132}, "unknown", 209);
+    assert_cause(&module, (struct target){.sm = 120, .cuda = 133, .jit_disabled = true}, "unknown", 209);
+    assert_cause(&module, (struct target){.sm = 120, .cuda = 129}, "driver-too-old", 209);
+    assert_cause(&module, (struct target){.sm = 86, .cuda = 133}, "unknown", 209);
+    assert_cause(&module, (struct target){.sm = 75, .cuda = 133}, "gpu-too-old", 209);
+}
+
 static void a_device_linked_module_loads_if_every_part_does(void **state)
 {
     (void)state;
@@ -171,6 +195,8 @@ int main(void)
         cmocka_unit_test(each_cause_has_a_scenario),
         cmocka_unit_test(only_the_chosen_image_must_hold_the_kernel),
         cmocka_unit_test(what_cannot_be_read_is_never_called_missing),
+        cmocka_unit_test(an_older_driver_skips_concatenated_images),
+        cmocka_unit_test(tile_ir_loads_only_where_nvidia_says_so),
         cmocka_unit_test(a_device_linked_module_loads_if_every_part_does),
         cmocka_unit_test(headers_alone_show_most_formats_that_are_too_new),
         cmocka_unit_test(each_image_is_chosen_or_has_a_rejection_reason),

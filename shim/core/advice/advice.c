@@ -49,7 +49,7 @@ static void advise_newer_driver(struct fix_list *fixes, const struct advice_cont
     unsigned cuda = driver ? driver->cuda : image_oldest_driver(context->verdict.image);
     if (arch && arch->last_driver && (!driver || driver->branch > arch->last_driver))
         return;
-    if (context->report->machine.jetson)
+    if (context->report->machine.jetson || sm_is_jetson(context->sm))
         text_addf(&fixes->step, "move to a JetPack release with CUDA %u.%u or later, if the board has one",
                   DOTTED(cuda));
     else if (driver)

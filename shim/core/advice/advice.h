@@ -53,8 +53,17 @@ __attribute__((format(printf, 2, 3))) void add_argument(struct text *out, const 
 /* Appends " PACKAGE==VERSION". */
 void add_same_release(struct text *out, const struct library *library);
 
-/* Appends "PYTHON -m pip install" or uv's equivalent, for the environment that holds the library. */
+/* Appends "PYTHON -m pip install", or the equivalent of uv, conda or pixi, for the library's environment. */
 void add_install_command(struct text *out, const struct library *library);
+
+/* Appends "pixi VERB" with the library's manifest. Every verb but "add" also gets its environment. */
+void add_pixi_command(struct text *out, const struct library *library, const char *verb);
+
+/* Appends a space and the package's name as pixi knows it, which for a Python package is the normalised name. */
+void add_pixi_name(struct text *out, const struct library *library);
+
+/* What to call the file that holds the requirements of a pixi workspace. */
+const char *manifest_title(const struct library *library);
 
 /* What to call the library's owner: its project, its package or its file. */
 const char *owner_title(const struct advice_context *context);

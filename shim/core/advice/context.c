@@ -57,7 +57,7 @@ const char *missing_jit_library(const struct advice_context *context)
     if (context->verdict.cause == CAUSE_JIT_MISSING)
         return PTX_COMPILER_NAME;
     const struct image *image = context->verdict.image;
-    return image && image->kind == IMAGE_OTHER ? TILE_COMPILER_NAME : NVVM_COMPILER_NAME;
+    return image && (image->kind == IMAGE_TILE || image->kind == IMAGE_OTHER) ? TILE_COMPILER_NAME : NVVM_COMPILER_NAME;
 }
 
 void add_toolkits(struct text *out, unsigned first, unsigned last)
@@ -126,12 +126,16 @@ static void choose_architectures(struct advice_context *context)
         add_wanted_sm(context, lone);
 }
 
-static bool is_prebuilt(const struct library *library, const struct project *project)
+static bool is_prebuilt(const struct finding *finding, const struct project *project)
 {
+    const struct library *library = &finding->library;
     if (library->source || library->cmake_build)
         return false;
     if (!library->package)
-        return project->published;
+        return project->published || !installed_by_python(library);
+    /* Some publishers rename a wheel and leave a local build's platform tag inside it. Their code covers many GPUs. */
+    if (library->from_index && generations_in(&finding->module) >= MANY_GENERATIONS)
+        return true;
     /* Published projects and PyTorch's wheels have no source archive on an index. They are prebuilt even where a wheel
      * has the platform tag of a local build. */
     return !library->built_locally || project->published || project->torch_wheel;
@@ -148,7 +152,7 @@ struct advice_context advice_context_of(const struct report *report, const struc
         .project = project_of(library),
         .sm = finding->target.sm,
     };
-    context.prebuilt = is_prebuilt(library, context.project);
+    context.prebuilt = is_prebuilt(finding, context.project);
     bool own_release = context.prebuilt && finding->origin != ORIGIN_RUN_TIME && !context.project->closed_source;
     context.toolkit = own_release && library->cuda ? library->cuda : module_toolkit(&finding->module);
     const struct component *compiler = compiler_of(report, finding);

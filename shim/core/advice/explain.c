@@ -3,6 +3,7 @@
 #include "base/demangle.h"
 #include "base/version.h"
 #include "catalog/drivers.h"
+#include "catalog/libraries.h"
 
 /* An image's name in a struct, so that a function can return it. */
 struct named {
@@ -118,8 +119,16 @@ static void ptx_too_new(struct text *out, const struct advice_context *context)
 static void driver_too_old(struct text *out, const struct advice_context *context)
 {
     const struct image *image = context->verdict.image;
-    text_addf(out, "%s fits, but only a driver for CUDA %u.%u or later can read its format", name_of(image).name,
-              DOTTED(image_oldest_driver(image)));
+    unsigned driver = context->finding->target.cuda;
+    if (image->concatenated && driver < DRIVER_READS_CONCATENATED)
+        text_addf(out, "%s fits, but it was packed with --concat, and a driver before CUDA %u.%u skips such code",
+                  name_of(image).name, DOTTED(DRIVER_READS_CONCATENATED));
+    else if (image->kind == IMAGE_TILE)
+        text_addf(out, "only the Tile IR can serve, and a driver before CUDA %u cannot compile that",
+                  FIRST_TILE_DRIVER / 10);
+    else
+        text_addf(out, "%s fits, but only a driver for CUDA %u.%u or later can read its format", name_of(image).name,
+                  DOTTED(image_oldest_driver(image)));
 }
 
 static void jetson(struct text *out, const struct advice_context *context)
@@ -156,6 +165,10 @@ static void gpu_too_new(struct text *out, const struct advice_context *context)
 
 static void gpu_too_old(struct text *out, const struct advice_context *context)
 {
+    if (context->verdict.image->kind == IMAGE_TILE) {
+        text_addf(out, "no machine code fits, and Tile IR needs a GPU of %u.%u or newer", DOTTED(FIRST_TILE_SM));
+        return;
+    }
     text_addf(out, "the GPU is older than every image, the oldest of which is %s",
               name_of(context->verdict.image).name);
     add_likely_build_reason(out, context);
@@ -176,6 +189,11 @@ static void unknown(struct text *out, const struct advice_context *context)
              context->finding->error == LOAD_INVALID_PTX)
         text_addf(out, "the PTX for %s fits this GPU, but the driver could not compile it",
                   name_of(verdict->image).name);
+    else if (verdict->image && verdict->image->kind == IMAGE_TILE)
+        text_addf(out,
+                  "no machine code fits, so the driver must compile Tile IR %u.%u with " TILE_COMPILER_NAME
+                  "; kimgshim cannot tell whether it can",
+                  verdict->image->version / 100, verdict->image->version % 100);
     else if (verdict->cause == CAUSE_NONE)
         text_addf(out, "unknown; by the known rules %s should load", name_of(verdict->image).name);
     else if (verdict->image)

@@ -7,6 +7,8 @@
 #include "catalog/torch_wheels.h"
 #include "host/components.h"
 
+#include <ctype.h>
+
 const char *owner_title(const struct advice_context *context)
 {
     const struct library *library = context->library;
@@ -17,12 +19,53 @@ const char *owner_title(const struct advice_context *context)
 
 bool from_python_package(const struct library *library)
 {
-    return library->package && library->installer != INSTALLER_CONDA && library->installer != INSTALLER_DPKG;
+    return library->package && installed_by_python(library);
+}
+
+const char *manifest_title(const struct library *library)
+{
+    return library->manifest ? library->manifest : "pixi's manifest";
+}
+
+void add_pixi_command(struct text *out, const struct library *library, const char *verb)
+{
+    text_addf(out, "pixi %s", verb);
+    if (library->manifest) {
+        text_add(out, " --manifest-path");
+        add_argument(out, "%s", library->manifest);
+    }
+    const char *name = library->environment ? file_name_of(library->environment) : "default";
+    if (!same_string(verb, "add") && !same_string(name, "default")) {
+        text_add(out, " --environment");
+        add_argument(out, "%s", name);
+    }
+}
+
+void add_pixi_name(struct text *out, const struct library *library)
+{
+    size_t start = out->length;
+    add_argument(out, "%s", library->package);
+    for (size_t i = start; library->installer != INSTALLER_CONDA && i < out->length; i++)
+        out->data[i] = (char)(is_in(out->data[i], "_.") ? '-' : tolower((unsigned char)out->data[i]));
+}
+
+static const char *conda_program(const struct library *library)
+{
+    return library->manager == MANAGER_MICROMAMBA ? "micromamba"
+           : library->manager == MANAGER_MAMBA    ? "mamba"
+                                                  : "conda";
 }
 
 void add_install_command(struct text *out, const struct library *library)
 {
-    if (library->installer == INSTALLER_UV) {
+    if (library->manager == MANAGER_PIXI) {
+        add_pixi_command(out, library, "add");
+        text_add(out, library->installer == INSTALLER_CONDA ? "" : " --pypi");
+    } else if (library->installer == INSTALLER_CONDA) {
+        text_addf(out, "%s install%s", conda_program(library), library->environment ? " -p " : "");
+        if (library->environment)
+            text_add_shell_word(out, library->environment);
+    } else if (library->installer == INSTALLER_UV) {
         text_add(out, library->python ? "uv pip install --python " : "uv pip install");
         if (library->python)
             text_add_shell_word(out, library->python);
@@ -46,15 +89,6 @@ void add_argument(struct text *out, const char *format, ...)
     text_add(out, " ");
     text_add_shell_word(out, text_str(&word));
     text_free_part(out, &word);
-}
-
-static void add_conda_command(struct text *out, const struct library *library)
-{
-    text_add(out, "conda install");
-    if (library->environment) {
-        text_add(out, " -p ");
-        text_add_shell_word(out, library->environment);
-    }
 }
 
 void add_same_release(struct text *out, const struct library *library)
@@ -120,16 +154,18 @@ static void pin_release(struct fix_list *fixes, const struct advice_context *con
         add_toolkits_for(step, context->sm);
     } else if (from_python_package(library) || (library->installer == INSTALLER_CONDA && library->package)) {
         text_add(step, ": ");
-        (library->installer == INSTALLER_CONDA ? add_conda_command : add_install_command)(step, library);
+        add_install_command(step, library);
         add_argument(step, "%s<%s", library->package, project->dropped_in);
     }
 }
 
 /* The build is named because conda's solver would otherwise choose a CPU build, or one for CUDA 12.0, which installs
- * beside any CUDA 12. conda-forge is named because PyTorch's own channel ended at CUDA 12.4. */
-static void add_conda_pytorch(struct text *out, const struct gpu_arch *arch)
+ * beside any CUDA 12. conda-forge is named because PyTorch's own channel ended at CUDA 12.4. pixi takes its channels
+ * from the manifest. */
+static void add_conda_pytorch(struct text *out, const struct library *library, const struct gpu_arch *arch)
 {
-    text_addf(out, " -c conda-forge 'pytorch=*=%s*'", torch_conda_build(arch->first_toolkit));
+    text_addf(out, "%s 'pytorch=*=%s*'", library->manager == MANAGER_PIXI ? "" : " -c conda-forge",
+              torch_conda_build(arch->first_toolkit));
 }
 
 void advise_conda_builds(struct fix_list *fixes, const struct advice_context *context)
@@ -143,10 +179,10 @@ void advise_conda_builds(struct fix_list *fixes, const struct advice_context *co
     text_addf(step, "move the environment from CUDA %u.%u to builds for ", DOTTED(library->cuda));
     add_toolkits_for(step, context->sm);
     text_add(step, ": ");
-    add_conda_command(step, library);
+    add_install_command(step, library);
 
     if (library->torch || context->project->is_pytorch)
-        add_conda_pytorch(step, arch);
+        add_conda_pytorch(step, library, arch);
     if (!context->project->is_pytorch)
         add_argument(step, "%s", library->package);
     /* Builds for a later major release than the driver's would not start. */
@@ -223,8 +259,9 @@ static void name_other_build(struct text *step, const struct advice_context *con
     } else if (from_python_package(library) && minor_update_suffices(context->toolkit, context->sm)) {
         text_add(step, ": ");
         add_install_command(step, library);
-        add_argument(step, "--upgrade");
-        add_argument(step, "%s", library->package);
+        bool pixi = library->manager == MANAGER_PIXI, later = pixi && library->version;
+        text_add(step, pixi ? "" : " --upgrade");
+        add_argument(step, "%s%s%s", library->package, later ? ">" : "", later ? library->version : "");
     }
 }
 
@@ -245,16 +282,29 @@ void advise_reinstall(struct fix_list *fixes, const struct advice_context *conte
     struct text *step = &fixes->step;
     if (context->finding->origin == ORIGIN_RUN_TIME) {
         text_add(step, "check what the program passes to the driver; if it comes from a cache of kernels, delete that");
+    } else if (library->installer == INSTALLER_RPM) {
+        text_add(step, "install an intact copy of the package that this command names: rpm -qf");
+        add_argument(step, "%s", library->path ? library->path : "FILE");
     } else if (!context->prebuilt || !library->package) {
         text_add(step, "build or copy the file again; an interrupted write or a full disk can leave one like this");
+    } else if (library->manager == MANAGER_PIXI) {
+        text_addf(step, "install an intact copy: pixi clean cache --%s; ",
+                  library->installer == INSTALLER_CONDA ? "conda" : "pypi");
+        add_pixi_command(step, library, "reinstall");
+        add_pixi_name(step, library);
     } else if (library->installer == INSTALLER_CONDA) {
-        text_add(step, "install an intact copy: conda clean --packages --tarballs; ");
-        add_conda_command(step, library);
+        text_addf(step, "install an intact copy: %s clean --packages --tarballs; ", conda_program(library));
+        add_install_command(step, library);
         add_argument(step, "--force-reinstall");
         add_argument(step, "%s", library->package);
     } else if (library->installer == INSTALLER_DPKG) {
         text_add(step, "install an intact copy: sudo apt-get install --reinstall");
         add_argument(step, "%s", library->package);
+    } else if (!installed_by_python(library)) {
+        text_addf(step, "install an intact copy of %s with %s", library->package,
+                  library->installer == INSTALLER_PACMAN ? "pacman"
+                  : library->installer == INSTALLER_NIX  ? "Nix"
+                                                         : "Spack");
     } else {
         text_add(step, "install an intact copy, from the index that this one came from: ");
         add_install_command(step, library);

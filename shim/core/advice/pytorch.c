@@ -77,7 +77,7 @@ static bool comes_in_variants(const struct advice_context *context)
 static bool depends_on_torch_wheel(const struct advice_context *context)
 {
     const struct library *library = context->library;
-    if (library->installer == INSTALLER_CONDA || library->installer == INSTALLER_DPKG)
+    if (!installed_by_python(library))
         return false;
     if (sm_is_jetson(context->sm) && sm_canonical(context->sm) < TORCH_OLDEST_JETSON_SM)
         return false;
@@ -135,7 +135,10 @@ static void add_command(struct text *out, const struct advice_context *context, 
 {
     const struct library *library = context->library;
     unsigned needed = torch_oldest_python(wheel.release);
-    if (python_minor(library) && python_minor(library) < needed) {
+    bool old_python = python_minor(library) && python_minor(library) < needed, pixi = library->manager == MANAGER_PIXI;
+    if (pixi) {
+        text_add(out, ", by requiring");
+    } else if (old_python) {
         text_addf(out, ", in a new environment with Python 3.%u or later: pip install", needed);
     } else {
         text_add(out, ": ");
@@ -149,7 +152,16 @@ static void add_command(struct text *out, const struct advice_context *context, 
         text_add(out, " torchvision");
     if (library->with_torchaudio || same_string(context->project->name, "torchaudio"))
         text_add(out, " torchaudio");
-    text_addf(out, " --index-url " TORCH_INDEX "cu%u", wheel.cuda);
+    if (!pixi) {
+        text_addf(out, " --index-url " TORCH_INDEX "cu%u", wheel.cuda);
+        return;
+    }
+    /* `pixi add` has no option for an index, so the manifest must be edited. */
+    text_addf(out, " with index = \"" TORCH_INDEX "cu%u\"", wheel.cuda);
+    if (old_python)
+        text_addf(out, ", and Python 3.%u or later,", needed);
+    text_addf(out, " in %s: ", manifest_title(library));
+    add_pixi_command(out, library, "install");
 }
 
 static void name_wheel(struct text *step, const struct advice_context *context, struct torch_wheel wheel,

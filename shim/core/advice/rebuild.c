@@ -29,6 +29,15 @@ static void add_as_variables(struct text *out, const struct advice_context *cont
     text_add(out, "\"");
 }
 
+static void add_build_removal(struct text *out, const struct library *library)
+{
+    if (!library->setuptools_build)
+        return;
+    text_add(out, "rm -rf ");
+    text_add_shell_word(out, library->setuptools_build);
+    text_add(out, "; ");
+}
+
 /* Appends commands that clear the installer's cache of wheels and build/, from which the old binary would be reused. */
 static void add_cache_steps(struct text *out, const struct library *library)
 {
@@ -45,11 +54,7 @@ static void add_cache_steps(struct text *out, const struct library *library)
         if (out->data[i] == '-' || out->data[i] == '.')
             out->data[i] = '_';
     text_add(out, "; ");
-    if (library->setuptools_build) {
-        text_add(out, "rm -rf ");
-        text_add_shell_word(out, library->setuptools_build);
-        text_add(out, "; ");
-    }
+    add_build_removal(out, library);
 }
 
 static void add_python_rebuild(struct text *out, const struct advice_context *context)
@@ -75,6 +80,20 @@ static void add_python_rebuild(struct text *out, const struct advice_context *co
         add_argument(out, "%s", library->package);
         add_same_release(out, library);
     }
+}
+
+/* pixi builds a package only if the manifest names its source. */
+static void add_pixi_rebuild(struct text *out, const struct advice_context *context)
+{
+    const struct library *library = context->library;
+    if (!library->source && !library->from_index)
+        text_addf(out, ", after naming a checkout of its source in %s", manifest_title(library));
+    text_add(out, ": ");
+    add_build_removal(out, library);
+    add_as_variables(out, context);
+    text_add(out, " ");
+    add_pixi_command(out, library, "reinstall");
+    add_pixi_name(out, library);
 }
 
 /* The command forces a build, because setuptools compares only dates and would link the old objects again. */
@@ -140,7 +159,7 @@ void advise_rebuild(struct fix_list *fixes, const struct advice_context *context
     text_add(step, fixes->none_published ? ", which the official wheels have dropped," : "");
 
     if (from_python_package(library) && takes_variables(context))
-        add_python_rebuild(step, context);
+        (library->manager == MANAGER_PIXI ? add_pixi_rebuild : add_python_rebuild)(step, context);
     else if (library->cmake_build && setting->kind == SETTING_CMAKE && !toolkit_must_change(context))
         add_cmake_rebuild(step, context);
     else if (library->source && !library->cmake_build && !library->package && takes_variables(context))
@@ -165,7 +184,12 @@ void advise_on_rebuilding(struct fix_list *fixes, const struct advice_context *c
         text_add(step, "configure an empty build folder, since CMake keeps the compiler that it first found");
     } else if (!context->prebuilt && !library->setuptools_build && library->state == LIBRARY_PARTIAL) {
         text_add(step, "rebuild from clean; the rest of the library runs here, so this may be a stale object");
-    } else if (library->installer == INSTALLER_UV) {
+    } else if (library->installer == INSTALLER_SPACK) {
+        text_addf(step, "Spack's packages take the architecture from a variant, cuda_arch=%u", context->sm);
+    } else if (library->installer == INSTALLER_NIX) {
+        text_addf(step, "Nixpkgs takes the architectures from its configuration, cudaCapabilities = [ \"%u.%u\" ]",
+                  DOTTED(context->sm));
+    } else if (library->installer == INSTALLER_UV && library->manager != MANAGER_PIXI) {
         text_add(step, "if you start the program with uv run, add --no-sync, or it puts the locked build back");
     }
 }

@@ -25,11 +25,21 @@ const struct gpu_arch *gpu_arch_of(unsigned sm);
 
 bool sm_is_jetson(unsigned sm);
 
+/* Whether the GPU is sold only with an Arm processor: a Jetson, or the GB10. */
+bool sm_needs_arm(unsigned sm);
+
 /* CUDA 13 renamed Thor from 101 to 110. Gives the newer name. */
 unsigned sm_canonical(unsigned sm);
 
 /* The number that a driver for this CUDA version reports for the GPU. */
 unsigned sm_under_cuda(unsigned sm, unsigned cuda);
+
+/* The CUDA version of the first driver that can serve the GPU; 0 for a GPU that is not in the table. */
+unsigned sm_first_cuda(unsigned sm);
+
+/* The CUDA version of the last driver that can serve the GPU; 0 while current drivers do. For a Jetson this is only an
+ * upper bound: its driver comes with JetPack, which drops a board before the toolkit does. */
+unsigned sm_last_cuda(unsigned sm);
 
 /* The architecture that this toolkit's nvcc builds for when it is given none. */
 unsigned nvcc_default_sm(unsigned toolkit);

@@ -10,7 +10,11 @@ static const struct driver_release releases[] = {
     {510, 116, 706}, {515, 117, 707}, {520, 118, 708}, {525, 120, 800}, {530, 121, 801}, {535, 122, 802},
     {545, 123, 803}, {550, 124, 804}, {555, 125, 805}, {560, 126, 805}, {565, 127, 806}, {570, 128, 807},
     {575, 129, 808}, {580, 130, 900}, {590, 131, 901}, {595, 132, 902}, {610, 133, 903}, {615, 134, 904},
+    {620, 135, 905}, /* the branch is inferred from the version of nvidia-ml-py */
 };
+
+/* Branch 540 is only for Jetson, and kept its number when JetPack 6 moved from CUDA 12.2 to 12.6. */
+static const struct driver_update updates[] = {{.first_minor = 4, .release = {540, 126, 805}}};
 
 const struct driver_release *driver_newest(void)
 {
@@ -30,6 +34,14 @@ const struct driver_release *driver_for_branch(unsigned branch)
     for (size_t i = COUNT_OF(releases); i-- > 0;)
         if (releases[i].branch <= branch)
             return &releases[i];
+    return NULL;
+}
+
+const struct driver_update *driver_update_in(unsigned branch)
+{
+    for (size_t i = 0; i < COUNT_OF(updates); i++)
+        if (updates[i].release.branch == branch)
+            return &updates[i];
     return NULL;
 }
 
@@ -65,7 +77,8 @@ bool driver_parse(const char *text, struct driver_release *release)
     const struct driver_release *known = driver_for_branch(numbers[0]);
     if (!known)
         return false;
-    *release = *known;
+    const struct driver_update *update = driver_update_in(numbers[0]);
+    *release = update && numbers[1] >= update->first_minor ? update->release : *known;
     release->branch = numbers[0];
     return true;
 }

@@ -34,6 +34,15 @@ const struct driver_release *driver_for_cuda(unsigned cuda);
 /* The release that a branch belongs to. A branch newer than the table gets the newest, and one older gets NULL. */
 const struct driver_release *driver_for_branch(unsigned branch);
 
+/* A move to a newer CUDA version within one branch. */
+struct driver_update {
+    unsigned first_minor; /* 4, for 540.4 */
+    struct driver_release release;
+};
+
+/* NULL if the whole branch serves one CUDA version, as nearly all do. */
+const struct driver_update *driver_update_in(unsigned branch);
+
 /* The CUDA version that introduced a PTX ISA version, estimated for one newer than the table. 0 for one older. */
 unsigned cuda_of_ptx_isa(unsigned ptx_isa);
 

@@ -12,8 +12,6 @@ struct known_library {
     /* The start of the file's name. It also matches related libraries (libcudnn_ops), static archives, and copies that
      * a wheel has renamed (libcublas-1a2b3c4d.so.11). */
     const char *prefix;
-    bool multi_arch;       /* it holds kernels for single GPUs on purpose, and picks among them at run time */
-    bool optional;         /* frameworks install it for a feature that few programs use, even where it cannot run */
     bool in_driver;        /* it is installed with the driver */
     const char *component; /* its name in a report's list of loaded components; NULL if it is not listed */
     const char *wheel;     /* the start of the names of NVIDIA's wheels for it, which give a component its version */
@@ -25,7 +23,3 @@ const struct known_library *known_libraries(size_t *count);
 
 /* The row with this `component`, or NULL. */
 const struct known_library *library_of_component(const char *component);
-
-/* These two take a path, which may be NULL. */
-bool library_is_multi_arch(const char *path);
-bool library_is_optional(const char *path);

@@ -44,16 +44,28 @@ static const char *version_in_name(const char *path)
     return suffix && suffix[4] >= '0' && suffix[4] <= '9' ? suffix + 4 : NULL;
 }
 
+struct listed_file {
+    const char *name;
+    uint64_t size;
+};
+
+static bool note_size(void *context, const char *entry, uint64_t size)
+{
+    struct listed_file *file = context;
+    file->size = same_string(entry, file->name) ? size : 0;
+    return !file->size;
+}
+
 /* The wheels for CUDA 11 and 12 overwrite each other's files, so the size must agree as well as the name. */
 static bool record_lists(const char *record_path, const char *file, off_t size)
 {
     struct source record;
     if (!source_open(record_path, &record))
         return false;
-    uint64_t listed_size = 0;
-    bool listed = wheel_record_lists(&record, file, &listed_size) == PRESENCE_YES;
+    struct listed_file listed = {.name = file};
+    list_search(&record, LIST_CSV, file_name_of(file), note_size, &listed);
     source_close(&record);
-    return listed && listed_size == (uint64_t)size;
+    return listed.size && listed.size == (uint64_t)size;
 }
 
 /* Finds the version in the wheel's records, because a library's file name in a wheel has only the major version. */

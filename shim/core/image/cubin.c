@@ -97,6 +97,7 @@ static bool describe(const struct sections *sections, struct image *image, struc
         size = cubin_size(header, sections->count);
     *image = (struct image){
         .kind = IMAGE_CUBIN, .sm = cubin_sm(header), .version = 100 + abi, .stored_size = size, .payload_size = size};
+    image->relocatable = header->e_type == ET_REL;
     if (abi <= ABI_BEFORE_BLACKWELL) {
         image->suffix = image->sm >= 90 && header->e_flags & ABI_7_ARCH_SPECIFIC ? 'a' : 0;
         image->toolkit = header->e_version > EV_CURRENT && header->e_version < 1000 ? header->e_version : 0;

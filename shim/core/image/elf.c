@@ -1,6 +1,7 @@
 #include "image/elf.h"
 
 #include "base/text.h"
+#include "base/util.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -204,8 +205,6 @@ char *string_at(struct window *strings, uint64_t offset, struct parse_error *err
 enum {
     BUILD_ID_LIMIT = 64,
     NOTE_SEGMENT_LIMIT = 64 * 1024,
-    DYNAMIC_SEGMENT_LIMIT = 64 * 1024,
-    SEGMENT_LIMIT = 256,
 };
 
 struct segments {
@@ -280,56 +279,73 @@ static bool next_dynamic(struct window *window, uint64_t *at, Elf64_Dyn *entry)
            entry->d_tag != DT_NULL;
 }
 
-static void find_needed(struct arena *arena, const struct source *source, const struct segments *segments,
-                        const Elf64_Phdr *segment, struct strings *needed)
+/* The string table that the dynamic entries refer to; empty if they name none. */
+static struct source dynamic_names(const struct source *source, const struct segments *segments, struct window *entries)
 {
-    struct source dynamic = source_slice(source, segment->p_offset, segment->p_filesz);
     struct source names = source_slice(source, 0, 0);
-    struct window entries = {.source = &dynamic}, strings = {.source = &names};
     Elf64_Dyn entry;
-    for (uint64_t at = 0; next_dynamic(&entries, &at, &entry);)
+    for (uint64_t at = 0; next_dynamic(entries, &at, &entry);)
         if (entry.d_tag == DT_STRTAB)
             names = bytes_at_address(source, segments, entry.d_un.d_ptr);
+    return names;
+}
+
+/* The table may be empty. */
+static bool read_segments(struct arena *arena, const struct source *source, Elf64_Ehdr *header,
+                          struct segments *segments)
+{
+    *segments = (struct segments){0};
+    if (!source_read(source, 0, header, sizeof *header) || !is_elf64(header, sizeof *header))
+        return false;
+    if (header->e_phnum == 0)
+        return true;
+    if (header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phnum > SEGMENT_LIMIT)
+        return false;
+    Elf64_Phdr *table = arena_alloc(arena, header->e_phnum, sizeof *table);
+    if (!table || !source_read(source, header->e_phoff, table, header->e_phnum * sizeof *table))
+        return false;
+    *segments = (struct segments){table, header->e_phnum};
+    return true;
+}
+
+bool elf_links_libtorch(struct arena *arena, const struct source *source)
+{
+    Elf64_Ehdr header;
+    struct segments segments;
+    struct source dynamic = source_slice(source, 0, 0);
+    read_segments(arena, source, &header, &segments);
+    for (size_t i = 0; i < segments.count; i++)
+        if (segments.table[i].p_type == PT_DYNAMIC)
+            dynamic = source_slice(source, segments.table[i].p_offset, segments.table[i].p_filesz);
+    struct window entries = {.source = &dynamic};
+    struct source names = dynamic_names(source, &segments, &entries);
+    Elf64_Dyn entry;
     for (uint64_t at = 0; next_dynamic(&entries, &at, &entry);) {
-        if (entry.d_tag != DT_NEEDED)
-            continue;
-        struct parse_error error = {0};
-        char *name = string_at(&strings, entry.d_un.d_val, &error);
-        bool added = name && strlen(name) < FILENAME_MAX && strings_add(arena, needed, name);
-        arena->exhausted |= error.kind == PARSE_NO_MEMORY;
-        free(name);
-        if (!added)
-            return;
+        char name[sizeof LIBTORCH_PREFIX] = {0};
+        if (entry.d_tag == DT_NEEDED)
+            source_read_some(&names, entry.d_un.d_val, name, sizeof name - 1);
+        if (starts_with(name, LIBTORCH_PREFIX) || starts_with(name, LIBC10_PREFIX))
+            return true;
     }
+    return false;
 }
 
 bool elf_identify(struct arena *arena, const struct source *source, struct elf_identity *identity)
 {
     *identity = (struct elf_identity){0};
     Elf64_Ehdr header;
-    if (!source_read(source, 0, &header, sizeof header) || !is_elf64(&header, sizeof header))
+    struct segments segments;
+    if (!read_segments(arena, source, &header, &segments))
         return false;
     identity->machine = header.e_machine;
-    if (header.e_phnum == 0)
-        return true;
-    if (header.e_phentsize != sizeof(Elf64_Phdr) || header.e_phnum > SEGMENT_LIMIT)
-        return false;
-    Elf64_Phdr *table = arena_alloc(arena, header.e_phnum, sizeof *table);
-    if (!table || !source_read(source, header.e_phoff, table, header.e_phnum * sizeof *table))
-        return false;
 
-    struct segments segments = {table, header.e_phnum};
-    const Elf64_Phdr *dynamic = NULL;
+    const Elf64_Phdr *table = segments.table;
     for (size_t i = 0; i < segments.count; i++) {
         if (table[i].p_type == PT_INTERP)
             identity->has_interpreter = true;
         else if (table[i].p_type == PT_NOTE && !identity->build_id)
             identity->build_id = find_build_id(arena, source, &table[i]);
-        else if (table[i].p_type == PT_DYNAMIC)
-            dynamic = &table[i];
     }
-    if (dynamic)
-        find_needed(arena, source, &segments, dynamic, &identity->needed);
     return true;
 }
 

@@ -58,13 +58,24 @@ char *string_at(struct window *strings, uint64_t offset, struct parse_error *err
 
 struct elf_identity {
     const char *build_id; /* hexadecimal, or NULL */
-    struct strings needed;
-    unsigned machine; /* EM_X86_64 and the like */
+    unsigned machine;     /* EM_X86_64 and the like */
     bool has_interpreter;
 };
 
 /* False if the source is not a 64-bit little-endian ELF file that we can read. */
 bool elf_identify(struct arena *arena, const struct source *source, struct elf_identity *identity);
+
+/* How the names of PyTorch's libraries begin. */
+#define LIBTORCH_PREFIX "libtorch"
+#define LIBC10_PREFIX "libc10"
+
+enum {
+    SEGMENT_LIMIT = 256, /* these two are far above those of real files, and bound the work on a corrupt one */
+    DYNAMIC_SEGMENT_LIMIT = 64 * 1024,
+};
+
+/* Whether the file needs one of PyTorch's libraries. Of each needed name it reads only as much as those prefixes. */
+bool elf_links_libtorch(struct arena *arena, const struct source *source);
 
 /* The name of the function that starts at this link-time address, from the full symbol table; or NULL. */
 const char *elf_function_at(struct arena *arena, const struct source *source, uint64_t address);

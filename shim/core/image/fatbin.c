@@ -21,17 +21,30 @@ enum entry_field {
     ENTRY_HEADER_SIZE = 0x04,       /* u32 */
     ENTRY_STORED_SIZE = 0x08,       /* u64, with padding */
     ENTRY_COMPRESSED_SIZE = 0x10,   /* u32, exact; 0 if not compressed */
+    ENTRY_OPTIONS = 0x14,           /* u32, the offset of two more u32: the options' offset and length; or 0 */
     ENTRY_VERSION_MINOR = 0x18,     /* u16 */
     ENTRY_VERSION_MAJOR = 0x1a,     /* u16 */
     ENTRY_SM = 0x1c,                /* u32 */
+    ENTRY_NAME = 0x20,              /* u32, the offset of the source file's name; or 0 */
+    ENTRY_NAME_LENGTH = 0x24,       /* u32 */
     ENTRY_FLAGS = 0x28,             /* u64 */
     ENTRY_DECOMPRESSED_SIZE = 0x38, /* u64; 0 if not compressed */
+};
+
+/* A concatenated entry is a group of images that were compressed as one. Its header ends with a table that has an entry
+ * header for each member. */
+enum group_field {
+    GROUP_MEMBER_COUNT = 0x40, /* u32 */
+    GROUP_MEMBERS = 0x48,
+    MEMBER_PAYLOAD_OFFSET = ENTRY_HEADER_SIZE, /* u32, in the decompressed group */
 };
 
 enum entry_kind {
     KIND_PTX = 0x01,
     KIND_CUBIN = 0x02,
     KIND_LTO = 0x08,
+    KIND_TILE = 0x80,
+    KIND_GROUP = 0x100,
 };
 
 enum entry_flag {
@@ -43,7 +56,8 @@ enum entry_flag {
 };
 
 enum {
-    ENTRY_LIMIT = 65536 /* real fatbins have a few dozen */
+    ENTRY_LIMIT = 65536,            /* real fatbins have a few dozen */
+    GROUP_HEADER_LIMIT = 64 * 1024, /* a real member takes under 200 bytes, plus the name of its source file */
 };
 
 bool fatbin_open(struct fatbin *fatbin, struct window *window, uint64_t offset, uint64_t limit,
@@ -83,6 +97,8 @@ static enum image_kind kind_of(unsigned kind)
         return IMAGE_CUBIN;
     case KIND_LTO:
         return IMAGE_LTO;
+    case KIND_TILE:
+        return IMAGE_TILE;
     default:
         return IMAGE_OTHER;
     }
@@ -109,6 +125,8 @@ static struct image image_of(const unsigned char *entry, uint64_t offset)
         .stored_size = le64(entry + ENTRY_STORED_SIZE),
         .payload_size = le64(entry + ENTRY_STORED_SIZE),
     };
+    if (image.kind == IMAGE_TILE) /* the major version's field holds both numbers, one in each byte */
+        image.version = entry[ENTRY_VERSION_MAJOR + 1] * 100U + entry[ENTRY_VERSION_MAJOR];
     if (flags & (FLAG_ARCH_SPECIFIC | FLAG_FAMILY_SPECIFIC))
         image.suffix = flags & FLAG_ARCH_SPECIFIC ? 'a' : 'f';
     if (image.compression == COMPRESSION_LZ4 || image.compression == COMPRESSION_ZSTD) {
@@ -137,57 +155,147 @@ static bool check_sizes(const unsigned char *entry, uint64_t offset, uint64_t ro
     return true;
 }
 
-bool fatbin_next(struct fatbin *fatbin, struct arena *arena, struct module *module, struct parse_error *error)
+/* Appends the image of the entry or member whose header is at `offset`. */
+static bool add_image(struct fatbin *fatbin, struct arena *arena, struct module *module, const struct image *image,
+                      uint64_t offset, struct parse_error *error)
 {
-    uint64_t offset = fatbin->next, room = fatbin->end - offset;
-    if (room == 0)
-        return false;
     if (fatbin->entries_read++ == ENTRY_LIMIT)
         return parse_error_set(error, PARSE_UNSUPPORTED,
                                "fatbin at 0x%" PRIx64 " has more entries than the limit of %d", fatbin->offset,
                                ENTRY_LIMIT);
-    const unsigned char *entry =
-        room < FATBIN_ENTRY_HEADER_SIZE ? NULL : window_at(fatbin->window, offset, FATBIN_ENTRY_HEADER_SIZE);
-    if (!entry)
-        return parse_error_set(error, PARSE_CORRUPT, "fatbin entry at 0x%" PRIx64 " is cut short", offset);
-    if (!check_sizes(entry, offset, room, error))
-        return false;
-    struct image image = image_of(entry, offset);
-    if (image.kind != IMAGE_OTHER && image.sm > IMAGE_SM_LIMIT)
+    if (image->kind != IMAGE_OTHER && image->sm > IMAGE_SM_LIMIT)
         return parse_error_set(error, PARSE_CORRUPT, "fatbin entry at 0x%" PRIx64 " claims architecture %u", offset,
-                               image.sm);
-
+                               image->sm);
     struct image *images = arena_grow(arena, module->images, module->image_count, sizeof *images);
     if (!images)
         return parse_error_no_memory(error);
-    images[module->image_count++] = image;
+    images[module->image_count++] = *image;
     module->images = images;
-    fatbin->next = image.offset + le64(entry + ENTRY_STORED_SIZE);
+    return true;
+}
+
+/* The `size` bytes at `offset`; NULL unless they lie before `end`. */
+static const unsigned char *bytes_before(struct window *window, uint64_t offset, size_t size, uint64_t end)
+{
+    return offset <= end && size <= end - offset ? window_at(window, offset, size) : NULL;
+}
+
+/* A member's header does not store its own size. It ends after the options, or else after the name, each of which has
+ * a NUL. Returns 0 if the header does not fit before `end`. */
+static uint64_t member_header_size(struct window *window, const unsigned char *member, uint64_t offset, uint64_t end)
+{
+    uint64_t size = FATBIN_ENTRY_HEADER_SIZE;
+    if (le32(member + ENTRY_OPTIONS)) {
+        const unsigned char *options = bytes_before(window, offset + le32(member + ENTRY_OPTIONS), 8, end);
+        size = options ? (uint64_t)le32(options) + le32(options + 4) + 1 : 0;
+    } else if (le32(member + ENTRY_NAME)) {
+        size = (uint64_t)le32(member + ENTRY_NAME) + le32(member + ENTRY_NAME_LENGTH) + 1;
+    }
+    size = (size + 7) / 8 * 8;
+    return size >= FATBIN_ENTRY_HEADER_SIZE && size <= end - offset ? size : 0;
+}
+
+static struct image image_of_member(const unsigned char *member, const struct image *group)
+{
+    struct image image = image_of(member, 0);
+    image.concatenated = true;
+    image.compression = group->compression;
+    image.offset = group->offset;
+    image.stored_size = group->stored_size;
+    image.payload_size = le64(member + ENTRY_STORED_SIZE);
+    image.group_size = group->payload_size < UINT32_MAX ? (uint32_t)group->payload_size : UINT32_MAX;
+    image.offset_in_group = le32(member + MEMBER_PAYLOAD_OFFSET);
+    return image;
+}
+
+/* `group` describes the concatenated entry at fatbin->next as if it were one image. */
+static bool add_members(struct fatbin *fatbin, struct arena *arena, struct module *module, const struct image *group,
+                        struct parse_error *error)
+{
+    const unsigned char *bytes = bytes_before(fatbin->window, fatbin->next + GROUP_MEMBER_COUNT, 8, group->offset);
+    uint32_t count = bytes ? le32(bytes) : 0;
+    if (count == 0)
+        return parse_error_set(error, PARSE_CORRUPT, "concatenated fatbin entry at 0x%" PRIx64 " lists no images",
+                               fatbin->next);
+    for (uint64_t offset = fatbin->next + GROUP_MEMBERS, size; count > 0; count--, offset += size) {
+        unsigned char member[FATBIN_ENTRY_HEADER_SIZE];
+        bytes = bytes_before(fatbin->window, offset, sizeof member, group->offset);
+        if (bytes)
+            memcpy(member, bytes, sizeof member);
+        size = bytes ? member_header_size(fatbin->window, member, offset, group->offset) : 0;
+        if (size == 0)
+            return parse_error_set(error, PARSE_CORRUPT, "concatenated image's header at 0x%" PRIx64 " is cut short",
+                                   offset);
+        struct image image = image_of_member(member, group);
+        if (image.offset_in_group > group->payload_size ||
+            image.payload_size > group->payload_size - image.offset_in_group)
+            return parse_error_set(error, PARSE_CORRUPT,
+                                   "concatenated image at 0x%" PRIx64 " lies outside the %" PRIu64
+                                   " bytes of its entry",
+                                   offset, group->payload_size);
+        if (!add_image(fatbin, arena, module, &image, offset, error))
+            return false;
+    }
+    return true;
+}
+
+/* A concatenated entry in any other form than nvcc's counts as one image of an unknown kind. */
+static bool is_readable_group(const unsigned char *entry)
+{
+    enum image_compression compression = compression_of(le64(entry + ENTRY_FLAGS));
+    return le16(entry + ENTRY_KIND) == KIND_GROUP && le32(entry + ENTRY_HEADER_SIZE) <= GROUP_HEADER_LIMIT &&
+           (compression == COMPRESSION_LZ4 || compression == COMPRESSION_ZSTD);
+}
+
+size_t fatbin_next_header_size(const struct fatbin *fatbin)
+{
+    const unsigned char *entry = bytes_before(fatbin->window, fatbin->next, FATBIN_ENTRY_HEADER_SIZE, fatbin->end);
+    size_t size = entry && is_readable_group(entry) ? le32(entry + ENTRY_HEADER_SIZE) : 0;
+    return size > FATBIN_ENTRY_HEADER_SIZE && size <= fatbin->end - fatbin->next ? size : FATBIN_ENTRY_HEADER_SIZE;
+}
+
+bool fatbin_next(struct fatbin *fatbin, struct arena *arena, struct module *module, struct parse_error *error)
+{
+    uint64_t offset = fatbin->next;
+    if (offset == fatbin->end)
+        return false;
+    const unsigned char *entry = bytes_before(fatbin->window, offset, FATBIN_ENTRY_HEADER_SIZE, fatbin->end);
+    if (!entry)
+        return parse_error_set(error, PARSE_CORRUPT, "fatbin entry at 0x%" PRIx64 " is cut short", offset);
+    if (!check_sizes(entry, offset, fatbin->end - offset, error))
+        return false;
+    struct image image = image_of(entry, offset);
+    uint64_t next = image.offset + le64(entry + ENTRY_STORED_SIZE);
+    if (is_readable_group(entry) ? !add_members(fatbin, arena, module, &image, error)
+                                 : !add_image(fatbin, arena, module, &image, offset, error))
+        return false;
+    fatbin->next = next;
     return true;
 }
 
 static bool decode(const struct image *image, const void *compressed, void *decompressed, struct parse_error *error)
 {
+    uint64_t expected = image_unpacked_size(image);
     if (image->compression == COMPRESSION_LZ4) {
-        int size = LZ4_decompress_safe(compressed, decompressed, (int)image->stored_size, (int)image->payload_size);
-        if (size >= 0 && (uint64_t)size == image->payload_size)
+        int size = LZ4_decompress_safe(compressed, decompressed, (int)image->stored_size, (int)expected);
+        if (size >= 0 && (uint64_t)size == expected)
             return true;
     } else {
-        size_t size = ZSTD_decompress(decompressed, image->payload_size, compressed, image->stored_size);
-        if (size == image->payload_size)
+        size_t size = ZSTD_decompress(decompressed, expected, compressed, image->stored_size);
+        if (size == expected)
             return true;
         if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation)
             return parse_error_no_memory(error);
     }
     return parse_error_set(error, PARSE_CORRUPT, "its %s data do not unpack to the %" PRIu64 " bytes claimed",
-                           image->compression == COMPRESSION_LZ4 ? "LZ4" : "zstd", image->payload_size);
+                           image->compression == COMPRESSION_LZ4 ? "LZ4" : "zstd", expected);
 }
 
 static bool decompress(struct payload *payload, const struct source *source, const struct image *image,
                        struct parse_error *error)
 {
     void *compressed = malloc(image->stored_size + 1);
-    payload->decompressed = malloc(image->payload_size + 1);
+    payload->decompressed = malloc(image_unpacked_size(image) + 1);
     bool done;
     if (!compressed || !payload->decompressed)
         done = parse_error_no_memory(error);
@@ -197,7 +305,7 @@ static bool decompress(struct payload *payload, const struct source *source, con
         done = decode(image, compressed, payload->decompressed, error);
     free(compressed);
     if (done)
-        payload->source = source_of_bytes(payload->decompressed, image->payload_size);
+        payload->source = source_of_bytes((char *)payload->decompressed + image->offset_in_group, image->payload_size);
     return done;
 }
 
@@ -211,7 +319,7 @@ bool payload_open(struct payload *payload, const struct source *source, const st
     }
     if (image->compression == COMPRESSION_OTHER)
         return parse_error_set(error, PARSE_UNSUPPORTED, "it is packed in an unknown way");
-    if (image->payload_size > IMAGE_SIZE_LIMIT || image->stored_size > IMAGE_SIZE_LIMIT)
+    if (image_unpacked_size(image) > IMAGE_SIZE_LIMIT || image->stored_size > IMAGE_SIZE_LIMIT)
         return parse_error_set(error, PARSE_UNSUPPORTED, "it is larger than the limit of 1 GiB");
     return decompress(payload, source, image, error);
 }

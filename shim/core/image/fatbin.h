@@ -25,7 +25,11 @@ struct fatbin {
 bool fatbin_open(struct fatbin *fatbin, struct window *window, uint64_t offset, uint64_t limit,
                  struct parse_error *error);
 
-/* Appends the next entry's image to `module`. False at the end, and after setting `error`. */
+/* How many bytes fatbin_next will read from fatbin->next on. */
+size_t fatbin_next_header_size(const struct fatbin *fatbin);
+
+/* Appends the next entry's image to `module`, or all its images if it is a concatenated entry. False at the end, and
+ * after setting `error`. */
 bool fatbin_next(struct fatbin *fatbin, struct arena *arena, struct module *module, struct parse_error *error);
 
 /* An image's own bytes. */

@@ -212,7 +212,7 @@ bool inventory_read(struct arena *arena, const struct source *source, struct inv
 uint64_t inventory_cost(const struct inventory_item *item)
 {
     const struct image *image = item->opened ? NULL : module_fullest_image(&item->module);
-    return image ? image->payload_size : 0;
+    return image ? image_unpacked_size(image) : 0;
 }
 
 bool inventory_open(struct arena *arena, const struct source *source, struct inventory *inventory,
@@ -234,10 +234,48 @@ bool inventory_open(struct arena *arena, const struct source *source, struct inv
     return true;
 }
 
-static bool same_sort(const struct image *a, const struct image *b)
+/* 0 unless the image that inventory_open reads is a cubin of this code version, and has been read. */
+static unsigned toolkit_for_version(const struct module *module, unsigned version)
+{
+    const struct image *fullest = module_fullest_image(module);
+    return fullest && fullest->kind == IMAGE_CUBIN && fullest->version == version ? fullest->toolkit : 0;
+}
+
+/* Only the major release decides whether a cubin loads. The result is the oldest toolkit seen of the commonest one. */
+static unsigned commonest_toolkit(const struct inventory *inventory, unsigned version)
+{
+    struct {
+        size_t count;
+        unsigned oldest;
+    } majors[100] = {0}, *commonest = majors;
+    for (size_t i = 0; i < inventory->count; i++) {
+        unsigned toolkit = toolkit_for_version(&inventory->items[i].module, version), major = toolkit / 10;
+        if (toolkit && major < COUNT_OF(majors) && (majors[major].count++ == 0 || toolkit < majors[major].oldest))
+            majors[major].oldest = toolkit;
+    }
+    for (size_t major = 0; major < COUNT_OF(majors); major++)
+        if (majors[major].count > commonest->count)
+            commonest = &majors[major];
+    return commonest->oldest;
+}
+
+/* The two code versions are kept apart, because CUDA 13's libraries also hold some cubins of the older one. */
+void inventory_assume_toolkits(struct inventory *inventory)
+{
+    unsigned for_abi_7 = commonest_toolkit(inventory, CODE_VERSION_ABI_8 - 1);
+    unsigned for_abi_8 = commonest_toolkit(inventory, CODE_VERSION_ABI_8);
+    for (size_t i = 0; i < inventory->count; i++) {
+        const struct module *module = &inventory->items[i].module;
+        for (struct image *image = module->images; image && image < module->images + module->image_count; image++)
+            if (image->kind == IMAGE_CUBIN && !image->toolkit)
+                image->toolkit = image->version >= CODE_VERSION_ABI_8 ? for_abi_8 : for_abi_7;
+    }
+}
+
+bool images_are_alike(const struct image *a, const struct image *b)
 {
     return a->kind == b->kind && a->sm == b->sm && a->suffix == b->suffix && a->version == b->version &&
-           a->compression == b->compression && a->toolkit / 10 == b->toolkit / 10;
+           a->compression == b->compression && a->concatenated == b->concatenated && a->toolkit / 10 == b->toolkit / 10;
 }
 
 static bool comes_before(const struct image *a, const struct image *b)
@@ -253,10 +291,10 @@ static void merge_images(const struct module *module, struct module *merged)
     for (size_t i = 0; i < module->image_count && merged->image_count < MERGED_IMAGE_LIMIT; i++) {
         const struct image *image = &module->images[i];
         size_t at = 0;
-        while (at < merged->image_count && !same_sort(image, &merged->images[at]) &&
+        while (at < merged->image_count && !images_are_alike(image, &merged->images[at]) &&
                !comes_before(image, &merged->images[at]))
             at++;
-        if (at < merged->image_count && same_sort(image, &merged->images[at]))
+        if (at < merged->image_count && images_are_alike(image, &merged->images[at]))
             continue;
         memmove(&merged->images[at + 1], &merged->images[at], (merged->image_count++ - at) * sizeof *image);
         merged->images[at] = *image;

@@ -60,5 +60,11 @@ bool inventory_open(struct arena *arena, const struct source *source, struct inv
 /* How many bytes inventory_open would read, after decompression. */
 uint64_t inventory_cost(const struct inventory_item *item);
 
+/* Gives each cubin whose toolkit is not known the one that most opened modules have. */
+void inventory_assume_toolkits(struct inventory *inventory);
+
+/* Whether the images differ only in their kernels, so that they load on the same GPUs and drivers. */
+bool images_are_alike(const struct image *a, const struct image *b);
+
 /* Merges the file's distinct images into one module. The result does not show which module each came from. */
 bool inventory_merge(struct arena *arena, const struct inventory *inventory, struct module *merged);

@@ -1,5 +1,6 @@
 #include "image/module.h"
 
+#include "image/bytecode.h"
 #include "image/cubin.h"
 #include "image/fatbin.h"
 #include "image/ptx.h"
@@ -8,7 +9,14 @@
 #include <stdio.h>
 #include <string.h>
 
-const enum image_kind image_kind_order[] = {IMAGE_CUBIN, IMAGE_PTX, IMAGE_LTO, IMAGE_OTHER};
+const enum image_kind image_kind_order[] = {IMAGE_CUBIN, IMAGE_PTX, IMAGE_TILE, IMAGE_LTO, IMAGE_OTHER};
+
+bool module_has_signature(const void *bytes, size_t size)
+{
+    struct image image;
+    return (size >= FATBIN_MAGIC_SIZE && memcmp(bytes, FATBIN_SIGNATURE, FATBIN_MAGIC_SIZE) == 0) ||
+           is_cubin(bytes, size) || bytecode_describe(bytes, size, &image);
+}
 
 static void add_image(struct arena *arena, struct module *module, const struct image *image, struct parse_error *error)
 {
@@ -42,6 +50,13 @@ static void read_lone_image(struct arena *arena, const struct source *source, ui
     struct image image;
     Elf64_Ehdr header;
     size_t length = source_read_some(&rest, 0, &header, sizeof header);
+    if (bytecode_describe(&header, length, &image)) {
+        module->format = image.kind == IMAGE_TILE ? MODULE_TILE : MODULE_LTO;
+        image.offset = offset;
+        image.stored_size = image.payload_size = rest.size;
+        add_image(arena, module, &image, error);
+        return;
+    }
     module->format = is_cubin(&header, length) ? MODULE_CUBIN : MODULE_PTX;
     if (module->format == MODULE_CUBIN ? cubin_describe(&rest, &image, error) : ptx_describe(&rest, &image, error)) {
         image.offset = offset;
@@ -238,9 +253,15 @@ bool module_kernels(struct arena *arena, const struct source *source, const stru
 
 const char *image_name(const struct image *image, char name[IMAGE_NAME_SIZE])
 {
-    static const char *const prefixes[] = {
-        [IMAGE_CUBIN] = "sm", [IMAGE_PTX] = "compute", [IMAGE_LTO] = "lto", [IMAGE_OTHER] = "unknown"};
+    static const char *const prefixes[] = {[IMAGE_CUBIN] = "sm",
+                                           [IMAGE_PTX] = "compute",
+                                           [IMAGE_LTO] = "lto",
+                                           [IMAGE_OTHER] = "unknown",
+                                           [IMAGE_TILE] = "tile"};
     char suffix[] = {image->suffix, '\0'};
-    snprintf(name, IMAGE_NAME_SIZE, "%s_%u%s", prefixes[image->kind], image->sm, suffix);
+    if (image->kind == IMAGE_TILE && !image->sm)
+        snprintf(name, IMAGE_NAME_SIZE, "%s_any", prefixes[image->kind]);
+    else
+        snprintf(name, IMAGE_NAME_SIZE, "%s_%u%s", prefixes[image->kind], image->sm, suffix);
     return name;
 }

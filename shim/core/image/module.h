@@ -1,4 +1,4 @@
-/* A module is what the driver loads in one piece: a fatbin with its images, or a lone cubin or PTX text. */
+/* A module is what the driver loads in one piece: a fatbin with its images, or one lone image. */
 #pragma once
 
 #include "base/arena.h"
@@ -10,10 +10,11 @@ enum image_kind {
     IMAGE_PTX,
     IMAGE_LTO,   /* needs an explicit link; never loads by itself */
     IMAGE_OTHER, /* a kind that we cannot read, which might load */
+    IMAGE_TILE,  /* Tile IR, which the driver compiles */
 };
 
 /* The order in which the kinds are listed in messages and in JSON. */
-extern const enum image_kind image_kind_order[4];
+extern const enum image_kind image_kind_order[5];
 
 enum image_compression {
     COMPRESSION_NONE = 0,
@@ -37,20 +38,39 @@ enum {
 
 struct image {
     enum image_kind kind;
-    unsigned sm;      /* 86 for sm_86 */
-    char suffix;      /* 'a', 'f' or 0 */
-    unsigned version; /* major * 100 + minor: the ISA version of PTX (808), the code version of a cubin (107) */
-    unsigned toolkit; /* of a cubin, major * 10 + minor (129); 0 until module_inspect has found it */
+    unsigned sm;       /* 86 for sm_86; 0 for lone Tile IR, which names no architecture */
+    char suffix;       /* 'a', 'f' or 0 */
+    bool concatenated; /* it is compressed together with other images, as by nvcc --concat */
+    bool relocatable;  /* a cubin that is meant to be linked; known only for a lone one */
+    unsigned version;  /* major * 100 + minor: of the PTX ISA (808), a cubin's code (107) or Tile IR (1305) */
+    unsigned toolkit;  /* of a cubin, major * 10 + minor (129); 0 until module_inspect has found it */
     enum image_compression compression;
     enum presence has_kernel;                   /* whether the kernel given to module_inspect is in this image */
     uint64_t offset, stored_size, payload_size; /* where the payload is, and its size before and after decompression */
+    /* If `concatenated`, then `offset` and `stored_size` are those of the whole group. These two give the group's size
+     * after decompression, and the payload's place in it. */
+    uint32_t group_size, offset_in_group;
 };
+
+/* How many bytes must be decompressed to read the image. */
+static inline uint64_t image_unpacked_size(const struct image *image)
+{
+    return image->concatenated ? image->group_size : image->payload_size;
+}
+
+/* Whether the driver must compile the image as it loads. */
+static inline bool image_needs_jit(const struct image *image)
+{
+    return image->kind == IMAGE_PTX || image->kind == IMAGE_TILE;
+}
 
 enum module_format {
     MODULE_FATBIN = 0,
     MODULE_CUBIN,
     MODULE_PTX,
     MODULE_UNRECOGNISED,
+    MODULE_TILE,
+    MODULE_LTO,
 };
 
 struct module {
@@ -62,6 +82,10 @@ struct module {
     size_t part_count;
     const char *corruption; /* what is wrong and where, or NULL; `images` has those read up to there */
 };
+
+/* Whether these first bytes of a file are those of a fatbin, a cubin, Tile IR or link-time code. PTX has no signature.
+ * The first 20 bytes are enough. */
+bool module_has_signature(const void *bytes, size_t size);
 
 /* Reads the headers of the module at `offset`, decompressing nothing. False only when memory ran out. Bytes that are no
  * image give MODULE_UNRECOGNISED and `corruption`. A format newer than we know gives one IMAGE_OTHER. Lone PTX in a

@@ -8,9 +8,11 @@
 
 enum {
     CHUNK_SIZE = 16 * 1024,
+    FIRST_CHUNK_SIZE = 256,   /* most text that is not PTX shows that at once */
     PREAMBLE_LIMIT = 1 << 20, /* of the comments before .version */
     WORD_LIMIT = 1 << 20,
     END = 0,
+    WORD = -1,
 };
 
 /* Splits the text into words, leaving out comments, strings and punctuation. */
@@ -47,7 +49,8 @@ static int peek_char(struct lexer *lexer)
     if (lexer->index == lexer->length) {
         lexer->chunk_offset += lexer->length;
         lexer->index = 0;
-        lexer->length = source_read_some(&lexer->source, lexer->chunk_offset, lexer->chunk, CHUNK_SIZE);
+        size_t wanted = lexer->chunk_offset ? CHUNK_SIZE : FIRST_CHUNK_SIZE;
+        lexer->length = source_read_some(&lexer->source, lexer->chunk_offset, lexer->chunk, wanted);
     }
     return lexer->index < lexer->length ? lexer->chunk[lexer->index] : END;
 }
@@ -80,28 +83,38 @@ static void skip_block_comment(struct lexer *lexer)
             return;
 }
 
-static void skip_to_word(struct lexer *lexer)
+static uint64_t position_of(const struct lexer *lexer)
 {
-    lexer->after_punctuation = false;
-    for (int c; (c = peek_char(lexer)) != END && !is_word_char(c);) {
+    return lexer->chunk_offset + lexer->index;
+}
+
+/* Takes and returns the next punctuation mark; a string counts as its opening quote. Returns WORD before a word. */
+static int next_mark(struct lexer *lexer)
+{
+    for (int c; (c = peek_char(lexer)) != END;) {
+        if (is_word_char(c))
+            return WORD;
         take_char(lexer);
         if (c == '/' && peek_char(lexer) == '/') {
             skip_past(lexer, '\n');
         } else if (c == '/' && peek_char(lexer) == '*') {
             skip_block_comment(lexer);
         } else if (c != ' ' && (c < '\t' || c > '\r')) {
-            lexer->after_punctuation = true;
             if (c == '"')
                 skip_past(lexer, '"');
+            return c;
         }
     }
+    return END;
 }
 
 /* "" at the end. Valid until the next call. */
 static const char *next_word(struct lexer *lexer)
 {
     text_truncate(&lexer->word, 0);
-    skip_to_word(lexer);
+    lexer->after_punctuation = false;
+    for (int mark; (mark = next_mark(lexer)) != END && mark != WORD;)
+        lexer->after_punctuation = true;
     while (is_word_char(peek_char(lexer)) && lexer->word.length < WORD_LIMIT && !lexer->word.failed) {
         size_t start = lexer->index;
         while (lexer->index < lexer->length && is_word_char(lexer->chunk[lexer->index]))
@@ -113,7 +126,7 @@ static const char *next_word(struct lexer *lexer)
 
 static bool read_target(struct lexer *lexer, struct image *image)
 {
-    if (strcmp(next_word(lexer), ".target") != 0)
+    if (next_mark(lexer) != WORD || strcmp(next_word(lexer), ".target") != 0)
         return false;
     /* Options may come before or after the architecture, each after a comma. */
     const char *word = next_word(lexer);
@@ -133,7 +146,7 @@ static bool describe(struct lexer *lexer, struct image *image, struct parse_erro
 {
     if (strcmp(next_word(lexer), ".version") != 0 || lexer->after_punctuation)
         return false;
-    struct version version = parse_version(next_word(lexer), USUAL_DIGITS);
+    struct version version = parse_version(next_mark(lexer) == WORD ? next_word(lexer) : "", USUAL_DIGITS);
     if (version.count < 2)
         return parse_error_set(error, PARSE_CORRUPT, "PTX has no number after .version");
     image->version = version.parts[0] * 100 + version.parts[1];
@@ -182,4 +195,83 @@ bool ptx_definitions(const struct source *source, const struct definition_visito
             break;
     }
     return lexer_free(lexer, error) && error->kind == PARSE_OK;
+}
+
+/* Follows the braces of embedded PTX, to find where it ends. */
+struct outline {
+    size_t depth, statements; /* `statements` counts those in the open block */
+    bool after_block, is_template, does_work;
+    uint64_t end;       /* of the last block that was closed */
+    struct text kernel; /* the name of the kernel whose body comes next, or is open */
+};
+
+/* False if the word cannot belong to this module. */
+static bool outline_word(struct outline *outline, struct lexer *lexer)
+{
+    const char *word = next_word(lexer);
+    if (!*word || ends_with(word, ".version") || (outline->after_block && *word != '.'))
+        return false;
+    outline->after_block = false;
+    if (outline->depth > 0)
+        return true;
+    if (strcmp(word, ".func") == 0 || strcmp(word, ".section") == 0 || strcmp(word, ".entry") == 0)
+        text_truncate(&outline->kernel, 0);
+    if (strcmp(word, ".entry") != 0)
+        return true;
+    const char *name = next_mark(lexer) == WORD ? next_word(lexer) : "";
+    outline->is_template = !*name || strchr(name, '%') || ends_with(name, "$");
+    text_add(&outline->kernel, name);
+    return !outline->is_template;
+}
+
+/* False if the mark cannot belong to this module. */
+static bool outline_mark(struct outline *outline, int mark)
+{
+    bool inside = outline->depth > 0;
+    if (mark > '~' || mark < ' ' || mark == '\\' || (outline->after_block && mark != ';') ||
+        (!inside && !is_in((char)mark, "{,;:()[]<>=+-\"")))
+        return false;
+    if (!inside)
+        outline->statements = 0;
+    if (!inside && mark == '=') /* the block that follows is a variable's value */
+        text_truncate(&outline->kernel, 0);
+    outline->does_work |= mark == ';' && ++outline->statements > 1;
+    outline->depth += mark == '{';
+    outline->depth -= mark == '}';
+    outline->after_block |= mark == '}' && outline->depth == 0;
+    return true;
+}
+
+static void read_outline(struct outline *outline, struct lexer *lexer, const struct definition_visitor *visitor,
+                         struct parse_error *error)
+{
+    for (int mark; (mark = next_mark(lexer)) != END;) {
+        if (mark == WORD ? !outline_word(outline, lexer) : !outline_mark(outline, mark))
+            return;
+        if (mark != '}' || outline->depth > 0)
+            continue;
+        outline->end = position_of(lexer);
+        if (outline->kernel.length &&
+            !visitor->visit(visitor->context, DEFINES_KERNEL, text_str(&outline->kernel), error))
+            return;
+        text_truncate(&outline->kernel, 0);
+    }
+}
+
+bool ptx_read_embedded(const struct source *source, struct image *image, const struct definition_visitor *visitor,
+                       struct ptx_extent *extent, struct parse_error *error)
+{
+    *extent = (struct ptx_extent){0};
+    struct lexer *lexer = lexer_new(source_slice(source, 0, IMAGE_SIZE_LIMIT));
+    if (!lexer)
+        return parse_error_no_memory(error);
+    struct outline outline = {0};
+    *image = (struct image){.kind = IMAGE_PTX};
+    if (describe(lexer, image, error))
+        read_outline(&outline, lexer, visitor, error);
+    image->stored_size = image->payload_size = outline.end;
+    *extent = (struct ptx_extent){.bytes_read = position_of(lexer), .does_nothing = !outline.does_work};
+    lexer->word.failed |= outline.kernel.failed;
+    text_free(&outline.kernel);
+    return lexer_free(lexer, error) && error->kind == PARSE_OK && outline.end && !outline.is_template;
 }

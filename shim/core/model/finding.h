@@ -21,6 +21,18 @@ enum installer {
     INSTALLER_UV,
     INSTALLER_CONDA,
     INSTALLER_DPKG,
+    INSTALLER_RPM, /* without a package, this is a guess from the file's directory */
+    INSTALLER_PACMAN,
+    INSTALLER_NIX,
+    INSTALLER_SPACK,
+};
+
+/* The tool through which an environment's packages are changed, where that is not their installer's own command. */
+enum manager {
+    MANAGER_NONE = 0,
+    MANAGER_MAMBA,
+    MANAGER_MICROMAMBA,
+    MANAGER_PIXI,
 };
 
 struct library {
@@ -32,7 +44,7 @@ struct library {
     enum library_state state; /* of the library as a whole, on this GPU */
 
     /* library_identify gathers the rest, for choosing advice. */
-    const char *environment;      /* the prefix of the conda environment that owns it */
+    const char *environment;      /* the prefix of the conda or pixi environment that owns it */
     const char *python;           /* the interpreter of the environment that pip or uv installed it into */
     const char *target;           /* the directory, if it was installed with --target */
     const char *source;           /* the directory or URL that it was built from */
@@ -47,7 +59,15 @@ struct library {
     bool editable;
     bool with_torchvision, with_torchaudio; /* installed beside that PyTorch, and tied to its release */
     bool unclaimed;                         /* the package records were searched, and none lists it */
+    enum manager manager;
+    const char *manifest; /* pixi's file of requirements */
 };
+
+/* Whether pip or uv installed the library, or nothing shows that another package manager did. */
+static inline bool installed_by_python(const struct library *library)
+{
+    return library->installer <= INSTALLER_UV;
+}
 
 enum code_origin {
     ORIGIN_LIBRARY = 0, /* the code is part of `library` */

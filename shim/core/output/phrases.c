@@ -1,8 +1,11 @@
 #include "output/phrases.h"
 
+#include "advice/build_setting.h"
 #include "base/demangle.h"
 #include "base/util.h"
-#include "catalog/libraries.h"
+#include "base/version.h"
+#include "catalog/drivers.h"
+#include "output/schema.h"
 
 enum {
     HEADLINE_NAME_LIMIT = 80
@@ -39,9 +42,8 @@ void phrase_images(struct text *out, const struct module *module)
         MOST_LISTED = 48 /* of one kind; only a corrupt file has more */
     };
     static const char *const titles[] = {
-        [IMAGE_CUBIN] = "machine code for",
-        [IMAGE_PTX] = "PTX for",
-        [IMAGE_LTO] = "link-time code for",
+        [IMAGE_CUBIN] = "machine code for",    [IMAGE_PTX] = "PTX for",
+        [IMAGE_TILE] = "Tile IR for",          [IMAGE_LTO] = "link-time code for",
         [IMAGE_OTHER] = "unreadable code for",
     };
     size_t start = out->length;
@@ -66,22 +68,29 @@ void phrase_images(struct text *out, const struct module *module)
 
 void phrase_owner(struct text *out, const struct library *library)
 {
-    static const char *const installers[] = {
-        [INSTALLER_NONE] = "",         [INSTALLER_PIP] = ", pip",   [INSTALLER_UV] = ", uv",
-        [INSTALLER_CONDA] = ", conda", [INSTALLER_DPKG] = ", dpkg",
-    };
+    const char *tool = installer_name(library->installer);
     if (library->package)
-        text_addf(out, "%s%s%s%s%s", library->package, library->version ? " " : "",
-                  library->version ? library->version : "", installers[library->installer],
+        text_addf(out, "%s%s%s%s%s%s", library->package, library->version ? " " : "",
+                  library->version ? library->version : "", tool ? ", " : "", tool ? tool : "",
                   library->editable ? ", editable" : "");
+    else if (library->installer == INSTALLER_RPM)
+        text_add(out, "probably in an rpm package");
     else if (library->source || library->cmake_build)
         text_add(out, "your own build");
     else if (library->unclaimed)
-        text_add(out,
-                 library_is_multi_arch(library->path) ? "in no package" : "in no package; probably your own build");
+        text_add(out, project_of(library)->published ? "in no package" : "in no package; probably your own build");
 }
 
-static const char *headline_start(const struct finding *finding)
+void phrase_driver(struct text *out, unsigned cuda)
+{
+    const struct driver_release *release = driver_for_cuda(cuda);
+    if (release)
+        text_addf(out, "driver %u (CUDA %u.%u)", release->branch, DOTTED(cuda));
+    else
+        text_addf(out, "a driver for CUDA %u.%u", DOTTED(cuda));
+}
+
+const char *headline_start(const struct finding *finding)
 {
     switch (finding->cause) {
     case CAUSE_BAD_IMAGE:

@@ -11,6 +11,12 @@ void phrase_images(struct text *out, const struct module *module);
 /* Appends "libtorch 2.10.0, conda", "your own build" or the like; nothing if the owner is not known. */
 void phrase_owner(struct text *out, const struct library *library);
 
+/* Appends "driver 575 (CUDA 12.9)", or "a driver for CUDA 14.0" if that is newer than the catalog. */
+void phrase_driver(struct text *out, unsigned cuda);
+
+/* The start of a headline, such as "no kernel image". */
+const char *headline_start(const struct finding *finding);
+
 /* Appends "no kernel image for sm_87 in libtorch_cuda.so, kernel NAME", or the headline that fits the finding's
  * cause. */
 void phrase_headline(struct text *out, const struct finding *finding);

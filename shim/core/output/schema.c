@@ -14,14 +14,17 @@
 // clang-format off
 NAMES(severity_name, [SEVERITY_ERROR] = "error", [SEVERITY_WARNING] = "warning")
 NAMES(installer_name, [INSTALLER_PIP] = "pip", [INSTALLER_UV] = "uv", [INSTALLER_CONDA] = "conda",
-             [INSTALLER_DPKG] = "dpkg")
+             [INSTALLER_DPKG] = "dpkg", [INSTALLER_RPM] = "rpm", [INSTALLER_PACMAN] = "pacman", [INSTALLER_NIX] = "nix",
+             [INSTALLER_SPACK] = "spack")
+static NAMES(manager_name, [MANAGER_MAMBA] = "mamba", [MANAGER_MICROMAMBA] = "micromamba", [MANAGER_PIXI] = "pixi")
 static NAMES(name_origin, [ORIGIN_LIBRARY] = "library", [ORIGIN_FILE] = "file", [ORIGIN_RUN_TIME] = "run-time")
-static NAMES(name_kind, [IMAGE_CUBIN] = "cubin", [IMAGE_PTX] = "ptx", [IMAGE_LTO] = "lto", [IMAGE_OTHER] = "other")
+static NAMES(name_kind, [IMAGE_CUBIN] = "cubin", [IMAGE_PTX] = "ptx", [IMAGE_LTO] = "lto", [IMAGE_OTHER] = "other",
+             [IMAGE_TILE] = "tile")
 static NAMES(name_compression, [COMPRESSION_NONE] = "none", [COMPRESSION_LZ4] = "lz4", [COMPRESSION_ZSTD] = "zstd",
              [COMPRESSION_OTHER] = "other")
 static NAMES(name_presence, [PRESENCE_YES] = "yes", [PRESENCE_NO] = "no")
 static NAMES(name_format, [MODULE_FATBIN] = "fatbin", [MODULE_CUBIN] = "cubin", [MODULE_PTX] = "ptx",
-             [MODULE_UNRECOGNISED] = "unrecognised")
+             [MODULE_UNRECOGNISED] = "unrecognised", [MODULE_TILE] = "tile", [MODULE_LTO] = "lto")
 
 static const char *name_cause(unsigned value)
 {
@@ -97,6 +100,7 @@ static const struct field image_fields[] = {
     {"version", FIELD_VERSION, AT(version)},
     {"toolkit", FIELD_TENTHS, AT(toolkit)},
     {"packing", ENUM(compression, name_compression, COMPRESSION_OTHER)},
+    {"concatenated", FIELD_BOOL, AT(concatenated)},
     {"has_kernel", ENUM(has_kernel, name_presence, PRESENCE_UNKNOWN)},
     {"stored_size", FIELD_SIZE, AT(stored_size)},
     {"size", FIELD_SIZE, AT(payload_size)},
@@ -165,6 +169,8 @@ static const struct field library_fields[] = {
     {"with_torchaudio", FIELD_BOOL, AT(with_torchaudio)},
     {"editable", FIELD_BOOL, AT(editable)},
     {"unclaimed", FIELD_BOOL, AT(unclaimed)},
+    {"manager", ENUM(manager, manager_name, MANAGER_NONE)},
+    {"manifest", FIELD_STRING, AT(manifest)},
     {0},
 };
 #undef RECORD

@@ -1,8 +1,8 @@
 #include "package/identify.h"
 
-#include "base/files.h"
 #include "base/util.h"
 #include "image/elf.h"
+#include "package/search.h"
 
 static bool read_elf(struct arena *arena, struct library *library)
 {
@@ -10,50 +10,91 @@ static bool read_elf(struct arena *arena, struct library *library)
     if (!source_open(library->path, &source))
         return false;
     struct elf_identity identity = {0};
-    if (elf_identify(arena, &source, &identity)) {
+    if (elf_identify(arena, &source, &identity))
         library->build_id = identity.build_id;
-        for (size_t i = 0; i < identity.needed.count; i++)
-            library->links_libtorch |=
-                starts_with(identity.needed.items[i], "libtorch") || starts_with(identity.needed.items[i], "libc10");
-    }
+    library->links_libtorch = elf_links_libtorch(arena, &source);
     source_close(&source);
     return true;
 }
 
-/* dpkg's lists are slow to search, so they are searched only for directories where dpkg installs. */
-static bool is_system_path(const char *path)
+/* Adds what depends on the file as well as on its package, which is NULL if no record lists the file. */
+static struct package describe_file(struct owner_search *search, const struct library *file,
+                                    const struct package *listed)
 {
-    return starts_with(path, "/usr/") || starts_with(path, "/opt/") || starts_with(path, "/lib") ||
-           starts_with(path, "/bin/");
-}
-
-static bool find_package(struct arena *arena, const char *path, struct library *library)
-{
-    return owner_find_wheel(arena, path, library) || owner_find_conda(arena, path, library) ||
-           (is_system_path(path) && owner_find_dpkg(arena, "/var/lib/dpkg", path, library));
-}
-
-/* No package may list a link, although one lists the file that it points to. */
-static bool find_package_of_link_target(struct arena *arena, struct library *library)
-{
-    const char *real = real_path(arena, library->path);
-    return real && !same_string(real, library->path) && find_package(arena, real, library);
-}
-
-static void find_owner(struct arena *arena, struct library *library)
-{
-    if (!find_package(arena, library->path, library) && !find_package_of_link_target(arena, library)) {
+    struct package owner = listed ? *listed : (struct package){0};
+    struct library *library = &owner.facts;
+    library->path = file->path;
+    library->links_libtorch = file->links_libtorch;
+    if (!listed) {
         /* A CMake build inside an editable project counts as the user's own build, because pip would not rebuild it. */
-        bool built = owner_find_build(arena, library);
-        if (library->cmake_build || !owner_find_editable(arena, library->path, library))
-            library->unclaimed = !built;
+        bool built = owner_find_build(search, library);
+        bool found = (!library->cmake_build && owner_find_editable(search, &owner)) || built;
+        if (!found && may_be_from_rpm(search, library->path))
+            library->installer = INSTALLER_RPM;
+        else
+            library->unclaimed = !found;
     }
-    owner_inspect_source(arena, library);
-    if (library->installer == INSTALLER_CONDA || library->installer == INSTALLER_DPKG)
+    owner_inspect_source(search, library);
+    if (installed_by_python(library))
+        owner_find_python_facts(search, &owner);
+    return owner;
+}
+
+/* Files of the same kind in one package, or else in one directory, share the result of describe_file. */
+struct description {
+    struct package owner;
+    UT_hash_handle hh;
+};
+
+static const struct package *shared_description(struct owner_search *search, struct description **table,
+                                                const struct library *file, const struct package *listed)
+{
+    struct arena *arena = search->arena;
+    int directory_length = listed ? 0 : (int)(file_name_of(file->path) - file->path);
+    const char *key = arena_printf(arena, "%p %d %d %.*s", (const void *)listed, file->links_libtorch,
+                                   is_for_python(file), directory_length, file->path);
+    struct description *description = NULL;
+    if (key)
+        HASH_FIND_STR(*table, key, description);
+    if (key && !description && (description = arena_alloc(arena, 1, sizeof *description))) {
+        description->owner = describe_file(search, file, listed);
+        HASH_ADD_KEYPTR(hh, *table, key, strlen(key), description);
+    }
+    return description ? &description->owner : NULL;
+}
+
+static void find_owners(struct owner_search *search, struct owned_file *files, size_t count)
+{
+    const char **paths = arena_alloc(search->arena, count, sizeof *paths);
+    const struct package **listed = arena_alloc(search->arena, 2 * count, sizeof(const struct package *));
+    if (!paths || !listed)
         return;
-    owner_find_interpreter(arena, library);
-    owner_find_torch(arena, library);
-    owner_find_other_copy(arena, library);
+    for (size_t i = 0; i < count; i++)
+        paths[i] = files[i].library->path;
+    packages_find(search, paths, listed, count);
+    /* No package may list a link, although one lists the file that it points to. */
+    for (size_t i = 0; i < count; i++)
+        paths[i] = listed[i] ? NULL : tree_link_target(search->tree, search->arena, paths[i]);
+    packages_find(search, paths, listed + count, count);
+
+    struct description *table = NULL;
+    for (size_t i = 0; i < count; i++) {
+        struct library *library = files[i].library, file = *library;
+        const struct package *owner = shared_description(search, &table, &file, listed[paths[i] ? count + i : i]);
+        if (!owner)
+            break;
+        *library = owner->facts;
+        library->path = file.path;
+        library->build_id = file.build_id;
+        library->state = file.state;
+        files[i].root = owner->root;
+    }
+    HASH_CLEAR(hh, table);
+}
+
+void libraries_identify(struct arena *arena, const struct file_tree *tree, struct owned_file *files, size_t count)
+{
+    find_owners(&(struct owner_search){.arena = arena, .tree = tree}, files, count);
 }
 
 void library_identify(struct arena *arena, struct library *library)
@@ -63,11 +104,13 @@ void library_identify(struct arena *arena, struct library *library)
     struct library found = {.path = library->path, .state = library->state};
     if (!library->path || !read_elf(&scratch, &found))
         return;
-    find_owner(&scratch, &found);
+    struct owner_search search = {.arena = &scratch, .tree = &disk_tree, .in_process = true};
+    find_owners(&search, &(struct owned_file){.library = &found}, 1);
 
     const char **strings[] = {&found.build_id,    &found.package,   &found.version,    &found.environment,
                               &found.python,      &found.target,    &found.source,     &found.setuptools_build,
-                              &found.cmake_build, &found.pinned_in, &found.other_copy, &found.torch};
+                              &found.cmake_build, &found.pinned_in, &found.other_copy, &found.torch,
+                              &found.manifest};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         *strings[i] = arena_strdup(arena, *strings[i]);
     /* If memory ran out the result is discarded, because an incomplete search could name the wrong owner. */

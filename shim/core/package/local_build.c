@@ -1,44 +1,49 @@
 /* Finds the source of a file that the user built, and anything there that could make a rebuild ineffective. */
-#include "base/files.h"
 #include "base/util.h"
-#include "package/identify.h"
+#include "package/search.h"
 
 enum {
-    DEEPEST_IN_BUILD = 6 /* directories between the top of a build and its products */
+    DEEPEST_IN_BUILD = 6, /* directories between the top of a build and its products */
+    CMAKE_CACHE_LIMIT = 4 << 20,
 };
 
-static const char *cache_value(struct arena *arena, const char *cache, const char *line_start)
+static bool find_cmake_build(struct owner_search *search, const char *directory, struct library *library)
 {
-    const char *line = strstr(cache, line_start);
-    return line ? arena_strndup(arena, line + strlen(line_start), strcspn(line + strlen(line_start), "\r\n")) : NULL;
-}
-
-static bool find_cmake_build(struct arena *arena, const char *directory, struct library *library)
-{
-    const char *cache =
-        read_small_file(arena, path_in(arena, directory, "CMakeCache.txt"), 4 * SMALL_RECORD_LIMIT, NULL);
+    struct arena *arena = search->arena;
+    struct source file;
+    if (!search->tree->open(search->tree, path_in(arena, directory, "CMakeCache.txt"), &file))
+        return false;
+    struct text text = {0};
+    const char *cache = source_read_all(&file, CMAKE_CACHE_LIMIT, &text) ? text_str(&text) : NULL;
+    source_close(&file);
+    const char *source = line_value(arena, cache, "CMAKE_HOME_DIRECTORY:INTERNAL=");
     /* A build directory that was copied or moved cannot be configured again. */
-    if (!cache || !strstr(cache, "\nCMAKE_CUDA_COMPILER:") ||
-        !path_exists(cache_value(arena, cache, "\nCMAKE_CACHEFILE_DIR:INTERNAL=")))
-        return false;
-    const char *source = cache_value(arena, cache, "\nCMAKE_HOME_DIRECTORY:INTERNAL=");
-    if (!path_exists(source))
-        return false;
-    library->cmake_build = directory;
-    library->source = source;
-    return true;
+    bool found = line_value(arena, cache, "CMAKE_CUDA_COMPILER:") && tree_has(search->tree, source) &&
+                 tree_has(search->tree, line_value(arena, cache, "CMAKE_CACHEFILE_DIR:INTERNAL="));
+    arena->exhausted |= text.failed;
+    text_free(&text);
+    if (found) {
+        library->cmake_build = directory;
+        library->source = source;
+    }
+    return found;
 }
 
-bool owner_find_build(struct arena *arena, struct library *library)
+bool is_for_python(const struct library *library)
 {
-    bool for_python = library->links_libtorch || strstr(library->path, ".cpython-") || strstr(library->path, ".abi3.");
+    return library->links_libtorch || strstr(library->path, ".cpython-") || strstr(library->path, ".abi3.");
+}
+
+bool owner_find_build(struct owner_search *search, struct library *library)
+{
+    struct arena *arena = search->arena;
     const char *directory = parent_of(arena, library->path);
     for (size_t depth = 0; directory && depth < DEEPEST_IN_BUILD; depth++, directory = parent_of(arena, directory)) {
         if (ends_with(directory, "-packages"))
             break;
-        if (find_cmake_build(arena, directory, library))
+        if (find_cmake_build(search, directory, library))
             return true;
-        if (for_python && path_exists(path_in(arena, directory, "setup.py"))) {
+        if (is_for_python(library) && tree_has(search->tree, path_in(arena, directory, "setup.py"))) {
             library->source = directory;
             return true;
         }
@@ -62,18 +67,20 @@ static bool names_architectures(const char *build_file)
     return false;
 }
 
-void owner_inspect_source(struct arena *arena, struct library *library)
+void owner_inspect_source(struct owner_search *search, struct library *library)
 {
-    if (!library->source || library->source[0] != '/')
+    struct arena *arena = search->arena;
+    const struct file_tree *tree = search->tree;
+    if (!library->source || !is_in(library->source[0], "/."))
         return;
-    const char *file = path_in(arena, library->source, library->cmake_build ? "CMakeLists.txt" : "setup.py");
-    const char *text = read_small_file(arena, file, SMALL_RECORD_LIMIT, NULL);
+    const char *name = library->cmake_build ? "CMakeLists.txt" : "setup.py";
+    const char *text = tree_read(tree, arena, library->source, name);
     if (text && names_architectures(text))
-        library->pinned_in = file;
+        library->pinned_in = path_in(arena, library->source, name);
 
     /* The advice is to delete this directory, so it must be one that setuptools made. */
     const char *build = path_in(arena, library->source, "build");
-    if (!library->cmake_build &&
-        (directory_list(arena, build, "temp.linux-", "").count || directory_list(arena, build, "lib.linux-", "").count))
+    if (!library->cmake_build && (tree->list(tree, arena, build, "temp.linux-", "").count ||
+                                  tree->list(tree, arena, build, "lib.linux-", "").count))
         library->setuptools_build = build;
 }

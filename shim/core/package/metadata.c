@@ -6,97 +6,162 @@
 #include <jansson.h>
 #include <stdlib.h>
 
+#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._+-"
+
 enum {
-    CHUNK_SIZE = 64 * 1024,
-    LONGEST_NEEDLE = 16 * 1024,
+    CHUNK_SIZE = 64 * 1024
 };
 
-/* Searches the source for `needle`, as if the source had a newline at each end. Sets *past to the offset after the
- * match, and frees the needle. */
-static enum presence find(const struct source *source, struct text *needle, uint64_t *past)
+/* Reads a source once, from its start, in pieces that end at a delimiter. */
+struct splitter {
+    const struct source *source;
+    uint64_t offset;
+    char *buffer, *next, *end;
+    bool at_end;
+    const char *wanted; /* pieces without this text may be skipped; or NULL */
+};
+
+/* A quote in JSON is escaped if an odd number of backslashes comes before it. */
+static char *find_delimiter(char *start, const char *end, char delimiter)
 {
-    char *buffer = needle->failed ? NULL : malloc(CHUNK_SIZE + 1);
-    enum presence presence = buffer ? PRESENCE_NO : PRESENCE_UNKNOWN;
-    size_t kept = 1;
-    if (buffer)
-        buffer[0] = '\n';
-    for (uint64_t offset = 0; presence == PRESENCE_NO && needle->length <= LONGEST_NEEDLE;) {
-        size_t count = source_read_some(source, offset, buffer + kept, CHUNK_SIZE - kept), length = kept + count;
-        bool last = length < CHUNK_SIZE;
-        if (last)
-            buffer[length++] = '\n';
-        const char *found = memmem(buffer, length, needle->data, needle->length);
-        if (found) {
-            *past = offset + (size_t)(found - buffer) + needle->length - kept;
-            presence = PRESENCE_YES;
-        } else if (last) {
-            break;
-        } else {
-            offset += count;
-            kept = needle->length;
-            memmove(buffer, buffer + length - kept, kept);
-        }
+    for (char *found = start; (found = memchr(found, delimiter, (size_t)(end - found))); found++) {
+        const char *run = found;
+        while (delimiter == '"' && run > start && run[-1] == '\\')
+            run--;
+        if ((found - run) % 2 == 0)
+            return found;
     }
+    return NULL;
+}
+
+/* Returns the next piece as a string, or NULL at the end. A piece that is longer than the buffer comes out empty. */
+static char *next_piece(struct splitter *in, char delimiter)
+{
+    for (bool too_long = false;;) {
+        char *piece = in->next, *stop = find_delimiter(piece, in->end, delimiter);
+        if (stop || in->at_end) {
+            in->next = stop ? stop + 1 : in->end;
+            stop = stop ? stop : in->end;
+            *stop = '\0';
+            return in->next == piece ? NULL : too_long ? stop : piece;
+        }
+        size_t kept = (size_t)(in->end - piece) % CHUNK_SIZE;
+        too_long |= in->end - piece == CHUNK_SIZE;
+        memmove(in->buffer, piece, kept);
+        size_t count = source_read_some(in->source, in->offset, in->buffer + kept, CHUNK_SIZE - kept);
+        in->offset += count;
+        in->at_end = count == 0;
+        in->next = in->buffer;
+        in->end = in->buffer + kept + count;
+    }
+}
+
+/* Searching the whole buffer is several times faster than splitting it. This stops at the line with the wanted text or
+ * with `stop`, or else at the buffer's last line. */
+static void skip_unwanted(struct splitter *in, char stop)
+{
+    if (!in->wanted)
+        return;
+    char *end = memchr(in->next, stop, (size_t)(in->end - in->next));
+    end = end ? end : in->end;
+    char *found = memmem(in->next, (size_t)(end - in->next), in->wanted, strlen(in->wanted));
+    char *last = memrchr(in->next, '\n', (size_t)((found ? found : end) - in->next));
+    in->next = last ? last + 1 : in->next;
+}
+
+/* Leaves only the path in a line of "path,hash,size", and returns the size. */
+static uint64_t split_csv(char *line)
+{
+    char *end = line, *rest = line + 1;
+    if (*line == '"') {
+        for (; *rest && (*rest != '"' || *++rest == '"'); rest++)
+            *end++ = *rest;
+    } else {
+        rest = end = strchrnul(line, ',');
+    }
+    const char *comma = *rest ? strchr(rest + 1, ',') : NULL;
+    uint64_t size = 0;
+    for (const char *digit = comma ? comma + 1 : ""; *digit >= '0' && *digit <= '9'; digit++)
+        size = size * 10 + (uint64_t)(*digit - '0');
+    *end = '\0';
+    return size;
+}
+
+static void read_lines(struct splitter *in, bool csv, list_visitor *visit, void *context)
+{
+    for (char *line; (line = next_piece(in, '\n')); skip_unwanted(in, '\0')) {
+        *strchrnul(line, '\r') = '\0';
+        uint64_t size = csv ? split_csv(line) : 0;
+        if (*line && !visit(context, line, size))
+            return;
+    }
+}
+
+/* Only the strings of the "files" array are read, because parsing would take ten times the record's size in memory. */
+static bool read_conda_files(struct splitter *in, list_visitor *visit, void *context)
+{
+    bool after_key = false, inside = false, more = true, failed = false;
+    for (const char *piece; more && (piece = next_piece(in, '"'));) {
+        inside |= after_key && strchr(piece, ':') && strchr(piece, '[');
+        if ((inside && strchr(piece, ']')) || !(piece = next_piece(in, '"')))
+            break;
+        after_key = strcmp(piece, "files") == 0;
+        if (inside && strchr(piece, '\\')) {
+            struct text quoted = {0};
+            text_addf(&quoted, "\"%s\"", piece);
+            json_t *string = json_loads(text_str(&quoted), JSON_DECODE_ANY, NULL);
+            more = !string || visit(context, json_string_value(string), 0);
+            failed |= quoted.failed;
+            json_decref(string);
+            text_free(&quoted);
+        } else if (inside && *piece) {
+            more = visit(context, piece, 0);
+        }
+        /* A line never starts inside a JSON string, so the quotes stay paired. */
+        if (inside && in->wanted && in->next < in->end && (*in->next == '\n' || in->next[1] == '\n'))
+            skip_unwanted(in, ']');
+    }
+    return !failed;
+}
+
+bool list_search(const struct source *source, enum list_format format, const char *name, list_visitor *visit,
+                 void *context)
+{
+    char *buffer = malloc(CHUNK_SIZE + 1);
+    if (!buffer)
+        return false;
+    *buffer = '\0';
+    struct splitter in = {.source = source, .buffer = buffer, .next = buffer, .end = buffer};
+    /* A name with other characters may be escaped in the list. */
+    in.wanted = name && !name[strspn(name, PLAIN_CHARACTERS)] ? name : NULL;
+    bool complete = true;
+    if (format == LIST_CONDA)
+        complete = read_conda_files(&in, visit, context);
+    else
+        read_lines(&in, format == LIST_CSV, visit, context);
     free(buffer);
-    text_free(needle);
-    return presence;
+    return complete;
 }
 
-enum presence wheel_record_lists(const struct source *record, const char *file, uint64_t *size)
+bool list_read(const struct source *source, enum list_format format, list_visitor *visit, void *context)
 {
-    struct text line = {0};
-    const char *quote = strpbrk(file, ",\"") ? "\"" : "";
-    text_addf(&line, "\n%s", quote);
-    for (const char *at = file; *at; at++)
-        text_add_bytes(&line, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
-    text_addf(&line, "%s,", quote);
-    uint64_t past;
-    enum presence presence = find(record, &line, &past);
-
-    char hash_and_size[160] = "";
-    if (presence == PRESENCE_YES)
-        source_read_some(record, past, hash_and_size, sizeof hash_and_size - 1);
-    const char *comma = hash_and_size + strcspn(hash_and_size, ",\n");
-    *size = *comma == ',' && comma[1] >= '0' && comma[1] <= '9' ? strtoull(comma + 1, NULL, 10) : 0;
-    return presence;
+    return list_search(source, format, NULL, visit, context);
 }
 
-enum presence conda_record_lists(const struct source *record, const char *file)
+const char *line_value(struct arena *arena, const char *text, const char *key)
 {
-    struct text string = {0};
-    text_add(&string, "\"");
-    for (const char *at = file; *at; at++)
-        text_addf(&string, "%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
-    text_add(&string, "\"");
-    uint64_t past;
-    return find(record, &string, &past);
+    for (const char *found = text; found && (found = strstr(found, key)); found++)
+        if (found == text || found[-1] == '\n')
+            return arena_strndup(arena, found + strlen(key), strcspn(found + strlen(key), "\r\n"));
+    return NULL;
 }
 
-enum presence dpkg_record_lists(const struct source *record, const char *path)
+const char *json_member(struct arena *arena, const char *json, const char *key)
 {
-    struct text line = {0};
-    text_addf(&line, "\n%s\n", path);
-    uint64_t past;
-    return find(record, &line, &past);
-}
-
-const char *dpkg_status_version(struct arena *arena, const struct source *status, const char *package)
-{
-    struct text line = {0};
-    text_addf(&line, "\nPackage: %s\n", package);
-    uint64_t past;
-    enum presence presence = find(status, &line, &past);
-    arena->exhausted |= presence == PRESENCE_UNKNOWN;
-    if (presence != PRESENCE_YES)
-        return NULL;
-    /* The start of the stanza is enough, because dpkg writes the version before the long fields. */
-    char stanza[1024] = "\n";
-    source_read_some(status, past, stanza + 1, sizeof stanza - 2);
-    const char *field = strstr(stanza, "\nVersion: "), *end = strstr(stanza, "\n\n");
-    if (!field || (end && end < field) || !strchr(field + 1, '\n'))
-        return NULL;
-    field += strlen("\nVersion: ");
-    return arena_strndup(arena, field, strcspn(field, "\n"));
+    json_t *root = json ? json_loads(json, 0, NULL) : NULL;
+    const char *value = arena_strdup(arena, json_string_value(json_object_get(root, key)));
+    json_decref(root);
+    return value;
 }
 
 static int hex_value(char digit)

@@ -1,20 +1,31 @@
-/* Reads the records that package managers keep. They can have megabytes, so they are searched and not parsed.
- * PRESENCE_UNKNOWN means that memory ran out. */
+/* Reads the formats in which package managers keep their records. */
 #pragma once
 
-#include "image/module.h"
+#include "base/arena.h"
+#include "base/source.h"
 
-/* A wheel's RECORD. `file` is relative to site-packages; *size is what the record gives for it, or 0. */
-enum presence wheel_record_lists(const struct source *record, const char *file, uint64_t *size);
+enum list_format {
+    LIST_LINES, /* one entry on each line */
+    LIST_CSV,   /* a wheel's RECORD */
+    LIST_CONDA, /* a file in conda-meta */
+};
 
-/* A file in conda-meta. `file` is relative to the environment. */
-enum presence conda_record_lists(const struct source *record, const char *file);
+/* Returns whether to go on. `entry` is never empty, and `size` is 0 if the list gives none. */
+typedef bool list_visitor(void *context, const char *entry, uint64_t size);
 
-/* One of dpkg's .list files. `path` is absolute. */
-enum presence dpkg_record_lists(const struct source *record, const char *path);
+/* Visits the entries in order. A list can have megabytes, so it is read in pieces, and only forwards. False if memory
+ * ran out. */
+bool list_read(const struct source *source, enum list_format format, list_visitor *visit, void *context);
 
-/* The version of a package in dpkg's status file, or NULL. */
-const char *dpkg_status_version(struct arena *arena, const struct source *status, const char *package);
+/* The same, but faster, because it may leave out the entries that do not contain `name`. That may be NULL. */
+bool list_search(const struct source *source, enum list_format format, const char *name, list_visitor *visit,
+                 void *context);
+
+/* The rest of the first line that starts with `key`; or NULL. The text may be NULL. */
+const char *line_value(struct arena *arena, const char *text, const char *key);
+
+/* A string in a JSON object; or NULL. The JSON may be NULL. */
+const char *json_member(struct arena *arena, const char *json, const char *key);
 
 /* Where pip or uv installed from, when that was not an index. */
 struct direct_url {

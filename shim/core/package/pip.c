@@ -1,25 +1,27 @@
-/* Finds the pip or uv package that installed a file, and related packages in its environment. */
-#include "base/files.h"
+/* Describes the packages of pip and uv, and finds related packages in their environment. */
 #include "base/util.h"
 #include "base/version.h"
 #include "catalog/torch_wheels.h"
-#include "package/identify.h"
-#include "package/metadata.h"
+#include "package/search.h"
 
 #include <stdlib.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
 
 static const char dist_info[] = ".dist-info";
 
-static bool is_site(const char *directory)
+bool is_site(const char *directory)
 {
     return ends_with(directory, "/site-packages") || ends_with(directory, "/dist-packages");
 }
 
-static const char *read_in(struct arena *arena, const char *directory, const char *name)
+static const char *read_in(struct owner_search *search, const char *directory, const char *name)
 {
-    return read_small_file(arena, path_in(arena, directory, name), SMALL_RECORD_LIMIT, NULL);
+    return tree_read(search->tree, search->arena, directory, name);
+}
+
+static struct strings records_in(struct owner_search *search, const char *site, const char *prefix)
+{
+    return search->tree->list(search->tree, search->arena, site, prefix, dist_info);
 }
 
 /* The program's path as it was started. Following its link would lead out of a virtual environment. */
@@ -35,15 +37,25 @@ static const char *running_python(struct arena *arena)
     return program && starts_with(file_name_of(program), "python") ? program : NULL;
 }
 
-/* PREFIX/lib/python3.12/site-packages belongs to PREFIX/bin/python3.12. */
-static const char *python_of(struct arena *arena, const char *site)
+/* The PREFIX of PREFIX/lib/python3.12/site-packages; NULL for a directory of another form. */
+static const char *prefix_of(struct arena *arena, const char *site)
 {
-    const char *versioned = parent_of(arena, site);
-    if (!is_site(site) || !versioned || !starts_with(file_name_of(versioned), "python"))
+    const char *versioned = site && is_site(site) ? parent_of(arena, site) : NULL;
+    bool usual = versioned && starts_with(file_name_of(versioned), "python");
+    return usual ? parent_of(arena, parent_of(arena, versioned)) : NULL;
+}
+
+/* PREFIX/lib/python3.12/site-packages belongs to PREFIX/bin/python3.12. In a virtual environment that is a link, which
+ * an archive's tree does not show. */
+static const char *python_of(struct owner_search *search, const char *site)
+{
+    struct arena *arena = search->arena;
+    const char *prefix = prefix_of(arena, site), *versioned = parent_of(arena, site);
+    if (!prefix || !versioned)
         return running_python(arena);
-    const char *bin = path_in(arena, parent_of(arena, parent_of(arena, versioned)), "bin");
-    const char *python = path_in(arena, bin, file_name_of(versioned));
-    return path_exists(python) ? python : file_name_of(versioned);
+    const char *python = arena_printf(arena, "%s/bin/%s", prefix, file_name_of(versioned));
+    bool linked = search->tree->is_archive && tree_has(search->tree, path_in(arena, prefix, "pyvenv.cfg"));
+    return linked || tree_has(search->tree, python) ? python : file_name_of(versioned);
 }
 
 /* Takes the name and version from "torch-2.5.1.dist-info" or "ops-1.0-py3.12-linux-x86_64.egg". */
@@ -59,60 +71,11 @@ static void name_package(struct arena *arena, const char *record, struct library
 
 /* An index serves only manylinux wheels, so a plain linux tag means a local build. The exception is a version that a
  * vendor has marked. */
-static bool built_from_sdist(struct arena *arena, const char *info, const struct library *library)
+static bool built_from_sdist(struct owner_search *search, const char *info, const struct library *library)
 {
-    const char *wheel = read_in(arena, info, "WHEEL");
+    const char *wheel = read_in(search, info, "WHEEL");
     bool vendor_build = !library->version || strchr(library->version, '+') || strstr(library->version, "nv");
     return wheel && strstr(wheel, "-linux_") && !strstr(wheel, "manylinux") && !vendor_build;
-}
-
-static bool describe_wheel(struct arena *arena, const char *site, const char *record, struct library *library)
-{
-    const char *info = path_in(arena, site, record), *installer = read_in(arena, info, "INSTALLER");
-    if (!installer)
-        installer = "";
-    if (starts_with(installer, "conda") || starts_with(installer, "debian") || starts_with(installer, "dpkg"))
-        return false;
-    name_package(arena, record, library);
-    library->installer = starts_with(installer, "pip")  ? INSTALLER_PIP
-                         : starts_with(installer, "uv") ? INSTALLER_UV
-                                                        : INSTALLER_NONE;
-    library->python = python_of(arena, site);
-    library->target = is_site(site) ? NULL : site;
-
-    const char *json = read_in(arena, info, "direct_url.json");
-    struct direct_url url = {0};
-    if (json)
-        direct_url_read(arena, json, strlen(json), &url);
-    library->from_index = !json && built_from_sdist(arena, info, library);
-    library->built_locally = library->from_index || url.source;
-    library->editable = url.editable;
-    library->source = url.source && (url.source[0] != '/' || path_exists(url.source)) ? url.source : NULL;
-    return true;
-}
-
-/* Wheels can overwrite each other's files, as NVIDIA's for CUDA 11 and 12 do, so the record with the right size
- * wins. */
-static const char *record_listing(struct arena *arena, const char *site, const char *path)
-{
-    struct stat status;
-    const char *file = path + strlen(site) + 1, *overwritten = NULL;
-    struct strings records = directory_list(arena, site, "", dist_info);
-    put_likely_records_first(&records, file);
-    for (size_t i = 0; i < records.count; i++) {
-        struct source record;
-        if (!source_open(path_in(arena, path_in(arena, site, records.items[i]), "RECORD"), &record))
-            continue;
-        uint64_t size;
-        enum presence presence = wheel_record_lists(&record, file, &size);
-        source_close(&record);
-        arena->exhausted |= presence == PRESENCE_UNKNOWN;
-        if (presence == PRESENCE_YES && (!size || stat(path, &status) != 0 || size == (uint64_t)status.st_size))
-            return records.items[i];
-        if (presence == PRESENCE_YES && !overwritten)
-            overwritten = records.items[i];
-    }
-    return overwritten;
 }
 
 static const char *site_holding(struct arena *arena, const char *path)
@@ -123,162 +86,229 @@ static const char *site_holding(struct arena *arena, const char *path)
     return directory;
 }
 
-/* `setup.py install` leaves a directory named after the package, and no record. */
-static bool find_egg(struct arena *arena, const char *site, const char *path, struct library *library)
+/* Nix and Spack keep a package in its own directory, to which the record in an environment is a link. */
+static enum installer store_of(struct owner_search *search, const char *record)
 {
-    const char *inside = path + strlen(site) + 1, *egg = arena_strndup(arena, inside, strcspn(inside, "/"));
-    if (!egg || !ends_with(egg, ".egg"))
+    const char *real = search->tree->is_archive ? record : real_path(search->arena, record);
+    struct package store = {.root = prefix_of(search->arena, site_holding(search->arena, real))};
+    return store.root && describe_store_directory(search, &store) ? store.facts.installer : INSTALLER_NONE;
+}
+
+static void read_origin(struct owner_search *search, const char *info, bool installed, struct library *library)
+{
+    const char *json = read_in(search, info, "direct_url.json");
+    struct direct_url url = {0};
+    if (json)
+        direct_url_read(search->arena, json, strlen(json), &url);
+    bool from_sdist = !json && built_from_sdist(search, info, library);
+    library->from_index = from_sdist && installed;
+    library->built_locally = from_sdist || url.source;
+    library->editable = url.editable;
+    library->source = url.source && (url.source[0] != '/' || tree_has(search->tree, url.source)) ? url.source : NULL;
+}
+
+static void describe_wheel(struct owner_search *search, const char *record, struct package *package)
+{
+    struct arena *arena = search->arena;
+    struct library *library = &package->facts;
+    const char *site = package->root, *prefix = prefix_of(arena, site), *info = path_in(arena, site, record);
+    const char *file = read_in(search, info, "INSTALLER"), *installer = file ? file : "";
+    name_package(arena, record, library);
+    library->installer = store_of(search, path_in(arena, info, "RECORD"));
+    if (library->installer)
+        return;
+    library->installer = starts_with(installer, "pip")     ? INSTALLER_PIP
+                         : starts_with(installer, "uv")    ? INSTALLER_UV
+                         : starts_with(installer, "conda") ? INSTALLER_CONDA
+                         : starts_with(installer, "rpm")   ? INSTALLER_RPM
+                                                           : INSTALLER_NONE;
+    /* Some conda packages name pip as their installer. If conda has no package of this version, pip has replaced
+     * whatever conda lists. */
+    package->provisional = (library->installer != INSTALLER_PIP && library->installer != INSTALLER_UV) ||
+                           conda_has_version(search, prefix, library->version);
+    if (!installed_by_python(library))
+        return;
+    if (starts_with(installer, "uv-pixi") && !owner_find_pixi(search, prefix, library))
+        library->manager = MANAGER_PIXI;
+    library->python = python_of(search, site);
+    /* Without an INSTALLER, the directory is a wheel that was only unpacked. */
+    library->target = is_site(site) || !file ? NULL : *site ? site : "/";
+    read_origin(search, info, file || is_site(site), library);
+}
+
+/* `setup.py install` leaves an egg, or under pip an egg-info directory. Both compile the package. */
+static void describe_egg(struct owner_search *search, const char *record, struct package *package)
+{
+    name_package(search->arena, record, &package->facts);
+    package->facts.installer = ends_with(record, ".egg") ? INSTALLER_NONE : INSTALLER_PIP;
+    package->facts.python = python_of(search, package->root);
+    package->facts.built_locally = true;
+    package->provisional = conda_has_version(search, prefix_of(search->arena, package->root), package->facts.version);
+}
+
+const struct database wheel_database = {"", dist_info, "/RECORD", LIST_CSV, false, describe_wheel};
+const struct database egg_info_database = {"", ".egg-info", "/installed-files.txt", LIST_LINES, true, describe_egg};
+
+/* An egg has no list of files. An archive with one record at its top is a wheel, whose list may be incomplete. */
+bool describe_python_directory(struct owner_search *search, struct package *package)
+{
+    const char *directory = package->root;
+    const char *site = ends_with(directory, ".egg") ? parent_of(search->arena, directory) : NULL;
+    if (site && is_site(site)) {
+        package->root = site;
+        describe_egg(search, file_name_of(directory), package);
+        return true;
+    }
+    struct strings records = records_in(search, same_string(directory, ".") ? directory : NULL, "");
+    if (records.count != 1)
         return false;
-    name_package(arena, egg, library);
-    library->python = python_of(arena, site);
-    library->built_locally = true;
+    describe_wheel(search, records.items[0], package);
+    package->provisional = true;
     return true;
 }
 
-bool owner_find_wheel(struct arena *arena, const char *path, struct library *library)
+static void add_site(struct owner_search *search, struct strings *sites, const char *directory)
 {
-    enum {
-        DEEPEST_IN_TARGET = 5 /* directories between an install with --target and its libraries */
-    };
-    const char *site = site_holding(arena, path), *record = site ? record_listing(arena, site, path) : NULL;
-    if (site)
-        return record ? describe_wheel(arena, site, record, library) : find_egg(arena, site, path, library);
-    site = parent_of(arena, path);
-    for (size_t depth = 0; site && depth < DEEPEST_IN_TARGET; depth++, site = parent_of(arena, site))
-        if ((record = record_listing(arena, site, path)))
-            return describe_wheel(arena, site, record, library);
-    return false;
-}
-
-static void add_site(struct arena *arena, struct strings *sites, const char *directory)
-{
-    const char *inside = path_exists(directory) ? clean_path(arena, path_in(arena, directory, "x")) : NULL;
-    const char *site = parent_of(arena, inside);
+    if (!tree_has(search->tree, directory))
+        return;
+    const char *site = search->tree->is_archive ? directory : real_path(search->arena, directory);
     if (site && !strings_contain(sites, site))
-        strings_add(arena, sites, site);
+        strings_add(search->arena, sites, site);
 }
 
-static void add_sites_under(struct arena *arena, struct strings *sites, const char *prefix)
+void add_sites_under(struct owner_search *search, struct strings *sites, const char *prefix)
 {
+    struct arena *arena = search->arena;
     const char *lib = path_in(arena, prefix, "lib");
-    struct strings pythons = directory_list(arena, lib, "python3", "");
+    struct strings pythons = search->tree->list(search->tree, arena, lib, "python3", "");
     for (size_t i = 0; i < pythons.count; i++) {
-        add_site(arena, sites, path_in(arena, path_in(arena, lib, pythons.items[i]), "site-packages"));
-        add_site(arena, sites, path_in(arena, path_in(arena, lib, pythons.items[i]), "dist-packages"));
+        add_site(search, sites, path_in(arena, path_in(arena, lib, pythons.items[i]), "site-packages"));
+        add_site(search, sites, path_in(arena, path_in(arena, lib, pythons.items[i]), "dist-packages"));
     }
 }
 
-/* For a virtual environment made with --system-site-packages, returns the prefix of the Python that it was made
- * from. */
-static const char *prefix_beneath(struct arena *arena, const char *prefix)
+/* The directories that the Python of `prefix` takes packages from. With --system-site-packages, a virtual environment
+ * also takes those of the Python that it was made from. */
+static void add_sites_of(struct owner_search *search, struct strings *sites, const char *prefix)
 {
-    static const char home[] = "home = ";
-    const char *settings = read_in(arena, prefix, "pyvenv.cfg");
-    const char *bin =
-        settings && strstr(settings, "include-system-site-packages = true") ? strstr(settings, home) : NULL;
-    if (!bin)
-        return NULL;
-    bin += strlen(home);
-    return parent_of(arena, arena_strndup(arena, bin, strcspn(bin, "\r\n")));
+    struct arena *arena = search->arena;
+    const char *settings = read_in(search, prefix, "pyvenv.cfg");
+    bool shares = same_string(line_value(arena, settings, "include-system-site-packages = "), "true");
+    const char *beneath = shares ? parent_of(arena, line_value(arena, settings, "home = ")) : NULL;
+    add_sites_under(search, sites, prefix);
+    add_sites_under(search, sites, beneath);
+    if (same_string(prefix, "/usr") || same_string(beneath, "/usr"))
+        add_sites_under(search, sites, "/usr/local");
 }
 
-/* The directories that this process, or the shell that started it, would take Python packages from. */
-static struct strings sites_in_reach(struct arena *arena)
+/* The directories that this process, or the shell that started it, would take Python packages from. In an archive, any
+ * of its own may be the one. */
+static struct strings sites_in_reach(struct owner_search *search)
 {
-    struct strings sites = {0}, prefixes = {0};
+    struct arena *arena = search->arena;
+    if (search->tree->is_archive)
+        return search->tree->sites;
+    struct strings sites = {0};
     char *path_list = arena_strdup(arena, getenv("PYTHONPATH"));
     for (const char *directory; (directory = strsep(&path_list, ":"));)
-        add_site(arena, &sites, *directory ? directory : NULL);
-
+        add_site(search, &sites, *directory ? directory : NULL);
     const char *own = parent_of(arena, parent_of(arena, running_program(arena)));
-    const char *beneath = prefix_beneath(arena, own);
-    bool system = same_string(own, "/usr") || same_string(beneath, "/usr");
-    const char *candidates[] = {own,
-                                beneath,
-                                system ? "/usr/local" : NULL,
-                                getenv("VIRTUAL_ENV"),
-                                getenv("CONDA_PREFIX"),
-                                path_in(arena, getenv("HOME"), ".local")};
-    for (size_t i = 0; i < COUNT_OF(candidates); i++)
-        if (candidates[i] && !strings_contain(&prefixes, candidates[i]) && strings_add(arena, &prefixes, candidates[i]))
-            add_sites_under(arena, &sites, candidates[i]);
+    add_sites_of(search, &sites, own);
+    const char *others[] = {getenv("VIRTUAL_ENV"), getenv("CONDA_PREFIX"), path_in(arena, getenv("HOME"), ".local")};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        add_sites_under(search, &sites, same_string(others[i], own) ? NULL : others[i]);
     return sites;
 }
 
-/* The length of the source directory, if this record is of an editable install that holds the file; else 0. */
-static size_t editable_depth(struct arena *arena, const char *info, const char *path)
+struct editable_install {
+    const char *source; /* ends in a slash */
+    const char *site, *record;
+    struct editable_install *next;
+};
+
+static void add_if_editable(struct owner_search *search, const char *site, const char *record)
 {
-    const char *json = read_in(arena, info, "direct_url.json");
+    struct arena *arena = search->arena;
+    const char *json = read_in(search, path_in(arena, site, record), "direct_url.json");
     struct direct_url url;
     if (!json || !strstr(json, "editable") || !direct_url_read(arena, json, strlen(json), &url) || !url.editable ||
         !url.source)
-        return 0;
-    const char *directory = clean_path(arena, path_in(arena, url.source, "x"));
-    size_t length = directory ? strlen(directory) - 1 : 0;
-    return length && strncmp(path, directory, length) == 0 ? length : 0;
-}
-
-bool owner_find_editable(struct arena *arena, const char *path, struct library *library)
-{
-    struct strings sites = sites_in_reach(arena);
-    const char *best_site = NULL, *best_record = NULL;
-    size_t deepest = 0;
-    for (size_t i = 0; i < sites.count; i++) {
-        struct strings records = directory_list(arena, sites.items[i], "", dist_info);
-        for (size_t j = 0; j < records.count; j++) {
-            size_t depth = editable_depth(arena, path_in(arena, sites.items[i], records.items[j]), path);
-            if (depth > deepest) {
-                deepest = depth;
-                best_site = sites.items[i];
-                best_record = records.items[j];
-            }
-        }
-    }
-    return best_record && describe_wheel(arena, best_site, best_record, library);
-}
-
-void owner_find_interpreter(struct arena *arena, struct library *library)
-{
-    if (!library->python && library->source && !library->cmake_build)
-        library->python = running_python(arena);
-}
-
-void owner_find_other_copy(struct arena *arena, struct library *library)
-{
-    const char *own = library->target ? library->target : site_holding(arena, library->path);
-    const char *prefix = library->package ? arena_printf(arena, "%s-", library->package) : NULL;
-    if (!own || !prefix || library->editable)
         return;
-    struct strings sites = sites_in_reach(arena);
-    for (size_t i = 0; i < sites.count && !library->other_copy; i++)
-        if (!same_string(sites.items[i], own) && directory_list(arena, sites.items[i], prefix, dist_info).count)
-            library->other_copy = sites.items[i];
+    const char *real = search->tree->is_archive ? url.source : real_path(arena, url.source);
+    struct editable_install install = {path_in(arena, real, ""), site, record, search->editables};
+    struct editable_install *copy = install.source ? arena_copy(arena, &install, 1, sizeof install) : NULL;
+    search->editables = copy ? copy : search->editables;
 }
 
-static bool read_torch_version(struct arena *arena, const char *site, struct library *library)
+bool owner_find_editable(struct owner_search *search, struct package *package)
 {
-    const char *source = read_in(arena, site, "torch/version.py");
-    if (!source)
+    struct strings sites = search->editables_read ? (struct strings){0} : sites_in_reach(search);
+    search->editables_read = true;
+    for (size_t i = 0; i < sites.count; i++) {
+        struct strings records = records_in(search, sites.items[i], "");
+        for (size_t j = 0; j < records.count; j++)
+            add_if_editable(search, sites.items[i], records.items[j]);
+    }
+    /* The deepest source wins. Of two that are equal, the first site's wins, which is the later in this list. */
+    const struct editable_install *best = NULL;
+    for (const struct editable_install *install = search->editables; install; install = install->next)
+        if (starts_with(package->facts.path, install->source) && (!best || starts_with(install->source, best->source)))
+            best = install;
+    if (!best)
         return false;
-    library->torch = python_assignment(arena, source, "__version__");
-    library->cuda = cuda_of_version(python_assignment(arena, source, "cuda"));
-    library->with_torchvision = directory_list(arena, site, "torchvision-", dist_info).count;
-    library->with_torchaudio = directory_list(arena, site, "torchaudio-", dist_info).count;
-    if (!library->python)
-        library->python = python_of(arena, site);
+    package->root = best->site;
+    describe_wheel(search, best->record, package);
     return true;
 }
 
-void owner_find_torch(struct arena *arena, struct library *library)
+static void find_other_copy(struct owner_search *search, const char *own, struct library *library)
+{
+    const char *prefix = library->package ? arena_printf(search->arena, "%s-", library->package) : NULL;
+    if (!own || !prefix || library->editable)
+        return;
+    struct strings sites = sites_in_reach(search);
+    for (size_t i = 0; i < sites.count && !library->other_copy; i++)
+        if (!same_string(sites.items[i], own) && records_in(search, sites.items[i], prefix).count)
+            library->other_copy = sites.items[i];
+}
+
+static bool read_torch_version(struct owner_search *search, const char *site, struct library *library)
+{
+    const char *source = read_in(search, site, "torch/version.py");
+    if (!source)
+        return false;
+    library->torch = python_assignment(search->arena, source, "__version__");
+    library->cuda = cuda_of_version(python_assignment(search->arena, source, "cuda"));
+    library->with_torchvision = records_in(search, site, "torchvision-").count;
+    library->with_torchaudio = records_in(search, site, "torchaudio-").count;
+    if (!library->python)
+        library->python = python_of(search, site);
+    return true;
+}
+
+static void find_torch(struct owner_search *search, const char *own, struct library *library)
 {
     bool comes_with_torch = library->package && torch_installs(library->package);
-    if (!library->links_libtorch && !comes_with_torch)
+    if ((!library->links_libtorch && !comes_with_torch) || read_torch_version(search, own, library) ||
+        !library->links_libtorch)
         return;
-    const char *own = library->target ? library->target : site_holding(arena, library->path);
-    if (read_torch_version(arena, own, library) || !library->links_libtorch)
-        return;
-    struct strings sites = sites_in_reach(arena);
+    /* A file in an environment that this process does not run in can only use that environment's PyTorch. */
+    const char *prefix = search->in_process ? NULL : prefix_of(search->arena, own);
+    struct strings sites = prefix ? (struct strings){0} : sites_in_reach(search);
+    add_sites_of(search, &sites, prefix);
     for (size_t i = 0; i < sites.count; i++)
-        if (read_torch_version(arena, sites.items[i], library))
+        if (read_torch_version(search, sites.items[i], library))
             return;
+}
+
+void owner_find_python_facts(struct owner_search *search, struct package *package)
+{
+    struct library *library = &package->facts;
+    const char *own = package->root ? package->root : site_holding(search->arena, library->path);
+    if (!library->python && library->source && !library->cmake_build)
+        library->python = running_python(search->arena);
+    find_torch(search, own, library);
+    /* Only a process shows which of two copies is in use. */
+    if (search->in_process)
+        find_other_copy(search, own, library);
 }

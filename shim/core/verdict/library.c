@@ -1,7 +1,6 @@
 #include "verdict/library.h"
 
 #include "base/util.h"
-#include "catalog/libraries.h"
 
 const char *library_state_name(enum library_state state)
 {
@@ -12,18 +11,42 @@ const char *library_state_name(enum library_state state)
     return (size_t)state < COUNT_OF(names) ? names[state] : NULL;
 }
 
+bool library_has_fault(const struct library_verdict *verdict)
+{
+    return verdict->state == LIBRARY_MISSING || (verdict->state == LIBRARY_PARTIAL && !verdict->only_specific);
+}
+
+enum library_state library_overall_state(const struct library_verdict *verdict)
+{
+    return verdict->main_missing && verdict->state == LIBRARY_PARTIAL ? LIBRARY_MISSING : verdict->state;
+}
+
 /* The result of loading one module. These are bits, so that several can be asked for at once. */
 enum outcome {
     OUTCOME_NONE = 0, /* it has nothing that the driver loads: no image, or LTO-IR alone */
     OUTCOME_NATIVE = 1,
     OUTCOME_JIT = 2,
-    OUTCOME_MISSING = 4,
-    OUTCOME_UNKNOWN = 8,
-    OUTCOME_ANY = 15,
+    OUTCOME_UNKNOWN = 4,
+    OUTCOME_NOT_BUILT = 8,
+    OUTCOME_BLOCKED = 16,    /* it has an image for the GPU, which the driver or its environment cannot use */
+    OUTCOME_OTHER_GPUS = 32, /* its images are all for newer GPUs, or end at an `a` or `f` target */
+    OUTCOME_SPECIFIC = 64,   /* it has only `a` or `f` targets, for other GPUs */
+
+    OUTCOME_LOADS = OUTCOME_NATIVE | OUTCOME_JIT,
+    OUTCOME_MISSING = OUTCOME_NOT_BUILT | OUTCOME_BLOCKED | OUTCOME_OTHER_GPUS | OUTCOME_SPECIFIC,
+    OUTCOME_ANY = OUTCOME_LOADS | OUTCOME_UNKNOWN | OUTCOME_MISSING,
+};
+
+/* Which modules are looked at. */
+enum scope {
+    SCOPE_ALL = 0,
+    SCOPE_WIDEST,  /* those that cover the most generations */
+    SCOPE_FORWARD, /* those whose PTX is meant for this GPU, since they have none for a newer one */
 };
 
 struct module_result {
     unsigned char outcome, span;
+    bool forward;
 };
 
 struct library_evaluation {
@@ -32,37 +55,46 @@ struct library_evaluation {
     struct inventory *inventory;
     const struct target *target;
     struct module_result *results; /* one for each item */
-    unsigned span;                 /* only modules with at least this many major architectures are selected */
-    bool out_of_memory;
+    enum scope scope;
+    unsigned widest_span;
 };
 
-static bool has_loadable_image(const struct module *module)
+static const struct image *newest_image(const struct module *module, enum image_kind kind)
 {
-    for (size_t i = 0; i < module->image_count; i++)
-        if (module->images[i].kind != IMAGE_LTO)
-            return true;
-    return false;
+    const struct image *newest = NULL;
+    for (const struct image *image = module->images; image && image < module->images + module->image_count; image++)
+        if (image->kind == kind && (!newest || image->sm > newest->sm || (image->sm == newest->sm && !image->suffix)))
+            newest = image;
+    return newest;
 }
 
 static enum outcome outcome_of(const struct module *module, const struct target *target)
 {
-    if (!has_loadable_image(module))
+    if (!module_generations(module))
         return OUTCOME_NONE;
-    if (!target)
-        return OUTCOME_UNKNOWN;
     struct verdict verdict = judge_module(module, target);
     if (verdict.cause == CAUSE_NONE)
-        return verdict.image && verdict.image->kind == IMAGE_PTX ? OUTCOME_JIT : OUTCOME_NATIVE;
-    return verdict.cause == CAUSE_UNKNOWN || verdict.cause == CAUSE_BAD_IMAGE ? OUTCOME_UNKNOWN : OUTCOME_MISSING;
+        return verdict.image && image_needs_jit(verdict.image) ? OUTCOME_JIT : OUTCOME_NATIVE;
+    if (verdict.cause == CAUSE_UNKNOWN || verdict.cause == CAUSE_BAD_IMAGE)
+        return OUTCOME_UNKNOWN;
+    if (cause_is_in(verdict.cause, OBSTACLE_CAUSES))
+        return OUTCOME_BLOCKED;
+    if (module_is_specific(module))
+        return OUTCOME_SPECIFIC;
+    const struct image *newest = newest_image(module, IMAGE_CUBIN);
+    bool ends_on_purpose = verdict.cause == CAUSE_GPU_TOO_NEW && newest && newest->suffix;
+    return verdict.cause == CAUSE_GPU_TOO_OLD || ends_on_purpose ? OUTCOME_OTHER_GPUS : OUTCOME_NOT_BUILT;
 }
 
-static unsigned span_of(const struct module *module)
+/* Whether the two modules get the same verdict. Neighbours in a file usually do. */
+static bool are_alike(const struct module *a, const struct module *b)
 {
-    uint64_t majors = 0;
-    for (size_t i = 0; i < module->image_count; i++)
-        if (module->images[i].kind != IMAGE_LTO)
-            majors |= UINT64_C(1) << (module->images[i].sm / 10 % 64);
-    return (unsigned)__builtin_popcountll(majors);
+    if (a->image_count != b->image_count || a->format != b->format || a->part_count || b->part_count)
+        return false;
+    for (size_t i = 0; i < a->image_count; i++)
+        if (!images_are_alike(&a->images[i], &b->images[i]))
+            return false;
+    return true;
 }
 
 static bool start_evaluation(struct library_evaluation *evaluation)
@@ -71,57 +103,76 @@ static bool start_evaluation(struct library_evaluation *evaluation)
     evaluation->results = arena_alloc(evaluation->arena, inventory->count, sizeof *evaluation->results);
     for (size_t i = 0; evaluation->results && i < inventory->count; i++) {
         const struct module *module = &inventory->items[i].module;
-        evaluation->results[i] = (struct module_result){outcome_of(module, evaluation->target), span_of(module)};
+        if (i && are_alike(module, &inventory->items[i - 1].module)) {
+            evaluation->results[i] = evaluation->results[i - 1];
+            continue;
+        }
+        const struct image *newest = newest_image(module, IMAGE_PTX);
+        evaluation->results[i] = (struct module_result){
+            .outcome = outcome_of(module, evaluation->target),
+            .span = generations_in(module),
+            .forward = !newest || newest->sm <= evaluation->target->sm,
+        };
     }
     return evaluation->results != NULL;
 }
 
-static bool is_selected(const struct library_evaluation *evaluation, size_t index, unsigned outcomes)
+/* NVIDIA's libraries load such a module only to learn about the GPU, and go on if it fails. */
+static bool is_probe(const struct inventory_item *item)
 {
-    return evaluation->results[index].outcome & outcomes && evaluation->results[index].span >= evaluation->span &&
-           evaluation->inventory->items[index].has_kernels != PRESENCE_NO;
+    return item->kernels.count == 1 && strstr(item->kernels.items[0], "nopHardwareDetection");
 }
 
-static void open_item(struct library_evaluation *evaluation, struct inventory_item *item)
+static bool is_selected(const struct library_evaluation *evaluation, size_t index, unsigned outcomes)
 {
-    if (evaluation->source && !evaluation->out_of_memory)
-        evaluation->out_of_memory = !inventory_open(evaluation->arena, evaluation->source, evaluation->inventory, item);
+    const struct module_result *result = &evaluation->results[index];
+    bool in_scope = evaluation->scope == SCOPE_WIDEST ? result->span >= evaluation->widest_span
+                    : evaluation->scope == SCOPE_FORWARD
+                        ? result->forward && !is_probe(&evaluation->inventory->items[index])
+                        : true;
+    return result->outcome & outcomes && in_scope && evaluation->inventory->items[index].has_kernels != PRESENCE_NO;
 }
 
 /* Returns a module that has one of these outcomes and holds kernels, or may hold them; NULL if there is none. */
-static const struct inventory_item *find_example(struct library_evaluation *evaluation, unsigned outcomes)
+static const struct module *find_example(struct library_evaluation *evaluation, unsigned outcomes)
 {
-    struct inventory_item *items = evaluation->inventory->items;
-    for (size_t i = 0; i < evaluation->inventory->count; i++)
+    struct inventory *inventory = evaluation->inventory;
+    for (size_t i = 0; i < inventory->count; i++)
+        if (is_selected(evaluation, i, outcomes) && item_is_known_to_hold_kernels(&inventory->items[i]))
+            return &inventory->items[i].module;
+    for (size_t i = 0; i < inventory->count; i++)
         if (is_selected(evaluation, i, outcomes) &&
-            (items[i].has_kernels == PRESENCE_YES || inventory_cost(&items[i]) > LARGEST_WITHOUT_KERNELS))
-            return &items[i];
-    for (size_t i = 0; i < evaluation->inventory->count; i++) {
-        if (!is_selected(evaluation, i, outcomes))
-            continue;
-        open_item(evaluation, &items[i]);
-        if (items[i].has_kernels != PRESENCE_NO)
-            return &items[i];
-    }
+            item_may_hold_kernels(evaluation->arena, evaluation->source, inventory, &inventory->items[i]) &&
+            is_selected(evaluation, i, outcomes))
+            return &inventory->items[i].module;
     return NULL;
 }
 
-/* Selects only the baseline: of the modules with kernels, those that cover the most major architectures. */
-static void narrow_to_baseline(struct library_evaluation *evaluation)
+/* The size of the modules with these outcomes, counting one image of each. It is 0 only if none has kernels. */
+static uint64_t bytes_of(struct library_evaluation *evaluation, unsigned outcomes)
 {
+    uint64_t bytes = 0;
+    if (!find_example(evaluation, outcomes))
+        return 0;
     for (size_t i = 0; i < evaluation->inventory->count; i++)
-        if (evaluation->results[i].span > evaluation->span)
-            evaluation->span = evaluation->results[i].span;
-    while (evaluation->span && !find_example(evaluation, OUTCOME_ANY))
-        evaluation->span--;
+        if (is_selected(evaluation, i, outcomes))
+            bytes += module_weight(&evaluation->inventory->items[i].module);
+    return bytes;
 }
 
-static bool only_specific(const struct module *module)
+/* Of these outcomes, the one with the most code; OUTCOME_NONE if none has kernels. */
+static enum outcome largest_outcome(struct library_evaluation *evaluation, unsigned outcomes)
 {
-    for (size_t i = 0; i < module->image_count; i++)
-        if (!module->images[i].suffix)
-            return false;
-    return true;
+    enum outcome largest = OUTCOME_NONE;
+    uint64_t most = 0;
+    for (unsigned outcome = 1; outcome <= outcomes; outcome <<= 1) {
+        uint64_t bytes = outcome & outcomes ? bytes_of(evaluation, outcome) : 0;
+        if (bytes > most) {
+            most = bytes;
+            largest = (enum outcome)outcome;
+        }
+    }
+    return largest;
 }
 
 static void open_missing(struct library_evaluation *evaluation, uint64_t *budget)
@@ -133,121 +184,159 @@ static void open_missing(struct library_evaluation *evaluation, uint64_t *budget
             __builtin_sub_overflow(left, inventory_cost(&items[i]), &left))
             return;
     *budget = left;
-    for (size_t i = 0; i < evaluation->inventory->count; i++)
-        if (is_selected(evaluation, i, OUTCOME_MISSING))
-            open_item(evaluation, &items[i]);
+    for (size_t i = 0; evaluation->source && i < evaluation->inventory->count; i++)
+        if (is_selected(evaluation, i, OUTCOME_MISSING) && !evaluation->arena->exhausted)
+            evaluation->arena->exhausted |=
+                !inventory_open(evaluation->arena, evaluation->source, evaluation->inventory, &items[i]);
 }
 
 static void list_missing(struct library_evaluation *evaluation, struct library_verdict *verdict)
 {
     const struct inventory_item *items = evaluation->inventory->items;
     size_t name_count = 0;
-    verdict->missing_complete = verdict->missing_only_specific = true;
+    verdict->missing_complete = true;
     for (size_t i = 0; i < evaluation->inventory->count; i++) {
         verdict->modules_other += is_selected(evaluation, i, OUTCOME_ANY & ~OUTCOME_MISSING);
         if (!is_selected(evaluation, i, OUTCOME_MISSING))
             continue;
         verdict->modules_missing++;
         verdict->missing_complete &= items[i].has_kernels == PRESENCE_YES;
-        verdict->missing_only_specific &= only_specific(&items[i].module);
         name_count += items[i].kernels.count;
     }
     if (!verdict->missing_complete || name_count == 0)
         return;
     struct strings *names = &verdict->missing;
     names->items = arena_alloc(evaluation->arena, name_count, sizeof *names->items);
-    evaluation->out_of_memory |= !names->items;
     for (size_t i = 0; names->items && i < evaluation->inventory->count; i++)
         for (size_t k = 0; is_selected(evaluation, i, OUTCOME_MISSING) && k < items[i].kernels.count; k++)
             names->items[names->count++] = items[i].kernels.items[k];
 }
 
-static void set_verdict(const struct library_evaluation *evaluation, enum library_state state,
-                        const struct module *example, struct library_verdict *verdict)
+/* Sets the verdict if a module with kernels has this outcome, and returns whether one has. */
+static bool conclude(struct library_evaluation *evaluation, enum outcome outcome, enum library_state state,
+                     struct library_verdict *verdict)
 {
+    const struct module *example = find_example(evaluation, outcome);
+    if (!example)
+        return false;
     verdict->state = state;
     verdict->example = *example;
     verdict->cause = judge_module(example, evaluation->target).cause;
+    return true;
 }
 
-/* Prefers a missing module with ordinary targets. One with only `a` or `f` targets is probably missing on purpose. */
-static const struct inventory_item *best_missing_example(const struct library_evaluation *evaluation,
-                                                         const struct inventory_item *missing)
+/* Modules with only `a` or `f` targets are probably missing on purpose, so they give the cause only if no others do. */
+static bool conclude_missing(struct library_evaluation *evaluation, enum library_state state,
+                             struct library_verdict *verdict)
 {
-    const struct inventory_item *items = evaluation->inventory->items;
-    for (size_t i = 0; only_specific(&missing->module) && i < evaluation->inventory->count; i++)
-        if (is_selected(evaluation, i, OUTCOME_MISSING) && items[i].has_kernels == PRESENCE_YES)
-            missing = &items[i];
-    return missing;
+    enum outcome plain = largest_outcome(evaluation, OUTCOME_MISSING & ~OUTCOME_SPECIFIC);
+    if (!conclude(evaluation, plain ? plain : OUTCOME_SPECIFIC, state, verdict))
+        return false;
+    verdict->only_specific = !plain;
+    verdict->for_other_gpus = !find_example(evaluation, OUTCOME_NOT_BUILT | OUTCOME_BLOCKED);
+    verdict->main_missing = bytes_of(evaluation, OUTCOME_MISSING & ~OUTCOME_SPECIFIC) >
+                                MAIN_MISSING_RATIO * bytes_of(evaluation, OUTCOME_LOADS) ||
+                            state == LIBRARY_MISSING;
+    return true;
 }
 
 static void judge_every_module(struct library_evaluation *evaluation, struct library_verdict *verdict)
 {
-    const struct inventory_item *example;
-    if ((example = find_example(evaluation, OUTCOME_UNKNOWN))) {
-        set_verdict(evaluation, LIBRARY_UNKNOWN, &example->module, verdict);
-    } else if ((example = find_example(evaluation, OUTCOME_MISSING))) {
-        bool some_load = find_example(evaluation, OUTCOME_NATIVE | OUTCOME_JIT);
-        set_verdict(evaluation, some_load ? LIBRARY_PARTIAL : LIBRARY_MISSING,
-                    &best_missing_example(evaluation, example)->module, verdict);
-    } else if ((example = find_example(evaluation, OUTCOME_JIT))) {
-        set_verdict(evaluation, LIBRARY_JIT, &example->module, verdict);
-    } else if ((example = find_example(evaluation, OUTCOME_NATIVE))) {
-        set_verdict(evaluation, LIBRARY_NATIVE, &example->module, verdict);
-    }
+    if (conclude(evaluation, OUTCOME_UNKNOWN, LIBRARY_UNKNOWN, verdict) ||
+        conclude_missing(evaluation, find_example(evaluation, OUTCOME_LOADS) ? LIBRARY_PARTIAL : LIBRARY_MISSING,
+                         verdict))
+        return;
+    if (!conclude(evaluation, OUTCOME_JIT, LIBRARY_JIT, verdict))
+        conclude(evaluation, OUTCOME_NATIVE, LIBRARY_NATIVE, verdict);
 }
 
-static void judge_baseline(struct library_evaluation *evaluation, struct library_verdict *verdict)
+/* cuSOLVER has a module for each generation, each with its own PTX. Where one of them has machine code for the GPU, the
+ * PTX of the others is not needed. */
+static void drop_superseded_ptx(struct library_evaluation *evaluation)
 {
-    static const struct {
-        enum outcome outcome;
-        enum library_state state;
-    } best_first[] = {{OUTCOME_NATIVE, LIBRARY_NATIVE},
-                      {OUTCOME_JIT, LIBRARY_JIT},
-                      {OUTCOME_UNKNOWN, LIBRARY_UNKNOWN},
-                      {OUTCOME_MISSING, LIBRARY_MISSING}};
-    narrow_to_baseline(evaluation);
-    for (size_t i = 0; i < COUNT_OF(best_first) && verdict->state == LIBRARY_NO_CODE; i++) {
-        const struct inventory_item *example = find_example(evaluation, best_first[i].outcome);
-        if (example)
-            set_verdict(evaluation, best_first[i].state, &example->module, verdict);
+    const struct inventory *inventory = evaluation->inventory;
+    bool has_own = false;
+    for (size_t i = 0; i < inventory->count; i++)
+        has_own |= evaluation->results[i].outcome == OUTCOME_NATIVE && evaluation->results[i].span == 1 &&
+                   inventory->items[i].has_kernels != PRESENCE_NO &&
+                   newest_image(&inventory->items[i].module, IMAGE_PTX);
+    for (size_t i = 0; has_own && i < inventory->count; i++)
+        evaluation->results[i].forward &= evaluation->results[i].span > 1;
+}
+
+/* The main code is the larger part of the widest modules, since the commonest are often for the newest GPU alone. But
+ * cuTENSOR builds a separate module for each GPU, and its widest are tiny or not wide. Such a library runs where a real
+ * share of it loads. */
+static void judge_multi_arch(struct library_evaluation *evaluation, struct library_verdict *verdict)
+{
+    enum {
+        NEGLIGIBLE_SHARE = 100, /* one part in this many */
+        MANY_MODULES = 100,
+    };
+    uint64_t all = bytes_of(evaluation, OUTCOME_ANY);
+    evaluation->scope = SCOPE_WIDEST;
+    evaluation->widest_span = (unsigned)__builtin_popcountll(
+        widest_generations(evaluation->arena, evaluation->source, evaluation->inventory));
+    bool per_gpu =
+        evaluation->inventory->count > MANY_MODULES &&
+        (evaluation->widest_span < MANY_GENERATIONS || bytes_of(evaluation, OUTCOME_ANY) * NEGLIGIBLE_SHARE < all);
+    if (per_gpu)
+        evaluation->scope = SCOPE_ALL;
+    uint64_t loading = bytes_of(evaluation, OUTCOME_LOADS) * (per_gpu ? NEGLIGIBLE_SHARE : 1);
+    if (bytes_of(evaluation, OUTCOME_UNKNOWN) > loading) {
+        conclude(evaluation, OUTCOME_UNKNOWN, LIBRARY_UNKNOWN, verdict);
+    } else if (bytes_of(evaluation, OUTCOME_MISSING) > loading) {
+        conclude_missing(evaluation, LIBRARY_MISSING, verdict);
+    } else {
+        enum outcome main = largest_outcome(evaluation, OUTCOME_LOADS);
+        conclude(evaluation, main, main == OUTCOME_JIT ? LIBRARY_JIT : LIBRARY_NATIVE, verdict);
+        /* A gap that another driver would close is not deliberate. */
+        drop_superseded_ptx(evaluation);
+        evaluation->scope = SCOPE_FORWARD;
+        if (!conclude(evaluation, OUTCOME_BLOCKED, LIBRARY_PARTIAL, verdict))
+            conclude(evaluation, OUTCOME_JIT, LIBRARY_JIT, verdict);
     }
-    evaluation->span = 0;
+    evaluation->scope = SCOPE_ALL;
 }
 
 static void judge_merged(struct library_evaluation *evaluation, struct library_verdict *verdict)
 {
-    static const enum library_state states[] = {[OUTCOME_NONE] = LIBRARY_NO_CODE,
-                                                [OUTCOME_NATIVE] = LIBRARY_NATIVE,
-                                                [OUTCOME_JIT] = LIBRARY_JIT,
-                                                [OUTCOME_MISSING] = LIBRARY_MISSING,
-                                                [OUTCOME_UNKNOWN] = LIBRARY_UNKNOWN};
     struct module merged;
-    if (!inventory_merge(evaluation->arena, evaluation->inventory, &merged))
-        evaluation->out_of_memory = true;
-    else if (find_example(evaluation, OUTCOME_ANY))
-        set_verdict(evaluation, states[outcome_of(&merged, evaluation->target)], &merged, verdict);
+    if (!inventory_merge(evaluation->arena, evaluation->inventory, &merged) || !find_example(evaluation, OUTCOME_ANY))
+        return;
+    enum outcome outcome = outcome_of(&merged, evaluation->target);
+    verdict->state = outcome & OUTCOME_MISSING    ? LIBRARY_MISSING
+                     : outcome == OUTCOME_UNKNOWN ? LIBRARY_UNKNOWN
+                     : outcome == OUTCOME_JIT     ? LIBRARY_JIT
+                                                  : LIBRARY_NATIVE;
+    verdict->example = merged;
+    verdict->cause = judge_module(&merged, evaluation->target).cause;
+    verdict->main_missing = outcome & OUTCOME_MISSING;
+    verdict->only_specific = outcome == OUTCOME_SPECIFIC;
+    verdict->for_other_gpus = outcome & (OUTCOME_SPECIFIC | OUTCOME_OTHER_GPUS);
 }
 
 bool judge_inventory(struct arena *arena, const struct source *source, struct inventory *inventory, bool multi_arch,
                      const struct target *target, uint64_t *budget, struct library_verdict *verdict)
 {
-    *verdict = (struct library_verdict){.missing_complete = true};
+    *verdict = (struct library_verdict){.multi_arch = multi_arch, .missing_complete = true};
     struct library_evaluation evaluation = {.arena = arena, .source = source, .inventory = inventory, .target = target};
     if (inventory->count) {
         if (!start_evaluation(&evaluation))
             return false;
         open_missing(&evaluation, budget);
-        (inventory->merged ? judge_merged : multi_arch ? judge_baseline : judge_every_module)(&evaluation, verdict);
+        (inventory->merged ? judge_merged : multi_arch ? judge_multi_arch : judge_every_module)(&evaluation, verdict);
+        verdict->bytes = bytes_of(&evaluation, OUTCOME_ANY);
+        verdict->bytes_for_gpu = bytes_of(&evaluation, OUTCOME_LOADS | OUTCOME_BLOCKED);
         list_missing(&evaluation, verdict);
     }
     verdict->error = inventory->error;
     if (inventory->error) {
         verdict->state = LIBRARY_UNKNOWN;
         verdict->cause = CAUSE_UNKNOWN;
-        verdict->missing_complete = false;
+        verdict->missing_complete = verdict->main_missing = false;
     }
-    return !evaluation.out_of_memory;
+    return !arena->exhausted;
 }
 
 bool judge_library(struct arena *arena, const struct source *source, const char *path, const struct target *target,
@@ -258,7 +347,8 @@ bool judge_library(struct arena *arena, const struct source *source, const char 
     struct inventory inventory;
     struct library_verdict found;
     bool done = inventory_read(&scratch, source, &inventory) &&
-                judge_inventory(&scratch, source, &inventory, library_is_multi_arch(path), target, budget, &found);
+                judge_inventory(&scratch, source, &inventory, library_is_multi_arch(&scratch, source, &inventory, path),
+                                target, budget, &found);
     if (done) {
         *verdict = found;
         verdict->missing = (struct strings){0};
@@ -277,12 +367,6 @@ bool judge_library(struct arena *arena, const struct source *source, const char 
 
 bool inventory_find_kernels(struct arena *arena, const struct source *source, struct inventory *inventory, bool *found)
 {
-    struct library_evaluation evaluation = {.arena = arena, .source = source, .inventory = inventory};
-    *found = false;
-    if (inventory->count == 0)
-        return true;
-    if (!start_evaluation(&evaluation))
-        return false;
-    *found = find_example(&evaluation, OUTCOME_ANY) != NULL;
-    return !evaluation.out_of_memory;
+    *found = widest_generations(arena, source, inventory) != 0;
+    return !arena->exhausted;
 }

@@ -1,7 +1,7 @@
 /* Works out the verdict on a whole library from the verdicts on its modules. */
 #pragma once
 
-#include "image/inventory.h"
+#include "verdict/multi_arch.h"
 #include "verdict/verdict.h"
 
 enum library_state {
@@ -17,16 +17,27 @@ enum library_state {
 const char *library_state_name(enum library_state state);
 
 struct library_verdict {
-    enum library_state state; /* for a multi-architecture library, the state of its baseline modules */
+    enum library_state state; /* for a multi-architecture library, the state of its main modules */
     enum cause cause;
+    bool multi_arch;
     struct module example;  /* a module that shows the cause, or else a typical one */
     size_t modules_missing; /* modules that cannot load and are not known to be free of kernels */
     size_t modules_other;   /* the other modules that may hold kernels */
+    uint64_t bytes;         /* of all those modules, counting one image of each */
+    uint64_t bytes_for_gpu; /* of those with an image for the GPU, whether or not the driver can use it */
     struct strings missing; /* the kernels of the missing modules, if the budget allowed listing them */
     bool missing_complete;
-    bool missing_only_specific; /* every missing module has only `a` or `f` targets, so it is missing on purpose */
-    const char *error;          /* what could not be read, and where; or NULL */
+    bool main_missing;   /* it is missing, or so little of it loads that it cannot be said to run */
+    bool only_specific;  /* all that is missing has only `a` or `f` targets */
+    bool for_other_gpus; /* all that is missing is for newer GPUs, or ends at an `a` or `f` target */
+    const char *error;   /* what could not be read, and where; or NULL */
 };
+
+/* Whether kernels that the library is meant to have on this GPU cannot load. */
+bool library_has_fault(const struct library_verdict *verdict);
+
+/* The state for a finding. A library of which almost nothing loads counts as missing. */
+enum library_state library_overall_state(const struct library_verdict *verdict);
 
 /* Judges the ELF file in `source` from the entry headers in its standard sections. False when memory ran out.
  *
@@ -43,9 +54,3 @@ bool judge_inventory(struct arena *arena, const struct source *source, struct in
 
 /* Sets *found unless every module is known to be free of kernels. False when memory ran out. */
 bool inventory_find_kernels(struct arena *arena, const struct source *source, struct inventory *inventory, bool *found);
-
-/* A module with a larger image than this is assumed to hold kernels, and is not read. The largest real image without
- * kernels has 223 KiB. */
-enum {
-    LARGEST_WITHOUT_KERNELS = 256 * 1024
-};

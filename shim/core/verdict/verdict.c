@@ -12,6 +12,9 @@ enum {
     FIRST_ABI_8_SM = 100, /* CUDA 12 uses ELF ABI 8 from this architecture up, and CUDA 13 for all */
 };
 
+/* The kinds of image that the driver loads, in the order in which it prefers them. */
+static const enum image_kind loadable_kinds[] = {IMAGE_CUBIN, IMAGE_PTX, IMAGE_TILE};
+
 static const char *const cause_names[] = {
 #define CAUSE_NAME(enumerator, name) [enumerator] = (name),
     CAUSES(CAUSE_NAME)};
@@ -58,9 +61,26 @@ static unsigned larger(unsigned a, unsigned b)
     return a > b ? a : b;
 }
 
+/* A version of Tile IR has the number of the CUDA release that brought it. */
+static unsigned cuda_of_tile_version(unsigned version)
+{
+    unsigned minor = version % 100;
+    return version / 100 * 10 + (minor < 9 ? minor : 9);
+}
+
+/* Whether the driver does not see the image at all. */
+static bool is_skipped(const struct image *image, const struct target *target)
+{
+    return image->concatenated && driver_of(target) < DRIVER_READS_CONCATENATED;
+}
+
 unsigned image_oldest_driver(const struct image *image)
 {
     unsigned oldest = image->compression == COMPRESSION_ZSTD ? DRIVER_READS_ZSTD : 0;
+    if (image->concatenated)
+        oldest = DRIVER_READS_CONCATENATED;
+    if (image->kind == IMAGE_TILE)
+        return larger(oldest, larger(FIRST_TILE_DRIVER, cuda_of_tile_version(image->version)));
     if (image->kind == IMAGE_PTX)
         return larger(oldest, cuda_of_ptx_isa(image->version));
     if (image->kind != IMAGE_CUBIN)
@@ -92,15 +112,34 @@ static enum fit fit_of_architecture(const struct image *image, const struct targ
     return crosses_to_jetson && !may_cross ? FIT_JETSON : FIT_USABLE;
 }
 
+/* NVIDIA's specification says that Tile IR is portable to every platform that supports its version or a later one. It
+ * does not cover an older driver of the same major release, the architecture in a fatbin's entry, or CUDA's variables.
+ */
+static enum fit fit_of_tile(const struct image *image, const struct target *target)
+{
+    if (target->sm < FIRST_TILE_SM)
+        return FIT_FOR_NEWER_GPU;
+    if (driver_of(target) < FIRST_TILE_DRIVER || is_skipped(image, target))
+        return FIT_FORMAT_TOO_NEW;
+    unsigned first_for_gpu = target->sm / 10 == 9 ? 133 : target->sm / 10 == 8 ? 132 : 131;
+    bool promised = driver_of(target) >= larger(image_oldest_driver(image), first_for_gpu) &&
+                    (image->suffix ? image->sm == target->sm : image->sm <= target->sm);
+    return promised && !target->jit_disabled && !target->jit_missing ? FIT_USABLE : FIT_TILE_UNCERTAIN;
+}
+
 enum fit image_fit(const struct image *image, const struct target *target)
 {
     if (image->kind == IMAGE_LTO)
         return FIT_NEEDS_LINK;
+    if (image->kind == IMAGE_TILE)
+        return fit_of_tile(image, target);
     if (image->kind != IMAGE_CUBIN && image->kind != IMAGE_PTX)
         return FIT_UNREADABLE;
     enum fit fit = fit_of_architecture(image, target);
     if (fit != FIT_USABLE)
         return fit;
+    if (is_skipped(image, target))
+        return FIT_FORMAT_TOO_NEW;
     bool readable = image_oldest_driver(image) <= driver_of(target);
     if (image->kind == IMAGE_CUBIN)
         return !readable ? FIT_FORMAT_TOO_NEW : target->jit_forced ? FIT_JIT_FORCED : FIT_USABLE;
@@ -153,13 +192,19 @@ static const struct image *best_with_fit(const struct module *module, const stru
 
 static const struct image *any_with_fit(const struct module *module, const struct target *target, enum fit fit)
 {
-    const struct image *cubin = best_with_fit(module, target, IMAGE_CUBIN, fit);
-    return cubin ? cubin : best_with_fit(module, target, IMAGE_PTX, fit);
+    const struct image *best = NULL;
+    for (size_t i = 0; !best && i < COUNT_OF(loadable_kinds); i++)
+        best = best_with_fit(module, target, loadable_kinds[i], fit);
+    return best;
 }
 
 /* Whether the driver would try this image. The driver chooses before it knows whether it can use the image. */
 static bool is_candidate(const struct module *module, const struct image *image, const struct target *target)
 {
+    if (is_skipped(image, target))
+        return false;
+    if (image->kind == IMAGE_TILE)
+        return fit_of_tile(image, target) == FIT_USABLE;
     enum fit fit = fit_of_architecture(image, target);
     if (image->kind == IMAGE_CUBIN) {
         /* From Blackwell on, the driver takes machine code for another GPU of the family only if it can read the
@@ -190,8 +235,10 @@ static const struct image *pick_of_kind(const struct module *module, const struc
 /* The driver tries one image, and never falls back to another. */
 static const struct image *pick(const struct module *module, const struct target *target)
 {
-    const struct image *cubin = pick_of_kind(module, target, IMAGE_CUBIN);
-    return cubin ? cubin : pick_of_kind(module, target, IMAGE_PTX);
+    const struct image *picked = NULL;
+    for (size_t i = 0; !picked && i < COUNT_OF(loadable_kinds); i++)
+        picked = pick_of_kind(module, target, loadable_kinds[i]);
+    return picked;
 }
 
 static enum load_error error_of(const struct image *picked, const struct target *target)
@@ -221,9 +268,11 @@ static struct verdict verdict_of(const struct module *module, enum cause cause, 
 /* Finds the cause when no image was built for this GPU. */
 static struct verdict judge_architectures(const struct module *module, const struct target *target, int error)
 {
-    for (size_t i = 0; i < module->image_count; i++)
-        if (image_fit(&module->images[i], target) == FIT_UNREADABLE)
+    for (size_t i = 0; i < module->image_count; i++) {
+        enum fit fit = image_fit(&module->images[i], target);
+        if (fit == FIT_UNREADABLE || fit == FIT_TILE_UNCERTAIN)
             return verdict_of(module, CAUSE_UNKNOWN, error, &module->images[i]);
+    }
 
     const struct image *jetson = any_with_fit(module, target, FIT_JETSON);
     if (jetson && sm_is_jetson(target->sm))
@@ -283,7 +332,7 @@ static struct verdict judge_parts(const struct module *module, const struct targ
         struct verdict part = judge_images(&module->parts[i], target);
         if (part.error != LOAD_SUCCEEDS)
             return cause_precedes(whole.cause, part.cause) ? whole : part;
-        if (!relinked.image || part.image->kind == IMAGE_PTX)
+        if (!relinked.image || image_needs_jit(part.image))
             relinked = verdict_of(part.module, CAUSE_NONE, LOAD_SUCCEEDS, part.image);
     }
     return relinked;
@@ -315,6 +364,7 @@ const char *image_rejection_reason(const struct image *image, const struct targe
         [FIT_JIT_DISABLED] = "the environment forbids compiling PTX",
         [FIT_JIT_MISSING] = "the driver's PTX compiler is missing",
         [FIT_NEEDS_LINK] = "needs an explicit link",
+        [FIT_TILE_UNCERTAIN] = "the driver may or may not be able to compile it",
         [FIT_UNREADABLE] = "of a kind that kimgshim cannot read",
     };
     if (!target->sm)

@@ -53,6 +53,12 @@ struct target {
 /* Sets jit_forced and jit_disabled from CUDA's variables, as the driver reads them. */
 void target_read_environment(struct target *target);
 
+enum {
+    DRIVER_READS_CONCATENATED = 132, /* as a CUDA version; an older driver skips such entries */
+    FIRST_TILE_SM = 80,
+    FIRST_TILE_DRIVER = 130, /* Tile IR came with CUDA 13.1, so no driver of an earlier major release knows it */
+};
+
 /* Whether one image suits a target, regardless of the other images in its module. */
 enum fit {
     FIT_USABLE,
@@ -66,6 +72,7 @@ enum fit {
     FIT_JIT_DISABLED,   /* PTX that fits the GPU */
     FIT_JIT_MISSING,    /* PTX that fits the GPU */
     FIT_NEEDS_LINK,
+    FIT_TILE_UNCERTAIN, /* Tile IR of which NVIDIA does not say whether this driver compiles it for this GPU */
     FIT_UNREADABLE,
 };
 

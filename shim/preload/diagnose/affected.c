@@ -1,6 +1,5 @@
 #include "diagnose/affected.h"
 
-#include "catalog/libraries.h"
 #include "diagnose/judged.h"
 
 struct library_scan {
@@ -22,7 +21,7 @@ static bool update_findings(const struct library_scan *scan, const struct judged
             continue;
         named = true;
         if (finding->library.state == LIBRARY_UNKNOWN)
-            finding->library.state = library->verdict.state;
+            finding->library.state = library_overall_state(&library->verdict);
     }
     return named;
 }
@@ -43,9 +42,7 @@ static void scan_object(struct library_scan *scan, const struct object *object)
     if (!library || !library->path)
         return;
     bool named = update_findings(scan, library);
-    const struct library_verdict *verdict = &library->verdict;
-    if (!verdict->modules_missing ||
-        !(named || verdict->state == LIBRARY_MISSING || !library_is_multi_arch(library->path)))
+    if (!library->verdict.modules_missing || (!named && library_gaps_are_expected(library)))
         return;
     const struct affected *affected = library_count(library, object, scan->target, scan->deadline, &scan->budget);
     if (!affected)

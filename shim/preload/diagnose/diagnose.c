@@ -2,7 +2,6 @@
 
 #include "advice/advice.h"
 #include "base/files.h"
-#include "catalog/libraries.h"
 #include "diagnose/judged.h"
 #include "diagnose/kernel_name.h"
 #include "diagnose/locate.h"
@@ -48,7 +47,7 @@ static void set_first_failing_device(struct finding *finding)
 
 static bool take_from_budget(uint64_t *budget, const struct image *image)
 {
-    uint64_t size = image->payload_size == SOURCE_SIZE_UNKNOWN ? 0 : image->payload_size;
+    uint64_t size = image->payload_size == SOURCE_SIZE_UNKNOWN ? 0 : image_unpacked_size(image);
     if (size > *budget)
         return false;
     *budget -= size;
@@ -127,7 +126,7 @@ static bool worth_inspecting(const struct diagnosis *diagnosis)
         return false; /* this error is too common for the cost of an inspection */
     bool optional = failure->api == API_DRIVER && !diagnosis->failed_module.from_runtime;
     const struct module_ref *ref = &diagnosis->failed_module.ref;
-    bool multi_arch = ref->origin == ORIGIN_LIBRARY && ref->path && library_is_multi_arch(ref->path);
+    bool multi_arch = ref->origin == ORIGIN_LIBRARY && name_suggests_multi_arch(ref->path);
     return diagnosis->failed_module.name && !(optional && (ref->module.image_count < 2 || multi_arch));
 }
 
@@ -165,13 +164,18 @@ static void name_kernel(struct diagnosis *diagnosis)
         finding->candidates = kernels;
 }
 
+static bool is_launch(const struct diagnosis *diagnosis)
+{
+    return diagnosis->failure->use == USE_LAUNCH || diagnosis->failed_module.launch;
+}
+
 /* Whether the program is known to need the code. It may instead be probing the code, or loading it in advance. */
 static bool is_needed(struct diagnosis *diagnosis, const struct object *owner)
 {
     const struct failure *failure = diagnosis->failure;
-    if (failure->use == USE_LAUNCH || diagnosis->failed_module.launch)
+    if (is_launch(diagnosis))
         return true;
-    if (library_is_multi_arch(owner->name) || failure->use == USE_QUERY || failure->use == USE_MANAGED)
+    if (name_suggests_multi_arch(owner->name) || failure->use == USE_QUERY || failure->use == USE_MANAGED)
         return false;
     if (failure->use == USE_VARIABLE || !diagnosis->failed_module.from_runtime)
         return true;
@@ -207,13 +211,16 @@ static enum disposition choose_disposition(struct diagnosis *diagnosis, const st
 {
     struct finding *finding = diagnosis->finding;
     bool in_library = finding->origin == ORIGIN_LIBRARY && owner->end;
-    finding->severity = is_needed(diagnosis, owner) ? SEVERITY_ERROR : SEVERITY_WARNING;
-    struct deadline deadline = finding->severity == SEVERITY_ERROR ? diagnosis->deadline : NO_DEADLINE;
-    const struct judged_library *library = in_library ? library_judged(owner, &finding->target, deadline) : NULL;
-    finding->library.state = library ? library->verdict.state : LIBRARY_UNKNOWN;
+    bool needed = is_needed(diagnosis, owner);
+    const struct judged_library *library =
+        in_library ? library_judged(owner, &finding->target, needed ? diagnosis->deadline : NO_DEADLINE) : NULL;
+    bool multi_arch = library ? library->verdict.multi_arch : name_suggests_multi_arch(owner->name);
+    needed &= is_launch(diagnosis) || !library || !library_gaps_are_expected(library);
+    finding->severity = needed ? SEVERITY_ERROR : SEVERITY_WARNING;
+    finding->library.state = library ? library_overall_state(&library->verdict) : LIBRARY_UNKNOWN;
     if (finding->severity == SEVERITY_WARNING && finding->library.state != LIBRARY_MISSING)
         return DISPOSITION_DEFER;
-    if (!library_is_multi_arch(owner->name))
+    if (!multi_arch)
         name_kernel(diagnosis);
     inspect(diagnosis, inspect_toolkit);
     return DISPOSITION_EMIT;

@@ -1,7 +1,6 @@
 #include "diagnose/driver_log.h"
 
 #include "advice/advice.h"
-#include "catalog/libraries.h"
 #include "diagnose/emit.h"
 #include "diagnose/findings.h"
 #include "diagnose/judged.h"
@@ -44,11 +43,10 @@ static void note_failed_load(struct stack *stack, const struct object *caller, c
     finding.error_name = code ? code->driver_name : NULL;
     finding_judge(&finding);
 
-    bool deferred = library->verdict.state != LIBRARY_MISSING;
+    bool deferred = !library->verdict.main_missing;
     const struct affected *affected =
-        library_is_multi_arch(library->path)
-            ? NULL
-            : library_count(library, caller, &target, NO_DEADLINE, &(uint64_t){NAMING_BUDGET});
+        library->verdict.multi_arch ? NULL
+                                    : library_count(library, caller, &target, NO_DEADLINE, &(uint64_t){NAMING_BUDGET});
     if (affected) {
         name_kernel(&arena, stack, affected, &finding);
         deferred &= !finding.kernel;

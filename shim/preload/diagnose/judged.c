@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/peek.h"
-#include "catalog/libraries.h"
 #include "runtime/lock.h"
 #include "track/devices.h"
 #include "track/module_ref.h"
@@ -125,7 +124,7 @@ static void count_by_decompressing(const struct kernel_count *count, uint64_t *b
     const char *path = count->library->path;
     struct arena scratch = {0};
     struct library_verdict verdict = {0};
-    bool judged = !library_is_multi_arch(path) &&
+    bool judged = !count->library->verdict.multi_arch &&
                   judge_library(&scratch, &count->file->source, path, count->target, budget, &verdict);
     count->affected->count_complete = judged && verdict.missing_complete;
     for (size_t i = 0; judged && i < verdict.missing.count; i++)
@@ -157,11 +156,16 @@ const struct affected *library_count(struct judged_library *library, const struc
     return known ? &known->affected : NULL;
 }
 
+bool library_gaps_are_expected(const struct judged_library *library)
+{
+    return library->verdict.multi_arch && !library_has_fault(&library->verdict);
+}
+
 struct finding library_finding(const struct judged_library *library, const struct device *device)
 {
     return (struct finding){
         .severity = SEVERITY_WARNING,
-        .library = {.path = library->path, .state = library->verdict.state},
+        .library = {.path = library->path, .state = library_overall_state(&library->verdict)},
         .module = library->verdict.example,
         .module_is_typical = true,
         .device = *device,

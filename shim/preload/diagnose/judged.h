@@ -31,6 +31,9 @@ enum {
 const struct affected *library_count(struct judged_library *library, const struct object *object,
                                      const struct target *target, struct deadline deadline, uint64_t *budget);
 
+/* Whether it is a multi-architecture library that has all it needs on this GPU. */
+bool library_gaps_are_expected(const struct judged_library *library);
+
 /* A warning about the library as a whole, for when no failing module was seen. It has not been judged. */
 struct finding library_finding(const struct judged_library *library, const struct device *device);
 

@@ -2,7 +2,6 @@
 
 #include "base/peek.h"
 #include "base/util.h"
-#include "catalog/libraries.h"
 #include "image/elf.h"
 #include "track/object_file.h"
 
@@ -42,7 +41,7 @@ static void gather_from_symbols(struct arena *arena, struct stack *stack, const 
     struct object caller;
     struct object_file file;
     const char *path = stack_direct_caller(stack, &caller) ? object_path(arena, &caller) : NULL;
-    if (!path || library_is_multi_arch(path) || !object_file_open(&caller, path, NO_DEADLINE, &file))
+    if (!path || name_suggests_multi_arch(path) || !object_file_open(&caller, path, NO_DEADLINE, &file))
         return;
     add_function(arena, &caller, &file.source, (uintptr_t)stub, names);
     for (size_t i = 0; i < stack->depth; i++)

@@ -1,7 +1,6 @@
 #include "diagnose/locate.h"
 
 #include "base/peek.h"
-#include "catalog/libraries.h"
 #include "diagnose/judged.h"
 #include "diagnose/kernel_name.h"
 #include "host/cuda_api.h"
@@ -66,7 +65,7 @@ static bool find_failed_earlier(struct arena *arena, struct stack *stack, const 
         MOST_TRIED = 64
     };
     struct object holder, caller;
-    if (!object_at(stub, &holder) || library_is_multi_arch(holder.name))
+    if (!object_at(stub, &holder) || name_suggests_multi_arch(holder.name))
         return false;
     struct wrapper_list refused = wrappers_refused(arena, holder.start, holder.end);
     if (!refused.count || !stack_direct_caller(stack, &caller) || caller.start != holder.start)
@@ -93,7 +92,7 @@ static bool find_in_caller(struct arena *arena, struct stack *stack, const struc
     struct object caller;
     const struct judged_library *library =
         stack_true_caller(stack, &caller) ? library_judged(&caller, target, NO_DEADLINE) : NULL;
-    if (!library || library->verdict.state != LIBRARY_MISSING)
+    if (!library || !library->verdict.main_missing)
         return false;
     struct module_ref ref = {ORIGIN_LIBRARY, library->path, (const void *)caller.start,
                              .module = library->verdict.example};

@@ -1,19 +1,18 @@
 #include "diagnose/suspects.h"
 
 #include "advice/advice.h"
-#include "catalog/libraries.h"
 #include "diagnose/emit.h"
 #include "diagnose/judged.h"
 #include "track/devices.h"
 
 static bool is_suspect(const struct judged_library *library, const struct finding *finding)
 {
-    bool cannot_run = library->verdict.state == LIBRARY_MISSING;
+    bool cannot_run = library->verdict.main_missing;
     if (!finding->error)
         return cannot_run;
     int error = finding->error == ERROR_UNKNOWN ? ERROR_NO_JIT_COMPILER : finding->error;
     return library->verdict.modules_missing && judge_module(&finding->module, &finding->target).error == error &&
-           (cannot_run || !library_is_multi_arch(library->path));
+           !library_gaps_are_expected(library);
 }
 
 void suspects_of_error(const char *call, int error, const char *error_name)

@@ -2,6 +2,7 @@
 
 #include "base/link_map.h"
 #include "base/peek.h"
+#include "image/program_headers.h"
 #include "runtime/cfi.h"
 
 enum {
@@ -29,6 +30,19 @@ static bool follows_call(uintptr_t returns_to)
     return peek((const void *)(returns_to - sizeof code), &code, sizeof code) == sizeof code &&
            ((code & 0xfc000000) == 0x94000000 || (code & 0xfefff000) == 0xd63f0000);
 #endif
+}
+
+/* Data can look like a call. Frame information proves that an address is code, without a system call. */
+static bool is_in_data(const struct frame *frame)
+{
+    struct object object;
+    if (frame->function || !object_at(frame->address, &object))
+        return false;
+    struct program_headers segments;
+    struct source memory = peek_source((const void *)object.start);
+    uint64_t at = (uintptr_t)frame->address - object.dynamic.bias;
+    const ElfW(Phdr) *segment = program_headers_read(&memory, &segments) ? segment_at(&segments, at) : NULL;
+    return segment && !(segment->p_flags & PF_X);
 }
 
 static uintptr_t return_address(const uintptr_t *registers)
@@ -65,9 +79,10 @@ size_t unwind_stack(struct frame *frames, size_t limit)
     for (size_t steps = 0; depth < limit && steps < MOST_OWN_FRAMES + limit; steps++) {
         const void *address = (const void *)(return_address(registers) - 1);
         if (depth || !object_holds(&shim, address)) {
-            if (!follows_call(return_address(registers)))
+            struct frame frame = frame_of(address, registers);
+            if (!follows_call(return_address(registers)) || is_in_data(&frame))
                 break;
-            frames[depth++] = frame_of(address, registers);
+            frames[depth++] = frame;
         }
         if (!cfi_step(address, registers))
             break;

@@ -1,4 +1,4 @@
-/* Walks the calling thread's native stack. It stops at a return address that is in no loaded object or that
+/* Walks the calling thread's native stack. It stops at a return address that is in an object's data or that
  * follows no call, because a coroutine's stack may end in any value. */
 #pragma once
 

@@ -123,7 +123,7 @@ bool module_ref_kernels(struct arena *arena, const struct module_ref *ref, struc
 {
     const struct image *image = module_fullest_image(&ref->module);
     struct source source;
-    bool too_large = image && image->payload_size > LISTING_LIMIT && image->payload_size != SOURCE_SIZE_UNKNOWN;
+    bool too_large = image && image_unpacked_size(image) > LISTING_LIMIT && image->payload_size != SOURCE_SIZE_UNKNOWN;
     if (!image || too_large || !module_ref_open(arena, ref, &source))
         return false;
     bool listed = module_kernels(arena, &source, &ref->module, kernels);

@@ -2,26 +2,8 @@
 
 #include "base/files.h"
 #include "base/peek.h"
-#include "image/elf.h"
 
 #include <string.h>
-
-static bool read_segments(const struct source *source, struct program_headers *segments)
-{
-    const ElfW(Ehdr) *header = &segments->header;
-    if (!source_read(source, 0, &segments->header, sizeof *header) || !is_elf64(header, sizeof *header))
-        return false;
-    segments->count = header->e_phnum < MOST_SEGMENTS ? header->e_phnum : MOST_SEGMENTS;
-    return source_read(source, header->e_phoff, segments->items, segments->count * sizeof *segments->items);
-}
-
-static const ElfW(Phdr) * segment_at(const struct program_headers *segments, uint64_t link_time_address)
-{
-    for (const ElfW(Phdr) *segment = segments->items; segment < segments->items + segments->count; segment++)
-        if (segment->p_type == PT_LOAD && link_time_address - segment->p_vaddr < segment->p_memsz)
-            return segment;
-    return NULL;
-}
 
 bool object_file_offset(const struct object_file *file, const void *address, uint64_t *offset)
 {
@@ -36,7 +18,7 @@ bool object_zero_fills(const struct object *object, const void *address)
     struct program_headers segments;
     struct source memory = peek_source((const void *)object->start);
     uint64_t at = (uintptr_t)address - object->dynamic.bias;
-    const ElfW(Phdr) *segment = read_segments(&memory, &segments) ? segment_at(&segments, at) : NULL;
+    const ElfW(Phdr) *segment = program_headers_read(&memory, &segments) ? segment_at(&segments, at) : NULL;
     return segment && at - segment->p_vaddr >= segment->p_filesz;
 }
 
@@ -82,7 +64,7 @@ bool object_file_open(const struct object *object, const char *path, struct dead
     if (deadline_has_passed(deadline) || !source_open(path, &file->unlimited))
         return false;
     file->source = (struct source){.read = read_in_time, .context = file, .fd = -1, .size = file->unlimited.size};
-    if (read_segments(&file->source, &file->segments) && is_loaded_file(file))
+    if (program_headers_read(&file->source, &file->segments) && is_loaded_file(file))
         return true;
     object_file_close(file);
     return false;

@@ -3,16 +3,7 @@
 
 #include "base/clock.h"
 #include "base/link_map.h"
-
-enum {
-    MOST_SEGMENTS = 64 /* real files have about a dozen */
-};
-
-struct program_headers {
-    ElfW(Ehdr) header;
-    ElfW(Phdr) items[MOST_SEGMENTS];
-    size_t count;
-};
+#include "image/program_headers.h"
 
 /* It must not be moved while it is open. */
 struct object_file {

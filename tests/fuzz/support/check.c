@@ -3,18 +3,18 @@
 #include "fuzz.h"
 #include "kimgshim/check/input/file.h"
 #include "kimgshim/check/input/stream.h"
-#include "kimgshim/check/owners.h"
+#include "kimgshim/check/output/output.h"
 #include "kimgshim/common/demangle_timer.h"
 
 #include <jansson.h>
 
 static const struct check_options *fixed_options(void)
 {
-    static char *argv[] = {"check", "--gpu=7.5,8.7,12.0", "--kernels", "--ignore=ignored", "fuzzed"};
+    static char *argv[] = {"check", "--gpu=7.5,8.7,12.0", "--kernels", "--ignore=ignored", "fuzzed", NULL};
     static struct arena arena;
     static struct check_options options;
     if (!options.paths.count)
-        REQUIRE(options_read(&arena, COUNT_OF(argv), argv, &options) == OPTIONS_READY);
+        REQUIRE(options_read(&arena, COUNT_OF(argv) - 1, argv, &options) == OPTIONS_READY);
     return &options;
 }
 
@@ -35,8 +35,7 @@ static void check_input(const struct input *input, bool as_json)
     struct arena arena = {0};
     struct results results = {.arena = &arena, .options = fixed_options(), .root_length = strlen(input->path)};
     check_file(&results, input);
-    results_finish(&results);
-    add_owners_and_advice(&results);
+    results_conclude(&results);
     char *text = output_of(as_json ? print_json : print_text, &results);
     json_t *json = as_json ? json_loads(text, JSON_REJECT_DUPLICATES, NULL) : NULL;
     REQUIRE(as_json ? json != NULL : is_safe_on_terminal(text));

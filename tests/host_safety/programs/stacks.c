@@ -16,6 +16,8 @@ enum {
 
 static action *chosen;
 static unsigned char *stack;
+/* Bytes 3 to 7 read as a direct call. */
+static unsigned char data[16] = {[3] = 0xe8};
 
 static void body(void)
 {
@@ -40,7 +42,7 @@ int main(int argc, char **argv)
     uintptr_t *top = (uintptr_t *)(stack + SIZE) - 1;
     *top = strcmp(argv[1], "dead") == 0       ? 0xdeaddeaddeaddead
            : strcmp(argv[1], "function") == 0 ? (uintptr_t)main
-           : strcmp(argv[1], "data") == 0     ? (uintptr_t)&chosen
+           : strcmp(argv[1], "data") == 0     ? (uintptr_t)&data[8]
                                               : 0;
     __asm__ volatile("mov %0, %%rsp; jmp *%1" : : "r"(top), "r"(body) : "memory");
 }

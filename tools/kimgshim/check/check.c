@@ -1,11 +1,15 @@
 /* kimgshim check: decides whether files will load on given GPUs.
  *
  * input/ finds the files, on disk and in archives. scan.c gathers each file's device code, and judge.c adds its
- * verdicts to the results. owners.c then adds packages and advice, and print_text.c or print_json.c prints them. */
+ * verdicts to the results. owners.c finds each file's package, and packages.c judges the packages. output/ prints
+ * the verdicts, with advice from advise.c. */
 #include "kimgshim/check/check.h"
 
 #include "kimgshim/check/input/input.h"
+#include "kimgshim/check/input/process.h"
+#include "kimgshim/check/output/output.h"
 #include "kimgshim/check/owners.h"
+#include "kimgshim/check/packages.h"
 #include "kimgshim/common/cli.h"
 
 #include <locale.h>
@@ -45,6 +49,13 @@ static void use_utf8_names(void)
         setlocale(LC_CTYPE, "en_US.UTF-8");
 }
 
+void results_conclude(struct results *results)
+{
+    results_finish(results);
+    owners_assign(results);
+    packages_judge(results);
+}
+
 static int check(struct arena *arena, const struct check_options *options)
 {
     struct results results = {.arena = arena, .options = options};
@@ -52,9 +63,10 @@ static int check(struct arena *arena, const struct check_options *options)
     cap_memory();
     progress_start(&results.progress);
     walk_paths(&results);
+    if (options->pid)
+        check_process(&results);
     progress_clear(&results.progress);
-    results_finish(&results);
-    add_owners_and_advice(&results);
+    results_conclude(&results);
 
     for (size_t i = 0; i < results.record_count; i++)
         if (results.records[i].error)
@@ -63,8 +75,7 @@ static int check(struct arena *arena, const struct check_options *options)
         print_error_line("out of memory");
         return EXIT_ERROR;
     }
-    struct tally tally = results_tally(&results);
-    return tally.with_error ? EXIT_ERROR : tally.failing ? EXIT_CANNOT_LOAD : 0;
+    return results_tally(&results).with_error ? EXIT_ERROR : check_passes(&results) ? 0 : EXIT_CANNOT_LOAD;
 }
 
 int check_main(int argc, char **argv)

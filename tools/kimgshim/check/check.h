@@ -7,6 +7,5 @@
 /* judge.c: adds a record with the file's verdict on each GPU, unless the file has neither kernels nor an error. */
 void judge_scan(struct results *results, const struct input *input, struct file_scan *scan);
 
-/* print_text.c and print_json.c: write the results to standard output. False when memory ran out. */
-bool print_text(const struct results *results);
-bool print_json(const struct results *results);
+/* check.c: runs the stages that need all the records: owners and package verdicts. */
+void results_conclude(struct results *results);

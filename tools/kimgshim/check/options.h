@@ -7,14 +7,27 @@ enum {
     CHECK_GPU_LIMIT = 64
 };
 
+/* Whether the driver that --driver names can drive a GPU at all. */
+enum driver_support {
+    DRIVER_SERVES_GPU,   /* also where the driver was not named, or the GPU is not in the catalog */
+    DRIVER_DROPPED_GPU,  /* sm_last_cuda gives the last that does */
+    DRIVER_PREDATES_GPU, /* sm_first_cuda gives the first that does */
+};
+
 struct check_options {
     struct strings paths, ignore;
-    bool active_environment; /* no path was given */
-    bool kernels, json;
+    bool active_environment; /* the paths stand for a Python environment: the active one, or an interpreter's */
+    int pid;                 /* of the process whose libraries are checked, or 0 */
+    bool kernels, json, files, strict;
 
     /* `machine` has one device for each distinct architecture, and targets[i] goes with machine.devices[i]. */
     struct report machine;
     struct target targets[CHECK_GPU_LIMIT];
+    /* The driver serves at least targets[i].cuda, and is taken to be as new as the files need. */
+    bool driver_open_ended[CHECK_GPU_LIMIT];
+    enum driver_support driver_support[CHECK_GPU_LIMIT];
+    /* A short form of the name that was typed or that the driver gave, such as "2080 Ti"; NULL for a capability. */
+    const char *gpu_labels[CHECK_GPU_LIMIT];
     bool gpus_named, driver_assumed;
     const char *no_gpu; /* why there are no devices */
 };

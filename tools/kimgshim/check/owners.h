@@ -1,35 +1,17 @@
-/* Finds the package that owns each checked file, and then adds the advice. In an archive the metadata may come before
- * or after the files that it lists. */
+/* Finds the package that owns each checked file. */
 #pragma once
 
 #include "kimgshim/check/results.h"
 
-struct owner {
-    const char *package, *version;
-    enum installer installer;
-};
+/* Keeps, as a record, what package/ may need of a member of an archive. Returns true if it read the member, which is
+ * then metadata and cannot be checked. */
+bool owners_keep(struct results *results, const struct input *input);
 
-/* Starts as {0}. */
-struct owners {
-    struct arena arena;
-    struct claim *claims;
-    size_t claim_count;
-    /* Set if the archive is itself one package. */
-    const struct owner *wheel, *conda;
-    size_t wheels;
-};
+/* Fills in `library` and `package_root` of every record, and removes the records of metadata. Call it after
+ * results_finish. The library's path is the one for commands: absolute on disk and in a root file system, and starting
+ * with "./" in any other archive. */
+void owners_assign(struct results *results);
 
-/* Reads the member if it is package metadata, and returns whether it was. */
-bool owners_read(struct owners *owners, const struct input *input);
-
-/* Whether a file in a directory is pip's or conda's list of one package's files. */
-bool owners_listed_in(const char *path);
-
-/* Reads results->listings once, and sets the owners of the files on disk that have not been identified. */
-void owners_from_listings(struct results *results);
-
-/* Sets the owners of the records from `first` on, unless they have one. Frees `owners`. */
-void owners_finish(struct owners *owners, struct results *results, size_t first);
-
-/* Fills in owners, reasons and fixes, once all the records are there. */
-void add_owners_and_advice(struct results *results);
+/* The control file of a .deb is treated as if it lay here, among the package's files. */
+#define DEB_CONTROL "DEBIAN/control"
+bool is_deb_control(const char *path, const char *member);

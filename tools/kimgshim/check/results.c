@@ -15,6 +15,7 @@ struct record *results_add(struct results *results, const struct input *input)
         .member = input->member ? path + strlen(path) - strlen(input->member) : NULL,
         .root_length = results->root_length,
         .installed = input->installed,
+        .named = input->named,
     };
     return &records[results->record_count++];
 }
@@ -28,6 +29,13 @@ void results_add_error(struct results *results, const struct input *input, const
     struct record *record = results_add(results, input);
     if (record)
         record->error = error ? error : "out of memory";
+}
+
+void results_add_unread(struct results *results, const struct input *input, const char *why)
+{
+    struct record *record = results_add(results, input);
+    if (record)
+        record->unread = why;
 }
 
 void results_retract(struct results *results, const char *path)
@@ -44,21 +52,6 @@ bool results_ignore_path(struct results *results, const char *path)
     return ignored;
 }
 
-/* An optional library does not fail the check if it is installed, or if other device code was checked with it. Alone,
- * as in its own wheel, it does. A file that the user named is never optional. */
-static void let_optional_pass(struct results *results)
-{
-    bool any_required = false;
-    for (size_t i = 0; i < results->record_count; i++)
-        any_required |= results->records[i].gpu_results && !results->records[i].optional;
-    for (size_t i = 0; i < results->record_count; i++) {
-        const struct record *record = &results->records[i];
-        bool excused = record->gpu_results && record->optional && (record->installed || any_required);
-        for (size_t gpu = 0; excused && gpu < results->options->machine.device_count; gpu++)
-            record->gpu_results[gpu].fails = false;
-    }
-}
-
 void results_finish(struct results *results)
 {
     size_t kept = 0;
@@ -66,13 +59,17 @@ void results_finish(struct results *results)
         if (!results->records[i].superseded && !results->records[i].retracted)
             results->records[kept++] = results->records[i];
     results->record_count = kept;
-    let_optional_pass(results);
+}
+
+bool record_fails_on(const struct record *record, size_t gpu)
+{
+    return record->reasons && record->reasons[gpu] >= REASON_CODE;
 }
 
 bool record_fails(const struct results *results, const struct record *record)
 {
-    for (size_t gpu = 0; record->gpu_results && gpu < results->options->machine.device_count; gpu++)
-        if (record->gpu_results[gpu].fails)
+    for (size_t gpu = 0; gpu < results->options->machine.device_count; gpu++)
+        if (record_fails_on(record, gpu))
             return true;
     return false;
 }
@@ -93,6 +90,7 @@ struct tally results_tally(const struct results *results)
         tally.with_code += record->gpu_results != NULL;
         tally.failing += record_fails(results, record);
         tally.loading += record->gpu_results && loads_everywhere(results, record);
+        tally.unread += record->unread != NULL;
         tally.with_error += record->error != NULL;
     }
     return tally;

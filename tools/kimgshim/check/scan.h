@@ -2,6 +2,8 @@
 #pragma once
 
 #include "image/inventory.h"
+#include "kimgshim/check/compiler.h"
+#include "kimgshim/check/open_budget.h"
 #include "kimgshim/check/results.h"
 
 struct archive_object {
@@ -11,13 +13,14 @@ struct archive_object {
 
 struct file_scan {
     struct arena arena;
-    bool multi_arch;
-    bool names_wanted; /* if the file is streamed, the kernels' names are read as they pass */
-    bool streamed;     /* the bytes cannot be read again */
-    bool links_libtorch;
+    bool streamed;       /* the bytes cannot be read again */
+    bool links_libtorch; /* set only if the file has device code */
+    bool kernel_seen;    /* in a static archive, some member is known to have one */
+    struct open_budget budget;
+    struct compiler_scan compiler; /* for compiler_note */
     struct source source;
     void *buffer; /* holds `source`, if a small file was taken into memory */
-    /* `embedded` holds the fatbins in data sections. It is used only if `standard` has no kernels. */
+    /* `embedded` holds the device code in data sections. It is judged only if `standard` has no kernels. */
     struct inventory standard, embedded;
     struct archive_object *objects;
     size_t object_count;
@@ -29,5 +32,5 @@ void scan_free(struct file_scan *scan);
 /* Adds a host ELF file: the file itself, or with `object` a member of it. */
 void scan_add_elf(struct file_scan *scan, const struct input *input, const char *object);
 
-/* Adds a file that is fatbins, a cubin or PTX. False if it is none of them. */
+/* Adds a file that is fatbins or one image. False if it is neither. */
 bool scan_add_bare(struct file_scan *scan, const struct input *input);

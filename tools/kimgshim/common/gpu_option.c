@@ -1,278 +1,283 @@
-/* Parses GPU names and capabilities as people type them. */
+/* Splits the value of --gpu into GPUs. Each line is output of `nvidia-smi -L`, a line of nvidia-smi's CSV, or a list.
+ * Text is skipped only where it is known not to name a GPU, so that a mistyped GPU is an error and is not dropped. */
 #include "kimgshim/common/gpu_option.h"
 
 #include "base/util.h"
 #include "base/version.h"
 #include "catalog/architectures.h"
 #include "catalog/products.h"
+#include "kimgshim/common/pieces.h"
 
-#include <stdlib.h>
+#define NAME_HEADINGS PATTERNS("name", "gpu_name")
+#define CAPABILITY_HEADINGS PATTERNS("compute_cap")
+#define DOTTED_CAPABILITIES PATTERNS("[1-9].[0-9]", "[12][0-9].[0-9]")
 
-enum {
-    KEY_SIZE = 64,
-    MOST_OFFERED = 4,
-    MOST_TYPING_ERRORS = 2,
-    FIRST_PRODUCT_NUMBER = 300, /* a number such as 750 names a product, not a capability */
+/* Values in nvidia-smi's other columns that cannot be a GPU: quantities, versions, identifiers and states. */
+#define OTHER_VALUES                                                                                         \
+    PATTERNS("* MiB", "* W", "* %", "* MHz", "[0-9][0-9][0-9][0-9]*[0-9]", "[0-9]*[0-9].[0-9]*[0-9]", "0x*", \
+             "GPU-*-*-*", "[0-9][0-9][0-9][0-9]*:*", "N/A", "Not *", "Insufficient Permissions", "Enabled",  \
+             "Disabled", "Default", "Exclusive_Process", "Active", "Yes", "No")
+
+/* Values that could also be a GPU: a temperature of 75, or the performance state P4. */
+#define SHORT_VALUES PATTERNS("[0-9]", "[0-9][0-9]", "[0-9][0-9][0-9]", "[0-9][0-9][0-9][0-9]", "P[0-9]", "P1[1-5]")
+
+struct gpu_list {
+    struct gpu_choice *gpus;
+    size_t capacity, count;
+    struct text *error;
+    struct piece header; /* of the CSV; empty until one is seen */
 };
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
-static bool is_letter(char c)
-{
-    return c >= 'a' && c <= 'z';
-}
-
-static char lower(char c)
-{
-    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
-
-static bool is_among(const char *word, size_t length, const char *const *words)
-{
-    for (size_t i = 0; words[i]; i++)
-        if (strlen(words[i]) == length && memcmp(word, words[i], length) == 0)
-            return true;
-    return false;
-}
-
-/* The length of the ignored word at `word`, such as "ti", "sxm4" or "80gb"; 0 if the word is significant. */
-static size_t ignored_length(const char *word, size_t length)
-{
-    if (is_digit(word[0]))
-        return starts_with(word + length, "gb") && !is_digit(word[length + 2]) ? length + 2 : 0;
-    for (const char *const *prefix = product_variant_prefixes; *prefix; prefix++)
-        if (starts_with(word, *prefix))
-            return length + strspn(word + length, "0123456789e");
-    bool starts_a_model = length == 1 && is_digit(word[1]); /* the M of M40 */
-    return !starts_a_model && is_among(word, length, ignored_product_words) ? length : 0;
-}
-
-/* Reduces a name to the letters and digits that matter: "NVIDIA A100-SXM4-80GB" gives "a100". */
-static void make_key(const char *name, bool keep_series, char key[KEY_SIZE])
-{
-    char plain[2 * KEY_SIZE] = "";
-    for (size_t i = 0; name[i] && i < sizeof plain - 1; i++)
-        plain[i] = lower(name[i]);
-    size_t used = 0;
-    for (const char *word = plain; *word;) {
-        size_t length = 0;
-        while (is_digit(*word) ? is_digit(word[length]) : is_letter(word[length]))
-            length++;
-        size_t ignored = length ? ignored_length(word, length) : 1;
-        /* An M after three digits is kept: the GTX 960M is a different chip from the GTX 960, but the K40m is a K40. */
-        if (ignored == 1 && *word == 'm' && used >= 3 && is_digit(key[used - 3]))
-            ignored = 0;
-        if (!keep_series && is_among(word, length, product_series_words))
-            ignored = length;
-        if (!ignored && used + length < KEY_SIZE) {
-            memcpy(key + used, word, length);
-            used += length;
-        }
-        word += ignored ? ignored : length;
-    }
-    key[used] = '\0';
-}
-
-static size_t edit_distance(const char *a, const char *b)
-{
-    size_t row[KEY_SIZE], length = strlen(b);
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (; *a; a++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t replaced = diagonal + (*a != b[j - 1]);
-            size_t shifted = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
-            diagonal = row[j];
-            row[j] = replaced < shifted ? replaced : shifted;
-        }
-    }
-    return row[length];
-}
-
-/* How well a product's name matches what was typed; smaller is better. */
-enum likeness {
-    LIKE_EXACTLY = 0,
-    LIKE_BUT_FOR_SERIES = 1,
-    LIKE_ITS_BEGINNING = 2,
-    LIKE_WITH_ERRORS = 3, /* plus the number of errors */
-    LIKE_NOTHING = LIKE_WITH_ERRORS + MOST_TYPING_ERRORS + 1,
+/* The parts of one line of CSV that matter. Any may be empty. */
+struct csv_row {
+    struct piece name, capability;
+    struct piece doubtful; /* a field that may be another column or another GPU, as in "NVIDIA A100, 8.0, 75" */
 };
 
-static size_t likeness(const char *typed, const char *product)
+static bool add_choice(struct gpu_list *list, struct gpu_choice gpu)
 {
-    char typed_key[KEY_SIZE], product_key[KEY_SIZE];
-    make_key(typed, true, typed_key);
-    make_key(product, true, product_key);
-    if (strcmp(typed_key, product_key) == 0)
-        return LIKE_EXACTLY;
-    bool begins = *typed_key && strstr(product_key, typed_key);
-    size_t errors = edit_distance(typed_key, product_key);
-    make_key(typed, false, typed_key);
-    make_key(product, false, product_key);
-    if (strcmp(typed_key, product_key) == 0 && !starts_with(product, "Quadro"))
-        return LIKE_BUT_FOR_SERIES;
-    if (begins)
-        return LIKE_ITS_BEGINNING;
-    size_t short_errors = edit_distance(typed_key, product_key);
-    errors = short_errors < errors ? short_errors : errors;
-    return errors <= MOST_TYPING_ERRORS && errors < strlen(typed_key) ? LIKE_WITH_ERRORS + errors : LIKE_NOTHING;
-}
-
-struct matches {
-    struct gpu_choice best[MOST_OFFERED];
-    size_t count, likeness;
-    bool agree; /* all the matches have one capability, including those that did not fit in `best` */
-};
-
-static struct matches find_products(const char *typed)
-{
-    struct matches matches = {.likeness = LIKE_NOTHING};
-    size_t count;
-    const struct gpu_arch *archs = gpu_archs(&count);
-    for (size_t i = count; i-- > 0;) {
-        for (const gpu_product *name = archs[i].products; **name; name++) {
-            size_t like = likeness(typed, *name);
-            if (like == LIKE_NOTHING || like > matches.likeness)
-                continue;
-            if (like < matches.likeness)
-                matches = (struct matches){.likeness = like, .agree = true};
-            if (matches.count < MOST_OFFERED)
-                matches.best[matches.count++] = (struct gpu_choice){.sm = archs[i].sm, .product = *name};
-            matches.agree &= archs[i].sm == matches.best[0].sm;
-        }
-    }
-    return matches;
-}
-
-/* "RTX 8000" can only be the Quadro, while "RTX 6000" can be two cards. */
-static bool is_unambiguous(const char *typed, const struct matches *matches)
-{
-    if (!matches->agree || matches->likeness > LIKE_ITS_BEGINNING)
+    if (list->count == list->capacity) {
+        text_addf(list->error, "at most %zu GPUs can be named", list->capacity);
         return false;
-    if (matches->likeness < LIKE_ITS_BEGINNING)
+    }
+    list->gpus[list->count++] = gpu;
+    return true;
+}
+
+static bool parse_piece(struct piece piece, struct gpu_choice *gpu, struct text *error)
+{
+    char text[GPU_TEXT_SIZE];
+    if (!piece_copy(piece, text, sizeof text)) {
+        text_addf(error, "'%.40s...' is too long for the name of a GPU", text);
+        return false;
+    }
+    if (!gpu_parse(text, gpu, error))
+        return false;
+    if (gpu->product) {
+        gpu->typed = piece.start;
+        gpu->typed_length = piece.length;
+    }
+    return true;
+}
+
+/* All zero if the piece is not a GPU. */
+static struct gpu_choice gpu_in(struct piece piece)
+{
+    struct gpu_choice gpu;
+    struct text unused = {0};
+    bool known = parse_piece(piece, &gpu, &unused);
+    text_free(&unused);
+    return known ? gpu : (struct gpu_choice){0};
+}
+
+static bool is_product(struct piece piece)
+{
+    return gpu_in(piece).product != NULL;
+}
+
+static bool is_architecture(struct piece piece)
+{
+    char text[GPU_TEXT_SIZE];
+    return piece_copy(piece, text, sizeof text) && (gpu_read_capability(text) || capabilities_of_torch_name(text));
+}
+
+static bool has_brand(struct piece piece)
+{
+    char text[GPU_TEXT_SIZE];
+    return piece_copy(piece, text, sizeof text) && gpu_name_has_brand(text);
+}
+
+/* Adds one GPU, or the several that PyTorch means by the name of an architecture. */
+static bool add_item(struct gpu_list *list, struct piece item)
+{
+    char text[GPU_TEXT_SIZE];
+    const unsigned *sm = piece_copy(item, text, sizeof text) ? capabilities_of_torch_name(text) : NULL;
+    if (sm) {
+        while (*sm && add_choice(list, (struct gpu_choice){.sm = *sm}))
+            sm++;
+        return !*sm;
+    }
+    if (piece_matches(item, PATTERNS("native", "[Aa]ll", "all-major", "Auto", "Common"))) {
+        text_addf(list->error, "'%s' depends on the machine that builds; list the GPUs, as in 8.0,8.6,9.0", text);
+        return false;
+    }
+    struct gpu_choice gpu;
+    return parse_piece(item, &gpu, list->error) && add_choice(list, gpu);
+}
+
+static bool every_word(struct piece rest, bool (*test)(struct piece))
+{
+    for (struct piece word; piece_next(&rest, " \t", &word);)
+        if (!test(word))
+            return false;
+    return true;
+}
+
+/* Spaces also occur within names, so they separate only architectures, or names of one word each. */
+static bool add_list(struct gpu_list *list, struct piece line)
+{
+    for (struct piece item; piece_next(&line, ",;", &item);) {
+        bool split = every_word(item, is_architecture) || (!is_product(item) && every_word(item, is_product));
+        for (struct piece word; piece_next(&item, split ? " \t" : "", &word);)
+            if (!add_item(list, word))
+                return false;
+    }
+    return true;
+}
+
+/* Reads "GPU 0: NAME (UUID: ...)", and skips the lines of MIG devices, which have their GPU's capability. The shell may
+ * have joined several lines. */
+static bool add_listed_devices(struct gpu_list *list, struct piece line)
+{
+    static const char mark[] = "(UUID:";
+    while (line.length) {
+        const char *end = line.start + line.length, *uuid = memmem(line.start, line.length, mark, strlen(mark));
+        struct piece device = {line.start, (size_t)((uuid ? uuid : end) - line.start)}, number;
+        if (piece_matches(device, PATTERNS("GPU [0-9]*: *")))
+            piece_next(&device, ":", &number);
+        if (!piece_matches(device, PATTERNS("MIG *Device*")) && !add_list(list, device))
+            return false;
+        const char *closing = uuid ? memchr(uuid, ')', (size_t)(end - uuid)) : NULL;
+        const char *next = closing ? closing + 1 : end;
+        line = piece_trim((struct piece){next, (size_t)(end - next)});
+    }
+    return true;
+}
+
+static bool is_device_listing(struct piece line)
+{
+    struct piece start = {line.start, line.length < GPU_TEXT_SIZE ? line.length : GPU_TEXT_SIZE};
+    return piece_matches(start, PATTERNS("GPU [0-9]*: *", "*(UUID:*"));
+}
+
+/* The field of `line` that is under one of these headings; empty if there is none. */
+static struct piece field_under(struct piece header, const char *const *headings, struct piece line)
+{
+    for (struct piece heading, field; piece_next(&header, ",", &heading) && piece_next(&line, ",", &field);)
+        if (piece_matches(heading, headings))
+            return field;
+    return piece_of("");
+}
+
+static bool is_header(struct piece line)
+{
+    return field_under(line, NAME_HEADINGS, line).length || field_under(line, CAPABILITY_HEADINGS, line).length;
+}
+
+static size_t count_of_letter(struct piece piece, char letter)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < piece.length; i++)
+        count += piece.start[i] == letter;
+    return count;
+}
+
+/* A line with other columns than the header, such as a list that was appended to the CSV, is not read by it. */
+static bool read_row_by_header(struct piece header, struct piece line, struct csv_row *row)
+{
+    if (!header.length || count_of_letter(header, ',') != count_of_letter(line, ','))
+        return false;
+    *row = (struct csv_row){.name = field_under(header, NAME_HEADINGS, line),
+                            .capability = field_under(header, CAPABILITY_HEADINGS, line)};
+    if (!piece_matches(row->capability, DOTTED_CAPABILITIES)) /* "[N/A]" */
+        row->capability.length = 0;
+    return row->name.length || row->capability.length;
+}
+
+/* nvidia-smi puts a space after every comma. */
+static bool has_csv_separators(struct piece line)
+{
+    for (size_t i = 0; i < line.length; i++)
+        if (line.start[i] == ';' || (line.start[i] == ',' && line.start[i + 1] != ' '))
+            return false;
+    return count_of_letter(line, ',') > 0;
+}
+
+static bool agrees(const struct gpu_choice *gpu, struct piece capability)
+{
+    return sm_canonical(gpu->sm) == sm_canonical(cuda_of_version(capability.start));
+}
+
+/* Without a header, "A100, 8.0" is a row and "A100, 9.0" is a list. A line is a row only if it describes one GPU, and
+ * its other fields are values that nvidia-smi prints. `position` is the index that the next GPU would have. */
+static bool guess_row(struct piece line, size_t position, struct csv_row *row)
+{
+    if (!has_csv_separators(line))
+        return false;
+    *row = (struct csv_row){.name = piece_of(""), .capability = piece_of("")};
+    struct piece rest = line, field;
+    bool indexed = piece_next(&rest, ",", &field) && piece_matches(field, PATTERNS("[0-9]", "1[0-9]"));
+    bool index_is_unexpected = indexed && major_of_version(field.start) != position;
+    bool has_other_value = indexed, has_short_value = false;
+    for (rest = indexed ? rest : line; piece_next(&rest, ",", &field);) {
+        struct piece *part = piece_matches(field, DOTTED_CAPABILITIES) ? &row->capability : &row->name;
+        if (piece_matches(field, SHORT_VALUES)) {
+            has_short_value = true;
+            row->doubtful = gpu_in(field).sm ? field : row->doubtful;
+        } else if (piece_matches(field, OTHER_VALUES)) {
+            has_other_value = true;
+        } else if (part->length) {
+            return false;
+        } else {
+            *part = field;
+        }
+    }
+    if (has_other_value)
+        row->doubtful.length = 0;
+    bool branded = has_brand(row->name);
+    if ((index_is_unexpected && !branded) ||
+        (has_short_value && !has_other_value && !(branded && row->capability.length)))
+        return false;
+    struct gpu_choice gpu = gpu_in(row->name);
+    if (gpu.product)
+        return !row->capability.length || agrees(&gpu, row->capability);
+    return branded || (!row->name.length && row->capability.length);
+}
+
+/* The capability comes from the driver, so it decides, and the name need not be a known one. */
+static bool add_row(struct gpu_list *list, struct csv_row row)
+{
+    if (row.doubtful.length) {
+        text_addf(list->error, "'%.*s' could be a GPU or another column of nvidia-smi; include the CSV's header",
+                  (int)row.doubtful.length, row.doubtful.start);
+        return false;
+    }
+    if (!row.capability.length)
+        return add_list(list, row.name);
+    struct gpu_choice gpu, named = gpu_in(row.name);
+    if (!parse_piece(row.capability, &gpu, list->error))
+        return false;
+    gpu.typed = row.name.length ? row.name.start : NULL;
+    gpu.typed_length = row.name.length;
+    /* As in a list, a GPU that is first given by its capability has no `product`. */
+    if (named.product && agrees(&named, row.capability) && row.name.start < row.capability.start)
+        gpu.product = named.product;
+    return add_choice(list, gpu);
+}
+
+static bool add_line(struct gpu_list *list, struct piece line, size_t position)
+{
+    struct csv_row row;
+    if (is_device_listing(line))
+        return add_listed_devices(list, line);
+    if (is_header(line)) {
+        list->header = line;
         return true;
-    char typed_key[KEY_SIZE], product_key[KEY_SIZE];
-    make_key(typed, false, typed_key);
-    make_key(matches->best[0].product, false, product_key);
-    return strcmp(typed_key, product_key) == 0;
-}
-
-static bool parse_product(const char *text, struct gpu_choice *gpu, struct text *error)
-{
-    struct matches matches = find_products(text);
-    if (is_unambiguous(text, &matches)) {
-        *gpu = matches.best[0];
-        return true;
     }
-    bool ambiguous = matches.count > 1 && matches.likeness <= LIKE_ITS_BEGINNING;
-    text_addf(error, ambiguous ? "'%s' could be more than one GPU" : "'%s' is not a known GPU", text);
-    for (size_t i = 0; i < matches.count; i++) {
-        const char *lead = i ? ", " : ambiguous ? ": " : "; nearest: ";
-        text_addf(error, "%s%s (%u.%u)", lead, matches.best[i].product, matches.best[i].sm / 10,
-                  matches.best[i].sm % 10);
-    }
-    text_add(error, "; give a name such as \"RTX 3090\", or a capability such as 8.6");
-    return false;
-}
-
-static const char *after_prefix(const char *text, const char *prefix)
-{
-    size_t i = 0;
-    while (prefix[i] && lower(text[i]) == prefix[i])
-        i++;
-    return prefix[i] ? NULL : text + i;
-}
-
-/* Reads "sm_86", "sm90a", "compute_86", "86", "8.6" or "8.6+PTX". Returns 0 for anything else. */
-static unsigned read_capability(const char *text)
-{
-    const char *rest = after_prefix(text, "sm");
-    if (!rest)
-        rest = after_prefix(text, "compute");
-    text = rest ? rest + (*rest == '_' || *rest == '-' || *rest == ' ') : text;
-    size_t digits = strspn(text, "0123456789");
-    if (digits == 0 || digits > 3)
-        return 0;
-    unsigned sm = (unsigned)strtoul(text, NULL, 10);
-    text += digits;
-    if (text[0] == '.' && is_digit(text[1])) {
-        sm = sm * 10 + (unsigned)(text[1] - '0');
-        text += 2;
-    }
-    text += lower(*text) == 'a' || lower(*text) == 'f';
-    if ((rest = after_prefix(text, "+ptx")))
-        text = rest;
-    return *text == '\0' ? sm : 0;
-}
-
-/* A capability from 10.0 up is accepted even if the catalog lacks it, because the verdict's rules cover future GPUs. */
-static bool is_plausible(unsigned sm)
-{
-    return gpu_arch_of(sm) || (sm >= 100 && sm < FIRST_PRODUCT_NUMBER);
-}
-
-/* These two return 0 if the catalog has no such capability. */
-static unsigned known_sm_up_to(unsigned sm)
-{
-    while (sm && !gpu_arch_of(sm))
-        sm--;
-    return sm;
-}
-
-static unsigned known_sm_above(unsigned sm)
-{
-    while (++sm < FIRST_PRODUCT_NUMBER)
-        if (gpu_arch_of(sm))
-            return sm;
-    return 0;
-}
-
-bool gpu_parse(const char *text, struct gpu_choice *gpu, struct text *error)
-{
-    unsigned sm = read_capability(text);
-    if (is_plausible(sm)) {
-        *gpu = (struct gpu_choice){.sm = sm};
-        return true;
-    }
-    if (sm == 0 || sm >= FIRST_PRODUCT_NUMBER)
-        return parse_product(text, gpu, error);
-
-    unsigned meant = sm < 20 ? sm * 10 : sm, low = known_sm_up_to(meant), high = known_sm_above(meant);
-    if (!low) { /* below every known capability */
-        low = high;
-        high = known_sm_above(low);
-    } else if (!high) {
-        high = low;
-        low = known_sm_up_to(high - 1);
-    }
-    text_addf(error, "'%s' is not the capability of any GPU; nearest: %u.%u, %u.%u", text, DOTTED(low), DOTTED(high));
-    return false;
+    bool is_row = read_row_by_header(list->header, line, &row) || guess_row(line, position, &row);
+    return is_row ? add_row(list, row) : add_list(list, line);
 }
 
 bool gpu_parse_list(const char *text, struct gpu_choice *gpus, size_t capacity, size_t *count, struct text *error)
 {
-    size_t before = *count;
-    for (const char *rest = text + strspn(text, ",; \t"); *rest; rest += strspn(rest, ",; \t")) {
-        size_t span = strcspn(rest, ",;"), length = span;
-        while (rest[length - 1] == ' ' || rest[length - 1] == '\t')
-            length--;
-        char item[2 * KEY_SIZE] = "";
-        memcpy(item, rest, length < sizeof item ? length : sizeof item - 1);
-        if (*count == capacity) {
-            text_addf(error, "at most %zu GPUs can be named", capacity);
+    struct gpu_list list = {.gpus = gpus, .capacity = capacity, .count = *count, .error = error};
+    for (struct piece rest = piece_of(text), line; piece_next(&rest, "\r\n", &line);)
+        if (!add_line(&list, line, list.count - *count))
             return false;
-        }
-        if (!gpu_parse(item, &gpus[*count], error))
-            return false;
-        gpus[*count].typed = rest;
-        gpus[(*count)++].typed_length = length;
-        rest += span;
-    }
-    if (*count == before)
+    if (list.count == *count) {
         text_add(error, "no GPU is named; give a name such as \"RTX 3090\", or a capability such as 8.6");
-    return *count > before;
+        return false;
+    }
+    *count = list.count;
+    return true;
 }

@@ -6,6 +6,7 @@
 #include "catalog/drivers.h"
 #include "catalog/libraries.h"
 #include "kimgshim/common/cli.h"
+#include "kimgshim/common/driver_option.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/install.h"
 #include "kimgshim/simulate/like.h"
@@ -135,10 +136,12 @@ static bool meets(const struct sim_config *config, const char *wanted, const str
 bool choose_driver(struct arena *arena, struct sim_config *config, const char *wanted, const struct report *like)
 {
     struct driver_release named = {0};
-    if (wanted && !driver_parse(wanted, &named)) {
+    const char *version_wanted = wanted ? driver_option_read(arena, wanted, &named) : NULL;
+    if (wanted && !version_wanted) {
         print_usage_error("simulate", "--driver takes a version such as 575, 575.57.08 or 12.9, not '%s'", wanted);
         return false;
     }
+    wanted = version_wanted;
     unsigned branch = like ? reported_branch(like) : 0;
     const char *version = like ? like->driver.version : NULL;
     if (wanted) {

@@ -80,7 +80,8 @@ bool sim_config_add_reported_gpus(struct arena *arena, struct sim_config *config
 unsigned reported_branch(const struct report *report)
 {
     struct driver_release named;
-    if (report->driver.version && driver_parse(report->driver.version, &named) && named.cuda == report->driver.cuda)
+    if (report->driver.version && driver_parse(report->driver.version, &named) && named.cuda == report->driver.cuda &&
+        !driver_update_in(named.branch))
         return named.branch;
     /* The CUDA version is preferred to the driver's version, because Jetson and WSL drivers are numbered
      * differently. */

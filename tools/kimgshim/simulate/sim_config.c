@@ -43,27 +43,6 @@ bool sim_config_add_gpu(struct arena *arena, struct sim_config *config, unsigned
     return true;
 }
 
-static const char *without_separators(struct arena *arena, const char *name)
-{
-    char *kept = xasprintf(arena, "%s", name), *end = kept;
-    for (; *name; name++)
-        if (!is_in(*name, " -_"))
-            *end++ = *name;
-    *end = '\0';
-    return kept;
-}
-
-/* The catalog's spelling is used only if it has all that was typed: "rtx3060" is "RTX 3060", but "RTX 2080 Ti" stays.
- */
-static const char *name_of_choice(struct arena *arena, const struct gpu_choice *choice)
-{
-    if (!choice->product)
-        return NULL;
-    const char *typed = xasprintf(arena, "%.*s", (int)choice->typed_length, choice->typed);
-    return strcasestr(without_separators(arena, choice->product), without_separators(arena, typed)) ? choice->product
-                                                                                                    : typed;
-}
-
 bool named_gpus_add(struct arena *arena, struct named_gpus *named, const char *list)
 {
     struct gpu_choice choices[MOST_NAMED_GPUS];
@@ -75,7 +54,7 @@ bool named_gpus_add(struct arena *arena, struct named_gpus *named, const char *l
     text_free(&error);
     for (; added && named->count < count; named->count++) {
         const struct gpu_choice *choice = &choices[named->count];
-        added = make_gpu(arena, choice->sm, name_of_choice(arena, choice), &named->gpus[named->count]);
+        added = make_gpu(arena, choice->sm, gpu_choice_name(arena, choice), &named->gpus[named->count]);
     }
     return added;
 }

@@ -1,7 +1,7 @@
 #include "kimgshim/check/input/archive_reader.h"
 
 #include "base/util.h"
-#include "kimgshim/check/input/file.h"
+#include "kimgshim/check/input/names.h"
 #include "kimgshim/check/input/stream.h"
 
 #include <archive.h>
@@ -14,7 +14,7 @@
 
 enum {
     BLOCK_SIZE = 64 * 1024,
-    MAGIC_SIZE = 512, /* a tar header */
+    HEADER_COST = 512, /* a tar header */
 };
 
 static la_ssize_t read_block(struct archive *archive, void *context, const void **block)
@@ -63,40 +63,35 @@ static la_int64_t seek_to(struct archive *archive, void *context, la_int64_t off
 static ssize_t read_member(void *context, void *buffer, size_t size)
 {
     struct archive_reader *reader = context;
-    return archive_read_data(reader->archive, buffer, size);
+    ssize_t count = archive_read_data(reader->archive, buffer, size);
+    if (count > 0 && !reader_is_compressed_tar(reader))
+        reader->cost += (uint64_t)count;
+    return count;
 }
 
-/* The magic numbers are tested here, because libarchive would read far into a stream that may turn out to be PTX. */
-static bool looks_like_archive(const struct source *source)
+/* Only the format that was recognised is enabled, so that libarchive cannot choose another. If a decompressor is not
+ * built in, libarchive would run a program instead and returns a warning. That counts as failure. */
+static bool enable_format(struct archive *archive, enum format format)
 {
     static const struct {
-        size_t offset, size;
-        const char *bytes;
-    } magics[] = {
-        {0, 4, "PK\3\4"},       {0, 4, "PK\5\6"},       {0, 8, "!<arch>\n"},
-        {0, 3, "\x1f\x8b\x08"}, {0, 3, "BZh"},          {0, 4, "\x28\xb5\x2f\xfd"},
-        {0, 5, "\xfd\x37zXZ"},  {1, 3, "\x2a\x4d\x18"}, {257, 5, "ustar"},
-    };
-    char head[MAGIC_SIZE];
-    size_t size = source_read_some(source, 0, head, sizeof head);
-    for (size_t i = 0; i < COUNT_OF(magics); i++)
-        if (size >= magics[i].offset + magics[i].size &&
-            memcmp(head + magics[i].offset, magics[i].bytes, magics[i].size) == 0)
-            return true;
-    return false;
-}
-
-/* If a decompressor is not built in, libarchive would run a program instead and returns a warning. That counts as
- * failure. */
-static bool enable_formats(struct archive *archive)
-{
-    static int (*const enablers[])(struct archive *) = {
-        archive_read_support_filter_gzip, archive_read_support_filter_bzip2, archive_read_support_filter_xz,
-        archive_read_support_filter_zstd, archive_read_support_format_zip,   archive_read_support_format_tar,
-        archive_read_support_format_ar,   archive_read_support_format_empty,
+        enum format format;
+        int (*enable)(struct archive *);
+    } enablers[] = {
+        {FORMAT_ZIP, archive_read_support_format_zip},
+        {FORMAT_TAR, archive_read_support_format_tar},
+        {FORMAT_STATIC_ARCHIVE, archive_read_support_format_ar},
+        {FORMAT_DEBIAN_PACKAGE, archive_read_support_format_ar},
+        {FORMAT_COMPRESSED, archive_read_support_filter_gzip},
+        {FORMAT_COMPRESSED, archive_read_support_filter_bzip2},
+        {FORMAT_COMPRESSED, archive_read_support_filter_xz},
+        {FORMAT_COMPRESSED, archive_read_support_filter_lzma},
+        {FORMAT_COMPRESSED, archive_read_support_filter_zstd},
+        {FORMAT_COMPRESSED, archive_read_support_format_tar},
+        {FORMAT_COMPRESSED, archive_read_support_format_empty},
+        {FORMAT_COMPRESSED, archive_read_support_format_raw},
     };
     for (size_t i = 0; i < COUNT_OF(enablers); i++)
-        if (enablers[i](archive) != ARCHIVE_OK)
+        if (enablers[i].format == format && enablers[i].enable(archive) != ARCHIVE_OK)
             return false;
     return true;
 }
@@ -127,19 +122,16 @@ static bool fail_with(struct archive_reader *reader, const char *reason)
     return false;
 }
 
-bool reader_open(struct archive_reader *reader, struct results *results, const struct input *input)
+bool reader_open(struct archive_reader *reader, struct results *results, const struct input *input, enum format format)
 {
-    *reader = (struct archive_reader){
-        .results = results, .input = input, .unrecognised = !looks_like_archive(&input->source)};
-    if (reader->unrecognised)
-        return false;
+    *reader = (struct archive_reader){.results = results, .input = input};
     reader->archive = archive_read_new();
     reader->stream = stream_new();
     reader->block = malloc(BLOCK_SIZE);
     if (!reader->archive || !reader->stream || !reader->block)
         return fail_with(reader, "out of memory");
     stream_start(reader->stream, read_member, reader, 0);
-    if (!enable_formats(reader->archive))
+    if (!enable_format(reader->archive, format))
         return fail_with(reader, "this build's libarchive lacks gzip, bzip2, xz or zstd");
     archive_read_set_callback_data(reader->archive, reader);
     archive_read_set_read_callback(reader->archive, read_block);
@@ -147,9 +139,10 @@ bool reader_open(struct archive_reader *reader, struct results *results, const s
         archive_read_set_skip_callback(reader->archive, skip_bytes);
         archive_read_set_seek_callback(reader->archive, seek_to);
     }
-    if (archive_read_open1(reader->archive) == ARCHIVE_OK)
+    if (archive_read_open1(reader->archive) == ARCHIVE_OK &&
+        (format != FORMAT_COMPRESSED || archive_filter_count(reader->archive) > 1))
         return true;
-    snprintf(reader->error, sizeof reader->error, "cannot read it as a zip, tar or ar archive: %s", reason_of(reader));
+    snprintf(reader->error, sizeof reader->error, "cannot read it as an archive: %s", reason_of(reader));
     return false;
 }
 
@@ -165,6 +158,16 @@ void reader_close(struct archive_reader *reader)
 bool reader_is_zip(const struct archive_reader *reader)
 {
     return (archive_format(reader->archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP;
+}
+
+bool reader_is_tar(const struct archive_reader *reader)
+{
+    return (archive_format(reader->archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
+}
+
+bool reader_is_compressed_tar(const struct archive_reader *reader)
+{
+    return reader_is_tar(reader) && archive_filter_count(reader->archive) > 1;
 }
 
 /* Cleans the text from `start` on. */
@@ -225,6 +228,9 @@ static void open_bytes(struct archive_reader *reader, struct archive_entry *entr
 {
     bool sized = archive_entry_size_is_set(entry) && archive_entry_size(entry) >= 0;
     uint64_t size = sized ? (uint64_t)archive_entry_size(entry) : SOURCE_SIZE_UNKNOWN;
+    uint64_t cost = HEADER_COST + (sized && reader_is_compressed_tar(reader) ? size : 0);
+    if (__builtin_add_overflow(reader->cost, cost, &reader->cost))
+        reader->cost = INT64_MAX;
     input->source = stream_start(reader->stream, read_member, reader, size);
     input->seekable = lies_in_place(reader, entry);
     if (input->seekable)
@@ -245,10 +251,12 @@ static bool has_zip_directory(struct archive_reader *reader)
  * compressed separately. */
 static bool skip_corrupt_member(struct archive_reader *reader)
 {
-    const struct input member = {.path = text_str(&reader->path), .member = current_member(reader)};
+    const struct input member = {.path = reader->path.length ? text_str(&reader->path) : reader->input->path,
+                                 .member = current_member(reader)};
     results_retract(reader->results, member.path);
     if (!reader->input->seekable || !reader_is_zip(reader))
         return fail(reader, ", in ");
+    reader->skipped_corrupt = true;
     results_add_error(reader->results, &member, "its packed data are damaged near byte %lld of the archive: %s",
                       (long long)archive_filter_bytes(reader->archive, -1), reason_of(reader));
     return true;
@@ -260,8 +268,7 @@ bool reader_next(struct archive_reader *reader, struct member *member)
         return false;
     struct archive_entry *entry;
     int status = archive_read_next_header(reader->archive, &entry);
-    if (status == ARCHIVE_EOF && reader->input->seekable && archive_filter_count(reader->archive) == 1 &&
-        reader_is_zip(reader) && !has_zip_directory(reader))
+    if (status == ARCHIVE_EOF && reader->input->seekable && reader_is_zip(reader) && !has_zip_directory(reader))
         return fail_with(reader, "archive is cut short: the directory that ends a zip file is missing");
     if (status == ARCHIVE_EOF)
         return false;
@@ -269,15 +276,20 @@ bool reader_next(struct archive_reader *reader, struct member *member)
         return fail(reader, ", at or after ");
 
     reader->members_read++;
+    *member = (struct member){.type = MEMBER_DECOMPRESSED, .input = *reader->input, .target = ""};
+    member->input.depth++;
+    open_bytes(reader, entry, &member->input);
+    if (archive_format(reader->archive) == ARCHIVE_FORMAT_RAW)
+        return true;
+
     name_member(reader, entry);
     if (reader->path.failed)
         return fail_with(reader, "out of memory");
-    *member = (struct member){.input = {.path = reader->path.data,
-                                        .member = current_member(reader),
-                                        .installed = reader->input->installed,
-                                        .depth = reader->input->depth + 1}};
+    member->input.path = reader->path.data;
+    member->input.member = current_member(reader);
+    member->input.named = false;
+    member->encrypted = archive_entry_is_data_encrypted(entry);
     member->type = read_type(reader, entry, member->input.member);
     member->target = text_str(&reader->target);
-    open_bytes(reader, entry, &member->input);
     return !reader->target.failed || fail_with(reader, "out of memory");
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "kimgshim/check/input/format.h"
 #include "kimgshim/check/results.h"
 
 enum member_type {
@@ -10,6 +11,7 @@ enum member_type {
     MEMBER_HARD_LINK,
     MEMBER_SYMBOLIC_LINK,
     MEMBER_SPECIAL,
+    MEMBER_DECOMPRESSED, /* the content of a compressed file that is no tarball; it keeps that file's path */
 };
 
 /* A member is valid until the next one is read. */
@@ -17,6 +19,8 @@ struct member {
     enum member_type type;
     struct input input; /* its `member` is clean, and relative to the archive's root */
     const char *target; /* a link's target, in the same form */
+    bool encrypted;
+    bool ignored; /* archive.c sets this if --ignore matches the name */
 };
 
 struct archive_reader {
@@ -28,16 +32,20 @@ struct archive_reader {
     uint64_t position;
     struct text path, target;
     size_t members_read;
+    uint64_t cost; /* about how many bytes will have been unpacked when the next member is reached */
     bool just_skipped;
-    bool unrecognised; /* the bytes are no archive at all */
-    char error[1024];  /* what went wrong and where, or "" */
+    bool skipped_corrupt; /* a corrupt member got an error of its own */
+    char error[1024];     /* what went wrong and where, or "" */
 };
 
 /* Call reader_close whatever the result. */
-bool reader_open(struct archive_reader *reader, struct results *results, const struct input *input);
+bool reader_open(struct archive_reader *reader, struct results *results, const struct input *input, enum format format);
 void reader_close(struct archive_reader *reader);
 
 /* False at the end, and after setting `error`. */
 bool reader_next(struct archive_reader *reader, struct member *member);
 
+/* These are known once a member has been read. */
 bool reader_is_zip(const struct archive_reader *reader);
+bool reader_is_tar(const struct archive_reader *reader);
+bool reader_is_compressed_tar(const struct archive_reader *reader);

@@ -1,147 +1,16 @@
 #include "kimgshim/check/input/file.h"
 
-#include "base/util.h"
-#include "image/cubin.h"
-#include "image/elf.h"
-#include "image/fatbin.h"
 #include "kimgshim/check/check.h"
-#include "kimgshim/check/input/archive_reader.h"
-#include "kimgshim/check/input/input.h"
+#include "kimgshim/check/input/appended.h"
+#include "kimgshim/check/input/archive.h"
+#include "kimgshim/check/input/static_archive.h"
 
-#include <limits.h>
-#include <stdio.h>
-#include <strings.h>
-#include <unistd.h>
-
-static const char *const environment_marks[] = {"pyvenv.cfg", "conda-meta"};
-
-static bool ends_with_any_case(const char *path, const char *suffix)
+void file_pass_over(struct results *results, const struct input *input, const char *why)
 {
-    size_t length = strlen(path), suffix_length = strlen(suffix);
-    return length >= suffix_length && strcasecmp(path + length - suffix_length, suffix) == 0;
-}
-
-bool name_is_plain_data(const char *path)
-{
-    static const char *const extensions[] = {"py",   "pyc", "h",   "hpp",  "pyi", "cuh", "inl", "c",    "cc",   "cpp",
-                                             "cu",   "pxd", "pyx", "json", "txt", "md",  "rst", "html", "css",  "js",
-                                             "yaml", "yml", "xml", "toml", "csv", "png", "jpg", "svg",  "cmake"};
-    const char *dot = strrchr(file_name_of(path), '.');
-    for (size_t i = 0; dot && i < COUNT_OF(extensions); i++)
-        if (strcmp(dot + 1, extensions[i]) == 0)
-            return true;
-    return false;
-}
-
-bool name_is_archive(const char *path)
-{
-    static const char *const suffixes[] = {".whl", ".conda", ".zip",    ".egg",    ".jar",
-                                           ".deb", ".tar",   ".tar.gz", ".tar.xz", ".tar.bz2",
-                                           ".tgz", ".tbz2",  ".txz",    ".tzst",   ".tar.zst"};
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-        if (ends_with_any_case(path, suffixes[i]))
-            return true;
-    return false;
-}
-
-const char *expected_format_of(const char *path)
-{
-    static const struct {
-        const char *suffix, *expected;
-    } formats[] = {{".cubin", "a cubin"}, {".fatbin", "a fatbin"}, {".whl", "a wheel"}, {".conda", "a conda package"}};
-    /* macOS adds a "._NAME" file of attributes beside each real file. */
-    if (starts_with(file_name_of(path), "._"))
-        return NULL;
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (ends_with_any_case(path, formats[i].suffix))
-            return formats[i].expected;
-    return NULL;
-}
-
-bool name_marks_environment(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(environment_marks); i++)
-        if (strcmp(name, environment_marks[i]) == 0)
-            return true;
-    return false;
-}
-
-bool directory_is_environment(const char *directory)
-{
-    char path[PATH_MAX];
-    for (size_t i = 0; i < COUNT_OF(environment_marks); i++)
-        if (snprintf(path, sizeof path, "%s/%s", directory, environment_marks[i]) < PATH_MAX && access(path, F_OK) == 0)
-            return true;
-    return false;
-}
-
-bool path_is_in_packages(const char *path)
-{
-    return strstr(path, "site-packages") || strstr(path, "dist-packages");
-}
-
-void path_clean(char *path)
-{
-    char *end = path;
-    for (const char *name = path; *name;) {
-        size_t length = strcspn(name, "/");
-        const char *next = name + length + (name[length] == '/');
-        if (length == 2 && name[0] == '.' && name[1] == '.') {
-            while (end > path && *--end != '/')
-                continue;
-        } else if (length > 1 || (length == 1 && name[0] != '.')) {
-            if (end > path)
-                *end++ = '/';
-            memmove(end, name, length);
-            end += length;
-        }
-        name = next;
-    }
-    *end = '\0';
-}
-
-enum format {
-    FORMAT_OTHER,
-    FORMAT_HOST_ELF,
-    FORMAT_FOREIGN_ELF,
-    FORMAT_BARE,
-    FORMAT_STATIC_ARCHIVE,
-};
-
-struct head {
-    char bytes[32];
-    size_t size;
-};
-
-static bool begins(const struct head *head, const char *magic, size_t size)
-{
-    return head->size >= size && memcmp(head->bytes, magic, size) == 0;
-}
-
-static enum format format_of(const struct input *input)
-{
-    static const char archive[] = "!<arch>\n", debian_package[] = "!<arch>\ndebian-binary";
-    struct head head;
-    head.size = source_read_some(&input->source, 0, head.bytes, sizeof head.bytes);
-    if (is_cubin(head.bytes, head.size) || begins(&head, FATBIN_SIGNATURE, FATBIN_MAGIC_SIZE))
-        return FORMAT_BARE;
-    if (begins(&head, ELFMAG, SELFMAG))
-        return is_elf64(head.bytes, head.size) || head.size <= EI_DATA ? FORMAT_HOST_ELF : FORMAT_FOREIGN_ELF;
-    if (begins(&head, archive, strlen(archive)) && !begins(&head, debian_package, strlen(debian_package)))
-        return FORMAT_STATIC_ARCHIVE;
-    return FORMAT_OTHER;
-}
-
-static void add_objects(struct results *results, const struct input *input, struct file_scan *scan)
-{
-    struct archive_reader reader;
-    struct member member;
-    for (bool open = reader_open(&reader, results, input); open && reader_next(&reader, &member);)
-        if (member.type == MEMBER_FILE && format_of(&member.input) == FORMAT_HOST_ELF)
-            scan_add_elf(scan, &member.input, member.input.member);
-    if (reader.error[0])
-        scan->standard.error = arena_strdup(&scan->arena, reader.error);
-    reader_close(&reader);
+    if (input->named)
+        results_add_error(results, input, "%s", why);
+    else
+        results_add_unread(results, input, why);
 }
 
 /* False if a bare file turns out to be no image. */
@@ -149,45 +18,115 @@ static bool check_device_code(struct results *results, const struct input *input
 {
     struct file_scan scan;
     bool recognised = true;
+    const char *unread = NULL;
     scan_start(&scan, results, input);
     if (format == FORMAT_HOST_ELF)
         scan_add_elf(&scan, input, NULL);
     else if (format == FORMAT_STATIC_ARCHIVE)
-        add_objects(results, input, &scan);
+        unread = static_archive_scan(&scan, results, input);
+    else if (format == FORMAT_THIN_ARCHIVE)
+        unread = thin_archive_scan(&scan, input);
     else
         recognised = scan_add_bare(&scan, input);
+    if (unread && input->named && format == FORMAT_THIN_ARCHIVE)
+        scan.standard.error = unread;
+    else if (unread)
+        results_add_unread(results, input, unread);
     judge_scan(results, input, &scan);
     scan_free(&scan);
     return recognised;
 }
 
-static void check_other(struct results *results, const struct input *input)
+static void check_program(struct results *results, const struct input *input)
 {
-    bool archive_by_name = !input->installed && name_is_archive(input->path);
-    if ((input->named || archive_by_name) && check_archive(results, input))
+    uint64_t end = appended_prepare(input);
+    check_device_code(results, input, FORMAT_HOST_ELF);
+    appended_check_program(results, input, end);
+}
+
+static void check_foreign(struct results *results, const struct input *input, enum format format)
+{
+    bool elf = format == FORMAT_FOREIGN_ELF;
+    if (input->named && elf)
+        results_add_error(results, input, "an ELF file, but not a 64-bit little-endian one");
+    else if (input->named || may_hold_device_code(&input->source))
+        file_pass_over(results, input,
+                       elf ? "kimgshim cannot read 32-bit or big-endian ELF files"
+                           : "kimgshim cannot read Windows or macOS programs");
+}
+
+/* Text under an archive's name is usually a placeholder, and a tarball that begins with zeros is empty. macOS adds a
+ * "._NAME" file of attributes beside each real file. */
+static bool is_damaged_archive(const struct input *input, const struct head *head)
+{
+    return name_is_archive(input->path) && !starts_with(file_name_of(input->path), "._") &&
+           memchr(head->bytes, 0, head->size) && head->bytes[0];
+}
+
+/* The comments that compilers put first, or else the first directive. */
+static bool begins_like_ptx(const struct head *head)
+{
+    static const char *const starts[] = {"//\n// Generated by ", "//\r\n// Generated by ", ".version "};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (head->size > strlen(starts[i]) && memcmp(head->bytes, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+static void check_other(struct results *results, const struct input *input, const struct head *head)
+{
+    if ((input->named || name_is_ptx(input->path)) && check_device_code(results, input, FORMAT_BARE))
         return;
-    if ((input->named || ends_with(input->path, ".ptx")) && check_device_code(results, input, FORMAT_BARE))
-        return;
-    char first;
-    bool empty = !source_read(&input->source, 0, &first, 1);
+    if (!input->named && !name_is_ptx(input->path) && begins_like_ptx(head)) {
+        size_t first = results->record_count;
+        bool recognised = check_device_code(results, input, FORMAT_BARE);
+        pass_over_errors(results, first);
+        if (recognised)
+            return;
+    }
     const char *expected = input->installed && name_is_archive(input->path) ? NULL : expected_format_of(input->path);
-    if (empty && (input->named || expected))
+    if (head->size == 0 && (input->named || expected))
         results_add_error(results, input, "%s",
                           input->source.size && input->seekable ? "cannot read it" : "it is empty");
     else if (expected)
         results_add_error(results, input, "its first bytes are not those of %s", expected);
     else if (input->named)
         results_add_error(results, input, "not an ELF file, a fatbin, a cubin, PTX or an archive");
+    else if (is_damaged_archive(input, head))
+        results_add_unread(results, input, UNREAD_DAMAGED);
 }
 
 void check_file(struct results *results, const struct input *input)
 {
     progress_show(&results->progress, ++results->files_seen, input->path);
-    enum format format = format_of(input);
-    if (format == FORMAT_OTHER)
-        check_other(results, input);
-    else if (format != FORMAT_FOREIGN_ELF)
+    struct head head;
+    enum format format = head_read(&head, &input->source, 0);
+    switch (format) {
+    case FORMAT_HOST_ELF:
+        check_program(results, input);
+        break;
+    case FORMAT_BARE:
+    case FORMAT_STATIC_ARCHIVE:
+    case FORMAT_THIN_ARCHIVE:
         check_device_code(results, input, format);
-    else if (input->named)
-        results_add_error(results, input, "an ELF file, but not a 64-bit little-endian one");
+        break;
+    case FORMAT_ZIP:
+    case FORMAT_TAR:
+    case FORMAT_DEBIAN_PACKAGE:
+    case FORMAT_COMPRESSED:
+        check_archive(results, input, format, name_is_runnable_zip(input->path));
+        break;
+    case FORMAT_UNSUPPORTED:
+        file_pass_over(results, input, head.unsupported);
+        break;
+    case FORMAT_FOREIGN_ELF:
+    case FORMAT_FOREIGN_PROGRAM:
+        check_foreign(results, input, format);
+        break;
+    case FORMAT_SCRIPT:
+    case FORMAT_OTHER:
+        if (!appended_check(results, input, &head))
+            check_other(results, input, &head);
+        break;
+    }
 }

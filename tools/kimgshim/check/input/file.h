@@ -1,47 +1,12 @@
-/* Recognises one file, on disk or in an archive, by its first bytes and its name. */
+/* Passes one file, on disk or in an archive, to the reader of its format. */
 #pragma once
 
-#include "base/util.h"
+#include "kimgshim/check/input/format.h"
+#include "kimgshim/check/input/names.h"
 #include "kimgshim/check/results.h"
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-/* Recognises the file by its first bytes, and adds what it holds to the results. */
+/* Recognises the file by its content, and adds what it holds to the results. */
 void check_file(struct results *results, const struct input *input);
 
-/* Whether the name is that of source code, text or the like. Such files are most of an environment, and are never
- * opened. */
-bool name_is_plain_data(const char *path);
-
-/* Whether the name is that of a wheel, a conda package, a tarball or the like. */
-bool name_is_archive(const char *path);
-
-/* The format that a file of this name must have, as in "a wheel"; NULL if the name implies none. */
-const char *expected_format_of(const char *path);
-
-/* Whether a directory with an entry of this name is a Python or conda environment. */
-bool name_marks_environment(const char *name);
-bool directory_is_environment(const char *directory);
-
-/* Whether the path leads through a directory of installed Python packages. */
-bool path_is_in_packages(const char *path);
-
-/* Makes an archive member's name relative and removes "." and repeated slashes, in place. ".." cannot leave the
- * root. */
-void path_clean(char *path);
-
-/* A 64-bit hash stands for a path in an archive, since there may be millions. `salt` separates different facts about
- * one path. */
-static inline uint64_t hash_path(unsigned char salt, const char *path, size_t length)
-{
-    return fnv1a(fnv1a(FNV1A_START, &salt, 1), path, length);
-}
-
-/* For qsort and bsearch, over hashes or structs that begin with one. */
-static inline int compare_hashes(const void *a, const void *b)
-{
-    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
-}
+/* Notes that the file is not read. That is an error if the user named the file. */
+void file_pass_over(struct results *results, const struct input *input, const char *why);

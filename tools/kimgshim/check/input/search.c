@@ -32,31 +32,90 @@ void search_start(struct search *search, const struct source *source, const stru
 
 typedef unsigned char lanes __attribute__((vector_size(16)));
 
-/* Whether the pattern's second and fourth bytes are in place for any of the 16 starts from `at` on. */
-static bool may_start_near(const unsigned char *at, const struct pattern *pattern)
+enum {
+    BLOCK = 4 * sizeof(lanes),
+    SECOND_PROBE = 3, /* a pattern is compared in full only where its first byte and this one are in place */
+};
+
+struct probes {
+    lanes first[SEARCH_PATTERN_LIMIT], second[SEARCH_PATTERN_LIMIT];
+    size_t count;
+};
+
+static lanes lanes_at(const unsigned char *at)
 {
-    lanes second, fourth;
+    lanes loaded;
+    memcpy(&loaded, at, sizeof loaded);
+    return loaded;
+}
+
+static bool any_set(lanes flags)
+{
     uint64_t halves[2];
-    memcpy(&second, at + 1, sizeof second);
-    memcpy(&fourth, at + 3, sizeof fourth);
-    lanes both = (lanes)((second == (unsigned char)pattern->bytes[1]) & (fourth == (unsigned char)pattern->bytes[3]));
-    memcpy(halves, &both, sizeof halves);
+    memcpy(halves, &flags, sizeof halves);
     return halves[0] | halves[1];
 }
 
-/* memmem alone took a quarter of the time on a zstd tarball, so it is called only where the pattern may match. */
-static size_t find(const struct search *search, const struct pattern *pattern, size_t from)
+/* Marks those of the 16 bytes from `at` on where pattern `i` may start. */
+static lanes probe(const struct probes *probes, size_t i, const unsigned char *at)
 {
-    const size_t span = sizeof(lanes) - 1 + pattern->size, length = search->chunk_length;
-    for (; from < length; from += sizeof(lanes)) {
-        while (length - from >= span && !may_start_near(search->chunk + from, pattern))
-            from += sizeof(lanes);
-        const unsigned char *hit =
-            memmem(search->chunk + from, length - from < span ? length - from : span, pattern->bytes, pattern->size);
-        if (hit)
-            return (size_t)(hit - search->chunk);
+    return (lanes)((lanes_at(at) == probes->first[i]) & (lanes_at(at + SECOND_PROBE) == probes->second[i]));
+}
+
+static bool may_start_in_block(const struct probes *probes, const unsigned char *at)
+{
+    const size_t step = sizeof(lanes);
+    lanes flags = {0};
+    for (size_t i = 0; i < probes->count; i++)
+        flags |= probe(probes, i, at) | probe(probes, i, at + step) | probe(probes, i, at + 2 * step) |
+                 probe(probes, i, at + 3 * step);
+    return any_set(flags);
+}
+
+static bool may_start_in_lanes(const struct probes *probes, const unsigned char *at)
+{
+    lanes flags = {0};
+    for (size_t i = 0; i < probes->count; i++)
+        flags |= probe(probes, i, at);
+    return any_set(flags);
+}
+
+static const struct pattern *pattern_at(const struct search *search, size_t at)
+{
+    for (const struct pattern *pattern = search->patterns; pattern < search->patterns + search->pattern_count;
+         pattern++)
+        if (search->chunk[at] == (unsigned char)pattern->bytes[0] && pattern->size <= search->chunk_length - at &&
+            memcmp(search->chunk + at, pattern->bytes, pattern->size) == 0)
+            return pattern;
+    return NULL;
+}
+
+/* Moves *at on to the first pattern that starts before `end` in the chunk. All the patterns are sought in one pass,
+ * because the search covers most of the data of an environment. */
+static const struct pattern *find(const struct search *search, size_t *at, size_t end)
+{
+    struct probes probes;
+    probes.count = search->pattern_count;
+    for (size_t i = 0; i < probes.count; i++) {
+        probes.first[i] = (lanes){0} + (unsigned char)search->patterns[i].bytes[0];
+        probes.second[i] = (lanes){0} + (unsigned char)search->patterns[i].bytes[SECOND_PROBE];
     }
-    return SIZE_MAX;
+    const size_t probed_end =
+        search->chunk_length > BLOCK + SECOND_PROBE ? search->chunk_length - BLOCK - SECOND_PROBE : 0;
+    for (size_t from = *at; from < end;) {
+        while (from < probed_end && !may_start_in_block(&probes, search->chunk + from))
+            from += BLOCK;
+        while (from < probed_end && !may_start_in_lanes(&probes, search->chunk + from))
+            from += sizeof(lanes);
+        for (size_t last = from + sizeof(lanes); from < last && from < end; from++) {
+            const struct pattern *pattern = pattern_at(search, from);
+            if (pattern) {
+                *at = from;
+                return pattern;
+            }
+        }
+    }
+    return NULL;
 }
 
 /* After a jump the next fatbin usually follows at once, so reads start small and grow while nothing is found. */
@@ -69,8 +128,6 @@ static void load(struct search *search, uint64_t offset, bool jumped)
     search->chunk_offset = offset;
     search->chunk_length =
         source_read_some(search->source, offset, search->chunk, left < search->read_size ? left : search->read_size);
-    for (size_t i = 0; i < search->pattern_count; i++)
-        search->hits[i] = find(search, &search->patterns[i], 0);
 }
 
 const struct pattern *search_next(struct search *search, uint64_t *offset)
@@ -78,22 +135,17 @@ const struct pattern *search_next(struct search *search, uint64_t *offset)
     if (*offset - search->chunk_offset >= search->chunk_length)
         load(search, *offset, true);
     for (;;) {
-        size_t from = *offset - search->chunk_offset, first = 0;
-        for (size_t i = 0; i < search->pattern_count; i++) {
-            if (search->hits[i] < from)
-                search->hits[i] = find(search, &search->patterns[i], from);
-            if (search->hits[i] < search->hits[first])
-                first = i;
-        }
         bool last = search->chunk_length < search->read_size;
+        size_t at = *offset - search->chunk_offset;
         size_t settled = last ? search->chunk_length : search->chunk_length - OVERLAP;
-        if (search->hits[first] < settled) {
-            *offset = search->chunk_offset + search->hits[first];
-            return &search->patterns[first];
+        const struct pattern *pattern = find(search, &at, settled);
+        if (pattern) {
+            *offset = search->chunk_offset + at;
+            return pattern;
         }
         if (last)
             return NULL;
-        *offset = search->chunk_offset + (from > settled ? from : settled);
+        *offset = search->chunk_offset + (at > settled ? at : settled);
         load(search, *offset, false);
     }
 }

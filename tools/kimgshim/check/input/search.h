@@ -4,7 +4,7 @@
 #include "image/elf.h"
 
 enum {
-    SEARCH_PATTERN_LIMIT = 5,
+    SEARCH_PATTERN_LIMIT = 10,
     SEARCH_CHUNK_LIMIT = 64 * 1024,
 };
 
@@ -12,6 +12,12 @@ struct pattern {
     const char *bytes;
     size_t size; /* from 4 to 32 */
 };
+
+/* The pattern of a string literal, without its NUL. */
+#define PATTERN(literal)               \
+    {                                  \
+        (literal), sizeof(literal) - 1 \
+    }
 
 struct search {
     const struct source *source;
@@ -21,11 +27,10 @@ struct search {
 
     uint64_t chunk_offset;
     size_t chunk_length, read_size;
-    size_t hits[SEARCH_PATTERN_LIMIT]; /* for each pattern, its next place in the chunk, as far as is known */
     unsigned char chunk[SEARCH_CHUNK_LIMIT];
 };
 
-/* Whether the section is a data section, other than the standard ones, in which a library may embed fatbins. */
+/* Whether the section is a data section, other than the standard ones, in which a library may embed device code. */
 bool section_may_hide_fatbins(const struct sections *sections, const Elf64_Shdr *section);
 
 void search_start(struct search *search, const struct source *source, const struct pattern *patterns, size_t count,

@@ -14,13 +14,16 @@ struct stream {
     uint64_t start; /* the position of bytes[0] */
     size_t length;
     bool ended, failed;
-    unsigned char bytes[CAPACITY];
+    uint64_t kept_offset; /* 0 if nothing is kept */
+    unsigned char bytes[CAPACITY], kept[STREAM_KEPT_SIZE];
 };
 
 /* Reads little more than is wanted, so that a member is not decompressed when only its first bytes are needed. */
 static void fill(struct stream *stream, uint64_t wanted)
 {
     if (stream->length == CAPACITY) {
+        if (stream->kept_offset - stream->start < CAPACITY - STREAM_LOOKBACK)
+            memcpy(stream->kept, stream->bytes + (stream->kept_offset - stream->start), sizeof stream->kept);
         memmove(stream->bytes, stream->bytes + CAPACITY - STREAM_LOOKBACK, STREAM_LOOKBACK);
         stream->start += CAPACITY - STREAM_LOOKBACK;
         stream->length = STREAM_LOOKBACK;
@@ -37,6 +40,10 @@ static void fill(struct stream *stream, uint64_t wanted)
 static size_t read_stream(const struct source *source, uint64_t position, void *buffer, size_t length)
 {
     struct stream *stream = (struct stream *)source->context;
+    if (position && position == stream->kept_offset && position < stream->start && length <= sizeof stream->kept) {
+        memcpy(buffer, stream->kept, length);
+        return length;
+    }
     size_t done = 0;
     while (done < length && position + done >= stream->start) {
         uint64_t index = position + done - stream->start;
@@ -64,6 +71,12 @@ struct source stream_start(struct stream *stream, stream_supplier *supplier, voi
     stream->supplier = supplier;
     stream->context = context;
     return (struct source){.read = read_stream, .context = stream, .fd = -1, .size = size};
+}
+
+void stream_keep(const struct source *source, uint64_t offset)
+{
+    struct stream *stream = (struct stream *)source->context;
+    stream->kept_offset = offset < stream->start ? 0 : offset;
 }
 
 bool stream_failed(const struct stream *stream)

@@ -1,10 +1,13 @@
 /* Visits the paths that were given: a file, standard input, or a directory and all below it. */
+#include "base/files.h"
 #include "base/text.h"
 #include "base/util.h"
+#include "kimgshim/check/input/archive.h"
 #include "kimgshim/check/input/file.h"
+#include "kimgshim/check/input/image_directory.h"
 #include "kimgshim/check/input/input.h"
+#include "kimgshim/check/input/outside.h"
 #include "kimgshim/check/input/stream.h"
-#include "kimgshim/check/owners.h"
 #include "kimgshim/common/inode_set.h"
 
 #include <dirent.h>
@@ -18,7 +21,7 @@
 
 struct walk_entry {
     const char *path;
-    bool installed;
+    bool installed, named; /* as in struct input */
 };
 
 struct queue {
@@ -32,6 +35,7 @@ struct walk {
     struct inode_set visited;
     /* Links are visited last, so that a file is reported under its own name and not a link's. */
     struct queue directories, links;
+    struct outside outside;
 };
 
 static void enqueue(struct walk *walk, struct queue *queue, struct walk_entry place)
@@ -111,6 +115,22 @@ static bool is_beside_environment(const struct walk *walk, int directory, const 
     return apart && holds(directory, "conda-meta");
 }
 
+/* conda leaves a few files of its own in a `pkgs` or `envs` directory that is otherwise empty. */
+static void pass_over_conda_directory(struct walk *walk, const char *path)
+{
+    const char *why =
+        strcmp(file_name_of(path), "pkgs") == 0 ? UNREAD_CONDA_CACHE : "it holds other conda environments";
+    struct strings names = directory_list(&walk->arena, path, "", "");
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        if (name[0] != '.' && !same_string(name, "urls") && !same_string(name, "urls.txt") &&
+            !same_string(name, "cache")) {
+            results_add_unread(walk->results, &(struct input){.path = path, .installed = true}, why);
+            return;
+        }
+    }
+}
+
 static unsigned char type_of(int directory, const struct dirent *entry)
 {
     struct stat status;
@@ -123,17 +143,19 @@ static void visit_entry(struct walk *walk, int directory, const struct dirent *e
 {
     const char *name = entry->d_name;
     unsigned char type = type_of(directory, entry);
-    if (type == DT_REG && owners_listed_in(place.path))
-        strings_add(walk->results->arena, &walk->results->listings, place.path);
-    if (type != DT_DIR && name_is_plain_data(name)) {
+    if (type != DT_DIR && place.installed && name_is_plain_data(name)) {
         walk->results->files_seen += type == DT_REG;
         return;
     }
     if (results_ignore_path(walk->results, place.path))
         return;
+    if (type != DT_DIR)
+        outside_note_file(&walk->arena, &walk->outside, place.path, walk->results->root_length);
     if (type == DT_REG)
         visit_file(walk, directory, name, (struct input){.path = place.path, .installed = place.installed});
-    else if (type == DT_DIR && !is_beside_environment(walk, directory, name))
+    else if (type == DT_DIR && is_beside_environment(walk, directory, name))
+        pass_over_conda_directory(walk, place.path);
+    else if (type == DT_DIR)
         enqueue(walk, &walk->directories, place);
     else if (type == DT_LNK)
         enqueue(walk, &walk->links, place);
@@ -157,16 +179,23 @@ static void list_directory(struct walk *walk, int directory, struct walk_entry p
         add_system_error(walk, "list it", place.path);
         return;
     }
-    for (int i = 0; i < count; i++)
+    bool may_be_image = false;
+    for (int i = 0; i < count; i++) {
         place.installed |= name_marks_environment(entries[i]->d_name);
+        may_be_image |= name_marks_image(entries[i]->d_name);
+    }
     place.installed |= path_is_in_packages(place.path);
+    /* In an environment an image is data, so its layers are treated like other tarballs there. */
+    if (may_be_image && !place.installed)
+        check_image_directory(walk->results, place.path, place.named, &walk->arena, &walk->visited);
     struct text path = {0};
     text_addf(&path, "%s%s", place.path, ends_with(place.path, "/") ? "" : "/");
     size_t length = path.length;
     for (int i = 0; i < count; i++) {
         text_add(&path, entries[i]->d_name);
         if (!path.failed) {
-            visit_entry(walk, directory, entries[i], (struct walk_entry){path.data, place.installed});
+            visit_entry(walk, directory, entries[i],
+                        (struct walk_entry){.path = path.data, .installed = place.installed});
             path.length = length;
         }
         free(entries[i]);
@@ -204,7 +233,7 @@ static void visit_link(struct walk *walk, struct walk_entry place)
 
 static void visit_tree(struct walk *walk, const char *path)
 {
-    visit_directory(walk, (struct walk_entry){.path = path});
+    visit_directory(walk, (struct walk_entry){.path = path, .named = true});
     struct queue *directories = &walk->directories, *links = &walk->links;
     while (directories->next < directories->count || links->next < links->count) {
         if (directories->next < directories->count)
@@ -214,13 +243,6 @@ static void visit_tree(struct walk *walk, const char *path)
     }
 }
 
-/* An OCI layout is refused as a directory. Its layers are named by hashes, so a walk would find nothing and pass. */
-static bool is_image_layout(struct walk *walk, const char *path)
-{
-    const char *mark = arena_printf(&walk->arena, "%s/oci-layout", path);
-    return mark && holds(AT_FDCWD, mark);
-}
-
 static void visit_argument(struct walk *walk, const char *path)
 {
     struct stat status;
@@ -228,9 +250,6 @@ static void visit_argument(struct walk *walk, const char *path)
         visit_pipe(walk, STDIN_FILENO, path);
     } else if (stat(path, &status) != 0) {
         add_system_error(walk, "open it", path);
-    } else if (S_ISDIR(status.st_mode) && is_image_layout(walk, path)) {
-        results_add_error(walk->results, &(struct input){.path = path},
-                          "an OCI image layout is read only as an archive; run 'tar -c . | kimgshim check -' in it");
     } else if (S_ISDIR(status.st_mode)) {
         visit_tree(walk, path);
     } else if (S_ISREG(status.st_mode)) {
@@ -251,6 +270,7 @@ void walk_paths(struct results *results)
         if (!results_ignore_path(results, path))
             visit_argument(&walk, path);
     }
+    outside_report(&walk.arena, &walk.outside, &walk.visited, results);
     results->arena->exhausted |= walk.arena.exhausted;
     inode_set_clear(&walk.visited);
     arena_free(&walk.arena);

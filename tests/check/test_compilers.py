@@ -1,0 +1,104 @@
+"""The run-time compilers that `check` lists, their releases, and their verdicts."""
+
+from pathlib import Path
+
+import pytest
+
+from support.archives import installed
+from support.both_ways import checked_both_ways
+from support.build import toolkit_directory, toolkit_root
+from support.check import check, checked_packages, write_files
+from support.images import cubin, library
+
+RELEASE = b"Cuda compilation tools, release %d.%d,\0Cuda compilation tools, release 11.8, V11.8.89\0"
+
+
+def compilers(content: bytes | Path, name: str) -> list[tuple[str, str]]:
+    result = checked_both_ways(content, "--gpu=9.0", status=0, name=name)
+    assert result["passed_over"] == []
+    return [(compiler["name"], compiler["cuda"]) for compiler in result["compilers"]]
+
+
+def with_data(*pieces):
+    return library(*pieces, section=".rodata")
+
+
+@pytest.mark.parametrize(
+    ("toolkit", "path", "name"),
+    [
+        ("12.0", "bin/ptxas", "ptxas"),
+        ("12.9", "targets/x86_64-linux/lib/libnvrtc.so.12", "NVRTC"),
+        ("13.5", "lib/libnvJitLink.so.13", "nvJitLink"),
+    ],
+)
+def test_nvidias_compilers_give_their_release(toolkit, path, name):
+    assert compilers(toolkit_root(toolkit) / path, Path(path).name) == [(name, toolkit)]
+
+
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        ("libnvrtc-1a2b3c4d.so.11.2", "NVRTC"),
+        ("libnvrtc.alt.so.11", "NVRTC"),
+        ("libnvrtc.so.12.1.105", "NVRTC"),
+        ("libnvJitLink.so", "nvJitLink"),
+        ("ptxas-blackwell", "ptxas"),
+    ],
+)
+def test_the_release_comes_from_the_bytes_whatever_the_name_says(file, name):
+    assert compilers(with_data(RELEASE), file) == [(name, "11.8")]
+
+
+@pytest.mark.parametrize("file", ["libnvrtc-builtins.so.11.8.89", "libnvrtc_tools.so", "nvcc", "ptxas_options.o"])
+def test_other_files_with_that_text_are_no_compilers(file):
+    assert compilers(with_data(RELEASE), file) == []
+
+
+def test_the_release_of_an_embedded_cubin_is_not_the_compilers():
+    assert compilers(with_data(cubin(120, []), RELEASE), "ptxas") == [("ptxas", "11.8")]
+
+
+def test_a_stub_is_no_compiler():
+    assert compilers(toolkit_directory("12.9") / "lib/stubs/libnvrtc.so", "libnvrtc.so") == []
+
+
+def test_without_a_release_only_a_full_version_in_the_name_counts():
+    assert compilers(with_data(b"none"), "libnvrtc.so.12.1.105") == [("NVRTC", "12.1")]
+    result = checked_both_ways(with_data(b"none"), "--gpu=9.0", status=0, name="libnvrtc.so.11.2")
+    assert (result["compilers"], len(result["passed_over"])) == ([], 1)
+
+
+def release(version):
+    return with_data(f"Cuda compilation tools, release {version}, V{version}.1\0".encode())
+
+
+@pytest.mark.parametrize(
+    ("file", "version", "options", "cause"),
+    [
+        ("libnvrtc.so.12", "12.8", ["--gpu=12.1"], "compiler-too-old"),
+        ("libnvrtc.so.12", "12.9", ["--gpu=12.1"], None),
+        ("libnvrtc.so.12", "12.9", ["--gpu=11.0"], None),
+        ("ptxas", "12.9", ["--gpu=13.0"], "compiler-too-old"),
+        ("ptxas", "13.0", ["--gpu=V100"], "compiler-too-new"),
+        ("libnvrtc.so.12", "12.9", ["--gpu=8.0", "--driver=570"], "ptx-too-new"),
+        ("libnvJitLink.so.12", "12.9", ["--gpu=8.0", "--driver=570"], "ptx-too-new"),
+        ("libnvrtc.so.12", "12.6", ["--gpu=8.0", "--driver=555"], None),
+        ("ptxas", "12.9", ["--gpu=8.0", "--driver=570"], None),
+        ("ptxas", "13.0", ["--gpu=8.0", "--driver=575"], "driver-too-old"),
+        ("libnvrtc.so.14", "14.0", ["--gpu=8.0"], None),
+    ],
+)
+def test_a_compiler_that_cannot_serve_limits_its_package(file, version, options, cause):
+    write_files(Path("site-packages"), installed({f"demo/{file}": release(version)}))
+    (verdict,) = checked_packages(*options, "site-packages", status=0)["demo"].values()
+    assert (verdict["status"], verdict["cause"]) == ("limited" if cause else "ok", cause)
+    if cause:
+        assert version in verdict["why"]
+        assert f"{file}: {verdict['why']}\n" in check(*options, "site-packages").stdout
+
+
+def test_one_of_a_packages_copies_of_a_compiler_is_enough():
+    files = {"demo/ptxas": release("12.8"), "demo/ptxas-blackwell": release("13.0")}
+    write_files(Path("site-packages"), installed(files))
+    verdicts = checked_packages("--gpu=7.0,12.1,10.7", "site-packages", status=0)["demo"]
+    assert [verdict["status"] for verdict in verdicts.values()] == ["ok", "ok", "limited"]

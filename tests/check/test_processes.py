@@ -1,0 +1,116 @@
+"""--pid checks the files that a running process has mapped."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from support.check import check, checked_files, verdicts, write_files
+from support.images import fatbin, library
+from support.paths import KIMGSHIM
+from support.run import run
+
+GOOD, BAD = library(fatbin("sm_86")), library(fatbin("sm_90"))
+# Each file is mapped twice. The anonymous mapping is shared memory, which the kernel lists as a deleted file.
+HOLD = """
+import mmap, sys
+files = [open(path, "rb") for path in sys.argv[1:] * 2]
+maps = [mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ) for file in files] + [mmap.mmap(-1, 4096)]
+print("ready", flush=True)
+sys.stdin.read()
+"""
+# Without capabilities, root is like any user, and cannot follow the links in map_files.
+UNPRIVILEGED = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+
+
+@pytest.fixture
+def hold():
+    """Starts a process that maps the files, and returns the option that names it."""
+    with ExitStack() as stack:
+
+        def start(*paths, wrapper=()):
+            command = [*wrapper, *UNPRIVILEGED, sys.executable, "-c", HOLD, *paths]
+            process = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+            assert process.stdout.readline() == b"ready\n"
+            return f"--pid={process.pid}"
+
+        yield start
+
+
+def check_unprivileged(*arguments):
+    return json.loads(run([*UNPRIVILEGED, KIMGSHIM, "check", "--json", "--gpu=8.6", *arguments]).stdout)
+
+
+def test_each_mapped_file_is_checked_once_whatever_its_name(hold, tmp_path):
+    names = ["a b.so", "line\nbreak.so", "escape\\012.so", "kept (deleted)"]
+    write_files(tmp_path, dict.fromkeys([*names, "unmapped.so"], GOOD))
+    found = check_unprivileged(hold(*names))
+    assert sorted(file["path"] for file in found["files"]) == sorted(str(tmp_path / name) for name in names)
+    assert (found["passed_over"], found["summary"]["failing"]) == ([], 0)
+
+
+def test_the_environment_and_the_drivers_libraries_are_left_out(hold, tmp_path):
+    write_files(tmp_path, {"venv/k.so": BAD, "libnvcuvid.so.575.57.08": BAD, "ops.so": BAD})
+    pid = hold("libnvcuvid.so.575.57.08", "ops.so")
+    files = checked_files("--gpu=8.6", pid, status=1, env={"VIRTUAL_ENV": "venv"})
+    assert verdicts(files, "sm_86") == {str(tmp_path / "ops.so"): "missing"}
+    assert checked_files("--gpu=8.6", pid, "--ignore=ops.so", status=0) == {}
+    assert list(checked_files("--gpu=8.6", pid, "ops.so", status=1)) == ["ops.so"]
+
+
+@pytest.fixture
+def replaced(hold, tmp_path):
+    write_files(tmp_path, {"ops.so": BAD, "new.so": GOOD})
+    pid = hold("ops.so")
+    Path("new.so").replace("ops.so")
+    return pid
+
+
+def test_a_replaced_file_is_passed_over_and_its_successor_is_not_judged(replaced, tmp_path):
+    found = check_unprivileged(replaced)
+    assert (found["files"], [file["path"] for file in found["passed_over"]]) == ([], [f"{tmp_path}/ops.so (deleted)"])
+
+
+def test_root_reads_a_replaced_file(replaced, tmp_path):
+    if not any(os.access(link, os.R_OK) for link in Path("/proc/self/map_files").iterdir()):
+        pytest.skip("needs the privilege to follow map_files")
+    files = checked_files("--gpu=8.6", replaced, status=1)
+    assert verdicts(files, "sm_86") == {f"{tmp_path}/ops.so (deleted)": "missing"}
+
+
+def test_a_file_in_another_mount_namespace_is_read_there(hold, tmp_path):
+    if run(["unshare", "--mount", "true"]).status != 0:
+        pytest.skip("needs the privilege to mount")
+    write_files(tmp_path, {"lib/ops.so": GOOD, "image/ops.so": BAD})
+    pid = hold("lib/ops.so", wrapper=["unshare", "--mount", "sh", "-c", 'mount --bind image lib && exec "$@"', "sh"])
+    (file,) = check_unprivileged(pid)["files"]
+    assert file["path"] == f"/proc/{pid.removeprefix('--pid=')}/root{tmp_path}/lib/ops.so"
+    assert file["verdicts"]["sm_86"]["verdict"] == "missing"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_a_more_privileged_process_is_an_error():
+    outcome = run([*UNPRIVILEGED, KIMGSHIM, "check", "--gpu=8.6", f"--pid={os.getpid()}"])
+    assert outcome.status == 2
+    assert "no permission" in outcome.stderr
+
+
+def test_a_process_that_has_ended_is_an_error():
+    with subprocess.Popen(["true"]) as process:
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        zombie = check("--gpu=8.6", f"--pid={process.pid}")
+    gone = check("--gpu=8.6", f"--pid={process.pid}")
+    assert (zombie.status, gone.status) == (2, 2)
+    assert "it has ended" in zombie.stderr
+    assert f"process {process.pid}: no such process" in gone.stderr
+
+
+@pytest.mark.parametrize("text", ["", "0", "-1", "12x", "1 2", "4294967297"])
+def test_a_bad_number_is_bad_usage(text):
+    outcome = check("--gpu=8.6", f"--pid={text}")
+    assert (outcome.status, outcome.stdout) == (2, "")
+    assert "--pid takes the number of one process" in outcome.stderr

@@ -1,0 +1,120 @@
+#include "kimgshim/check/input/names.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <strings.h>
+
+static const char *const environment_marks[] = {"pyvenv.cfg", "conda-meta"};
+
+static bool ends_with_any_case(const char *path, const char *suffix)
+{
+    size_t length = strlen(path), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcasecmp(path + length - suffix_length, suffix) == 0;
+}
+
+static bool ends_with_one_of(const char *path, const char *const *suffixes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (ends_with_any_case(path, suffixes[i]))
+            return true;
+    return false;
+}
+
+bool name_is_plain_data(const char *path)
+{
+    static const char *const extensions[] = {"py", "pyc", "h",  "hpp", "pyi", "cuh",   "inl",  "c",
+                                             "cc", "cpp", "cu", "pxd", "pyx", "cmake", "class"};
+    const char *dot = strrchr(file_name_of(path), '.');
+    for (size_t i = 0; dot && i < COUNT_OF(extensions); i++)
+        if (strcmp(dot + 1, extensions[i]) == 0)
+            return true;
+    return false;
+}
+
+bool name_is_runnable_zip(const char *path)
+{
+    static const char *const suffixes[] = {".jar", ".war", ".ear", ".egg", ".pyz", ".pex", ".par", ".pt2"};
+    return ends_with_one_of(path, suffixes, COUNT_OF(suffixes));
+}
+
+bool name_is_ptx(const char *path)
+{
+    static const char *const suffixes[] = {".ptx", ".ptx.gz", ".ptx.bz2", ".ptx.xz", ".ptx.lzma", ".ptx.zst"};
+    return ends_with_one_of(path, suffixes, COUNT_OF(suffixes));
+}
+
+bool name_is_archive(const char *path)
+{
+    static const char *const suffixes[] = {".whl", ".conda", ".zip",    ".egg",    ".jar",
+                                           ".deb", ".tar",   ".tar.gz", ".tar.xz", ".tar.bz2",
+                                           ".tgz", ".tbz2",  ".txz",    ".tzst",   ".tar.zst"};
+    return ends_with_one_of(path, suffixes, COUNT_OF(suffixes));
+}
+
+const char *expected_format_of(const char *path)
+{
+    static const struct {
+        const char *suffix, *expected;
+    } formats[] = {{".cubin", "a cubin"}, {".fatbin", "a fatbin"}, {".whl", "a wheel"}, {".conda", "a conda package"}};
+    /* macOS adds a "._NAME" file of attributes beside each real file. */
+    if (starts_with(file_name_of(path), "._"))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (ends_with_any_case(path, formats[i].suffix))
+            return formats[i].expected;
+    return NULL;
+}
+
+bool name_marks_environment(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(environment_marks); i++)
+        if (strcmp(name, environment_marks[i]) == 0)
+            return true;
+    return false;
+}
+
+bool directory_is_environment(const char *directory)
+{
+    char path[PATH_MAX];
+    for (size_t i = 0; i < COUNT_OF(environment_marks); i++)
+        if (snprintf(path, sizeof path, "%s/%s", directory, environment_marks[i]) < PATH_MAX && access(path, F_OK) == 0)
+            return true;
+    return false;
+}
+
+bool path_is_in_packages(const char *path)
+{
+    return strstr(path, "site-packages") || strstr(path, "dist-packages");
+}
+
+const char *name_in_conda_cache(const char *member)
+{
+    for (const char *at = member; (at = strstr(at, "pkgs/")); at++) {
+        const char *package = at + strlen("pkgs/"), *end = strchr(package, '/');
+        const char *build = end ? memrchr(package, '-', (size_t)(end - package)) : NULL;
+        const char *version = build ? memrchr(package, '-', (size_t)(build - package)) : NULL;
+        if ((at == member || at[-1] == '/') && version && is_in(version[1], "0123456789"))
+            return end + 1;
+    }
+    return NULL;
+}
+
+void path_clean(char *path)
+{
+    char *end = path;
+    for (const char *name = path; *name;) {
+        size_t length = strcspn(name, "/");
+        const char *next = name + length + (name[length] == '/');
+        if (length == 2 && name[0] == '.' && name[1] == '.') {
+            while (end > path && *--end != '/')
+                continue;
+        } else if (length > 1 || (length == 1 && name[0] != '.')) {
+            if (end > path)
+                *end++ = '/';
+            memmove(end, name, length);
+            end += length;
+        }
+        name = next;
+    }
+    *end = '\0';
+}

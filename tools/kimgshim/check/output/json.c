@@ -1,0 +1,249 @@
+/* Prints the results as JSON. Scripts rely on it, so keys may be added but never changed or removed. */
+#include "output/json.h"
+#include "base/demangle.h"
+#include "base/version.h"
+#include "catalog/drivers.h"
+#include "kimgshim/check/advise.h"
+#include "kimgshim/check/output/output.h"
+#include "kimgshim/check/packages.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Every function here returns NULL when memory ran out, and jansson passes that on. */
+
+static json_t *json_of_images(const struct module *module)
+{
+    json_t *names = json_array();
+    char name[IMAGE_NAME_SIZE], previous[IMAGE_NAME_SIZE] = "";
+    for (size_t i = 0; i < module->image_count; i++) {
+        if (strcmp(image_name(&module->images[i], name), previous) != 0)
+            names = json_with_item(names, json_string(name));
+        memcpy(previous, name, sizeof name);
+    }
+    return names;
+}
+
+static json_t *json_of_driver(unsigned cuda, const char *version)
+{
+    const struct driver_release *release = driver_for_cuda(cuda);
+    if (!cuda)
+        return json_null();
+    return json_pack("{s:o, s:o}", "version",
+                     version || !release ? json_of_name(version) : json_sprintf("%u", release->branch), "cuda",
+                     json_sprintf("%u.%u", DOTTED(cuda)));
+}
+
+static json_t *json_of_count(size_t count, bool known)
+{
+    return known ? json_integer((json_int_t)count) : json_null();
+}
+
+static json_t *json_of_kernels(const struct strings *kernels)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < kernels->count && list; i++) {
+        struct arena arena = {0};
+        const char *name = name_demangle(&arena, kernels->items[i]);
+        list = json_with_item(list, json_pack("{s:o, s:o}", "name", name ? json_of_name(name) : NULL, "mangled",
+                                              json_of_name(kernels->items[i])));
+        arena_free(&arena);
+    }
+    return list;
+}
+
+/* Makes an object with one value for each GPU. */
+static json_t *json_by_gpu(const struct results *results, const void *subject,
+                           json_t *(*value_of)(const struct results *results, const void *subject, size_t gpu))
+{
+    json_t *values = json_object();
+    for (size_t gpu = 0; gpu < results->options->machine.device_count; gpu++) {
+        char arch[IMAGE_NAME_SIZE];
+        snprintf(arch, sizeof arch, "sm_%u", results->options->targets[gpu].sm);
+        if (json_object_set_new(values, arch, value_of(results, subject, gpu)) != 0) {
+            json_decref(values);
+            return NULL;
+        }
+    }
+    return values;
+}
+
+/* Returns the value, unless the arena that it was made from ran out of memory. Frees the arena. */
+static json_t *json_from_arena(json_t *value, struct arena *arena)
+{
+    if (arena->exhausted) {
+        json_decref(value);
+        value = NULL;
+    }
+    arena_free(arena);
+    return value;
+}
+
+static json_t *json_of_file_verdict(const struct results *results, const void *subject, size_t gpu)
+{
+    static const struct gpu_result unreadable = {.state = LIBRARY_UNKNOWN, .cause = CAUSE_UNKNOWN};
+    const struct check_options *options = results->options;
+    const struct record *record = subject;
+    const struct gpu_result *gpu_result = record->gpu_results ? &record->gpu_results[gpu] : &unreadable;
+    struct arena arena = {0};
+    bool fails = record_fails_on(record, gpu);
+    struct explanation explanation = fails ? explain_record(&arena, options, record, gpu) : (struct explanation){0};
+    bool counted =
+        gpu_result->state != LIBRARY_UNKNOWN && (gpu_result->kernels_missing || !gpu_result->modules_missing);
+    /* clang-format off */
+    return json_from_arena(json_pack("{s:s, s:s?, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
+        "verdict", library_state_name(gpu_result->state),
+        "cause", cause_name(gpu_result->cause),
+        "fails", fails,
+        "why", json_of_name(explanation.why),
+        "fix", json_of_names(&explanation.fix),
+        "object", json_of_name(gpu_result->object),
+        "oldest_driver", json_of_driver(gpu_result->oldest_driver, NULL),
+        "kernels_lacking", json_of_count(gpu_result->kernels_missing, counted),
+        "kernel_count", json_of_count(gpu_result->kernel_count, gpu_result->kernel_count),
+        "kernels", options->kernels ? json_of_kernels(&gpu_result->kernels) : json_null()),
+        &arena);
+    /* clang-format on */
+}
+
+static json_t *json_of_files(const struct results *results)
+{
+    json_t *files = json_array();
+    for (size_t i = 0; i < results->record_count && files; i++) {
+        const struct record *record = &results->records[i];
+        if (!record->gpu_results && !record->error)
+            continue;
+        /* clang-format off */
+        files = json_with_item(files, json_pack("{s:o, s:o, s:o, s:b, s:o, s:o, s:o}",
+                                        "path", json_of_name(record->path),
+                                        "package", json_of_name(record->library.package),
+                                        "version", json_of_name(record->library.version),
+                                        "dispatching", record->multi_arch || record->merged,
+                                        "images", json_of_images(&record->images),
+                                        "verdicts", json_by_gpu(results, record, json_of_file_verdict),
+                                        "trouble", json_of_name(record->error)));
+        /* clang-format on */
+    }
+    return files;
+}
+
+static json_t *json_of_package_verdict(const struct results *results, const void *subject, size_t gpu)
+{
+    const struct checked_package *package = subject;
+    const struct package_verdict *verdict = &package->verdicts[gpu];
+    enum package_status status = status_of(verdict->reason);
+    const struct record *lead = status == STATUS_OK ? NULL : package_lead(package, gpu, verdict->reason);
+    json_t *files = json_array();
+    for (size_t i = 0; lead && i < package->record_count; i++)
+        if (status_of(package->records[i]->reasons[gpu]) == status)
+            files = json_with_item(files, json_of_name(package->records[i]->path));
+    struct arena arena = {0};
+    struct explanation explanation =
+        lead ? explain_record(&arena, results->options, lead, gpu) : (struct explanation){0};
+    /* clang-format off */
+    return json_from_arena(json_pack("{s:s, s:s?, s:o, s:o, s:o, s:b, s:b}",
+                                     "status", status_name(status),
+                                     "cause", lead ? record_cause(results->options, lead, gpu) : NULL,
+                                     "files", files,
+                                     "why", json_of_name(explanation.why),
+                                     "fix", json_of_names(&explanation.fix),
+                                     "jit", verdict->jit,
+                                     "judged", verdict->reason != REASON_PLATFORM),
+                           &arena);
+    /* clang-format on */
+}
+
+static json_t *json_of_packages(const struct results *results)
+{
+    json_t *packages = json_array();
+    for (size_t i = 0; i < results->package_count && packages; i++) {
+        const struct record *first = results->packages[i].records[0];
+        /* clang-format off */
+        packages = json_with_item(packages, json_pack("{s:o, s:o, s:o, s:o, s:o}",
+            "name", json_of_name(first->library.package ? first->library.package : first->path),
+            "version", json_of_name(first->library.version),
+            "location", json_of_name(first->package_root),
+            "platform", json_of_name(first->platform),
+            "verdicts", json_by_gpu(results, &results->packages[i], json_of_package_verdict)));
+        /* clang-format on */
+    }
+    return packages;
+}
+
+static json_t *json_of_gpu_verdict(const struct results *results, const void *subject, size_t gpu)
+{
+    (void)subject;
+    struct gpu_verdict verdict = gpu_verdict_of(results, gpu);
+    return json_pack("{s:s, s:b, s:o}", "status", status_name(verdict.status), "passes", verdict.passes,
+                     "oldest_driver", json_of_driver(verdict.oldest_driver, NULL));
+}
+
+static json_t *json_of_gpus(const struct results *results)
+{
+    const struct check_options *options = results->options;
+    json_t *gpus = json_array();
+    for (size_t gpu = 0; gpu < options->machine.device_count; gpu++) {
+        const struct device *device = &options->machine.devices[gpu];
+        gpus = json_with_item(
+            gpus,
+            json_pack("{s:o, s:o, s:o}", "arch", json_sprintf("sm_%u", device->sm), "name", json_of_name(device->name),
+                      "driver", json_of_driver(gpu_verdict_of(results, gpu).driver, options->machine.driver.version)));
+    }
+    return gpus;
+}
+
+static json_t *json_of_passed_over(const struct results *results)
+{
+    json_t *files = json_array();
+    for (size_t i = 0; i < results->record_count; i++)
+        if (results->records[i].unread)
+            files = json_with_item(files, json_pack("{s:o, s:o}", "path", json_of_name(results->records[i].path), "why",
+                                                    json_of_name(results->records[i].unread)));
+    return files;
+}
+
+static json_t *json_of_compilers(const struct results *results)
+{
+    json_t *compilers = json_array();
+    for (size_t i = 0; i < results->record_count; i++) {
+        const struct record *record = &results->records[i];
+        if (record->compiler.name)
+            compilers = json_with_item(compilers, json_pack("{s:o, s:s, s:o, s:o}", "path", json_of_name(record->path),
+                                                            "name", record->compiler.name, "cuda",
+                                                            json_sprintf("%u.%u", DOTTED(record->compiler.toolkit)),
+                                                            "package", json_of_name(record->library.package)));
+    }
+    return compilers;
+}
+
+bool print_json(const struct results *results)
+{
+    struct tally tally = results_tally(results);
+    /* clang-format off */
+    json_t *root = json_pack("{s:s, s:i, s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:{s:I, s:I, s:I, s:I, s:I}}",
+                             "format", "kimgshim-check",
+                             "version", 1,
+                             "gpus", json_of_gpus(results),
+                             "driver_assumed", results->options->driver_assumed,
+                             "verdicts", json_by_gpu(results, NULL, json_of_gpu_verdict),
+                             "packages", json_of_packages(results),
+                             "files", json_of_files(results),
+                             "compilers", json_of_compilers(results),
+                             "passed_over", json_of_passed_over(results),
+                             "summary",
+                                 "seen", (json_int_t)results->files_seen,
+                                 "with_code", (json_int_t)tally.with_code,
+                                 "failing", (json_int_t)tally.failing,
+                                 "trouble", (json_int_t)tally.with_error,
+                                 "ignored", (json_int_t)results->files_ignored);
+    /* clang-format on */
+    struct text text = {0};
+    if (root)
+        text_add_json(&text, root);
+    bool done = root && !text.failed;
+    if (done)
+        fputs(text_str(&text), stdout);
+    json_decref(root);
+    text_free(&text);
+    return done;
+}

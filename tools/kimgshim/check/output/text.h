@@ -1,0 +1,74 @@
+/* The parts of the text output. */
+#pragma once
+
+#include "kimgshim/check/advise.h"
+#include "kimgshim/check/packages.h"
+#include "kimgshim/common/page.h"
+
+/* A set of GPUs, with one bit for each. */
+typedef uint64_t gpu_set;
+
+_Static_assert(CHECK_GPU_LIMIT <= 64, "a gpu_set needs a bit for each GPU");
+
+static inline gpu_set only_gpu(size_t gpu)
+{
+    return (gpu_set)1 << gpu;
+}
+
+enum {
+    COLUMN_WIDTH = 9,
+};
+
+/* text_packages.c: the table of packages, and the findings. */
+void print_packages(struct page *page, const struct results *results);
+
+/* text_files.c: the same for each file, under --files; and each file's images, where there is no GPU. */
+void print_files(struct page *page, const struct results *results);
+void print_listing(struct page *page, const struct results *results);
+
+/* text_notes.c: the GPUs that the driver does not support, what was assumed about it, and what was not read. */
+void print_unsupported_gpus(struct page *page, const struct check_options *options);
+void print_driver_notes(struct page *page, const struct results *results);
+void print_unread(struct page *page, const struct results *results);
+
+/* text_parts.c has the rest. */
+const char *plural(size_t count, const char *one, const char *many);
+
+/* If only one directory or archive was given, its own name is omitted, since it would repeat on every row. */
+const char *short_path(const struct results *results, const struct record *record);
+
+/* Prints the text and frees it. */
+void print_part(struct page *page, struct text *text);
+
+void print_line(struct page *page, const char *label, const char *value);
+void print_driver(struct page *page, unsigned cuda);
+void print_named_driver(struct page *page, const struct check_options *options);
+void print_images(struct page *page, const struct module *module);
+
+/* Prints "sm_80, sm_90", or with `labels` "sm_80 (A100), sm_90". */
+void print_gpus(struct page *page, const struct check_options *options, gpu_set gpus, bool labels);
+
+void print_table_head(struct page *page, const struct check_options *options, const char *title);
+
+/* Prints "torch 2.5.1", or the path of a file that is in no package. */
+void print_package_name(struct page *page, const struct results *results, const struct checked_package *package);
+
+/* Prints the first few of a list's items, and then "and N more". Starts as {.page = page}. */
+struct short_list {
+    struct page *page;
+    size_t count, shown;
+    size_t start; /* of the list in the line */
+};
+
+/* Counts one more item, and returns whether the caller should print it. */
+bool short_list_next(struct short_list *list);
+void short_list_end(const struct short_list *list);
+
+/* Each of these prints whole lines about one file on one GPU. */
+void print_library(struct page *page, const struct record *record, size_t gpu);
+void print_kernels(struct page *page, const struct check_options *options, const struct gpu_result *gpu_result);
+
+/* The lines from "library:" to "cause:". `gpus` are those named as needed. */
+void print_facts(struct page *page, const struct check_options *options, const struct record *record, size_t gpu,
+                 gpu_set gpus);
+void print_fix(struct page *page, const struct strings *fix);

@@ -1,0 +1,123 @@
+/* Prints what is known or assumed about the driver, and what was not read. */
+#include "base/util.h"
+#include "catalog/architectures.h"
+#include "catalog/drivers.h"
+#include "kimgshim/check/output/text.h"
+
+void print_unsupported_gpus(struct page *page, const struct check_options *options)
+{
+    struct arena arena = {0};
+    for (size_t gpu = 0; gpu < options->machine.device_count; gpu++) {
+        if (options->driver_support[gpu] == DRIVER_SERVES_GPU)
+            continue;
+        struct explanation explanation = explain_driver(&arena, options, gpu);
+        page_print(page, STYLE_BAD, "error:");
+        page_print(page, STYLE_PLAIN, " ");
+        print_named_driver(page, options);
+        page_print(page, STYLE_PLAIN, " does not support ");
+        print_gpus(page, options, only_gpu(gpu), true);
+        page_end_line(page);
+        print_line(page, "why:", explanation.why ? explanation.why : "");
+        print_fix(page, &explanation.fix);
+        page_end_line(page);
+    }
+    page->line.failed |= arena.exhausted;
+    arena_free(&arena);
+}
+
+/* The GPUs that have the same value as `first`; none if an earlier GPU has it, so that each value is printed once. */
+static gpu_set group_of(const struct check_options *options, const unsigned *values, size_t first)
+{
+    gpu_set gpus = 0;
+    for (size_t gpu = 0; gpu < options->machine.device_count; gpu++)
+        gpus |= values[gpu] == values[first] ? only_gpu(gpu) : 0;
+    return gpus & (only_gpu(first) - 1) ? 0 : gpus;
+}
+
+static void print_assumption(struct page *page, const struct check_options *options, unsigned cuda, gpu_set gpus)
+{
+    unsigned newest = driver_newest()->cuda;
+    page_print(page, STYLE_NOTABLE, "note:");
+    page_print(page, STYLE_PLAIN, " assuming ");
+    if (!options->driver_assumed) {
+        page_print(page, STYLE_PLAIN, "that ");
+        print_named_driver(page, options);
+        page_print(page, STYLE_PLAIN, ", which is newer than any that kimgshim knows, is new enough");
+    } else {
+        print_driver(page, cuda);
+        page_print(page, STYLE_PLAIN,
+                   cuda > newest    ? ", which is new enough for "
+                   : cuda == newest ? ", the newest known for "
+                                    : ", the last for ");
+        print_gpus(page, options, gpus, false);
+        page_print(page, STYLE_PLAIN, "; --driver names another");
+    }
+    page_end_line(page);
+}
+
+static void print_dependence(struct page *page, const struct results *results, unsigned cuda, gpu_set gpus)
+{
+    struct short_list list = {.page = page};
+    page_print(page, STYLE_NOTABLE, "note:");
+    page_print(page, STYLE_PLAIN, " the verdict for ");
+    print_gpus(page, results->options, gpus, false);
+    page_print(page, STYLE_PLAIN, " depends on the driver: ");
+    for (size_t i = 0; i < results->package_count; i++) {
+        bool needs = false;
+        for (gpu_set rest = gpus; rest; rest &= rest - 1)
+            needs |= results->packages[i].verdicts[__builtin_ctzll(rest)].oldest_driver == cuda;
+        if (needs && short_list_next(&list))
+            print_package_name(page, results, &results->packages[i]);
+    }
+    short_list_end(&list);
+    page_print(page, STYLE_PLAIN, " %s ", plural(list.count, "needs", "need"));
+    print_driver(page, cuda);
+    page_print(page, STYLE_PLAIN, " or later");
+    page_end_line(page);
+}
+
+void print_driver_notes(struct page *page, const struct results *results)
+{
+    const struct check_options *options = results->options;
+    unsigned assumed[CHECK_GPU_LIMIT], needed[CHECK_GPU_LIMIT];
+    for (size_t gpu = 0; gpu < options->machine.device_count; gpu++) {
+        struct gpu_verdict verdict = gpu_verdict_of(results, gpu);
+        bool beyond_catalog = verdict.driver > options->targets[gpu].cuda;
+        assumed[gpu] = options->driver_assumed || beyond_catalog ? verdict.driver : 0;
+        needed[gpu] = assumed[gpu] && verdict.status != STATUS_FAILS ? verdict.oldest_driver : 0;
+    }
+    for (size_t gpu = 0; gpu < options->machine.device_count; gpu++)
+        if (assumed[gpu] && group_of(options, assumed, gpu))
+            print_assumption(page, options, assumed[gpu], group_of(options, assumed, gpu));
+    for (size_t gpu = 0; gpu < options->machine.device_count; gpu++)
+        if (needed[gpu] && group_of(options, needed, gpu))
+            print_dependence(page, results, needed[gpu], group_of(options, needed, gpu));
+}
+
+/* Prints the files from `first` on that were passed over for the same reason; under --files, only the first. */
+static void print_unread_group(struct page *page, const struct results *results, size_t first)
+{
+    struct short_list list = {.page = page};
+    const char *why = results->records[first].unread;
+    page_print(page, results->options->strict ? STYLE_BAD : STYLE_NOTABLE, "passed over:");
+    page_print(page, STYLE_PLAIN, " ");
+    for (size_t i = first; i < (results->options->files ? first + 1 : results->record_count); i++)
+        if (same_string(results->records[i].unread, why) && short_list_next(&list))
+            page_print(page, STYLE_PLAIN, "%s", short_path(results, &results->records[i]));
+    short_list_end(&list);
+    page_print(page, STYLE_PLAIN, ": %s", why);
+    page_end_line(page);
+}
+
+void print_unread(struct page *page, const struct results *results)
+{
+    struct arena arena = {0};
+    struct strings printed = {0};
+    for (size_t i = 0; i < results->record_count; i++) {
+        const char *why = results->records[i].unread;
+        if (why && (results->options->files || (!strings_contain(&printed, why) && strings_add(&arena, &printed, why))))
+            print_unread_group(page, results, i);
+    }
+    page->line.failed |= arena.exhausted;
+    arena_free(&arena);
+}

@@ -1,0 +1,208 @@
+/* Prints the table of packages against GPUs, and then the findings. */
+#include "base/util.h"
+#include "base/version.h"
+#include "catalog/architectures.h"
+#include "kimgshim/check/output/findings.h"
+#include "output/phrases.h"
+
+enum {
+    MOST_ROWS = 30
+};
+
+static void print_cell(struct page *page, const struct check_options *options, enum reason reason)
+{
+    enum package_status status = status_of(reason);
+    enum style style = status == STATUS_OK                         ? STYLE_GOOD
+                       : status == STATUS_FAILS || options->strict ? STYLE_BAD
+                                                                   : STYLE_NOTABLE;
+    page_print(page, style, "%-*s", COLUMN_WIDTH, reason == REASON_PLATFORM ? "-" : status_name(status));
+}
+
+/* The packages are sorted, so those that are fine everywhere come last. */
+static void print_table(struct page *page, const struct results *results)
+{
+    size_t rows = 0, gpus = results->options->machine.device_count;
+    while (rows < results->package_count && results->packages[rows].worst != STATUS_OK)
+        rows++;
+    if (rows * gpus < 2)
+        return;
+    print_table_head(page, results->options, "package");
+    for (size_t row = 0; row < rows && row < MOST_ROWS; row++) {
+        for (size_t gpu = 0; gpu < gpus; gpu++)
+            print_cell(page, results->options, results->packages[row].verdicts[gpu].reason);
+        print_package_name(page, results, &results->packages[row]);
+        page_end_line(page);
+    }
+    if (rows > MOST_ROWS) {
+        page_print(page, STYLE_PLAIN, "and %zu more (--json lists them)", rows - MOST_ROWS);
+        page_end_line(page);
+    }
+    page_end_line(page);
+}
+
+static bool shows_finding(const struct record *record, const struct package_finding *finding)
+{
+    for (gpu_set gpus = finding->gpus; gpus; gpus &= gpus - 1)
+        if (record->reasons[__builtin_ctzll(gpus)] == finding->reason)
+            return true;
+    return false;
+}
+
+static size_t count_files(const struct package_finding *finding)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < finding->package->record_count; i++)
+        count += shows_finding(finding->package->records[i], finding);
+    return count;
+}
+
+/* Prints the names of the finding's files, starting with its lead. */
+static void print_file_names(struct page *page, const struct package_finding *finding)
+{
+    struct short_list list = {.page = page};
+    const char *lead = file_name_of(finding->lead->path), *previous = lead;
+    short_list_next(&list);
+    page_print(page, STYLE_PLAIN, "%s", lead);
+    for (size_t i = 0; i < finding->package->record_count; i++) {
+        const struct record *record = finding->package->records[i];
+        const char *name = file_name_of(record->path);
+        if (record == finding->lead || !shows_finding(record, finding))
+            continue;
+        if (same_string(name, lead) || same_string(name, previous))
+            list.count++;
+        else if (short_list_next(&list))
+            page_print(page, STYLE_PLAIN, "%s", previous = name);
+    }
+    short_list_end(&list);
+}
+
+static void print_package_names(struct page *page, const struct results *results, const struct package_finding *from)
+{
+    struct short_list list = {.page = page};
+    for (; from; from = from->next_merged)
+        if (short_list_next(&list))
+            print_package_name(page, results, from->package);
+    short_list_end(&list);
+}
+
+static void print_headline(struct page *page, const struct results *results, const struct package_finding *finding)
+{
+    const struct finding cause = {.cause = finding->lead->gpu_results[finding->gpu].cause};
+    page_print(page, STYLE_BAD, "error:");
+    page_print(page, STYLE_PLAIN, " %s for ", headline_start(&cause));
+    print_gpus(page, results->options, finding->gpus, false);
+    page_print(page, STYLE_PLAIN, " in ");
+    if (finding->package->library->package)
+        print_package_name(page, results, finding->package);
+    else
+        page_print(page, STYLE_PLAIN, "%s",
+                   finding->lead->platform ? finding->lead->path : file_name_of(finding->lead->path));
+    if (finding->merged_count)
+        page_print(page, STYLE_PLAIN, " and %zu more", finding->merged_count);
+    page_end_line(page);
+}
+
+/* Prints what the merged findings have in common, if that is a CUDA release. Returns whether it did. */
+static bool print_common_reason(struct page *page, const struct check_options *options,
+                                const struct package_finding *finding)
+{
+    enum cause cause = finding->lead->gpu_results[finding->gpu].cause;
+    if (!finding->merged_count || !finding->cuda)
+        return false;
+    page_label(page, "why:");
+    if (cause_is_in(cause, MISSING_CODE_CAUSES)) {
+        page_print(page, STYLE_PLAIN, "each was built with a release of CUDA %u that cannot target ",
+                   finding->cuda / 10);
+        print_gpus(page, options, finding->gpus, false);
+    } else {
+        if (cause == CAUSE_DRIVER_TOO_OLD && finding->cuda % 10 == 0)
+            page_print(page, STYLE_PLAIN, "these are CUDA %u builds, which need ", finding->cuda / 10);
+        else
+            page_print(page, STYLE_PLAIN, "each has code that needs ");
+        print_driver(page, finding->cuda);
+        page_print(page, STYLE_PLAIN, " or later");
+    }
+    page_end_line(page);
+    return true;
+}
+
+static void print_failure(struct page *page, const struct results *results, const struct package_finding *finding,
+                          const struct explanation *explanation)
+{
+    const struct check_options *options = results->options;
+    print_headline(page, results, finding);
+    if (count_files(finding) > 1) {
+        page_label(page, "files:");
+        print_file_names(page, finding);
+        page_end_line(page);
+    }
+    print_facts(page, options, finding->lead, finding->gpu, finding->gpus);
+    if (!print_common_reason(page, options, finding) && explanation->why) {
+        page_label(page, "why:");
+        if (finding->gpus != only_gpu(finding->gpu))
+            page_print(page, STYLE_PLAIN, "on sm_%u, ", options->targets[finding->gpu].sm);
+        page_print(page, STYLE_PLAIN, "%s", explanation->why);
+        page_end_line(page);
+    }
+    print_fix(page, &explanation->fix);
+    if (finding->merged_count) {
+        page_label(page, "also:");
+        print_package_names(page, results, finding->next_merged);
+        page_print(page, STYLE_PLAIN, "; --files gives the fix for each");
+        page_end_line(page);
+    }
+    page_end_line(page);
+}
+
+/* A finding that fails only under --strict takes at most three lines. */
+static void print_limit(struct page *page, const struct results *results, const struct package_finding *finding,
+                        const struct explanation *explanation)
+{
+    const char *why = explanation->why ? explanation->why : "";
+    page_print(page, results->options->strict ? STYLE_BAD : STYLE_NOTABLE,
+               finding->reason == REASON_JIT ? "jit: " : "limited: ");
+    print_package_names(page, results, finding);
+    page_print(page, STYLE_PLAIN, " on ");
+    print_gpus(page, results->options, finding->gpus, false);
+    if (finding->reason == REASON_JIT) {
+        page_print(page, STYLE_PLAIN, ": %s", why);
+        page_end_line(page);
+        return;
+    }
+    page_end_line(page);
+    page_label(page, "why:");
+    if (finding->package->library->package || finding->merged_count) {
+        print_file_names(page, finding);
+        page_print(page, STYLE_PLAIN, ": ");
+    }
+    if (finding->reason == REASON_OTHER_GPUS && count_files(finding) > 1)
+        why = "built wholly or partly for other GPUs";
+    page_print(page, STYLE_PLAIN, "%s", why);
+    page_end_line(page);
+    if (finding->reason == REASON_OTHER_GPUS && !finding->merged_count && count_files(finding) == 1) {
+        page_label(page, "has:");
+        print_images(page, &finding->lead->gpu_results[finding->gpu].example);
+        page_end_line(page);
+    }
+    print_fix(page, &explanation->fix);
+}
+
+void print_packages(struct page *page, const struct results *results)
+{
+    struct arena arena = {0};
+    size_t count, limits = 0;
+    print_table(page, results);
+    print_unsupported_gpus(page, results->options);
+    const struct package_finding *findings = findings_of(&arena, results, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (findings[i].merged)
+            continue;
+        struct explanation explanation = explain_record(&arena, results->options, findings[i].lead, findings[i].gpu);
+        (findings[i].reason == REASON_CODE ? print_failure : print_limit)(page, results, &findings[i], &explanation);
+        limits += findings[i].reason != REASON_CODE;
+    }
+    if (limits)
+        page_end_line(page);
+    page->line.failed |= arena.exhausted;
+    arena_free(&arena);
+}

@@ -1,0 +1,199 @@
+/* Words and lines that several parts of the text output share. */
+#include "base/demangle.h"
+#include "base/util.h"
+#include "kimgshim/check/output/text.h"
+#include "output/phrases.h"
+
+enum {
+    SHORT_NAME_LIMIT = 60,
+    MOST_LISTED = 3,
+    LONG_LIST = 60, /* bytes, after which no further item is added */
+};
+
+const char *plural(size_t count, const char *one, const char *many)
+{
+    return count == 1 ? one : many;
+}
+
+const char *short_path(const struct results *results, const struct record *record)
+{
+    const char *rest = record->path + record->root_length;
+    rest += starts_with(rest, "!/") ? 2 : *rest == '/';
+    return results->options->paths.count == 1 && *rest && *rest != '[' ? rest : record->path;
+}
+
+void print_part(struct page *page, struct text *text)
+{
+    page_print(page, STYLE_PLAIN, "%s", text_str(text));
+    text_free_part(&page->line, text);
+}
+
+void print_line(struct page *page, const char *label, const char *value)
+{
+    page_label(page, label);
+    page_print(page, STYLE_PLAIN, "%s", value);
+    page_end_line(page);
+}
+
+void print_driver(struct page *page, unsigned cuda)
+{
+    struct text driver = {0};
+    phrase_driver(&driver, cuda);
+    print_part(page, &driver);
+}
+
+void print_named_driver(struct page *page, const struct check_options *options)
+{
+    if (options->machine.driver.version)
+        page_print(page, STYLE_PLAIN, "driver %s", options->machine.driver.version);
+    else
+        print_driver(page, options->machine.driver.cuda);
+}
+
+void print_images(struct page *page, const struct module *module)
+{
+    struct text images = {0};
+    phrase_images(&images, module);
+    print_part(page, &images);
+}
+
+void print_gpus(struct page *page, const struct check_options *options, gpu_set gpus, bool labels)
+{
+    for (gpu_set rest = gpus; rest; rest &= rest - 1) {
+        size_t gpu = (size_t)__builtin_ctzll(rest);
+        page_print(page, STYLE_PLAIN, "%ssm_%u", rest == gpus ? "" : ", ", options->targets[gpu].sm);
+        if (labels && options->gpu_labels[gpu])
+            page_print(page, STYLE_PLAIN, " (%s)", options->gpu_labels[gpu]);
+    }
+}
+
+void print_table_head(struct page *page, const struct check_options *options, const char *title)
+{
+    for (size_t gpu = 0; gpu < options->machine.device_count; gpu++)
+        page_print(page, STYLE_LABEL, "sm_%-*u", COLUMN_WIDTH - (int)strlen("sm_"), options->targets[gpu].sm);
+    page_print(page, STYLE_LABEL, "%s", title);
+    page_end_line(page);
+}
+
+void print_package_name(struct page *page, const struct results *results, const struct checked_package *package)
+{
+    const struct library *library = package->library;
+    const struct record *first = package->records[0];
+    if (!library->package) {
+        page_print(page, STYLE_PLAIN, "%s", short_path(results, first));
+        return;
+    }
+    page_print(page, STYLE_PLAIN, "%s%s%s", library->package, library->version ? " " : "",
+               library->version ? library->version : "");
+    if (package->has_other_copy)
+        page_print(page, STYLE_PLAIN, " (%s)", first->package_root);
+    else if (first->platform)
+        page_print(page, STYLE_PLAIN, " (%s)", first->platform);
+}
+
+bool short_list_next(struct short_list *list)
+{
+    if (list->count++ == 0)
+        list->start = list->page->line.length;
+    if (list->shown == MOST_LISTED || list->page->line.length - list->start > LONG_LIST)
+        return false;
+    page_print(list->page, STYLE_PLAIN, "%s", list->shown++ ? ", " : "");
+    return true;
+}
+
+void short_list_end(const struct short_list *list)
+{
+    if (list->count > list->shown)
+        page_print(list->page, STYLE_PLAIN, " and %zu more", list->count - list->shown);
+}
+
+void print_library(struct page *page, const struct record *record, size_t gpu)
+{
+    struct text owner = {0};
+    phrase_owner(&owner, &record->library);
+    page_label(page, "library:");
+    page_print(page, STYLE_PLAIN, owner.length ? "%s (%s)" : "%s%s", record->path, text_str(&owner));
+    text_free_part(&page->line, &owner);
+    page_end_line(page);
+    if (record->gpu_results[gpu].object)
+        print_line(page, "object:", record->gpu_results[gpu].object);
+}
+
+static void print_verdict(struct page *page, const struct gpu_result *gpu_result)
+{
+    page_label(page, "verdict:");
+    page_print(page, STYLE_PLAIN, "%s: ", library_state_name(gpu_result->state));
+    if (gpu_result->state == LIBRARY_MISSING && gpu_result->kernels_missing <= 1)
+        page_print(page, STYLE_PLAIN, "it cannot run on this GPU");
+    else if (gpu_result->state == LIBRARY_MISSING)
+        page_print(page, STYLE_PLAIN, "it cannot run on this GPU; %zu kernels cannot load",
+                   gpu_result->kernels_missing);
+    else if (gpu_result->kernels_missing && gpu_result->kernel_count)
+        page_print(page, STYLE_PLAIN, "%zu of %zu kernels cannot load", gpu_result->kernels_missing,
+                   gpu_result->kernel_count);
+    else
+        page_print(page, STYLE_PLAIN,
+                   gpu_result->main_missing ? "most of its code cannot load" : "some kernels cannot load");
+    page_end_line(page);
+}
+
+static void print_all_kernels(struct page *page, const struct strings *kernels)
+{
+    for (size_t i = 0; i < kernels->count; i++) {
+        struct arena arena = {0};
+        const char *name = name_demangle(&arena, kernels->items[i]);
+        print_line(page, i ? "" : "kernels:", name_without_return_type(name ? name : kernels->items[i]));
+        arena_free(&arena);
+    }
+}
+
+/* Instances of one template often shorten to the same text, which is then printed once. */
+static void print_some_kernels(struct page *page, const struct gpu_result *gpu_result)
+{
+    struct arena arena = {0};
+    struct strings printed = {0};
+    page_label(page, "kernels:");
+    for (size_t i = 0; i < gpu_result->kernels.count; i++) {
+        struct text shown = {0};
+        const char *name = name_demangle(&arena, gpu_result->kernels.items[i]);
+        name_shorten(&shown, name ? name : gpu_result->kernels.items[i], SHORT_NAME_LIMIT);
+        if (!strings_contain(&printed, text_str(&shown)) && strings_add(&arena, &printed, text_str(&shown)))
+            page_print(page, STYLE_PLAIN, "%s%s", printed.count > 1 ? ", " : "", text_str(&shown));
+        text_free_part(&page->line, &shown);
+    }
+    if (gpu_result->kernels_missing > printed.count)
+        page_print(page, STYLE_PLAIN, " and %zu more (--kernels lists them)",
+                   gpu_result->kernels_missing - printed.count);
+    page_end_line(page);
+    arena_free(&arena);
+}
+
+void print_kernels(struct page *page, const struct check_options *options, const struct gpu_result *gpu_result)
+{
+    if (options->kernels)
+        print_all_kernels(page, &gpu_result->kernels);
+    else if (gpu_result->kernels.count)
+        print_some_kernels(page, gpu_result);
+}
+
+void print_facts(struct page *page, const struct check_options *options, const struct record *record, size_t gpu,
+                 gpu_set gpus)
+{
+    const struct gpu_result *gpu_result = &record->gpu_results[gpu];
+    print_library(page, record, gpu);
+    print_verdict(page, gpu_result);
+    print_kernels(page, options, gpu_result);
+    page_label(page, "needs:");
+    print_gpus(page, options, gpus, true);
+    page_end_line(page);
+    page_label(page, "has:");
+    print_images(page, &gpu_result->example);
+    page_end_line(page);
+    print_line(page, "cause:", cause_name(gpu_result->cause));
+}
+
+void print_fix(struct page *page, const struct strings *fix)
+{
+    for (size_t i = 0; i < fix->count; i++)
+        print_line(page, i ? "" : "fix:", fix->items[i]);
+}
