@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.archives import Layout, Link, digest, docker_image, oci_image, tar, zipped
-from support.check import check, checked_files, verdicts, write_files
+from support.check import check, checked_files, checked_json, verdicts, write_files
 from support.images import fatbin, library
 
 GOOD, STALE = library(fatbin("sm_86")), library(fatbin("sm_75"))
@@ -19,9 +19,7 @@ AMD64, ARM64 = {"os": "linux", "architecture": "amd64"}, {"os": "linux", "archit
 def judged(files, *options, status=1):
     """The verdicts and the paths that were passed over."""
     Path("i.tar").write_bytes(tar(files))
-    done = check("--json", "--gpu=8.6", *options, "i.tar")
-    assert done.status == status, done.stderr
-    result = json.loads(done.stdout)
+    result = checked_json("--gpu=8.6", *options, "i.tar", status=status)
     found = verdicts({file["path"]: file for file in result["files"]}, "sm_86")
     assert len(found) == len(result["files"])
     return found, [file["path"] for file in result["passed_over"]]

@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import json
 import lzma
 import random
 import subprocess
@@ -11,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.archives import Link, conda_package, docker_image, oci_image, static_archive, tar, zipped, zstd
-from support.check import check, verdicts, write_files
+from support.check import checked_json, verdicts, write_files
 from support.images import Section, cubin, elf, fatbin, library, ptx
 
 GOOD, STALE, PROGRAM = library(fatbin("sm_86")), library(fatbin("sm_75")), elf([Section(".text", b"code")])
@@ -24,9 +23,7 @@ DAMAGED = "it is damaged or over a limit"
 
 def outcome(*arguments, status):
     """The verdicts and the reasons for passing over, both by path."""
-    done = check("--json", "--gpu=8.6", *arguments)
-    assert done.status == status, done.stderr + done.stdout
-    result = json.loads(done.stdout)
+    result = checked_json("--gpu=8.6", *arguments, status=status)
     found = verdicts({file["path"]: file for file in result["files"]}, "sm_86")
     return found, {file["path"]: file["why"] for file in result["passed_over"]}
 

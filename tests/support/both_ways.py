@@ -1,12 +1,11 @@
 """Runs `kimgshim check` on one file on disk and as a stream, which must agree."""
 
 import gzip
-import json
 from pathlib import Path
 from typing import Any
 
 from support import archives
-from support.check import check
+from support.check import checked_json
 
 
 def without_places(result: dict[str, Any]) -> dict[str, Any]:
@@ -25,11 +24,7 @@ def checked_both_ways(content: bytes | Path, *options: str, status: int, name: s
     data = content.read_bytes() if isinstance(content, Path) else content
     Path(name).write_bytes(data)
     Path("streamed.tar.gz").write_bytes(gzip.compress(archives.tar({name: data}), 0))
-    results = []
-    for path in (name, "streamed.tar.gz"):
-        outcome = check("--json", *options, path)
-        assert outcome.status == status, outcome.stderr + outcome.stdout[:10000]
-        results.append(without_places(json.loads(outcome.stdout)))
+    results = [without_places(checked_json(*options, path, status=status)) for path in (name, "streamed.tar.gz")]
     assert results[0] == results[1]
     return results[0]
 

@@ -14,11 +14,16 @@ def check(*arguments: str | Path, **options: Any) -> Outcome:
     return run([KIMGSHIM, "check", *arguments], **options)
 
 
-def checked_files(*arguments: str | Path, status: int, **options: Any) -> dict[str, Any]:
-    """The JSON's files by their paths, from a run that must end with `status`."""
+def checked_json(*arguments: str | Path, status: int, **options: Any) -> Any:
+    """The JSON of a run that must end with `status`."""
     outcome = check("--json", *arguments, **options)
     assert outcome.status == status, outcome.stderr + outcome.stdout[:10000]
-    files = json.loads(outcome.stdout)["files"]
+    return json.loads(outcome.stdout)
+
+
+def checked_files(*arguments: str | Path, status: int, **options: Any) -> dict[str, Any]:
+    """The JSON's files by their paths, from a run that must end with `status`."""
+    files = checked_json(*arguments, status=status, **options)["files"]
     by_path = {file["path"]: file for file in files}
     assert len(by_path) == len(files), "a file is listed twice"
     return by_path
@@ -26,9 +31,8 @@ def checked_files(*arguments: str | Path, status: int, **options: Any) -> dict[s
 
 def checked_packages(*arguments: str | Path, status: int, **options: Any) -> dict[str, Any]:
     """The verdicts of the JSON's packages by their names, from a run that must end with `status`."""
-    outcome = check("--json", *arguments, **options)
-    assert outcome.status == status, outcome.stderr + outcome.stdout[:10000]
-    return {package["name"]: package["verdicts"] for package in json.loads(outcome.stdout)["packages"]}
+    packages = checked_json(*arguments, status=status, **options)["packages"]
+    return {package["name"]: package["verdicts"] for package in packages}
 
 
 def statuses(packages: Mapping[str, Any], arch: str) -> dict[str, str]:

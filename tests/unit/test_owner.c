@@ -247,8 +247,8 @@ static void the_last_command_in_the_history_names_the_manager(void **state)
     assert_int_equal(in_conda_with_history("# cmd: mamba install\n").manager, MANAGER_MAMBA);
     assert_int_equal(in_conda_with_history("# cmd: mamba x\n# cmd: /mamba/bin/conda install a/mamba\n").manager,
                      MANAGER_NONE);
-    put("env/conda-meta/pixi", "{\"manifest_path\": \"/work/pixi.toml\"}");
-    assert_string_equal(in_conda_with_history("").manifest, "/work/pixi.toml");
+    put("env/conda-meta/pixi", "{\"manifest_path\": \"/ws/pixi.toml\"}");
+    assert_string_equal(in_conda_with_history("").manifest, "/ws/pixi.toml");
 }
 
 static void a_link_into_a_store_belongs_to_the_store(void **state)

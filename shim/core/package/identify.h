@@ -16,3 +16,6 @@ struct owned_file {
 /* For any number of files, which are not opened. Fills in their owners. Each list of files is read a fixed number of
  * times, however many files it lists. */
 void libraries_identify(struct arena *arena, const struct file_tree *tree, struct owned_file *files, size_t count);
+
+/* Whether the directory is a site-packages or a dist-packages. */
+bool is_site(const char *directory);

@@ -1,9 +1,8 @@
 /* What the files of package/ share. All strings are in the search's arena. */
 #pragma once
 
-#include "model/finding.h"
+#include "package/identify.h"
 #include "package/metadata.h"
-#include "package/tree.h"
 
 struct owner_search {
     struct arena *arena;
@@ -40,7 +39,6 @@ void packages_find(struct owner_search *search, const char *const *paths, const 
  *
  * pip.c: pip and uv. */
 extern const struct database wheel_database, egg_info_database;
-bool is_site(const char *directory);
 void add_sites_under(struct owner_search *search, struct strings *sites, const char *prefix);
 bool describe_python_directory(struct owner_search *search, struct package *package);
 bool owner_find_editable(struct owner_search *search, struct package *package);

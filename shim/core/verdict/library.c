@@ -70,7 +70,7 @@ static const struct image *newest_image(const struct module *module, enum image_
 
 static enum outcome outcome_of(const struct module *module, const struct target *target)
 {
-    if (!module_generations(module))
+    if (!generations_in(module))
         return OUTCOME_NONE;
     struct verdict verdict = judge_module(module, target);
     if (verdict.cause == CAUSE_NONE)
@@ -275,8 +275,7 @@ static void judge_multi_arch(struct library_evaluation *evaluation, struct libra
     };
     uint64_t all = bytes_of(evaluation, OUTCOME_ANY);
     evaluation->scope = SCOPE_WIDEST;
-    evaluation->widest_span = (unsigned)__builtin_popcountll(
-        widest_generations(evaluation->arena, evaluation->source, evaluation->inventory));
+    evaluation->widest_span = generations_in_widest(evaluation->arena, evaluation->source, evaluation->inventory);
     bool per_gpu =
         evaluation->inventory->count > MANY_MODULES &&
         (evaluation->widest_span < MANY_GENERATIONS || bytes_of(evaluation, OUTCOME_ANY) * NEGLIGIBLE_SHARE < all);
@@ -367,6 +366,6 @@ bool judge_library(struct arena *arena, const struct source *source, const char 
 
 bool inventory_find_kernels(struct arena *arena, const struct source *source, struct inventory *inventory, bool *found)
 {
-    *found = widest_generations(arena, source, inventory) != 0;
+    *found = generations_in_widest(arena, source, inventory) != 0;
     return !arena->exhausted;
 }

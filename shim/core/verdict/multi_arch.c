@@ -2,7 +2,8 @@
 
 #include "catalog/exceptions.h"
 
-uint64_t module_generations(const struct module *module)
+/* One bit for each major architecture that the module has machine code for; if it has none, any loadable image. */
+static uint64_t module_generations(const struct module *module)
 {
     uint64_t machine_code = 0, other = 0;
     for (const struct image *image = module->images; image && image < module->images + module->image_count; image++)
@@ -48,7 +49,7 @@ unsigned generations_in(const struct module *module)
     return count_of(module_generations(module));
 }
 
-uint64_t widest_generations(struct arena *arena, const struct source *source, struct inventory *inventory)
+static uint64_t widest_generations(struct arena *arena, const struct source *source, struct inventory *inventory)
 {
     uint64_t widest = 0;
     /* The first pass reads nothing, and usually leaves nothing for the second to read. */
@@ -62,6 +63,11 @@ uint64_t widest_generations(struct arena *arena, const struct source *source, st
         }
     }
     return widest;
+}
+
+unsigned generations_in_widest(struct arena *arena, const struct source *source, struct inventory *inventory)
+{
+    return count_of(widest_generations(arena, source, inventory));
 }
 
 static uint64_t oldest_of(uint64_t generations)

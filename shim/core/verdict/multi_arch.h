@@ -4,8 +4,8 @@
 
 #include "image/inventory.h"
 
-/* A module with a larger image than this is assumed to hold kernels, and is not read. The largest real image without
- * kernels has 223 KiB. */
+/* A module with a larger image than this is assumed to hold kernels, and is not read. The largest seen without
+ * kernels has 223 KiB, except in a static archive of device functions. */
 enum {
     LARGEST_WITHOUT_KERNELS = 256 * 1024
 };
@@ -15,10 +15,7 @@ enum {
     MANY_GENERATIONS = 3,   /* publishers build for at least this many, and people for their own GPUs seldom do */
 };
 
-/* One bit for each major architecture that the module has machine code for; if it has none, any loadable image. */
-uint64_t module_generations(const struct module *module);
-
-/* How many of them there are. */
+/* How many major architectures the module has machine code for; if it has none, any loadable image. */
 unsigned generations_in(const struct module *module);
 
 /* Whether every image has an `a` or `f` target. */
@@ -37,8 +34,8 @@ bool item_is_known_to_hold_kernels(const struct inventory_item *item);
 bool item_may_hold_kernels(struct arena *arena, const struct source *source, struct inventory *inventory,
                            struct inventory_item *item);
 
-/* The generations of a module with kernels that covers the most of them; 0 if no module has kernels. */
-uint64_t widest_generations(struct arena *arena, const struct source *source, struct inventory *inventory);
+/* The most generations that any module with kernels covers; 0 if no module has kernels. */
+unsigned generations_in_widest(struct arena *arena, const struct source *source, struct inventory *inventory);
 
 bool library_is_multi_arch(struct arena *arena, const struct source *source, struct inventory *inventory,
                            const char *path);

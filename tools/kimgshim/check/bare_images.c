@@ -7,7 +7,7 @@
  * for a compiler of its own, as in XLA. */
 bool data_is_worth_searching(struct arena *arena, const struct source *source, struct inventory *standard)
 {
-    return __builtin_popcountll(widest_generations(arena, source, standard)) < MANY_GENERATIONS && !standard->error;
+    return generations_in_widest(arena, source, standard) < MANY_GENERATIONS && !standard->error;
 }
 
 static bool is_bare(const struct inventory_item *item)

@@ -5,8 +5,8 @@
  * the verdicts, with advice from advise.c. */
 #include "kimgshim/check/check.h"
 
-#include "kimgshim/check/input/input.h"
 #include "kimgshim/check/input/process.h"
+#include "kimgshim/check/input/walk.h"
 #include "kimgshim/check/output/output.h"
 #include "kimgshim/check/owners.h"
 #include "kimgshim/check/packages.h"

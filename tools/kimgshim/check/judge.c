@@ -253,7 +253,7 @@ static void fill_record(struct file_evaluation *evaluation, struct arena *arena,
     /* NVIDIA's library of a common name has its code in data sections, and one that nvcc built does not. */
     record->optional =
         !input->named && exceptions & LIBRARY_OPTIONAL && (record->merged || !(exceptions & LIBRARY_COMMON_NAME));
-    record->generations = widest_generations(&scan->arena, evaluation->source, evaluation->inventory);
+    record->generations = generations_in_widest(&scan->arena, evaluation->source, evaluation->inventory);
     record->library.links_libtorch = scan->links_libtorch;
     if (inventory_merge(&scan->arena, evaluation->inventory, &merged))
         module_copy(arena, &merged, &record->images);

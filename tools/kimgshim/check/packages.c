@@ -84,14 +84,6 @@ static void mark_copies(struct results *results)
     }
 }
 
-static bool has_required_code(const struct checked_package *package)
-{
-    for (size_t i = 0; i < package->record_count; i++)
-        if (package->records[i]->gpu_results && !record_is_optional(package->records[i]))
-            return true;
-    return false;
-}
-
 static void judge_package(const struct check_options *options, struct checked_package *package, bool accompanied)
 {
     for (size_t gpu = 0; gpu < options->machine.device_count; gpu++) {
@@ -157,8 +149,9 @@ static bool leads(const struct record *record, const struct record *other, size_
     if (record->gpu_results && other->gpu_results &&
         record->gpu_results[gpu].only_specific != other->gpu_results[gpu].only_specific)
         return other->gpu_results[gpu].only_specific;
-    int wider = __builtin_popcountll(record->generations) - __builtin_popcountll(other->generations);
-    return wider ? wider > 0 : record->bytes > other->bytes;
+    if (record->generations != other->generations)
+        return record->generations > other->generations;
+    return record->bytes > other->bytes;
 }
 
 struct record *package_lead(const struct checked_package *package, size_t gpu, enum reason reason)

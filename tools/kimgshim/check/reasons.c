@@ -12,6 +12,14 @@ bool record_is_optional(const struct record *record)
     return record->optional || (!record->named && package_exception(record->library.package) == PACKAGE_OPTIONAL);
 }
 
+bool has_required_code(const struct checked_package *package)
+{
+    for (size_t i = 0; i < package->record_count; i++)
+        if (package->records[i]->gpu_results && !record_is_optional(package->records[i]))
+            return true;
+    return false;
+}
+
 static bool is_blocked(const struct gpu_result *result)
 {
     return cause_is_in(result->cause, OBSTACLE_CAUSES);
@@ -132,8 +140,7 @@ static bool looks_deliberate(const struct record *record, size_t gpu)
     if (result->state == LIBRARY_MISSING)
         return true;
     return result->cause == CAUSE_GPU_TOO_OLD && result->modules_missing >= FEWEST_NEWER_MODULES &&
-           !module_lone_sm(&result->example) && __builtin_popcountll(record->generations) >= MANY_GENERATIONS &&
-           !is_own_build(record);
+           !module_lone_sm(&result->example) && record->generations >= MANY_GENERATIONS && !is_own_build(record);
 }
 
 /* Whether the package is only a store of cubins or PTX for single GPUs, which other code loads where they fit. */
@@ -152,9 +159,7 @@ static bool is_kernel_store(const struct checked_package *package)
 void reasons_assign(const struct check_options *options, const struct checked_package *package, size_t gpu,
                     bool accompanied)
 {
-    bool others_required = accompanied;
-    for (size_t i = 0; i < package->record_count; i++)
-        others_required |= package->records[i]->gpu_results && !record_is_optional(package->records[i]);
+    bool others_required = accompanied || has_required_code(package);
     for (size_t i = 0; i < package->record_count; i++)
         package->records[i]->reasons[gpu] = reason_of(options, package, package->records[i], gpu, others_required);
 

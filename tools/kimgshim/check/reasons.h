@@ -10,3 +10,6 @@ void reasons_assign(const struct check_options *options, const struct checked_pa
 
 /* Whether the catalog says that an environment is healthy without the file. */
 bool record_is_optional(const struct record *record);
+
+/* Whether any of the package's files has device code and is not optional. */
+bool has_required_code(const struct checked_package *package);

@@ -74,14 +74,6 @@ bool record_fails(const struct results *results, const struct record *record)
     return false;
 }
 
-static bool loads_everywhere(const struct results *results, const struct record *record)
-{
-    for (size_t gpu = 0; gpu < results->options->machine.device_count; gpu++)
-        if (record->gpu_results[gpu].state == LIBRARY_MISSING)
-            return false;
-    return !record->error && !record_fails(results, record);
-}
-
 struct tally results_tally(const struct results *results)
 {
     struct tally tally = {0};
@@ -89,7 +81,6 @@ struct tally results_tally(const struct results *results)
         const struct record *record = &results->records[i];
         tally.with_code += record->gpu_results != NULL;
         tally.failing += record_fails(results, record);
-        tally.loading += record->gpu_results && loads_everywhere(results, record);
         tally.unread += record->unread != NULL;
         tally.with_error += record->error != NULL;
     }

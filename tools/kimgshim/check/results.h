@@ -31,8 +31,8 @@ struct gpu_result {
     size_t modules_missing;               /* includes those that a multi-architecture library lacks on purpose */
     size_t kernels_missing, kernel_count; /* 0 where they were not counted */
     struct strings kernels;               /* the missing kernels, mangled: the first few, or all under --kernels */
-    unsigned
-        oldest_driver; /* if the driver is not exactly known: the oldest that works, as a CUDA version; 0 for any */
+    /* If the driver is not exactly known: the oldest that works, as a CUDA version; 0 for any. */
+    unsigned oldest_driver;
 };
 
 /* A program or library that compiles device code at run time. */
@@ -58,7 +58,7 @@ struct record {
     struct library library;
     const char *package_root; /* where this copy of library.package is: its site, prefix or archive, as printed */
     bool multi_arch, merged;
-    uint64_t generations;           /* of its widest module with kernels, as module_generations gives them */
+    unsigned generations;           /* how many its widest module with kernels covers */
     bool optional;                  /* an environment is healthy without it */
     uint64_t bytes;                 /* of its device code, counting one image of each module */
     struct module images;           /* every distinct image in the file */
@@ -114,7 +114,7 @@ void results_finish(struct results *results);
 
 /* Counts of files. Call it after packages_judge. */
 struct tally {
-    size_t with_code, loading, failing, with_error, unread;
+    size_t with_code, failing, with_error, unread;
 };
 
 struct tally results_tally(const struct results *results);

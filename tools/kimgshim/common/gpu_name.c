@@ -242,8 +242,7 @@ static bool parse_product(const char *text, struct gpu_choice *gpu, struct text 
     text_addf(error, ambiguous ? "'%s' could be more than one GPU" : "'%s' is not a known GPU", text);
     for (size_t i = 0; i < matches.count; i++) {
         const char *lead = i ? ", " : ambiguous ? ": " : "; nearest: ";
-        text_addf(error, "%s%s (%u.%u)", lead, matches.best[i].product, matches.best[i].sm / 10,
-                  matches.best[i].sm % 10);
+        text_addf(error, "%s%s (%u.%u)", lead, matches.best[i].product, DOTTED(matches.best[i].sm));
     }
     text_add(error, "; give a name such as \"RTX 3090\", or a capability such as 8.6");
     return false;

@@ -1,7 +1,6 @@
 #include "kimgshim/check/input/format.h"
 
 #include "base/util.h"
-#include "image/cubin.h"
 #include "image/elf.h"
 #include "image/fatbin.h"
 #include "kimgshim/check/input/search.h"
@@ -128,7 +127,7 @@ bool format_is_archive(enum format format)
 bool may_hold_device_code(const struct source *source)
 {
     static const struct pattern signs[] = {
-        {FATBIN_SIGNATURE, FATBIN_SIGNATURE_SIZE}, {BYTES(".target sm_")}, {BYTES("\0.nv.info\0")}};
+        {FATBIN_SIGNATURE, FATBIN_SIGNATURE_SIZE}, PATTERN(".target sm_"), PATTERN("\0.nv.info\0")};
     /* A larger file is not searched. It may be an installer, whose compressed files a search cannot see. */
     const uint64_t limit = 16 << 20;
     if (source->size > limit && source->size != SOURCE_SIZE_UNKNOWN)

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "kimgshim/check/interpreter.h"
+#include "package/identify.h"
 #include "package/metadata.h"
-#include "package/tree.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -38,7 +38,7 @@ static bool is_path_file(struct arena *arena, const char *path)
     if (!ends_with(path, ".pth") || file_name_of(path)[0] == '.')
         return false;
     const char *site = parent_of(arena, clean_path(arena, path));
-    return site && (ends_with(site, "/site-packages") || ends_with(site, "/dist-packages"));
+    return site && is_site(site);
 }
 
 static enum outside_kind kind_of(struct arena *arena, const char *path)

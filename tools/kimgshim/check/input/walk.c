@@ -1,11 +1,11 @@
-/* Visits the paths that were given: a file, standard input, or a directory and all below it. */
+#include "kimgshim/check/input/walk.h"
+
 #include "base/files.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "kimgshim/check/input/archive.h"
 #include "kimgshim/check/input/file.h"
 #include "kimgshim/check/input/image_directory.h"
-#include "kimgshim/check/input/input.h"
 #include "kimgshim/check/input/outside.h"
 #include "kimgshim/check/input/stream.h"
 #include "kimgshim/common/inode_set.h"

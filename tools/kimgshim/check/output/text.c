@@ -26,8 +26,6 @@ static void print_packages_with(struct page *page, const struct results *results
 
 static void print_strict_reasons(struct page *page, const struct results *results, struct gpu_verdict verdict)
 {
-    if (!verdict.has_code)
-        page_print(page, STYLE_PLAIN, "; no device code");
     if (verdict.jit)
         page_print(page, STYLE_PLAIN, "; some code needs compiling from PTX");
     if (results_tally(results).unread)
@@ -54,10 +52,10 @@ static void print_gpu_verdict(struct page *page, const struct results *results, 
     } else {
         page_print(page, verdict.passes ? STYLE_GOOD : STYLE_BAD, verdict.passes ? "passes" : "fails under --strict");
         print_packages_with(page, results, gpu, STATUS_LIMITED, "; limited: ");
+        if (!verdict.has_code)
+            page_print(page, STYLE_PLAIN, "; no device code");
         if (options->strict)
             print_strict_reasons(page, results, verdict);
-        else if (!verdict.has_code)
-            page_print(page, STYLE_PLAIN, "; no device code");
     }
     page_end_line(page);
 }

@@ -32,7 +32,7 @@ static void print_harmless_missing(struct page *page, const struct check_options
     page_print(page, STYLE_NOTABLE, "note:");
     page_print(page, STYLE_PLAIN, " on sm_%u, %s has no image for %zu %s, which does not fail the check",
                options->targets[gpu].sm, file_name_of(record->path), gpu_result->kernels_missing,
-               gpu_result->kernels_missing == 1 ? "kernel" : "kernels");
+               plural(gpu_result->kernels_missing, "kernel", "kernels"));
     page_end_line(page);
     print_library(page, record, gpu);
     print_kernels(page, options, gpu_result);
