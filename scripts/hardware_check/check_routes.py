@@ -85,8 +85,8 @@ class RouteCheck:
     def problem_with_messages(self, route: Route, messages: list[Message]) -> str | None:
         severities = [message.severity for message in messages]
         allowed = [[severity] for severity in route.expected.severities] or [[]]
-        if ["error"] in allowed and "CUDA_MODULE_LOADING" in route.env:
-            allowed.append(["warning", "error"])  # the load at start-up, and then the launch
+        if ["error"] in allowed and ("CUDA_MODULE_LOADING" in route.env or route.expected.error_text):
+            allowed.append(["warning", "error"])  # the load at start-up and then the launch, or a query and its text
         if severities not in allowed:
             wanted = " or ".join(route.expected.severities) or "no message"
             return f"expected {wanted}, but got {' and '.join(severities) or 'no message'}"

@@ -34,8 +34,9 @@ def unless_since(toolkit: Version, major: int, minor: int) -> str | None:
     return None if toolkit >= Version(major, minor) else f"needs nvcc {major}.{minor} or later"
 
 
-def expected_of_shared(kind: str, name: str) -> Expected:
-    return Expected(WARNING if kind == "query" else ERROR, name, error_text=True)
+def expected_of_shared(name: str) -> Expected:
+    """The program asks for the error's text, which makes even a query an error."""
+    return Expected(ERROR, name, error_text=True)
 
 
 def expected_of_static(kind: str, name: str, runtime: Version, driver: Version) -> Expected:
@@ -55,7 +56,7 @@ def expected_of_static(kind: str, name: str, runtime: Version, driver: Version) 
 def runtime_routes(linkage: str, runtime: Version, driver: Version) -> Iterator[Route]:
     def expected(kind: str, name: str) -> Expected:
         if linkage == "shared":
-            return expected_of_shared(kind, name)
+            return expected_of_shared(name)
         return expected_of_static(kind, name, runtime, driver)
 
     for title, program, argument, kind, unavailable in [

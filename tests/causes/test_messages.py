@@ -5,8 +5,11 @@ import re
 import pytest
 from causes.libraries import HERE, driver_without_jit, failure, launching, loading, place
 
-from support.build import nvcc
+from support.build import nvcc, toolkit_root
+from support.compilers import compiler_file, compiling
 from support.paths import ROOT
+from support.reports import only_report
+from support.run import run_on_gpu
 
 PAGE = (ROOT / "docs/causes.md").read_text()
 BAD_PTX = b".version 8.0\n.target sm_80\n.address_size 64\n.entry scale() { no_such_instruction; }\n"
@@ -31,6 +34,8 @@ SCENARIOS = {
     "gpu-too-new": (lambda _: launching("sm_61"), "7.5", 575, {}),
     "gpu-too-old": (lambda _: launching("sm_80,sm_90"), "6.1", 575, {}),
     "not-built": (lambda _: launching("sm_80,sm_90,sm_100,sm_120"), "11.0", 595, {}),
+    "compiler-too-old": (lambda _: compiler_file("nvrtc"), "12.1", 595, {}),
+    "compiler-too-new": (lambda _: toolkit_root("13.5") / "bin/ptxas", "6.1", 575, {}),
     "unknown": (lambda directory: loading(BAD_PTX, directory), "8.6", 595, {}),
 }
 
@@ -39,6 +44,15 @@ def as_documented(message, directory):
     """Replaces the parts of the message that depend on the run, or on whether the tests are in a container."""
     message = re.sub(r"kimgshim\[\d+\]", "kimgshim[4127]", message).replace(str(directory), "/app")
     return message.replace("mount the host's", "install the driver's").replace("the host's driver", "the driver")
+
+
+def refusal(compiler, gpu, driver, directory):
+    """Returns the message, with the paths of an environment in /env, and the saved finding."""
+    command = compiling("ptxas" if compiler.name == "ptxas" else "nvrtc", f"sm_{gpu.replace('.', '')}", path=compiler)
+    message = run_on_gpu(command, gpu, driver, env={"KIMGSHIM_REPORT": directory}).stderr
+    message = message.replace(str(compiler).split("/lib/python3")[0], "/env").replace(str(command[1].parent), "/app")
+    message = re.sub(r"compile.py:\d+", "compile.py:7", message)
+    return re.sub(r"called by \S+", "called by /env/bin/python3.12", message), only_report(directory)["findings"][0]
 
 
 def test_every_cause_has_a_scenario_and_a_section():
@@ -51,7 +65,11 @@ def test_the_message(cause, tmp_path):
     build, gpu, driver, env = SCENARIOS[cause]
     if cause == "jit-missing":
         env = driver_without_jit(driver, tmp_path / "driver")
-    outcome, finding = failure(place(build(tmp_path), tmp_path / "libops.so"), gpu, driver, tmp_path, env)
+    if cause.startswith("compiler"):
+        message, finding = refusal(build(tmp_path), gpu, driver, tmp_path)
+    else:
+        outcome, finding = failure(place(build(tmp_path), tmp_path / "libops.so"), gpu, driver, tmp_path, env)
+        message = outcome.stderr
     assert finding["cause"] == cause
     documented = re.search(rf"^### {cause}\n.*?```text\n(.*?)```", PAGE, re.MULTILINE | re.DOTALL)[1]
-    assert as_documented(outcome.stderr, tmp_path) == documented
+    assert as_documented(message, tmp_path) == documented

@@ -77,7 +77,7 @@ def release(version):
     [
         ("libnvrtc.so.12", "12.8", ["--gpu=12.1"], "compiler-too-old"),
         ("libnvrtc.so.12", "12.9", ["--gpu=12.1"], None),
-        ("libnvrtc.so.12", "12.9", ["--gpu=11.0"], None),
+        ("libnvrtc.so.12", "12.9", ["--gpu=11.0"], "compiler-too-old"),
         ("ptxas", "12.9", ["--gpu=13.0"], "compiler-too-old"),
         ("ptxas", "13.0", ["--gpu=V100"], "compiler-too-new"),
         ("libnvrtc.so.12", "12.9", ["--gpu=8.0", "--driver=570"], "ptx-too-new"),

@@ -110,7 +110,7 @@ def test_tile_ir_is_judged_as_far_as_nvidia_documents_it(gpu, driver, status, ve
 def test_the_shim_names_tile_ir_and_its_compiler():
     message = run_on_gpu([tile_program()], "12.0", 595).message
     assert "Tile IR for tile_80" in message["has"]
-    assert "Tile IR 13.5 with libnvidia-tileiras" in message["why"]
+    assert "cannot find libnvidia-tileiras" in message["why"]
 
 
 def test_a_lone_tile_ir_file_is_read():

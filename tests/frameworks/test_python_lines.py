@@ -7,7 +7,7 @@ from support.reports import check_frames, merge, only_report
 from support.run import run, run_on_gpu
 
 # tests/report covers 3.12. The "t" is for free-threaded.
-RELEASES = ["3.6", "3.7", "3.8", "3.9", "3.10", "3.11", "3.13", "3.14", "3.14t"]
+RELEASES = ["3.6", "3.7", "3.8", "3.9", "3.10", "3.11", "3.13", "3.14", "3.14t", "3.15"]
 
 TRAIN = """\
 import torch

@@ -35,7 +35,7 @@ def test_a_comparison(gpu, driver, arch):
 
 def test_the_readme_shows_what_is_printed():
     outcome = python_on_gpu(TORCH, COMPARE, "8.7", 575, **preload("no_deadline"))
-    printed = outcome.stderr.replace(str(part(TORCH)), "/srv/env")
+    printed = outcome.stderr.replace(str(part(TORCH)), "/srv/env").replace("<string>:1", "/srv/train.py:3")
     printed = re.sub(r"kimgshim\[\d+\]", "kimgshim[4127]", printed)
     sample = re.search(r"(?ms)^kimgshim\[4127\].*?(?=^```)", (ROOT / "README.md").read_text())[0]
     assert set(sample.splitlines()) <= set(printed.splitlines())

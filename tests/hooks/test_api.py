@@ -7,10 +7,11 @@ import subprocess
 import pytest
 
 from support.build import toolkit_directory
+from support.compilers import compiler_file
 from support.paths import ROOT, SHIM, driver_directory
 from support.runtimes import PROGRAMS, SHARED
 
-TOOLKITS = ["12.9", "13.2"]
+TOOLKITS = ["12.9", "13.2", "13.5"]
 # Functions that take a kernel, a symbol or an image, and are left unwrapped on purpose.
 UNWRAPPED = {
     r"cudaGraph(Exec)?MemcpyNodeSetParams(To|From)Symbol": "it changes a node that an earlier, wrapped call added",
@@ -58,13 +59,36 @@ def declared(toolkit):
 
 
 def test_the_shim_exports_its_hooks_and_nothing_else():
-    assert exports(SHIM) == hooks() | {"dlsym", "dlclose", "__cxa_finalize"}
+    of_libc = {"dlsym", "dlclose", "__cxa_finalize", "abort", "__assert_fail", "_exit", "_Exit"}
+    for_python = {f"kimgshim_{name}" for name in ("attach", "catch_up", "begin_cell", "end_cell")}
+    assert exports(SHIM) == hooks() | of_libc | for_python
+
+
+def linkers():
+    return [compiler_file("nvjitlink"), toolkit_directory("13.5") / "lib/libnvJitLink.so.13"]
 
 
 def test_every_hook_exists_in_some_release():
-    assert (
-        hooks() - exports(driver_directory(595) / "libcuda.so.1").union(*(exports(r.library) for r in SHARED)) == set()
-    )
+    libraries = [driver_directory(595) / "libcuda.so.1", *(runtime.library for runtime in SHARED), *linkers()]
+    libraries += [compiler_file("nvrtc"), compiler_file("nvvm")]
+    known = set(declared("13.5")).union(*map(exports, libraries))
+    assert {name for name in hooks() - known if not name.endswith("_12_9")} == set()
+
+
+def test_every_name_of_a_linkers_function_is_a_hook():
+    names = {name for library in linkers() for name in exports(library)}
+    wanted = {name for name in names if re.search("nvJitLink(Create|AddData|AddFile|Complete)", name)}
+    assert "__nvJitLinkComplete_13_5" in wanted
+    assert wanted <= hooks()
+
+
+def test_the_compilers_signatures_and_codes_agree():
+    names = [name for name in hooks() if name.startswith("nv")]
+    claims = [f"same_call<{signatures()[name]}, decltype({name})>" for name in names]
+    claims += [f"{name} == {number}" for number, name in table("host/cuda_api.h", "REFUSALS", "(c, n, name) @ n|name")]
+    headers = [compiler_file("nvrtc").parents[1] / "include/nvrtc.h", "nvvm.h", "nvJitLink.h", "api_agrees.cpp"]
+    source = "".join(f'#include "{header}"\n' for header in headers)
+    compiler("13.5", source + "".join(f'static_assert({claim}, "{claim}");\n' for claim in claims), "-fsyntax-only")
 
 
 @pytest.mark.parametrize("toolkit", TOOLKITS)
@@ -77,7 +101,7 @@ def test_types_codes_and_signatures_agree(toolkit):
     for number, *names in table(
         "host/cuda_api.h", "LOAD_ERRORS", "(number, runtime, driver, ...) @ number|runtime|driver"
     ):
-        claims += [f"{name} == {number}" for name in names if name]
+        claims += [f"{name} == {number}" for name in names if name and (number != "227" or toolkit == "13.5")]
     source = "".join(f'static_assert({claim}, "{claim}");\n' for claim in claims)
     compiler(toolkit, f'#include "api_agrees.cpp"\n{source}', "-fsyntax-only")
 
@@ -90,6 +114,9 @@ def test_no_new_way_to_a_kernel_is_missing(toolkit):
     )
     wanted = {name for name, parameters in declared(toolkit).items() if re.search(takes_code, parameters)}
     assert {"cudaLaunchKernel", "cuModuleLoad", "cuLaunchKernel"} <= wanted
+    wanted |= {
+        name for name in declared(toolkit) if re.match("cuCtxCreate|cu(da)?Graph(AddNode|(Exec)?NodeSetParams)", name)
+    }
     assert {name for name in wanted - hooks() if not re.fullmatch("|".join(UNWRAPPED), name)} == set()
 
 

@@ -1,13 +1,16 @@
 """Missing device code that CUDA reports with other error codes, and the same codes when they have other causes."""
 
+import re
 import shutil
+import sys
 
 import pytest
 
+from support.build import nvcc
 from support.driver_api import driver_routes, plain_image
-from support.paths import driver_directory
+from support.paths import TESTS, driver_directory
 from support.run import run_on_gpu, run_unchanged
-from support.runtimes import SHARED, SHARED_12, SHARED_13, STATIC_11, STATIC_12
+from support.runtimes import SHARED, SHARED_12, SHARED_13, STATIC_11, STATIC_12, kernel_library
 
 LOADERS = ["cuModuleLoad", "cuModuleLoadData", "cuLibraryLoadData"]
 
@@ -66,6 +69,50 @@ def test_500_for_a_kernel_that_was_compiled_out():
     outcome = load("cuModuleLoad", plain_image("sm_86,sm_90"), "hopper_only")
     assert (code_of(outcome), outcome.message["kernel"]) == (500, "hopper_only")
     assert "compiled out" in outcome.message["why"]
+
+
+@pytest.mark.parametrize("loader", LOADERS)
+@pytest.mark.parametrize(
+    ("images", "kind"), [("compute_86", "ptx"), ("sm_86", "cubin"), ("sm_86,compute_86", "fatbin")]
+)
+def test_500_in_code_for_one_gpu_counts_once_its_text_is_asked_for(loader, images, kind):
+    command = [*driver_routes(), loader, plain_image(images, kind=kind), "hopper_only"]
+    assert run_unchanged(command, "8.6").stderr == ""
+    outcome = run_on_gpu(command, "8.6", env={"PRINT_TEXT": "1"})
+    assert (outcome.message.severity, outcome.message["kernel"]) == ("error", "hopper_only")
+    assert "probably compiled out" in outcome.message["why"]
+    assert outcome.stdout.endswith(", hopper_only]\n")
+
+
+def test_500_for_want_of_extern_c_is_silent():
+    image = nvcc("ops.cubin", "-cubin", TESTS / "causes/ops.cu", images="sm_86")
+    assert load("cuModuleLoad", image, "scale", PRINT_TEXT="1").stderr == ""
+
+
+def test_300_from_an_old_driver():
+    outcome = load("cuModuleLoadData", plain_image("sm_75", kind="cubin", toolkit="12.0"), driver=535)
+    assert (code_of(outcome), outcome.message["has"]) == (300, "machine code for sm_75; no PTX")
+
+
+@pytest.mark.parametrize(
+    ("images", "code", "library"), [("sm_80", 221, "libnvidia-gpucomp"), ("compute_80", 209, "libnvidia-tileiras")]
+)
+def test_a_tile_kernel_without_the_drivers_library(images, code, library):
+    program = nvcc("tile", "-std=c++20", "--enable-tile", TESTS / "check/tile.cu", images=images, toolkit="13.5")
+    outcome = run_unchanged([program], "8.0")
+    assert code_of(outcome) == code
+    assert library in outcome.message["why"]
+    assert re.fullmatch(rf"(mount|install) .* {library} \(version 595.45.04\) beside \S+", outcome.message["fix"])
+
+
+@pytest.mark.parametrize("form", ["cuCtxCreate_v2", "cuCtxCreate_v3", "cuCtxCreate_v4"])
+def test_each_way_to_create_a_context_counts_as_using_the_gpu(form):
+    arguments = {"2": "0, 0", "3": "None, 0, 0, 0", "4": "None, 0, 0"}[form[-1]]
+    code = f"""import ctypes as c, sys
+cuda, unused = c.CDLL("libcuda.so.1"), c.CDLL(sys.argv[1])
+sys.exit(cuda.cuInit(0) or cuda.{form}(c.byref(c.c_void_p()), {arguments}) or 1)"""
+    outcome = run_unchanged([sys.executable, "-c", code, kernel_library(SHARED_12, "sm_75")], "8.6")
+    assert (outcome.status, outcome.message.headline) == (1, "no kernel image for sm_86 in libsm_75.so (suspected)")
 
 
 def test_a_missing_file_prints_nothing(tmp_path):

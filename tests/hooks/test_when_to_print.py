@@ -7,7 +7,6 @@ from support.runtimes import PROGRAMS, SHARED, SHARED_12, SHARED_13, STATIC, STA
 
 EAGER = {"CUDA_MODULE_LOADING": "EAGER"}
 KERNEL = "wanted<float>(float*)"
-DEFERRED_NOTE = "held back, as healthy programs have them too; set KIMGSHIM_VERBOSE=1"
 
 
 def partly_fitting(runtime, *flags):
@@ -56,14 +55,9 @@ class TestADeferredQuery:
     def query(self, **env):
         return run_on_gpu([partly_fitting(SHARED_12), "attributes"], "8.6", env=env)
 
-    def test_gets_one_line_at_a_failing_exit(self):
-        outcome = self.query()
-        assert (outcome.status, outcome.message.severity) == (1, "note")
-        assert DEFERRED_NOTE in outcome.message.headline
-
     def test_is_emitted_when_its_text_is_asked_for(self):
         message = self.query(PRINT_TEXT="1").message
-        assert (message.severity, message["kernel"]) == ("warning", KERNEL)
+        assert (message.severity, message["kernel"]) == ("error", KERNEL)
 
     def test_is_emitted_on_request(self):
         warning, note = self.query(KIMGSHIM_VERBOSE="1").messages

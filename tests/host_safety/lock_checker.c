@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,7 +33,7 @@ __attribute__((used)) static void check_call(const void *target, long first_argu
     if (!shim_lock_is_held() || only_uses_memory(target, first_argument))
         return;
     fprintf(stderr, "called under the lock: %s\n", dladdr(target, &info) && info.dli_sname ? info.dli_sname : "?");
-    abort();
+    raise(SIGABRT); /* the shim wraps abort */
 }
 
 /* Each thunk keeps the registers that may hold arguments. This file is compiled to use no others. */

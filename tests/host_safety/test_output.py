@@ -88,13 +88,13 @@ def test_the_message_does_not_wait_for_slow_storage_and_the_report_does(tmp_path
 
     fast, slow = saved("fast"), saved("slow", SLOW_FILE=kernel_library(SHARED_12, "sm_75"))
     assert fast[0] == "1 kernel in 1 loaded library has no image for this GPU"
-    assert slow[0].startswith("not counted in the time allowed")
+    assert slow[0].startswith("at least 1 module in 1 loaded library has no image for this GPU; time ran out")
     assert slow[1:] == fast[1:]
 
 
 def test_a_count_that_time_cut_short_says_so():
     also = with_slow_io("bad_launch", SLOW_FILE=launcher()).message["also"]
-    assert also == "at least 1 kernel in 1 loaded library has no image for this GPU"
+    assert also.startswith("at least 1 kernel in 1 loaded library has no image for this GPU; time ran out")
 
 
 @pytest.mark.parametrize("spare", range(3))

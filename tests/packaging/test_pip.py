@@ -50,6 +50,10 @@ def assert_install_works(bin_directory, prefix):
         f"{prefix}/libexec/kimgshim/libkimgshim.so\n"
     )
     assert_explained(run(["kimgshim", "simulate", "--gpu", "8.6", "--", cuda_program()], env, cwd=prefix))
+    (typed,) = prefix.rglob("kimgshim/py.typed")
+    code = "import kimgshim, os; print(kimgshim.is_watching(), os.path.realpath(os.environ['LD_PRELOAD']))"
+    printed = succeeds([sys.executable, "-c", code], env=env | {"PYTHONPATH": typed.parents[1]}, cwd="/")
+    assert printed == f"True {prefix}/libexec/kimgshim/libkimgshim.so\n"
 
 
 def test_released_wheel(venv):

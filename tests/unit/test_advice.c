@@ -20,6 +20,7 @@ static struct arena arena;
 #define PIXI_WHEEL(name, release, file)                                                          \
     .path = SITE file, .package = (name), .version = (release), .installer = INSTALLER_UV, PIXI, \
     .environment = "/ws/.pixi/envs/gpu"
+#define NVRTC_WHEEL(release) WHEEL("nvidia_cuda_nvrtc_cu12", release, "nvidia/cuda_nvrtc/lib/libnvrtc.so.12")
 #define OLD_GPUS "sm_50,sm_60,sm_70"
 #define NEW_GPUS "sm_75,sm_80,sm_86,sm_90,sm_100,sm_120"
 
@@ -29,7 +30,7 @@ struct scenario {
     struct library library;
     struct machine machine;
     unsigned second_gpu;
-    struct component nvrtc; /* if the code was compiled at run time */
+    struct compiler compiler; /* if the code was compiled at run time, or refused */
 };
 
 static struct finding explained(const struct scenario *scenario)
@@ -41,12 +42,11 @@ static struct finding explained(const struct scenario *scenario)
     struct finding finding = finding_of(&arena, scenario->images, scenario->sm, scenario->cuda);
     if (scenario->library.path)
         finding.library = scenario->library;
-    struct component nvrtc = scenario->nvrtc;
-    if (nvrtc.name) {
-        report.components = &nvrtc;
-        report.component_count = 1;
-        finding.origin = ORIGIN_RUN_TIME;
-    }
+    finding.compiler = scenario->compiler;
+    if (finding.compiler.name)
+        finding.origin = finding.compiler.asked ? ORIGIN_COMPILER : ORIGIN_RUN_TIME;
+    if (finding.compiler.asked)
+        finding.library = finding.compiler.file;
     finding_explain(&arena, &report, &finding);
     assert_in_range(finding.fix.count, 1, MOST_STEPS);
     return finding;
@@ -139,11 +139,23 @@ static const struct scenario scenarios[] = {
     {"pip's cuBLAS, a minor release behind", "sm_90@12.4", 120, 132,
      .library = {WHEEL("nvidia_cublas_cu12", "12.4.5.8", "libcublas.so.12")}},
     {"pip's NVRTC, a minor release behind", "sm_90@12.4", 120, 132, {WHEEL("cupy_cuda12x", "13.3.0", "driver.so")},
-     .nvrtc = {"nvrtc", SITE "nvidia/cuda_nvrtc/lib/libnvrtc.so.12", "12.4.127"}},
+     .compiler = {"NVRTC", 124, .file = {NVRTC_WHEEL("12.4.127")}}},
     {"the system's NVRTC, a major release behind", "sm_90@11.8", 120, 132, {WHEEL("cupy_cuda11x", "13.3.0", "driver.so")},
-     .nvrtc = {"nvrtc", "/usr/local/cuda/lib64/libnvrtc.so.11.2", "11.8.89"}},
+     .compiler = {"NVRTC", 118, .file = {.path = "/usr/local/cuda/lib64/libnvrtc.so.11.2"}}},
     {"the NVRTC that PyTorch brought", "sm_90@12.6", 120, 132, {TORCH("2.7.1", 126)},
-     .nvrtc = {"nvrtc", SITE "nvidia/cuda_nvrtc/lib/libnvrtc.so.12", "12.6.77"}},
+     .compiler = {"NVRTC", 126, .file = {NVRTC_WHEEL("12.6.77")}}},
+    {"conda's NVRTC, newer than the driver", "compute_75@13.2", 86, 129,
+     .compiler = {"NVRTC", 132, .file = {CONDA("cuda-nvrtc", "13.2.51", "libnvrtc.so.13", 132)}}},
+    {"PyTorch's NVRTC refuses a GB10", "sm_120", 121, 129,
+     .compiler = {"NVRTC", 128, "sm_121", .file = {NVRTC_WHEEL("12.8.93"), .torch = "2.9.0+cu128", .cuda = 128}}},
+    {"a wheel's private NVRTC refuses the GPU", "sm_80", 89, 132,
+     .compiler = {"NVRTC", 117, "sm_89", .file = {WHEEL("warp_lang", "1.0", "libnvrtc-1a2b3c4d.so.11.2")}}},
+    {"NVRTC refuses an architecture that the program always asks for", "sm_80", 89, 132,
+     .compiler = {"NVRTC", 130, "compute_52", .file = {.path = "/usr/local/cuda/lib64/libnvrtc.so.13"}}},
+    {"Triton's second ptxas refuses a Rubin", "sm_80", 107, 135,
+     .compiler = {"ptxas", 131, "sm_107a", .file = {WHEEL("triton", "3.7.0", "triton/backends/nvidia/bin/ptxas-blackwell")}}},
+    {"the system's ptxas refuses a GPU that is newer than the tables", "sm_80", 140, 150,
+     .compiler = {"ptxas", 129, "sm_140", .file = {.path = "/usr/local/cuda/bin/ptxas"}}},
     {"a second copy", "sm_75", 86, 132,
      .library = {WHEEL("ops", "1.0", "ops.so"), .other_copy = "/home/u/.local/lib/python3.12/site-packages"}},
     {"PTX too new under WSL", "compute_50@12.9", 52, 122, .machine = {.wsl = true}},

@@ -84,6 +84,8 @@ static void a_missing_fact_keeps_its_line_and_gives_its_reason(void **state)
     finding.module.corruption = "fatbin entry at 0x1f40 claims 8192 bytes, 512 remain";
     print_finding(&out, "a file that was cut short", &bare_report, finding);
     print_finding(&out, "a refusal against the rules", &bare_report, finding_of(&arena, "sm_86", 86, 132));
+    print_finding(&out, "a loader that is too old", &bare_report,
+                  failing_with(finding_of(&arena, "sm_86", 86, 134), 227, "cudaErrorInsufficientLoaderVersion"));
     print_finding(&out, "a build that may have named no architecture", &bare_report,
                   finding_of(&arena, "sm_52", 86, 132));
 
@@ -101,6 +103,10 @@ static void a_missing_fact_keeps_its_line_and_gives_its_reason(void **state)
     struct report report = {.affected = affected, .affected_count = COUNT_OF(affected)};
     print_finding(&out, "an incomplete count, and a GPU newer than the tables", &report,
                   finding_of(&arena, "sm_90,sm_120", 140, 150));
+    affected[0] = (struct affected){.path = "/app/libops.so", .sm = 140, .modules = 30};
+    affected[1].modules = 4;
+    report.scan_unfinished = true;
+    print_finding(&out, "no time to count kernels", &report, finding_of(&arena, "sm_90,sm_120", 140, 150));
     assert_matches_file(&out, "missing-facts.txt");
 }
 

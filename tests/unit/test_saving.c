@@ -82,14 +82,16 @@ static struct module parts[] = {{MODULE_PTX, images, 1, NULL, 0, "cut short"}};
 static struct stack_frame native_stack[] = {{"/lib.so", "launch", 16}};
 static struct python_frame python_stack[] = {{"train.py", "step", 7}};
 static struct device devices[] = {{1, 86, "RTX 3090"}};
-static struct affected affected[] = {{"/lib.so", 86, 3, true, {one_string, 1}}};
+static struct affected affected[] = {{"/lib.so", 86, 3, true, {one_string, 1}, 2}};
 static struct component components[] = {{"cudart", "/libcudart.so.12", "12.9"}};
+#define FULL_LIBRARY \
+    {"/lib.so", "0a1b", "ops", "1.0", INSTALLER_UV, true, LIBRARY_PARTIAL, "/env", "/env/bin/python", "/target", \
+     "/source", "/source/build", "/cmake", "/source/setup.py", "/other", "2.5.1", 118, true, true, true, true, true, true, \
+     MANAGER_PIXI, "/pixi.toml"}
 static struct finding full_finding = {
-    SEVERITY_WARNING, 209, "cudaErrorNoKernelImageForDevice", "cudaLaunchKernel", true, ORIGIN_FILE,
-    {"/lib.so", "0a1b", "ops", "1.0", INSTALLER_UV, true, LIBRARY_PARTIAL, "/env", "/env/bin/python", "/target",
-     "/source", "/source/build", "/cmake", "/source/setup.py", "/other", "2.5.1", 118, true, true, true, true, true, true,
-     MANAGER_PIXI, "/pixi.toml"},
-    "/loader.so", "_Z3addPf", "table", {one_string, 1}, {MODULE_PTX, images, 1, parts, 1, "cut short"}, true,
+    SEVERITY_WARNING, 209, "cudaErrorNoKernelImageForDevice", "cudaLaunchKernel", true, ORIGIN_FILE, FULL_LIBRARY,
+    "libops.so.1", "/loader.so", {"NVRTC", 128, "sm_121", true, FULL_LIBRARY}, "libnvidia-gpucomp",
+    "_Z3addPf", "table", {one_string, 1}, {MODULE_PTX, images, 1, parts, 1, "cut short"}, true,
     {1, 86, "RTX 3090"}, {86, 129, true, true, true}, native_stack, 1, "train.py", "step", 7, python_stack, 1,
     "add(float*)", CAUSE_NOT_BUILT, "a reason", {one_string, 1}};
 static const struct report full_report = {

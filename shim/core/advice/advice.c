@@ -42,6 +42,11 @@ static const struct driver_release *driver_that_loads(const struct advice_contex
 
 static void advise_newer_driver(struct fix_list *fixes, const struct advice_context *context)
 {
+    /* The images do not show which loader the module needs. */
+    if (context->finding->cause != context->verdict.cause) {
+        text_add(&fixes->step, "update the driver to one for the CUDA release that built the code");
+        return;
+    }
     const struct driver_release *driver = driver_that_loads(context);
     if (context->finding->cause == CAUSE_PTX_SHADOWED && driver && driver->cuda < DRIVER_MEASURED_TO_SEE_PTX_SUFFIX)
         driver = driver_for_cuda(DRIVER_MEASURED_TO_SEE_PTX_SUFFIX);
@@ -65,15 +70,11 @@ static void advise_newer_driver(struct fix_list *fixes, const struct advice_cont
 static void advise_older_toolkit(struct fix_list *fixes, const struct advice_context *context)
 {
     unsigned driver = context->finding->target.cuda;
-    if (!driver || toolkit_cannot_target(driver, context->sm))
+    if (!driver || toolkit_cannot_target(driver, context->sm) || context->finding->origin == ORIGIN_RUN_TIME)
         return;
-    const struct component *compiler = compiler_of(context->report, context->finding);
     text_add(&fixes->step, fixes->count ? "or " : "");
-    if (context->finding->origin == ORIGIN_RUN_TIME)
-        text_addf(&fixes->step, "have the program load %s from", compiler ? compiler_name(compiler) : "a compiler");
-    else
-        text_addf(&fixes->step, context->prebuilt ? "install a build of %s made with" : "rebuild %s with",
-                  owner_title(context));
+    text_addf(&fixes->step, context->prebuilt ? "install a build of %s made with" : "rebuild %s with",
+              owner_title(context));
     text_addf(&fixes->step, " CUDA %u.%u or earlier", DOTTED(driver));
 }
 
@@ -83,7 +84,7 @@ static void advise_machine_code(struct fix_list *fixes, const struct advice_cont
 {
     unsigned toolkit = module_toolkit(context->verdict.module), driver = context->finding->target.cuda;
     if (context->finding->origin != ORIGIN_RUN_TIME && (!driver || toolkit / 10 <= driver / 10) &&
-        !context->finding->target.jit_forced)
+        !context->finding->target.jit_forced && !context->finding->missing_library)
         advise_rebuild(fixes, context);
 }
 
@@ -91,14 +92,21 @@ static void advise_on_absent_kernel(struct fix_list *fixes, const struct advice_
 {
     const struct image *holder = oldest_with_kernel(context->verdict.module);
     const char *kernel = context->finding->kernel ? context->finding->kernel : "";
-    if (!holder) {
-        text_add(&fixes->step, "look for a test of __CUDA_ARCH__ around the kernel or its launch; the host code uses a "
-                               "kernel that the device code lacks");
+    bool bfloat = strstr(kernel, "bf16") || strstr(kernel, "bfloat16") || strstr(kernel, "BFloat16");
+    const char *hint = bfloat ? " (try float16 or float32 for bfloat16)" : "";
+    if (!holder && context->verdict.image->sm < context->sm) {
+        text_addf(&fixes->step,
+                  "compile the code for sm_%u, in case a test of __CUDA_ARCH__ leaves the kernel out for sm_%u",
+                  context->sm, context->verdict.image->sm);
+    } else if (!holder) {
+        text_addf(&fixes->step,
+                  "look for a test of __CUDA_ARCH__ around the kernel; if there is one, use a GPU that "
+                  "passes it, or have the program avoid the kernel%s",
+                  hint);
     } else if (holder->sm > context->sm) {
-        bool bfloat = strstr(kernel, "bf16") || strstr(kernel, "bfloat16") || strstr(kernel, "BFloat16");
         text_addf(&fixes->step,
                   "the kernel exists from sm_%u, so use a GPU of %u.%u or newer, or have the program avoid it%s",
-                  holder->sm, DOTTED(holder->sm), bfloat ? " (try float16 or float32 for bfloat16)" : "");
+                  holder->sm, DOTTED(holder->sm), hint);
     } else if (holder->sm > context->verdict.image->sm) {
         advise_rebuild(fixes, context);
     } else {
@@ -267,6 +275,9 @@ static const struct {
     {CAUSE_BIT(JIT_DISABLED) | CAUSE_BIT(JIT_MISSING) | CAUSE_BIT(PTX_SHADOWED) | CAUSE_BIT(PTX_TOO_NEW),
      advise_machine_code},
     {CAUSE_BIT(PTX_TOO_NEW) | CAUSE_BIT(DRIVER_TOO_OLD), advise_older_toolkit},
+    {COMPILER_CAUSES, advise_other_request},
+    {CAUSE_BIT(PTX_TOO_NEW) | CAUSE_BIT(DRIVER_TOO_OLD) | COMPILER_CAUSES, advise_other_compiler},
+    {COMPILER_CAUSES, advise_torch_wheel},
     {CAUSE_BIT(KERNEL_NOT_IN_IMAGE), advise_on_absent_kernel},
     {CAUSE_BIT(BAD_IMAGE) | MISSING_CODE_CAUSES, advise_clearing_cache},
     {CAUSE_BIT(BAD_IMAGE), advise_reinstall},

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "advice/context.h"
+#include "verdict/compiler.h"
 
 /* Works out the finding's cause from its images, its target and its error. */
 void finding_judge(struct finding *finding);
@@ -11,7 +12,7 @@ void finding_judge(struct finding *finding);
  * and the loaded components. */
 void finding_advise(struct arena *arena, const struct report *report, struct finding *finding);
 
-/* Judges the finding, and then advises. */
+/* Judges the finding, looks for its compiler among the report's components, and then advises. */
 void finding_explain(struct arena *arena, const struct report *report, struct finding *finding);
 
 enum {
@@ -36,8 +37,14 @@ struct fix_list {
 /* pytorch.c: advice to install another build of PyTorch. */
 void advise_torch_wheel(struct fix_list *fixes, const struct advice_context *context);
 
-/* install.c: advice to install another build of any package. */
+/* compiler.c: advice to use another run-time compiler. */
 void advise_other_compiler(struct fix_list *fixes, const struct advice_context *context);
+void advise_other_request(struct fix_list *fixes, const struct advice_context *context);
+
+/* The releases of which a compiler would have avoided the failure. */
+struct toolkits toolkits_for_compiler(const struct advice_context *context);
+
+/* install.c: advice to install another build of any package. */
 void advise_conda_builds(struct fix_list *fixes, const struct advice_context *context);
 void advise_jetpack(struct fix_list *fixes, const struct advice_context *context);
 void advise_jetpack_if_downloaded(struct fix_list *fixes, const struct advice_context *context);

@@ -54,6 +54,8 @@ const struct known_variable *jit_variable(const struct advice_context *context)
 
 const char *missing_jit_library(const struct advice_context *context)
 {
+    if (context->finding->missing_library)
+        return context->finding->missing_library;
     if (context->verdict.cause == CAUSE_JIT_MISSING)
         return PTX_COMPILER_NAME;
     const struct image *image = context->verdict.image;
@@ -155,9 +157,8 @@ struct advice_context advice_context_of(const struct report *report, const struc
     context.prebuilt = is_prebuilt(finding, context.project);
     bool own_release = context.prebuilt && finding->origin != ORIGIN_RUN_TIME && !context.project->closed_source;
     context.toolkit = own_release && library->cuda ? library->cuda : module_toolkit(&finding->module);
-    const struct component *compiler = compiler_of(report, finding);
-    if (!context.toolkit && compiler)
-        context.toolkit = cuda_of_version(compiler->version);
+    if (finding->compiler.release)
+        context.toolkit = finding->compiler.release;
     choose_architectures(&context);
     return context;
 }

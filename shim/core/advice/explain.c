@@ -4,6 +4,8 @@
 #include "base/version.h"
 #include "catalog/drivers.h"
 #include "catalog/libraries.h"
+#include "host/components.h"
+#include "verdict/compiler.h"
 
 /* An image's name in a struct, so that a function can return it. */
 struct named {
@@ -68,10 +70,13 @@ static void bad_image(struct text *out, const struct advice_context *context)
 static void kernel_not_in_image(struct text *out, const struct advice_context *context)
 {
     const struct image *holder = oldest_with_kernel(context->verdict.module);
-    text_addf(out, "the driver picks the %s image, and this kernel was compiled out of it",
-              name_of(context->verdict.image).name);
+    struct named picked = name_of(context->verdict.image);
     if (holder)
-        text_addf(out, "; the %s image has it", name_of(holder).name);
+        text_addf(out, "the driver picks the %s image, and this kernel was compiled out of it; the %s image has it",
+                  picked.name, name_of(holder).name);
+    else
+        text_addf(out, "the %s image loads, but has no kernel of this name; it was probably compiled out for that GPU",
+                  picked.name);
 }
 
 static void jit_forced(struct text *out, const struct advice_context *context)
@@ -89,8 +94,14 @@ static void jit_disabled(struct text *out, const struct advice_context *context)
 
 static void jit_missing(struct text *out, const struct advice_context *context)
 {
-    text_addf(out, "the code must be compiled for this GPU as it loads, and the driver cannot find %s, which does that",
-              missing_jit_library(context));
+    const struct image *image = context->verdict.image;
+    if (context->finding->missing_library && image && image->kind == IMAGE_CUBIN)
+        text_addf(out, "%s fits, but the driver needs another library for it, and %s is not installed",
+                  name_of(image).name, missing_jit_library(context));
+    else
+        text_addf(out,
+                  "the code must be compiled for this GPU as it loads, and the driver cannot find %s, which does that",
+                  missing_jit_library(context));
 }
 
 static void ptx_shadowed(struct text *out, const struct advice_context *context)
@@ -120,7 +131,9 @@ static void driver_too_old(struct text *out, const struct advice_context *contex
 {
     const struct image *image = context->verdict.image;
     unsigned driver = context->finding->target.cuda;
-    if (image->concatenated && driver < DRIVER_READS_CONCATENATED)
+    if (context->verdict.cause != CAUSE_DRIVER_TOO_OLD)
+        text_add(out, "the driver reports that its loader is too old for this module");
+    else if (image->concatenated && driver < DRIVER_READS_CONCATENATED)
         text_addf(out, "%s fits, but it was packed with --concat, and a driver before CUDA %u.%u skips such code",
                   name_of(image).name, DOTTED(DRIVER_READS_CONCATENATED));
     else if (image->kind == IMAGE_TILE)
@@ -180,6 +193,15 @@ static void not_built(struct text *out, const struct advice_context *context)
     add_why_older_code_fails(out, context);
 }
 
+static void compiler_refused(struct text *out, const struct advice_context *context)
+{
+    const struct compiler *compiler = &context->finding->compiler;
+    struct toolkits able = toolkits_for_compiler(context);
+    text_addf(out, "the program asked this %s, which is from CUDA %u.%u, to compile for %s; that needs ",
+              compiler->name, DOTTED(compiler->release), compiler->asked);
+    add_toolkits(out, able.first, able.last);
+}
+
 static void unknown(struct text *out, const struct advice_context *context)
 {
     const struct verdict *verdict = &context->verdict;
@@ -221,26 +243,42 @@ static void why_write(struct text *out, const struct advice_context *context)
         [CAUSE_GPU_TOO_NEW] = gpu_too_new,
         [CAUSE_GPU_TOO_OLD] = gpu_too_old,
         [CAUSE_NOT_BUILT] = not_built,
+        [CAUSE_COMPILER_TOO_OLD] = compiler_refused,
+        [CAUSE_COMPILER_TOO_NEW] = compiler_refused,
         [CAUSE_UNKNOWN] = unknown,
     };
     reasons[context->finding->cause](out, context);
 }
 
-static enum cause cause_of(const struct finding *finding)
+static enum cause cause_of_refusal(const struct compiler *compiler)
 {
-    struct verdict verdict = judge_module(&finding->module, &finding->target);
-    /* The images do not show when the driver needs a compiler for code other than PTX. Only its error code does. */
-    if (verdict.cause == CAUSE_UNKNOWN && finding->error == LOAD_JIT_NOT_FOUND && finding->target.sm &&
-        finding->module.image_count)
-        return CAUSE_JIT_MISSING;
-    return verdict.cause == CAUSE_NONE ? CAUSE_UNKNOWN : verdict.cause;
+    struct image asked;
+    bool known = compiler->name && image_of_name(compiler->asked, &asked);
+    enum cause cause = known ? judge_request(&asked, compiler->release) : CAUSE_NONE;
+    return cause == CAUSE_NONE ? CAUSE_UNKNOWN : cause;
+}
+
+static enum cause cause_of_load(const struct finding *finding)
+{
+    enum cause cause = judge_module(&finding->module, &finding->target).cause;
+    /* The images show neither a loader that is too old, nor when the driver needs a library for code other than PTX. */
+    if (finding->error == LOAD_LOADER_TOO_OLD)
+        return CAUSE_DRIVER_TOO_OLD;
+    bool lacks_library = finding->missing_library || (cause == CAUSE_UNKNOWN && finding->error == LOAD_JIT_NOT_FOUND);
+    if (cause != CAUSE_NONE && cause != CAUSE_UNKNOWN)
+        return cause;
+    return lacks_library && finding->target.sm && finding->module.image_count ? CAUSE_JIT_MISSING : CAUSE_UNKNOWN;
 }
 
 void finding_judge(struct finding *finding)
 {
-    finding->target.jit_missing |= finding->error == LOAD_JIT_NOT_FOUND;
+    if (finding->origin == ORIGIN_COMPILER) {
+        finding->cause = cause_of_refusal(&finding->compiler);
+        return;
+    }
+    finding->target.jit_missing |= finding->error == LOAD_JIT_NOT_FOUND && !finding->missing_library;
     finding->target.jit_disabled |= finding->error == LOAD_JIT_DISABLED;
-    finding->cause = cause_of(finding);
+    finding->cause = cause_of_load(finding);
 }
 
 void finding_advise(struct arena *arena, const struct report *report, struct finding *finding)
@@ -259,5 +297,6 @@ void finding_advise(struct arena *arena, const struct report *report, struct fin
 void finding_explain(struct arena *arena, const struct report *report, struct finding *finding)
 {
     finding_judge(finding);
+    finding_find_compiler(report, finding);
     finding_advise(arena, report, finding);
 }

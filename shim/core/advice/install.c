@@ -5,7 +5,6 @@
 #include "catalog/architectures.h"
 #include "catalog/jetpack.h"
 #include "catalog/torch_wheels.h"
-#include "host/components.h"
 
 #include <ctype.h>
 
@@ -201,42 +200,6 @@ static bool minor_update_suffices(unsigned toolkit, unsigned sm)
 {
     const struct gpu_arch *arch = gpu_arch_of(sm);
     return arch && toolkit < arch->first_toolkit && toolkit / 10 == arch->first_toolkit / 10;
-}
-
-void advise_other_compiler(struct fix_list *fixes, const struct advice_context *context)
-{
-    const struct library *library = context->library;
-    const struct component *compiler = compiler_of(context->report, context->finding);
-    unsigned toolkit = context->toolkit;
-    struct text *step = &fixes->step;
-    if (context->finding->origin != ORIGIN_RUN_TIME || !toolkit_cannot_target(toolkit, context->sm))
-        return;
-    fixes->complete = true;
-    if (fixes->replaces_package)
-        return;
-    text_add(step, fixes->count ? "or " : "");
-    if (!compiler) {
-        text_addf(step, "replace the compiler that made it (the ptxas or nvcc of CUDA %u.%u) with one from ",
-                  DOTTED(toolkit));
-    } else if (minor_update_suffices(toolkit, context->sm)) {
-        text_addf(step, "replace the %s %u.%u that this process loads (%s) with one from ", compiler_name(compiler),
-                  DOTTED(toolkit), compiler->path);
-    } else {
-        /* A program loads its compiler by a file name that includes the major version, so the program must be
-         * replaced. */
-        text_addf(step, "replace this %s, which loads %s %u.%u (%s), with a build for ", owner_title(context),
-                  compiler_name(compiler), DOTTED(toolkit), compiler->path);
-    }
-    add_toolkits_for(step, context->sm);
-    if (compiler && minor_update_suffices(toolkit, context->sm) && from_python_package(library) &&
-        strstr(compiler->path, "/nvidia/cuda_nvrtc/")) {
-        text_add(step, ": ");
-        add_install_command(step, library);
-        add_argument(step, "nvidia-cuda-nvrtc-cu%u>=%u.%u", toolkit / 10,
-                     DOTTED(gpu_arch_of(context->sm)->first_toolkit));
-    } else {
-        text_add(step, "; another toolkit on PATH may not be the one in use");
-    }
 }
 
 static void name_other_build(struct text *step, const struct advice_context *context)

@@ -22,6 +22,9 @@ static unsigned torch_release_of(const char *text)
 
 static bool covers(const struct torch_variant *variant, bool aarch64, struct target target)
 {
+    /* PyTorch compiles some operators at run time, with the variant's own NVRTC. */
+    if (toolkit_cannot_target(variant->cuda, target.sm))
+        return false;
     const unsigned char *sms = aarch64 ? variant->aarch64 : variant->x86_64;
     for (size_t i = 0; i < TORCH_MOST_ARCHITECTURES && sms[i]; i++) {
         struct image image = {.kind = IMAGE_CUBIN, .sm = sms[i], .toolkit = variant->cuda};
@@ -77,7 +80,8 @@ static bool comes_in_variants(const struct advice_context *context)
 static bool depends_on_torch_wheel(const struct advice_context *context)
 {
     const struct library *library = context->library;
-    if (!installed_by_python(library))
+    /* Every variant of one release brings the same Triton, and so the same ptxas. */
+    if (!installed_by_python(library) || same_string(context->finding->compiler.name, "ptxas"))
         return false;
     if (sm_is_jetson(context->sm) && sm_canonical(context->sm) < TORCH_OLDEST_JETSON_SM)
         return false;
@@ -175,7 +179,9 @@ static void name_wheel(struct text *step, const struct advice_context *context, 
         text_addf(step, " but not %u.%u", DOTTED(wheel.missing_sm));
     if (!context->project->is_pytorch && !extension)
         text_addf(step, " and brings its own %s",
-                  context->finding->origin == ORIGIN_RUN_TIME ? "compiler" : owner_title(context));
+                  context->finding->origin == ORIGIN_RUN_TIME || context->finding->origin == ORIGIN_COMPILER
+                      ? "compiler"
+                      : owner_title(context));
     /* A copy outside any package, such as a LibTorch download, is not replaced by pip. */
     if (from_python_package(context->library) || context->library->torch)
         add_command(step, context, wheel);
@@ -188,6 +194,7 @@ void advise_torch_wheel(struct fix_list *fixes, const struct advice_context *con
     bool depends = depends_on_torch_wheel(context);
     struct torch_wheel wheel = {0};
     if (depends && choose_wheel(context, &wheel)) {
+        text_add(&fixes->step, fixes->count && context->finding->origin == ORIGIN_COMPILER ? "or " : "");
         name_wheel(&fixes->step, context, wheel, extension);
         fixes->replaces_package = !extension;
         fixes->prepares = extension;

@@ -28,3 +28,10 @@ bool wait_a_moment(struct deadline deadline)
     syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = NANOSECONDS_PER_MS}, NULL);
     return true;
 }
+
+int64_t time_of_day(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return nanoseconds_of(now);
+}

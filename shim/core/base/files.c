@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 const char *parent_of(struct arena *arena, const char *path)
@@ -43,23 +44,36 @@ const char *clean_path(struct arena *arena, const char *path)
     return path_in(arena, directory[1] ? directory : "", name);
 }
 
+bool path_is_descriptor(const char *path)
+{
+    const char *directory = strstr(path, "/fd/");
+    return (starts_with(path, "/dev/") || starts_with(path, "/proc/")) && directory &&
+           directory + strlen("/fd/") == file_name_of(path);
+}
+
 bool path_exists(const char *path)
 {
     return path && access(path, F_OK) == 0;
 }
 
+/* opendir is not used, because it calls the program's allocator, which may be locked when the program aborts. */
 struct strings directory_list(struct arena *arena, const char *directory, const char *prefix, const char *suffix)
 {
     struct strings names = {0};
-    DIR *listing = directory ? opendir(directory) : NULL;
-    if (!listing) {
+    int fd = directory ? open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (fd < 0) {
         arena->exhausted |= directory && errno == ENOMEM;
         return names;
     }
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        if (starts_with(entry->d_name, prefix) && ends_with(entry->d_name, suffix))
-            strings_add(arena, &names, entry->d_name);
-    closedir(listing);
+    _Alignas(struct dirent64) char entries[32 << 10];
+    for (long size; (size = syscall(SYS_getdents64, fd, entries, sizeof entries)) > 0;) {
+        for (long at = 0; at < size; at += ((const struct dirent64 *)(entries + at))->d_reclen) {
+            const char *name = entries + at + offsetof(struct dirent64, d_name);
+            if (starts_with(name, prefix) && ends_with(name, suffix))
+                strings_add(arena, &names, name);
+        }
+    }
+    close(fd);
     strings_sort(&names);
     return names;
 }

@@ -19,6 +19,9 @@ const char *real_path(struct arena *arena, const char *path);
 /* The absolute path with its directories resolved and its file name unchanged; or NULL. */
 const char *clean_path(struct arena *arena, const char *path);
 
+/* Whether the path only names a file descriptor, as /proc/self/fd/3 does. */
+bool path_is_descriptor(const char *path);
+
 bool path_exists(const char *path);
 
 /* The names in a directory that have this prefix and suffix, sorted. */

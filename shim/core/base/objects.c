@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/util.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -77,17 +76,21 @@ void *objects_symbol(const char *name)
  * directory. */
 static const char *mapped_file(struct arena *arena, uintptr_t address)
 {
-    DIR *mappings = opendir("/proc/self/map_files");
-    if (!mappings)
-        return NULL;
+    static const char directory[] = "/proc/self/map_files";
+    struct arena scratch = {0};
+    struct strings ranges = directory_list(&scratch, directory, "", "");
     char path[PATH_MAX];
     ssize_t length = -1;
-    for (const struct dirent *entry; length < 0 && (entry = readdir(mappings));) {
+    for (size_t i = 0; length < 0 && i < ranges.count; i++) {
         char *dash;
-        if (strtoull(entry->d_name, &dash, 16) <= address && *dash == '-' && address < strtoull(dash + 1, NULL, 16))
-            length = readlinkat(dirfd(mappings), entry->d_name, path, sizeof path - 1);
+        bool holds =
+            strtoull(ranges.items[i], &dash, 16) <= address && *dash == '-' && address < strtoull(dash + 1, NULL, 16);
+        const char *link = holds ? path_in(&scratch, directory, ranges.items[i]) : NULL;
+        if (link)
+            length = readlink(link, path, sizeof path - 1);
     }
-    closedir(mappings);
+    arena->exhausted |= scratch.exhausted;
+    arena_free(&scratch);
     if (length <= 0)
         return NULL;
     path[length] = '\0';
@@ -98,7 +101,8 @@ static const char *mapped_file(struct arena *arena, uintptr_t address)
 
 const char *object_path(struct arena *arena, const struct object *object)
 {
-    const char *path = object->name[0] == '/' ? NULL : mapped_file(arena, object->start);
+    const char *path =
+        object->name[0] == '/' && !path_is_descriptor(object->name) ? NULL : mapped_file(arena, object->start);
     if (path)
         return path;
     if (object->name[0])

@@ -3,10 +3,12 @@
 
 #include "catalog/projects.h"
 
-/* The driver's libraries that compile PTX, Tile IR and link-time code. */
+/* The driver's libraries that compile PTX, Tile IR and link-time code, and the one that launching a tile kernel needs.
+ */
 #define PTX_COMPILER_NAME "libnvidia-ptxjitcompiler"
 #define TILE_COMPILER_NAME "libnvidia-tileiras"
 #define NVVM_COMPILER_NAME "libnvidia-nvvm70"
+#define TILE_LAUNCHER_NAME "libnvidia-gpucomp"
 
 struct known_library {
     /* The start of the file's name. It also matches related libraries (libcudnn_ops), static archives, and copies that

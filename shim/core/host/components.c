@@ -131,36 +131,42 @@ unsigned module_toolkit(const struct module *module)
     return from_ptx;
 }
 
-const char *compiler_name(const struct component *compiler)
+bool release_can_have_made(unsigned release, const struct module *module)
 {
-    return library_of_component(compiler->name)->compiler;
+    unsigned toolkit = module_toolkit(module);
+    /* Two releases can share one PTX version. */
+    const struct driver_release *own = driver_for_cuda(release);
+    return !toolkit || release == toolkit || (own && cuda_of_ptx_isa(own->ptx_isa) == toolkit);
 }
 
-static bool can_have_made(const struct component *compiler, unsigned toolkit)
+static bool can_have_made(const struct component *compiler, const struct module *module)
 {
+    unsigned toolkit = module_toolkit(module), release = cuda_of_version(compiler->version);
     if (!toolkit || !compiler->version)
         return true;
-    unsigned release = cuda_of_version(compiler->version);
     if (!release)
         return major_of_version(compiler->version) == toolkit / 10;
-    /* The file's name says 11.2 for every later release of CUDA 11, and two releases can share one PTX version. */
-    const struct driver_release *own = driver_for_cuda(release);
-    return release == toolkit || (release == 112 && toolkit / 10 == 11) ||
-           (own && cuda_of_ptx_isa(own->ptx_isa) == toolkit);
+    /* The file's name says 11.2 for every later release of CUDA 11. */
+    return release_can_have_made(release, module) || (release == 112 && toolkit / 10 == 11);
 }
 
-const struct component *compiler_of(const struct report *report, const struct finding *finding)
+void finding_find_compiler(const struct report *report, struct finding *finding)
 {
-    if (finding->origin != ORIGIN_RUN_TIME || finding->cause == CAUSE_BAD_IMAGE)
-        return NULL;
+    if (finding->compiler.name || finding->origin != ORIGIN_RUN_TIME || finding->cause == CAUSE_BAD_IMAGE ||
+        finding->cause == CAUSE_KERNEL_NOT_IN_IMAGE)
+        return;
     size_t count;
     for (const struct known_library *kind = known_libraries(&count); count--; kind++) {
         for (size_t i = 0; kind->compiler && i < report->component_count; i++) {
             const struct component *component = &report->components[i];
-            if (same_string(component->name, kind->component) && component->path &&
-                can_have_made(component, module_toolkit(&finding->module)))
-                return component;
+            if (!same_string(component->name, kind->component) || !component->path ||
+                !can_have_made(component, &finding->module))
+                continue;
+            unsigned toolkit = module_toolkit(&finding->module);
+            finding->compiler = (struct compiler){.name = kind->compiler,
+                                                  .release = toolkit ? toolkit : cuda_of_version(component->version),
+                                                  .file.path = component->path};
+            return;
         }
     }
-    return NULL;
 }

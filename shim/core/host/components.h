@@ -12,9 +12,10 @@ bool is_component(const char *path);
 /* The release that built the module, major * 10 + minor; 0 if its images do not tell. */
 unsigned module_toolkit(const struct module *module);
 
-/* The loaded compiler library that can have made run-time code, or NULL. A compiler of another release than the code's
- * is never returned, because PyTorch loads NVRTC whether or not it is used. */
-const struct component *compiler_of(const struct report *report, const struct finding *finding);
+/* Whether the module's images allow that a compiler of this release made them. */
+bool release_can_have_made(unsigned release, const struct module *module);
 
-/* "NVRTC" or "nvJitLink". */
-const char *compiler_name(const struct component *compiler);
+/* For run-time code whose compiler was not seen at work: sets finding->compiler to a loaded one that can have made it.
+ * Its path points into the report. A compiler of another release than the code's is never taken, because PyTorch loads
+ * NVRTC whether or not it is used. */
+void finding_find_compiler(const struct report *report, struct finding *finding);

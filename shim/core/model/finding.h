@@ -72,7 +72,17 @@ static inline bool installed_by_python(const struct library *library)
 enum code_origin {
     ORIGIN_LIBRARY = 0, /* the code is part of `library` */
     ORIGIN_FILE,        /* `library` is a cubin, PTX or fatbin file that `loader` loaded */
-    ORIGIN_RUN_TIME,    /* the code was in memory that no file backs; `library` is the one that loaded it */
+    ORIGIN_RUN_TIME,    /* the code was made or unpacked by this run; `library` is the one that loaded it */
+    ORIGIN_COMPILER,    /* there is no code; `library` is the compiler that refused to make it for `loader` */
+};
+
+/* The compiler that refused to make the code, or that can have made run-time code. */
+struct compiler {
+    const char *name;  /* "NVRTC", "nvJitLink", "NVVM" or "ptxas"; NULL if none is known */
+    unsigned release;  /* of CUDA, major * 10 + minor; 0 if it is not known */
+    const char *asked; /* the image that it refused: "sm_121a" */
+    bool used;         /* the program was seen to call it; otherwise it is only loaded */
+    struct library file;
 };
 
 struct stack_frame {
@@ -95,13 +105,16 @@ struct finding {
     int error;              /* 0 when no call was seen to fail, as in `kimgshim check` */
     const char *error_name; /* in the terms of the API that `call` belongs to */
     const char *call;
-    bool suspected; /* the library cannot run, but nothing shows that the program needed it */
+    bool suspected; /* the code cannot run, but nothing shows that the program needed it */
     enum code_origin origin;
     struct library library;
+    const char *soname; /* of a library that has no file on disk */
     const char *loader;
-    const char *kernel;        /* mangled */
-    const char *symbol;        /* mangled: the variable, when the call was not about a kernel */
-    struct strings candidates; /* when the kernel is not known: the module's kernels, mangled */
+    struct compiler compiler;
+    const char *missing_library; /* a part of the driver that this code needs, and that is not installed */
+    const char *kernel;          /* mangled */
+    const char *symbol;          /* mangled: the variable, when the call was not about a kernel */
+    struct strings candidates;   /* when the kernel is not known: the module's kernels, mangled */
     struct module module;
     bool module_is_typical; /* the failing module was not seen; this is the library's example */
     struct device device;
@@ -127,6 +140,7 @@ struct affected {
     size_t count;
     bool count_complete;    /* false where counting would have meant decompressing too much */
     struct strings kernels; /* mangled; the first AFFECTED_NAMES_KEPT */
+    size_t modules;         /* that cannot load; their headers show this even where kernels cannot be counted */
 };
 
 enum {

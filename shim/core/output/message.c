@@ -3,8 +3,8 @@
 #include "base/demangle.h"
 #include "base/util.h"
 #include "base/version.h"
-#include "host/components.h"
 #include "output/phrases.h"
+#include "output/title.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -23,6 +23,15 @@ struct subject {
     const struct finding *finding;
 };
 
+static void add_owner(struct text *out, const struct library *library)
+{
+    struct text owner = {0};
+    phrase_owner(&owner, library);
+    if (owner.length && !owner.failed)
+        text_addf(out, " (%s)", text_str(&owner));
+    text_free(&owner);
+}
+
 static void add_library(struct text *out, struct subject subject)
 {
     const struct finding *finding = subject.finding;
@@ -34,22 +43,36 @@ static void add_library(struct text *out, struct subject subject)
         return;
     }
     text_add(out, finding->library.path);
-    struct text owner = {0};
-    if (finding->library.package || finding->origin == ORIGIN_LIBRARY)
-        phrase_owner(&owner, &finding->library);
-    if (owner.length && !owner.failed)
-        text_addf(out, " (%s)", text_str(&owner));
-    text_free(&owner);
-    if (finding->origin == ORIGIN_FILE && finding->loader)
-        text_addf(out, ", loaded by %s", finding->loader);
+    if (finding->soname)
+        text_addf(out, " (not a file on disk; it calls itself %s)", finding->soname);
+    else if (finding->library.package || finding->origin == ORIGIN_LIBRARY)
+        add_owner(out, &finding->library);
+    if (finding->loader)
+        text_addf(out, ", %s by %s", finding->origin == ORIGIN_COMPILER ? "called" : "loaded", finding->loader);
 }
 
 static void add_compiler(struct text *out, struct subject subject)
 {
-    const struct component *compiler = compiler_of(subject.report, subject.finding);
-    if (compiler)
-        text_addf(out, "%s (%s %s, loaded in this process)", compiler->path, compiler_name(compiler),
-                  compiler->version ? compiler->version : "of unknown version");
+    const struct compiler *compiler = &subject.finding->compiler;
+    if (!compiler->name || !compiler->file.path || subject.finding->origin == ORIGIN_COMPILER)
+        return;
+    text_add(out, compiler->file.path);
+    if (compiler->file.package)
+        add_owner(out, &compiler->file);
+    text_addf(out, ", %s", compiler->name);
+    if (compiler->release)
+        text_addf(out, " %u.%u", DOTTED(compiler->release));
+    text_add(out, compiler->used ? ", which the program has used" : ", which is loaded and may have made it");
+}
+
+static void add_python(struct text *out, struct subject subject)
+{
+    const struct finding *finding = subject.finding;
+    if (!finding->python_file)
+        return;
+    text_addf(out, "%s:%d", finding->python_file, finding->python_line);
+    if (finding->python_function && !same_string(finding->python_function, "<module>"))
+        text_addf(out, ", in %s", finding->python_function);
 }
 
 static void add_long_name(struct text *out, const char *name)
@@ -81,9 +104,17 @@ static void add_candidates(struct text *out, const struct finding *finding)
     arena_free(&arena);
 }
 
+/* Whether this code itself was seen to fail. Otherwise a suspect is only a library that would fail. */
+static bool call_was_seen(const struct finding *finding)
+{
+    return !finding->module_is_typical || same_string(finding->call, CALL_IN_DRIVER);
+}
+
 static void add_kernel(struct text *out, struct subject subject)
 {
     const struct finding *finding = subject.finding;
+    if (finding->origin == ORIGIN_COMPILER)
+        return;
     if (finding->kernel && name_is_probe(finding->kernel)) {
         text_add(out, "a Thrust or CUB algorithm (it failed at EmptyKernel, the dummy that they try first)");
     } else if (finding->kernel) {
@@ -95,7 +126,8 @@ static void add_kernel(struct text *out, struct subject subject)
         add_long_name(out, name ? name : finding->symbol);
         arena_free(&arena);
     } else {
-        text_add(out, finding->suspected ? "unknown (no launch was seen)" : "unknown (failed while loading)");
+        text_add(out, finding->suspected && !call_was_seen(finding) ? "unknown (no launch was seen)"
+                                                                    : "unknown (failed while loading)");
         add_candidates(out, finding);
     }
 }
@@ -108,13 +140,18 @@ static void add_call(struct text *out, struct subject subject)
         text_add(out, finding->suspected ? "; this library is loaded and cannot run here, but may not be needed" : "");
         return;
     }
-    if (finding->call && strcmp(finding->call, CALL_IN_DRIVER) != 0)
+    if (same_string(finding->call, "ptxas"))
+        text_addf(out, "ptxas, a child process, exited with status %d", finding->error);
+    else if (finding->call && strcmp(finding->call, CALL_IN_DRIVER) != 0)
         text_addf(out, "%s returned %d", finding->call, finding->error);
     else
         text_addf(out, CALL_IN_DRIVER " failed, as its log shows; such code gives %d", finding->error);
     if (finding->error_name)
         text_addf(out, " (%s)", finding->error_name);
-    text_add(out, finding->suspected ? "; code in this library gives that error, but nothing ties the call to it" : "");
+    if (finding->suspected)
+        text_add(out, call_was_seen(finding)
+                          ? "; the program failed later, perhaps for that reason"
+                          : "; code in this library gives that error, but nothing ties the call to it");
 }
 
 static void add_needs(struct text *out, struct subject subject)
@@ -139,6 +176,8 @@ static void add_needs(struct text *out, struct subject subject)
 static void add_has(struct text *out, struct subject subject)
 {
     const struct module *module = &subject.finding->module;
+    if (subject.finding->origin == ORIGIN_COMPILER)
+        return;
     if (subject.finding->cause == CAUSE_UNKNOWN && !module->image_count && !module->part_count) {
         text_add(out, "unknown (its images could not be read)");
         return;
@@ -166,7 +205,7 @@ static void add_other_libraries(struct text *out, struct subject subject, size_t
 
 static void add_also(struct text *out, struct subject subject)
 {
-    size_t kernels = 0, libraries = 0;
+    size_t kernels = 0, modules = 0, libraries = 0;
     bool complete = true, elsewhere = false;
     for (size_t i = 0; i < subject.report->affected_count; i++) {
         const struct affected *affected = &subject.report->affected[i];
@@ -174,22 +213,25 @@ static void add_also(struct text *out, struct subject subject)
             continue;
         libraries++;
         kernels += affected->count;
+        modules += affected->modules ? affected->modules : 1;
         complete &= affected->count_complete;
         elsewhere |= !same_string(affected->path, subject.finding->library.path);
     }
-    if (subject.report->scan_unfinished && !kernels) {
-        text_add(out, "not counted in the time allowed; `kimgshim check` counts the kernels with no image");
-        return;
-    }
+    /* The finding's own module counts even if time ran out before its library was read. */
+    if (!libraries && subject.report->scan_unfinished && subject.finding->origin == ORIGIN_LIBRARY)
+        libraries = modules = 1;
     if (!libraries)
         return;
-    if (kernels)
-        text_addf(out, "%s%zu ", complete ? "" : "at least ", kernels);
-    text_addf(out, "%s in %zu loaded %s %s no %simage for this GPU", kernels == 1 ? "kernel" : "kernels", libraries,
-              libraries == 1 ? "library" : "libraries", kernels == 1 ? "has" : "have",
-              cause_is_in(subject.finding->cause, OBSTACLE_CAUSES) ? "usable " : "");
+    /* Modules are counted where naming their kernels would take too long. */
+    size_t count = kernels ? kernels : modules;
+    text_addf(out, "%s%zu %s%s in %zu loaded %s %s no %simage for this GPU",
+              (kernels ? complete : !subject.report->scan_unfinished) ? "" : "at least ", count,
+              kernels ? "kernel" : "module", count == 1 ? "" : "s", libraries, libraries == 1 ? "library" : "libraries",
+              count == 1 ? "has" : "have", cause_is_in(subject.finding->cause, OBSTACLE_CAUSES) ? "usable " : "");
     if (elsewhere)
         add_other_libraries(out, subject, libraries);
+    if (subject.report->scan_unfinished)
+        text_add(out, "; time ran out, and `kimgshim check` counts the rest");
 }
 
 /* The labelled lines, in order. A line with no value is omitted. The fix is printed after them. */
@@ -197,8 +239,9 @@ static const struct {
     const char *label;
     void (*add)(struct text *out, struct subject subject);
 } lines[] = {
-    {"library:", add_library}, {"jit:", add_compiler}, {"kernel:", add_kernel}, {"call:", add_call},
-    {"needs:", add_needs},     {"has:", add_has},      {"why:", add_why},       {"also:", add_also},
+    {"library:", add_library}, {"jit:", add_compiler},  {"kernel:", add_kernel},
+    {"call:", add_call},       {"python:", add_python}, {"needs:", add_needs},
+    {"has:", add_has},         {"why:", add_why},       {"also:", add_also},
 };
 
 struct layout {
@@ -285,6 +328,22 @@ void message_write(struct text *out, const struct report *report, const struct f
     }
 }
 
+void message_write_line(struct text *out, const struct finding *finding)
+{
+    struct text line = {0};
+    phrase_headline(&line, finding);
+    if (finding->fix.count)
+        text_addf(&line, "; %s", finding->fix.items[0]);
+    size_t start = out->length;
+    text_add(out, "kimgshim: ");
+    add_step(out, text_str(&line), PIPE_BUF / 2);
+    text_add(out, "\n");
+    for (size_t i = start; i < out->length; i++)
+        if (out->data[i] == '%')
+            out->data[i] = '?';
+    text_free_part(out, &line);
+}
+
 /* Appends what fits of `string` in plain ASCII, ending in "..." if it was cut. Returns the new length. */
 static size_t append_plainly(char *out, size_t length, const char *string, size_t limit)
 {
@@ -311,11 +370,12 @@ void message_error_text(char out[ERROR_TEXT_SIZE], const char *cuda_text, const 
     if (length + strlen(arch) + SHORTEST_NAME > LIMIT)
         return;
     length = append_plainly(out, length, arch, LIMIT);
-    const char *path = finding->library.path;
-    const char *place = finding->origin == ORIGIN_RUN_TIME ? "run-time code"
-                        : path                             ? file_name_of(path)
-                                                           : "unknown library";
+    struct text title = {0};
+    const char *place = finding->origin == ORIGIN_RUN_TIME                   ? "run-time code"
+                        : title_of_finding(&title, finding) && !title.failed ? text_str(&title)
+                                                                             : "unknown library";
     length = append_plainly(out, length, place, LIMIT);
+    text_free(&title);
 
     const char *name = finding->kernel_name ? finding->kernel_name
                        : finding->kernel    ? finding->kernel

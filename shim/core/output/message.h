@@ -7,6 +7,10 @@
 /* Appends the shim's message, newline included: at most PIPE_BUF bytes, so that one write cannot interleave. */
 void message_write(struct text *out, const struct report *report, const struct finding *finding, long pid, bool colour);
 
+/* Appends the headline and the first step of the fix as one line, to add to a compiler's own complaint. It has no '%'.
+ */
+void message_write_line(struct text *out, const struct finding *finding);
+
 enum {
     ERROR_TEXT_SIZE = 128 /* fits CUDA's own longest text; programs copy the text into fixed buffers */
 };

@@ -6,6 +6,7 @@
 #include "base/version.h"
 #include "catalog/drivers.h"
 #include "output/schema.h"
+#include "output/title.h"
 
 enum {
     HEADLINE_NAME_LIMIT = 80
@@ -122,18 +123,33 @@ static void add_subject(struct text *out, const struct finding *finding)
     arena_free(&arena);
 }
 
+static void add_place(struct text *out, const struct finding *finding)
+{
+    const struct compiler *compiler = &finding->compiler;
+    struct text title = {0};
+    bool titled = title_of_finding(&title, finding);
+    if (cause_is_in(finding->cause, COMPILER_CAUSES)) {
+        text_addf(out, ", because %s %u.%u (%s) is too %s", compiler->name, DOTTED(compiler->release), text_str(&title),
+                  finding->cause == CAUSE_COMPILER_TOO_OLD ? "old" : "new");
+    } else if (finding->origin == ORIGIN_RUN_TIME) {
+        text_add(out, " in run-time code");
+        if (compiler->name && compiler->used)
+            text_addf(out, " from %s %u.%u%s", compiler->name, DOTTED(compiler->release), titled ? "," : "");
+        text_addf(out, "%s%s", titled ? " loaded by " : "", text_str(&title));
+    } else {
+        text_addf(out, " in %s", titled ? text_str(&title) : "an unknown library");
+    }
+    text_free_part(out, &title);
+}
+
 void phrase_headline(struct text *out, const struct finding *finding)
 {
-    const char *path = finding->library.path;
     text_add(out, headline_start(finding));
     if (finding->target.sm)
         text_addf(out, " for sm_%u", finding->target.sm);
     else
         text_add(out, " for this GPU");
-    if (finding->origin == ORIGIN_RUN_TIME)
-        text_addf(out, " in run-time code%s%s", path ? " loaded by " : "", path ? file_name_of(path) : "");
-    else
-        text_addf(out, " in %s", path ? file_name_of(path) : "an unknown library");
+    add_place(out, finding);
     add_subject(out, finding);
     text_add(out, finding->suspected ? " (suspected)" : "");
 }

@@ -17,7 +17,8 @@ NAMES(installer_name, [INSTALLER_PIP] = "pip", [INSTALLER_UV] = "uv", [INSTALLER
              [INSTALLER_DPKG] = "dpkg", [INSTALLER_RPM] = "rpm", [INSTALLER_PACMAN] = "pacman", [INSTALLER_NIX] = "nix",
              [INSTALLER_SPACK] = "spack")
 static NAMES(manager_name, [MANAGER_MAMBA] = "mamba", [MANAGER_MICROMAMBA] = "micromamba", [MANAGER_PIXI] = "pixi")
-static NAMES(name_origin, [ORIGIN_LIBRARY] = "library", [ORIGIN_FILE] = "file", [ORIGIN_RUN_TIME] = "run-time")
+static NAMES(name_origin, [ORIGIN_LIBRARY] = "library", [ORIGIN_FILE] = "file", [ORIGIN_RUN_TIME] = "run-time",
+             [ORIGIN_COMPILER] = "compiler")
 static NAMES(name_kind, [IMAGE_CUBIN] = "cubin", [IMAGE_PTX] = "ptx", [IMAGE_LTO] = "lto", [IMAGE_OTHER] = "other",
              [IMAGE_TILE] = "tile")
 static NAMES(name_compression, [COMPRESSION_NONE] = "none", [COMPRESSION_LZ4] = "lz4", [COMPRESSION_ZSTD] = "zstd",
@@ -175,6 +176,17 @@ static const struct field library_fields[] = {
 };
 #undef RECORD
 
+#define RECORD struct compiler
+static const struct field compiler_fields[] = {
+    {"name", FIELD_STRING, AT(name), .required = true},
+    {"release", FIELD_TENTHS, AT(release)},
+    {"asked", FIELD_STRING, AT(asked)},
+    {"used", FIELD_BOOL, AT(used)},
+    {"file", OBJECT(file, library_fields)},
+    {0},
+};
+#undef RECORD
+
 #define RECORD struct stack_frame
 static const struct field stack_fields[] = {
     {"library", FIELD_STRING, AT(library)},
@@ -217,7 +229,10 @@ const struct field finding_fields[] = {
     {"suspected", FIELD_BOOL, AT(suspected)},
     {"library", OBJECT(library, library_fields), .required = true},
     {"origin", ENUM(origin, name_origin, ORIGIN_LIBRARY)},
+    {"soname", FIELD_STRING, AT(soname)},
     {"loader", FIELD_STRING, AT(loader)},
+    {"compiler", OBJECT(compiler, compiler_fields)},
+    {"missing_library", FIELD_STRING, AT(missing_library)},
     {"kernel", FIELD_OBJECT, .fields = kernel_fields},
     {"symbol", FIELD_STRING, AT(symbol)},
     {"candidates", FIELD_STRINGS, AT(candidates)},
@@ -235,9 +250,13 @@ const struct field finding_fields[] = {
 
 #define RECORD struct affected
 static const struct field affected_fields[] = {
-    {"path", FIELD_STRING, AT(path)},        {"arch", FIELD_ARCH, AT(sm)},
-    {"count", FIELD_SIZE, AT(count)},        {"count_complete", FIELD_BOOL, AT(count_complete)},
-    {"kernels", FIELD_STRINGS, AT(kernels)}, {0},
+    {"path", FIELD_STRING, AT(path)},
+    {"arch", FIELD_ARCH, AT(sm)},
+    {"count", FIELD_SIZE, AT(count)},
+    {"count_complete", FIELD_BOOL, AT(count_complete)},
+    {"kernels", FIELD_STRINGS, AT(kernels)},
+    {"modules", FIELD_SIZE, AT(modules)},
+    {0},
 };
 #undef RECORD
 

@@ -19,6 +19,8 @@
     X(CAUSE_GPU_TOO_NEW, "gpu-too-new")                 \
     X(CAUSE_GPU_TOO_OLD, "gpu-too-old")                 \
     X(CAUSE_NOT_BUILT, "not-built")                     \
+    X(CAUSE_COMPILER_TOO_OLD, "compiler-too-old")       \
+    X(CAUSE_COMPILER_TOO_NEW, "compiler-too-new")       \
     X(CAUSE_UNKNOWN, "unknown")
 
 enum cause {
@@ -36,6 +38,8 @@ enum {
     /* No image was built for the GPU. */
     MISSING_CODE_CAUSES = CAUSE_BIT(JETSON) | CAUSE_BIT(ARCH_SPECIFIC) | CAUSE_BIT(GPU_TOO_NEW) |
                           CAUSE_BIT(GPU_TOO_OLD) | CAUSE_BIT(NOT_BUILT),
+    /* A run-time compiler refused to make an image. */
+    COMPILER_CAUSES = CAUSE_BIT(COMPILER_TOO_OLD) | CAUSE_BIT(COMPILER_TOO_NEW),
 };
 
 bool cause_is_in(enum cause cause, unsigned set);
@@ -93,6 +97,7 @@ enum load_error {
     LOAD_JIT_NOT_FOUND = 221,
     LOAD_PTX_TOO_NEW = 222,
     LOAD_JIT_DISABLED = 223,
+    LOAD_LOADER_TOO_OLD = 227, /* only a driver reports this; the headers of a module do not predict it */
 };
 
 struct verdict {

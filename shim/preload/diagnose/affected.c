@@ -46,7 +46,9 @@ static void scan_object(struct library_scan *scan, const struct object *object)
         return;
     const struct affected *affected = library_count(library, object, scan->target, scan->deadline, &scan->budget);
     if (!affected)
-        add_affected(scan, &(struct affected){.path = library->path, .sm = scan->target->sm});
+        add_affected(scan, &(struct affected){.path = library->path,
+                                              .sm = scan->target->sm,
+                                              .modules = library->verdict.modules_missing});
     else if (affected->count || !affected->count_complete)
         add_affected(scan, affected);
 }

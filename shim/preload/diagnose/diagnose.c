@@ -2,10 +2,14 @@
 
 #include "advice/advice.h"
 #include "base/files.h"
+#include "catalog/exceptions.h"
+#include "catalog/libraries.h"
 #include "diagnose/judged.h"
 #include "diagnose/kernel_name.h"
 #include "diagnose/locate.h"
+#include "host/components.h"
 #include "runtime/resolve.h"
+#include "track/compilers.h"
 #include "track/devices.h"
 
 enum {
@@ -101,13 +105,34 @@ static bool any_image_has_kernel(const struct module *module)
     return false;
 }
 
+/* Whether the module has the kernel under a C++ name, so that its source lacks extern "C". */
+static bool has_mangled_twin(const struct diagnosis *diagnosis)
+{
+    const char *name = diagnosis->failed_module.name;
+    const char *mangled = arena_printf(diagnosis->arena, "%zu%s", strlen(name), name);
+    struct strings kernels = {0};
+    bool found = false;
+    if (mangled && module_ref_kernels(diagnosis->arena, &diagnosis->failed_module.ref, &kernels))
+        for (size_t i = 0; i < kernels.count; i++)
+            found |= starts_with(kernels.items[i], "_Z") && strstr(kernels.items[i], mangled);
+    return found;
+}
+
+/* A module that was built for one GPU has no other image to show that it could have held the kernel. */
+static bool was_probably_compiled_out(const struct diagnosis *diagnosis)
+{
+    return diagnosis->failure->leaked_from && module_lone_sm(&diagnosis->finding->module) &&
+           !has_mangled_twin(diagnosis);
+}
+
 /* Whether the images show that an ambiguous error code was caused by missing code. */
 static bool images_prove_it(const struct diagnosis *diagnosis)
 {
     const struct finding *finding = diagnosis->finding;
     /* A name that is in no image is taken for an optional lookup, unless a runtime registered it. */
     if (finding->cause == CAUSE_KERNEL_NOT_IN_IMAGE)
-        return diagnosis->failed_module.from_runtime || any_image_has_kernel(&finding->module);
+        return diagnosis->failed_module.from_runtime || any_image_has_kernel(&finding->module) ||
+               was_probably_compiled_out(diagnosis);
     /* A lookup fails only after the driver has loaded the module, so the module's code is not missing, whatever the
      * verdict says. Only a device-linked module can load without its code. */
     bool own_lookup = diagnosis->failure->use == USE_LOOKUP && !diagnosis->failed_module.from_runtime &&
@@ -140,12 +165,6 @@ static bool has_managed_variable(struct diagnosis *diagnosis)
     return has;
 }
 
-static bool loads_lazily(void)
-{
-    struct driver_api driver;
-    return devices_driver(&driver, NULL) && driver_loads_lazily(&driver);
-}
-
 /* A static runtime tells the driver only the module, so the stack is searched for the name of the kernel. */
 static void name_kernel(struct diagnosis *diagnosis)
 {
@@ -155,7 +174,7 @@ static void name_kernel(struct diagnosis *diagnosis)
     if (failed_module->name || failed_module->typical ||
         !module_ref_kernels(diagnosis->arena, &failed_module->ref, &kernels))
         return;
-    if (failed_module->from_runtime && loads_lazily()) {
+    if (failed_module->from_runtime && devices_load_lazily()) {
         struct launch_hints hints;
         launch_hints_gather(diagnosis->arena, &diagnosis->stack, NULL, &hints);
         finding->kernel = launch_hints_pick(&hints, &kernels);
@@ -169,6 +188,23 @@ static bool is_launch(const struct diagnosis *diagnosis)
     return diagnosis->failure->use == USE_LAUNCH || diagnosis->failed_module.launch;
 }
 
+/* Whether a runtime loaded the module at start-up, or in eager mode, and so without regard to its use. */
+static bool is_loaded_in_advance(struct diagnosis *diagnosis)
+{
+    const struct failure *failure = diagnosis->failure;
+    if (failure->use == USE_MANAGED)
+        return true;
+    if (failure->api == API_RUNTIME || !diagnosis->failed_module.from_runtime)
+        return false;
+    /* A shared runtime's launches pass through our runtime wrappers, so a driver call seen directly from it is no
+     * launch. */
+    struct object caller;
+    if (stack_direct_caller(&diagnosis->stack, &caller) && object_is_runtime(&caller))
+        return true;
+    /* A module with a managed variable is loaded at start-up, and runtime 13.2 then looks up its kernels too. */
+    return !devices_load_lazily() || has_managed_variable(diagnosis);
+}
+
 /* Whether the program is known to need the code. It may instead be probing the code, or loading it in advance. */
 static bool is_needed(struct diagnosis *diagnosis, const struct object *owner)
 {
@@ -177,16 +213,34 @@ static bool is_needed(struct diagnosis *diagnosis, const struct object *owner)
         return true;
     if (name_suggests_multi_arch(owner->name) || failure->use == USE_QUERY || failure->use == USE_MANAGED)
         return false;
-    if (failure->use == USE_VARIABLE || !diagnosis->failed_module.from_runtime)
-        return true;
-    /* A shared runtime's launches pass through our runtime wrappers, so a driver call seen directly from it is no
-     * launch. */
-    struct object caller;
-    if (stack_direct_caller(&diagnosis->stack, &caller) && object_is_runtime(&caller))
-        return false;
-    /* A module with a managed variable is loaded at start-up, and runtime 13.2 then looks up its kernels too. */
-    return (loads_lazily() && !has_managed_variable(diagnosis)) ||
+    return !is_loaded_in_advance(diagnosis) ||
            stack_shows_launch(diagnosis->arena, &diagnosis->stack, diagnosis->failed_module.name);
+}
+
+/* Whether every healthy run of the library can have this failure. NCCL asks about all its kernels when it starts, and
+ * through a static runtime that looks like any other use. */
+static bool is_expected(struct diagnosis *diagnosis, const struct object *owner, const struct judged_library *library)
+{
+    bool probes = diagnosis->failure->use == USE_QUERY || library_exceptions(owner->name) & LIBRARY_PICKS_SPECIFIC;
+    return (probes && (!library || library_gaps_are_expected(library))) || is_loaded_in_advance(diagnosis);
+}
+
+/* A library can be opened from memory, or be deleted once it is open. */
+static void name_if_not_on_disk(struct diagnosis *diagnosis, const struct object *owner)
+{
+    struct short_name soname = dynamic_soname(owner->dynamic);
+    if (soname.text[0] && !path_exists(diagnosis->finding->library.path))
+        diagnosis->finding->soname = arena_strdup(diagnosis->arena, soname.text);
+}
+
+static void find_compiler_used(struct diagnosis *diagnosis)
+{
+    struct finding *finding = diagnosis->finding;
+    if (finding->origin != ORIGIN_RUN_TIME || !module_toolkit(&finding->module))
+        return;
+    struct compiler compiler = compiler_last_used(diagnosis->arena);
+    if (compiler.name && release_can_have_made(compiler.release, &finding->module))
+        finding->compiler = compiler;
 }
 
 /* The library that the code belongs to, or else the one that loaded it. */
@@ -195,15 +249,17 @@ static struct object describe_owner(struct diagnosis *diagnosis)
     const struct module_ref *ref = &diagnosis->failed_module.ref;
     struct finding *finding = diagnosis->finding;
     struct object owner = {.name = ""};
-    finding->origin = ref->origin;
-    finding->library.path = ref->path;
+    finding->origin = ref->is_scratch ? ORIGIN_RUN_TIME : ref->origin;
+    finding->library.path = ref->is_scratch ? NULL : ref->path;
     if (ref->origin == ORIGIN_LIBRARY ? !object_at(ref->address, &owner)
                                       : !stack_true_caller(&diagnosis->stack, &owner))
         return (struct object){.name = ""};
-    if (ref->origin == ORIGIN_FILE)
-        finding->loader = object_path(diagnosis->arena, &owner);
-    if (ref->origin == ORIGIN_RUN_TIME)
+    if (finding->origin == ORIGIN_RUN_TIME)
         finding->library.path = object_path(diagnosis->arena, &owner);
+    if (finding->origin == ORIGIN_FILE)
+        finding->loader = object_path(diagnosis->arena, &owner);
+    else
+        name_if_not_on_disk(diagnosis, &owner);
     return owner;
 }
 
@@ -219,10 +275,11 @@ static enum disposition choose_disposition(struct diagnosis *diagnosis, const st
     finding->severity = needed ? SEVERITY_ERROR : SEVERITY_WARNING;
     finding->library.state = library ? library_overall_state(&library->verdict) : LIBRARY_UNKNOWN;
     if (finding->severity == SEVERITY_WARNING && finding->library.state != LIBRARY_MISSING)
-        return DISPOSITION_DEFER;
+        return is_expected(diagnosis, owner, library) ? DISPOSITION_EXPECTED : DISPOSITION_DEFER;
     if (!multi_arch)
         name_kernel(diagnosis);
     inspect(diagnosis, inspect_toolkit);
+    find_compiler_used(diagnosis);
     return DISPOSITION_EMIT;
 }
 
@@ -238,6 +295,17 @@ static void describe_call(const struct failure *failure, struct finding *finding
     set_device(finding, &machine->devices[device_known ? failure->device : 0]);
 }
 
+/* The driver's library that the module needs, apart from the PTX compiler, if that is absent. */
+static const char *find_missing_library(const struct finding *finding)
+{
+    struct verdict verdict = judge_module(&finding->module, &finding->target);
+    if (!verdict.image || (verdict.cause != CAUSE_NONE && verdict.cause != CAUSE_UNKNOWN))
+        return NULL;
+    bool for_launch = verdict.image->kind == IMAGE_CUBIN && finding->error == ERROR_NO_JIT_COMPILER;
+    const char *name = verdict.image->kind == IMAGE_TILE ? TILE_COMPILER_NAME : for_launch ? TILE_LAUNCHER_NAME : NULL;
+    return name && driver_library_is_absent(name) ? name : NULL;
+}
+
 static void judge_failed_module(struct diagnosis *diagnosis)
 {
     struct finding *finding = diagnosis->finding;
@@ -250,6 +318,13 @@ static void judge_failed_module(struct diagnosis *diagnosis)
 
     if (should_load(finding) && worth_inspecting(diagnosis))
         inspect(diagnosis, inspect_all);
+    /* The lookup has shown what the images lack, even if their bytes are gone. */
+    for (size_t i = 0; diagnosis->failure->leaked_from && i < finding->module.image_count; i++)
+        finding->module.images[i].has_kernel = PRESENCE_NO;
+    if (!diagnosis->failure->error->ambiguous)
+        finding->missing_library = find_missing_library(finding);
+    if (finding->error == ERROR_NO_JIT_COMPILER && !finding->missing_library)
+        devices_note_error(finding->error);
     finding_judge(finding);
 }
 
@@ -258,7 +333,8 @@ enum disposition diagnose(struct arena *arena, const struct failure *failure, st
 {
     struct diagnosis diagnosis = {.arena = arena, .failure = failure, .deadline = deadline, .finding = finding};
     bool ambiguous = failure->error->ambiguous;
-    devices_note_error(failure->error->number);
+    if (ambiguous)
+        devices_note_error(failure->error->number);
     describe_call(failure, finding);
     if (failure->api == API_DRIVER && !ambiguous)
         load_note_failure(failure->subject);
@@ -272,6 +348,7 @@ enum disposition diagnose(struct arena *arena, const struct failure *failure, st
         return DISPOSITION_IGNORE;
     if (ambiguous && stack_reenters_shim(&diagnosis.stack))
         return DISPOSITION_NESTED;
+    devices_ask_loading_mode();
     struct object owner = describe_owner(&diagnosis);
     return choose_disposition(&diagnosis, &owner);
 }

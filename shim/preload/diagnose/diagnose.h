@@ -2,15 +2,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include "model/finding.h"
+#include "diagnose/findings.h"
 #include "track/failure_cache.h"
-
-enum disposition {
-    DISPOSITION_IGNORE, /* the failure is not about missing code */
-    DISPOSITION_NESTED, /* an outer wrapper of ours will see the same failure, with more facts */
-    DISPOSITION_DEFER,  /* healthy programs have such failures too, so it is stored and not printed */
-    DISPOSITION_EMIT,
-};
 
 /* Fills in the finding's cause and what was observed, except for the stacks. After the deadline, the state of
  * the library as a whole is read only if it decides whether to print. */

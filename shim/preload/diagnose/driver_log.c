@@ -5,6 +5,7 @@
 #include "diagnose/findings.h"
 #include "diagnose/judged.h"
 #include "diagnose/kernel_name.h"
+#include "diagnose/suspects.h"
 #include "runtime/errors.h"
 #include "runtime/isolate.h"
 #include "runtime/resolve.h"
@@ -16,6 +17,10 @@
 #include <stdlib.h>
 
 static atomic_bool subscribed, left_to_runtime;
+
+/* The latest message that came while no GPU was known to be in use, as happens if the shim was opened by Python. */
+static _Atomic uintptr_t unplaced_caller;
+static atomic_uint unplaced_sm;
 
 /* The log gives only the library. Its kernels are known only if the library is small enough to list. */
 static void name_kernel(struct arena *arena, struct stack *stack, const struct affected *affected,
@@ -29,6 +34,7 @@ static void name_kernel(struct arena *arena, struct stack *stack, const struct a
         finding->candidates = affected->kernels;
 }
 
+/* `stack` is NULL if the failure is past. */
 static void note_failed_load(struct stack *stack, const struct object *caller, const struct device *device)
 {
     struct arena arena = {0};
@@ -48,13 +54,27 @@ static void note_failed_load(struct stack *stack, const struct object *caller, c
         library->verdict.multi_arch ? NULL
                                     : library_count(library, caller, &target, NO_DEADLINE, &(uint64_t){NAMING_BUDGET});
     if (affected) {
-        name_kernel(&arena, stack, affected, &finding);
+        name_kernel(&arena, stack ? stack : &(struct stack){.captured = true}, affected, &finding);
         deferred &= !finding.kernel;
     }
-    struct stored_finding *stored = findings_store(&arena, &finding, deferred);
+    bool expected = !devices_load_lazily() || library_gaps_are_expected(library);
+    enum disposition quiet = expected ? DISPOSITION_EXPECTED : DISPOSITION_DEFER;
+    struct stored_finding *stored =
+        findings_store(&arena, &finding, stack != NULL, deferred ? quiet : DISPOSITION_EMIT);
     arena_free(&arena);
+    suspects_note(stored);
     if (stored && (!deferred || settings()->verbose))
-        emit_stored(stored, message_deadline());
+        emit_stored(stored, SEVERITY_WARNING, message_deadline());
+}
+
+/* The log's callback must not call CUDA for the current GPU, so this takes the first GPU in use that matches. */
+static const struct device *device_meant(unsigned sm)
+{
+    const struct report *machine = devices_known();
+    for (size_t i = 0; i < machine->device_count; i++)
+        if (device_was_opened(machine->devices[i].index) && (!sm || machine->devices[i].sm == sm))
+            return &machine->devices[i];
+    return NULL;
 }
 
 /* `context` points to the architecture that the log names, which is 0 if compiling failed. */
@@ -72,16 +92,22 @@ static void note_message(void *context)
         left_to_runtime = true;
         return;
     }
-    /* The callback must not call CUDA for the current GPU, so it takes the first GPU in use that matches the
-     * message. */
-    const struct report *machine = devices_known();
-    for (size_t i = 0; i < machine->device_count; i++) {
-        const struct device *device = &machine->devices[i];
-        if (device_was_opened(device->index) && (!sm || device->sm == sm)) {
-            note_failed_load(&stack, &caller, device);
-            return;
-        }
+    const struct device *device = device_meant(sm);
+    if (device) {
+        note_failed_load(&stack, &caller, device);
+    } else {
+        unplaced_sm = sm;
+        unplaced_caller = caller.start;
     }
+}
+
+void driver_log_catch_up(void)
+{
+    struct object caller;
+    const void *address = (const void *)atomic_exchange(&unplaced_caller, 0);
+    const struct device *device = device_meant(unplaced_sm);
+    if (address && device && object_at(address, &caller))
+        note_failed_load(NULL, &caller, device);
 }
 
 /* The driver calls this on the failing thread and may hold its own locks, so nothing below calls CUDA. */

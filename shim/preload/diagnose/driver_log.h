@@ -7,6 +7,9 @@
 /* Starts listening, once. */
 void driver_log_listen(const struct driver_api *api);
 
+/* Deals with the latest message that came before its GPU was known to be in use. Call through run_isolated. */
+void driver_log_catch_up(void);
+
 bool driver_log_is_subscribed(void);
 
 /* Whether the log has shown a failed load by a shared runtime. The program gets that error from a wrapped call if the

@@ -3,14 +3,17 @@
 #include "advice/advice.h"
 #include "diagnose/affected.h"
 #include "diagnose/save.h"
+#include "host/components.h"
 #include "host/process.h"
 #include "output/message.h"
 #include "package/identify.h"
+#include "runtime/cell.h"
 #include "runtime/log.h"
 #include "runtime/settings.h"
 #include "runtime/turn.h"
 #include "track/devices.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 enum {
@@ -23,6 +26,7 @@ enum {
 /* Entries are only appended, by the thread that has message_turn. */
 static struct finding emitted[MOST_EMITTED];
 static struct arena explanations[MOST_EMITTED];
+static unsigned printed_in_cell[MOST_EMITTED];
 static _Atomic size_t emitted_count;
 
 static struct turn message_turn, report_turn;
@@ -38,22 +42,70 @@ size_t findings_emitted(void)
     return emitted_count;
 }
 
-static bool is_new(const struct finding *finding)
+bool anything_printed(void)
 {
-    for (const struct finding *earlier = emitted, *end = emitted + emitted_count; earlier < end; earlier++)
-        if (same_string(earlier->library.path, finding->library.path) && earlier->device.sm == finding->device.sm &&
-            earlier->cause == finding->cause &&
-            (earlier->severity == SEVERITY_ERROR || finding->severity == SEVERITY_WARNING))
-            return false;
-    return emitted_count < MOST_EMITTED;
+    bool printed = false;
+    for (size_t i = 0; i < emitted_count; i++)
+        printed |= printed_in_cell[i] == cell_number();
+    return printed;
 }
 
-/* The report has copies of the first `count` emitted findings. */
-static struct report gather_report(struct arena *arena, size_t count, struct deadline deadline)
+static bool covers(const struct finding *earlier, const struct finding *finding)
+{
+    return same_string(earlier->library.path, finding->library.path) && earlier->device.sm == finding->device.sm &&
+           earlier->cause == finding->cause &&
+           (earlier->severity == SEVERITY_ERROR || finding->severity == SEVERITY_WARNING);
+}
+
+/* The entry of an equal finding from an earlier cell, or else the next free one. MOST_EMITTED if it is not to be
+ * printed. */
+static size_t entry_for(const struct finding *finding)
+{
+    size_t entry = emitted_count;
+    for (size_t i = emitted_count; i-- > 0;) {
+        if (covers(&emitted[i], finding) && printed_in_cell[i] == cell_number())
+            return MOST_EMITTED;
+        if (covers(&emitted[i], finding) && emitted[i].severity == finding->severity)
+            entry = i;
+    }
+    return entry;
+}
+
+const struct library *emitted_library(const char *path)
+{
+    for (size_t i = 0; i < emitted_count; i++)
+        if (same_string(emitted[i].library.path, path))
+            return &emitted[i].library;
+    return NULL;
+}
+
+void finding_complete(struct arena *arena, const struct report *report, struct finding *finding)
+{
+    struct library *compiler = &finding->compiler.file;
+    library_identify(arena, &finding->library);
+    finding_find_compiler(report, finding);
+    compiler->path = arena_strdup(arena, compiler->path);
+    if (finding->origin == ORIGIN_COMPILER)
+        *compiler = finding->library;
+    else
+        library_identify(arena, compiler);
+    finding_advise(arena, report, finding);
+}
+
+/* The report has copies of the emitted findings. `latest`, if it is not NULL, takes the place of entry `index`, which
+ * may be the next free one. */
+static struct report gather_report(struct arena *arena, const struct finding *latest, size_t index,
+                                   struct deadline deadline)
 {
     struct report report = devices_describe(arena);
-    report.findings = arena_copy(arena, emitted, count, sizeof *emitted);
-    report.finding_count = report.findings ? count : 0;
+    size_t count = emitted_count;
+    report.findings = arena_alloc(arena, count + 1, sizeof *emitted);
+    if (report.findings) {
+        memcpy(report.findings, emitted, count * sizeof *emitted);
+        report.finding_count = count + (latest && index == count);
+        if (latest)
+            report.findings[index] = *latest;
+    }
     libraries_scan(arena, &report, deadline);
     report_describe_process(arena, &report);
     return report;
@@ -103,27 +155,28 @@ static bool save_without_waiting(const struct report *report)
 }
 
 /* Call with message_turn. Returns whether the saved report still has to be completed. */
-static bool explain_and_print(const struct finding *observed, struct deadline deadline)
+static bool explain_and_print(const struct finding *observed, size_t index, struct deadline deadline)
 {
-    size_t index = emitted_count;
-    struct arena scratch = {0}, *explanation = &explanations[index];
+    bool is_repeat = index < emitted_count;
+    struct arena scratch = {0}, *explanation = is_repeat ? &scratch : &explanations[index];
     struct text message = {0};
     arena_free(explanation);
-    emitted[index] = *observed;
-    struct report report = gather_report(&scratch, index + 1, deadline);
+    struct report report = gather_report(&scratch, observed, index, deadline);
     if (!scratch.exhausted) {
-        struct finding *finding = &report.findings[index];
-        library_identify(explanation, &finding->library);
-        finding_advise(explanation, &report, finding);
-        message_write(&message, &report, finding, getpid(), !settings()->log && wants_colour(STDERR_FILENO));
-        emitted[index] = *finding;
+        finding_complete(explanation, &report, &report.findings[index]);
+        bool colour = !settings()->log && !cell_number() && wants_colour(STDERR_FILENO);
+        message_write(&message, &report, &report.findings[index], getpid(), colour);
     }
-    bool whole = !scratch.exhausted && !explanation->exhausted && !message.failed, saved = false;
-    if (whole) {
+    bool whole = !scratch.exhausted && !explanation->exhausted && !message.failed, saved = is_repeat;
+    if (whole)
+        printed_in_cell[index] = cell_number();
+    if (whole && !is_repeat) {
+        emitted[index] = report.findings[index];
         emitted_count++;
         saved = save_without_waiting(&report);
-        log_write(settings()->log, message.data, message.length);
     }
+    if (whole)
+        cell_print(message.data, message.length);
     text_free(&message);
     arena_free(&scratch);
     return whole && !saved;
@@ -136,7 +189,7 @@ static void finish_report(bool incomplete)
         return;
     if (incomplete) {
         struct arena scratch = {0};
-        struct report report = gather_report(&scratch, emitted_count, NO_DEADLINE);
+        struct report report = gather_report(&scratch, NULL, 0, NO_DEADLINE);
         if (!scratch.exhausted)
             save(&report);
         arena_free(&scratch);
@@ -149,7 +202,9 @@ static bool try_to_emit(const struct finding *finding, struct deadline deadline)
 {
     if (!turn_take(&message_turn, MESSAGE_WAIT_MS))
         return false;
-    bool incomplete = is_new(finding) && explain_and_print(finding, deadline), done = !is_new(finding);
+    size_t index = entry_for(finding);
+    bool incomplete = index < MOST_EMITTED && explain_and_print(finding, index, deadline);
+    bool done = entry_for(finding) == MOST_EMITTED;
     turn_end(&message_turn);
     finish_report(incomplete);
     return done;
@@ -160,15 +215,32 @@ void emit(const struct finding *finding, struct deadline deadline)
     try_to_emit(finding, deadline);
 }
 
-void emit_stored(struct stored_finding *stored, struct deadline deadline)
+void emit_stored(struct stored_finding *stored, enum severity severity, struct deadline deadline)
 {
-    if (!is_emitted(stored) && try_to_emit(&stored->finding, deadline))
-        stored->emitted_in = generation;
+    struct finding finding = stored->finding;
+    finding.severity = severity;
+    if (!is_emitted(stored, severity) && try_to_emit(&finding, deadline))
+        stored->emitted_in[severity] = generation;
 }
 
-bool is_emitted(const struct stored_finding *stored)
+bool is_emitted(const struct stored_finding *stored, enum severity severity)
 {
-    return stored->emitted_in == generation;
+    return stored->emitted_in[severity] == generation;
+}
+
+/* Exit handlers are skipped, because other threads are still running. stdout is flushed, so that no output is lost. */
+void apply_on_error(void)
+{
+    if (settings()->on_error == ON_ERROR_CONTINUE)
+        return;
+    cell_flush();
+    if (ftrylockfile(stdout) == 0) {
+        fflush(stdout);
+        funlockfile(stdout);
+    }
+    if (settings()->on_error == ON_ERROR_ABORT)
+        abort();
+    _exit(ERROR_NO_IMAGE);
 }
 
 void emit_after_fork(void)

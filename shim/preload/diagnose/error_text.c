@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/util.h"
+#include "diagnose/diagnose.h"
 #include "diagnose/driver_log.h"
 #include "diagnose/emit.h"
 #include "diagnose/suspects.h"
@@ -9,6 +10,8 @@
 #include "runtime/errors.h"
 #include "runtime/isolate.h"
 #include "runtime/settings.h"
+#include "runtime/stack.h"
+#include "track/absent_kernel.h"
 
 static THREAD_LOCAL struct {
     struct stored_finding *stored;
@@ -71,6 +74,9 @@ static void add_text(struct stored_finding *stored, const char *cuda_text)
 {
     struct arena scratch = {0};
     struct finding finding = stored->finding;
+    const struct library *identified = emitted_library(finding.library.path);
+    if (identified)
+        finding.library = *identified;
     finding.kernel_name = name_demangle(&scratch, finding.kernel);
     struct extended_text *added = scratch.exhausted ? NULL : calloc(1, sizeof *added);
     if (added)
@@ -88,21 +94,52 @@ static void add_text(struct stored_finding *stored, const char *cuda_text)
 struct text_request {
     struct stored_finding *stored;
     const struct load_error_code *code;
-    const char *cuda_text;
+    const char *cuda_text; /* NULL if the program asked for the error's name */
+    bool leaked;
 };
 
 static bool lacks_text(const struct text_request *request)
 {
-    return settings()->error_text && !find_text(request->stored, request->cuda_text);
+    return request->cuda_text && settings()->error_text && !find_text(request->stored, request->cuda_text);
 }
 
-/* A deferred finding is printed now, because its error has reached the program. */
+/* A library that probes its own kernels may log the errors, and go on. */
+static bool is_logged_probe(const struct stored_finding *stored)
+{
+    struct arena arena = {0};
+    struct stack stack = {0};
+    struct object caller;
+    bool own = stored->disposition == DISPOSITION_EXPECTED && name_suggests_multi_arch(stored->finding.library.path) &&
+               stack_true_caller(&stack, &caller) &&
+               same_string(object_path(&arena, &caller), stored->finding.library.path);
+    arena_free(&arena);
+    return own;
+}
+
+/* The error has reached the program, so its finding is an error even if it was deferred or only a warning. */
 static void emit_and_extend(void *context)
 {
-    const struct text_request *request = context;
-    emit_stored(request->stored, message_deadline());
+    struct text_request *request = context;
+    request->leaked = !is_logged_probe(request->stored);
+    if (!request->leaked)
+        return;
+    emit_stored(request->stored, SEVERITY_ERROR, message_deadline());
     if (lacks_text(request))
         add_text(request->stored, request->cuda_text);
+}
+
+static void examine_absent_kernel(void *context)
+{
+    struct text_request *request = context;
+    struct arena arena = {0};
+    struct failure failure;
+    struct finding finding;
+    if (absent_kernel_take(&arena, &failure) &&
+        diagnose(&arena, &failure, message_deadline(), &finding) == DISPOSITION_EMIT)
+        request->stored = findings_store(&arena, &finding, true, DISPOSITION_EMIT);
+    if (request->stored)
+        error_text_follow(ERROR_NOT_FOUND, request->stored);
+    arena_free(&arena);
 }
 
 static void name_suspects(void *context)
@@ -114,13 +151,17 @@ static void name_suspects(void *context)
 const char *watch_error_text(int error, const char *cuda_text)
 {
     const struct load_error_code *code = load_error_code(error);
-    if (!code || !cuda_text)
+    if (!code)
         return cuda_text;
-    struct text_request request = {finding_meant(code), code, cuda_text};
+    struct text_request request = {finding_meant(code), code, cuda_text, false};
+    if (!request.stored && error == ERROR_NOT_FOUND && absent_kernel_is_ours())
+        run_isolated(examine_absent_kernel, &request);
     if (!request.stored && !code->ambiguous && driver_log_left_to_runtime())
         run_isolated(name_suspects, &request);
-    if (request.stored && (!is_emitted(request.stored) || lacks_text(&request)))
+    if (request.stored && (!is_emitted(request.stored, SEVERITY_ERROR) || lacks_text(&request)))
         run_isolated(emit_and_extend, &request);
-    const char *extended = request.stored ? find_text(request.stored, cuda_text) : NULL;
+    if (request.leaked)
+        apply_on_error();
+    const char *extended = request.stored && cuda_text ? find_text(request.stored, cuda_text) : NULL;
     return extended ? extended : cuda_text;
 }

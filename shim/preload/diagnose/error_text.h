@@ -1,4 +1,5 @@
-/* Adds a finding's facts to CUDA's error text, when the program asks for that text. */
+/* A program that asks for an error's text has been reached by that error. Its finding is then emitted, and its facts
+ * are added to the text. */
 #pragma once
 
 #include "diagnose/findings.h"
@@ -7,5 +8,6 @@
  * code. */
 void error_text_follow(int error, struct stored_finding *stored);
 
-/* Returns CUDA's text for an error, or a longer text that is never freed. */
+/* Returns CUDA's text for an error, or a longer text that is never freed. `cuda_text` is NULL if the program asked for
+ * the error's name. It ends the process if KIMGSHIM_ON_ERROR says so. */
 const char *watch_error_text(int error, const char *cuda_text);

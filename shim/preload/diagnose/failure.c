@@ -3,19 +3,18 @@
 
 #include "diagnose/diagnose.h"
 #include "diagnose/emit.h"
+#include "diagnose/ending.h"
 #include "diagnose/error_text.h"
-#include "diagnose/lifecycle.h"
+#include "diagnose/suspects.h"
 #include "runtime/isolate.h"
 #include "runtime/settings.h"
+#include "track/absent_kernel.h"
 #include "track/devices.h"
 #include "track/failure_cache.h"
 #include "track/handles.h"
 #include "track/link_inputs.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 struct examination {
     const struct failure *failure;
@@ -29,8 +28,8 @@ static void find_cause(struct examination *examination, struct deadline deadline
     struct arena arena = {0};
     struct finding finding;
     enum disposition disposition = diagnose(&arena, examination->failure, deadline, &finding);
-    if (disposition == DISPOSITION_DEFER || disposition == DISPOSITION_EMIT)
-        examination->stored = findings_store(&arena, &finding, disposition == DISPOSITION_DEFER);
+    if (disposition != DISPOSITION_IGNORE && disposition != DISPOSITION_NESTED)
+        examination->stored = findings_store(&arena, &finding, true, disposition);
     examination->known = disposition != DISPOSITION_NESTED;
     /* A runtime may look a kernel up in advance and again for a launch, so such a warning is not final. */
     const struct stored_finding *stored = examination->stored;
@@ -43,18 +42,19 @@ static void find_cause(struct examination *examination, struct deadline deadline
 
 static bool awaits_message(const struct stored_finding *stored)
 {
-    return stored && (!stored->deferred || settings()->verbose) && !is_emitted(stored);
+    return stored && (stored->disposition == DISPOSITION_EMIT || settings()->verbose) &&
+           !is_emitted(stored, stored->finding.severity);
 }
 
 static void examine(void *context)
 {
     struct examination *examination = context;
     struct deadline deadline = message_deadline();
-    lifecycle_watch_exit();
+    ending_watch();
     if (!examination->known)
         find_cause(examination, deadline);
     if (awaits_message(examination->stored))
-        emit_stored(examination->stored, deadline);
+        emit_stored(examination->stored, examination->stored->finding.severity, deadline);
 }
 
 /* A name that is not in a module's only image is in no other image either, so it was optional. */
@@ -62,18 +62,6 @@ static bool is_plainly_optional(const struct failure *failure)
 {
     return failure->name && failure->error->number == ERROR_NOT_FOUND && !link_inputs_exist() &&
            load_has_one_image(failure->subject);
-}
-
-/* Exit handlers are skipped, because other threads are still running. stdout is flushed, so that no output is lost. */
-static void end_process(enum on_error action)
-{
-    if (ftrylockfile(stdout) == 0) {
-        fflush(stdout);
-        funlockfile(stdout);
-    }
-    if (action == ON_ERROR_ABORT)
-        abort();
-    _exit(ERROR_NO_IMAGE);
 }
 
 /* This runs on the program's stack. For a failure that has been seen before, it is all that runs. */
@@ -89,8 +77,11 @@ static void observe(struct failure *failure)
     struct stored_finding *stored = examination.stored;
     if (examination.known)
         error_text_follow(failure->error->number, stored);
-    if (stored && stored->finding.severity == SEVERITY_ERROR && settings()->on_error != ON_ERROR_CONTINUE)
-        end_process(settings()->on_error);
+    if (examination.known && failure->error->number == ERROR_NOT_FOUND)
+        absent_kernel_note(stored ? NULL : failure);
+    suspects_note(stored);
+    if (stored && stored->finding.severity == SEVERITY_ERROR)
+        apply_on_error();
 }
 
 static void failed(int error, struct failure failure)

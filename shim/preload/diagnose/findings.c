@@ -1,5 +1,6 @@
 #include "diagnose/findings.h"
 
+#include "runtime/cell.h"
 #include "runtime/lock.h"
 #include "runtime/python.h"
 #include "runtime/stack.h"
@@ -19,11 +20,12 @@ static const char *or_empty(const char *string)
     return string ? string : "";
 }
 
-static const char *key_of(struct arena *arena, const struct finding *finding)
+static const char *key_of(struct arena *arena, const struct finding *finding, enum disposition disposition)
 {
-    return arena_printf(arena, "%d %d %d %d %s\n%s\n%s\n%s", finding->severity, finding->cause, finding->error,
-                        finding->device.index, or_empty(finding->call), or_empty(finding->library.path),
-                        or_empty(finding->kernel), or_empty(finding->symbol));
+    return arena_printf(arena, "%u %d %d %d %d %d %s\n%s\n%s\n%s\n%s", cell_number(), disposition, finding->severity,
+                        finding->cause, finding->error, finding->device.index, or_empty(finding->call),
+                        or_empty(finding->library.path), or_empty(finding->kernel), or_empty(finding->symbol),
+                        or_empty(finding->compiler.asked));
 }
 
 /* Returns the finding that has this key. If there is none, `fresh` is added, unless it is NULL. */
@@ -42,32 +44,36 @@ static struct stored_finding *find_or_add(const char *key, struct stored_finding
     return stored;
 }
 
-static struct stored_finding *with_stacks(struct arena *arena, const struct finding *finding, bool deferred)
+static struct stored_finding *new_finding(struct arena *arena, const struct finding *finding, bool with_stacks,
+                                          enum disposition disposition)
 {
     struct stored_finding *fresh = arena_alloc(arena, 1, sizeof *fresh);
     if (!fresh)
         return NULL;
     fresh->finding = *finding;
-    fresh->deferred = deferred;
-    stack_describe(arena, &fresh->finding);
-    python_locate(arena, &fresh->finding);
+    fresh->disposition = disposition;
+    if (with_stacks) {
+        stack_describe(arena, &fresh->finding);
+        python_locate(arena, &fresh->finding);
+    }
     fresh->arena = *arena;
     return arena->exhausted ? NULL : fresh;
 }
 
-struct stored_finding *findings_store(struct arena *arena, const struct finding *finding, bool deferred)
+struct stored_finding *findings_store(struct arena *arena, const struct finding *finding, bool with_stacks,
+                                      enum disposition disposition)
 {
-    deferred_count += deferred;
+    deferred_count += disposition != DISPOSITION_EMIT;
     struct finding kept = *finding;
-    const char *key = key_of(arena, &kept);
+    const char *key = key_of(arena, &kept, disposition);
     struct stored_finding *stored = find_or_add(key, NULL), *fresh = NULL;
     if (!stored && stored_count >= MOST_DETAILED_FINDINGS) {
         kept.kernel = kept.symbol = NULL;
         kept.candidates = (struct strings){0};
-        key = key_of(arena, &kept);
+        key = key_of(arena, &kept, disposition);
         stored = find_or_add(key, NULL);
     }
-    if (!stored && stored_count < MOST_STORED_FINDINGS && (fresh = with_stacks(arena, &kept, deferred)))
+    if (!stored && stored_count < MOST_STORED_FINDINGS && (fresh = new_finding(arena, &kept, with_stacks, disposition)))
         stored = find_or_add(key, fresh);
     if (stored && stored == fresh)
         *arena = (struct arena){0};

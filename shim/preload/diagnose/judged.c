@@ -143,7 +143,8 @@ const struct affected *library_count(struct judged_library *library, const struc
     struct arena arena = {0};
     struct counted_kernels *fresh = arena_alloc(&arena, 1, sizeof *fresh);
     if (fresh) {
-        fresh->affected = (struct affected){.path = library->path, .sm = target->sm};
+        fresh->affected =
+            (struct affected){.path = library->path, .sm = target->sm, .modules = library->verdict.modules_missing};
         struct kernel_count count = {library, &file, target, &arena, &fresh->affected};
         if (!count_registered(&count, object))
             count_by_decompressing(&count, budget);

@@ -3,64 +3,41 @@
 #include "base/loader_walk.h"
 #include "diagnose/driver_log.h"
 #include "diagnose/emit.h"
+#include "diagnose/ending.h"
 #include "diagnose/judged.h"
+#include "diagnose/ptxas.h"
 #include "diagnose/suspects.h"
+#include "runtime/cell.h"
 #include "runtime/errors.h"
 #include "runtime/heap.h"
 #include "runtime/isolate.h"
 #include "runtime/lock.h"
-#include "runtime/log.h"
 #include "runtime/settings.h"
+#include "track/absent_kernel.h"
 #include "track/devices.h"
 #include "track/failure_cache.h"
 #include "track/handles.h"
 #include "track/link_inputs.h"
+#include "track/progress.h"
 #include "track/registry.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdatomic.h>
-#include <stdlib.h>
 
-/* on_exit passes the exit status, which atexit does not. It is weak because musl lacks it. */
-#pragma weak on_exit
-
-static void print_statistics(void)
+void watch_driver_found(const void *caller)
 {
-    log_line(settings()->log, "note",
-             "GPUs seen: %zu; kernels registered with a shared runtime: %zu; driver loads: %zu; driver's log: %s; "
-             "findings spoken: %zu; failures held: %zu",
-             devices_known()->device_count, registry_kernels_seen(), loads_seen(),
-             driver_log_is_subscribed() ? "heard" : "not heard", findings_emitted(), findings_deferred());
+    int saved_errno = errno;
+    suspects_note_starter(caller);
+    ending_watch();
+    errno = saved_errno;
 }
 
-static void name_suspects_at_exit(void *context)
+void watch_initialised(const void *driver)
 {
-    (void)context;
-    suspects_of_error(NULL, 0, NULL);
-}
-
-static void report_at_exit(int status, void *context)
-{
-    (void)context;
-    if (status != 0 && !findings_emitted() && (!driver_log_is_subscribed() || driver_log_left_to_runtime()))
-        run_isolated(name_suspects_at_exit, NULL);
-    size_t deferred = findings_deferred();
-    if (status != 0 && !findings_emitted() && deferred)
-        log_line(settings()->log, "note",
-                 "%zu failed %s of GPU code %s held back, as healthy programs have them too; "
-                 "set KIMGSHIM_VERBOSE=1 to see %s",
-                 deferred, deferred == 1 ? "load" : "loads", deferred == 1 ? "was" : "were",
-                 deferred == 1 ? "it" : "them");
-    if (settings()->verbose)
-        print_statistics();
-}
-
-void lifecycle_watch_exit(void)
-{
-    static atomic_flag arranged = ATOMIC_FLAG_INIT;
-    if (on_exit && !atomic_flag_test_and_set(&arranged))
-        on_exit(report_at_exit, NULL);
+    int saved_errno = errno;
+    devices_learn(driver);
+    ending_watch();
+    errno = saved_errno;
 }
 
 void watch_device_opened(int device, const void *driver)
@@ -69,7 +46,8 @@ void watch_device_opened(int device, const void *driver)
     struct driver_api api;
     if (device_note_opened(device) && devices_learn(driver) && devices_driver(&api, driver)) {
         driver_log_listen(&api);
-        lifecycle_watch_exit();
+        devices_ask_loading_mode();
+        ending_watch();
     }
     errno = saved_errno;
 }
@@ -101,12 +79,16 @@ static void repair_after_fork(bool torn)
     devices_after_fork();
     findings_after_fork(torn);
     emit_after_fork();
+    suspects_forget();
+    ending_after_fork();
+    cell_after_fork();
     if (!torn)
         return;
     heap_abandon();
     registry_abandon();
     handles_abandon();
     link_inputs_abandon();
+    absent_kernel_abandon();
     failure_cache_abandon();
     judged_libraries_abandon();
 }
@@ -117,7 +99,8 @@ __attribute__((constructor)) static void start(void)
     shim_on_fork(repair_after_fork);
     pthread_atfork(loader_walks_before_fork, loader_walks_in_parent, loader_walks_in_child);
     loads_note_first_directory();
-    if (settings()->verbose)
-        lifecycle_watch_exit();
+    progress_note_start();
+    if (settings()->verbose || process_is_ptxas())
+        ending_watch();
     errno = saved_errno;
 }

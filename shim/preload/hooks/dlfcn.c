@@ -1,6 +1,8 @@
 /* The wrappers of dlsym, dlclose and __cxa_finalize. dlopen is not wrapped, because a wrapper would lose the caller's
  * search path. */
 #include "base/objects.h"
+#include "diagnose/lifecycle.h"
+#include "hooks/next.h"
 #include "hooks/trampolines.h"
 #include "host/cuda_driver.h"
 #include "runtime/resolve.h"
@@ -9,48 +11,6 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdio.h>
-
-/* glibc's list of objects, which can be read without calling anything that a sanitizer intercepts. musl has none. */
-#pragma weak _r_debug
-
-struct next_search {
-    const char *name;
-    bool past_shim;
-    void *found;
-};
-
-static bool look_in(const struct object *object, void *context)
-{
-    struct next_search *search = context;
-    if (search->past_shim)
-        search->found = dynamic_symbol(object->dynamic, search->name);
-    search->past_shim |= object->dynamic.entries == _DYNAMIC;
-    return search->found;
-}
-
-/* Finds the definition of a libc function that is later than ours in the lookup order, and keeps it in *cache. It is
- * safe before any constructor has run. dlvsym would need a version that differs between systems, would skip other
- * preloads, and is not in musl. */
-static void *next_definition(_Atomic(void *) *cache, const char *name)
-{
-    struct next_search search = {name, false, atomic_load_explicit(cache, memory_order_relaxed)};
-    if (search.found)
-        return search.found;
-    /* The search ends at libc at the latest, so it never reaches the part of the list that dlopen changes. */
-    for (const struct link_map *map = &_r_debug ? _r_debug.r_map : NULL; map; map = map->l_next) {
-        struct object object;
-        object.dynamic = (struct dynamic){map->l_addr, map->l_ld, NULL};
-        if (look_in(&object, &search))
-            break;
-    }
-    if (!search.found && !search.past_shim)
-        objects_visit(look_in, &search);
-    /* If the shim was opened with dlopen, libc is earlier in the lookup order. */
-    if (!search.found)
-        search.found = objects_symbol(name);
-    atomic_store_explicit(cache, search.found, memory_order_relaxed);
-    return search.found;
-}
 
 typedef void *dlsym_function(void *handle, const char *name);
 
@@ -116,7 +76,11 @@ static void *dlsym_for_hook(void *handle, const char *name)
             leave_lookup_error(handle, name);
     }
     enum hook hook;
-    return found && hook_find(name, &hook) ? wrap_pointer(hook, found) : found;
+    if (!found || !hook_find(name, &hook))
+        return found;
+    if (hook == HOOK_cuInit || hook == HOOK_cuGetProcAddress || hook == HOOK_cuGetProcAddress_v2)
+        watch_driver_found(caller);
+    return wrap_pointer(hook, found);
 }
 
 /* Called by dlsym_entry.S. */

@@ -67,6 +67,7 @@
       NOTHING) \
     X(const char *, cudaGetErrorString, (int error), (error), CALLER, NOTHING, \
       result = watch_error_text(error, result)) \
+    X(const char *, cudaGetErrorName, (int error), (error), CALLER, NOTHING, watch_error_text(error, NULL)) \
     \
     LAUNCH(X, cudaLaunchKernel, kernel) \
     LAUNCH(X, cudaLaunchKernel_ptsz, kernel) \
@@ -132,6 +133,8 @@
     CLUSTER_QUERY(X, cudaOccupancyMaxActiveClusters) \
     CLUSTER_QUERY(X, cudaOccupancyMaxPotentialClusterSize)
 
+#define OPEN(X, name, parameters, arguments) \
+    X(int, name, parameters, arguments, CALLER, NOTHING, opened_device(call, device))
 #define LOAD_IMAGE(X, name) \
     X(int, name, (void **handle, const void *image), (handle, image), CALLER, NOTHING, \
       loaded(call, handle, image, NULL))
@@ -171,10 +174,16 @@
       (symbol, found, version, flags, status), CALLER, NOTHING, found_entry_point(call, symbol, found)) \
     X(int, cuGetErrorString, (int error, const char **text), (error, text), CALLER, NOTHING, \
       explained(call, error, text)) \
-    X(int, cuDevicePrimaryCtxRetain, (void **context, int device), (context, device), CALLER, NOTHING, \
-      opened_device(call, device)) \
-    X(int, cuCtxCreate_v2, (void **context, unsigned flags, int device), (context, flags, device), CALLER, NOTHING, \
-      opened_device(call, device)) \
+    X(int, cuGetErrorName, (int error, const char **text), (error, text), CALLER, NOTHING, \
+      watch_error_text(error, NULL)) \
+    X(int, cuInit, (unsigned flags), (flags), CALLER, NOTHING, initialised(call)) \
+    OPEN(X, cuDevicePrimaryCtxRetain, (void **context, int device), (context, device)) \
+    OPEN(X, cuCtxCreate, (void **context, unsigned flags, int device), (context, flags, device)) \
+    OPEN(X, cuCtxCreate_v2, (void **context, unsigned flags, int device), (context, flags, device)) \
+    OPEN(X, cuCtxCreate_v3, (void **context, void *affinities, int count, unsigned flags, int device), \
+         (context, affinities, count, flags, device)) \
+    OPEN(X, cuCtxCreate_v4, (void **context, void *settings, unsigned flags, int device), \
+         (context, settings, flags, device)) \
     \
     X(int, cuModuleLoad, (void **handle, const char *path), (handle, path), CALLER, NOTHING, \
       loaded(call, handle, NULL, path)) \
@@ -231,9 +240,43 @@
     DRIVER_ANY_NODE(X, cuGraphAddNode_v2, \
                     (void **added, void *graph, const void *after, const void *edges, size_t count, void *node), \
                     (added, graph, after, edges, count, node)) \
+    DRIVER_ANY_NODE(X, cuGraphAddNode_v3, \
+                    (void **added, void *graph, const void *after, const void *edges, size_t count, void *node), \
+                    (added, graph, after, edges, count, node)) \
     DRIVER_ANY_NODE(X, cuGraphNodeSetParams, (void *changed, void *node), (changed, node)) \
+    DRIVER_ANY_NODE(X, cuGraphNodeSetParams_v2, (void *changed, void *node), (changed, node)) \
     DRIVER_ANY_NODE(X, cuGraphExecNodeSetParams, (void *graph, void *changed, void *node), (graph, changed, node))
 
-#define HOOKS(X) RUNTIME_HOOKS(X) DRIVER_HOOKS(X)
+#define COMPILE(X, name, kind) \
+    X(int, name, (void *program, int count, const char *const *options), (program, count, options), CALLER, NOTHING, \
+      compiled(call, kind, program, options, count))
+#define COMPILER_LOG(X, name) \
+    X(int, name##Size, (void *program, size_t *size), (program, size), CALLER, NOTHING, \
+      sized_log(call, program, size)) \
+    X(int, name, (void *program, char *log), (program, log), CALLER, NOTHING, read_log(call, program, log))
+
+/* nvJitLink's header turns each call into one of a name that has the header's release. */
+#define JIT_LINK(X, before, after) \
+    X(int, before##nvJitLinkCreate##after, (void **link, unsigned count, const char *const *options), \
+      (link, count, options), CALLER, NOTHING, created_link(call, link, options, count)) \
+    X(int, before##nvJitLinkAddData##after, (void *link, int type, const void *data, size_t size, const char *label), \
+      (link, type, data, size, label), CALLER, NOTHING, used_link(call, link, false)) \
+    X(int, before##nvJitLinkAddFile##after, (void *link, int type, const char *path), (link, type, path), CALLER, \
+      NOTHING, used_link(call, link, false)) \
+    X(int, before##nvJitLinkComplete##after, (void *link), (link), CALLER, NOTHING, used_link(call, link, true))
+
+#define COMPILER_HOOKS(X) \
+    COMPILE(X, nvrtcCompileProgram, COMPILER_NVRTC) \
+    COMPILER_LOG(X, nvrtcGetProgramLog) \
+    COMPILE(X, nvvmCompileProgram, COMPILER_NVVM) \
+    COMPILE(X, nvvmVerifyProgram, COMPILER_NVVM) \
+    COMPILER_LOG(X, nvvmGetProgramLog) \
+    JIT_LINK(X, , ) \
+    JIT_LINK(X, __, _12_0) JIT_LINK(X, __, _12_1) JIT_LINK(X, __, _12_2) JIT_LINK(X, __, _12_3) JIT_LINK(X, __, _12_4) \
+    JIT_LINK(X, __, _12_5) JIT_LINK(X, __, _12_6) JIT_LINK(X, __, _12_7) JIT_LINK(X, __, _12_8) JIT_LINK(X, __, _12_9) \
+    JIT_LINK(X, __, _13_0) JIT_LINK(X, __, _13_1) JIT_LINK(X, __, _13_2) JIT_LINK(X, __, _13_3) JIT_LINK(X, __, _13_4) \
+    JIT_LINK(X, __, _13_5)
+
+#define HOOKS(X) RUNTIME_HOOKS(X) COMPILER_HOOKS(X) DRIVER_HOOKS(X)
 
 /* clang-format on */

@@ -5,9 +5,11 @@
 #include "diagnose/error_text.h"
 #include "diagnose/failure.h"
 #include "diagnose/lifecycle.h"
+#include "diagnose/refusal.h"
 #include "hooks/trampolines.h"
 #include "runtime/routes.h"
 #include "track/events.h"
+#include "track/progress.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -92,6 +94,8 @@ INLINE void looked_up(struct call call, enum use use, void *handle, const char *
 {
     if (failed(call))
         watch_lookup_failed(call.name, call.error, use, handle, name, kind);
+    else
+        progress_note();
 }
 
 /* Records a module or kernel handle that came from a library. It can still fail later, on another GPU or for a missing
@@ -115,10 +119,57 @@ INLINE void explained(struct call call, int error, const char **text)
         *text = watch_error_text(error, *text);
 }
 
+INLINE void initialised(struct call call)
+{
+    if (!failed(call))
+        watch_initialised(call.real);
+}
+
 INLINE void opened_device(struct call call, int device)
 {
     if (failed(call))
         watch_open_failed(call.name, call.error, device); /* in eager mode, a new context loads every module */
     else
         watch_device_opened(device, call.real);
+}
+
+/* The compilers' calls are slow, so these functions are shared among their many wrappers. */
+#define SHARED static __attribute__((noinline, unused))
+
+SHARED void compiled(struct call call, enum compiler_kind kind, void *program, const char *const *options, int count)
+{
+    if (!failed(call))
+        watch_compiler_succeeded(kind, call.real);
+    else if (program && count >= 0)
+        watch_compiler_failed(&(struct compiler_failure){kind, call.name, call.error, call.real, program,
+                                                         request_in(options, (size_t)count)});
+}
+
+SHARED void used_link(struct call call, void *link, bool completed)
+{
+    if (failed(call))
+        watch_compiler_failed(
+            &(struct compiler_failure){COMPILER_NVJITLINK, call.name, call.error, call.real, NULL, link_request(link)});
+    else if (completed)
+        watch_compiler_succeeded(COMPILER_NVJITLINK, call.real);
+}
+
+SHARED void created_link(struct call call, void **link, const char *const *options, unsigned count)
+{
+    if (!link)
+        return;
+    link_request_note(*link, request_in(options, count));
+    used_link(call, *link, false);
+}
+
+INLINE void sized_log(struct call call, void *program, size_t *size)
+{
+    if (!failed(call))
+        watch_log_size(program, size);
+}
+
+INLINE void read_log(struct call call, void *program, char *log)
+{
+    if (!failed(call))
+        watch_log(program, log);
 }

@@ -7,8 +7,7 @@
 
 bool hook_find(const char *name, enum hook *hook)
 {
-    const char *start = name[0] == '_' && name[1] == '_' ? name + 2 : name;
-    if (start[0] != 'c' || start[1] != 'u')
+    if (!looks_like_cuda(name))
         return false;
     for (*hook = 0; *hook < HOOKS_LISTED; ++*hook)
         if (strcmp(name, hook_name(*hook)) == 0)

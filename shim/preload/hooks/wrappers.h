@@ -17,7 +17,7 @@ enum hook {
 /* The driver's hooks are numbered last, because HOOKS lists them last. */
 enum {
 #define HOOK_ONE(...) +1 /* NOLINT(bugprone-macro-parentheses) */
-    FIRST_DRIVER_HOOK = 0 RUNTIME_HOOKS(HOOK_ONE)
+    FIRST_DRIVER_HOOK = 0 RUNTIME_HOOKS(HOOK_ONE) COMPILER_HOOKS(HOOK_ONE)
 };
 
 /* Three slots for each hook are enough for two runtimes, or for the driver and another preload, with one spare. */

@@ -5,7 +5,7 @@
 
 struct load_error_code {
     int number;
-    char runtime_name[36], driver_name[36];
+    char runtime_name[40], driver_name[40];
     bool ambiguous; /* it has other meanings too, so it counts only when the images prove it */
 };
 

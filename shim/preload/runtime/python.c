@@ -42,11 +42,12 @@ static const struct python_layout published_layouts[] = {
     /*   thread   frame                code                      objects                        copies     types */
     {13, 184, 0,  232, 240, 248, 264,  280, 288, 304, 312, 344,  360, 520, 528, 552, 544, 560,    0,   0,  0, 0, 0},
     {14, 208, 0,  256, 264, 272, 288,  320, 328, 344, 352, 384,  408, 600, 608, 632, 624, 640,  304, 392,  0, 0, 0},
+    {15, 208, 0,  320, 328, 336, 352,  384, 392, 408, 416, 448,  472, 696, 704, 728, 720, 736,  368, 456,  0, 0, 0},
 };
 // clang-format on
 
 enum {
-    PUBLISHED_SIZE = 648,
+    PUBLISHED_SIZE = 744,
     FREE_THREADED_AT = 16,
 };
 

@@ -99,9 +99,8 @@ static bool take_if_global(const struct object *object, void *context)
 static bool take_if_bound(const char *import, const void *target, void *context)
 {
     struct definition_search *search = context;
-    const char *start = import[0] == '_' && import[1] == '_' ? import + 2 : import;
     struct object *library = &search->examined;
-    if (start[0] != 'c' || start[1] != 'u' || object_holds(library, target) || !object_at(target, library))
+    if (!looks_like_cuda(import) || object_holds(library, target) || !object_at(target, library))
         return false;
     void *function = definition_in(library, search->name);
     if (function && !object_precedes_shim(library) && versions_agree(library, search))

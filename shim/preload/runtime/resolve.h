@@ -12,6 +12,13 @@ struct resolution {
  * library. */
 struct resolution resolve_for(const struct object *caller, const char *name);
 
+/* Whether the name starts as those of CUDA's libraries do, with "cu" or "nv". It calls nothing in libc. */
+static inline bool looks_like_cuda(const char *name)
+{
+    const char *start = name[0] == '_' && name[1] == '_' ? name + 2 : name;
+    return (start[0] == 'c' && start[1] == 'u') || (start[0] == 'n' && start[1] == 'v');
+}
+
 /* Whether the object is this library, or another copy of it. */
 bool object_is_shim(const struct object *object);
 

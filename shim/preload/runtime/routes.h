@@ -10,7 +10,7 @@
 #include <stdbool.h>
 
 enum {
-    ROUTE_SLOTS = 128
+    ROUTE_SLOTS = 192
 };
 
 /* A route is never freed, since readers take no lock. It is emptied when its object is unloaded, and then reused. */

@@ -18,7 +18,7 @@ struct learnt_machine {
 static const struct learnt_machine nothing_learnt;
 static _Atomic(const struct learnt_machine *) learnt = &nothing_learnt;
 static _Atomic uint64_t opened; /* a bit for each GPU */
-static atomic_bool jit_missing;
+static atomic_bool jit_missing, loads_lazily;
 
 /* It is searched for again after any unloading, which may have been the driver's. */
 static struct found_driver {
@@ -85,19 +85,33 @@ int device_in_use(void *stream)
     return devices_driver(&api, NULL) ? driver_device_in_use(&api, stream) : -1;
 }
 
-static bool compiler_is_absent(void)
+void devices_ask_loading_mode(void)
+{
+    struct driver_api api;
+    loads_lazily = devices_driver(&api, NULL) && driver_loads_lazily(&api);
+}
+
+bool devices_load_lazily(void)
+{
+    return loads_lazily;
+}
+
+bool driver_library_is_absent(const char *name)
 {
     struct arena arena = {0};
-    const char *beside =
-        path_in(&arena, parent_of(&arena, devices_describe(&arena).driver.path), PTX_COMPILER_NAME ".so.1");
-    bool absent = beside && !objects_include(PTX_COMPILER_NAME ".so") && !path_exists(beside);
+    struct driver driver = devices_describe(&arena).driver;
+    const char *directory = parent_of(&arena, driver.path);
+    /* The driver opens its PTX compiler by a link, and its other libraries by their whole version. */
+    const char *suffix = same_string(name, PTX_COMPILER_NAME) ? "1" : driver.version;
+    const char *beside = directory && suffix ? arena_printf(&arena, "%s/%s.so.%s", directory, name, suffix) : NULL;
+    bool absent = beside && !objects_include(name) && !path_exists(beside);
     arena_free(&arena);
     return absent;
 }
 
 void devices_note_error(int error)
 {
-    if (error == ERROR_NO_JIT_COMPILER || (error == ERROR_UNKNOWN && compiler_is_absent()))
+    if (error == ERROR_NO_JIT_COMPILER || (error == ERROR_UNKNOWN && driver_library_is_absent(PTX_COMPILER_NAME)))
         jit_missing = true;
 }
 
@@ -119,6 +133,17 @@ static uint64_t bit_of(int index)
 bool device_note_opened(int index)
 {
     return !(atomic_fetch_or(&opened, bit_of(index)) & bit_of(index));
+}
+
+void devices_ask_opened(void)
+{
+    struct driver_api api;
+    const struct report *machine = devices_learn(NULL);
+    for (size_t i = 0; machine && i < machine->device_count && devices_driver(&api, NULL); i++)
+        if (driver_device_is_open(&api, (int)i))
+            device_note_opened((int)i);
+    if (machine)
+        devices_ask_loading_mode();
 }
 
 bool device_was_opened(int index)

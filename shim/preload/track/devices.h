@@ -20,6 +20,13 @@ struct report devices_describe(struct arena *arena);
 /* The GPU that a call on this stream used, or -1 if that cannot be determined. It may call CUDA. */
 int device_in_use(void *stream);
 
+/* The answer is kept for the driver's callback, which must not call CUDA. */
+void devices_ask_loading_mode(void);
+bool devices_load_lazily(void);
+
+/* Whether the driver's library of this name is neither loaded nor beside libcuda. */
+bool driver_library_is_absent(const char *name);
+
 /* Records whether this error shows that the driver cannot find its PTX compiler. Some calls show that only as
  * ERROR_UNKNOWN, for which files are read. */
 void devices_note_error(int error);
@@ -29,6 +36,9 @@ struct target device_target(const struct device *device);
 /* Returns whether this is the first context on that GPU. */
 bool device_note_opened(int index);
 bool device_was_opened(int index);
+
+/* Learns the GPUs, and asks which have a context. It is for a shim that did not see the contexts being made. */
+void devices_ask_opened(void);
 
 /* Call in the child after a fork. */
 void devices_after_fork(void);

@@ -3,6 +3,7 @@
 #include "base/peek.h"
 #include "base/util.h"
 #include "host/cuda_api.h"
+#include "runtime/cell.h"
 #include "runtime/lock.h"
 #include "track/handles.h"
 
@@ -41,7 +42,7 @@ struct failure_key failure_key_of(const struct failure *failure)
     /* A load has no subject and is never cached, because an image can have new contents at the same address. */
     const void *subject = arena.exhausted ? NULL : failure->subject;
     arena_free(&arena);
-    return (struct failure_key){subject, failure->call, hash, failure->error->number, failure->device};
+    return (struct failure_key){subject, failure->call, hash, cell_number(), failure->error->number, failure->device};
 }
 
 static struct cached_failure *find(const struct failure_key *key)

@@ -7,6 +7,8 @@
 
 #include <stdint.h>
 
+struct load;
+
 /* A failed call, as its wrapper saw it. */
 struct failure {
     const char *call;
@@ -19,12 +21,13 @@ struct failure {
     const void *image; /* what a load was given: this or `path` */
     const char *path;
     void *stream;
-    int device; /* asked of the driver after the failure; -1 if it cannot be determined */
+    int device;                     /* asked of the driver after the failure; -1 if it cannot be determined */
+    const struct load *leaked_from; /* the module of a lookup whose error text the program has asked for, or NULL */
 };
 
 struct failure_key {
     const void *subject, *call;
-    uint64_t name_hash;
+    uint64_t name_hash, cell;
     int error, device;
 };
 

@@ -149,12 +149,18 @@ static struct owned *owned_by(const struct handle *handle)
     return handle ? (handle->parent ? handle->parent : handle)->owned : NULL;
 }
 
+bool load_find_locked(struct arena *arena, const void *handle, struct load *load)
+{
+    const struct owned *owned = owned_by(find(handle));
+    return owned && load_copy(arena, &owned->load, load);
+}
+
 bool load_find(struct arena *arena, const void *handle, struct load *load, const char **kernel)
 {
     if (!shim_lock())
         return false;
     const struct handle *known = find(handle);
-    bool found = known && load_copy(arena, &owned_by(known)->load, load);
+    bool found = known && load_find_locked(arena, handle, load);
     if (found)
         *kernel = load->wrapper ? known->kernel : arena_strdup(arena, known->kernel);
     shim_unlock();

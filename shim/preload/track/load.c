@@ -87,7 +87,7 @@ bool load_describe(struct arena *arena, const void *image, const char *path, con
 {
     *load = (struct load){0};
     if (!image) {
-        clock_gettime(CLOCK_REALTIME, &load->time);
+        load->time = time_of_day();
         return (load->path = arena_strdup(arena, path));
     }
     struct fatbin_wrapper wrapper;
@@ -110,11 +110,6 @@ bool load_copy(struct arena *arena, const struct load *load, struct load *copy)
     *copy = *load;
     copy->path = arena_strdup(arena, load->path);
     return module_ref_copy(arena, &load->ref, &copy->ref);
-}
-
-static bool is_later(struct timespec a, struct timespec b)
-{
-    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
 
 static char first_directory[PATH_MAX];
@@ -141,7 +136,7 @@ static bool read_loaded_file(struct arena *arena, const struct load *load, struc
 {
     const char *path = find_loaded_file(arena, load->path);
     struct stat status;
-    if (path && stat(path, &status) == 0 && !is_later(status.st_ctim, load->time) &&
+    if (path && stat(path, &status) == 0 && nanoseconds_of(status.st_ctim) <= load->time &&
         module_ref_read(arena, NULL, path, ref))
         return true;
     *ref = (struct module_ref){.origin = ORIGIN_FILE, .path = path};

@@ -4,13 +4,11 @@
 
 #include "track/module_ref.h"
 
-#include <time.h>
-
 /* One of `wrapper`, `path` and `ref` is set. */
 struct load {
     const void *wrapper;   /* a runtime keeps its fatbin wrapper while it is loaded, so that is read only on failure */
     const char *path;      /* as the program gave it; a file too is read only on failure */
-    struct timespec time;  /* when the file was loaded */
+    int64_t time;          /* when the file was loaded */
     struct module_ref ref; /* the headers of any other image, which may be freed at once; its origin is not yet set */
 };
 

@@ -3,6 +3,9 @@
 #include "base/files.h"
 #include "base/peek.h"
 #include "host/cuda_api.h"
+#include "track/progress.h"
+
+#include <sys/stat.h>
 
 enum {
     MAX_PARTS = 4096,
@@ -61,6 +64,9 @@ static bool read_file(struct arena *arena, const char *path, struct module_ref *
     *ref = (struct module_ref){.origin = ORIGIN_FILE, .path = clean_path(arena, path)};
     if (!ref->path || !source_open(ref->path, &source))
         return false;
+    struct stat status;
+    ref->is_scratch = path_is_descriptor(path) ||
+                      (fstat(source.fd, &status) == 0 && happened_in_this_run(nanoseconds_of(status.st_mtim)));
     bool read = module_read(arena, &source, 0, &ref->module);
     source_close(&source);
     return read;

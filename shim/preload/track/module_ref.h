@@ -11,6 +11,7 @@ struct module_ref {
     const char *path;    /* of the library or file that holds it; NULL for ORIGIN_RUN_TIME */
     const void *address; /* of the module itself, not its wrapper; NULL for ORIGIN_FILE */
     struct module module;
+    bool is_scratch; /* the file was written during this run, or has no name, so it is no use to name it */
 };
 
 /* Reads the module's headers at `image`, which may be a fatbin wrapper. If `image` is NULL, reads the file at `path`.

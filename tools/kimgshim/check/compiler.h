@@ -2,9 +2,10 @@
 #pragma once
 
 #include "kimgshim/check/results.h"
+#include "verdict/compiler.h"
 
-/* The starts of two strings that a search of a compiler's data should pass to compiler_read_mark. */
-#define COMPILER_RELEASE_MARK "Cuda compilation tools, release "
+/* A search of a compiler's data should pass strings that start with this or COMPILER_RELEASE_MARK to
+ * compiler_read_mark. */
 #define COMPILER_STUB_MARK "using the stub version of nv"
 
 struct compiler_scan {

@@ -5,6 +5,7 @@
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
 #include "output/phrases.h"
+#include "verdict/compiler.h"
 
 /* Two CUDA releases can share one PTX version. */
 static unsigned driver_for_ptx_of(unsigned toolkit)
@@ -17,12 +18,11 @@ enum compiler_verdict judge_compiler(const struct run_time_compiler *compiler, c
                                      size_t gpu)
 {
     const struct target *target = &options->targets[gpu];
-    unsigned sm = sm_under_cuda(target->sm, compiler->toolkit);
-    /* The catalog has every target of the CUDA releases that it knows. */
-    if (!gpu_arch_of(sm) && compiler->toolkit <= driver_newest()->cuda)
-        return COMPILER_TOO_OLD;
-    if (toolkit_cannot_target(compiler->toolkit, sm))
-        return compiler->toolkit < gpu_arch_of(sm)->first_toolkit ? COMPILER_TOO_OLD : COMPILER_TOO_NEW;
+    /* A program asks for the number that the driver reports, which CUDA 13 changed for Thor. */
+    struct image own = {.sm = sm_under_cuda(target->sm, target->cuda ? target->cuda : driver_newest()->cuda)};
+    enum cause refusal = judge_request(&own, compiler->toolkit);
+    if (refusal != CAUSE_NONE)
+        return refusal == CAUSE_COMPILER_TOO_OLD ? COMPILER_TOO_OLD : COMPILER_TOO_NEW;
     if (options->driver_open_ended[gpu] || !target->cuda)
         return COMPILER_SERVES;
     if (compiler->toolkit / 10 > target->cuda / 10)
@@ -35,9 +35,9 @@ const char *compiler_cause_name(enum compiler_verdict verdict)
 {
     switch (verdict) {
     case COMPILER_TOO_OLD:
-        return "compiler-too-old";
+        return cause_name(CAUSE_COMPILER_TOO_OLD);
     case COMPILER_TOO_NEW:
-        return "compiler-too-new";
+        return cause_name(CAUSE_COMPILER_TOO_NEW);
     case COMPILER_DRIVER_TOO_OLD:
         return cause_name(CAUSE_DRIVER_TOO_OLD);
     case COMPILER_PTX_TOO_NEW:

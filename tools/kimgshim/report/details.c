@@ -56,7 +56,7 @@ static void add_library(struct text *out, const struct finding *finding)
     block_add_labelled(&block, "built from", library->source);
     block_add_labelled(&block, "PyTorch", library->torch);
     block_add_labelled(&block, "other copy", library->other_copy);
-    block_add_labelled(&block, "loaded by", finding->loader);
+    block_add_labelled(&block, finding->origin == ORIGIN_COMPILER ? "called by" : "loaded by", finding->loader);
     if (finding->origin == ORIGIN_LIBRARY && library->state != LIBRARY_NO_CODE)
         block_add_labelled(&block, "verdict", library_state_name(library->state));
     markdown_add_block(out, finding->origin == ORIGIN_RUN_TIME ? "Library that loaded the code" : "Library", &block);

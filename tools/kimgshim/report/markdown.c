@@ -7,6 +7,7 @@
 #include "kimgshim/report/reproduce.h"
 #include "output/message.h"
 #include "output/schema.h"
+#include "output/title.h"
 
 enum {
     MOST_FINDINGS = 40,
@@ -68,10 +69,12 @@ static void add_subject(struct text *out, const struct finding *finding)
     text_addf(out, "%s in ", finding->suspected ? "suspected fault" : severity_name(finding->severity));
     if (finding->origin == ORIGIN_RUN_TIME)
         text_add(out, "run-time code loaded by ");
-    if (finding->library.path)
-        markdown_add_code(out, file_name_of(finding->library.path), NAME_LIMIT);
+    struct text title = {0};
+    if (title_of_finding(&title, finding))
+        markdown_add_code(out, text_str(&title), NAME_LIMIT);
     else
         text_add(out, "an unknown library");
+    text_free_part(out, &title);
     const char *kernel = finding->kernel_name ? finding->kernel_name : finding->kernel;
     if (kernel) {
         struct text name = {0};

@@ -46,6 +46,7 @@ static void make_key(struct text *key, const struct finding *finding, const char
     add_key_string(key, finding->kernel);
     add_key_string(key, finding->symbol);
     add_key_string(key, finding->call);
+    add_key_string(key, finding->compiler.asked);
     text_addf(key, "%d %d %d %d %u %d%d%d ", finding->error, finding->origin, finding->cause, saved_cause, target->cuda,
               target->jit_forced, target->jit_disabled, target->jit_missing);
     add_key_images(key, &finding->module);

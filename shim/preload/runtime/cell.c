@@ -1,0 +1,69 @@
+#include "runtime/cell.h"
+
+#include "runtime/lock.h"
+#include "runtime/log.h"
+#include "runtime/settings.h"
+
+#include <stdatomic.h>
+
+static atomic_uint number;
+static atomic_bool running;
+static struct text held;
+
+unsigned cell_number(void)
+{
+    return number;
+}
+
+void cell_begin(void)
+{
+    /* Taking the lock makes sure that a forked child is repaired. */
+    if (!shim_lock())
+        return;
+    number++;
+    running = true;
+    shim_unlock();
+}
+
+struct text cell_end(void)
+{
+    struct text messages = {0};
+    if (!running || !shim_lock())
+        return messages;
+    messages = held;
+    held = (struct text){0};
+    running = false;
+    shim_unlock();
+    return messages;
+}
+
+static bool hold(const char *message, size_t length)
+{
+    if (!running || !shim_lock())
+        return false;
+    bool holds = running && text_reserve(&held, length);
+    if (holds)
+        text_add_bytes(&held, message, length);
+    shim_unlock();
+    return holds;
+}
+
+void cell_print(const char *message, size_t length)
+{
+    if (settings()->log || !hold(message, length))
+        log_write(settings()->log, message, length);
+}
+
+void cell_flush(void)
+{
+    struct text messages = cell_end();
+    if (messages.length)
+        log_write(NULL, messages.data, messages.length);
+    text_free(&messages);
+}
+
+void cell_after_fork(void)
+{
+    running = false;
+    held = (struct text){0};
+}

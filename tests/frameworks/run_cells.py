@@ -1,0 +1,33 @@
+"""Runs cells in a new IPython kernel, and prints what a notebook would show of each, as JSON.
+
+usage: run_cells.py CELL...      (the kernel's own stderr is not shown, as on Colab)
+"""
+
+import json
+import sys
+
+from jupyter_client.manager import KernelManager
+
+manager = KernelManager(transport="ipc")
+manager.start_kernel(extra_arguments=["--IPKernelApp.capture_fd_output=False"])
+client = manager.client()
+client.start_channels()
+shown = []
+
+
+def show(message):
+    content = message["content"]
+    if message["msg_type"] == "stream":
+        shown[-1][content["name"]] += content["text"]
+    if message["msg_type"] == "error":
+        shown[-1]["error"] = content["evalue"]
+
+
+try:
+    client.wait_for_ready(timeout=120)
+    for cell in sys.argv[1:]:
+        shown.append({"stdout": "", "stderr": "", "error": ""})
+        client.execute_interactive(cell, output_hook=show, timeout=240)
+finally:
+    manager.shutdown_kernel(now=True)
+print(json.dumps(shown))

@@ -1,0 +1,41 @@
+"""Explains CUDA's "no kernel image" error in a Python that was started without the preload, such as a notebook's.
+
+Import it before PyTorch or any other framework. In IPython, `%load_ext kimgshim` also helps after the framework.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from kimgshim import _notebook, _shim
+
+__all__ = ["is_watching", "load_ipython_extension", "unload_ipython_extension"]
+
+
+def is_watching() -> bool:
+    """Whether the shim sees this process's calls to CUDA. False if the import came too late."""
+    return _installation.shim is not None
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """Shows the cause and the fix below each cell that fails for want of GPU code."""
+    _watcher.register(shell)
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    """Stops watching cells. The shim cannot be unloaded, and prints to stderr from then on."""
+    _watcher.unregister(shell)
+
+
+def _start() -> tuple[_shim.Installation, _notebook.CellWatcher]:
+    installation = _shim.start()
+    watcher = _notebook.CellWatcher(installation)
+    shell = _notebook.running_shell()
+    if shell is not None and installation.shim is not None:
+        watcher.register(shell)
+    return installation, watcher
+
+
+# importlib.reload and IPython's autoreload run this file again in the same namespace.
+if "_watcher" not in globals():
+    _installation, _watcher = _start()

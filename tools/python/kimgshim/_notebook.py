@@ -1,0 +1,112 @@
+"""Shows the shim's messages in the cell that caused them."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import re
+import subprocess
+import sys
+import traceback
+from typing import Any
+
+from kimgshim._shim import Installation
+
+# The values of enum cell_result in the shim.
+SUCCEEDED, FAILED, FAILED_ON_GPU = range(3)
+
+# How frameworks and NVIDIA's libraries word a failure that missing code can cause.
+ABOUT_GPU_CODE = re.compile(
+    r"no kernel image|NO_BINARY_FOR_GPU|\bPTX|ptxas|nvrtc|nvjitlink|nvvm|\bsm_\d|compute capability|find an engine"
+    r"|invalid device (function|symbol)|kernel image is invalid|symbol not found|\bcu(blas|dnn|fft|sparse|solver|rand)",
+    re.IGNORECASE,
+)
+REFUSED_ARCHITECTURE = re.compile(r"invalid value for --gpu-architecture|is not defined for option 'gpu-name'")
+MISTAKES_IN_PYTHON = (SyntaxError, NameError, AttributeError, ImportError, LookupError, TypeError)
+
+
+def running_shell() -> Any:
+    """IPython's shell, or None. IPython is not imported for this."""
+    ipython = sys.modules.get("IPython")
+    return ipython.get_ipython() if ipython else None
+
+
+def text_of(error: BaseException) -> str:
+    return "".join(traceback.format_exception_only(type(error), error))
+
+
+def gpu_failure(error: BaseException | None) -> str:
+    """The text of the exception, or of one behind it, that missing GPU code can explain; otherwise ""."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        if not isinstance(error, MISTAKES_IN_PYTHON) and ABOUT_GPU_CODE.search(text_of(error)):
+            return text_of(error)
+        error = error.__cause__ or error.__context__
+    return ""
+
+
+def with_cell_names(messages: str, shell: Any) -> str:
+    """IPython gives each cell the name of a temporary file."""
+
+    def renamed(line: re.Match[str]) -> str:
+        name = shell.compile.format_code_name(line[2]) if hasattr(shell.compile, "format_code_name") else None
+        return f"{line[1]}{' '.join(name)}, line {line[3]}" if name else line[0]
+
+    return re.sub(r"(?m)^(  python: +)(.*):(\d+)", renamed, messages)
+
+
+class CellWatcher:
+    def __init__(self, installation: Installation) -> None:
+        self.command, self.shim = installation
+        self.shell: Any = None
+        self.messages_by_error: dict[str, str] = {}
+        if self.shim is not None:
+            self.shim.kimgshim_end_cell.restype = ctypes.c_char_p
+
+    def register(self, shell: Any) -> None:
+        if self.shell is None:
+            self.shell = shell
+            shell.events.register("pre_run_cell", self.begin_cell)
+            shell.events.register("post_run_cell", self.end_cell)
+            self.begin_cell()
+
+    def unregister(self, shell: Any) -> None:
+        if self.shell is shell:
+            sys.stderr.write(self.held_messages(SUCCEEDED))
+            shell.events.unregister("pre_run_cell", self.begin_cell)
+            shell.events.unregister("post_run_cell", self.end_cell)
+            self.shell = None
+
+    def begin_cell(self, info: object = None) -> None:
+        if self.shim is not None:
+            self.shim.kimgshim_begin_cell()
+
+    def held_messages(self, result: int) -> str:
+        if self.shim is None:
+            return ""
+        return with_cell_names(self.shim.kimgshim_end_cell(result).decode(errors="replace"), self.shell)
+
+    def check(self, failure: str) -> str:
+        """What `kimgshim check` says of the loaded libraries, if that explains the failure."""
+        # A compiler that cannot serve the GPU only makes its package `limited`.
+        strict = ["--strict"] if REFUSED_ARCHITECTURE.search(failure) else []
+        command = [str(self.command), "check", *strict, "--pid", str(os.getpid())]
+        checked = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        heading = "kimgshim: the libraries that this process has loaded, checked against its GPUs:"
+        return f"{heading}\n{checked.stdout}" if checked.returncode == 1 else ""
+
+    def explain(self, error: BaseException) -> str:
+        # A library may remember its failure, and give it again without a call that the shim can see.
+        earlier = self.messages_by_error.get(text_of(error), "")
+        failure = gpu_failure(error)
+        messages = self.held_messages(FAILED_ON_GPU if failure and not earlier else FAILED)
+        if messages:
+            self.messages_by_error[text_of(error)] = messages
+        return messages or earlier or (failure and self.check(failure))
+
+    def end_cell(self, result: Any) -> None:
+        error = result.error_in_exec if result is not None else None
+        answer = self.held_messages(SUCCEEDED) if error is None else self.explain(error)
+        if answer:
+            print(answer, end="", file=sys.stderr, flush=True)
