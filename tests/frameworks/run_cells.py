@@ -1,15 +1,18 @@
 """Runs cells in a new IPython kernel, and prints what a notebook would show of each, as JSON.
 
-usage: run_cells.py CELL...      (the kernel's own stderr is not shown, as on Colab)
+usage: run_cells.py CELL...      (the kernel's own stderr is shown only with SHOW_STDERR set)
 """
 
 import json
+import os
 import sys
 
 from jupyter_client.manager import KernelManager
 
+# ipykernel does not redirect its stderr if it sees this variable.
+os.environ.pop("PYTEST_CURRENT_TEST", None)
 manager = KernelManager(transport="ipc")
-manager.start_kernel(extra_arguments=["--IPKernelApp.capture_fd_output=False"])
+manager.start_kernel(extra_arguments=[f"--IPKernelApp.capture_fd_output={'SHOW_STDERR' in os.environ}"])
 client = manager.client()
 client.start_channels()
 shown = []

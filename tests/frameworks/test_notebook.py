@@ -39,7 +39,15 @@ def failing_launch(images="sm_75"):
 
 
 def test_pytorch_and_cublas(installed):
-    cells = ["import kimgshim", MULTIPLY, MULTIPLY, f"\n{COMPARE}", f"\n\n{COMPARE}", "misspelt", "print(1)"]
+    cells = [
+        "import kimgshim",
+        MULTIPLY,
+        MULTIPLY,
+        f"pass\n{COMPARE}",
+        f"pass\npass\n{COMPARE}",
+        "misspelt",
+        "print(1)",
+    ]
     start, product, product_again, compare, compare_again, mistake, healthy = notebook(installed, *ORIN, *cells)
     assert (start["stderr"], mistake["stderr"], healthy["stderr"]) == ("", "", "")
 
@@ -96,6 +104,46 @@ def test_compilers(installed):
     assert ptxas["messages"][0]["library"].startswith(str(compiler_file("ptxas")))
     assert "NVRTC 12.8 cannot target sm_121" in nvrtc["stderr"]
     assert "CUDA 12.9 or later" in nvrtc["stderr"]
+
+
+@pytest.mark.parametrize("first", ["import kimgshim", "pass"], ids=["in time", "too late"])
+def test_magics_that_show_the_exception_themselves(first, installed, tmp_path):
+    (tmp_path / "script.py").write_text(failing_launch())
+    cells = [
+        first,
+        failing_launch("sm_86"),
+        "%load_ext kimgshim",
+        "%run script.py",
+        f"%%capture\n{failing_launch()}",
+        "1",
+    ]
+    *_, script, captured, healthy = notebook(installed, "8.6", 595, *cells)
+    assert [cell["stderr"].count("error: no kernel image for sm_86") for cell in (script, captured, healthy)] == [
+        1,
+        1,
+        0,
+    ]
+
+
+@pytest.mark.parametrize("ending", ["pass", "import os; os.abort()"])
+def test_in_a_terminal_the_message_is_printed_once_and_at_once(ending, installed):
+    code = f"import kimgshim, ctypes; ctypes.CDLL({str(launching('sm_75'))!r}).run(); {ending}"
+    outcome = run_on_gpu(
+        [part("torch-2.10") / "bin/python", "-m", "IPython", "-c", code], "8.6", shim=False, env=installed
+    )
+    assert outcome.message.severity == "error"
+
+
+def test_a_kernel_whose_stderr_is_shown_too(installed):
+    cells = notebook(
+        installed | {"SHOW_STDERR": "1"},
+        "8.6",
+        595,
+        "import kimgshim",
+        f"{failing_launch()}",
+        "import time; time.sleep(0.5)",
+    )
+    assert [len(cell["messages"]) for cell in cells] == [0, 1, 0]
 
 
 def test_a_kernel_that_has_the_preload_already(installed):

@@ -90,6 +90,12 @@ def test_the_note_of_a_ptxas_is_removed():
     assert not (notes / f"kimgshim-ptxas-{failed}").exists()
 
 
+def test_a_refusal_long_before_the_failure_is_only_a_suspect():
+    outcome = run_on_gpu(asking("ptxas", 121), GB10, env={"LINGER": "5.1", "KIMGSHIM_ON_ERROR": "exit"})
+    assert (outcome.status, outcome.message.severity) == (1, "warning")
+    assert outcome.message.headline.endswith("is too old (suspected)")
+
+
 def test_an_error_in_the_source_gets_nothing():
     outcome = run_unchanged(asking("nvrtc", 120), "12.0", env={"SOURCE": "not C++"})
     assert (outcome.status, outcome.stderr) == (1, "")

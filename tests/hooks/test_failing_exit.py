@@ -9,11 +9,17 @@ from support.build import cc
 from support.run import run_on_gpu, run_unchanged
 from support.runtimes import PROGRAMS, SHARED_12, STATIC_12, STATIC_13
 
-ENDINGS = {"exit": 1, "_exit": 1, "_Exit": 1, "abort": -6, "assert": -6}
+ENDINGS = {"exit": 1, "_exit": 1, "_Exit": 1, "abort": -6, "assert": -6, "race": -6}
+
+
+def program():
+    return cc("ending", PROGRAMS / "ending.c", "-ldl", "-pthread", "-rdynamic")
 
 
 def ending(how, *calls, gpu="8.6", driver=595, **env):
-    return run_unchanged([cc("ending", PROGRAMS / "ending.c", "-ldl"), how, *calls], gpu, driver, env)
+    outcome = run_unchanged([program(), how, *calls], gpu, driver, env)
+    assert "run" not in calls or "run: 0\n" in outcome.stdout
+    return outcome
 
 
 def hiding(runtime=SHARED_12, images="sm_75", fits=None):
@@ -65,7 +71,7 @@ def test_the_probes_of_nccl_are_never_the_suspect(runtime, function, tmp_path):
 @pytest.mark.parametrize("function", ["query_and_log", "query_and_name"])
 @pytest.mark.parametrize("fits", [None, "sm_86"], ids=["warned of", "deferred"])
 def test_an_error_whose_text_is_asked_for_has_leaked(function, fits):
-    command = [cc("ending", PROGRAMS / "ending.c", "-ldl"), "succeed", hiding(fits=fits), function]
+    command = [program(), "succeed", hiding(fits=fits), function]
     outcome = run_on_gpu(command, "8.6", env={"KIMGSHIM_ON_ERROR": "exit"})
     assert outcome.status == 209
     assert [message.severity for message in outcome.messages] == ["warning"] * (not fits) + ["error"]
@@ -82,6 +88,11 @@ def test_a_loaded_library_with_no_code_for_the_gpu():
     assert ending("abort", hiding(), "-", *healthy()).message.headline.endswith("in libhiding.so (suspected)")
 
 
+def test_not_a_library_whose_static_runtime_never_started():
+    assert ending("exit", hiding(STATIC_12), "-", *healthy()).stderr == ""
+    assert ending("exit", hiding(STATIC_12), "refuse", *healthy()).message.headline.endswith("(suspected)")
+
+
 def test_not_in_a_program_that_used_no_gpu():
     assert ending("exit", hiding(), "-").stderr == ""
 
@@ -91,10 +102,10 @@ def test_not_an_optional_library(tmp_path):
     assert ending("exit", optional, "-", *healthy()).stderr == ""
 
 
-@pytest.mark.parametrize(("images", "suspects"), [("sm_90", 0), ("sm_75", 1)], ids=["for newer GPUs", "stale"])
-def test_a_part_of_a_package_whose_main_code_runs(images, suspects, tmp_path):
+def test_not_a_part_of_a_package_whose_other_code_runs(tmp_path):
     main = install_wheel(tmp_path, "engine", "1.0", launching("sm_86"), "engine/_C.so")
-    extra = shutil.copy(hiding(images=images), main.with_name("_extra.so"))
+    calls = [shutil.copy(hiding(images="sm_90"), main.with_name("_extra.so")), "-", main, "run"]
+    assert ending("exit", *calls).message.headline.endswith("engine/_extra.so (suspected)")
     with open(next(tmp_path.rglob("RECORD")), "a") as record:
         record.write("engine/_extra.so,,\n")
-    assert len(ending("exit", extra, "-", main, "run").messages) == suspects
+    assert ending("exit", *calls).stderr == ""

@@ -1,5 +1,6 @@
 """The command finds its library wherever the two are installed, and gives the loader a path that LD_PRELOAD accepts."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -18,6 +19,15 @@ LOADED = Outcome(0, "with the shim\n", "")
 @pytest.fixture(scope="module")
 def hello():
     return cc("hello", Path(__file__).with_name("hello.c"))
+
+
+def test_an_install_whose_files_are_all_links(tmp_path):
+    """uv's symlink mode makes one."""
+    for file, directory in ((KIMGSHIM, "bin"), (SHIM, "libexec/kimgshim")):
+        for top in tmp_path / "env" / directory, tmp_path / "cache" / file.stem / "files":
+            top.mkdir(parents=True)
+        (tmp_path / "env" / directory / file.name).symlink_to(shutil.copy(file, top))
+    assert run([tmp_path / "env/bin/kimgshim", "path"]).stdout == f"{top / SHIM.name}\n"
 
 
 def test_path_in_the_build_directory():

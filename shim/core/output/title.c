@@ -31,7 +31,7 @@ static size_t length_without_variant(const char *package)
 static bool file_shows_package(const char *file, const char *package)
 {
     static const char *const prefixes[] = {"nvidia", "cuda", "lib"};
-    char file_letters[NAME_SIZE], package_letters[NAME_SIZE];
+    char file_letters[NAME_SIZE], package_letters[NAME_SIZE] = "";
     copy_letters(file_letters, file, strlen(file));
     copy_letters(package_letters, package, length_without_variant(package));
     const char *stem = package_letters;

@@ -233,7 +233,6 @@ void apply_on_error(void)
 {
     if (settings()->on_error == ON_ERROR_CONTINUE)
         return;
-    cell_flush();
     if (ftrylockfile(stdout) == 0) {
         fflush(stdout);
         funlockfile(stdout);

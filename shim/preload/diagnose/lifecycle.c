@@ -20,6 +20,7 @@
 #include "track/link_inputs.h"
 #include "track/progress.h"
 #include "track/registry.h"
+#include "track/starters.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -27,15 +28,16 @@
 void watch_driver_found(const void *caller)
 {
     int saved_errno = errno;
-    suspects_note_starter(caller);
+    starters_note_lookup(caller);
     ending_watch();
     errno = saved_errno;
 }
 
-void watch_initialised(const void *driver)
+void watch_initialised(const void *driver, const void *caller)
 {
     int saved_errno = errno;
     devices_learn(driver);
+    starters_note_init(caller);
     ending_watch();
     errno = saved_errno;
 }

@@ -4,8 +4,8 @@
 /* The code at `caller` has looked the driver up, as a runtime does when it starts. */
 void watch_driver_found(const void *caller);
 
-/* `driver` is an address that may be in the driver. */
-void watch_initialised(const void *driver);
+/* The code at `caller` has initialised the driver, in which `driver` may be an address. */
+void watch_initialised(const void *driver, const void *caller);
 
 /* A context now exists on this GPU. `driver` is an address that may be in the driver, or NULL. */
 void watch_device_opened(int device, const void *driver);

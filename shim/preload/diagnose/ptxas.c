@@ -165,7 +165,7 @@ static bool take_note(const char *path, struct refusal_note *note)
     return whole;
 }
 
-bool ptxas_take_refusal(struct arena *arena, struct finding *finding)
+bool ptxas_take_refusal(struct arena *arena, struct finding *finding, int64_t *time)
 {
     struct refusal_note note;
     if (!take_note(note_path(arena, getpid()), &note) || !happened_in_this_run(note.time) || progress_since(note.time))
@@ -174,5 +174,6 @@ bool ptxas_take_refusal(struct arena *arena, struct finding *finding)
         return false;
     finding->call = "ptxas";
     finding->error = note.status;
+    *time = note.time;
     return !arena->exhausted;
 }

@@ -11,6 +11,6 @@ bool process_is_ptxas(void);
 /* In the child, when it exits with a failure. */
 void ptxas_failed(int status);
 
-/* In an ancestor: removes the note, and fills in its finding. False if there is none, if the refusal was not of a GPU
- * here, or if the program has survived it. */
-bool ptxas_take_refusal(struct arena *arena, struct finding *finding);
+/* In an ancestor: removes the note, and fills in its finding and time. False if there is none, if the refusal was not
+ * of a GPU here, or if the program has survived it. */
+bool ptxas_take_refusal(struct arena *arena, struct finding *finding, int64_t *time);

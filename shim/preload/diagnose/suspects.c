@@ -7,18 +7,14 @@
 #include "package/identify.h"
 #include "track/devices.h"
 #include "track/progress.h"
+#include "track/registry.h"
+#include "track/starters.h"
 
 enum {
     SEARCH_MS = 3000 /* a failing program waits this long at most for its libraries to be read */
 };
 
 static _Atomic(struct stored_finding *) latest;
-static _Atomic(const void *) starter;
-
-void suspects_note_starter(const void *address)
-{
-    starter = address;
-}
 
 void suspects_note(struct stored_finding *stored)
 {
@@ -39,25 +35,30 @@ void suspects_forget(void)
     latest = NULL;
 }
 
-/* The loaded libraries with device code, as they were judged for one GPU. */
+struct loaded_library {
+    const struct object *object;
+    const struct judged_library *judged; /* NULL if it has no device code, or could not be read */
+    const char *package;
+    bool identified;
+};
+
+/* The loaded libraries, as they were judged for one GPU. */
 struct library_list {
-    const struct judged_library **items;
+    struct arena *arena;
+    struct loaded_library *items;
     size_t count;
-    const struct judged_library *starter;
 };
 
 static struct library_list judge_loaded(struct arena *arena, const struct device *device, struct deadline deadline)
 {
     struct object_list loaded = objects_list(arena);
-    struct library_list list = {arena_alloc(arena, loaded.count, sizeof(const struct judged_library *)), 0, NULL};
+    struct library_list list = {arena, arena_alloc(arena, loaded.count, sizeof *list.items), 0};
     struct target target = device_target(device);
-    for (size_t i = 0; list.items && i < loaded.count; i++) {
-        const struct judged_library *library = library_judged(&loaded.items[i], &target, deadline);
-        if (!library || !library->path)
-            continue;
-        list.items[list.count++] = library;
-        if (object_holds(&loaded.items[i], starter))
-            list.starter = library;
+    for (; list.items && list.count < loaded.count; list.count++) {
+        const struct object *object = &loaded.items[list.count];
+        const struct judged_library *judged = library_judged(object, &target, deadline);
+        list.items[list.count] =
+            (struct loaded_library){.object = object, .judged = judged && judged->path ? judged : NULL};
     }
     return list;
 }
@@ -65,8 +66,9 @@ static struct library_list judge_loaded(struct arena *arena, const struct device
 bool suspects_starter_has_code(void)
 {
     struct object object;
-    const struct judged_library *library =
-        object_at(starter, &object) ? library_judged(&object, &(struct target){0}, deadline_in(SEARCH_MS)) : NULL;
+    const struct judged_library *library = object_at(latest_starter(), &object)
+                                               ? library_judged(&object, &(struct target){0}, deadline_in(SEARCH_MS))
+                                               : NULL;
     return library && library->path;
 }
 
@@ -88,7 +90,9 @@ void suspects_of_error(const char *call, int error, const char *error_name)
             continue;
         struct library_list libraries = judge_loaded(&arena, device, NO_DEADLINE);
         for (size_t i = 0; i < libraries.count; i++) {
-            const struct judged_library *library = libraries.items[i];
+            const struct judged_library *library = libraries.items[i].judged;
+            if (!library)
+                continue;
             struct finding finding = library_finding(library, device);
             finding.call = call;
             finding.error = error;
@@ -101,45 +105,69 @@ void suspects_of_error(const char *call, int error, const char *error_name)
     arena_free(&arena);
 }
 
-static const char *package_of(struct arena *arena, const char *path)
+static const char *package_at(struct arena *arena, const char *path)
 {
     struct library identified = {.path = path};
     library_identify(arena, &identified);
     return identified.package;
 }
 
-/* Frameworks load libraries that only some GPUs or features use: an optional one, or a part of a package whose main
- * code runs here. `check` does not fail those either. */
-static bool is_unused_on_purpose(struct arena *arena, const struct judged_library *library, struct library_list all)
+static const char *package_of(struct arena *arena, struct loaded_library *library)
 {
-    if (library_exceptions(library->path) & LIBRARY_OPTIONAL)
+    if (!library->identified)
+        library->package = package_at(arena, object_path(arena, library->object));
+    library->identified = true;
+    return library->package;
+}
+
+static bool share_package(struct arena *arena, struct loaded_library *a, struct loaded_library *b)
+{
+    return package_of(arena, a) && same_string(package_of(arena, a), package_of(arena, b));
+}
+
+/* Frameworks load libraries that only some GPUs or features use: an optional one, or a part of a package whose other
+ * code runs here. The parts of NVIDIA's libraries all need each other. */
+static bool is_optional(struct library_list all, struct loaded_library *library)
+{
+    unsigned exceptions = library_exceptions(library->judged->path);
+    if (exceptions & LIBRARY_OPTIONAL || package_exception(package_of(all.arena, library)) != PACKAGE_ORDINARY)
         return true;
-    const char *package = package_of(arena, library->path);
-    if (package_exception(package) != PACKAGE_ORDINARY)
-        return true;
-    for (size_t i = 0; package && library->verdict.for_other_gpus && i < all.count; i++) {
-        const struct judged_library *other = all.items[i];
-        bool runs = !other->verdict.main_missing && other->verdict.state != LIBRARY_UNKNOWN;
-        if (runs && !library->verdict.multi_arch && same_string(package_of(arena, other->path), package))
+    for (struct loaded_library *other = all.items;
+         !(exceptions & LIBRARY_ALWAYS_PICKS) && other < all.items + all.count; other++)
+        if (other->judged && !other->judged->verdict.main_missing && share_package(all.arena, library, other))
             return true;
-    }
     return false;
 }
 
-/* A library that has just started CUDA is known to be in use, and may refuse the GPU before there is a context. Of the
- * others, the one with the most code is taken, since the rest are often its helpers. */
+/* A library with a static runtime has not been used unless it, or another in its package, has started CUDA. One
+ * with a shared runtime gives no such sign. */
+static bool may_have_been_used(struct library_list all, struct loaded_library *library)
+{
+    if (may_have_started(library->object) || registrations_by(all.arena, library->object).count)
+        return true;
+    for (struct loaded_library *other = all.items; other < all.items + all.count; other++)
+        if (may_have_started(other->object) && share_package(all.arena, library, other))
+            return true;
+    return false;
+}
+
+/* The library that last started CUDA comes first, and may refuse the GPU before there is a context. Of the others, the
+ * one with the most code is taken, since the rest are often its helpers. */
 static const struct judged_library *library_that_cannot_run(struct arena *arena, const struct device *device,
                                                             struct deadline deadline)
 {
-    struct library_list libraries = judge_loaded(arena, device, deadline);
+    struct library_list all = judge_loaded(arena, device, deadline);
     const struct judged_library *best = NULL;
-    for (size_t i = 0; i < libraries.count && !deadline_has_passed(deadline); i++) {
-        const struct judged_library *library = libraries.items[i];
-        bool is_better = library == libraries.starter ||
-                         (device_was_opened(device->index) &&
-                          (!best || (best != libraries.starter && library->verdict.bytes > best->verdict.bytes)));
-        if (library->verdict.main_missing && is_better && !is_unused_on_purpose(arena, library, libraries))
-            best = library;
+    for (size_t i = 0; i < all.count && !deadline_has_passed(deadline); i++) {
+        struct loaded_library *library = &all.items[i];
+        bool is_starter = object_holds(library->object, latest_starter());
+        if (!library->judged || !library->judged->verdict.main_missing ||
+            !(is_starter || device_was_opened(device->index)) || is_optional(all, library))
+            continue;
+        if (is_starter)
+            return library->judged;
+        if ((!best || library->judged->verdict.bytes > best->verdict.bytes) && may_have_been_used(all, library))
+            best = library->judged;
     }
     return best;
 }
@@ -149,8 +177,8 @@ static struct finding best_evidence(struct arena *arena, const struct judged_lib
                                     const struct device *device)
 {
     const struct stored_finding *stored = latest;
-    const char *package = stored && stored->finding.device.sm == device->sm ? package_of(arena, library->path) : NULL;
-    bool related = package && same_string(package_of(arena, stored->finding.library.path), package);
+    const char *package = stored && stored->finding.device.sm == device->sm ? package_at(arena, library->path) : NULL;
+    bool related = package && same_string(package_at(arena, stored->finding.library.path), package);
     return related ? stored->finding : library_finding(library, device);
 }
 

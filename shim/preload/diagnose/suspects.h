@@ -6,10 +6,6 @@
 /* Records the latest failure that was not printed. `stored` may be NULL. Makes no system call. */
 void suspects_note(struct stored_finding *stored);
 
-/* Records an address in the library that last looked the driver up, as one with a static runtime does when it is
- * first used. */
-void suspects_note_starter(const void *address);
-
 /* The latest failure, unless the program has survived it; or NULL. */
 struct stored_finding *suspects_latest(void);
 

@@ -119,10 +119,11 @@ INLINE void explained(struct call call, int error, const char **text)
         *text = watch_error_text(error, *text);
 }
 
+/* This is inline, so the return address is the wrapper's. */
 INLINE void initialised(struct call call)
 {
     if (!failed(call))
-        watch_initialised(call.real);
+        watch_initialised(call.real, __builtin_return_address(0));
 }
 
 INLINE void opened_device(struct call call, int device)

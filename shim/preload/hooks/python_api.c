@@ -6,10 +6,11 @@
 #include "runtime/cell.h"
 #include "runtime/isolate.h"
 #include "track/devices.h"
+#include "track/starters.h"
 
 EXPORT void kimgshim_attach(void);
 EXPORT void kimgshim_catch_up(void);
-EXPORT void kimgshim_begin_cell(void);
+EXPORT void kimgshim_begin_cell(int fd);
 EXPORT const char *kimgshim_end_cell(enum cell_result result);
 
 /* Call it once the shim and then the driver have been opened. */
@@ -18,6 +19,7 @@ void kimgshim_attach(void)
     struct driver_api driver;
     if (devices_driver(&driver, NULL))
         driver_log_listen(&driver);
+    starters_are_unseen();
     ending_watch();
 }
 
@@ -34,10 +36,10 @@ void kimgshim_catch_up(void)
     run_isolated(read_log, NULL);
 }
 
-void kimgshim_begin_cell(void)
+void kimgshim_begin_cell(int fd)
 {
     suspects_forget();
-    cell_begin();
+    cell_begin(fd);
 }
 
 /* Returns the cell's messages, which are valid until the next call. */

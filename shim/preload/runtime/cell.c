@@ -8,6 +8,7 @@
 
 static atomic_uint number;
 static atomic_bool running;
+static atomic_int kernel_log;
 static struct text held;
 
 unsigned cell_number(void)
@@ -15,12 +16,13 @@ unsigned cell_number(void)
     return number;
 }
 
-void cell_begin(void)
+void cell_begin(int fd)
 {
     /* Taking the lock makes sure that a forked child is repaired. */
     if (!shim_lock())
         return;
     number++;
+    kernel_log = fd;
     running = true;
     shim_unlock();
 }
@@ -52,14 +54,8 @@ void cell_print(const char *message, size_t length)
 {
     if (settings()->log || !hold(message, length))
         log_write(settings()->log, message, length);
-}
-
-void cell_flush(void)
-{
-    struct text messages = cell_end();
-    if (messages.length)
-        log_write(NULL, messages.data, messages.length);
-    text_free(&messages);
+    else
+        log_write_to(kernel_log, message, length);
 }
 
 void cell_after_fork(void)

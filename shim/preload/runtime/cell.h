@@ -1,5 +1,6 @@
-/* The cells of a notebook. While one runs, messages are held for the Python module to show in it, because a kernel's
- * stderr may not reach the notebook. Any thread may call these functions. */
+/* The cells of a notebook. A kernel's stderr may not reach the notebook, so a cell's messages are also kept for the
+ * Python module to show. They are still written at once, in case the kernel dies. Any thread may call these functions.
+ */
 #pragma once
 
 #include "base/text.h"
@@ -7,16 +8,14 @@
 /* It is 0 outside a notebook. A failure counts as new in each cell. */
 unsigned cell_number(void);
 
-void cell_begin(void);
+/* Until the cell ends, `fd` takes the place of stderr, which the notebook may show too. */
+void cell_begin(int fd);
 
-/* Returns the messages that were held, for the caller to free. */
+/* Returns the cell's messages, for the caller to free. */
 struct text cell_end(void);
 
-/* Holds the message, or else writes it to the log or stderr. */
+/* Writes a message to the log or stderr, and keeps it if a cell is running. */
 void cell_print(const char *message, size_t length);
-
-/* Writes what is held to stderr, because the process is about to end. */
-void cell_flush(void);
 
 /* Call in the child after a fork, which is in no cell. */
 void cell_after_fork(void);

@@ -127,6 +127,14 @@ void log_write(const char *log, const char *bytes, size_t length)
     quiet_writes_end(&quiet);
 }
 
+void log_write_to(int fd, const char *bytes, size_t length)
+{
+    struct quiet_writes quiet;
+    quiet_writes_begin(&quiet);
+    write_whole(fd, bytes, length);
+    quiet_writes_end(&quiet);
+}
+
 void log_line(const char *log, const char *label, const char *format, ...)
 {
     struct text line = {0};

@@ -9,6 +9,8 @@
 /* Appends to the file `log`; to stderr if that is NULL or cannot be written whole. */
 void log_write(const char *log, const char *bytes, size_t length);
 
+void log_write_to(int fd, const char *bytes, size_t length);
+
 /* Writes "kimgshim[PID]: LABEL: ...", escaped, as one line. */
 __attribute__((format(printf, 3, 4))) void log_line(const char *log, const char *label, const char *format, ...);
 

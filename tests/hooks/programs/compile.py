@@ -8,6 +8,7 @@ import ctypes as c
 import os
 import subprocess
 import sys
+import time
 
 KIND, PATH, *ARCHS = sys.argv[1:]
 SOURCE = os.environ.get("SOURCE", 'extern "C" __global__ void k() {}').encode()
@@ -88,4 +89,5 @@ for arch in ARCHS:
     if not complaint:
         break
 print(complaint or "compiled")
+time.sleep(float(os.environ.get("LINGER", 0)))
 sys.exit(int(os.environ.get("STATUS", bool(complaint))))

@@ -1,7 +1,9 @@
 /* Opens libraries, calls their functions, and ends in some way, with an allocator that by then must not be used.
- * usage: ending exit|_exit|_Exit|abort|assert|vfork|succeed [LIBRARY FUNCTION|-]... */
+ * usage: ending exit|_exit|_Exit|abort|assert|vfork|succeed|race [LIBRARY FUNCTION|-]... */
 #include <assert.h>
 #include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +21,28 @@ void *malloc(size_t size)
     return __libc_malloc(size);
 }
 
+static volatile sig_atomic_t aborting;
+static int (*next_open)(const char *path, int flags, ...);
+
+/* The shim opens its first file only when it has begun to explain the abort. */
+int open(const char *path, int flags, ...)
+{
+    if (!next_open)
+        next_open = dlsym(RTLD_NEXT, "open");
+    if (aborting == 1) {
+        aborting = 2;
+        usleep(200000);
+    }
+    return next_open(path, flags, 0666);
+}
+
+static void *abort_now(void *unused)
+{
+    aborting = 1;
+    abort();
+    return unused;
+}
+
 int main(int argc, char **argv)
 {
     for (int i = 2; i + 1 < argc; i += 2) {
@@ -32,6 +56,13 @@ int main(int argc, char **argv)
     fflush(stdout);
     const char *how = argv[1];
     assert(strcmp(how, "assert") != 0);
+    if (strcmp(how, "race") == 0) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, abort_now, NULL);
+        while (aborting != 2)
+            usleep(1000);
+        return 0;
+    }
     if (strcmp(how, "vfork") == 0) {
         if (vfork() == 0) /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
             _exit(127);

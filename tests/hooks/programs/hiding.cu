@@ -8,7 +8,8 @@ __global__ void hidden()
 extern "C" int query(void)
 {
     cudaFuncAttributes attributes;
-    return cudaFuncGetAttributes(&attributes, hidden) == cudaSuccess ? 0 : 5003;
+    cudaFuncGetAttributes(&attributes, hidden);
+    return cudaGetLastError() == cudaSuccess ? 0 : 5003;
 }
 
 // It logs the error, as NCCL does.

@@ -50,6 +50,10 @@ const char *find_own_library(struct arena *arena, const char *file_name)
         return NULL;
     }
     const char *directory = or_exit(parent_of(arena, command)), *found = library_near(arena, directory, file_name);
+    /* uv can install each file as a link into its cache, where the files lie apart. */
+    const char *link = found ? NULL : parent_of(arena, clean_path(arena, (const char *)getauxval(AT_EXECFN)));
+    if (link)
+        found = library_near(arena, link, file_name);
     if (!found)
         print_error_line("cannot find %s in %s or the lib folder beside it; copy or mount the whole install folder",
                          file_name, *directory ? directory : "/");

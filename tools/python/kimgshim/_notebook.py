@@ -18,7 +18,8 @@ SUCCEEDED, FAILED, FAILED_ON_GPU = range(3)
 # How frameworks and NVIDIA's libraries word a failure that missing code can cause.
 ABOUT_GPU_CODE = re.compile(
     r"no kernel image|NO_BINARY_FOR_GPU|\bPTX|ptxas|nvrtc|nvjitlink|nvvm|\bsm_\d|compute capability|find an engine"
-    r"|invalid device (function|symbol)|kernel image is invalid|symbol not found|\bcu(blas|dnn|fft|sparse|solver|rand)",
+    r"|invalid device (function|symbol)|kernel image is invalid|symbol not found"
+    r"|\bcu(blas|dnn|fft|sparse|solver|rand)\w*?[ _:]*(status|error|fail|internal|exec|frontend)",
     re.IGNORECASE,
 )
 REFUSED_ARCHITECTURE = re.compile(r"invalid value for --gpu-architecture|is not defined for option 'gpu-name'")
@@ -29,6 +30,18 @@ def running_shell() -> Any:
     """IPython's shell, or None. IPython is not imported for this."""
     ipython = sys.modules.get("IPython")
     return ipython.get_ipython() if ipython else None
+
+
+def own_stderr() -> int:
+    """The descriptor of the kernel's own log. ipykernel may have redirected descriptor 2 to the cell."""
+    try:
+        return sys.stderr.fileno()
+    except (AttributeError, OSError, ValueError):
+        return 2
+
+
+def shown_exception() -> BaseException | None:
+    return getattr(sys, "last_value", None)
 
 
 def text_of(error: BaseException) -> str:
@@ -60,29 +73,32 @@ class CellWatcher:
     def __init__(self, installation: Installation) -> None:
         self.command, self.shim = installation
         self.shell: Any = None
+        self.log = 2
+        self.shown_before: list[BaseException | None] = []  # for each running cell; %%capture runs one inside another
         self.messages_by_error: dict[str, str] = {}
         if self.shim is not None:
             self.shim.kimgshim_end_cell.restype = ctypes.c_char_p
 
     def register(self, shell: Any) -> None:
         if self.shell is None:
-            self.shell = shell
+            self.shell, self.log = shell, own_stderr()
             shell.events.register("pre_run_cell", self.begin_cell)
             shell.events.register("post_run_cell", self.end_cell)
             self.begin_cell()
 
     def unregister(self, shell: Any) -> None:
         if self.shell is shell:
-            sys.stderr.write(self.held_messages(SUCCEEDED))
+            self.end_cell(None)
             shell.events.unregister("pre_run_cell", self.begin_cell)
             shell.events.unregister("post_run_cell", self.end_cell)
             self.shell = None
 
     def begin_cell(self, info: object = None) -> None:
+        self.shown_before.append(shown_exception())
         if self.shim is not None:
-            self.shim.kimgshim_begin_cell()
+            self.shim.kimgshim_begin_cell(self.log)
 
-    def held_messages(self, result: int) -> str:
+    def new_messages(self, result: int) -> str:
         if self.shim is None:
             return ""
         return with_cell_names(self.shim.kimgshim_end_cell(result).decode(errors="replace"), self.shell)
@@ -96,17 +112,29 @@ class CellWatcher:
         heading = "kimgshim: the libraries that this process has loaded, checked against its GPUs:"
         return f"{heading}\n{checked.stdout}" if checked.returncode == 1 else ""
 
-    def explain(self, error: BaseException) -> str:
+    def show(self, messages: str) -> None:
+        """In a terminal, the shim has printed its messages where the user is looking."""
+        if hasattr(self.shell, "kernel"):
+            print(messages, end="", file=sys.stderr, flush=True)
+
+    def explain(self, error: BaseException) -> None:
         # A library may remember its failure, and give it again without a call that the shim can see.
         earlier = self.messages_by_error.get(text_of(error), "")
         failure = gpu_failure(error)
-        messages = self.held_messages(FAILED_ON_GPU if failure and not earlier else FAILED)
+        messages = self.new_messages(FAILED_ON_GPU if failure and not earlier else FAILED)
         if messages:
             self.messages_by_error[text_of(error)] = messages
-        return messages or earlier or (failure and self.check(failure))
+            self.show(messages)
+        elif earlier or failure:
+            print(earlier or self.check(failure), end="", file=sys.stderr, flush=True)
 
     def end_cell(self, result: Any) -> None:
+        before = self.shown_before.pop() if self.shown_before else shown_exception()
         error = result.error_in_exec if result is not None else None
-        answer = self.held_messages(SUCCEEDED) if error is None else self.explain(error)
-        if answer:
-            print(answer, end="", file=sys.stderr, flush=True)
+        # %run and %%capture show an exception without failing the cell.
+        if error is None and shown_exception() is not before:
+            error = shown_exception()
+        if error is None:
+            self.show(self.new_messages(SUCCEEDED))
+        else:
+            self.explain(error)

@@ -50,8 +50,8 @@ def open_shim(path: str) -> ctypes.CDLL | None:
     loaded = WRAPPED_LIBRARY.search(os.fsdecode(Path("/proc/self/maps").read_bytes()))
     if loaded:
         note(
-            f"imported too late to watch this process, since {loaded[1]} is already loaded; import kimgshim before "
-            "the framework. In a notebook, restart the kernel, or run %load_ext kimgshim to have failing cells checked"
+            f"imported too late to watch this process, since {loaded[1]} is already loaded. With %load_ext kimgshim, "
+            "failing cells are still checked; for the full message, restart and import kimgshim before the framework"
         )
         return None
     try:
