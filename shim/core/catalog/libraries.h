@@ -3,8 +3,7 @@
 
 #include "catalog/projects.h"
 
-/* The driver's libraries that compile PTX, Tile IR and link-time code, and the one that launching a tile kernel needs.
- */
+/* The driver's libraries that compile PTX, Tile IR and link-time code, and the one for launching tile kernels. */
 #define PTX_COMPILER_NAME "libnvidia-ptxjitcompiler"
 #define TILE_COMPILER_NAME "libnvidia-tileiras"
 #define NVVM_COMPILER_NAME "libnvidia-nvvm70"
