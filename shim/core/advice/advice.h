@@ -3,7 +3,6 @@
 #pragma once
 
 #include "advice/context.h"
-#include "verdict/compiler.h"
 
 /* Works out the finding's cause from its images, its target and its error. */
 void finding_judge(struct finding *finding);
@@ -41,8 +40,8 @@ void advise_torch_wheel(struct fix_list *fixes, const struct advice_context *con
 void advise_other_compiler(struct fix_list *fixes, const struct advice_context *context);
 void advise_other_request(struct fix_list *fixes, const struct advice_context *context);
 
-/* The releases of which a compiler would have avoided the failure. */
-struct toolkits toolkits_for_compiler(const struct advice_context *context);
+/* Appends the range of releases of which a compiler would have avoided the failure. */
+void add_compiler_toolkits(struct text *out, const struct advice_context *context);
 
 /* install.c: advice to install another build of any package. */
 void advise_conda_builds(struct fix_list *fixes, const struct advice_context *context);

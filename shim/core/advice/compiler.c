@@ -1,4 +1,5 @@
 /* Advice to use another run-time compiler: NVRTC, nvJitLink, NVVM or ptxas. */
+#include "verdict/compiler.h"
 #include "advice/advice.h"
 #include "base/util.h"
 #include "base/version.h"
@@ -9,7 +10,8 @@ static bool driver_cannot_read(const struct advice_context *context)
     return cause_is_in(context->finding->cause, OBSTACLE_CAUSES);
 }
 
-struct toolkits toolkits_for_compiler(const struct advice_context *context)
+/* The releases of which a compiler would have avoided the failure. */
+static struct toolkits toolkits_for_compiler(const struct advice_context *context)
 {
     struct image asked;
     if (driver_cannot_read(context))
@@ -17,6 +19,12 @@ struct toolkits toolkits_for_compiler(const struct advice_context *context)
     if (!image_of_name(context->finding->compiler.asked, &asked))
         asked = (struct image){.sm = context->sm};
     return toolkits_for_image(&asked);
+}
+
+void add_compiler_toolkits(struct text *out, const struct advice_context *context)
+{
+    struct toolkits able = toolkits_for_compiler(context);
+    add_toolkits(out, able.first, able.last);
 }
 
 /* The release in the range that is nearest to the compiler's own; 0 if the range is not known. */
@@ -56,11 +64,10 @@ static const char *triton_variable(const struct advice_context *context)
 static void point_triton_elsewhere(struct text *step, const struct advice_context *context, const char *variable)
 {
     const struct library *file = &context->finding->compiler.file;
-    struct toolkits able = toolkits_for_compiler(context);
     unsigned major = nearest_release(context) / 10;
     const char *inside = strstr(file->path, "-packages/triton/");
     text_addf(step, "set %s to a ptxas from ", variable);
-    add_toolkits(step, able.first, able.last);
+    add_compiler_toolkits(step, context);
     if (!inside || !from_python_package(file) || (major != 12 && major != 13))
         return;
     text_add(step, ": ");
@@ -75,7 +82,6 @@ static void replace_compiler(struct text *step, const struct advice_context *con
 {
     const struct compiler *compiler = &context->finding->compiler;
     const struct library *file = &compiler->file;
-    struct toolkits able = toolkits_for_compiler(context);
     unsigned nearest = nearest_release(context);
     bool in_conda = file->installer == INSTALLER_CONDA && file->package;
     bool in_own_wheel = from_python_package(file) && starts_with(file->package, "nvidia");
@@ -89,7 +95,7 @@ static void replace_compiler(struct text *step, const struct advice_context *con
     else
         text_addf(step, "replace the program or package that uses %s %u with a build for ", compiler->name,
                   context->toolkit / 10);
-    add_toolkits(step, able.first, able.last);
+    add_compiler_toolkits(step, context);
     if (nearest && (in_conda || (in_own_wheel && same_major))) {
         text_add(step, ": ");
         add_install_command(step, file);
@@ -120,12 +126,11 @@ void advise_other_compiler(struct fix_list *fixes, const struct advice_context *
         return;
     text_add(step, fixes->count ? "or " : "");
     if (!compiler->name || !compiler->file.path) {
-        struct toolkits able = toolkits_for_compiler(context);
         text_add(step, "replace the compiler that made it");
         if (context->toolkit)
             text_addf(step, " (the ptxas or nvcc of CUDA %u.%u)", DOTTED(context->toolkit));
         text_add(step, " with one from ");
-        add_toolkits(step, able.first, able.last);
+        add_compiler_toolkits(step, context);
         text_add(step, "; another toolkit on PATH may not be the one in use");
     } else if (triton_variable(context)) {
         point_triton_elsewhere(step, context, triton_variable(context));

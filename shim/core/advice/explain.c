@@ -196,10 +196,9 @@ static void not_built(struct text *out, const struct advice_context *context)
 static void compiler_refused(struct text *out, const struct advice_context *context)
 {
     const struct compiler *compiler = &context->finding->compiler;
-    struct toolkits able = toolkits_for_compiler(context);
     text_addf(out, "the program asked this %s, which is from CUDA %u.%u, to compile for %s; that needs ",
               compiler->name, DOTTED(compiler->release), compiler->asked);
-    add_toolkits(out, able.first, able.last);
+    add_compiler_toolkits(out, context);
 }
 
 static void unknown(struct text *out, const struct advice_context *context)

@@ -12,7 +12,7 @@ struct deadline deadline_in(int milliseconds)
 {
     struct timespec now = {0};
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (struct deadline){((int64_t)now.tv_sec * 1000 + milliseconds) * NANOSECONDS_PER_MS + now.tv_nsec};
+    return (struct deadline){nanoseconds_of(now) + (int64_t)milliseconds * NANOSECONDS_PER_MS};
 }
 
 bool deadline_has_passed(struct deadline deadline)

@@ -1,5 +1,6 @@
 #include "image/module.h"
 
+#include "base/version.h"
 #include "image/bytecode.h"
 #include "image/cubin.h"
 #include "image/fatbin.h"
@@ -264,4 +265,13 @@ const char *image_name(const struct image *image, char name[IMAGE_NAME_SIZE])
     else
         snprintf(name, IMAGE_NAME_SIZE, "%s_%u%s", prefixes[image->kind], image->sm, suffix);
     return name;
+}
+
+bool image_parse_architecture(const char *text, struct image *image)
+{
+    const char *suffix = parse_number(text, USUAL_DIGITS, &image->sm);
+    if (!suffix || (*suffix && strcmp(suffix, "a") != 0 && strcmp(suffix, "f") != 0))
+        return false;
+    image->suffix = *suffix;
+    return true;
 }

@@ -120,6 +120,9 @@ enum {
 /* Writes "sm_90a", "compute_80" or the like, and returns `name`. */
 const char *image_name(const struct image *image, char name[IMAGE_NAME_SIZE]);
 
+/* Reads the "90a" of such a name into `sm` and `suffix`. False if the text is anything else. */
+bool image_parse_architecture(const char *text, struct image *image);
+
 enum definition {
     DEFINES_KERNEL,
     DEFINES_VARIABLE,

@@ -135,11 +135,7 @@ static bool read_target(struct lexer *lexer, struct image *image)
         if (!*word || !lexer->after_punctuation)
             return false;
     }
-    const char *suffix = parse_number(strchr(word, '_') + 1, USUAL_DIGITS, &image->sm);
-    if (!suffix || (*suffix && strcmp(suffix, "a") != 0 && strcmp(suffix, "f") != 0))
-        return false;
-    image->suffix = *suffix;
-    return true;
+    return image_parse_architecture(strchr(word, '_') + 1, image);
 }
 
 static bool describe(struct lexer *lexer, struct image *image, struct parse_error *error)

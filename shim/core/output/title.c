@@ -48,7 +48,8 @@ static const char *with_directory(const char *path)
     return slash ? slash + 1 : name;
 }
 
-void title_of_library(struct text *out, const struct library *library)
+/* Appends the file's name, after its package's if it does not show that: "torchvision/_C.so", "libcublas.so.12". */
+static void title_of_library(struct text *out, const struct library *library)
 {
     const char *name = file_name_of(library->path);
     if (library->package && !file_shows_package(name, library->package))

@@ -4,8 +4,5 @@
 #include "base/text.h"
 #include "model/finding.h"
 
-/* Appends the file's name, after its package's if it does not show that: "torchvision/_C.so", "libcublas.so.12". */
-void title_of_library(struct text *out, const struct library *library);
-
 /* Appends the name of what holds the finding's code, or of what loaded run-time code. False if nothing is known. */
 bool title_of_finding(struct text *out, const struct finding *finding);

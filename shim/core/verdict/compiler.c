@@ -1,7 +1,6 @@
 #include "verdict/compiler.h"
 
 #include "base/util.h"
-#include "base/version.h"
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
 
@@ -16,11 +15,7 @@ bool image_of_name(const char *name, struct image *image)
     if (!ptx && !(name && (starts_with(name, "sm_") || starts_with(name, "lto_"))))
         return false;
     *image = (struct image){.kind = ptx ? IMAGE_PTX : IMAGE_CUBIN};
-    const char *suffix = parse_number(strchr(name, '_') + 1, USUAL_DIGITS, &image->sm);
-    if (!suffix || (*suffix && (!is_in(*suffix, "af") || suffix[1])))
-        return false;
-    image->suffix = *suffix;
-    return true;
+    return image_parse_architecture(strchr(name, '_') + 1, image);
 }
 
 struct toolkits toolkits_for_image(const struct image *image)

@@ -6,6 +6,7 @@
 #include "diagnose/refusal.h"
 #include "runtime/log.h"
 #include "track/progress.h"
+#include "verdict/compiler.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -141,7 +142,7 @@ static void tell_ancestors(struct arena *arena, const struct refusal_note *note,
 void ptxas_failed(int status)
 {
     struct arena arena = {0};
-    struct refusal_note note = {.time = time_of_day(), .status = status & 0xff, .request = own_request(&arena)};
+    struct refusal_note note = {.time = time_of_day(), .status = status, .request = own_request(&arena)};
     struct image asked;
     if (image_of_name(note.request.image, &asked) && readlink("/proc/self/exe", note.path, sizeof note.path - 1) > 0) {
         note.release = compiler_release(note.path);

@@ -11,6 +11,7 @@
 #include "runtime/settings.h"
 #include "runtime/stack.h"
 #include "track/devices.h"
+#include "verdict/compiler.h"
 
 #include <errno.h>
 

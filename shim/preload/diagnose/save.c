@@ -1,6 +1,7 @@
 /* A report is written to a draft file and then moved, so that it appears whole and never replaces another process's. */
 #include "diagnose/save.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "output/json.h"
 
@@ -82,8 +83,7 @@ static struct report_file identify(const struct destination *to, unsigned number
     struct stat status;
     if (fstatat(to->directory, name_numbered(to, number, name), &status, AT_SYMLINK_NOFOLLOW) != 0)
         return (struct report_file){0};
-    uint64_t modified = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
-    return (struct report_file){number, status.st_ino, modified};
+    return (struct report_file){number, status.st_ino, (uint64_t)nanoseconds_of(status.st_mtim)};
 }
 
 static int rename_draft(const struct destination *to, const char *name)

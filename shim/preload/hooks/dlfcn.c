@@ -9,15 +9,13 @@
 #include "runtime/routes.h"
 
 #include <dlfcn.h>
-#include <stdatomic.h>
 #include <stdio.h>
 
 typedef void *dlsym_function(void *handle, const char *name);
 
 static dlsym_function *next_dlsym(void)
 {
-    static _Atomic(void *) cache;
-    return next_definition(&cache, "dlsym");
+    return NEXT(dlsym);
 }
 
 static bool lies_in(const void *address, bool (*is_kind)(const struct object *))
@@ -104,9 +102,7 @@ EXPORT void __cxa_finalize(void *object);
 
 void __cxa_finalize(void *object)
 {
-    static _Atomic(void *) cache;
-    void (*next_finalize)(void *) = next_definition(&cache, "__cxa_finalize");
-    next_finalize(object);
+    NEXT(__cxa_finalize)(object);
     routes_note_unload(object);
 }
 
@@ -114,9 +110,7 @@ void __cxa_finalize(void *object)
  * -nostartfiles, or opened with RTLD_DEEPBIND. */
 EXPORT int dlclose(void *handle)
 {
-    static _Atomic(void *) cache;
-    int (*next_dlclose)(void *) = next_definition(&cache, "dlclose");
-    int result = next_dlclose(handle);
+    int result = NEXT(dlclose)(handle);
     routes_note_close();
     return result;
 }

@@ -12,12 +12,6 @@ enum {
     STATUS_OF_ABORT = 128 + SIGABRT
 };
 
-#define NEXT(name)                                           \
-    ({                                                       \
-        static _Atomic(void *) cache;                        \
-        (__typeof__(&(name)))next_definition(&cache, #name); \
-    })
-
 EXPORT void abort(void)
 {
     watch_sudden_end(STATUS_OF_ABORT);

@@ -5,3 +5,10 @@
  * safe before any constructor has run. dlvsym would need a version that differs between systems, would skip other
  * preloads, and is not in musl. */
 void *next_definition(_Atomic(void *) *cache, const char *name);
+
+/* That definition of a declared function, with its type, and with a cache for this use. */
+#define NEXT(name)                                           \
+    ({                                                       \
+        static _Atomic(void *) cache;                        \
+        (__typeof__(&(name)))next_definition(&cache, #name); \
+    })

@@ -160,7 +160,7 @@ bool load_find(struct arena *arena, const void *handle, struct load *load, const
     if (!shim_lock())
         return false;
     const struct handle *known = find(handle);
-    bool found = known && load_find_locked(arena, handle, load);
+    bool found = known && load_copy(arena, &owned_by(known)->load, load);
     if (found)
         *kernel = load->wrapper ? known->kernel : arena_strdup(arena, known->kernel);
     shim_unlock();

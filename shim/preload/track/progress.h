@@ -1,4 +1,4 @@
-/* When the process started, and when it last got on with GPU code. A program that loads, finds or compiles code after a
+/* When the process started, and when it last got on with GPU code. A program that finds or compiles code after a
  * failure has survived that failure, so the failure does not explain a later one. No function makes a system call. */
 #pragma once
 

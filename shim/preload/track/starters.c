@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 enum {
-    MOST_STARTERS = 64 /* PyTorch has about ten */
+    MOST_STARTERS = 64 /* past this, every library counts as one */
 };
 
 static _Atomic(const void *) starters[MOST_STARTERS], latest;

@@ -14,7 +14,7 @@ __all__ = ["is_watching", "load_ipython_extension", "unload_ipython_extension"]
 
 def is_watching() -> bool:
     """Whether the shim sees this process's calls to CUDA. False if the import came too late."""
-    return _installation.shim is not None
+    return _watcher.shim is not None
 
 
 def load_ipython_extension(shell: Any) -> None:
@@ -27,15 +27,14 @@ def unload_ipython_extension(shell: Any) -> None:
     _watcher.unregister(shell)
 
 
-def _start() -> tuple[_shim.Installation, _notebook.CellWatcher]:
-    installation = _shim.start()
-    watcher = _notebook.CellWatcher(installation)
+def _start() -> _notebook.CellWatcher:
+    watcher = _notebook.CellWatcher(_shim.start())
     shell = _notebook.running_shell()
-    if shell is not None and installation.shim is not None:
+    if shell is not None and watcher.shim is not None:
         watcher.register(shell)
-    return installation, watcher
+    return watcher
 
 
 # importlib.reload and IPython's autoreload run this file again in the same namespace.
 if "_watcher" not in globals():
-    _installation, _watcher = _start()
+    _watcher = _start()
