@@ -72,6 +72,12 @@ def test_the_compilers_own_complaint_has_the_fix_even_if_the_program_lives_on(ki
     assert added.endswith(">=12.9,<13'")
 
 
+@pytest.mark.parametrize("variable", ["TRITON_PTXAS_PATH", "TRITON_PTXAS_BLACKWELL_PATH"])
+def test_the_fix_names_the_variable_that_chose_this_ptxas(variable):
+    message = run_on_gpu(asking("ptxas", 121), GB10, env={variable: compiler_file("ptxas")}).message
+    assert message["fix"].startswith(f"set {variable} to a ptxas from CUDA 12.9 or later")
+
+
 def test_a_complaint_that_a_probing_program_does_not_capture_is_left_alone():
     assert "kimgshim" not in run_on_gpu(asking("ptxas", 121, 120), GB10, env={"INHERIT": "1"}).stderr
 
