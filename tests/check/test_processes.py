@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from support.check import check, checked_files, verdicts, write_files
+from support.check import check, checked_files, checked_json, verdicts, write_files
 from support.images import fatbin, library
 from support.paths import KIMGSHIM
-from support.run import run
+from support.run import gpu_environment, run
 
 GOOD, BAD = library(fatbin("sm_86")), library(fatbin("sm_90"))
 # Each file is mapped twice. The anonymous mapping is shared memory, which the kernel lists as a deleted file.
@@ -60,6 +60,65 @@ def test_the_environment_and_the_drivers_libraries_are_left_out(hold, tmp_path):
     assert verdicts(files, "sm_86") == {str(tmp_path / "ops.so"): "missing"}
     assert checked_files("--gpu=8.6", pid, "--ignore=ops.so", status=0) == {}
     assert list(checked_files("--gpu=8.6", pid, "ops.so", status=1)) == ["ops.so"]
+
+
+TWO_GPUS = "8.6,9.0"
+JIT_SETTINGS = [("CUDA_FORCE_PTX_JIT", "sm_86", "jit-forced"), ("CUDA_DISABLE_JIT", "compute_80", "jit-disabled")]
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours", "archs", "status"),
+    [
+        ("CUDA_VISIBLE_DEVICES=1", "0", ["sm_90"], 1),
+        ("CUDA_VISIBLE_DEVICES=0", "1", ["sm_86"], 0),
+        ("--unset=CUDA_VISIBLE_DEVICES", "0", ["sm_86", "sm_90"], 1),
+    ],
+)
+def test_the_gpus_are_those_that_the_process_sees(hold, tmp_path, theirs, ours, archs, status):
+    write_files(tmp_path, {"ops.so": GOOD})
+    env = gpu_environment(TWO_GPUS, shim=False) | {"CUDA_VISIBLE_DEVICES": ours}
+    found = checked_json(hold("ops.so", wrapper=["env", theirs]), status=status, env=env)
+    assert [gpu["arch"] for gpu in found["gpus"]] == archs
+
+
+def test_a_containers_gpu_numbers_are_not_applied_outside_it(hold, tmp_path):
+    if run(["unshare", "--mount", "true"]).status != 0:
+        pytest.skip("needs the privilege to mount")
+    write_files(tmp_path, {"ops.so": GOOD})
+    script = 'mount -t tmpfs none /dev && CUDA_VISIBLE_DEVICES=0 exec "$@"'
+    pid = hold("ops.so", wrapper=["unshare", "--mount", "sh", "-c", script, "sh"])
+    found = checked_json(pid, status=1, env=gpu_environment(TWO_GPUS, shim=False))
+    assert [gpu["arch"] for gpu in found["gpus"]] == ["sm_86", "sm_90"]
+
+
+@pytest.mark.parametrize("gpu", [[], ["--gpu=8.6"]])
+@pytest.mark.parametrize(("variable", "images", "cause"), JIT_SETTINGS)
+def test_the_jit_variables_are_those_of_the_process(hold, tmp_path, gpu, variable, images, cause):
+    write_files(tmp_path, {"ops.so": library(fatbin(images))})
+    machine = gpu_environment("8.6", shim=False)
+    pid = hold("ops.so", wrapper=["env", f"{variable}=1"])
+    verdict = checked_files(*gpu, pid, status=1, env=machine)[f"{tmp_path}/ops.so"]["verdicts"]["sm_86"]
+    assert (verdict["cause"], variable in verdict["fix"][0]) == (cause, True)
+    assert f"note: using {variable}=1, which process" in check(*gpu, pid, env=machine).stderr
+    assert check(*gpu, hold("ops.so"), env=machine | {variable: "1"}).status == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [("os.environ['CUDA_VISIBLE_DEVICES'] = '0'", 0), ("del os.environ['CUDA_VISIBLE_DEVICES']", 1)],
+)
+def test_a_process_that_checks_itself_is_judged_by_its_present_variables(tmp_path, change, status):
+    write_files(tmp_path, {"ops.so": GOOD})
+    script = f"""
+import mmap, os, subprocess, sys
+file = open("ops.so", "rb")
+held = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ)
+{change}
+sys.exit(subprocess.call([sys.argv[1], "check", "--pid", str(os.getpid())]))
+"""
+    at_start = {"CUDA_VISIBLE_DEVICES": "0" if status else "1"}
+    outcome = run([sys.executable, "-c", script, KIMGSHIM], gpu_environment(TWO_GPUS, shim=False) | at_start)
+    assert (outcome.status, "checked 1 file" in outcome.stdout) == (status, True)
 
 
 @pytest.fixture

@@ -1,12 +1,17 @@
 #include "kimgshim/check/gpus.h"
 
+#include "base/files.h"
 #include "base/util.h"
 #include "base/version.h"
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
+#include "catalog/variables.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/driver_option.h"
 #include "kimgshim/common/env.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
 
 bool gpus_request(struct gpu_request *request, const char *list)
 {
@@ -112,13 +117,55 @@ static bool choose_driver(struct arena *arena, const struct gpu_request *request
             target->cuda = last ? last : driver_newest()->cuda;
             options->driver_open_ended[i] = !last;
         }
-        if (!options->gpus_named)
+        if (!options->gpus_named || options->pid)
             target_read_environment(target);
     }
     return true;
 }
 
+/* A container numbers only the GPUs that it was given, so its numbers mean other GPUs outside it. */
+static bool has_our_devices(struct arena *arena, int pid)
+{
+    struct stat ours, theirs;
+    return stat("/dev", &ours) == 0 && stat(xasprintf(arena, "/proc/%d/root/dev", pid), &theirs) == 0 &&
+           ours.st_dev == theirs.st_dev;
+}
+
+static void adopt_variable(int pid, const struct text *variables, const char *name)
+{
+    const char *value = NULL;
+    for (size_t at = 0; !value && at < variables->length; at += strlen(variables->data + at) + 1)
+        if (starts_with(variables->data + at, name) && variables->data[at + strlen(name)] == '=')
+            value = variables->data + at + strlen(name) + 1;
+    if (value && !same_string(value, getenv(name)))
+        print_error_line("note: using %s=%s, which process %d started with", name, value, pid);
+    set_variable(name, value);
+}
+
+/* Sets CUDA's variables to those of the process that --pid names, and keeps them for the advice. The parent's were
+ * inherited, and /proc lacks its later changes. */
+static void choose_variables(struct arena *arena, struct check_options *options)
+{
+    int pid = options->pid;
+    int fd = pid && pid != getppid() ? open(xasprintf(arena, "/proc/%d/environ", pid), O_RDONLY | O_CLOEXEC) : -1;
+    struct text theirs = {0}, none = {0};
+    bool adopts = fd >= 0 && descriptor_read_all(fd, SIZE_MAX, &theirs) == 0;
+    const unsigned roles = VARIABLE_FORCES_JIT | VARIABLE_DISABLES_JIT | VARIABLE_VISIBLE_GPUS;
+    for (const struct known_variable *known = NULL; (known = variable_next(known, roles));) {
+        const char *name = known->name;
+        if (adopts && starts_with(name, "CUDA_"))
+            adopt_variable(pid, known->role != VARIABLE_VISIBLE_GPUS || has_our_devices(arena, pid) ? &theirs : &none,
+                           name);
+        if (getenv(name))
+            strings_add(arena, &options->machine.environment, xasprintf(arena, "%s=%s", name, getenv(name)));
+    }
+    if (fd >= 0)
+        close(fd);
+    text_free(&theirs);
+}
+
 bool gpus_choose(struct arena *arena, const struct gpu_request *request, struct check_options *options)
 {
+    choose_variables(arena, options);
     return choose_devices(arena, request, options) && choose_driver(arena, request, options);
 }

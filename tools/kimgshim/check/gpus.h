@@ -1,4 +1,4 @@
-/* Turns --gpu and --driver, or this machine, into the targets that files are judged for. */
+/* Turns --gpu and --driver, or this machine and CUDA's variables, into the targets that files are judged for. */
 #pragma once
 
 #include "kimgshim/check/options.h"

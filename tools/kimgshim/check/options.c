@@ -44,7 +44,7 @@ static const char help[] =
     "                 GPUs; with none, files are only listed\n"
     "  --driver D     575, r575, 575.57.08, nvidia-smi's output, or the CUDA version that it serves,\n"
     "                 12.9. The default is this machine's driver, or with --gpu one that is new enough\n"
-    "  --pid PID      check the files that this running process has loaded\n"
+    "  --pid PID      check the files that this running process has loaded, under its CUDA variables\n"
     "  -r, --requirement FILE\n"
     "                 check the requirements in this file; may be repeated\n"
     "  --no-deps      leave out the dependencies of requirements\n" PYTHON_OPTION_HELP
