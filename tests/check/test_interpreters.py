@@ -1,13 +1,15 @@
 """A Python interpreter stands for its environment."""
 
+import zipfile
 from pathlib import Path
 
 import pytest
 
-from support.check import check, checked_files, write_files
+from support.check import check, checked_files, checked_json, write_files
 from support.images import fatbin, library
 
 CODE = library(fatbin("sm_86"))
+FAILING = library(fatbin("sm_90"))
 PROGRAM = library(section=".text")
 SYSTEM_PACKAGES = {"pip.so", "debian.so", "local.so", "user.so"}
 
@@ -100,6 +102,56 @@ def test_condas_base_excludes_the_other_environments():
     Path("usr/bin/python").symlink_to("../../conda/bin/python3.12")
     assert names("conda/bin/python3.12") == names("usr/bin/python") == {"base.so"}
     assert names("usr/bin/python", "conda") == {"base.so", "other.so"}
+
+
+def test_condas_python_also_imports_from_the_user_site_of_its_version():
+    files = {"conda-meta/history": b"", "bin/python3.12": PROGRAM, "lib/base.so": CODE}
+    write_files(Path("conda"), files)
+    write_files(Path("home/.local/lib/python3.11/site-packages"), {"other_version.so": CODE})
+    Path("conda/bin/python").symlink_to("python3.12")
+    assert names("conda/bin/python") == names(env={"CONDA_PREFIX": "conda"}) == {"base.so", "user.so"}
+    assert names("conda") == names("conda/bin/python", env={"PYTHONNOUSERSITE": "1"}) == {"base.so"}
+
+
+@pytest.mark.parametrize("arguments", [[], ["venv/bin/python"]])
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"ops.so": FAILING},
+        {"package/__init__.py": b"", "package/lib/ops.so": FAILING},
+        {"demo-1.0.dist-info/METADATA": b"", "namespace/lib/ops.so": FAILING},
+    ],
+)
+def test_code_that_pythonpath_makes_importable_is_checked(arguments, files):
+    make_venv("false")
+    write_files(Path("extra"), files)
+    assert names(*arguments, status=1, env={"VIRTUAL_ENV": "venv", "PYTHONPATH": "gone:extra"}) == {"own.so", "ops.so"}
+
+
+def test_an_archive_on_pythonpath_is_checked():
+    make_venv("false")
+    with zipfile.ZipFile("extra.zip", "w") as archive:
+        archive.writestr("package/ops.so", FAILING)
+    assert names("venv/bin/python", status=1, env={"PYTHONPATH": "extra.zip"}) == {"own.so", "ops.so"}
+
+
+def test_pythonpath_says_nothing_about_a_named_directory():
+    make_venv("false")
+    write_files(Path("extra"), {"ops.so": FAILING})
+    assert names("--strict", "venv", env={"PYTHONPATH": "extra"}) == {"own.so"}
+
+
+@pytest.mark.parametrize("python_path", [".:src", "src:", "src:.:."])
+def test_the_rest_of_a_project_on_pythonpath_is_passed_over(python_path, tmp_path):
+    make_venv("false")
+    unused = dict.fromkeys(["build/lib/old.so", ".git/old.so", "__pycache__/old.so", "benchmark"], FAILING)
+    write_files(Path("project"), {"top.so": CODE, "src/demo/__init__.py": b"", "src/demo/ops.so": CODE, **unused})
+    Path("venv").rename("project/venv")
+    options = {"cwd": "project", "env": {"VIRTUAL_ENV": "venv", "PYTHONPATH": python_path}}
+    assert names(**options) == {"own.so", "top.so", "ops.so"}
+    passed_over = checked_json("--gpu=8.6", "--strict", status=1, **options)["passed_over"]
+    assert [file["path"] for file in passed_over] == [f"{tmp_path}/project/build"]
+    assert names("--strict", "--ignore=build", "--ignore=demo", **options) == {"own.so", "top.so"}
 
 
 def test_the_interpreters_own_code_is_checked():

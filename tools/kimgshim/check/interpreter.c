@@ -74,18 +74,32 @@ static bool add_sites(struct arena *arena, struct strings *paths, const char *pr
     return found;
 }
 
+static void add_user_site(struct arena *arena, struct strings *paths, const char *library_name)
+{
+    const char *user_base = getenv_nonempty("PYTHONUSERBASE");
+    if (!getenv_nonempty("PYTHONNOUSERSITE"))
+        add_sites(arena, paths, user_base ? user_base : path_in(arena, getenv("HOME"), ".local"), library_name);
+}
+
+/* Conda's Python, unlike a venv's, imports from the user site before its own packages. */
+static void add_prefix(struct arena *arena, struct strings *paths, const char *prefix)
+{
+    add_path(arena, paths, prefix);
+    const char *program = real_path(arena, path_in(arena, prefix, "bin/python"));
+    if (program && !path_exists(path_in(arena, prefix, "pyvenv.cfg")))
+        add_user_site(arena, paths, library_name_of(arena, file_name_of(program)));
+}
+
 /* Adds what a Python outside any virtual environment imports from. False if the prefix has no packages. */
 static bool add_installation(struct arena *arena, struct strings *paths, const char *prefix, const char *library_name)
 {
     if (prefix && directory_is_environment(prefix)) {
-        add_path(arena, paths, prefix);
+        add_prefix(arena, paths, prefix);
         return true;
     }
     if (!add_sites(arena, paths, prefix, library_name))
         return false;
-    const char *user_base = getenv_nonempty("PYTHONUSERBASE");
-    if (!getenv_nonempty("PYTHONNOUSERSITE"))
-        add_sites(arena, paths, user_base ? user_base : path_in(arena, getenv("HOME"), ".local"), library_name);
+    add_user_site(arena, paths, library_name);
     return true;
 }
 
@@ -124,7 +138,7 @@ const char *interpreter_add_system_packages(struct arena *arena, const char *pre
 
 void interpreter_add_environment(struct arena *arena, const char *prefix, struct strings *paths)
 {
-    add_path(arena, paths, prefix);
+    add_prefix(arena, paths, prefix);
     const char *missing = interpreter_add_system_packages(arena, prefix, paths);
     if (missing)
         print_error_line("%s also uses the packages of the Python in %s, which is missing", prefix, missing);

@@ -172,6 +172,7 @@ static bool use_active_environment(struct arena *arena, struct check_options *op
         return false;
     }
     options->active_environment = true;
+    options->python_path = getenv_nonempty("PYTHONPATH");
     interpreter_add_environment(arena, prefix, &options->paths);
     return !arena->exhausted;
 }
@@ -210,6 +211,7 @@ static bool choose_paths(struct arena *arena, char **arguments, struct check_opt
     }
     /* The flag makes the walk skip conda's "envs", which must not happen in a directory that the user named. */
     options->active_environment = any_interpreter && !any_other_environments;
+    options->python_path = any_interpreter ? getenv_nonempty("PYTHONPATH") : NULL;
     return true;
 }
 

@@ -17,6 +17,7 @@ enum driver_support {
 struct check_options {
     struct strings paths, ignore;
     bool active_environment; /* the paths stand for a Python environment: the active one, or an interpreter's */
+    const char *python_path; /* PYTHONPATH, if an interpreter or the active environment is checked; else NULL */
     int pid;                 /* of the process whose libraries are checked, or 0 */
     struct strings requirements, requirement_files;
     const char *python; /* that wheels are downloaded for, or NULL */

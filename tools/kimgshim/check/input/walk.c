@@ -35,6 +35,7 @@ struct walk {
     struct inode_set visited;
     /* Links are visited last, so that a file is reported under its own name and not a link's. */
     struct queue directories, links;
+    struct queue namespaces; /* directories under PYTHONPATH that have no __init__.py */
     struct outside outside;
 };
 
@@ -231,9 +232,8 @@ static void visit_link(struct walk *walk, struct walk_entry place)
     }
 }
 
-static void visit_tree(struct walk *walk, const char *path)
+static void visit_queued(struct walk *walk)
 {
-    visit_directory(walk, (struct walk_entry){.path = path, .named = true});
     struct queue *directories = &walk->directories, *links = &walk->links;
     while (directories->next < directories->count || links->next < links->count) {
         if (directories->next < directories->count)
@@ -251,12 +251,61 @@ static void visit_argument(struct walk *walk, const char *path)
     } else if (stat(path, &status) != 0) {
         add_system_error(walk, "open it", path);
     } else if (S_ISDIR(status.st_mode)) {
-        visit_tree(walk, path);
+        visit_directory(walk, (struct walk_entry){.path = path, .named = true});
+        visit_queued(walk);
     } else if (S_ISREG(status.st_mode)) {
         visit_file(walk, AT_FDCWD, path, (struct input){.path = path, .named = true});
     } else {
         results_add_error(walk->results, &(struct input){.path = path},
                           "neither a file nor a folder; give - to read standard input");
+    }
+}
+
+static void visit_import(struct walk *walk, const char *path, bool installed)
+{
+    if (path && !results_ignore_path(walk->results, path))
+        visit_link(walk, (struct walk_entry){.path = path, .installed = installed});
+    visit_queued(walk);
+}
+
+/* A directory without installed packages may be a whole project, with data and unused builds. So only its packages and
+ * extension modules are read. */
+static void visit_python_path_entry(struct walk *walk, const char *entry)
+{
+    struct arena *arena = &walk->arena;
+    struct stat status;
+    if (!entry || stat(entry, &status) != 0)
+        return;
+    walk->results->root_length = strlen(entry);
+    walk->results->ignore_from = (size_t)(file_name_of(entry) - entry);
+    struct strings names = directory_list(arena, entry, "", "");
+    if (!names.count || directory_list(arena, entry, "", ".dist-info").count)
+        visit_import(walk, entry, S_ISDIR(status.st_mode));
+    if (!inode_set_add(arena, &walk->visited, &status))
+        return;
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i], *path = path_in(arena, entry, name);
+        if (name[0] != '.' && (ends_with(name, ".so") || path_exists(path_in(arena, path, "__init__.py"))))
+            visit_import(walk, path, true);
+        else if (!strpbrk(name, ".-") && !same_string(name, "__pycache__"))
+            enqueue(walk, &walk->namespaces, (struct walk_entry){.path = path});
+    }
+}
+
+static void visit_python_path(struct walk *walk)
+{
+    struct results *results = walk->results;
+    /* Python takes an empty entry for the current directory. */
+    for (char *rest = arena_strdup(&walk->arena, results->options->python_path), *entry; (entry = strsep(&rest, ":"));)
+        visit_python_path_entry(walk, real_path(&walk->arena, *entry ? entry : "."));
+    for (size_t i = 0; i < walk->namespaces.count; i++) {
+        const char *path = walk->namespaces.places[i].path;
+        struct stat status;
+        results->root_length = strlen(path);
+        if (stat(path, &status) == 0 && S_ISDIR(status.st_mode) && !options_ignore(results->options, path, 0) &&
+            inode_set_add(&walk->arena, &walk->visited, &status))
+            results_add_unread(results, &(struct input){.path = path, .installed = true},
+                               "it is under PYTHONPATH, but has no __init__.py; name it to check its code");
     }
 }
 
@@ -270,6 +319,7 @@ void walk_paths(struct results *results)
         if (!results_ignore_path(results, path))
             visit_argument(&walk, path);
     }
+    visit_python_path(&walk);
     outside_report(&walk.arena, &walk.outside, &walk.visited, results);
     results->arena->exhausted |= walk.arena.exhausted;
     inode_set_clear(&walk.visited);

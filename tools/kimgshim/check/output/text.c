@@ -74,6 +74,7 @@ static void print_summary(struct page *page, const struct results *results, stru
     }
     for (size_t i = 0; options->active_environment && i < options->paths.count; i++)
         page_print(page, STYLE_PLAIN, "%s%s", i ? ", " : "; looked in ", options->paths.items[i]);
+    page_print(page, STYLE_PLAIN, "%s", options->active_environment && options->python_path ? ", PYTHONPATH" : "");
     if (tally.with_error)
         page_print(page, STYLE_BAD, "; %zu could not be read or understood", tally.with_error);
     if (tally.unread)

@@ -19,7 +19,8 @@ const char *short_path(const struct results *results, const struct record *recor
 {
     const char *rest = record->path + record->root_length;
     rest += starts_with(rest, "!/") ? 2 : *rest == '/';
-    return results->options->paths.count == 1 && *rest && *rest != '[' ? rest : record->path;
+    bool one_root = results->options->paths.count == 1 && !results->options->python_path;
+    return one_root && *rest && *rest != '[' ? rest : record->path;
 }
 
 void print_part(struct page *page, struct text *text)
