@@ -12,14 +12,16 @@ import pytest
 from support.build import nvcc
 from support.paths import KIMGSHIM, driver_directory
 from support.run import clean_environment, run
+from support.runtimes import SHARED_12, STATIC_11, Runtime
 
 REMINDER = "Kernels compute nothing here"
 ENDED = "XZ"
+SOURCE = Path(__file__).with_name("unchecked.cu")
 
 
 @pytest.fixture(scope="module")
 def unchecked():
-    return nvcc("unchecked", Path(__file__).with_name("unchecked.cu"), images="sm_75,sm_80")
+    return nvcc("unchecked", SOURCE, images="sm_75,sm_80")
 
 
 @pytest.fixture
@@ -84,9 +86,45 @@ def test_a_run_that_only_looked_at_the_gpu_says_so(each, probe):
 
 
 def test_a_warning_is_shown_and_does_not_fail(each):
-    query = nvcc("query", Path(__file__).with_name("unchecked.cu"), "-DONLY_ASK", images="sm_75", runtime="shared")
+    query = nvcc("query", SOURCE, "-DONLY_ASK", images="sm_75", runtime="shared")
     outcome = each("H100", query)
     assert (outcome.status, rows(outcome.stdout)[1]) == (0, ["warning: query: gpu-too-new"])
+
+
+@pytest.mark.parametrize(
+    ("runtime", "flags"), [(STATIC_11, []), (STATIC_11, ["-DBY_ADDRESS"]), (Runtime("12.4", "static"), ["-DMANAGED"])]
+)
+def test_a_launch_that_shows_only_as_a_failed_load_fails(each, runtime, flags):
+    outcome = each("T4,H100", runtime.build("old", SOURCE, *flags, images="sm_75"))
+    assert (outcome.status, [row[3] for row in rows(outcome.stdout)]) == (1, ["passed", "error: old: gpu-too-new"])
+    assert ": warning: " in outcome.stderr
+
+
+def test_a_stale_object_under_a_static_runtime_11_fails(each):
+    current = STATIC_11.compile(SOURCE, "-Dmain=unused", "-Dfill=current", images="sm_90")
+    outcome = each("H100", STATIC_11.link("old", STATIC_11.compile(SOURCE, images="sm_75"), current))
+    assert (outcome.status, rows(outcome.stdout)[0][3]) == (1, "error: old: gpu-too-new")
+
+
+def test_a_shared_runtimes_load_at_start_up_does_not_fail(each):
+    outcome = each("H100", SHARED_12.build("idle", SOURCE, "-DMANAGED", "-DONLY_START", images="sm_75"))
+    assert (outcome.status, rows(outcome.stdout)[1]) == (0, ["warning: idle: gpu-too-new"])
+
+
+def test_a_pass_under_a_driver_without_a_log_says_what_it_can_miss(each, unchecked):
+    assert "A driver before 575 hides" in each("T4", unchecked, local=535).stdout
+    assert "A driver before 575 hides" not in each("T4", unchecked, local=575).stdout
+
+
+def test_a_warning_in_a_run_without_a_context_fails(each):
+    query = nvcc("query", SOURCE, "-DONLY_ASK", images="sm_75", runtime="shared")
+    outcome = each("H100", "env", "--unset=SIMGPU_USE_FILE", query)  # the context is then not recorded
+    assert outcome.status == 1
+    assert [row[-1] for row in rows(outcome.stdout)] == [
+        "failed, and never used the GPU",
+        "warning: query: gpu-too-new",
+    ]
+    assert "Passed on 0 of 1 GPU.\n" in outcome.stdout
 
 
 def test_the_errors_of_all_processes_are_listed_once(each, unchecked, probe, module):

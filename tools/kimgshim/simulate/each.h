@@ -29,7 +29,7 @@ void read_findings(struct arena *arena, struct gpu_run *run, const char *directo
 
 /* each_table.c */
 
-/* Whether the command succeeded, and the shim found no error. */
+/* Whether the command succeeded, the shim found no error, and no warning came in a run that never used the GPU. */
 bool run_passed(const struct gpu_run *run);
 
 /* Prints the table and its notes on stdout. `saved_in` is the value of --report, or NULL. */

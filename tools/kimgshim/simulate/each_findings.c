@@ -9,6 +9,17 @@
 
 #include <stdio.h>
 
+/* Some static runtimes fail a launch with no sign but a failed load, for which the shim only warns. Such a load counts
+ * if the driver's log ties it to a kernel, or if the library that started that runtime has no code that loads. */
+static bool is_error(const struct finding *finding)
+{
+    bool in_log = same_string(finding->call, CALL_IN_DRIVER);
+    bool by_own_runtime = finding->call && starts_with(finding->call, "cuLibraryGet") && finding->stack_depth &&
+                          same_string(finding->stack[0].library, finding->library.path);
+    return finding->severity == SEVERITY_ERROR || (in_log && finding->kernel) ||
+           ((in_log || by_own_runtime) && finding->library.state == LIBRARY_MISSING);
+}
+
 /* False if the run already has a finding for that library and cause. */
 static bool add_finding(struct arena *arena, struct gpu_run *run, const struct finding *finding)
 {
@@ -18,7 +29,7 @@ static bool add_finding(struct arena *arena, struct gpu_run *run, const struct f
         xasprintf(arena, "%s%s%s: %s%s", finding->origin == ORIGIN_RUN_TIME ? "run-time code of " : "", name,
                   library->package ? xasprintf(arena, " (%s)", library->package) : "",
                   finding->cause ? cause_name(finding->cause) : "unknown", finding->suspected ? " (suspected)" : "");
-    struct strings *list = finding->severity == SEVERITY_ERROR ? &run->errors : &run->warnings;
+    struct strings *list = is_error(finding) ? &run->errors : &run->warnings;
     if (strings_contain(list, entry))
         return false;
     if (!strings_add(arena, list, entry))

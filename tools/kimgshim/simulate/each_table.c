@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 enum {
+    FIRST_BRANCH_WITH_LOG = 575,
     LEADING_COLUMNS = 3 /* the GPU, the driver and the status */
 };
 
@@ -25,19 +26,32 @@ static bool has_status(const struct gpu_run *run)
     return run->state == RUN_DONE && !run->end.start_status;
 }
 
+/* With no context, a warning explains why CUDA did not start, or why the program turned to the CPU. */
+static bool was_kept_off_gpu(const struct gpu_run *run)
+{
+    return !run->used_gpu && run->warnings.count > 0;
+}
+
 bool run_passed(const struct gpu_run *run)
 {
-    return has_status(run) && run->end.status == 0 && run->errors.count == 0 && !has_unread_error(run);
+    return has_status(run) && run->end.status == 0 && run->errors.count == 0 && !has_unread_error(run) &&
+           !was_kept_off_gpu(run);
 }
 
 static bool failed_without_error(const struct gpu_run *run)
 {
-    return has_status(run) && run->end.status != 0 && run->errors.count == 0 && !has_unread_error(run);
+    return has_status(run) && run->end.status != 0 && run->errors.count == 0 && !has_unread_error(run) &&
+           !was_kept_off_gpu(run);
 }
 
 static bool passed_without_gpu(const struct gpu_run *run)
 {
     return run_passed(run) && !run->used_gpu;
+}
+
+static bool passed_without_driver_log(const struct gpu_run *run)
+{
+    return run_passed(run) && run->used_gpu && run->config.release->branch < FIRST_BRANCH_WITH_LOG;
 }
 
 static bool error_went_unnoticed(const struct gpu_run *run)
@@ -59,6 +73,8 @@ static const char *summary_of(const struct gpu_run *run)
         return "could not be started; see its output";
     if (has_unread_error(run))
         return "an error whose report is missing; see its output";
+    if (was_kept_off_gpu(run) && run->errors.count == 0)
+        return "failed, and never used the GPU";
     if (failed_without_error(run))
         return run->warnings.count ? "failed, with only warnings" : "failed with no finding";
     if (passed_without_gpu(run))
@@ -123,6 +139,7 @@ static void print_notes(struct page *page, const struct gpu_run *runs, size_t co
          "Kernels compute nothing here, so a command that checks their results fails even if all its code loads."},
         {passed_without_gpu,
          "A run that never used the GPU shows nothing about it. Were tests skipped, or did CUDA fail to start?"},
+        {passed_without_driver_log, "A driver before 575 hides a failed launch from a static runtime up to 11.8."},
     };
     page_end_line(page);
     page_print(page, STYLE_LABEL, "Passed on %zu of %zu GPU%s.", count_runs(runs, count, run_passed), count,

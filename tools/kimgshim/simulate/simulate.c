@@ -32,7 +32,7 @@ static const char help[] =
     "  --no-shim          leave the shim out, to see CUDA's own error\n" SHIM_OPTIONS_HELP
     "  -h, --help         print this\n"
     "\n" LAUNCH_STATUS_HELP " With --each, in place of COMMAND's own: 0 if it\n"
-    "succeeded on every GPU and the shim found no error, else 1.";
+    "succeeded on every GPU and no finding shows that its GPU code did not run, else 1.";
 
 enum {
     OPTION_GPU = FIRST_OTHER_OPTION,
