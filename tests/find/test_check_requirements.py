@@ -66,6 +66,34 @@ def test_a_file_with_includes_constraints_and_lines_that_need_a_build(each, inde
     assert not (each.home / "ran").exists()
 
 
+def test_a_newer_release_that_would_be_built_is_passed_over(each, index):
+    index.files["app-2.0.tar.gz"] = index.files["kernels-2.0.post1.tar.gz"] = b"never fetched"
+    found = statuses(each, "app>=1")
+    assert found == {"app 1.0": "ok", "kernels 2.0": "fails", "app>1.0": "passed over", "kernels>2.0": "passed over"}
+    outcome = each.kimgshim("check", "--gpu", "H100", "--strict", "--no-deps", "app>=1")
+    assert outcome.status == 1
+    assert "passed over: app>1.0: an install would build a newer release from source" in outcome.stdout
+    assert [name for name in index.downloads if not name.endswith(".whl")] == []
+
+
+def test_a_source_archive_that_no_install_would_take_is_not_named(each, index):
+    index.publish("app", "1.0", "sm_70", requires=["kernels<2"])
+    archives = {"app-1.0": "", "app-2.0": 'data-yanked="broken"', "app-3.0": 'data-requires-python="&gt;=3.99"'}
+    for name, attributes in (archives | {"app-4.0rc1": "", "app-5.0": "", "kernels-3.0": ""}).items():
+        index.files[f"{name}.tar.gz"], index.attributes[f"{name}.tar.gz"] = b"never fetched", attributes
+    for lines in ("app<5", "app\n--prefer-binary"):
+        (each.home / "requirements.txt").write_text(lines)
+        assert statuses(each, "-r", "requirements.txt") == {"app 1.0": "ok", "kernels 1.0": "ok"}
+
+
+def test_a_newer_source_archive_in_a_local_folder_is_not_built(each):
+    tree = {f"kernels-3.0/{name}": data for name, data in source_tree(each.home).items()}
+    write_files(each.home / "own", {"kernels-3.0.zip": zipped(tree)})
+    (each.home / "requirements.txt").write_text("-f own\nkernels\n")
+    assert statuses(each, "-r", "requirements.txt") == {"kernels 2.0": "fails", "kernels>2.0": "passed over"}
+    assert not (each.home / "ran").exists()
+
+
 def test_an_editable_after_another_option_is_not_built(each):
     write_files(each.home / "own", source_tree(each.home))
     (each.home / "requirements.txt").write_text("--prefer-binary -e ./own\nkernels==1.0\n")

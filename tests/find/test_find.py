@@ -34,7 +34,7 @@ def test_ten_downloads_settle_fifty_releases_and_the_command_installs_the_answer
     publish_all(index, [OLD] * 10 + [BOTH] * 9 + [NEW] * 31)
     on_disk = []
     wheels = ["libops.so", "wheels/*.whl"]
-    index.during_download = lambda: on_disk.extend(path for name in wheels for path in each.scratch.rglob(name))
+    index.before_download = lambda: on_disk.extend(path for name in wheels for path in each.scratch.rglob(name))
     before = sorted(each.site.iterdir())
     answer = find(each, "ops", "--gpu", "V100,A100")
     assert [answer[key] for key in ("format", "version", "package", "release")] == ["kimgshim-find", 1, "ops", "1.18"]
@@ -90,9 +90,17 @@ def test_a_damaged_record_and_refresh_each_cause_a_download(uv, index):
     (record,) = (uv.home / "cache/kimgshim/verdicts").iterdir()
     record.write_text(record.read_text()[:100])
     assert find(uv, "ops", "--gpu", "H100")["release"] == "1.0"
-    index.publish("ops", "1.0", OLD)
-    assert find(uv, "ops", "--gpu", "H100", "--refresh")["release"] is None
+    assert find(uv, "ops", "--gpu", "H100", "--refresh")["release"] == "1.0"
     assert len(index.downloads) == 3
+
+
+@pytest.mark.parametrize(("hashes", "as_json"), [(True, False), (True, True), (False, False)])
+def test_a_verdict_is_remembered_only_for_the_same_bytes(each, index, hashes, as_json):
+    index.gives_hashes, index.gives_json = hashes, as_json
+    publish_all(index, [NEW])
+    assert [find(each, "ops", "--gpu", "H100")["examined"][0]["remembered"] for _ in range(2)] == [False, hashes]
+    publish_all(index, [OLD])
+    assert find(each, "ops", "--gpu", "H100")["release"] is None
 
 
 def test_bounds_python_yanks_and_pre_releases_are_honoured(each, index):

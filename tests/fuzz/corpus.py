@@ -147,6 +147,7 @@ CORPUS = {
         KERNEL,
         *(name.encode() for name in ENDLESS_NAMES.values()),
         b"python -X dev -um torch.distributed.run --nnodes 2 -m pkg --lr=3e-4 -pabc --pin 12 -- -x",
+        b"git+ssh://git@host:22/a.git@ab12#subdirectory=b/c 'https://u:${T}@[::1]/o-1.0%2Bx.whl?k=${T}' url: /a?b",
         *(b"--token=abc", b"HF_TOKEN=hf_abc scheme://ada:word@host/?key=1", b"/home/ada/../a//./\x1b\xff\xe2\x80\xae'"),
     ],
     "gpus": [b"sm_90a;8.6, NVIDIA GeForce RTX 3090", b"a100-sxm4-80gb", b"6000", b"575.57.08", b"2.5.1+cu118"],

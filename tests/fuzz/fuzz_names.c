@@ -1,10 +1,10 @@
 /* One string, as each kind of name: a kernel, an argument, a path, and text to show. */
 #include "base/demangle.h"
 #include "base/util.h"
-#include "host/secrets.h"
+#include "host/arguments.h"
+#include "host/urls.h"
 #include "kimgshim/check/input/file.h"
 #include "kimgshim/common/demangle_timer.h"
-#include "kimgshim/report/arguments.h"
 #include "kimgshim/report/redact.h"
 #include "output/json.h"
 #include "support/fuzz.h"
@@ -28,11 +28,15 @@ static void as_text_to_show(struct arena *arena, const char *name)
     REQUIRE(is_safe_on_terminal(text_str(&text)) && !strchr(text_str(&text), '\n'));
     text_free(&text);
 
+    text_add_hiding_urls(&text, name);
+    const char *shown = text_to_arena(arena, &text);
+    text_add_hiding_urls(&text, shown);
+    REQUIRE(same_string(text_to_arena(arena, &text), shown) && (strchr(name, '/') || same_string(shown, name)));
+
     json_t *json = json_of_name(name);
-    REQUIRE(same_string(name_of_json(arena, json), name));
+    REQUIRE(same_string(name_of_json(arena, json), shown));
     json_decref(json);
 
-    REQUIRE(mask_secrets(arena, name) && mask_argument(arena, &(enum secret_position){SECRET_LATER_VALUE}, name));
     REQUIRE(hide_names(arena, &(struct private_names){.home = "/home/ada"}, name));
 }
 
@@ -42,6 +46,10 @@ static void as_command(struct arena *arena, const char *line)
     char *rest = arena_strdup(arena, line);
     for (const char *word; (word = strsep(&rest, " "));)
         REQUIRE(strings_add(arena, &words, word));
+    struct strings once = arguments_hide(arena, &words, NULL), twice = arguments_hide(arena, &once, NULL);
+    REQUIRE(once.count == twice.count);
+    for (size_t i = 0; i < once.count; i++)
+        REQUIRE(same_string(once.items[i], twice.items[i]));
     REQUIRE(arguments_hide(arena, &words, line).count > 0 && variables_hide(arena, &words).count == words.count);
 }
 

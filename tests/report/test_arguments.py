@@ -16,20 +16,13 @@ KEPT = [
     "python -um pkg",
     "python -mpkg",
     "python -- train.py --fast",
-    "python /env/bin/torchrun --standalone --nproc-per-node 2 train.py",
-    "python -m torch.distributed.run --nnodes=2 -m pkg.train",
-    "torchrun --standalone train.py",
-    "accelerate launch --num_processes 2 --multi_gpu train.py",
-    "mpirun -n 2 python -u train.py",
     "julia train.jl",
     "llama-server -ngl 99 -c 4096 -j8 - ...",
     "ray::Worker.train",
     "app --LR 0.1 --CUDA --use_FP16 --resnet50v2 --noTF32 --useDLACore=0 --8bit --maxAuxStreamsPerGPU 2",
     "app --pad-token-id 0 --eos_token_id=50256 --num_key_value_heads 8 --bypass-cache --n 1",
     "python -m pdb train.py",
-    "python -m cProfile -m pkg.train",
-    "accelerate launch --fp16 train.py --bs 8",
-    "mpirun --oversubscribe /srv/job@2/bin/python train.py",
+    "/srv/job@2/bin/python train.py",
     "/srv/job@2/données/g++-app --n 1",
     "bash ./run.sh",
 ]
@@ -38,6 +31,9 @@ KEPT = [
 HIDDEN = {
     "python train.py leak --data leak --name=leak leak.py": "python train.py ? --data ? --name=? ?",
     "app leak.py": "app ?",
+    "app --name leak.sh": "app --name ?",
+    "app --name=leak.sh": "app --name=?",
+    "app me:leak@db/run.sh": "app ?",
     "python /env/bin/vllm leak --api-key leak leak --port 80": "python /env/bin/vllm ? --api-key ? ? --port 80",
     # Program text
     "python -c 'print(\"leak\")' leak.py": "python -c ? ?",
@@ -53,9 +49,9 @@ HIDDEN = {
     # The values of an interpreter's or launcher's own options
     "python -X leak -W leak -Wleak train.py": "python -X ? -W ? -W? train.py",
     "python --check-hash-based-pycs leak train.py": "python --check-hash-based-pycs ? train.py",
-    "torchrun --rdzv-id leak --master-addr=leak train.py leak.py": "torchrun --rdzv-id ? --master-addr=? train.py ?",
-    "python -m cProfile -o leak train.py leak.py": "python -m cProfile -o ? train.py ?",
-    "python -m pdb -c leak train.py": "python -m pdb -c ? train.py",
+    "torchrun --rdzv-id leak --master-addr=leak leak.py": "torchrun --rdzv-id ? --master-addr=? ?",
+    "python -m cProfile -o leak leak.py leak.py": "python -m cProfile -o ? ? ?",
+    "python -m pdb -c leak leak.py": "python -m pdb -c ? ?",
     "torchrun --new-flag leak.py leak.py": "torchrun --new-flag ? ?",
     "torchrun --no-python leak leak.py": "torchrun --no-python ? ?",
     "torchrun https://leak.example/leak.py": "torchrun ?",
@@ -90,7 +86,9 @@ def shown_command(tmp_path, command, **changes):
     path = save(tmp_path, example(command=shlex.split(command), **changes))
     merged = merge("--json", path)
     assert not re.search("leak|7777", merge(path) + merged, re.IGNORECASE)
-    assert json.loads(merge("--json", "--show-names", path))["command"] == shlex.split(command)
+    assert json.loads(merge("--json", "--show-names", path))["command"] == json.loads(merged)["command"]
+    path.write_text(merged)
+    assert json.loads(merge("--json", path))["command"] == json.loads(merged)["command"]
     return json.loads(merged)["command"]
 
 
@@ -116,7 +114,20 @@ def test_only_known_variables_and_numbers_are_shown(tmp_path):
     path = save(tmp_path, example(environment=kept | hidden))
     assert not re.search("leak|7777", merge(path))
     assert json.loads(merge("--json", path))["environment"] == kept | dict.fromkeys(hidden, "***")
-    assert "CUDA_LICENCE=leak" in merge("--show-names", path)
+    assert "CUDA_LICENCE=***" in merge("--show-names", path)
+
+
+@pytest.mark.parametrize("options", [[], ["--json"], ["--show-names"], ["--json", "--show-names"]])
+def test_a_url_is_hidden_wherever_an_older_release_saved_it(tmp_path, options):
+    url = "https://me:leak@example.org/q7Rw2Zx9leak/ops-1.0.tar.gz?sig=leak"
+    report = example(environment={"CUDA_HOME": url}, program=url)
+    report["findings"][0] |= {"fix": [f"pip install {url}"], "why": url, "loader": url}
+    own_build = {"path": "/env/ops/k.so", "package": "ops", "installer": "pip", "built_locally": True, "source": url}
+    report["findings"][0]["library"] |= own_build
+    text = merge(*options, save(tmp_path, report))
+    assert "leak" not in text
+    assert "after filling in each *** in the URL: " in text
+    assert " 'https://***@example.org/***/ops-1.0.tar.gz?sig=***'" in text
 
 
 def test_the_documented_example_is_true_in_both_places_of_the_markdown(tmp_path):

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from support.build import nvcc
+from support.check import write_files
 from support.paths import BUILD, KIMGSHIM, driver_directory
 from support.reports import as_host, example, merge, on_loopback, only_report
 from support.run import clean_environment, gpu_environment, run, run_on_gpu
@@ -43,7 +44,7 @@ def test_a_report_holds_the_facts_that_maintainers_need(program, tmp_path):
     report = only_report(tmp_path)
     assert (tmp_path / f"kimgshim-{socket.gethostname()}-{report['pid']}.json").exists()
     assert (report["format"], report["version"], report["rank"]) == ("kimgshim-report", 1, None)
-    assert report["command"] == [str(program), "--epochs", "3", "--api-key", "***", "https://***@example.org"]
+    assert report["command"] == [str(program), "--epochs", "3", "--api-key", "***", "***"]
     assert report["environment"]["CUDA_HOME"] == "/opt/cuda"
     assert "hunter2" not in json.dumps(report)
     assert report["program"] == str(program)
@@ -73,13 +74,30 @@ def test_a_report_holds_the_facts_that_maintainers_need(program, tmp_path):
     assert {key for key in lost if not key.startswith(".findings.python.")} == set()
 
 
-def test_known_kinds_of_secret_are_not_saved(program, tmp_path):
-    command = [program, "--api-key", "first", "hunter2", "--creds", "hunter2", "-H", "Authorization: Token hunter2"]
-    fail([*command, "--notify", "https://chat.example/services/T0/B0/hunter2FakeFakeFake"], tmp_path)
-    assert only_report(tmp_path)["command"][1:] == [
-        *("--api-key", "***", "***", "--creds", "***", "-H", "Authorization: ***"),
-        *("--notify", "https://chat.example/services/T0/B0/***"),
-    ]
+def test_only_what_the_markdown_shows_is_saved(program, tmp_path):
+    command = [program, "-p", "hunter2", "--db=ada/hunter2@prod", "-H", "Authorization: Token hunter2", "--lr", "0.1"]
+    fail(command, tmp_path, CUDA_LICENCE="hunter2", CUDA_PIN="7777", CUDA_HOME="https://me:hunter2@example.org/cuda")
+    report = only_report(tmp_path)
+    assert report["command"][1:] == ["-p", "***", "--db=***", "-H", "***", "--lr", "0.1"]
+    saved = [report["environment"][name] for name in ("CUDA_LICENCE", "CUDA_PIN", "CUDA_HOME")]
+    assert saved == ["***", "***", "https://***@example.org/cuda"]
+    assert "hunter2" not in json.dumps(report)
+
+
+def test_a_token_in_the_url_of_a_packages_source_is_neither_shown_nor_saved(program, tmp_path):
+    records = {"INSTALLER": b"pip", "RECORD": b"ops/launch,,\n"}
+    records["direct_url.json"] = b'{"archive_info": {}, "url": "https://example.org/q7Rw2Zx9Lm4T/ops-1.0.tar.gz"}'
+    site = tmp_path / "site-packages"
+    write_files(site / "ops-1.0.dist-info", records)
+    write_files(site, {"ops/launch": program.read_bytes()})
+    (site / "ops/launch").chmod(0o755)
+    outputs = [fail([site / "ops/launch"], tmp_path / "saved").stderr, json.dumps(only_report(tmp_path / "saved"))]
+    outputs += [run([KIMGSHIM, "check", "--gpu", "12.0", *options, site]).stdout for options in ([], ["--json"])]
+    for output in outputs:
+        assert "q7Rw2Zx9Lm4T" not in output
+        assert re.search(
+            r"after filling in each \*\*\* in the URL: .* 'https://example.org/\*\*\*/ops-1.0.tar.gz'", output
+        )
 
 
 def test_the_same_failure_gives_the_same_text_and_the_shims_own_message(program, tmp_path):
@@ -91,7 +109,7 @@ def test_the_same_failure_gives_the_same_text_and_the_shims_own_message(program,
 
 
 def test_the_closing_command_reproduces_the_failure(program, tmp_path):
-    original = fail([program, "it's $HOME"], tmp_path, "8.6,8.0", CUDA_FORCE_PTX_JIT="1")
+    original = fail([program, "--epochs", "3"], tmp_path, "8.6,8.0", CUDA_FORCE_PTX_JIT="1")
     command = merge("--show-names", tmp_path).splitlines()[-2]
     variables = {"PATH": f"{BUILD}:{os.environ['PATH']}", "LD_LIBRARY_PATH": driver_directory(595)}
     again = run(["bash", "-c", command], variables)

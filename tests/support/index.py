@@ -2,6 +2,7 @@
 
 import functools
 import html
+import json
 import re
 import sys
 import threading
@@ -13,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from support.archives import digest, zipped
 from support.images import fatbin, library
@@ -42,6 +44,9 @@ class Index(ThreadingHTTPServer):
         self.files: dict[str, bytes] = {}
         self.attributes: dict[str, str] = {}
         self.downloads: list[str] = []
+        self.token = ""  # "/TOKEN" if every path must start with it
+        self.gives_hashes, self.gives_json = True, False
+        self.before_download: Callable[[], object] = lambda: None
         self.during_download: Callable[[], object] = lambda: None
         self.seconds_per_download = 0.0
 
@@ -72,10 +77,16 @@ class Index(ThreadingHTTPServer):
         self.attributes[file] = attributes
 
     def page(self, project: str) -> bytes:
+        names = [name for name in self.files if re.sub(r"[_.]+", "-", name.split("-")[0]).lower() == project]
+        hashes = {name: {"sha256": digest(self.files[name])} if self.gives_hashes else {} for name in names}
+        if self.gives_json and names:
+            files = [{"filename": name, "url": f"{self.token}/files/{name}", "hashes": hashes[name]} for name in names]
+            return json.dumps({"meta": {"api-version": "1.0"}, "name": project, "files": files}).encode()
+        links = {
+            name: html.escape(name) + "".join(f"#sha256={each}" for each in hashes[name].values()) for name in names
+        }
         return "".join(
-            f'<a href="/files/{html.escape(name)}#sha256={digest(data)}" {self.attributes.get(name, "")}>{name}</a>\n'
-            for name, data in self.files.items()
-            if re.sub(r"[_.]+", "-", name.split("-")[0]).lower() == project
+            f'<a href="{self.token}/files/{links[name]}" {self.attributes.get(name, "")}>{name}</a>\n' for name in names
         ).encode()
 
 
@@ -83,10 +94,15 @@ class Handler(BaseHTTPRequestHandler):
     server: Index
 
     def start_answer(self) -> bytes:
-        _, kind, name, *_ = self.path.replace("%2B", "+").split("/")
+        path = unquote(self.path.split("?")[0])
+        self.path = path.removeprefix(self.server.token) if path.startswith(self.server.token) else "/none/none"
+        _, kind, name, *_ = self.path.split("/")
         body = self.server.files.get(name, b"") if kind == "files" else self.server.page(name)
+        page_type = "application/vnd.pypi.simple.v1+json" if self.server.gives_json else "text/html"
+        if kind == "files":
+            self.server.before_download()
         self.send_response(200 if body else 404)
-        self.send_header("Content-Type", "application/zip" if kind == "files" else "text/html")
+        self.send_header("Content-Type", "application/zip" if kind == "files" else page_type)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         return body

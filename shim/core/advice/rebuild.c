@@ -3,6 +3,8 @@
 #include "base/util.h"
 #include "base/version.h"
 #include "catalog/architectures.h"
+#include "host/secrets.h"
+#include "host/urls.h"
 
 /* A limit on the toolkit is named if the build's own toolkit is outside it. If that one is not known, it is named if a
  * toolkit in common use is outside it. */
@@ -99,7 +101,11 @@ static void add_python_rebuild(struct text *out, const struct advice_context *co
 {
     const struct library *library = context->library;
     bool needs_checkout = other_source || (!library->source && (context->prebuilt || !library->from_index));
-    text_add(out, needs_checkout ? ", in a checkout of its source with no build/ folder: " : ": ");
+    struct text source = {0};
+    text_add_hiding_urls(&source, library->source ? library->source : "");
+    text_add(out, needs_checkout                           ? ", in a checkout of its source with no build/ folder: "
+                  : strstr(text_str(&source), SECRET_MASK) ? ", after filling in each " SECRET_MASK " in the URL: "
+                                                           : ": ");
     add_cache_steps(out, library);
     add_as_variables(out, context);
     text_add(out, " ");
@@ -112,12 +118,13 @@ static void add_python_rebuild(struct text *out, const struct advice_context *co
         text_add(out, " .");
     } else if (library->source) {
         text_add(out, library->editable ? " -e" : "");
-        add_argument(out, "%s", library->source);
+        add_argument(out, "%s", text_str(&source));
     } else {
         text_add(out, " --no-binary");
         add_argument(out, "%s", library->package);
         add_same_release(out, library);
     }
+    text_free_part(out, &source);
 }
 
 /* pixi builds a package only if the manifest names its source. */

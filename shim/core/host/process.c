@@ -4,8 +4,8 @@
 #include "base/objects.h"
 #include "base/util.h"
 #include "catalog/variables.h"
+#include "host/arguments.h"
 #include "host/components.h"
-#include "host/secrets.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -72,12 +72,12 @@ void environment_describe(struct arena *arena, char *const *variables, struct re
         variables = none;
     find_rank(variables, &report->process);
     report->process.home = arena_strdup(arena, find_variable(variables, "HOME"));
-    struct strings *saved = &report->environment;
-    *saved = (struct strings){0};
+    struct strings saved = {0};
     for (; *variables; variables++)
         if (is_saved(*variables))
-            strings_add(arena, saved, mask_secrets(arena, *variables));
-    strings_sort(saved);
+            strings_add(arena, &saved, *variables);
+    report->environment = variables_hide(arena, &saved);
+    strings_sort(&report->environment);
 }
 
 enum {
@@ -94,22 +94,21 @@ static struct strings loaded_components(struct arena *arena)
     return paths;
 }
 
-static struct strings read_command(struct arena *arena)
+static struct strings read_command(struct arena *arena, const char *program)
 {
     struct strings command = {0};
     size_t length = 0;
     const char *words = read_small_file(arena, "/proc/self/cmdline", COMMAND_LIMIT, &length);
-    enum secret_position position = SECRET_NONE;
     for (const char *word = words; words && word < words + length; word += strlen(word) + 1) {
         /* An argument that was cut off is hidden whole, because part of a secret may not be recognised as one. */
         bool cut = length == COMMAND_LIMIT && word + strlen(word) + 1 >= words + length;
-        if (!strings_add(arena, &command, cut ? "..." : mask_argument(arena, &position, word)))
+        if (!strings_add(arena, &command, cut ? "..." : word))
             return (struct strings){0};
     }
     /* A program that sets its own title leaves the rest of the space empty. */
     while (command.count && !*command.items[command.count - 1])
         command.count--;
-    return command;
+    return arguments_hide(arena, &command, program);
 }
 
 static const char *read_program(struct arena *arena)
@@ -126,9 +125,9 @@ void report_describe_process(struct arena *arena, struct report *report)
     report->process_count = 1;
     report->process.host = named ? arena_strdup(arena, system.nodename) : NULL;
     report->process.pid = getpid();
-    report->process.command = read_command(arena);
     report->machine.cpu = named ? arena_strdup(arena, system.machine) : NULL;
     report->machine.program = read_program(arena);
+    report->process.command = read_command(arena, report->machine.program);
     machine_describe(arena, "", &report->machine);
     environment_describe(arena, environ, report);
 

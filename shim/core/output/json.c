@@ -1,6 +1,7 @@
 #include "output/json.h"
 
 #include "base/util.h"
+#include "host/urls.h"
 #include "output/schema.h"
 
 #include <string.h>
@@ -15,10 +16,8 @@ static size_t unmarked_length(const char *name)
     return total;
 }
 
-json_t *json_of_name(const char *name)
+static json_t *json_of_bytes(const char *name)
 {
-    if (!name)
-        return json_null();
     if (name[unmarked_length(name)] == '\0')
         return json_string_nocheck(name);
     struct text marked = {0};
@@ -31,6 +30,19 @@ json_t *json_of_name(const char *name)
     }
     json_t *string = marked.failed ? NULL : json_string_nocheck(text_str(&marked));
     text_free(&marked);
+    return string;
+}
+
+json_t *json_of_name(const char *name)
+{
+    if (!name)
+        return json_null();
+    if (!strchr(name, '/'))
+        return json_of_bytes(name);
+    struct text hidden = {0};
+    text_add_hiding_urls(&hidden, name);
+    json_t *string = hidden.failed ? NULL : json_of_bytes(text_str(&hidden));
+    text_free(&hidden);
     return string;
 }
 

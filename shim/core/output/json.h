@@ -1,7 +1,7 @@
 /* Converts names, records and reports to JSON, and JSON to text.
  *
  * A JSON string must be UTF-8, but a file name need not be. Each invalid byte is written as U+FFFD and two hexadecimal
- * digits, and so is each byte of a real U+FFFD. Other names are unchanged, and every name can be restored. */
+ * digits, and so is each byte of a real U+FFFD. Every name can be restored, except for what host/urls.h hides. */
 #pragma once
 
 #include "base/arena.h"

@@ -2,18 +2,18 @@
 
 #include "base/files.h"
 #include "base/util.h"
-#include "host/secrets.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/download/requirements_file.h"
+#include "kimgshim/download/packages.h"
 
 #include <ctype.h>
 #include <sys/stat.h>
 
-static void pass_over(struct results *results, const char *line)
+static void pass_over(const struct downloader *downloader, const struct requirement_lines *lines, const char *line,
+                      struct results *results)
 {
-    results_add_unread(results, &(struct input){.path = or_exit(mask_secrets(results->arena, line))},
-                       "built from source, so its code depends on the build");
+    const char *shown = strings_contain(&lines->literal, line) ? line : downloader_shown(downloader, line);
+    results_add_unread(results, &(struct input){.path = shown}, "built from source, so its code depends on the build");
 }
 
 static bool mentions(const char *message, const char *name)
@@ -31,8 +31,11 @@ static size_t blame_requirement(struct downloader *downloader, const struct stri
     const char *message = normalised_name(downloader->arena, trouble->message);
     for (size_t i = 0; i < lines->count && trouble->kind == TROUBLE_INSTALLER; i++) {
         struct requirement wanted;
-        if (!requirement_parse(downloader->arena, lines->items[i], &wanted) || !mentions(message, wanted.name) ||
+        if (!requirement_parse(downloader->arena, lines->items[i], &wanted) ||
             !marker_holds(wanted.marker, downloader->python.markers, ""))
+            continue;
+        const char *shown = downloader_shown(downloader, lines->items[i]);
+        if (!mentions(message, wanted.name) && !strstr(shown, "${")) /* a variable may stand for the name */
             continue;
         struct trouble own = downloader_list(downloader, &wanted, &(struct release_list){0});
         if (own.kind) {
@@ -64,10 +67,70 @@ static struct trouble fetch(struct downloader *downloader, struct requirement_li
                 xasprintf(arena, "%s; only wheels are read, and --no-deps leaves dependencies out", trouble.message);
         if (blamed == wanted->count || blamed < results->options->requirements.count || !trouble.has_source)
             return trouble;
-        pass_over(results, wanted->items[blamed]);
+        pass_over(downloader, lines, wanted->items[blamed], results);
         memmove(&wanted->items[blamed], &wanted->items[blamed + 1], (--wanted->count - blamed) * sizeof *wanted->items);
     }
     return make_directories(downloader->wheels, S_IRWXU) ? (struct trouble){0} : trouble_of_errno(downloader);
+}
+
+/* Adds the bounds that these lines put on the package. Returns whether any line names it. */
+static bool add_bounds(const struct downloader *downloader, const struct strings *lines, struct requirement *newer)
+{
+    struct arena *arena = downloader->arena;
+    bool named = false;
+    for (size_t i = 0; i < lines->count; i++) {
+        struct requirement line;
+        if (!requirement_parse(arena, lines->items[i], &line) || !same_string(line.name, newer->name) ||
+            !marker_holds(line.marker, downloader->python.markers, ""))
+            continue;
+        newer->bounds = xasprintf(arena, "%s%s%s", newer->bounds, *line.bounds ? "," : "", line.bounds);
+        named = true;
+    }
+    return named;
+}
+
+static bool is_given_as_file(struct arena *arena, const struct strings *lines, const struct python_package *wheel)
+{
+    const char *file = normalised_name(arena, xasprintf(arena, "%s-%.1s", wheel->name, wheel->version));
+    for (size_t i = 0; i < lines->count; i++)
+        if (strstr(lines->items[i], ".whl") && strstr(normalised_name(arena, lines->items[i]), file))
+            return true;
+    return false;
+}
+
+static bool is_pinned(const char *bounds)
+{
+    for (const char *at = bounds; (at = strstr(at, "==")); at++)
+        if (at[strcspn(at, ",*")] != '*')
+            return true;
+    return false;
+}
+
+/* Only wheels were downloaded, but an install takes the newest release even if it must build it. Each question starts
+ * the installer, so none is asked about a pinned release, or a dependency without compiled code. */
+static void pass_over_newer_sources(struct downloader *downloader, const struct requirement_lines *lines,
+                                    struct results *results)
+{
+    struct arena *arena = downloader->arena;
+    const struct python_package *wheels = packages_downloaded(arena, downloader->wheels);
+    struct strings needed = {0};
+    for (const struct python_package *wheel = wheels; wheel && !results->options->no_dependencies;
+         wheel = wheel->next) {
+        struct strings own = package_requirements(arena, wheel);
+        for (size_t i = 0; i < own.count; i++)
+            xstrings_add(arena, &needed, own.items[i], NULL);
+    }
+    for (const struct python_package *wheel = wheels; wheel; wheel = wheel->next) {
+        const char *version = xasprintf(arena, "%.*s", (int)strcspn(wheel->version, "+"), wheel->version);
+        struct requirement newer = {wheel->name, "", xasprintf(arena, ">=%s,!=%s", version, version), NULL};
+        bool wanted = add_bounds(downloader, &lines->requirements, &newer);
+        add_bounds(downloader, &needed, &newer);
+        add_bounds(downloader, &lines->constraints, &newer);
+        if ((wanted || (!package_is_pure(arena, wheel) && !is_given_as_file(arena, &lines->requirements, wheel))) &&
+            !is_pinned(newer.bounds) && downloader_would_build(downloader, &newer))
+            results_add_unread(results, &(struct input){.path = xasprintf(arena, "%s>%s", wheel->name, version)},
+                               "an install would build a newer release from source; the wheel that was read is older");
+    }
 }
 
 bool download_requirements(struct downloader *downloader, struct results *results)
@@ -87,23 +150,26 @@ bool download_requirements(struct downloader *downloader, struct results *result
     }
     for (size_t i = 0; i < options->requirement_files.count && !error; i++)
         error = requirements_read(arena, options->requirement_files.items[i], &lines);
-    for (size_t i = 0; i < lines.from_source.count; i++) {
+    if (!error)
+        error = downloader_use_settings(downloader, &lines);
+    for (size_t i = 0; !error && i < lines.from_source.count; i++) {
         const char *marker = strstr(lines.from_source.items[i], "; ");
         if (!marker || marker_holds(marker + 1, downloader->python.markers, ""))
-            pass_over(results, lines.from_source.items[i]);
+            pass_over(downloader, &lines, lines.from_source.items[i], results);
     }
     for (size_t i = 0; i < lines.requirements.count; i++) {
         struct requirement wanted;
         if (requirement_parse(arena, lines.requirements.items[i], &wanted))
             downloader_follow_project(downloader, wanted.name);
     }
-    downloader->uses_cache = true; /* an install is likely to follow */
-    if (!error)
-        error = downloader_use_settings(downloader, &lines.settings);
+    /* An install is likely to follow. But the installer's cache keeps URLs, in which a variable may be a secret. */
+    downloader->uses_cache = !lines.expansions.count;
     if (!error)
         error = fetch(downloader, &lines, results).message;
     if (error)
         print_error_line("%s", error);
+    else if (!lines.prefers_wheels)
+        pass_over_newer_sources(downloader, &lines, results);
     return !error;
 }
 

@@ -1,6 +1,6 @@
 #include "kimgshim/common/cli.h"
 
-#include "base/text.h"
+#include "host/urls.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -10,7 +10,7 @@ __attribute__((format(printf, 2, 0))) static void print_line(const char *command
 {
     struct text raw = {0}, line = {0};
     text_vaddf(&raw, format, args);
-    text_add_escaped(&line, text_str(&raw));
+    text_add_shown(&line, text_str(&raw));
     if (command)
         text_addf(&line, "; see 'kimgshim %s%s--help'", command, *command ? " " : "");
     fprintf(stderr, "kimgshim: %s\n", raw.failed || line.failed ? "out of memory" : text_str(&line));

@@ -1,6 +1,7 @@
 #include "kimgshim/common/page.h"
 
 #include "base/util.h"
+#include "host/urls.h"
 
 #include <stdio.h>
 
@@ -25,7 +26,7 @@ void page_print(struct page *page, enum style style, const char *format, ...)
     bool styled = page->colour && style != STYLE_PLAIN;
     if (styled)
         text_addf(&page->line, "\033[%sm", codes[style]);
-    text_add_escaped(&page->line, text_str(&words));
+    text_add_shown(&page->line, text_str(&words));
     text_add(&page->line, styled ? "\033[0m" : "");
     text_free_part(&page->line, &words);
 }

@@ -1,7 +1,7 @@
 #include "kimgshim/common/progress.h"
 
-#include "base/text.h"
 #include "base/util.h"
+#include "host/urls.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,7 +42,7 @@ void progress_show(struct progress *progress, const char *format, ...)
     va_start(args, format);
     text_vaddf(&words, format, args);
     va_end(args);
-    text_add_escaped(&line, text_str(&words));
+    text_add_shown(&line, text_str(&words));
     text_free(&words);
     text_truncate(&line, progress->width - 1); /* a line that wraps cannot be erased */
     fprintf(stderr, ERASE_LINE "%s", text_str(&line));

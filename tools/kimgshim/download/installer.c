@@ -2,12 +2,14 @@
 
 #include "base/files.h"
 #include "base/util.h"
+#include "host/urls.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/remove_tree.h"
 #include "kimgshim/download/pep440.h"
 #include "kimgshim/download/scratch.h"
 #include "kimgshim/download/uv_lock.h"
+#include "kimgshim/download/variables.h"
 #include "output/schema.h"
 
 #include <errno.h>
@@ -48,16 +50,19 @@ void downloader_close(struct downloader *downloader)
     python_close(&downloader->python);
 }
 
-const char *downloader_write(struct downloader *downloader, const char *name, const char *text)
+const char *downloader_write(struct downloader *downloader, enum installer_input input, const char *text)
 {
-    const char *path = xasprintf(downloader->arena, "%s/%s", downloader->scratch, name);
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (fd < 0)
-        return NULL;
-    int error = descriptor_write_all(fd, text, strlen(text));
-    close(fd);
+    char *path = xasprintf(downloader->arena, "%s/input-XXXXXX", downloader->scratch);
+    if (downloader->inputs[input] > 0)
+        close(downloader->inputs[input]);
+    int named = mkostemp(path, O_CLOEXEC);
+    /* The installer inherits this copy, which must not take the place of a standard stream. */
+    int fd = downloader->inputs[input] = named < 0 ? -1 : fcntl(named, F_DUPFD, STDERR_FILENO + 1);
+    int error = fd < 0 || unlink(path) != 0 ? errno : descriptor_write_all(fd, text, strlen(text));
+    if (named >= 0)
+        close(named);
     errno = error;
-    return error ? NULL : path;
+    return error ? NULL : xasprintf(downloader->arena, "/proc/self/fd/%d", fd);
 }
 
 const char *as_lines(struct arena *arena, const struct strings *items)
@@ -68,11 +73,20 @@ const char *as_lines(struct arena *arena, const struct strings *items)
     return or_exit(text_to_arena(arena, &text));
 }
 
-const char *downloader_use_settings(struct downloader *downloader, const struct strings *settings)
+const char *downloader_use_settings(struct downloader *downloader, const struct requirement_lines *files)
 {
+    const struct strings *settings = &files->settings;
+    downloader->expansions = files->expansions;
     if (settings->count)
-        downloader->settings = downloader_write(downloader, "settings.txt", as_lines(downloader->arena, settings));
+        downloader->settings = downloader_write(downloader, INPUT_SETTINGS, as_lines(downloader->arena, settings));
     return !settings->count || downloader->settings ? NULL : trouble_of_errno(downloader).message;
+}
+
+const char *downloader_shown(const struct downloader *downloader, const char *text)
+{
+    struct text shown = {0};
+    text_add_hiding_urls(&shown, variables_restore(downloader->arena, &downloader->expansions, text));
+    return or_exit(text_to_arena(downloader->arena, &shown));
 }
 
 void downloader_follow_project(struct downloader *downloader, const char *package)
@@ -109,39 +123,41 @@ struct trouble trouble_unreachable(const struct downloader *downloader, const ch
                                                  installer_title(downloader), detail)};
 }
 
-/* The installer's errors as one line. pip marks each with "ERROR: ", and ends a crash with its cause. uv's start with
- * "error: " or a cross, and run to the end. */
+/* The installer's errors as one line. pip marks each with "ERROR: ", and ends a crash with its cause. Its newer errors
+ * and uv's start with "error: " or a cross, and run to the end. */
 static const char *quote_errors(const struct downloader *downloader, const struct strings *lines)
 {
     struct text quote = {0};
-    bool in_error = false;
+    bool to_end = false;
     for (size_t i = 0; i < lines->count; i++) {
         const char *line = lines->items[i];
         while (*line == ' ' || (unsigned char)*line > '~') /* uv draws a tree */
             line++;
         bool marked = starts_with(line, "ERROR: ") || starts_with(line, "error: "), last = i + 1 == lines->count;
-        in_error = marked || (downloader->python.uv && (in_error || line != lines->items[i]));
-        if (in_error || (last && (!quote.length || ends_with(text_str(&quote), "Exception:"))))
+        to_end |= starts_with(line, "error: ") || (downloader->python.uv && line != lines->items[i]);
+        if (marked || to_end || (last && (!quote.length || ends_with(text_str(&quote), "Exception:"))))
             text_addf(&quote, "%s%s", quote.length ? " " : "", line + (marked ? strlen("error: ") : 0));
     }
-    if (quote.length > LONGEST_QUOTE) {
-        text_truncate(&quote, LONGEST_QUOTE);
-        text_add(&quote, "...");
-    }
-    return quote.length ? or_exit(text_to_arena(downloader->arena, &quote)) : "nothing";
+    /* The quote is cut last, because part of a secret may not be recognised as one. */
+    const char *shown = downloader_shown(downloader, or_exit(text_to_arena(downloader->arena, &quote)));
+    text_add(&quote, *shown ? shown : "nothing");
+    text_truncate(&quote, LONGEST_QUOTE);
+    text_add(&quote, strlen(shown) > LONGEST_QUOTE ? "..." : "");
+    return or_exit(text_to_arena(downloader->arena, &quote));
 }
 
 /* pip last named the package in a line such as "Collecting NAME@ URL (from OTHER)". */
-static struct trouble needs_build(struct arena *arena, const struct strings *lines)
+static struct trouble needs_build(const struct downloader *downloader, const struct strings *lines)
 {
     const char *what = "a requirement or constraint";
     for (size_t i = 0; i < lines->count; i++)
         if (starts_with(lines->items[i], "Collecting ") || starts_with(lines->items[i], "Processing "))
-            what = strchr(lines->items[i], ' ') + 1;
+            what = downloader_shown(downloader, strchr(lines->items[i], ' ') + 1);
     const char *from = strstr(what, " (from ");
     return (struct trouble){.kind = TROUBLE_ONLY_SOURCE,
-                            .message = xasprintf(arena, "%.*s is not a wheel, and building it would run its code",
-                                                 (int)(from ? (size_t)(from - what) : strlen(what)), what)};
+                            .message =
+                                xasprintf(downloader->arena, "%.*s is not a wheel, and building it would run its code",
+                                          (int)(from ? (size_t)(from - what) : strlen(what)), what)};
 }
 
 struct trouble trouble_of_failure(const struct downloader *downloader, const struct child_outcome *outcome)
@@ -150,9 +166,9 @@ struct trouble trouble_of_failure(const struct downloader *downloader, const str
     static const char *const no_connection[] = {"Max retries exceeded", "error sending request", "Failed to fetch",
                                                 "Read timed out",       "network timeout",       "could not be queried",
                                                 "403 Forbidden",        "connection-timeout",    "incomplete-download",
-                                                "Connection broken"};
+                                                "Connection broken",    "connection-failed"};
     if (child_said(outcome, BUILD_REFUSED))
-        return needs_build(downloader->arena, &outcome->lines);
+        return needs_build(downloader, &outcome->lines);
     for (size_t i = 0; i < COUNT_OF(no_room); i++)
         if (child_said(outcome, no_room[i]))
             return disk_full(downloader, no_room[i]);
@@ -218,12 +234,18 @@ struct trouble downloader_list(struct downloader *downloader, const struct requi
     struct trouble trouble = (downloader->python.uv ? uv_list : pip_list)(downloader, wanted, releases);
     progress_clear(&downloader->meter.progress);
     if (trouble.kind && !trouble.message)
-        trouble.message = why_no_release(downloader, wanted, trouble.kind);
+        trouble.message = downloader_shown(downloader, why_no_release(downloader, wanted, trouble.kind));
     if (releases->count)
         qsort(releases->items, releases->count, sizeof *releases->items, newest_first);
     if (!bounds_name_early_release(wanted->bounds))
         drop_early_releases(releases);
     return trouble;
+}
+
+bool downloader_would_build(struct downloader *downloader, const struct requirement *wanted)
+{
+    return downloader->python.uv ? uv_would_build(downloader, wanted)
+                                 : pip_list(downloader, wanted, &(struct release_list){0}).has_final_source;
 }
 
 struct fetch_watch {
@@ -252,9 +274,9 @@ struct trouble downloader_fetch(struct downloader *downloader, const struct down
 {
     struct arena *arena = downloader->arena;
     remove_tree(downloader->work);
-    const char *requirements = downloader_write(downloader, "requirements.txt", request->requirements);
+    const char *requirements = downloader_write(downloader, INPUT_REQUIREMENTS, request->requirements);
     const char *constraints =
-        downloader_write(downloader, "constraints.txt", request->constraints ? request->constraints : "");
+        downloader_write(downloader, INPUT_CONSTRAINTS, request->constraints ? request->constraints : "");
     if (!requirements || !constraints || !make_directories(downloader->wheels, S_IRWXU))
         return trouble_of_errno(downloader);
     struct strings command = (downloader->python.uv ? uv_download_command : pip_download_command)(downloader);

@@ -6,6 +6,7 @@
 #include "kimgshim/download/meter.h"
 #include "kimgshim/download/python.h"
 #include "kimgshim/download/requirement.h"
+#include "kimgshim/download/requirements_file.h"
 
 enum trouble_kind {
     TROUBLE_NONE = 0,
@@ -23,13 +24,14 @@ enum trouble_kind {
 
 struct trouble {
     enum trouble_kind kind;
-    const char *message; /* one line for the user */
-    bool has_source;     /* the release has a source archive, from which an install would build it */
+    const char *message;   /* one line for the user */
+    bool has_source;       /* the release has a source archive, from which an install would build it */
+    bool has_final_source; /* from pip: one of those archives is not a pre-release */
 };
 
 struct published_release {
     const char *version;
-    const char *origin; /* tells its wheel from any other of that version; NULL if the wheel may change */
+    const char *hashes; /* the hashes of its files, as the index gives them; NULL if it gives none */
 };
 
 struct release_list {
@@ -37,24 +39,36 @@ struct release_list {
     size_t count;
 };
 
+enum installer_input {
+    INPUT_SETTINGS,
+    INPUT_REQUIREMENTS,
+    INPUT_CONSTRAINTS,
+    INPUT_COUNT,
+};
+
 struct downloader {
     struct arena *arena;
     struct python_environment python;
     struct meter meter;
-    const char *scratch;    /* holds everything that is written */
-    const char *work;       /* the part of it that the installer writes to */
-    const char *wheels;     /* the part of that where downloads end up: pip's as wheels, and uv's unpacked */
-    const char *settings;   /* a requirements file with options such as --index-url, or NULL */
-    struct strings indexes; /* that a uv project uses for the packages in question */
-    bool uses_cache;        /* the installer may read and fill the user's cache */
+    const char *scratch;       /* holds everything that is written */
+    const char *work;          /* the part of it that the installer writes to */
+    const char *wheels;        /* the part of that where downloads end up: pip's as wheels, and uv's unpacked */
+    const char *settings;      /* a requirements file with options such as --index-url, or NULL */
+    struct strings expansions; /* of the variables in the requirements files */
+    struct strings indexes;    /* that a uv project uses for the packages in question */
+    int inputs[INPUT_COUNT];   /* the descriptors of the files that were written for the installer, or 0 */
+    bool uses_cache;           /* the installer may read and fill the user's cache */
 };
 
 /* Starts the scratch directory, which forks, and chooses the environment. On failure, prints an error. */
 bool downloader_open(struct arena *arena, const char *python, struct downloader *downloader);
 void downloader_close(struct downloader *downloader);
 
-/* Has the installer obey these options of a requirements file. Returns NULL, or an error. */
-const char *downloader_use_settings(struct downloader *downloader, const struct strings *settings);
+/* Has the installer obey the options of these requirements files. Returns NULL, or an error. */
+const char *downloader_use_settings(struct downloader *downloader, const struct requirement_lines *files);
+
+/* The text as it may be printed: with the names of the files' variables, and with its URLs hidden. */
+const char *downloader_shown(const struct downloader *downloader, const char *text);
 
 /* In a uv project, has the installer look where the project takes this package from. */
 void downloader_follow_project(struct downloader *downloader, const char *package);
@@ -66,6 +80,9 @@ const char *as_lines(struct arena *arena, const struct strings *items);
  * left out unless the bounds name one or there is nothing else. Without trouble, there is at least one. */
 struct trouble downloader_list(struct downloader *downloader, const struct requirement *wanted,
                                struct release_list *releases);
+
+/* Whether the only releases within the bounds are source archives that an install would build. */
+bool downloader_would_build(struct downloader *downloader, const struct requirement *wanted);
 
 struct download_request {
     const char *title;                      /* for progress lines, if one release is fetched */
@@ -80,8 +97,9 @@ struct trouble downloader_fetch(struct downloader *downloader, const struct down
 
 #define BUILD_REFUSED "kimgshim refuses to build"
 
-/* Writes a file in the scratch directory, and returns its path. NULL, with errno set, if it cannot. */
-const char *downloader_write(struct downloader *downloader, const char *name, const char *text);
+/* Writes a file for the installer, and returns its path. NULL, with errno set, if it cannot. The file has no name on
+ * disk, since it may hold a secret. */
+const char *downloader_write(struct downloader *downloader, enum installer_input input, const char *text);
 
 /* For a file that could not be written. */
 struct trouble trouble_of_errno(const struct downloader *downloader);
@@ -97,5 +115,6 @@ void release_list_add(struct arena *arena, struct release_list *releases, struct
  * installer's or worse. A download command lacks the options that name the requirements. */
 struct trouble pip_list(struct downloader *downloader, const struct requirement *wanted, struct release_list *releases);
 struct trouble uv_list(struct downloader *downloader, const struct requirement *wanted, struct release_list *releases);
+bool uv_would_build(struct downloader *downloader, const struct requirement *wanted);
 struct strings pip_download_command(const struct downloader *downloader);
 struct strings uv_download_command(const struct downloader *downloader);

@@ -96,11 +96,11 @@ bool meter_watch(struct meter *meter, const char *line, pid_t child)
     uint64_t size;
     if (!bracket || strstr(line, ".metadata (") || !size_parse(bracket + 1, &size))
         return true;
-    const char *named = xasprintf(meter->arena, "%.*s", (int)(bracket - 1 - line), line) + strlen("Downloading");
+    const char *named = line + strlen("Downloading ");
+    named = file_name_of(xasprintf(meter->arena, "%.*s", (int)strcspn(named, " ?#"), named));
     progress_clear(&meter->progress);
     if (meter->title || size >= SMALLEST_SHOWN)
-        print_error_line("downloading %s (%s)", meter->title ? meter->title : file_name_of(named + strspn(named, " ")),
-                         size_text(meter->arena, size));
+        print_error_line("downloading %s (%s)", meter->title ? meter->title : named, size_text(meter->arena, size));
     bool first = !meter->announced;
     meter->announced = true;
     return count(meter, size + (first ? 0 : meter->counted), child);

@@ -8,7 +8,8 @@
 
 /* Runs pip. It would build a dependency or a constraint that is given by URL, even when it is told to take only wheels.
  * Every build needs a child process, which is Python or runs in the source's directory, so those are refused.
- * `pip download` is also given the settings of the [install] section, which decide what an install would take. */
+ * `pip download` is also given the settings of the [install] section, which decide what an install would take.
+ * In its log, each link is given its hash, which pip leaves out for an index that answers in JSON. */
 static const char launcher[] =
     "import sys\n"
     "sys.path[:] = [entry for entry in sys.path if entry]\n"
@@ -28,6 +29,13 @@ static const char launcher[] =
     "        os.environ.setdefault('PIP_' + key.upper().replace('-', '_'), settings.get_value('install.' + key))\n"
     "    except Exception:\n"
     "        pass\n"
+    "try:\n"
+    "    from pip._internal.models.link import Link\n"
+    "    if '-vv' in sys.argv:\n"
+    "        Link.__str__ = lambda self, plain=Link.__str__: plain(self) + (' hash=' + self.hash if self.hash else "
+    "'')\n"
+    "except ImportError:\n"
+    "    pass\n"
     "runpy.run_module('pip', run_name='__main__', alter_sys=True)\n";
 
 struct strings pip_download_command(const struct downloader *downloader)
@@ -77,35 +85,35 @@ static bool is_yanked(const char *versions, const char *version)
     return false;
 }
 
-/* "Found link URL (from PAGE), version: 1.0". A release may have several wheels that fit, and all make its origin. */
-static void add_link(struct arena *arena, const char *line, const char *version, struct release_list *releases)
+/* "Found link URL (from PAGE) hash=HASH, version: 1.0". A release may have several wheels that fit. */
+static void add_link(struct arena *arena, const char *line, const char *version, struct release_list *releases,
+                     struct trouble *trouble)
 {
-    const char *url = url_in(arena, line), *hash = strstr(line, "#sha");
-    const char *origin = url && starts_with(url, "http")
-                             ? xasprintf(arena, "%s%.*s", url, hash ? (int)strcspn(hash, " ") : 0, hash ? hash : "")
-                             : NULL;
+    const char *url = url_in(arena, line), *hash = strstr(line, " hash=");
+    if (url && !strstr(file_name_of(url), ".whl")) {
+        trouble->kind = trouble->kind > TROUBLE_ONLY_SOURCE ? trouble->kind : TROUBLE_ONLY_SOURCE;
+        trouble->has_source = true;
+        trouble->has_final_source |= !release_is_early(version);
+        return;
+    }
     for (size_t i = 0; i < releases->count; i++) {
         struct published_release *known = &releases->items[i];
         if (release_compare(known->version, version) == 0) {
-            known->origin = origin && known->origin ? xasprintf(arena, "%s %s", known->origin, origin) : NULL;
+            known->hashes = hash && known->hashes ? xasprintf(arena, "%s%s", known->hashes, hash) : NULL;
             return;
         }
     }
-    release_list_add(arena, releases, (struct published_release){version, origin});
+    release_list_add(arena, releases, (struct published_release){version, hash});
 }
 
 /* "Skipping link: REASON: URL". */
 static void note_skipped(struct arena *arena, const char *line, const char *bounds, struct trouble *trouble)
 {
     const char *url = url_in(arena, line);
-    bool is_source = strstr(line, "No sources permitted");
-    bool for_other = strstr(line, "none of the wheel's tags") || strstr(line, "requires a different Python");
-    if (!url || !(is_source || for_other))
+    if (!url || !(strstr(line, "none of the wheel's tags") || strstr(line, "requires a different Python")))
         return;
-    enum trouble_kind kind = !bounds_allow(bounds, version_in_url(arena, url)) ? TROUBLE_OUT_OF_BOUNDS
-                             : is_source                                       ? TROUBLE_ONLY_SOURCE
-                                                                               : TROUBLE_OTHER_PYTHON;
-    trouble->has_source |= kind == TROUBLE_ONLY_SOURCE;
+    enum trouble_kind kind =
+        bounds_allow(bounds, version_in_url(arena, url)) ? TROUBLE_OTHER_PYTHON : TROUBLE_OUT_OF_BOUNDS;
     trouble->kind = kind > trouble->kind ? kind : trouble->kind;
 }
 
@@ -121,12 +129,14 @@ static const char *unreachable_index(const struct child_outcome *outcome, bool f
     return NULL;
 }
 
-/* Every release of pip logs the links that it considers, and no version is below 0. */
+/* Every release of pip logs the links that it considers, and no version is below 0. It therefore fetches nothing,
+ * and may be allowed source archives, so that it judges their links too. */
 struct trouble pip_list(struct downloader *downloader, const struct requirement *wanted, struct release_list *releases)
 {
     struct arena *arena = downloader->arena;
     struct strings command = pip_download_command(downloader);
-    xstrings_add(arena, &command, "-vv", "--no-deps", "--", xasprintf(arena, "%s<0", wanted->name), NULL);
+    xstrings_add(arena, &command, "-vv", "--no-deps", "--only-binary=:none:", "--",
+                 xasprintf(arena, "%s<0", wanted->name), NULL);
     struct child_outcome outcome = child_run(arena, &command, NULL, NULL);
     const char *yanked = yanked_versions(&outcome);
     struct trouble trouble = {.kind = TROUBLE_NO_PACKAGE};
@@ -135,17 +145,21 @@ struct trouble pip_list(struct downloader *downloader, const struct requirement 
         if (!starts_with(line, "Found link ") || !version || !release_is_valid(++version))
             note_skipped(arena, line, wanted->bounds, &trouble);
         else if (bounds_allow(wanted->bounds, version) && !is_yanked(yanked, version))
-            add_link(arena, line, version, releases);
+            add_link(arena, line, version, releases, &trouble);
         else if (trouble.kind == TROUBLE_NO_PACKAGE)
             trouble.kind = TROUBLE_OUT_OF_BOUNDS;
     }
     const char *unreachable = unreachable_index(&outcome, trouble.kind != TROUBLE_NO_PACKAGE || releases->count);
+    unreachable = unreachable ? downloader_shown(downloader, unreachable) : NULL;
     if (unreachable && releases->count)
         print_error_line("note: releases may be missing, since pip says: %s", unreachable);
     if (releases->count)
         return (struct trouble){0};
-    if (unreachable)
-        return trouble_unreachable(downloader, unreachable);
+    if (unreachable) {
+        struct trouble failure = trouble_unreachable(downloader, unreachable);
+        failure.has_final_source = trouble.has_final_source;
+        return failure;
+    }
     bool looked = child_said(&outcome, "No matching distribution") || child_said(&outcome, "ResolutionImpossible");
     return looked ? trouble : trouble_of_failure(downloader, &outcome);
 }

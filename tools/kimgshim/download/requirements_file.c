@@ -5,6 +5,7 @@
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/pieces.h"
 #include "kimgshim/download/requirement.h"
+#include "kimgshim/download/variables.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -57,20 +58,6 @@ static const char *take_line(struct arena *arena, char **rest, size_t *number)
         line = xasprintf(arena, "%s%.*s", line, (int)(end - continues - part), part);
     }
     return line + strspn(line, " \t");
-}
-
-/* pip replaces ${NAME} if the variable is set. */
-static const char *with_variables(struct arena *arena, const char *line)
-{
-    for (const char *at = line; (at = strstr(at, "${"));) {
-        size_t before = (size_t)(at - line), length = strspn(at + 2, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
-        const char *value =
-            at[2 + length] == '}' ? getenv_nonempty(xasprintf(arena, "%.*s", (int)length, at + 2)) : NULL;
-        if (value)
-            line = xasprintf(arena, "%.*s%s%s", (int)before, line, value, at + length + strlen("${}"));
-        at = line + before + (value ? strlen(value) : 1);
-    }
-    return line;
 }
 
 /* Takes one word, which may have quotes. "" at the end of the line. */
@@ -142,6 +129,8 @@ static const char *add_option(struct arena *arena, struct requirements_source fi
                             ? real_path(arena, beside(arena, file.path, option.value))
                             : NULL;
     const char *value = local ? file_url(arena, local) : option.value;
+    lines->prefers_wheels |= same_string(option.name, "--prefer-binary") ||
+                             (same_string(option.name, "--only-binary") && same_string(value, ":all:"));
     if (same_string(option.name, "--no-binary") && !same_string(value, ":none:"))
         xstrings_add(arena, &lines->from_source, xasprintf(arena, "--no-binary %s", value ? value : ""), NULL);
     else if (!piece_matches(name, PATTERNS("--*-binary", "--require-hashes", "--use-feature")))
@@ -213,7 +202,10 @@ static const char *read_file(struct arena *arena, struct requirements_source fil
         return xasprintf(arena, "%s: cannot read it: %s", file.path, failure ? strerror(failure) : "it is not text");
     const char *error = NULL;
     for (size_t number = 0; rest && !error;) {
-        const char *written = take_line(arena, &rest, &number), *line = with_variables(arena, written);
+        const char *written = take_line(arena, &rest, &number);
+        const char *line = variables_expand(arena, &lines->expansions, written);
+        if (same_string(line, written))
+            xstrings_add(arena, &lines->literal, line, NULL);
         if (*line == '-')
             error = add_options(arena, file, line, written, lines);
         else if (*line && !add_requirement(arena, file.constrains, line, lines))
@@ -226,5 +218,6 @@ static const char *read_file(struct arena *arena, struct requirements_source fil
 
 const char *requirements_read(struct arena *arena, const char *path, struct requirement_lines *lines)
 {
-    return read_file(arena, (struct requirements_source){.path = path}, lines);
+    const char *error = read_file(arena, (struct requirements_source){.path = path}, lines);
+    return error ? variables_restore(arena, &lines->expansions, error) : NULL;
 }

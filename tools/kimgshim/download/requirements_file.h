@@ -8,6 +8,9 @@ struct requirement_lines {
     struct strings requirements, constraints;
     struct strings settings;    /* options, each as one word: "--index-url=URL" */
     struct strings from_source; /* directories, repositories and source archives */
+    struct strings expansions;  /* of the variables in all these; see download/variables.h */
+    struct strings literal;     /* the lines that have no variable */
+    bool prefers_wheels;        /* an install would take an older wheel before a newer source archive */
 };
 
 /* "-" is standard input. Returns NULL, or an error that names the file. */

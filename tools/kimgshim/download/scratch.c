@@ -8,6 +8,7 @@
 #include "kimgshim/common/remove_tree.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
@@ -15,7 +16,8 @@
 #include <sys/wait.h>
 
 enum {
-    REMOVAL_MS = 2000
+    REMOVAL_MS = 2000,
+    LAST_WRITE_MS = 200, /* for which an installer may outlive its parent */
 };
 
 /* SIGCHLD, and the signals that stop a process, except those that are ignored, as under nohup. */
@@ -42,7 +44,25 @@ static void remove_directory(const char *directory)
     while (path_exists(directory) && wait_a_moment(deadline));
 }
 
-static _Noreturn void supervise(pid_t child, const char *directory, const sigset_t *signals)
+/* Starts a process that removes the directory once this one and its child are gone, as after SIGKILL. uv's cache in it
+ * holds whole URLs. Returns the process, or -1. */
+static pid_t start_remover(const char *directory)
+{
+    int ends[2] = {-1, -1};
+    pid_t remover = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    close(ends[remover == 0]);
+    if (remover != 0)
+        return remover;
+    setsid(); /* so that a signal to the process group spares it */
+    while (read(ends[0], &(char){0}, 1) > 0) {
+    }
+    remove_directory(directory);
+    usleep(LAST_WRITE_MS * 1000);
+    remove_directory(directory);
+    _exit(0);
+}
+
+static _Noreturn void supervise(pid_t child, pid_t remover, const char *directory, const sigset_t *signals)
 {
     int status = 0, stopped_by = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {
@@ -53,6 +73,8 @@ static _Noreturn void supervise(pid_t child, const char *directory, const sigset
         }
     }
     remove_directory(directory);
+    kill(remover, SIGKILL);
+    waitpid(remover, NULL, 0);
     int number = stopped_by ? stopped_by : WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     if (!number)
         _exit(WEXITSTATUS(status));
@@ -75,9 +97,10 @@ const char *scratch_begin(struct arena *arena)
     sigset_t signals = signals_to_await(), inherited;
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, exit statuses would be lost */
     sigprocmask(SIG_BLOCK, &signals, &inherited);
-    pid_t supervisor = getpid(), child = directory && mkdtemp(directory) ? fork() : -1;
+    pid_t supervisor = getpid(), remover = directory && mkdtemp(directory) ? start_remover(directory) : -1;
+    pid_t child = remover > 0 ? fork() : -1;
     if (child > 0)
-        supervise(child, directory, &signals);
+        supervise(child, remover, directory, &signals);
     if (child < 0) {
         print_error_line("cannot make a folder for downloads in %s: %s; TMPDIR names another place", temporary,
                          strerror(errno));

@@ -4,12 +4,17 @@
 #include "kimgshim/download/installer.h"
 #include "kimgshim/download/pep440.h"
 
-static struct strings uv_command(const struct downloader *downloader, const char *verb)
+#include <errno.h>
+
+#define ONLY_WHEELS "--only-binary=:all:"
+
+/* `guard` is the option that keeps uv from fetching a source archive. */
+static struct strings uv_command(const struct downloader *downloader, const char *verb, const char *guard)
 {
     struct arena *arena = downloader->arena;
     struct strings command = {0};
-    xstrings_add(arena, &command, downloader->python.uv, "pip", verb, "--python", downloader->python.home.python,
-                 "--only-binary=:all:", "--color=never", NULL);
+    xstrings_add(arena, &command, downloader->python.uv, "pip", verb, "--python", downloader->python.home.python, guard,
+                 "--color=never", NULL);
     if (downloader->python.home.uv_project)
         xstrings_add(arena, &command, "--project", downloader->python.home.uv_project, NULL);
     for (size_t i = 0; i < downloader->indexes.count; i++)
@@ -22,7 +27,7 @@ static struct strings uv_command(const struct downloader *downloader, const char
 /* uv cannot save a wheel, so it unpacks each into a directory that no Python imports from. */
 struct strings uv_download_command(const struct downloader *downloader)
 {
-    struct strings command = uv_command(downloader, "install");
+    struct strings command = uv_command(downloader, "install", ONLY_WHEELS);
     xstrings_add(downloader->arena, &command, "--link-mode=hardlink", "--no-require-hashes", "--target",
                  downloader->wheels, NULL);
     if (downloader->settings)
@@ -43,35 +48,66 @@ static struct trouble why_no_solution(const struct downloader *downloader, const
     struct trouble trouble = trouble_of_failure(downloader, outcome);
     for (size_t i = 0; i < COUNT_OF(reasons) && trouble.kind == TROUBLE_INSTALLER; i++)
         if (child_said(outcome, reasons[i].words))
-            trouble = (struct trouble){reasons[i].kind, NULL, child_said(outcome, "no usable wheels") != NULL};
+            trouble = (struct trouble){.kind = reasons[i].kind,
+                                       .has_source = child_said(outcome, "no usable wheels") != NULL};
     return trouble;
 }
 
-/* Adds the newest release within the bounds, for which uv prints "NAME==VERSION" and "# from INDEX". */
+/* Asks for the newest release within the bounds. */
+static struct child_outcome resolve(struct downloader *downloader, const char *requirement, bool early, bool sources)
+{
+    struct arena *arena = downloader->arena;
+    const char *input = downloader_write(downloader, INPUT_REQUIREMENTS, requirement);
+    struct child_outcome outcome = {0};
+    if (!input) {
+        xstrings_add(arena, &outcome.lines, strerror(errno), NULL);
+        return outcome;
+    }
+    /* The user's settings may name an output file. uv would take versions and hashes from an earlier one. */
+    const char *output = xasprintf(arena, "%s/resolved.txt", downloader->scratch);
+    unlink(output);
+    struct strings command = uv_command(downloader, "compile", sources ? "--offline" : ONLY_WHEELS);
+    xstrings_add(arena, &command, "--no-deps", "--no-header", "--no-universal", "--no-emit-index-annotation",
+                 "--no-emit-index-url", "--no-emit-find-links", sources ? "--no-generate-hashes" : "--generate-hashes",
+                 "--resolution=highest", early ? "--prerelease=allow" : "--prerelease=disallow", "--output-file",
+                 output, input, downloader->settings, NULL);
+    return child_run(arena, &command, NULL, NULL);
+}
+
+/* uv also says "no usable wheels" of an archive that is yanked or for another Python. So it is asked again with
+ * archives allowed: offline, with a cache that holds only the index's page, and for no dependencies, which need a
+ * build. */
+bool uv_would_build(struct downloader *downloader, const struct requirement *wanted)
+{
+    const char *requirement = requirement_text(downloader->arena, wanted);
+    bool used_cache = downloader->uses_cache;
+    downloader->uses_cache = false;
+    struct child_outcome outcome = resolve(downloader, requirement, false, false);
+    bool has_source = child_said(&outcome, "no usable wheels");
+    if (has_source)
+        outcome = resolve(downloader, requirement, false, true);
+    downloader->uses_cache = used_cache;
+    return has_source && (!child_said(&outcome, "No solution found") || child_said(&outcome, "not found in the cache"));
+}
+
+/* Adds the newest release within the bounds, for which uv prints "NAME==VERSION" and a "--hash=" line for each file. */
 static struct trouble add_newest(struct downloader *downloader, const char *name, const char *bounds, bool early,
                                  struct release_list *releases)
 {
     struct arena *arena = downloader->arena;
-    const char *input = downloader_write(downloader, "requirements.txt", xasprintf(arena, "%s%s\n", name, bounds));
-    const char *output = downloader_write(downloader, "resolved.txt", ""); /* the user's settings may name a file */
-    if (!input || !output)
-        return trouble_of_errno(downloader);
-    struct strings command = uv_command(downloader, "compile");
-    xstrings_add(arena, &command, "--no-deps", "--no-header", "--no-universal", "--no-generate-hashes",
-                 "--emit-index-annotation", "--resolution=highest",
-                 early ? "--prerelease=allow" : "--prerelease=disallow", "--output-file", output, input,
-                 downloader->settings, NULL);
-    struct child_outcome outcome = child_run(arena, &command, NULL, NULL);
+    struct child_outcome outcome = resolve(downloader, xasprintf(arena, "%s%s\n", name, bounds), early, false);
     if (!outcome.succeeded)
         return why_no_solution(downloader, &outcome);
-    const char *pin = child_said(&outcome, xasprintf(arena, "%s==", name)),
-               *index = child_said(&outcome, "# from http");
+    const char *pin = child_said(&outcome, xasprintf(arena, "%s==", name)), *hashes = NULL;
+    for (size_t i = 0; i < outcome.lines.count; i++)
+        if (starts_with(outcome.lines.items[i], "--hash="))
+            hashes = xasprintf(arena, "%s%s", hashes ? hashes : "", outcome.lines.items[i]);
     pin = pin ? pin + strlen(name) + strlen("==") : "";
     const char *version = xasprintf(arena, "%.*s", (int)strcspn(pin, " "), pin);
     /* A project's settings can override the bounds, and the same release would then be named for ever. */
     if (!release_is_valid(version) || !bounds_allow(bounds, version))
         return (struct trouble){.kind = TROUBLE_OUT_OF_BOUNDS};
-    release_list_add(arena, releases, (struct published_release){version, index});
+    release_list_add(arena, releases, (struct published_release){version, hashes});
     return (struct trouble){0};
 }
 

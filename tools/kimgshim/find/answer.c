@@ -3,10 +3,24 @@
 #include "base/util.h"
 #include "catalog/architectures.h"
 #include "host/secrets.h"
+#include "host/urls.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/download/pep440.h"
 #include "kimgshim/download/uv_lock.h"
 #include "kimgshim/find/find.h"
+
+/* A word with a ${NAME} gets double quotes, so that the user's shell expands it. */
+static void add_setting(struct text *command, const char *word)
+{
+    if (!strstr(word, "${")) {
+        add_argument(command, "%s", word);
+        return;
+    }
+    text_add(command, " \"");
+    for (; *word; word++)
+        text_addf(command, is_in(*word, "\"$\\`") && !variable_length(word) ? "\\%c" : "%c", *word);
+    text_add(command, "\"");
+}
 
 static void add_install(struct text *command, const struct find_question *question, const struct candidate *answer,
                         const char *options)
@@ -21,10 +35,11 @@ static void add_install(struct text *command, const struct find_question *questi
     } else {
         add_install_command(command, home);
     }
-    for (size_t i = 0; i < question->settings.count && home->manager != MANAGER_PIXI; i++)
-        xstrings_add(arena, &words, or_exit(mask_secrets(arena, question->settings.items[i])), NULL);
     for (size_t i = 0; i < words.count; i++)
         add_argument(command, "%s", words.items[i]);
+    const struct strings *settings = &question->index_files.settings;
+    for (size_t i = 0; i < settings->count && home->manager != MANAGER_PIXI; i++)
+        add_setting(command, downloader_shown(&question->downloader, settings->items[i]));
     text_add(command, options);
     add_argument(command, "%s%s%s", question->wanted.name, question->wanted.extras, candidate_pin(question, answer));
 }
@@ -72,5 +87,8 @@ struct strings warnings_of(const struct find_question *question, const struct ca
                          NULL);
     if (answer && python->system_managed && !question->target)
         xstrings_add(arena, &warnings, "this Python belongs to the system; install into a virtual environment", NULL);
+    if (answer && strstr(install_command(question, answer), SECRET_MASK))
+        xstrings_add(arena, &warnings,
+                     "each " SECRET_MASK " in the command is a hidden part of a URL, which you must fill in", NULL);
     return warnings;
 }

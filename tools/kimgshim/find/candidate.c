@@ -6,6 +6,7 @@
 #include "kimgshim/common/install.h"
 #include "kimgshim/common/program.h"
 #include "kimgshim/common/remove_tree.h"
+#include "kimgshim/download/packages.h"
 #include "kimgshim/find/find.h"
 #include "output/json.h"
 
@@ -33,17 +34,17 @@ static bool take_record(struct find_question *question, json_t *record, struct c
     return true;
 }
 
-/* NULL if the wheel's verdicts cannot be kept. Only a hash of the origin is saved, since a URL may hold a secret. */
+/* NULL if the wheel's verdicts cannot be kept. Without a hash, the index may have replaced the wheel. */
 static const char *record_path(const struct find_question *question, const struct candidate *candidate)
 {
     struct arena *arena = question->arena;
     const char *directory = cache_directory(arena, "verdicts");
     struct elf_identity command = {0};
-    if (!directory || !candidate->published.origin || !identify_file(arena, "/proc/self/exe", &command))
+    if (!directory || !candidate->published.hashes || !identify_file(arena, "/proc/self/exe", &command))
         return NULL;
     const char *identity =
         xasprintf(arena, "%s %s %s %s", command.build_id ? command.build_id : KIMGSHIM_VERSION,
-                  candidate->published.version, candidate->published.origin, question->downloader.python.platform);
+                  candidate->published.version, candidate->published.hashes, question->downloader.python.platform);
     return xasprintf(arena, "%s/%s-%016" PRIx64 ".json", directory, question->wanted.name,
                      fnv1a(FNV1A_START, identity, strlen(identity)));
 }
@@ -83,7 +84,7 @@ struct trouble candidate_read(struct find_question *question, struct candidate *
                         .title = xasprintf(arena, "%s %s", name, candidate->published.version),
                         .requirements = xasprintf(arena, "%s%s\n", name, candidate_pin(question, candidate))});
     if (!trouble.kind) {
-        struct strings requirements = wheel_requirements(arena, downloader->wheels);
+        struct strings requirements = package_requirements(arena, packages_downloaded(arena, downloader->wheels));
         json_t *verdicts = judge_download(question, &error);
         json_t *record =
             json_pack("{s:I, s:o, s:o, s:o}", "size", (json_int_t)downloader->meter.counted, "error",

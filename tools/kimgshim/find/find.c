@@ -54,7 +54,7 @@ static struct trouble list_candidates(struct find_question *question)
 /* Returns why the search ended early, or NULL. */
 static const char *search(struct find_question *question)
 {
-    const char *error = downloader_use_settings(&question->downloader, &question->settings);
+    const char *error = downloader_use_settings(&question->downloader, &question->index_files);
     if (error)
         return error;
     downloader_follow_project(&question->downloader, question->wanted.name);

@@ -31,7 +31,7 @@ struct find_question {
     struct check_options gpus; /* only its GPUs and its driver are set */
     const char *python, *target;
     struct strings needed, needed_in_full; /* the names of libraries that must not be missing, or limited */
-    struct strings settings;               /* the options in the files of --indexes-of */
+    struct requirement_lines index_files;  /* those of --indexes-of */
     uint64_t limit;
     bool json, all, refresh;
 
@@ -69,10 +69,7 @@ const char *library_lacking(const struct find_question *question, const struct w
 /* Whether the wheel was read, and has code that loads on every GPU. */
 bool candidate_covers(const struct find_question *question, const struct candidate *candidate);
 
-/* metadata.c: the requirements of the one wheel, packed or unpacked, in a directory. */
-struct strings wheel_requirements(struct arena *arena, const char *directory);
-
-/* The version of a package that the environment would import, or NULL. */
+/* metadata.c: the version of a package that the environment would import, or NULL. */
 const char *installed_release(struct arena *arena, const struct python_environment *python, const char *name);
 
 /* A sentence for each installed package that the release would replace, or that requires another release of it. */

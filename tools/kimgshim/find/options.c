@@ -53,9 +53,7 @@ static bool read_limit(const char *text, uint64_t *limit)
 
 static bool read_indexes(const char *path, struct find_question *question)
 {
-    struct requirement_lines lines = {.settings = question->settings};
-    const char *error = requirements_read(question->arena, path, &lines);
-    question->settings = lines.settings;
+    const char *error = requirements_read(question->arena, path, &question->index_files);
     if (error)
         print_error_line("%s", error);
     return !error;

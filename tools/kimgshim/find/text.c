@@ -169,7 +169,7 @@ bool find_print_text(const struct find_question *question, const struct candidat
     print_releases_read(&page, question);
     print_assumptions(&page, question, answer);
     const struct candidate *with_dependencies = answer ? answer : any_has_code(question) ? NULL : question->candidates;
-    if (with_dependencies && with_dependencies->requirements.count && !question->settings.count)
+    if (with_dependencies && with_dependencies->requirements.count && !question->index_files.settings.count)
         print_dependency_hint(&page, question, with_dependencies);
     if (!answer && any_has_code(question))
         print_line(&page, "note:",

@@ -1,5 +1,7 @@
 #include "kimgshim/report/escape.h"
 
+#include "host/urls.h"
+
 #include <string.h>
 
 enum {
@@ -30,7 +32,7 @@ static void add_backticks(struct text *out, size_t count)
 static struct text escaped_within(const char *string, size_t limit)
 {
     struct text escaped = {0};
-    text_add_escaped(&escaped, string);
+    text_add_shown(&escaped, string);
     if (escaped.length > limit) {
         text_truncate(&escaped, limit);
         text_add(&escaped, "...");
@@ -71,7 +73,10 @@ void markdown_add_code(struct text *out, const char *string, size_t limit)
 
 void markdown_add_fenced(struct text *out, const char *language, const struct text *lines)
 {
-    struct text code = enclosable(lines, LONGEST_FENCE);
+    struct text shown = {.failed = lines->failed};
+    text_add_hiding_urls(&shown, text_str(lines));
+    struct text code = enclosable(&shown, LONGEST_FENCE);
+    text_free(&shown);
     size_t run = longest_backtick_run(text_str(&code));
     size_t fence = run < SHORTEST_FENCE ? SHORTEST_FENCE : run + 1;
     add_backticks(out, fence);

@@ -2,6 +2,7 @@
 
 #include "advice/advice.h"
 #include "base/util.h"
+#include "host/arguments.h"
 
 #include <stdlib.h>
 
@@ -219,8 +220,14 @@ static int compare_groups(const struct group *a, const struct group *b)
 static void finish_group(struct summary *summary, struct group *group)
 {
     struct example *example = group->example;
-    if (summary->names_hidden && !example->finished)
-        report_hide_names(&example->arena, summary->hosts, &example->report);
+    struct report *report = &example->report;
+    if (!example->finished) {
+        /* Older releases saved arguments and variables that may not be shown. */
+        report->process.command = arguments_hide(&example->arena, &report->process.command, report->machine.program);
+        report->environment = variables_hide(&example->arena, &report->environment);
+        if (summary->names_hidden)
+            report_hide_names(&example->arena, summary->hosts, report);
+    }
     example->finished = true;
     summary->arena.exhausted |= example->arena.exhausted;
     group->report = &example->report;

@@ -1,7 +1,6 @@
 #include "kimgshim/report/redact.h"
 
 #include "base/util.h"
-#include "kimgshim/report/arguments.h"
 #include "output/schema.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -192,11 +191,10 @@ void report_hide_names(struct arena *arena, struct host *hosts, struct report *r
 {
     struct private_names private_names = {report->process.home, hosts};
     struct hider in_paths = make_hider(&private_names, false), anywhere = make_hider(&private_names, true);
-    struct strings command = arguments_hide(arena, &report->process.command, report->machine.program);
+    struct strings command = report->process.command;
     report->process = (struct process){.rank = report->process.rank, .launcher = report->process.launcher};
     hide_in_record(arena, &in_paths, report_fields, (char *)report);
     hide_in_strings(arena, &anywhere, &command);
-    report->environment = variables_hide(arena, &report->environment);
     hide_in_strings(arena, &anywhere, &report->environment);
     report->process.command = command;
 }

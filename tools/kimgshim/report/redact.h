@@ -22,7 +22,6 @@ struct private_names {
  * names in paths "HOST". NULL for NULL, or when memory ran out. */
 const char *hide_names(struct arena *arena, const struct private_names *private_names, const char *text);
 
-/* Hides arguments and variables as arguments.h says, and applies hide_names to every string in the report. In the
- * command and the variables, host names are hidden outside paths too. The host, the pid and the home directory are
- * removed. Check arena->exhausted afterwards. */
+/* Applies hide_names to every string in the report. In the command and the variables, host names are hidden outside
+ * paths too. The host, the pid and the home directory are removed. Check arena->exhausted afterwards. */
 void report_hide_names(struct arena *arena, struct host *hosts, struct report *report);

@@ -10,7 +10,7 @@ enum word_role {
 };
 
 /* Fills in a role for each word after the first. `roles` has command->count items, and starts zeroed. A script is found
- * only after a known interpreter or launcher, and only where it cannot be the value of an option. */
+ * only after Python's own options, or as the first word, where it cannot be the value of an option. */
 void script_find(const struct strings *command, enum word_role *roles);
 
 /* The length of the word's start that is spelt like an ordinary path, without spaces, ':' or a shell's punctuation. */

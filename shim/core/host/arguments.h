@@ -1,5 +1,5 @@
-/* Hides the arguments and variables of a report that is to be published. No pattern finds every secret, so a word is
- * hidden unless it is of a kind that is known to be safe. Check arena->exhausted after each call. */
+/* Hides arguments and variables, before a report is saved and again when one is read. No pattern finds every secret, so
+ * a word is hidden unless it is of a kind that is known to be safe. Check arena->exhausted after each call. */
 #pragma once
 
 #include "base/arena.h"

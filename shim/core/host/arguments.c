@@ -1,24 +1,48 @@
-#include "kimgshim/report/arguments.h"
+#include "host/arguments.h"
 
 #include "base/util.h"
 #include "catalog/variables.h"
+#include "host/script.h"
 #include "host/secrets.h"
-#include "kimgshim/report/script.h"
-
-#define LOWER "abcdefghijklmnopqrstuvwxyz"
-#define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-#define DIGITS "0123456789"
 
 enum {
     LONGEST_NAME_PART = 31,   /* between two separators of an option's name */
+    LONGEST_NAME_WORD = 15,   /* small letters in a row */
     LONGEST_NAME_NUMBER = 4,  /* digits in a row */
     FEW_PIECES = 4,           /* as in resnet50v2 */
     USUAL_PIECE_LENGTH = 3,   /* the least average, in a name with more pieces */
     LONGEST_SHORT_OPTION = 3, /* letters, as in llama.cpp's -ngl */
+    MOST_DIGITS = 9,          /* a longer number may be an account or a key */
 };
 
 /* A number after these names may be a password or a one-time code. */
 static const char *const private_number_names[] = {"p", "P", "code", "account", "user", "login"};
+
+/* Counts the digits from the first to the last that is not 0. */
+static size_t significant_digits(const char *start, const char *end)
+{
+    size_t count = 0, seen = 0;
+    for (const char *at = start + strspn(start, "0."); at < end; at++) {
+        seen += *at != '.';
+        count = is_in(*at, "0.") ? count : seen;
+    }
+    return count;
+}
+
+/* Accepts 8, -1, 0.5 and 3e-4. */
+static bool is_plain_number(const char *word)
+{
+    const char *start = word + is_in(word[0], "+-"), *end = start + strspn(start, DIGITS);
+    if (*end == '.')
+        end += 1 + strspn(end + 1, DIGITS);
+    if (start + (*start == '.') == end || significant_digits(start, end) > MOST_DIGITS)
+        return false;
+    if (!is_in(*end, "eE"))
+        return *end == '\0';
+    const char *exponent = end + 1 + is_in(end[1], "+-");
+    size_t length = strspn(exponent, DIGITS);
+    return length >= 1 && length <= 2 && exponent[length] == '\0';
+}
 
 /* A piece is a number or a word: "noTF32" has "no", "TF" and "32". A random token has many short pieces. */
 static bool is_name_part(const char *part, size_t length)
@@ -26,9 +50,10 @@ static bool is_name_part(const char *part, size_t length)
     size_t pieces = 0;
     for (size_t i = 0; i < length; pieces++) {
         size_t digits = strspn(part + i, DIGITS), capitals = strspn(part + i, UPPER);
-        if (digits > LONGEST_NAME_NUMBER)
+        size_t letters = strspn(part + i + capitals, LOWER);
+        if (digits > LONGEST_NAME_NUMBER || letters > LONGEST_NAME_WORD)
             return false;
-        i += digits ? digits : capitals + strspn(part + i + capitals, LOWER);
+        i += digits ? digits : capitals + letters;
     }
     return length && length <= LONGEST_NAME_PART && (pieces <= FEW_PIECES || pieces * USUAL_PIECE_LENGTH <= length);
 }
@@ -97,7 +122,7 @@ static const char *show_argument(struct arena *arena, struct word_context *conte
     struct word_context before = *context;
     size_t length = before.after_options ? 0 : option_length(word), name_length = strcspn(word, "=");
     bool has_no_value = word[0] == '-' && !word[name_length] && !is_plain_number(word);
-    context->expects_value = has_no_value;
+    context->expects_value = has_no_value && !ends_with(word, SECRET_MASK);
     context->expects_secret = has_no_value && secrecy_of_name(word, name_length) != SECRECY_NONE;
     if (length && !before.expects_secret)
         context->private_numbers = false;
@@ -128,12 +153,26 @@ static size_t program_length(const char *first, const char *program)
     return length;
 }
 
-/* The patterns are applied too, because an older release may have saved the report, and a token may look like a name.
- */
-static void add_masked(struct arena *arena, struct strings *list, const char *word)
+/* Hides words in place, and returns whether any changed. */
+static bool hide_words(struct arena *arena, struct strings *command, enum word_role *roles)
 {
-    if (word && (word = mask_secrets(arena, word)))
-        strings_add(arena, list, word);
+    memset(roles, 0, command->count * sizeof *roles);
+    script_find(command, roles);
+    struct word_context context = {0};
+    bool changed = false;
+    for (size_t i = 1; i < command->count; i++) {
+        const char *word = command->items[i];
+        if (roles[i] == WORD_ARGUMENT)
+            word = show_argument(arena, &context, word);
+        else if (roles[i] == WORD_PROGRAM_TEXT || context.expects_secret)
+            word = SECRET_MASK;
+        if (roles[i] != WORD_ARGUMENT)
+            context = (struct word_context){0};
+        word = word ? word : SECRET_MASK; /* memory ran out */
+        changed |= !same_string(word, command->items[i]);
+        command->items[i] = word;
+    }
+    return changed;
 }
 
 struct strings arguments_hide(struct arena *arena, const struct strings *command, const char *program)
@@ -144,25 +183,15 @@ struct strings arguments_hide(struct arena *arena, const struct strings *command
         return shown;
     const char *first = command->items[0];
     size_t length = program_length(first, program);
-    if (length || !*first)
-        add_masked(arena, &shown, arena_strndup(arena, first, length));
-    if (first[length]) {
-        strings_add(arena, &shown, SECRET_MASK);
-        return shown;
+    bool copied = (!length && *first) || strings_add(arena, &shown, arena_strndup(arena, first, length));
+    if (first[length])
+        copied &= strings_add(arena, &shown, SECRET_MASK);
+    for (size_t i = 1; copied && !first[length] && i < command->count; i++)
+        copied = strings_add(arena, &shown, command->items[i]);
+    /* A mask can change the meaning of the words after it. Repeating gives a command that a later pass leaves alone. */
+    while (copied && !first[length] && hide_words(arena, &shown, roles)) {
     }
-    script_find(command, roles);
-    struct word_context context = {0};
-    for (size_t i = 1; i < command->count; i++) {
-        const char *word = command->items[i];
-        if (roles[i] == WORD_ARGUMENT)
-            word = show_argument(arena, &context, word);
-        else if (roles[i] == WORD_PROGRAM_TEXT || context.expects_secret)
-            word = SECRET_MASK;
-        if (roles[i] != WORD_ARGUMENT)
-            context = (struct word_context){0};
-        add_masked(arena, &shown, word);
-    }
-    return shown;
+    return copied ? shown : (struct strings){0};
 }
 
 static bool is_known_variable(const char *name, size_t length)
@@ -180,8 +209,9 @@ struct strings variables_hide(struct arena *arena, const struct strings *variabl
         const char *variable = variables->items[i];
         size_t length = strcspn(variable, "=");
         const char *value = variable + length + (variable[length] == '=');
-        bool safe = !*value || is_plain_number(value) || is_known_variable(variable, length);
-        add_masked(arena, &shown, safe ? variable : arena_printf(arena, "%.*s=" SECRET_MASK, (int)length, variable));
+        bool safe = !*value || is_known_variable(variable, length) ||
+                    (is_plain_number(value) && secrecy_of_name(variable, length) != SECRECY_ALL);
+        strings_add(arena, &shown, safe ? variable : arena_printf(arena, "%.*s=" SECRET_MASK, (int)length, variable));
     }
     return shown;
 }
