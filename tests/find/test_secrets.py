@@ -124,6 +124,7 @@ def test_an_argument_that_is_a_url_is_hidden_in_the_error(uv, command):
 def test_sigkill_leaves_no_secret_on_disk(each, index, host, command, kill):
     index.token = f"/{WORDS}"
     use_file(each, f"-i http://ci:${{PASSWORD}}@{host}/${{TOKEN}}/simple\nops\n", TOKEN=WORDS, PASSWORD=NOISE)
+    each.more["PIP_LOG"] = each.home / "cache/pip.log"
     downloading = threading.Event()
     index.during_download, index.seconds_per_download = downloading.set, 60
     variables = clean_environment() | {key: str(value) for key, value in each.variables.items()}

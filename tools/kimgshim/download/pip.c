@@ -44,6 +44,8 @@ struct strings pip_download_command(const struct downloader *downloader)
     xstrings_add(downloader->arena, &command, downloader->python.home.python, "-B", "-c", launcher, "download",
                  "--only-binary=:all:", "--no-input", "--no-color", "--disable-pip-version-check", "--progress-bar=off",
                  "--dest", downloader->wheels, downloader->uses_cache ? NULL : "--no-cache-dir", NULL);
+    if (downloader->expansions.count) /* the user's settings may name a log, which would hold the values */
+        xstrings_add(downloader->arena, &command, "--log=/dev/null", NULL);
     if (downloader->settings)
         xstrings_add(downloader->arena, &command, "-r", downloader->settings, NULL);
     return command;
