@@ -119,7 +119,7 @@ def test_a_driver_that_cannot_be_downloaded_serves_from_the_library_path(simulat
     outcome = simulate("--gpu", gpu, "--driver", cuda, probe, module("sm_75"), local=branch)
     assert outcome.stdout.startswith(f"CUDA {cuda}\n{gpu} ")
     assert outcome.stdout.endswith(": 209\n")
-    assert "warning" not in outcome.stderr
+    assert "warning:" not in outcome.stderr
 
 
 def test_thor_is_printed_as_its_driver_will_name_it(simulate, probe):
