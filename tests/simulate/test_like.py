@@ -1,6 +1,7 @@
 """`kimgshim simulate --like` reproduces the failure in a report, and prints what it could not reproduce."""
 
 import json
+import shlex
 import shutil
 
 import pytest
@@ -138,9 +139,10 @@ def test_a_long_list_of_differences_is_cut(simulate, edited):
     [("sm_80", "8.6,8.7", 575, {}), ("compute_80", "8.6", 595, {"CUDA_DISABLE_PTX_JIT": "1"})],
 )
 def test_the_markdown_report_ends_with_a_command_that_reproduces(failure, user, images, gpus, driver, variables):
-    _, first, report = failure(images, gpus, driver, variables)
+    (_, module), first, report = failure(images, gpus, driver, variables)
     *_, command, fence = run([KIMGSHIM, "report", "--show-names", report]).stdout.splitlines()
     assert fence == "```"
+    command = command.replace("'***'", shlex.quote(str(module)))
     again = run(["sh", "-c", command], {**user, "PATH": f"{KIMGSHIM.parent}:{user['PATH']}"})
     assert (again.stdout, again.message.headline) == (first.stdout, first.message.headline)
 

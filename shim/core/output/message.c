@@ -3,6 +3,7 @@
 #include "base/demangle.h"
 #include "base/util.h"
 #include "base/version.h"
+#include "host/urls.h"
 #include "output/phrases.h"
 #include "output/title.h"
 
@@ -253,7 +254,7 @@ struct layout {
 static void add_value(struct text *out, const char *value, size_t limit)
 {
     struct text escaped = {0};
-    text_add_escaped(&escaped, value);
+    text_add_shown(&escaped, value);
     if (escaped.length <= limit) {
         text_append(out, &escaped);
         return;
@@ -279,7 +280,7 @@ static void add_label(struct text *out, const char *label, const char *style, st
 static void add_step(struct text *out, const char *step, size_t limit)
 {
     size_t start = out->length;
-    text_add_escaped(out, step);
+    text_add_shown(out, step);
     if (out->length - start <= limit)
         return;
     static const char note[] = " ... (too long to show; KIMGSHIM_REPORT saves it)";

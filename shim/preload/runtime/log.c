@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/util.h"
+#include "host/urls.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -95,7 +96,7 @@ __attribute__((format(printf, 3, 0))) static bool format_line(struct text *line,
     struct text raw = {0};
     text_vaddf(&raw, format, args);
     text_addf(line, "kimgshim[%ld]: %s: ", (long)getpid(), label);
-    text_add_escaped(line, text_str(&raw));
+    text_add_shown(line, text_str(&raw));
     text_truncate(line, PIPE_BUF - 1);
     text_add(line, "\n");
     bool whole = !raw.failed && !line->failed;
