@@ -75,13 +75,13 @@ def test_500_for_a_kernel_that_was_compiled_out():
 @pytest.mark.parametrize(
     ("images", "kind"), [("compute_86", "ptx"), ("sm_86", "cubin"), ("sm_86,compute_86", "fatbin")]
 )
-def test_500_in_code_for_one_gpu_counts_once_its_text_is_asked_for(loader, images, kind):
-    command = [*driver_routes(), loader, plain_image(images, kind=kind), "hopper_only"]
-    assert run_unchanged(command, "8.6").stderr == ""
-    outcome = run_on_gpu(command, "8.6", env={"PRINT_TEXT": "1"})
-    assert (outcome.message.severity, outcome.message["kernel"]) == ("error", "hopper_only")
-    assert "probably compiled out" in outcome.message["why"]
-    assert outcome.stdout.endswith(", hopper_only]\n")
+@pytest.mark.parametrize("name", ["misspelt", "hopper_only"])
+def test_500_for_a_name_that_no_image_has_is_silent(loader, images, kind, name):
+    """Code for one GPU does not show whether the name is misspelt or compiled out."""
+    command = [*driver_routes(), loader, plain_image(images, kind=kind), name]
+    outcome = run_unchanged(command, "8.6", env={"PRINT_TEXT": "1"})
+    assert "named symbol not found" in outcome.stdout
+    assert outcome.stderr == ""
 
 
 def test_500_for_want_of_extern_c_is_silent():

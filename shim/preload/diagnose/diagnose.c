@@ -105,34 +105,13 @@ static bool any_image_has_kernel(const struct module *module)
     return false;
 }
 
-/* Whether the module has the kernel under a C++ name, so that its source lacks extern "C". */
-static bool has_mangled_twin(const struct diagnosis *diagnosis)
-{
-    const char *name = diagnosis->failed_module.name;
-    const char *mangled = arena_printf(diagnosis->arena, "%zu%s", strlen(name), name);
-    struct strings kernels = {0};
-    bool found = false;
-    if (mangled && module_ref_kernels(diagnosis->arena, &diagnosis->failed_module.ref, &kernels))
-        for (size_t i = 0; i < kernels.count; i++)
-            found |= starts_with(kernels.items[i], "_Z") && strstr(kernels.items[i], mangled);
-    return found;
-}
-
-/* A module that was built for one GPU has no other image to show that it could have held the kernel. */
-static bool was_probably_compiled_out(const struct diagnosis *diagnosis)
-{
-    return diagnosis->failure->leaked_from && module_lone_sm(&diagnosis->finding->module) &&
-           !has_mangled_twin(diagnosis);
-}
-
 /* Whether the images show that an ambiguous error code was caused by missing code. */
 static bool images_prove_it(const struct diagnosis *diagnosis)
 {
     const struct finding *finding = diagnosis->finding;
-    /* A name that is in no image is taken for an optional lookup, unless a runtime registered it. */
+    /* A name that is in no image may be optional or misspelt, unless a runtime registered it. */
     if (finding->cause == CAUSE_KERNEL_NOT_IN_IMAGE)
-        return diagnosis->failed_module.from_runtime || any_image_has_kernel(&finding->module) ||
-               was_probably_compiled_out(diagnosis);
+        return diagnosis->failed_module.from_runtime || any_image_has_kernel(&finding->module);
     /* A lookup fails only after the driver has loaded the module, so the module's code is not missing, whatever the
      * verdict says. Only a device-linked module can load without its code. */
     bool own_lookup = diagnosis->failure->use == USE_LOOKUP && !diagnosis->failed_module.from_runtime &&
@@ -318,9 +297,6 @@ static void judge_failed_module(struct diagnosis *diagnosis)
 
     if (should_load(finding) && worth_inspecting(diagnosis))
         inspect(diagnosis, inspect_all);
-    /* The lookup has shown what the images lack, even if their bytes are gone. */
-    for (size_t i = 0; diagnosis->failure->leaked_from && i < finding->module.image_count; i++)
-        finding->module.images[i].has_kernel = PRESENCE_NO;
     if (!diagnosis->failure->error->ambiguous)
         finding->missing_library = find_missing_library(finding);
     if (finding->error == ERROR_NO_JIT_COMPILER && !finding->missing_library)

@@ -2,7 +2,6 @@
 
 #include "base/demangle.h"
 #include "base/util.h"
-#include "diagnose/diagnose.h"
 #include "diagnose/driver_log.h"
 #include "diagnose/emit.h"
 #include "diagnose/suspects.h"
@@ -11,7 +10,6 @@
 #include "runtime/isolate.h"
 #include "runtime/settings.h"
 #include "runtime/stack.h"
-#include "track/absent_kernel.h"
 
 static THREAD_LOCAL struct {
     struct stored_finding *stored;
@@ -128,20 +126,6 @@ static void emit_and_extend(void *context)
         add_text(request->stored, request->cuda_text);
 }
 
-static void examine_absent_kernel(void *context)
-{
-    struct text_request *request = context;
-    struct arena arena = {0};
-    struct failure failure;
-    struct finding finding;
-    if (absent_kernel_take(&arena, &failure) &&
-        diagnose(&arena, &failure, message_deadline(), &finding) == DISPOSITION_EMIT)
-        request->stored = findings_store(&arena, &finding, true, DISPOSITION_EMIT);
-    if (request->stored)
-        error_text_follow(ERROR_NOT_FOUND, request->stored);
-    arena_free(&arena);
-}
-
 static void name_suspects(void *context)
 {
     const struct text_request *request = context;
@@ -154,8 +138,6 @@ const char *watch_error_text(int error, const char *cuda_text)
     if (!code)
         return cuda_text;
     struct text_request request = {finding_meant(code), code, cuda_text, false};
-    if (!request.stored && error == ERROR_NOT_FOUND && absent_kernel_is_ours())
-        run_isolated(examine_absent_kernel, &request);
     if (!request.stored && !code->ambiguous && driver_log_left_to_runtime())
         run_isolated(name_suspects, &request);
     if (request.stored && (!is_emitted(request.stored, SEVERITY_ERROR) || lacks_text(&request)))

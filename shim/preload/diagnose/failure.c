@@ -8,7 +8,6 @@
 #include "diagnose/suspects.h"
 #include "runtime/isolate.h"
 #include "runtime/settings.h"
-#include "track/absent_kernel.h"
 #include "track/devices.h"
 #include "track/failure_cache.h"
 #include "track/handles.h"
@@ -77,8 +76,6 @@ static void observe(struct failure *failure)
     struct stored_finding *stored = examination.stored;
     if (examination.known)
         error_text_follow(failure->error->number, stored);
-    if (examination.known && failure->error->number == ERROR_NOT_FOUND)
-        absent_kernel_note(stored ? NULL : failure);
     suspects_note(stored);
     if (stored && stored->finding.severity == SEVERITY_ERROR)
         apply_on_error();

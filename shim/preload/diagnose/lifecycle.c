@@ -13,7 +13,6 @@
 #include "runtime/isolate.h"
 #include "runtime/lock.h"
 #include "runtime/settings.h"
-#include "track/absent_kernel.h"
 #include "track/devices.h"
 #include "track/failure_cache.h"
 #include "track/handles.h"
@@ -90,7 +89,6 @@ static void repair_after_fork(bool torn)
     registry_abandon();
     handles_abandon();
     link_inputs_abandon();
-    absent_kernel_abandon();
     failure_cache_abandon();
     judged_libraries_abandon();
 }

@@ -104,10 +104,6 @@ bool locate_failed_module(struct arena *arena, const struct failure *failure, st
                           const struct target *target, struct failed_module *failed_module)
 {
     *failed_module = (struct failed_module){0};
-    if (failure->leaked_from) {
-        failed_module->name = failure->name;
-        return load_read(arena, failure->leaked_from, &failed_module->ref);
-    }
     if (failure->use == USE_LOAD)
         return module_ref_read(arena, failure->image, failure->path, &failed_module->ref);
     if (failure->api == API_RUNTIME && find_registered(arena, failure->subject, target, failed_module))

@@ -7,8 +7,6 @@
 
 #include <stdint.h>
 
-struct load;
-
 /* A failed call, as its wrapper saw it. */
 struct failure {
     const char *call;
@@ -21,8 +19,7 @@ struct failure {
     const void *image; /* what a load was given: this or `path` */
     const char *path;
     void *stream;
-    int device;                     /* asked of the driver after the failure; -1 if it cannot be determined */
-    const struct load *leaked_from; /* the module of a lookup whose error text the program has asked for, or NULL */
+    int device; /* asked of the driver after the failure; -1 if it cannot be determined */
 };
 
 struct failure_key {

@@ -149,12 +149,6 @@ static struct owned *owned_by(const struct handle *handle)
     return handle ? (handle->parent ? handle->parent : handle)->owned : NULL;
 }
 
-bool load_find_locked(struct arena *arena, const void *handle, struct load *load)
-{
-    const struct owned *owned = owned_by(find(handle));
-    return owned && load_copy(arena, &owned->load, load);
-}
-
 bool load_find(struct arena *arena, const void *handle, struct load *load, const char **kernel)
 {
     if (!shim_lock())

@@ -8,9 +8,6 @@
  * and otherwise to NULL. */
 bool load_find(struct arena *arena, const void *handle, struct load *load, const char **kernel);
 
-/* The same without the name. Call with the lock held. */
-bool load_find_locked(struct arena *arena, const void *handle, struct load *load);
-
 /* Whether the handle is of an image that the program loaded from memory, with code for just one architecture. */
 bool load_has_one_image(const void *handle);
 
