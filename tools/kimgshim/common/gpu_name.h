@@ -2,10 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-
-enum {
-    GPU_TEXT_SIZE = 128 /* the functions here read no more of a name than fits in this */
-};
+#include "catalog/product_search.h"
 
 struct gpu_choice {
     unsigned sm;
