@@ -46,6 +46,12 @@ def test_everyday_commands(shell, script):
     assert sorted(on_two_gpus(shell, "-c", script).split()) == PATHS
 
 
+def test_the_gpus_are_listed_under_proc():
+    script = "ls /proc/driver/nvidia/gpus; grep -h Model /proc/driver/nvidia/gpus/*/information | cut -f3; ls -d /pro*"
+    lines = ["0000:01:00.0", "0000:02:00.0", " Tesla T4", " NVIDIA H100 PCIe", "/proc"]
+    assert on_two_gpus("bash", "-c", script).splitlines() == lines
+
+
 def test_the_rest_of_dev_is_unchanged():
     real = {name for name in run(["ls", "/dev"]).stdout.split() if not name.startswith("nvidia")}
     assert set(on_two_gpus("ls", "/dev").split()) == real | set(NODES)

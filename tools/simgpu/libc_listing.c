@@ -22,17 +22,39 @@ static bool is_dev(int directory, const char *name)
     return same;
 }
 
+/* The stream that stands for the directory of GPUs, by its descriptor. */
+static struct {
+    DIR *stream;
+    u32 position;
+} gpu_listings[MAX_FDS];
+
+static struct dirent *read_gpu_entry(u32 *position)
+{
+    static struct dirent entries[MAX_GPUS];
+    const char *name = gpu_directory_at(*position);
+    if (!name)
+        return NULL;
+    struct dirent *entry = &entries[(*position)++];
+    entry->d_ino = *position;
+    entry->d_reclen = sizeof *entry;
+    entry->d_type = DT_DIR;
+    memcpy(entry->d_name, name, strlen(name) + 1);
+    return entry;
+}
+
 /* The simulated entries follow the real ones. Each real entry restarts their count, and every directory has one, so
  * opening, rewinding and closing need no wrapper. */
 static struct dirent *read_entry(DIR *stream, struct dirent *(*read_real)(DIR *))
 {
     static u8 listed[MAX_FDS];
     static struct dirent entries[MAX_DEVICE_NODES];
+    int fd = dirfd(stream);
+    if (fd >= 0 && fd < MAX_FDS && gpu_listings[fd].stream == stream)
+        return read_gpu_entry(&gpu_listings[fd].position);
     struct dirent *entry;
     do
         entry = read_real(stream);
     while (entry && !strncmp(entry->d_name, "nvidia", strlen("nvidia")) && is_dev(dirfd(stream), ""));
-    int fd = dirfd(stream);
     if (fd < 0 || fd >= MAX_FDS)
         return entry;
     if (entry)
@@ -120,12 +142,27 @@ static int glob_through_wrappers(const char *pattern, int flags, glob_t *found)
 WRAP_LISTING()
 WRAP_LISTING(64)
 
-/* A simulated directory cannot be listed. Without this wrapper, that of the machine's own driver would be. */
+/* Of the simulated directories, only that of the GPUs can be listed. Without this wrapper, those of the machine's own
+ * driver would be. */
 WRAP(DIR *, opendir, const char *name)
 {
     struct path path = path_find(AT_FDCWD, name);
-    if (path.kind != PATH_DIRECTORY)
-        return NEXT(opendir)(path_stand_in(&path, name));
-    errno = EACCES;
-    return NULL;
+    if (path.kind == PATH_DIRECTORY && !path.lists_gpus) {
+        errno = EACCES;
+        return NULL;
+    }
+    DIR *stream = NEXT(opendir)(path_stand_in(&path, name));
+    if (stream && path.lists_gpus && dirfd(stream) < MAX_FDS) {
+        gpu_listings[dirfd(stream)].stream = stream;
+        gpu_listings[dirfd(stream)].position = 0;
+    }
+    return stream;
+}
+
+WRAP(int, closedir, DIR *stream)
+{
+    int fd = stream ? dirfd(stream) : -1;
+    if (fd >= 0 && fd < MAX_FDS && gpu_listings[fd].stream)
+        gpu_listings[fd].stream = NULL;
+    return NEXT(closedir)(stream);
 }

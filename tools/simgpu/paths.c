@@ -9,6 +9,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#define GPUS_DIRECTORY "/proc/driver/nvidia/gpus"
+
 enum {
     NVIDIA_MAJOR = 195,
     CONTROL_MINOR = 255,
@@ -63,8 +65,29 @@ static bool starts_with(const char *string, const char *prefix)
     return !strncmp(string, prefix, strlen(prefix));
 }
 
+const char *gpu_directory_at(u32 position)
+{
+    start();
+    return position < gpu_count ? gpus[position].location : NULL;
+}
+
+/* `rest` follows GPUS_DIRECTORY in a path. */
+static struct path classify_under_gpus(const char *rest)
+{
+    for (u32 i = 0; *rest == '/' && gpu_directory_at(i); i++) {
+        const char *file = starts_with(rest + 1, gpus[i].location) ? rest + 1 + strlen(gpus[i].location) : "?";
+        if (!*file)
+            return (struct path){.kind = PATH_DIRECTORY};
+        if (!strcmp(file, "/information"))
+            return (struct path){.kind = PATH_TEXT, .text = gpus[i].information};
+    }
+    return (struct path){.kind = *rest ? PATH_ABSENT : PATH_DIRECTORY, .lists_gpus = !*rest};
+}
+
 static struct path classify(const char *name)
 {
+    if (starts_with(name, GPUS_DIRECTORY))
+        return classify_under_gpus(name + strlen(GPUS_DIRECTORY));
     struct path path = {.kind = PATH_FOREIGN};
     for (size_t i = 0; i < COUNT(our_prefixes); i++)
         if (starts_with(name, our_prefixes[i]))
