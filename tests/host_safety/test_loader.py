@@ -36,13 +36,28 @@ def test_dlsym_dlerror_and_dlopen_give_the_same_results(copies, tmp_path):
     assert run(probe(), {"LD_PRELOAD": ":".join(map(str, preload))}) == plain
 
 
-@pytest.mark.parametrize("flags", [["-fsanitize=thread"], ["-fsanitize=address", "-static-libasan"]], ids=str)
+@pytest.mark.parametrize(
+    "flags", [["-fsanitize=thread"], ["-fsanitize=address"], ["-fsanitize=address", "-static-libasan"]], ids=str
+)
 def test_a_sanitizer_calls_in_before_anything_is_ready(flags):
     # Address randomisation is turned off, because it crashes gcc 12's sanitizers on some Linux kernels.
     command = ["setarch", "-R", *probe(*flags)]
     plain = run(command, {"ASAN_OPTIONS": "detect_leaks=0"})
     assert plain.status == 0
     assert run(command, {"ASAN_OPTIONS": "detect_leaks=0", "LD_PRELOAD": SHIM}) == plain
+
+
+@pytest.mark.parametrize("source", ["program", "preload", "variable"])
+def test_asans_other_options_still_apply(source):
+    """The program reads freed memory, and the option chooses the status with which ASan ends it."""
+    program, options = PROGRAMS / "asan_user.c", '-DOPTIONS="exitcode=42:verify_asan_link_order=0"'
+    env = {"LD_PRELOAD": str(SHIM)} | ({"ASAN_OPTIONS": "exitcode=42"} if source == "variable" else {})
+    if source == "preload":
+        other = cc("options.so", "-shared", "-fPIC", "-w", program, '-DOPTIONS="exitcode=42"')
+        env["LD_PRELOAD"] += f":{other}"
+    built = cc("asan_user", "-fsanitize=address", "-w", program, *[options] * (source == "program"))
+    outcome = run(["setarch", "-R", built], env)
+    assert (outcome.status, "heap-use-after-free" in outcome.stderr) == (42, True)
 
 
 @pytest.mark.parametrize("how", ["link", "dlsym"])

@@ -22,23 +22,30 @@ static bool look_in(const struct object *object, void *context)
     return search->found;
 }
 
-void *next_definition(_Atomic(void *) *cache, const char *name)
+void *later_definition(const char *name)
 {
-    struct next_search search = {name, false, atomic_load_explicit(cache, memory_order_relaxed)};
-    if (search.found)
-        return search.found;
-    /* The search ends at libc at the latest, so it never reaches the part of the list that dlopen changes. */
+    struct next_search search = {name, false, NULL};
     for (const struct link_map *map = &_r_debug ? _r_debug.r_map : NULL; map; map = map->l_next) {
         struct object object;
         object.dynamic = (struct dynamic){map->l_addr, map->l_ld, NULL};
         if (look_in(&object, &search))
             break;
     }
-    if (!search.found && !search.past_shim)
+    if (!search.past_shim)
         objects_visit(look_in, &search);
-    /* If the shim was opened with dlopen, libc is earlier in the lookup order. */
-    if (!search.found)
-        search.found = objects_symbol(name);
-    atomic_store_explicit(cache, search.found, memory_order_relaxed);
     return search.found;
+}
+
+void *next_definition(_Atomic(void *) *cache, const char *name)
+{
+    void *found = atomic_load_explicit(cache, memory_order_relaxed);
+    if (found)
+        return found;
+    /* The search ends at libc at the latest, so it never reaches the part of the list that dlopen changes. */
+    found = later_definition(name);
+    /* If the shim was opened with dlopen, libc is earlier in the lookup order. */
+    if (!found)
+        found = objects_symbol(name);
+    atomic_store_explicit(cache, found, memory_order_relaxed);
+    return found;
 }

@@ -57,8 +57,7 @@ bool preload(struct arena *arena, const char *path)
         return false;
     drop_preload(arena, file_name_of(path));
     prepend_to_variable(arena, "LD_PRELOAD", alias);
-    /* gcc's ASan ends a program in which it is not the first library, in case an earlier one replaces malloc. Ours do
-     * not. The option is always set, because any descendant process may use ASan. */
+    /* The shim gives gcc's ASan this option too, but a program's own default options replace the shim's. */
     default_asan_option(arena, "verify_asan_link_order", "0");
     return true;
 }
