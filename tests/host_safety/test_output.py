@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 
 import pytest
 
@@ -32,6 +33,33 @@ def survives(tmp_path):
 
 def test_stderr_is_closed(survives):
     assert survives(preexec_fn=lambda: os.close(2))
+
+
+def launching_after(setup, directory, **options):
+    """Runs Python code, and then a failing launch. Returns stderr and the file `data`."""
+    code = f"import ctypes, os, sys; {setup}; print(ctypes.CDLL(sys.argv[1]).launch())"
+    command = [sys.executable, "-c", code, kernel_library(SHARED_12, "sm_75")]
+    outcome = run_on_gpu(command, "8.6", cwd=directory, **options)
+    assert outcome.stdout == "209\n"
+    return outcome, (directory / "data").read_text()
+
+
+OPEN_DATA = "os.open('data', os.O_CREAT | os.O_WRONLY)"
+
+
+def test_a_file_that_takes_the_place_of_a_stderr_that_was_never_open(tmp_path):
+    assert launching_after(f"assert {OPEN_DATA} == 2", tmp_path, preexec_fn=lambda: os.close(2))[1] == ""
+
+
+@pytest.mark.parametrize("setup", [f"os.close(2); assert {OPEN_DATA} == 2", f"os.dup2({OPEN_DATA}, 2)"])
+def test_a_file_that_takes_the_place_of_stderr(setup, tmp_path):
+    outcome, data = launching_after(setup, tmp_path)
+    assert (outcome.stderr, data) == ("", "")
+
+
+def test_a_program_that_redirects_stderr_and_keeps_the_original(tmp_path):
+    outcome, data = launching_after(f"os.dup(2); os.dup2({OPEN_DATA}, 2)", tmp_path)
+    assert (outcome.message.severity, data) == ("error", "")
 
 
 def test_stderr_is_a_full_disk(survives):

@@ -8,7 +8,7 @@
 /* It is 0 outside a notebook. A failure counts as new in each cell. */
 unsigned cell_number(void);
 
-/* Until the cell ends, `fd` takes the place of stderr, which the notebook may show too. */
+/* Until the cell ends, `fd` takes the place of stderr, which the notebook may show too. It may be -1. */
 void cell_begin(int fd);
 
 /* Returns the cell's messages, for the caller to free. */

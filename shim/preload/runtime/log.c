@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "host/urls.h"
+#include "runtime/stderr.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,6 +12,8 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
@@ -56,7 +59,7 @@ static int write_whole(int fd, const char *bytes, size_t length)
     enum {
         STEP_MS = 50
     };
-    for (int waited = 0; length && waited < WRITE_TIMEOUT_MS;) {
+    for (int waited = 0; fd >= 0 && length && waited < WRITE_TIMEOUT_MS;) {
         bool ready = is_ready(fd, STEP_MS);
         ssize_t written = ready ? write(fd, bytes, length) : 0;
         if (written < 0 && errno != EINTR && errno != EAGAIN)
@@ -110,7 +113,7 @@ __attribute__((format(printf, 1, 2))) static void note_on_stderr(const char *for
     va_list args;
     va_start(args, format);
     if (format_line(&line, "note", format, args))
-        write_whole(STDERR_FILENO, line.data, line.length);
+        write_whole(original_stderr(), line.data, line.length);
     va_end(args);
     text_free(&line);
 }
@@ -124,7 +127,7 @@ void log_write(const char *log, const char *bytes, size_t length)
     if (error && !atomic_flag_test_and_set(&error_printed))
         note_on_stderr("cannot write to KIMGSHIM_LOG=%s: %s; using stderr", log, error_in_words(error));
     if (error || !log)
-        write_whole(STDERR_FILENO, bytes, length);
+        write_whole(original_stderr(), bytes, length);
     quiet_writes_end(&quiet);
 }
 
@@ -133,6 +136,18 @@ void log_write_to(int fd, const char *bytes, size_t length)
     struct quiet_writes quiet;
     quiet_writes_begin(&quiet);
     write_whole(fd, bytes, length);
+    quiet_writes_end(&quiet);
+}
+
+void log_warn_without_waiting(const char *text)
+{
+    if (!is_original_stderr(STDERR_FILENO) || !is_ready(STDERR_FILENO, 0))
+        return;
+    char start[48];
+    int length = snprintf(start, sizeof start, "kimgshim[%ld]: warning: ", (long)getpid());
+    struct quiet_writes quiet;
+    quiet_writes_begin(&quiet);
+    (void)!writev(STDERR_FILENO, (struct iovec[]){{start, (size_t)length}, {(void *)text, strlen(text)}}, 2);
     quiet_writes_end(&quiet);
 }
 

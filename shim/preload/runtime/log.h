@@ -6,10 +6,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Appends to the file `log`; to stderr if that is NULL or cannot be written whole. */
+/* Appends to the file `log`; to the original stderr if that is NULL or cannot be written whole. */
 void log_write(const char *log, const char *bytes, size_t length);
 
+/* Does nothing if `fd` is -1. */
 void log_write_to(int fd, const char *bytes, size_t length);
+
+/* Writes to stderr once, if it has room now. It uses no lock and no heap. */
+void log_warn_without_waiting(const char *text);
 
 /* Writes "kimgshim[PID]: LABEL: ...", escaped, as one line. */
 __attribute__((format(printf, 3, 4))) void log_line(const char *log, const char *label, const char *format, ...);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "runtime/log.h"
+#include "runtime/stderr.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -58,6 +59,7 @@ static void read_settings(void)
     const char *const off_on[] = {"0", "1", NULL};
     const char *const actions[ON_ERROR_COUNT + 1] = {
         [ON_ERROR_CONTINUE] = "continue", [ON_ERROR_EXIT] = "exit", [ON_ERROR_ABORT] = "abort"};
+    stderr_remember();
     current.log = read_path("KIMGSHIM_LOG");
     current.report = read_path("KIMGSHIM_REPORT");
     current.report_copy = read_path("KIMGSHIM_REPORT_COPY");

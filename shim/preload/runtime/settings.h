@@ -17,5 +17,6 @@ struct settings {
     bool error_text, verbose;
 };
 
-/* Reads the variables at the first call, and warns of each bad value. Any thread may call it. */
+/* The first call notes which file is stderr, reads the variables, and warns of each bad value. Any thread may
+ * call it. */
 const struct settings *settings(void);
