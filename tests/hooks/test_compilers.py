@@ -1,6 +1,9 @@
 """A run-time compiler that refuses the GPU, or writes PTX that the driver cannot read."""
 
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,7 +13,7 @@ from support.compilers import compiler_file, compiling
 from support.driver_api import driver_program
 from support.paths import SHIM, part
 from support.reports import merge, only_report
-from support.run import run, run_on_gpu, run_unchanged
+from support.run import clean_environment, gpu_environment, run, run_on_gpu, run_unchanged
 from support.runtimes import PROGRAMS
 
 GB10 = "12.1"
@@ -87,13 +90,39 @@ def test_ptxas_outside_a_cuda_program_is_left_alone():
     assert run(command, {"LD_PRELOAD": SHIM}) == run(command)
 
 
+def notes_of(pid):
+    return list(Path("/dev/shm").glob(f"kimgshim-ptxas-{Path('/proc/self/ns/pid').stat().st_ino}-{pid}"))
+
+
 def test_the_note_of_a_ptxas_is_removed():
-    notes = Path("/dev/shm")
     with_pid = ["sh", "-c", 'echo $$; exec "$@"', "sh"]
     survivor = run_on_gpu([*with_pid, *asking("ptxas", 121, 120)], GB10).stdout.split()[0]
     failed = run_on_gpu([*with_pid, *asking("ptxas", 121)], GB10).stdout.split()[0]
-    assert not (notes / f"kimgshim-ptxas-{survivor}").exists()
-    assert not (notes / f"kimgshim-ptxas-{failed}").exists()
+    assert notes_of(survivor) == notes_of(failed) == []
+
+
+def in_container(shared_memory, command, **env):
+    """Starts the command as the same pid in a namespace of its own, with that directory as /dev/shm."""
+    container = ["bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--bind", shared_memory]
+    settings = [f"{name}={value}" for name, value in (gpu_environment(GB10) | env).items()]
+    streams = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    command = [*container, "/dev/shm", "env", *settings, *command]
+    return subprocess.Popen(command, env=clean_environment(), text=True, **streams)
+
+
+def test_containers_that_share_memory_keep_their_own_notes(tmp_path):
+    old = tmp_path / "kimgshim-ptxas-1-2"
+    old.touch()
+    os.utime(old, (0, 0))
+    code = "import ctypes; print(ctypes.CDLL('libcuda.so.1').cuInit(0), flush=True); input(); exit(1)"
+    healthy = in_container(tmp_path, [sys.executable, "-c", code])
+    assert healthy.stdout.readline() == "0\n"
+    refused = in_container(tmp_path, asking("ptxas", 121), WAIT="1")
+    assert refused.stdout.readline()
+    assert in_container(tmp_path, asking("ptxas", 121)).communicate()[1].count("is too old") == 1
+    assert healthy.communicate("\n")[1] == ""
+    assert "because ptxas 12.8" in refused.communicate("\n")[1]
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_refusal_long_before_the_failure_is_only_a_suspect():

@@ -23,6 +23,7 @@ enum {
     MOST_ANCESTORS = 8, /* a shell, nvcc or a pool of workers may lie between */
     MAPS_LIMIT = 16 << 20,
     COMMAND_LIMIT = 64 << 10,
+    NOTE_LIFE_SECONDS = 3600,
 };
 
 struct refusal_note {
@@ -39,27 +40,43 @@ bool process_is_ptxas(void)
     return path && starts_with(file_name_of(path), "ptxas");
 }
 
-static const char *note_path(struct arena *arena, long pid)
+struct note_name {
+    char path[96];
+};
+
+/* Containers may share the directory, and each numbers its own processes, so the name includes the PID namespace. */
+static struct note_name note_of(long pid)
 {
-    return arena_printf(arena, NOTE_DIRECTORY "/" NOTE_PREFIX "%ld", pid);
+    struct note_name name;
+    struct stat space = {0};
+    (void)stat("/proc/self/ns/pid", &space);
+    snprintf(name.path, sizeof name.path, NOTE_DIRECTORY "/" NOTE_PREFIX "%ju-%ld", (uintmax_t)space.st_ino, pid);
+    return name;
+}
+
+/* Only the age of another namespace's note shows that it is no longer needed. */
+static bool is_stale(const char *path)
+{
+    struct stat status;
+    long pid = strtol(strrchr(path, '-') + 1, NULL, 10);
+    if (pid > 0 && same_string(path, note_of(pid).path))
+        return kill((pid_t)pid, 0) != 0 && errno == ESRCH;
+    return lstat(path, &status) == 0 && time(NULL) - status.st_mtime > NOTE_LIFE_SECONDS;
 }
 
 /* A program that survives a refusal never looks for its note. */
-static void remove_notes_of_ended_processes(struct arena *arena)
+static void remove_stale_notes(struct arena *arena)
 {
     struct strings names = directory_list(arena, NOTE_DIRECTORY, NOTE_PREFIX, "");
     for (size_t i = 0; i < names.count; i++) {
-        long pid = strtol(names.items[i] + strlen(NOTE_PREFIX), NULL, 10);
-        const char *path = pid > 0 && kill((pid_t)pid, 0) != 0 && errno == ESRCH ? note_path(arena, pid) : NULL;
-        if (path)
+        const char *path = path_in(arena, NOTE_DIRECTORY, names.items[i]);
+        if (path && is_stale(path))
             unlink(path);
     }
 }
 
 static void leave_note(const char *path, const struct refusal_note *note)
 {
-    if (!path)
-        return;
     unlink(path);
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
@@ -129,11 +146,11 @@ static void tell_ancestors(struct arena *arena, const struct refusal_note *note,
         if (!uses_cuda(arena, pid))
             continue;
         nearest = nearest ? nearest : pid;
-        leave_note(note_path(arena, pid), note);
+        leave_note(note_of(pid).path, note);
     }
     if (!nearest)
         return;
-    remove_notes_of_ended_processes(arena);
+    remove_stale_notes(arena);
     /* A complaint that the program does not capture is shown even if the program is only probing. */
     if (!shares_stderr_with(arena, nearest))
         add_to_complaint(arena, note, sm);
@@ -157,7 +174,7 @@ static bool take_note(const char *path, struct refusal_note *note)
 {
     struct stat status;
     struct source file;
-    if (!path || lstat(path, &status) != 0 || status.st_uid != geteuid() || !source_open(path, &file))
+    if (lstat(path, &status) != 0 || status.st_uid != geteuid() || !source_open(path, &file))
         return false;
     bool whole = file.size == sizeof *note && source_read(&file, 0, note, sizeof *note);
     source_close(&file);
@@ -166,10 +183,15 @@ static bool take_note(const char *path, struct refusal_note *note)
     return whole;
 }
 
+bool ptxas_left_note(void)
+{
+    return path_exists(note_of(getpid()).path);
+}
+
 bool ptxas_take_refusal(struct arena *arena, struct finding *finding, int64_t *time)
 {
     struct refusal_note note;
-    if (!take_note(note_path(arena, getpid()), &note) || !happened_in_this_run(note.time) || progress_since(note.time))
+    if (!take_note(note_of(getpid()).path, &note) || !happened_in_this_run(note.time) || progress_since(note.time))
         return false;
     if (!refusal_describe(arena, compiler_of_note(arena, &note), note.request.image, finding))
         return false;

@@ -88,6 +88,8 @@ for arch in ARCHS:
     complaint = globals()[KIND](arch)
     if not complaint:
         break
-print(complaint or "compiled")
+print(complaint or "compiled", flush=True)
+if "WAIT" in os.environ:
+    input()
 time.sleep(float(os.environ.get("LINGER", 0)))
 sys.exit(int(os.environ.get("STATUS", bool(complaint))))
