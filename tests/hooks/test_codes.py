@@ -10,7 +10,7 @@ from support.build import nvcc
 from support.driver_api import driver_routes, plain_image
 from support.paths import TESTS, driver_directory
 from support.run import run_on_gpu, run_unchanged
-from support.runtimes import SHARED, SHARED_12, SHARED_13, STATIC_11, STATIC_12, kernel_library
+from support.runtimes import SHARED, SHARED_12, SHARED_13, STATIC_11, STATIC_12
 
 LOADERS = ["cuModuleLoad", "cuModuleLoadData", "cuLibraryLoadData"]
 
@@ -107,12 +107,14 @@ def test_a_tile_kernel_without_the_drivers_library(images, code, library):
 
 @pytest.mark.parametrize("form", ["cuCtxCreate_v2", "cuCtxCreate_v3", "cuCtxCreate_v4"])
 def test_each_way_to_create_a_context_counts_as_using_the_gpu(form):
-    arguments = {"2": "0, 0", "3": "None, 0, 0, 0", "4": "None, 0, 0"}[form[-1]]
+    """Without a context, the first GPU would be meant, and the library has code for that one."""
+    arguments = {"2": "0, 1", "3": "None, 0, 0, 1", "4": "None, 0, 1"}[form[-1]]
     code = f"""import ctypes as c, sys
-cuda, unused = c.CDLL("libcuda.so.1"), c.CDLL(sys.argv[1])
-sys.exit(cuda.cuInit(0) or cuda.{form}(c.byref(c.c_void_p()), {arguments}) or 1)"""
-    outcome = run_unchanged([sys.executable, "-c", code, kernel_library(SHARED_12, "sm_75")], "8.6")
-    assert (outcome.status, outcome.message.headline) == (1, "no kernel image for sm_86 in libsm_75.so (suspected)")
+assert c.CDLL(sys.argv[1]).refuse() == 8
+sys.exit(c.CDLL("libcuda.so.1").{form}(c.byref(c.c_void_p()), {arguments}) or 1)"""
+    library = STATIC_12.build("libhiding.so", TESTS / "hooks/programs/hiding.cu", images="sm_75")
+    outcome = run_unchanged([sys.executable, "-c", code, library], "7.5,8.6")
+    assert (outcome.status, outcome.message.headline) == (1, "no kernel image for sm_86 in libhiding.so (suspected)")
 
 
 def test_a_missing_file_prints_nothing(tmp_path):

@@ -1,15 +1,20 @@
 """A program that fails after a library has hidden the reason, and programs that fail for other reasons."""
 
+import os
+import shlex
 import shutil
+import subprocess
 
 import pytest
-from causes.libraries import install_wheel, launching
+from causes.libraries import launching
 
 from support.build import cc
-from support.run import run_on_gpu, run_unchanged
-from support.runtimes import PROGRAMS, SHARED_12, STATIC_12, STATIC_13
+from support.paths import KIMGSHIM
+from support.run import clean_environment, gpu_environment, run, run_on_gpu, run_unchanged
+from support.runtimes import PROGRAMS, SHARED_12, STATIC_11, STATIC_12, STATIC_13, kernel_library
+from support.system_calls import count_calls
 
-ENDINGS = {"exit": 1, "_exit": 1, "_Exit": 1, "abort": -6, "assert": -6, "race": -6}
+SUDDEN = {"_exit": 1, "_Exit": 1, "abort": -6, "assert": -6}
 
 
 def program():
@@ -33,15 +38,84 @@ def healthy():
     return [launching("sm_86"), "run"]
 
 
-@pytest.mark.parametrize("how", ENDINGS)
+@pytest.mark.parametrize("how", ["exit", "race"])
 def test_a_deferred_finding_is_printed_in_full(how, tmp_path):
     outcome = ending(how, hiding(fits="sm_86"), "query", KIMGSHIM_REPORT=tmp_path)
     message = outcome.message
-    assert (outcome.status, message.severity) == (ENDINGS[how], "warning")
+    assert (outcome.status, message.severity) == (1, "warning")
     assert message.headline == "no kernel image for sm_86 in libhiding.so, kernel hidden (suspected)"
     assert message["call"].startswith("cudaFuncGetAttributes returned 209")
     assert message["fix"].startswith("rebuild libhiding.so")
     assert len(list(tmp_path.iterdir())) == 1
+
+
+@pytest.mark.parametrize("how", SUDDEN)
+def test_a_sudden_end_gives_what_is_held_and_a_command_for_the_rest(how):
+    outcome = ending(how, hiding(fits="sm_86"), "query")
+    message = outcome.message
+    assert (outcome.status, message.severity) == (SUDDEN[how], "warning")
+    assert message.headline == "no kernel image for sm_86 in libhiding.so, kernel hidden (suspected)"
+    assert message["call"].startswith("cudaFuncGetAttributes returned 209")
+    checked = run([KIMGSHIM, *shlex.split(message["fix"].partition(": kimgshim ")[2])])
+    assert checked.status == 1
+    assert "rebuild libhiding.so" in checked.stdout
+
+
+def calls_added_to_ending(how, calls, tmp_path):
+    counts = []
+    for shim in False, True:
+        settings = [f"--env={name}={value}" for name, value in gpu_environment("8.6", shim=shim).items()]
+        run(["strace", "-yo", tmp_path / "trace", *settings, program(), how, *calls])
+        _, marker, rest = (tmp_path / "trace").read_text().partition("\ngetppid(")
+        assert marker
+        counts.append(count_calls(rest))
+    return counts[1] - counts[0]
+
+
+@pytest.mark.parametrize("runtime", [SHARED_12, STATIC_12, STATIC_13], ids=str)
+@pytest.mark.parametrize("how", [*SUDDEN, "exit", "succeed"])
+def test_the_system_calls_of_an_ending_without_evidence(how, runtime, tmp_path):
+    calls = [hiding(), "-", hiding(STATIC_12), "-", hiding(runtime, "sm_86"), "query"]
+    # A failing exit looks for the note of a ptxas, by this process's namespace and number.
+    allowed = {"getpid": 1, "newfstatat": 1, "access": 1} if how == "exit" else {}
+    assert calls_added_to_ending(how, calls, tmp_path) == allowed
+
+
+@pytest.mark.parametrize("how", SUDDEN)
+def test_the_system_calls_of_a_sudden_end_with_a_finding(how, tmp_path):
+    added = calls_added_to_ending(how, [hiding(fits="sm_86"), "query"], tmp_path)
+    assert added.pop("writev") == 1
+    about_stderr, about_signals = {"newfstatat", "poll"}, {"rt_sigprocmask", "rt_sigpending", "rt_sigtimedwait"}
+    assert set(added) <= {"getpid", "clock_gettime"} | about_stderr | about_signals
+    assert added.total() < 12
+
+
+@pytest.mark.parametrize("how", SUDDEN)
+def test_a_sudden_end_reads_no_library_that_has_started(how, tmp_path):
+    assert calls_added_to_ending(how, [hiding(STATIC_12), "refuse"], tmp_path) == {}
+
+
+@pytest.mark.parametrize("state", ["full", "broken"])
+def test_a_sudden_end_neither_waits_for_a_pipe_nor_dies_of_it(state, tmp_path):
+    reading, writing = os.pipe2(os.O_NONBLOCK)
+    os.write(writing, bytes(1 << 20))
+    os.set_blocking(writing, True)
+    if state == "broken":
+        os.close(reading)
+    settings = [f"--env={name}={value}" for name, value in gpu_environment("8.6").items()]
+    command = ["strace", "-o", tmp_path / "trace", *settings, program(), "_exit", hiding(fits="sm_86"), "query"]
+    assert subprocess.run(command, env=clean_environment(), stderr=writing, timeout=60).returncode == 1
+    (poll,) = [
+        line for line in (tmp_path / "trace").read_text().partition("getppid(")[2].splitlines() if "poll(" in line
+    ]
+    assert "}], 1, 0)" in poll
+
+
+@pytest.mark.parametrize("runtime", [SHARED_12, STATIC_12], ids=str)
+def test_an_exit_from_a_signal_handler_while_the_driver_starts(runtime):
+    command = [program(), "signal", hiding(runtime), "refuse"]
+    outcome = run_on_gpu(command, "8.6", env={"KIMGSHIM_ON_ERROR": "exit"}, timeout=60)
+    assert (outcome.status, outcome.stderr) == (130, "")
 
 
 @pytest.mark.parametrize("how", ["succeed", "vfork"])
@@ -77,20 +151,35 @@ def test_an_error_whose_text_is_asked_for_has_leaked(function, fits):
     assert [message.severity for message in outcome.messages] == ["warning"] * (not fits) + ["error"]
 
 
-@pytest.mark.parametrize("runtime", [STATIC_12, STATIC_13], ids=["the GPU", "the driver"])
-def test_a_library_that_refuses_before_it_loads_anything(runtime):
-    message = ending("exit", "libcuda.so.1", "-", hiding(runtime), "refuse", gpu="6.1", driver=575).message
+def test_a_library_that_refuses_before_it_loads_anything():
+    message = ending("exit", hiding(STATIC_12), "refuse", gpu="6.1", driver=575).message
     assert message.headline == "no kernel image for sm_61 in libhiding.so (suspected)"
     assert message["call"].startswith("none was seen to fail")
 
 
-def test_a_loaded_library_with_no_code_for_the_gpu():
-    assert ending("abort", hiding(), "-", *healthy()).message.headline.endswith("in libhiding.so (suspected)")
+def test_a_launch_from_a_static_runtime_that_no_call_and_no_log_shows():
+    outcome = ending("exit", kernel_library(STATIC_11, "sm_75"), "launch", driver=535)
+    assert outcome.stdout == "launch: 209\n"
+    assert outcome.message.headline == "no kernel image for sm_86 in libsm_75.so (suspected)"
 
 
-def test_not_a_library_whose_static_runtime_never_started():
-    assert ending("exit", hiding(STATIC_12), "-", *healthy()).stderr == ""
+@pytest.mark.parametrize("how", [*SUDDEN, "exit"])
+@pytest.mark.parametrize("runtime", [SHARED_12, STATIC_11, STATIC_12], ids=str)
+def test_not_a_library_that_was_only_loaded(runtime, how):
+    assert "kimgshim" not in ending(how, hiding(runtime), "-", *healthy()).stderr
+
+
+def test_not_a_library_whose_shared_runtime_started():
+    assert ending("exit", hiding(), "refuse").stderr == ""
+
+
+def test_a_library_whose_static_runtime_started():
     assert ending("exit", hiding(STATIC_12), "refuse", *healthy()).message.headline.endswith("(suspected)")
+
+
+def test_not_a_library_that_took_the_place_of_one_that_started(tmp_path):
+    first, second = (shutil.copy(hiding(STATIC_12), tmp_path / name) for name in ("liba.so", "libb.so"))
+    assert ending("exit", *healthy(), first, "refuse", first, "close", second, "-").stderr == ""
 
 
 def test_not_in_a_program_that_used_no_gpu():
@@ -98,14 +187,5 @@ def test_not_in_a_program_that_used_no_gpu():
 
 
 def test_not_an_optional_library(tmp_path):
-    optional = shutil.copy(hiding(images="sm_90"), tmp_path / "libcusparseLt.so.0")
-    assert ending("exit", optional, "-", *healthy()).stderr == ""
-
-
-def test_not_a_part_of_a_package_whose_other_code_runs(tmp_path):
-    main = install_wheel(tmp_path, "engine", "1.0", launching("sm_86"), "engine/_C.so")
-    calls = [shutil.copy(hiding(images="sm_90"), main.with_name("_extra.so")), "-", main, "run"]
-    assert ending("exit", *calls).message.headline.endswith("engine/_extra.so (suspected)")
-    with open(next(tmp_path.rglob("RECORD")), "a") as record:
-        record.write("engine/_extra.so,,\n")
-    assert ending("exit", *calls).stderr == ""
+    optional = shutil.copy(hiding(STATIC_12, "sm_90"), tmp_path / "libcusparseLt.so.0")
+    assert ending("exit", optional, "refuse", *healthy()).stderr == ""

@@ -28,13 +28,14 @@ static void advise_restoring_jit(struct fix_list *fixes, const struct advice_con
     text_addf(&fixes->step, " beside %s", driver->path ? driver->path : "libcuda");
 }
 
-/* The oldest driver that loads the module, or NULL. */
+/* The oldest driver that the runtime accepts and that loads the module, or NULL. */
 static const struct driver_release *driver_that_loads(const struct advice_context *context)
 {
     struct target target = context->finding->target;
     for (const struct driver_release *driver; target.cuda && (driver = driver_for_cuda(target.cuda + 1));) {
         target.cuda = driver->cuda;
-        if (judge_module(&context->finding->module, &target).cause == CAUSE_NONE)
+        if (target.cuda >= context->finding->runtime &&
+            judge_module(&context->finding->module, &target).cause == CAUSE_NONE)
             return driver;
     }
     return NULL;
@@ -43,8 +44,9 @@ static const struct driver_release *driver_that_loads(const struct advice_contex
 static void advise_newer_driver(struct fix_list *fixes, const struct advice_context *context)
 {
     const char *or_else = fixes->count ? "or " : "";
+    unsigned runtime = context->finding->runtime;
     /* The images do not show which loader the module needs. */
-    if (context->finding->cause != context->verdict.cause) {
+    if (!runtime && context->finding->cause != context->verdict.cause) {
         text_add(&fixes->step, or_else);
         text_add(&fixes->step, "update the driver to one for the CUDA release that built the code");
         return;
@@ -52,9 +54,11 @@ static void advise_newer_driver(struct fix_list *fixes, const struct advice_cont
     const struct driver_release *driver = driver_that_loads(context);
     if (context->finding->cause == CAUSE_PTX_SHADOWED && driver && driver->cuda < DRIVER_MEASURED_TO_SEE_PTX_SUFFIX)
         driver = driver_for_cuda(DRIVER_MEASURED_TO_SEE_PTX_SUFFIX);
+    if (runtime && !driver)
+        driver = driver_for_cuda(runtime);
     const struct gpu_arch *arch = gpu_arch_of(context->sm);
-    unsigned cuda = driver ? driver->cuda : image_oldest_driver(context->verdict.image);
-    if (arch && arch->last_driver && (!driver || driver->branch > arch->last_driver))
+    unsigned cuda = driver ? driver->cuda : runtime ? runtime : image_oldest_driver(context->verdict.image);
+    if (runtime_dropped_gpu(context) || (arch && arch->last_driver && (!driver || driver->branch > arch->last_driver)))
         return;
     text_add(&fixes->step, or_else);
     if (context->report->machine.jetson || sm_is_jetson(context->sm))
@@ -74,7 +78,7 @@ static void advise_newer_driver(struct fix_list *fixes, const struct advice_cont
 static void advise_machine_code(struct fix_list *fixes, const struct advice_context *context)
 {
     if (context->finding->origin != ORIGIN_RUN_TIME && !context->finding->target.jit_forced &&
-        !context->finding->missing_library && !fixes->searches)
+        !context->finding->missing_library && !fixes->searches && context->sm)
         advise_rebuild(fixes, context);
 }
 

@@ -14,6 +14,13 @@ bool toolkit_cannot_target(unsigned toolkit, unsigned sm)
     return toolkit && arch && (toolkit < arch->first_toolkit || (arch->last_toolkit && toolkit > arch->last_toolkit));
 }
 
+bool runtime_dropped_gpu(const struct advice_context *context)
+{
+    const struct gpu_arch *arch = gpu_arch_of(context->sm);
+    return context->verdict.cause != CAUSE_NONE && arch && arch->last_toolkit &&
+           context->finding->runtime > arch->last_toolkit;
+}
+
 unsigned module_lone_sm(const struct module *module)
 {
     for (size_t i = 1; i < module->image_count; i++)
@@ -138,7 +145,7 @@ static bool add_wanted_sm(struct advice_context *context, unsigned sm)
 static unsigned last_toolkit_for_driver(const struct finding *finding)
 {
     unsigned driver = finding->target.cuda;
-    if (finding->cause == CAUSE_DRIVER_TOO_OLD)
+    if (finding->cause == CAUSE_DRIVER_TOO_OLD && !finding->runtime)
         return driver;
     return !driver || driver >= 130 ? 0 : driver >= 120 ? 129 : driver >= 110 ? 118 : driver;
 }
@@ -203,11 +210,12 @@ static bool is_prebuilt(const struct finding *finding, const struct project *pro
 struct advice_context advice_context_of(const struct report *report, const struct finding *finding)
 {
     const struct library *library = &finding->library;
+    struct target target = finding_target(finding);
     struct advice_context context = {
         .report = report,
         .finding = finding,
         .library = library,
-        .verdict = judge_module(&finding->module, &finding->target),
+        .verdict = judge_module(&finding->module, &target),
         .project = project_of(library),
         .sm = finding->target.sm,
     };
@@ -216,6 +224,8 @@ struct advice_context advice_context_of(const struct report *report, const struc
     context.toolkit = own_release && library->cuda ? library->cuda : module_toolkit(&finding->module);
     if (finding->compiler.release)
         context.toolkit = finding->compiler.release;
+    if (context.toolkit < finding->runtime)
+        context.toolkit = finding->runtime;
     choose_architectures(&context);
     return context;
 }

@@ -2,6 +2,7 @@
 #include "advice/advice.h"
 #include "base/demangle.h"
 #include "base/version.h"
+#include "catalog/architectures.h"
 #include "catalog/drivers.h"
 #include "catalog/libraries.h"
 #include "host/components.h"
@@ -46,6 +47,8 @@ static void add_why_no_ptx(struct text *out, const struct advice_context *contex
 
 static void add_likely_build_reason(struct text *out, const struct advice_context *context)
 {
+    if (context->finding->runtime)
+        return;
     if (toolkit_cannot_target(context->toolkit, context->sm))
         text_addf(out, "; it was built with CUDA %u.%u, which cannot target sm_%u", DOTTED(context->toolkit),
                   context->sm);
@@ -225,6 +228,26 @@ static void unknown(struct text *out, const struct advice_context *context)
         text_add(out, "unknown, since no image could be read");
 }
 
+/* Says whether a newer driver would help. Returns false if the reason for the finding's cause must follow. */
+static bool explain_runtime(struct text *out, const struct advice_context *context)
+{
+    unsigned runtime = context->finding->runtime;
+    text_addf(out, "the CUDA %u runtime needs a driver for CUDA %u", runtime / 10, runtime / 10);
+    if (runtime_dropped_gpu(context)) {
+        text_addf(out, ", but updating the driver will not help: CUDA %u has dropped sm_%u", runtime / 10, context->sm);
+    } else if (context->finding->cause != CAUSE_DRIVER_TOO_OLD) {
+        text_add(out, ", but updating the driver will not help: ");
+        return false;
+    } else if (context->verdict.cause == CAUSE_NONE) {
+        text_addf(out, "; under a newer driver its %s image would load", name_of(context->verdict.image).name);
+    } else if (!context->sm && context->finding->module.image_count) {
+        text_add(out, "; updating the driver helps only if one of the images above serves the GPU");
+    } else if (!context->sm) {
+        text_addf(out, "; updating the driver helps only for a GPU of %u.%u or newer", DOTTED(oldest_sm_for(runtime)));
+    }
+    return true;
+}
+
 static void why_write(struct text *out, const struct advice_context *context)
 {
     static void (*const reasons[])(struct text *, const struct advice_context *) = {
@@ -246,7 +269,8 @@ static void why_write(struct text *out, const struct advice_context *context)
         [CAUSE_COMPILER_TOO_NEW] = compiler_refused,
         [CAUSE_UNKNOWN] = unknown,
     };
-    reasons[context->finding->cause](out, context);
+    if (!context->finding->runtime || !explain_runtime(out, context))
+        reasons[context->finding->cause](out, context);
 }
 
 static enum cause cause_of_refusal(const struct compiler *compiler)
@@ -259,7 +283,10 @@ static enum cause cause_of_refusal(const struct compiler *compiler)
 
 static enum cause cause_of_load(const struct finding *finding)
 {
-    enum cause cause = judge_module(&finding->module, &finding->target).cause;
+    struct target target = finding_target(finding);
+    enum cause cause = judge_module(&finding->module, &target).cause;
+    if (finding->runtime)
+        return cause_is_in(cause, MISSING_CODE_CAUSES) ? cause : CAUSE_DRIVER_TOO_OLD;
     /* The images show neither a loader that is too old, nor when the driver needs a library for code other than PTX. */
     if (finding->error == LOAD_LOADER_TOO_OLD)
         return CAUSE_DRIVER_TOO_OLD;

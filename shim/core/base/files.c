@@ -56,7 +56,7 @@ bool path_exists(const char *path)
     return path && access(path, F_OK) == 0;
 }
 
-/* opendir is not used, because it calls the program's allocator, which may be locked when the program aborts. */
+/* opendir is not used, because it calls the program's allocator, which may be locked when the program exits. */
 struct strings directory_list(struct arena *arena, const char *directory, const char *prefix, const char *suffix)
 {
     struct strings names = {0};

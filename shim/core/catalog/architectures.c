@@ -138,6 +138,14 @@ unsigned sm_last_cuda(unsigned sm)
     return last ? last->cuda : arch && arch->jetson ? arch->last_toolkit : 0;
 }
 
+unsigned oldest_sm_for(unsigned toolkit)
+{
+    size_t i = 0;
+    while (archs[i].last_toolkit && archs[i].last_toolkit < toolkit)
+        i++;
+    return archs[i].sm;
+}
+
 unsigned nvcc_default_sm(unsigned toolkit)
 {
     size_t i = 0;

@@ -41,6 +41,9 @@ unsigned sm_first_cuda(unsigned sm);
  * upper bound: its driver comes with JetPack, which drops a board before the toolkit does. */
 unsigned sm_last_cuda(unsigned sm);
 
+/* The oldest architecture that this toolkit has not dropped. */
+unsigned oldest_sm_for(unsigned toolkit);
+
 /* The architecture that this toolkit's nvcc builds for when it is given none. */
 unsigned nvcc_default_sm(unsigned toolkit);
 

@@ -46,6 +46,7 @@ enum compiler_kind {
 enum {
     ERROR_INVALID_VALUE = 1,
     ERROR_NOT_INITIALIZED = 3,
+    ERROR_INSUFFICIENT_DRIVER = 35,
     ERROR_NO_IMAGE_CUDA_10_0 = 48, /* the runtime renumbered its errors in 10.1 */
     ERROR_NO_DEVICE = 100,
     ERROR_NO_IMAGE = 209,

@@ -10,7 +10,7 @@ enum severity {
 };
 
 struct device {
-    int index;   /* as the process numbers it; -1 for a GPU that was only named */
+    int index;   /* as the process numbers it; -1 for a GPU that was only named, or that Linux listed */
     unsigned sm; /* 0 if the driver did not report it */
     const char *name;
 };
@@ -101,13 +101,17 @@ struct python_frame {
  * that the verdict predicts. */
 #define CALL_IN_DRIVER "a load inside the driver"
 
+/* The `call` of an error that a runtime gives for any call. */
+#define CALL_TO_RUNTIME "a call to the runtime"
+
 struct finding {
     /* What was observed. */
     enum severity severity;
     int error;              /* 0 when no call was seen to fail, as in `kimgshim check` */
     const char *error_name; /* in the terms of the API that `call` belongs to */
     const char *call;
-    bool suspected; /* the code cannot run, but nothing shows that the program needed it */
+    unsigned runtime; /* if the runtime refused the driver: its major release times ten */
+    bool suspected;   /* the code cannot run, but nothing shows that the program needed it */
     enum code_origin origin;
     struct library library;
     const char *soname; /* of a library that has no file on disk */
@@ -135,6 +139,14 @@ struct finding {
     const char *why;
     struct strings fix;
 };
+
+/* The target that decides the cause. Where the runtime refused the driver, that is the GPU under the newest driver. */
+static inline struct target finding_target(const struct finding *finding)
+{
+    struct target target = finding->target;
+    target.cuda = finding->runtime ? 0 : target.cuda;
+    return target;
+}
 
 /* A loaded library with kernels that lack an image for the GPU. */
 struct affected {

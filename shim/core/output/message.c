@@ -114,7 +114,7 @@ static bool call_was_seen(const struct finding *finding)
 static void add_kernel(struct text *out, struct subject subject)
 {
     const struct finding *finding = subject.finding;
-    if (finding->origin == ORIGIN_COMPILER)
+    if (finding->origin == ORIGIN_COMPILER || finding->runtime)
         return;
     if (finding->kernel && name_is_probe(finding->kernel)) {
         text_add(out, "a Thrust or CUB algorithm (it failed at EmptyKernel, the dummy that they try first)");
@@ -138,10 +138,13 @@ static void add_call(struct text *out, struct subject subject)
     const struct finding *finding = subject.finding;
     if (!finding->error) {
         text_add(out, "none was seen to fail");
-        text_add(out, finding->suspected ? "; this library is loaded and cannot run here, but may not be needed" : "");
+        text_add(out,
+                 finding->suspected ? "; this library started CUDA and cannot run here, but may not be needed" : "");
         return;
     }
-    if (same_string(finding->call, "ptxas"))
+    if (finding->runtime)
+        text_addf(out, "the runtime refused the driver, so its calls return %d", finding->error);
+    else if (same_string(finding->call, "ptxas"))
         text_addf(out, "ptxas, a child process, exited with status %d", finding->error);
     else if (finding->call && strcmp(finding->call, CALL_IN_DRIVER) != 0)
         text_addf(out, "%s returned %d", finding->call, finding->error);
@@ -163,7 +166,9 @@ static void add_needs(struct text *out, struct subject subject)
     else
         text_add(out, "unknown");
     size_t start = out->length;
-    if (!finding->target.sm)
+    if (!finding->target.sm && finding->runtime)
+        text_addf(out, " (%s", finding->device.name ? finding->device.name : "the system does not list its GPUs");
+    else if (!finding->target.sm)
         text_add(out, " (the driver did not say which GPU is in use");
     else if (finding->device.index >= 0)
         text_addf(out, " (GPU %d", finding->device.index);
@@ -177,15 +182,16 @@ static void add_needs(struct text *out, struct subject subject)
 static void add_has(struct text *out, struct subject subject)
 {
     const struct module *module = &subject.finding->module;
-    if (subject.finding->origin == ORIGIN_COMPILER)
+    if (subject.finding->origin == ORIGIN_COMPILER || (subject.finding->runtime && !module->image_count))
         return;
     if (subject.finding->cause == CAUSE_UNKNOWN && !module->image_count && !module->part_count) {
         text_add(out, "unknown (its images could not be read)");
         return;
     }
     phrase_images(out, module);
-    text_add(out,
-             subject.finding->module_is_typical ? " (typical of the library; the module itself was not seen)" : "");
+    if (subject.finding->module_is_typical)
+        text_addf(out, " (typical of the library%s)",
+                  subject.finding->runtime ? "" : "; the module itself was not seen");
 }
 
 static void add_why(struct text *out, struct subject subject)
@@ -343,6 +349,40 @@ void message_write_line(struct text *out, const struct finding *finding)
         if (out->data[i] == '%')
             out->data[i] = '?';
     text_free_part(out, &line);
+}
+
+static void add_check_command(struct text *out, const struct finding *finding)
+{
+    text_addf(out, "this gives the cause and the fix: kimgshim check --gpu %u.%u --driver %u.%u",
+              DOTTED(finding->target.sm), DOTTED(finding->target.cuda));
+    if (finding->library.path && finding->origin != ORIGIN_RUN_TIME) {
+        text_add(out, " ");
+        text_add_shell_word(out, finding->library.path);
+    }
+}
+
+const char *message_brief(struct arena *arena, const struct finding *finding)
+{
+    enum {
+        LIMIT = PIPE_BUF / 4 /* for each of the three lines */
+    };
+    struct finding suspect = *finding;
+    suspect.suspected = true;
+    suspect.kernel_name = name_demangle(arena, finding->kernel);
+    struct text out = {0}, headline = {0}, call = {0}, step = {0};
+    phrase_headline(&headline, &suspect);
+    add_call(&call, (struct subject){NULL, &suspect});
+    add_check_command(&step, finding);
+    add_value(&out, text_str(&headline), LIMIT);
+    text_add(&out, "\n  call:    ");
+    add_value(&out, text_str(&call), LIMIT);
+    text_add(&out, "\n  fix:     ");
+    add_step(&out, text_str(&step), LIMIT);
+    text_add(&out, "\n");
+    text_free_part(&out, &headline);
+    text_free_part(&out, &call);
+    text_free_part(&out, &step);
+    return text_to_arena(arena, &out);
 }
 
 /* Appends what fits of `string` in plain ASCII, ending in "..." if it was cut. Returns the new length. */

@@ -11,6 +11,9 @@ void message_write(struct text *out, const struct report *report, const struct f
  */
 void message_write_line(struct text *out, const struct finding *finding);
 
+/* A short warning, without its "kimgshim[PID]: warning: ", that needs no file to be read. NULL when memory ran out. */
+const char *message_brief(struct arena *arena, const struct finding *finding);
+
 enum {
     ERROR_TEXT_SIZE = 128 /* fits CUDA's own longest text; programs copy the text into fixed buffers */
 };

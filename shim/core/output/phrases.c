@@ -150,6 +150,8 @@ void phrase_headline(struct text *out, const struct finding *finding)
         text_add(out, " for this GPU");
     add_place(out, finding);
     add_subject(out, finding);
+    if (finding->runtime)
+        text_addf(out, ", whose CUDA %u runtime is newer than the driver", finding->runtime / 10);
     text_add(out, finding->suspected ? " (suspected)" : "");
 }
 

@@ -228,6 +228,7 @@ const struct field finding_fields[] = {
     {"error", FIELD_INT, AT(error)},
     {"error_name", FIELD_STRING, AT(error_name)},
     {"call", FIELD_STRING, AT(call)},
+    {"runtime", FIELD_TENTHS, AT(runtime)},
     {"suspected", FIELD_BOOL, AT(suspected)},
     {"library", OBJECT(library, library_fields), .required = true},
     {"origin", ENUM(origin, name_origin, ORIGIN_LIBRARY)},

@@ -11,6 +11,7 @@
 #include "runtime/cell.h"
 #include "runtime/log.h"
 #include "runtime/settings.h"
+#include "runtime/stderr.h"
 #include "runtime/turn.h"
 #include "track/devices.h"
 
@@ -78,6 +79,13 @@ const struct library *emitted_library(const char *path)
         if (same_string(emitted[i].library.path, path))
             return &emitted[i].library;
     return NULL;
+}
+
+const char *package_at(struct arena *arena, const char *path)
+{
+    struct library identified = {.path = path};
+    library_identify(arena, &identified);
+    return identified.package;
 }
 
 void finding_complete(struct arena *arena, const struct report *report, struct finding *finding)
@@ -168,7 +176,7 @@ static bool explain_and_print(const struct finding *observed, size_t index, stru
     struct report report = gather_report(&scratch, observed, index, deadline);
     if (!scratch.exhausted) {
         finding_complete(explanation, &report, &report.findings[index]);
-        bool colour = !settings()->log && !cell_number() && wants_colour(STDERR_FILENO);
+        bool colour = !settings()->log && !cell_number() && wants_colour(original_stderr());
         message_write(&message, &report, &report.findings[index], getpid(), colour);
     }
     bool whole = !scratch.exhausted && !explanation->exhausted && !message.failed, saved = is_repeat;

@@ -25,9 +25,7 @@ enum {
     FATAL_WITHIN_MS = 5000, /* a program that fails later than this after a refusal may have survived it */
 };
 
-static atomic_bool watched;
-
-/* Other threads must not end the process before this deadline, or they would change its status. 0 if there is none. */
+/* Another thread's exit must not end the process before this deadline, or it would change the status. 0 for none. */
 static _Atomic int64_t ending_until;
 static THREAD_LOCAL bool is_ending;
 
@@ -69,23 +67,7 @@ static void explain(void *context)
     ending->found_error = explain_refusal(ending->status != 0);
     if (ending->wants_suspects && !anything_printed())
         suspects_of_program();
-}
-
-static void ask_whether_starter_has_code(void *answer)
-{
-    *(bool *)answer = suspects_starter_has_code();
-}
-
-/* A library that refuses the driver does not initialise it, and only then does the driver tell its GPUs. This is the
- * one call of ours that changes CUDA's state, and the process is ending. */
-static void learn_gpus_of_refused_driver(void)
-{
-    bool has_code = false;
-    struct driver_api driver;
-    if (!devices_known()->device_count)
-        run_isolated(ask_whether_starter_has_code, &has_code);
-    if (has_code && devices_driver(&driver, NULL) && driver.cuInit(0) == 0)
-        devices_learn(NULL);
+    suspects_forget();
 }
 
 /* A child of vfork or clone has our variables, but the thread that libc takes it for belongs to its parent. */
@@ -96,21 +78,24 @@ static bool is_unrepaired_child(void)
     return pthread_getcpuclockid(pthread_self(), &clock) != 0 || clock_gettime(clock, &time) != 0;
 }
 
-static void end_process(int status, bool may_call_cuda)
+static void at_exit(int status, void *is_original);
+
+static void explain_exit(int status)
 {
-    bool fails = watched && (status & 0xff);
-    if (is_ending || (!fails && !ending_until) || shim_lock_is_held() || is_unrepaired_child())
+    bool has_evidence = status && (process_is_ptxas() || suspects_exist() || ptxas_left_note());
+    if (is_ending || (!has_evidence && !ending_until) || shim_lock_is_held() || is_unrepaired_child())
         return;
     int64_t none = 0;
-    if (!fails || !atomic_compare_exchange_strong(&ending_until, &none, deadline_in(LONGEST_ENDING_MS).nanoseconds)) {
+    bool is_first = has_evidence &&
+                    atomic_compare_exchange_strong(&ending_until, &none, deadline_in(LONGEST_ENDING_MS).nanoseconds);
+    if (!is_first) {
         while (wait_a_moment((struct deadline){ending_until}))
             continue;
         return;
     }
     is_ending = true;
-    if (may_call_cuda)
-        learn_gpus_of_refused_driver();
-    struct ending ending = {.status = status & 0xff, .wants_suspects = true};
+    on_exit(at_exit, NULL); /* libc runs each handler once, so another thread's exit needs one of its own */
+    struct ending ending = {.status = status, .wants_suspects = true};
     run_isolated(explain, &ending);
     ending_until = deadline_in(TIME_TO_END_MS).nanoseconds;
     if (ending.found_error)
@@ -126,25 +111,27 @@ static void print_statistics(void)
              driver_log_is_subscribed() ? "heard" : "not heard", findings_emitted(), findings_deferred());
 }
 
-static void at_exit(int status, void *context)
+static void at_exit(int status, void *is_original)
 {
-    (void)context;
-    end_process(status, true);
-    if (settings()->verbose)
+    explain_exit(status & 0xff);
+    if (is_original && settings()->verbose)
         print_statistics();
 }
 
 void ending_watch(void)
 {
     static atomic_flag arranged = ATOMIC_FLAG_INIT;
-    watched = true;
     if (on_exit && !atomic_flag_test_and_set(&arranged))
-        on_exit(at_exit, NULL);
+        on_exit(at_exit, &arranged);
 }
 
-void watch_sudden_end(int status)
+void watch_sudden_failure(void)
 {
-    end_process(status, false);
+    const struct stored_finding *stored = suspects_latest();
+    if (!stored || (anything_printed() && stored->finding.origin != ORIGIN_COMPILER) || is_unrepaired_child())
+        return;
+    suspects_forget();
+    log_warn_without_waiting(stored->brief);
 }
 
 void watch_cell_end(enum cell_result result)
@@ -157,6 +144,6 @@ void watch_cell_end(enum cell_result result)
 
 void ending_after_fork(void)
 {
-    watched = is_ending = false;
+    is_ending = false;
     ending_until = 0;
 }

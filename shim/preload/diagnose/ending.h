@@ -1,15 +1,13 @@
-/* Explains the end of a process or of a notebook's cell, if it fails and no message has said why. Any thread may call
- * these functions. */
+/* Explains the end of a process or of a notebook's cell, if it fails and there is evidence that no message has shown.
+ * None of these functions calls CUDA, and any thread may call them. */
 #pragma once
-
-#include <stdbool.h>
 
 /* This process uses CUDA, or is a ptxas. It registers the exit handler, once. */
 void ending_watch(void);
 
-/* The process is about to abort, or to exit with this status and without its exit handlers. It may be in a signal
- * handler, or hold any lock. */
-void watch_sudden_end(int status);
+/* The process is about to abort, or to fail without its exit handlers. It may be in a signal handler, hold any lock, or
+ * be ending because its storage has stalled. So this opens, reads and waits for nothing, and writes at most once. */
+void watch_sudden_failure(void);
 
 /* Python's module passes these numbers. */
 enum cell_result {
@@ -20,5 +18,5 @@ enum cell_result {
 
 void watch_cell_end(enum cell_result result);
 
-/* Call in the child after a fork, which cannot use its parent's GPUs. */
+/* Call in the child after a fork. */
 void ending_after_fork(void);

@@ -129,7 +129,7 @@ static void emit_and_extend(void *context)
 static void name_suspects(void *context)
 {
     const struct text_request *request = context;
-    suspects_of_error("a call to the runtime", request->code->number, request->code->runtime_name);
+    suspects_of_error(CALL_TO_RUNTIME, request->code->number, request->code->runtime_name);
 }
 
 const char *watch_error_text(int error, const char *cuda_text)

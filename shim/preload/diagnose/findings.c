@@ -1,5 +1,6 @@
 #include "diagnose/findings.h"
 
+#include "output/message.h"
 #include "runtime/cell.h"
 #include "runtime/lock.h"
 #include "runtime/python.h"
@@ -22,10 +23,10 @@ static const char *or_empty(const char *string)
 
 static const char *key_of(struct arena *arena, const struct finding *finding, enum disposition disposition)
 {
-    return arena_printf(arena, "%u %d %d %d %d %d %s\n%s\n%s\n%s\n%s", cell_number(), disposition, finding->severity,
-                        finding->cause, finding->error, finding->device.index, or_empty(finding->call),
-                        or_empty(finding->library.path), or_empty(finding->kernel), or_empty(finding->symbol),
-                        or_empty(finding->compiler.asked));
+    return arena_printf(arena, "%u %d %d %d %d %d %u %s\n%s\n%s\n%s\n%s", cell_number(), disposition, finding->severity,
+                        finding->cause, finding->error, finding->device.index, finding->device.sm,
+                        or_empty(finding->call), or_empty(finding->library.path), or_empty(finding->kernel),
+                        or_empty(finding->symbol), or_empty(finding->compiler.asked));
 }
 
 /* Returns the finding that has this key. If there is none, `fresh` is added, unless it is NULL. */
@@ -56,6 +57,8 @@ static struct stored_finding *new_finding(struct arena *arena, const struct find
         stack_describe(arena, &fresh->finding);
         python_locate(arena, &fresh->finding);
     }
+    if (disposition == DISPOSITION_DEFER)
+        fresh->brief = message_brief(arena, finding);
     fresh->arena = *arena;
     return arena->exhausted ? NULL : fresh;
 }

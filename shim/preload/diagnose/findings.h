@@ -18,6 +18,7 @@ enum disposition {
 struct stored_finding {
     struct finding finding;
     enum disposition disposition;
+    const char *brief;                           /* if it is deferred: its message for an abort; see ending.c */
     _Atomic int64_t time;                        /* of its latest occurrence; see suspects.c */
     atomic_uint emitted_in[2];                   /* for each severity; see emit.c */
     _Atomic(struct extended_text *) error_texts; /* see error_text.c */

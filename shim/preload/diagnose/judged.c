@@ -25,7 +25,7 @@ static const char *key_of(struct arena *arena, const struct object *object, cons
     struct stat file;
     if (!path || stat(path, &file) != 0)
         return NULL;
-    return arena_printf(arena, "%u %d %zx %jx %jx %jx.%lx %s", target->sm, target->jit_missing,
+    return arena_printf(arena, "%u %u %d %zx %jx %jx %jx.%lx %s", target->sm, target->cuda, target->jit_missing,
                         (size_t)(object->end - object->start), (uintmax_t)file.st_ino, (uintmax_t)file.st_size,
                         (uintmax_t)file.st_ctim.tv_sec, file.st_ctim.tv_nsec, path);
 }

@@ -24,19 +24,10 @@
 #include <errno.h>
 #include <pthread.h>
 
-void watch_driver_found(const void *caller)
-{
-    int saved_errno = errno;
-    starters_note_lookup(caller);
-    ending_watch();
-    errno = saved_errno;
-}
-
-void watch_initialised(const void *driver, const void *caller)
+void watch_initialised(const void *driver)
 {
     int saved_errno = errno;
     devices_learn(driver);
-    starters_note_init(caller);
     ending_watch();
     errno = saved_errno;
 }
@@ -81,6 +72,7 @@ static void repair_after_fork(bool torn)
     findings_after_fork(torn);
     emit_after_fork();
     suspects_forget();
+    starters_after_fork();
     ending_after_fork();
     cell_after_fork();
     if (!torn)

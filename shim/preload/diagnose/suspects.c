@@ -4,10 +4,8 @@
 #include "catalog/exceptions.h"
 #include "diagnose/emit.h"
 #include "diagnose/judged.h"
-#include "package/identify.h"
 #include "track/devices.h"
 #include "track/progress.h"
-#include "track/registry.h"
 #include "track/starters.h"
 
 enum {
@@ -35,41 +33,9 @@ void suspects_forget(void)
     latest = NULL;
 }
 
-struct loaded_library {
-    const struct object *object;
-    const struct judged_library *judged; /* NULL if it has no device code, or could not be read */
-    const char *package;
-    bool identified;
-};
-
-/* The loaded libraries, as they were judged for one GPU. */
-struct library_list {
-    struct arena *arena;
-    struct loaded_library *items;
-    size_t count;
-};
-
-static struct library_list judge_loaded(struct arena *arena, const struct device *device, struct deadline deadline)
+bool suspects_exist(void)
 {
-    struct object_list loaded = objects_list(arena);
-    struct library_list list = {arena, arena_alloc(arena, loaded.count, sizeof *list.items), 0};
-    struct target target = device_target(device);
-    for (; list.items && list.count < loaded.count; list.count++) {
-        const struct object *object = &loaded.items[list.count];
-        const struct judged_library *judged = library_judged(object, &target, deadline);
-        list.items[list.count] =
-            (struct loaded_library){.object = object, .judged = judged && judged->path ? judged : NULL};
-    }
-    return list;
-}
-
-bool suspects_starter_has_code(void)
-{
-    struct object object;
-    const struct judged_library *library = object_at(latest_starter(), &object)
-                                               ? library_judged(&object, &(struct target){0}, deadline_in(SEARCH_MS))
-                                               : NULL;
-    return library && library->path;
+    return suspects_latest() || starters_next_unproven(&(size_t){0});
 }
 
 static void emit_suspect(struct finding finding)
@@ -83,15 +49,14 @@ static void emit_suspect(struct finding finding)
 void suspects_of_error(const char *call, int error, const char *error_name)
 {
     struct arena arena = {0};
+    struct object_list loaded = objects_list(&arena);
     const struct report *machine = devices_known();
     int load_error = error == ERROR_UNKNOWN ? ERROR_NO_JIT_COMPILER : error;
     for (const struct device *device = machine->devices; device < machine->devices + machine->device_count; device++) {
-        if (!device_was_opened(device->index))
-            continue;
-        struct library_list libraries = judge_loaded(&arena, device, NO_DEADLINE);
-        for (size_t i = 0; i < libraries.count; i++) {
-            const struct judged_library *library = libraries.items[i].judged;
-            if (!library)
+        struct target target = device_target(device);
+        for (size_t i = 0; i < loaded.count && device_was_opened(device->index); i++) {
+            const struct judged_library *library = library_judged(&loaded.items[i], &target, NO_DEADLINE);
+            if (!library || !library->path)
                 continue;
             struct finding finding = library_finding(library, device);
             finding.call = call;
@@ -105,69 +70,19 @@ void suspects_of_error(const char *call, int error, const char *error_name)
     arena_free(&arena);
 }
 
-static const char *package_at(struct arena *arena, const char *path)
+/* Of several, the one with the most code is taken, since the rest are often its helpers. */
+static const struct judged_library *starter_that_cannot_run(const struct device *device, struct deadline deadline)
 {
-    struct library identified = {.path = path};
-    library_identify(arena, &identified);
-    return identified.package;
-}
-
-static const char *package_of(struct arena *arena, struct loaded_library *library)
-{
-    if (!library->identified)
-        library->package = package_at(arena, object_path(arena, library->object));
-    library->identified = true;
-    return library->package;
-}
-
-static bool share_package(struct arena *arena, struct loaded_library *a, struct loaded_library *b)
-{
-    return package_of(arena, a) && same_string(package_of(arena, a), package_of(arena, b));
-}
-
-/* Frameworks load libraries that only some GPUs or features use: an optional one, or a part of a package whose other
- * code runs here. The parts of NVIDIA's libraries all need each other. */
-static bool is_optional(struct library_list all, struct loaded_library *library)
-{
-    unsigned exceptions = library_exceptions(library->judged->path);
-    if (exceptions & LIBRARY_OPTIONAL || package_exception(package_of(all.arena, library)) != PACKAGE_ORDINARY)
-        return true;
-    for (struct loaded_library *other = all.items;
-         !(exceptions & LIBRARY_ALWAYS_PICKS) && other < all.items + all.count; other++)
-        if (other->judged && !other->judged->verdict.main_missing && share_package(all.arena, library, other))
-            return true;
-    return false;
-}
-
-/* A library with a static runtime has not been used unless it, or another in its package, has started CUDA. One
- * with a shared runtime gives no such sign. */
-static bool may_have_been_used(struct library_list all, struct loaded_library *library)
-{
-    if (may_have_started(library->object) || registrations_by(all.arena, library->object).count)
-        return true;
-    for (struct loaded_library *other = all.items; other < all.items + all.count; other++)
-        if (may_have_started(other->object) && share_package(all.arena, library, other))
-            return true;
-    return false;
-}
-
-/* The library that last started CUDA comes first, and may refuse the GPU before there is a context. Of the others, the
- * one with the most code is taken, since the rest are often its helpers. */
-static const struct judged_library *library_that_cannot_run(struct arena *arena, const struct device *device,
-                                                            struct deadline deadline)
-{
-    struct library_list all = judge_loaded(arena, device, deadline);
+    struct target target = device_target(device);
     const struct judged_library *best = NULL;
-    for (size_t i = 0; i < all.count && !deadline_has_passed(deadline); i++) {
-        struct loaded_library *library = &all.items[i];
-        bool is_starter = object_holds(library->object, latest_starter());
-        if (!library->judged || !library->judged->verdict.main_missing ||
-            !(is_starter || device_was_opened(device->index)) || is_optional(all, library))
+    size_t position = 0;
+    for (const void *address; (address = starters_next_unproven(&position));) {
+        struct object object;
+        if (!object_at(address, &object) || library_exceptions(object.name) & LIBRARY_OPTIONAL)
             continue;
-        if (is_starter)
-            return library->judged;
-        if ((!best || library->judged->verdict.bytes > best->verdict.bytes) && may_have_been_used(all, library))
-            best = library->judged;
+        const struct judged_library *library = library_judged(&object, &target, deadline);
+        if (library && library->verdict.main_missing && (!best || library->verdict.bytes > best->verdict.bytes))
+            best = library;
     }
     return best;
 }
@@ -199,7 +114,7 @@ void suspects_of_program(void)
         struct arena arena = {0};
         const struct device *device = &machine->devices[i];
         bool in_use = any_opened ? device_was_opened(device->index) : i == 0;
-        const struct judged_library *library = in_use ? library_that_cannot_run(&arena, device, deadline) : NULL;
+        const struct judged_library *library = in_use ? starter_that_cannot_run(device, deadline) : NULL;
         struct finding finding = library ? best_evidence(&arena, library, device) : (struct finding){0};
         if (library && !arena.exhausted)
             emit_suspect(finding);

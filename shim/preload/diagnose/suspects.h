@@ -9,16 +9,17 @@ void suspects_note(struct stored_finding *stored);
 /* The latest failure, unless the program has survived it; or NULL. */
 struct stored_finding *suspects_latest(void);
 
-/* Call the next three through run_isolated. */
+/* Whether suspects_of_program has anything to look at. Makes no system call. */
+bool suspects_exist(void);
 
-/* Whether the library that last looked the driver up has device code. */
-bool suspects_starter_has_code(void);
+/* Call the next two through run_isolated. */
 
 /* Emits a suspected finding for each loaded library whose code would give this error on a GPU in use. */
 void suspects_of_error(const char *call, int error, const char *error_name);
 
-/* Emits one suspected finding for a program that has failed: the latest failure, or else a library that cannot run. */
+/* Emits one suspected finding for a program that has failed: the latest failure, or else a library that has started its
+ * own runtime and cannot run. A library that was only loaded is never named. */
 void suspects_of_program(void);
 
-/* Call in the child after a fork, and when a cell begins. */
+/* Forgets the latest failure. */
 void suspects_forget(void);

@@ -1,12 +1,13 @@
 /* The wrappers of dlsym, dlclose and __cxa_finalize. dlopen is not wrapped, because a wrapper would lose the caller's
  * search path. */
 #include "base/objects.h"
-#include "diagnose/lifecycle.h"
+#include "diagnose/old_driver.h"
 #include "hooks/next.h"
 #include "hooks/trampolines.h"
 #include "host/cuda_driver.h"
 #include "runtime/resolve.h"
 #include "runtime/routes.h"
+#include "track/starters.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -74,11 +75,7 @@ static void *dlsym_for_hook(void *handle, const char *name)
             leave_lookup_error(handle, name);
     }
     enum hook hook;
-    if (!found || !hook_find(name, &hook))
-        return found;
-    if (hook == HOOK_cuInit || hook == HOOK_cuGetProcAddress || hook == HOOK_cuGetProcAddress_v2)
-        watch_driver_found(caller);
-    return wrap_pointer(hook, found);
+    return found && hook_find(name, &hook) ? wrap_pointer(hook, found) : found;
 }
 
 /* Called by dlsym_entry.S. */
@@ -87,6 +84,8 @@ dlsym_function *dlsym_choose(void *handle, const char *name, const void *caller)
 dlsym_function *dlsym_choose(void *handle, const char *name, const void *caller)
 {
     enum hook hook;
+    if (name && looks_like_cuda(name))
+        starters_note_dlsym(handle, name, caller);
     if (!name || !hook_find(name, &hook))
         return next_dlsym();
     /* The driver's own lookups are not wrapped: under WSL, libcuda is a stub that looks up the real driver's
@@ -106,11 +105,13 @@ void __cxa_finalize(void *object)
     routes_note_unload(object);
 }
 
-/* This covers libraries that call CUDA after __cxa_finalize, and those that do not call ours: they were built with
- * -nostartfiles, or opened with RTLD_DEEPBIND. */
+/* For routes, this covers libraries that call CUDA after __cxa_finalize, and those that do not call ours: they were
+ * built with -nostartfiles, or opened with RTLD_DEEPBIND. */
 EXPORT int dlclose(void *handle)
 {
+    watch_close(handle, __builtin_return_address(0));
     int result = NEXT(dlclose)(handle);
     routes_note_close();
+    starters_drop_unloaded();
     return result;
 }

@@ -4,17 +4,12 @@
 #include "hooks/next.h"
 #include "hooks/wrappers.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum {
-    STATUS_OF_ABORT = 128 + SIGABRT
-};
-
 EXPORT void abort(void)
 {
-    watch_sudden_end(STATUS_OF_ABORT);
+    watch_sudden_failure();
     NEXT(abort)();
     __builtin_unreachable();
 }
@@ -24,21 +19,23 @@ EXPORT _Noreturn void __assert_fail(const char *assertion, const char *file, uns
 
 void __assert_fail(const char *assertion, const char *file, unsigned line, const char *function)
 {
-    watch_sudden_end(STATUS_OF_ABORT);
+    watch_sudden_failure();
     NEXT(__assert_fail)(assertion, file, line, function);
     __builtin_unreachable();
 }
 
 EXPORT void _exit(int status)
 {
-    watch_sudden_end(status);
+    if (status & 0xff)
+        watch_sudden_failure();
     NEXT(_exit)(status);
     __builtin_unreachable();
 }
 
 EXPORT void _Exit(int status)
 {
-    watch_sudden_end(status);
+    if (status & 0xff)
+        watch_sudden_failure();
     NEXT(_Exit)(status);
     __builtin_unreachable();
 }

@@ -1,4 +1,5 @@
-/* What the wrappers do with a result. The functions are inline, so that a successful call costs one comparison. */
+/* What the wrappers do with a result. The functions are inline, so that a successful call costs one comparison, and so
+ * that their return address is the wrapper's. */
 #pragma once
 
 #include "base/peek.h"
@@ -10,6 +11,7 @@
 #include "runtime/routes.h"
 #include "track/events.h"
 #include "track/progress.h"
+#include "track/starters.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -92,10 +94,13 @@ INLINE void linked(struct call call, int input_type, const void *image, const ch
 
 INLINE void looked_up(struct call call, enum use use, void *handle, const char *name, enum symbol_kind kind)
 {
-    if (failed(call))
+    if (failed(call)) {
         watch_lookup_failed(call.name, call.error, use, handle, name, kind);
-    else
-        progress_note();
+        return;
+    }
+    progress_note();
+    if (name && kind == SYMBOL_KERNEL)
+        starters_note_kernel_found(__builtin_return_address(0));
 }
 
 /* Records a module or kernel handle that came from a library. It can still fail later, on another GPU or for a missing
@@ -109,6 +114,7 @@ INLINE void derived(struct call call, void **handle, void *library, const char *
 
 INLINE void found_entry_point(struct call call, const char *name, void **function)
 {
+    starters_note_entry_point(name);
     if (!failed(call) && name && function && *function)
         *function = wrap_recognised_pointer(name, *function);
 }
@@ -119,11 +125,11 @@ INLINE void explained(struct call call, int error, const char **text)
         *text = watch_error_text(error, *text);
 }
 
-/* This is inline, so the return address is the wrapper's. */
 INLINE void initialised(struct call call)
 {
+    starters_note_init(__builtin_return_address(0), !failed(call));
     if (!failed(call))
-        watch_initialised(call.real, __builtin_return_address(0));
+        watch_initialised(call.real);
 }
 
 INLINE void opened_device(struct call call, int device)

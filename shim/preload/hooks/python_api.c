@@ -6,7 +6,6 @@
 #include "runtime/cell.h"
 #include "runtime/isolate.h"
 #include "track/devices.h"
-#include "track/starters.h"
 
 EXPORT void kimgshim_attach(void);
 EXPORT void kimgshim_catch_up(void);
@@ -19,7 +18,6 @@ void kimgshim_attach(void)
     struct driver_api driver;
     if (devices_driver(&driver, NULL))
         driver_log_listen(&driver);
-    starters_are_unseen();
     ending_watch();
 }
 

@@ -46,11 +46,13 @@ bool stack_direct_caller(struct stack *stack, struct object *object)
     return first_object_except(stack, object_is_driver, object);
 }
 
+/* A runtime starts inside pthread_once, so libc counts too. */
 static bool passes_calls_on(const struct object *object)
 {
     const char *name = file_name_of(object->name);
     return object_is_driver(object) || object_is_runtime(object) || object_is_shim(object) ||
-           starts_with(name, "libffi") || starts_with(name, "_ctypes.");
+           starts_with(name, "libffi") || starts_with(name, "_ctypes.") ||
+           dynamic_symbol(object->dynamic, "pthread_once");
 }
 
 bool stack_true_caller(struct stack *stack, struct object *object)

@@ -2,7 +2,9 @@
 
 #include "base/files.h"
 #include "base/util.h"
+#include "catalog/drivers.h"
 #include "catalog/libraries.h"
+#include "host/gpu_list.h"
 #include "runtime/lock.h"
 #include "runtime/routes.h"
 
@@ -12,6 +14,7 @@
 struct learnt_machine {
     struct report report;
     struct target settings; /* CUDA's variables, which the driver reads when it starts */
+    bool from_driver;
     struct arena arena;
 };
 
@@ -50,22 +53,45 @@ const struct report *devices_known(void)
     return &learnt->report;
 }
 
+/* Takes over the arena, which holds the report's data. */
+static void publish(struct arena arena, const struct report *report, bool from_driver)
+{
+    struct learnt_machine *machine = arena_alloc(&arena, 1, sizeof *machine);
+    if (machine) {
+        *machine = (struct learnt_machine){.report = *report, .from_driver = from_driver, .arena = arena};
+        target_read_environment(&machine->settings);
+    }
+    for (const struct learnt_machine *old = learnt; !arena.exhausted && !old->from_driver;)
+        if (atomic_compare_exchange_strong(&learnt, &old, machine))
+            return;
+    arena_free(&arena);
+}
+
 const struct report *devices_learn(const void *hint)
 {
-    const struct learnt_machine *expected = &nothing_learnt;
     struct driver_api api;
-    if (learnt == expected && devices_driver(&api, hint)) {
+    if (!learnt->from_driver && devices_driver(&api, hint)) {
         struct arena arena = {0};
-        struct learnt_machine *machine = arena_alloc(&arena, 1, sizeof *machine);
-        bool asked = machine && driver_ask_machine(&arena, &api, &machine->report);
-        if (asked) {
-            target_read_environment(&machine->settings);
-            machine->arena = arena;
-        }
-        if (!asked || !atomic_compare_exchange_strong(&learnt, &expected, machine))
+        struct report report = {0};
+        if (driver_ask_machine(&arena, &api, &report))
+            publish(arena, &report, true);
+        else
             arena_free(&arena);
     }
-    return learnt == &nothing_learnt ? NULL : devices_known();
+    return learnt->from_driver ? devices_known() : NULL;
+}
+
+const struct report *devices_list(void)
+{
+    struct driver_api api;
+    int version;
+    if (learnt == &nothing_learnt && devices_driver(&api, NULL) && api.cuDriverGetVersion(&version) == 0) {
+        struct arena arena = {0};
+        struct report report = {.driver.cuda = cuda_of_driver_api(version)};
+        gpus_list(&arena, &report);
+        publish(arena, &report, false);
+    }
+    return devices_known()->driver.cuda ? devices_known() : NULL;
 }
 
 struct report devices_describe(struct arena *arena)

@@ -11,7 +11,11 @@ bool devices_driver(struct driver_api *api, const void *hint);
  * loaded or not initialised. */
 const struct report *devices_learn(const void *hint);
 
-/* Only `driver.cuda` and `devices` are filled in, and they are empty until devices_learn has succeeded. */
+/* The same without initialising the driver: unless it has been asked already, the GPUs are those that Linux lists, and
+ * there may be none. NULL if no driver gives its version. */
+const struct report *devices_list(void);
+
+/* Only `driver.cuda` and `devices` are filled in, and they are empty until one of those has succeeded. */
 const struct report *devices_known(void);
 
 /* A copy of devices_known() with the driver's path and version, which are read from the file system. */

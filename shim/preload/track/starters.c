@@ -1,48 +1,100 @@
 #include "track/starters.h"
 
-#include "base/clock.h"
-#include "track/progress.h"
+#include "base/util.h"
+#include "runtime/resolve.h"
 
 #include <stdatomic.h>
 
 enum {
-    MOST_STARTERS = 64 /* past this, every library counts as one */
+    MOST_STARTERS = 64 /* later ones are not suspected */
 };
 
-static _Atomic(const void *) starters[MOST_STARTERS], latest;
-static _Atomic int64_t latest_time;
-static atomic_bool unseen;
+static struct starter {
+    _Atomic uintptr_t start, end; /* `end` is 0 while the library is not a candidate */
+} starters[MOST_STARTERS];
+static _Atomic size_t starter_count;
 
-void starters_note_lookup(const void *address)
+/* The lookups that this thread has made since it last called cuInit. */
+static THREAD_LOCAL struct runtime_lookups {
+    const void *handle, *caller;
+    struct runtime_signs signs;
+    bool is_runtime; /* it asked for the driver's private tables, which only NVIDIA's own code can use */
+} lookups;
+
+void starters_note_dlsym(const void *handle, const char *name, const void *caller)
 {
-    latest_time = time_of_day();
-    latest = address;
+    if (same_string(name, "cuGetProcAddress_v2"))
+        lookups = (struct runtime_lookups){handle, caller, .signs.release = 120};
+    if (same_string(name, "cuCtxGetDevice_v2"))
+        lookups.signs.release = 130;
+    lookups.is_runtime |= same_string(name, "cuGetExportTable");
 }
 
-void starters_note_init(const void *address)
+void starters_note_entry_point(const char *name)
 {
-    for (size_t i = 0; i < MOST_STARTERS; i++) {
-        const void *known = NULL;
-        if (atomic_compare_exchange_strong(&starters[i], &known, address) || known == address)
-            return;
+    lookups.signs.asked_empty_name |= same_string(name, "");
+    lookups.is_runtime |= same_string(name, "cuGetExportTable");
+}
+
+void starters_note_init(const void *caller, bool succeeded)
+{
+    struct object object;
+    bool by_runtime = lookups.is_runtime;
+    lookups = (struct runtime_lookups){0};
+    /* A shared runtime is left out, because the wrappers see each failure of its users. */
+    if (!by_runtime || !succeeded || !object_at(caller, &object) || object_is_runtime(&object))
+        return;
+    size_t index = starter_count++;
+    if (index < MOST_STARTERS) {
+        starters[index].start = object.start;
+        starters[index].end = object.end;
     }
-    unseen = true;
 }
 
-void starters_are_unseen(void)
+bool starters_note_close(const void *handle, const void *caller, struct runtime_signs *signs)
 {
-    unseen = true;
+    struct object closer;
+    if (!lookups.is_runtime || handle != lookups.handle)
+        return false;
+    struct runtime_lookups ended = lookups;
+    lookups = (struct runtime_lookups){0};
+    *signs = ended.signs;
+    return object_at(caller, &closer) && object_holds(&closer, ended.caller);
 }
 
-bool may_have_started(const struct object *object)
+static size_t entries_in_use(void)
 {
-    for (size_t i = 0; i < MOST_STARTERS; i++)
-        if (object_holds(object, starters[i]))
-            return true;
-    return unseen;
+    size_t count = starter_count;
+    return count < MOST_STARTERS ? count : MOST_STARTERS;
 }
 
-const void *latest_starter(void)
+void starters_note_kernel_found(const void *caller)
 {
-    return progress_since(latest_time) ? NULL : latest;
+    for (size_t i = entries_in_use(); i-- > 0;)
+        if ((uintptr_t)caller < starters[i].end && (uintptr_t)caller >= starters[i].start)
+            starters[i].end = 0;
+}
+
+void starters_drop_unloaded(void)
+{
+    for (size_t i = entries_in_use(); i-- > 0;)
+        if (starters[i].end && !address_is_loaded((const void *)starters[i].start))
+            starters[i].end = 0;
+}
+
+const void *starters_next_unproven(size_t *position)
+{
+    while (*position < entries_in_use()) {
+        const struct starter *starter = &starters[(*position)++];
+        if (starter->end)
+            return (const void *)starter->start;
+    }
+    return NULL;
+}
+
+void starters_after_fork(void)
+{
+    for (size_t i = entries_in_use(); i-- > 0;)
+        starters[i].end = 0;
+    starter_count = 0;
 }

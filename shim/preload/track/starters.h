@@ -1,19 +1,37 @@
-/* The libraries that have started CUDA, as one with a static runtime does when it is first used. It looks the driver
- * up, and initialises it unless the driver is too old. Any thread may call these functions, and they make no system
- * call. */
+/* How CUDA runtimes start, and the libraries whose own, static runtime has started. A runtime looks up each of the
+ * driver's functions, and then initialises the driver, or closes it if it is too old. Any thread may call these
+ * functions, and they make no system call. */
 #pragma once
 
 #include "base/link_map.h"
 
-/* `address` is in the library. A lookup alone is little evidence, since cuBLASLt makes one when it is loaded. */
-void starters_note_lookup(const void *address);
-void starters_note_init(const void *address);
+/* The code at `caller` has asked dlsym for one of CUDA's names. */
+void starters_note_dlsym(const void *handle, const char *name, const void *caller);
 
-/* A shim that Python has opened sees neither, so any library may have started. */
-void starters_are_unseen(void);
+/* The thread has asked cuGetProcAddress for this name, which may be NULL. */
+void starters_note_entry_point(const char *name);
 
-/* False if the library is known not to have initialised the driver. */
-bool may_have_started(const struct object *object);
+/* The code at `caller` has called cuInit. */
+void starters_note_init(const void *caller, bool succeeded);
 
-/* An address in the library that made the latest lookup; NULL if the program has got on with GPU code since. */
-const void *latest_starter(void);
+/* What its lookups show of a runtime. */
+struct runtime_signs {
+    unsigned release;      /* the newest major release, times ten, of which it asked dlsym for a function */
+    bool asked_empty_name; /* from 12.0, a runtime tests cuGetProcAddress_v2 in this way, and other code does not */
+};
+
+/* The code at `caller` is closing this handle. True if it has looked the driver up there, and not called cuInit. */
+bool starters_note_close(const void *handle, const void *caller, struct runtime_signs *signs);
+
+/* The code at `caller` has found a kernel, so its library has code that loads. */
+void starters_note_kernel_found(const void *caller);
+
+/* Forgets the libraries that have been unloaded, since another may get the same addresses. */
+void starters_drop_unloaded(void);
+
+/* Gives an address in each library that has started its own runtime and found no kernel, and then NULL. *position
+ * starts as 0. */
+const void *starters_next_unproven(size_t *position);
+
+/* Call in the child after a fork, which has started nothing. */
+void starters_after_fork(void);

@@ -1,5 +1,5 @@
 /* Opens libraries, calls their functions, and ends in some way, with an allocator that by then must not be used.
- * usage: ending exit|_exit|_Exit|abort|assert|vfork|succeed|race [LIBRARY FUNCTION|-]... */
+ * usage: ending exit|_exit|_Exit|abort|assert|vfork|succeed|race|signal [LIBRARY FUNCTION|close|-]... */
 #include <assert.h>
 #include <dlfcn.h>
 #include <pthread.h>
@@ -21,30 +21,47 @@ void *malloc(size_t size)
     return __libc_malloc(size);
 }
 
-static volatile sig_atomic_t aborting;
-static int (*next_open)(const char *path, int flags, ...);
+static volatile sig_atomic_t exiting, interrupts_driver;
 
-/* The shim opens its first file only when it has begun to explain the abort. */
+/* The shim opens its first file only when it has begun to explain the exit. */
 int open(const char *path, int flags, ...)
 {
+    static int (*next_open)(const char *path, int flags, ...);
     if (!next_open)
         next_open = dlsym(RTLD_NEXT, "open");
-    if (aborting == 1) {
-        aborting = 2;
+    if (exiting == 1) {
+        exiting = 2;
         usleep(200000);
     }
     return next_open(path, flags, 0666);
 }
 
-static void *abort_now(void *unused)
+/* The driver opens this file early in cuInit, while it holds its own lock. */
+FILE *fopen(const char *path, const char *mode)
 {
-    aborting = 1;
-    abort();
+    FILE *(*next_fopen)(const char *, const char *) = dlsym(RTLD_NEXT, "fopen");
+    if (interrupts_driver && strcmp(path, "/proc/cpuinfo") == 0)
+        raise(SIGINT);
+    return next_fopen(path, mode);
+}
+
+static void exit_at_signal(int number)
+{
+    exit(128 + number); /* NOLINT(bugprone-signal-handler) */
+}
+
+static void *fail_now(void *unused)
+{
+    exiting = 1;
+    exit(1);
     return unused;
 }
 
 int main(int argc, char **argv)
 {
+    const char *how = argv[1];
+    signal(SIGINT, exit_at_signal);
+    interrupts_driver = strcmp(how, "signal") == 0;
     for (int i = 2; i + 1 < argc; i += 2) {
         void *library = dlopen(argv[i], RTLD_NOW);
         int (*function)(void) = library ? dlsym(library, argv[i + 1]) : NULL;
@@ -52,14 +69,16 @@ int main(int argc, char **argv)
             return 2;
         if (function)
             printf("%s: %d\n", argv[i + 1], function());
+        if (strcmp(argv[i + 1], "close") == 0 && (dlclose(library) || dlclose(library)))
+            return 2;
     }
     fflush(stdout);
-    const char *how = argv[1];
+    getppid(); /* marks the start of the ending in a trace */
     assert(strcmp(how, "assert") != 0);
     if (strcmp(how, "race") == 0) {
         pthread_t thread;
-        pthread_create(&thread, NULL, abort_now, NULL);
-        while (aborting != 2)
+        pthread_create(&thread, NULL, fail_now, NULL);
+        while (exiting != 2)
             usleep(1000);
         return 0;
     }

@@ -37,7 +37,7 @@ static bool add_finding(struct arena *arena, struct gpu_run *run, const struct f
     return true;
 }
 
-/* A test runner captures the output of a test that passes, and with it the shim's message. */
+/* A test runner captures the output of a test's child process, and with it the shim's message. */
 static void print_unseen_message(struct gpu_run *run, const struct report *report, const struct finding *finding,
                                  int log)
 {

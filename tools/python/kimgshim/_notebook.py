@@ -19,6 +19,7 @@ SUCCEEDED, FAILED, FAILED_ON_GPU = range(3)
 ABOUT_GPU_CODE = re.compile(
     r"no kernel image|NO_BINARY_FOR_GPU|\bPTX|ptxas|nvrtc|nvjitlink|nvvm|\bsm_\d|compute capability|find an engine"
     r"|invalid device (function|symbol)|kernel image is invalid|symbol not found"
+    r"|driver on your system is too old|driver version is insufficient"
     r"|\bcu(blas|dnn|fft|sparse|solver|rand)\w*?[ _:]*(status|error|fail|internal|exec|frontend)",
     re.IGNORECASE,
 )
@@ -33,11 +34,11 @@ def running_shell() -> Any:
 
 
 def own_stderr() -> int:
-    """The descriptor of the kernel's own log. ipykernel may have redirected descriptor 2 to the cell."""
+    """The descriptor of the kernel's own log, or -1. ipykernel may have redirected descriptor 2 to the cell."""
     try:
         return sys.stderr.fileno()
     except (AttributeError, OSError, ValueError):
-        return 2
+        return -1
 
 
 def shown_exception() -> BaseException | None:
@@ -73,7 +74,7 @@ class CellWatcher:
     def __init__(self, installation: Installation) -> None:
         self.command, self.shim = installation
         self.shell: Any = None
-        self.log = 2
+        self.log = -1
         self.shown_before: list[BaseException | None] = []  # for each running cell; %%capture runs one inside another
         self.messages_by_error: dict[str, str] = {}
         if self.shim is not None:

@@ -1,0 +1,102 @@
+#include "diagnose/old_driver.h"
+
+#include "advice/advice.h"
+#include "base/version.h"
+#include "diagnose/emit.h"
+#include "diagnose/judged.h"
+#include "runtime/isolate.h"
+#include "runtime/resolve.h"
+#include "runtime/stack.h"
+#include "track/devices.h"
+#include "track/registry.h"
+#include "track/starters.h"
+
+/* A shared runtime is often first called by a library with no device code, such as PyTorch's libc10_cuda.so. The
+ * library of that package which registered the most modules then stands for the build. A caller that only opened the
+ * runtime, as Python does through ctypes, was not built for it. */
+static struct object main_user_of(struct arena *arena, const struct object *runtime, const struct object *caller)
+{
+    struct object best = object_needs(caller, runtime) ? *caller : *runtime;
+    if (registrations_by(arena, caller).count)
+        return *caller;
+    const char *package = package_at(arena, object_path(arena, caller));
+    struct object_list loaded = package ? objects_list(arena) : (struct object_list){0};
+    for (size_t i = 0, most = 0; i < loaded.count; i++) {
+        size_t count = registrations_by(arena, &loaded.items[i]).count;
+        if (count > most && same_string(package, package_at(arena, object_path(arena, &loaded.items[i])))) {
+            most = count;
+            best = loaded.items[i];
+        }
+    }
+    return best;
+}
+
+/* The library is judged under the newest driver, since the question is whether an update would help. */
+static void emit_for_device(struct arena *arena, const struct object *owner, const struct device *device,
+                            unsigned release, struct deadline deadline)
+{
+    struct finding finding = {
+        .severity = SEVERITY_WARNING,
+        .error = ERROR_INSUFFICIENT_DRIVER,
+        .error_name = "cudaErrorInsufficientDriver",
+        .call = CALL_TO_RUNTIME,
+        .runtime = release,
+        .library.path = object_path(arena, owner),
+        .module_is_typical = true,
+        .device = *device,
+        .target = device_target(device),
+    };
+    struct target updated = finding_target(&finding);
+    const struct judged_library *library = library_judged(owner, &updated, NO_DEADLINE);
+    /* The example of a library whose main code would run is a module that would not. */
+    if (library && library_overall_state(&library->verdict) != LIBRARY_PARTIAL)
+        finding.module = library->verdict.example;
+    finding_judge(&finding);
+    struct stored_finding *stored = findings_store(arena, &finding, true, DISPOSITION_EMIT);
+    if (stored)
+        emit_stored(stored, SEVERITY_WARNING, deadline);
+}
+
+/* A runtime asks for no function that the driver's version rules out, unless the driver is before CUDA 12. But it
+ * accepts every driver of its own major release, so a refusal shows that it is of a later one. */
+static unsigned release_of_runtime(const struct runtime_signs *signs, const struct object *runtime, unsigned driver)
+{
+    static const char prefix[] = "libcudart.so.";
+    struct short_name soname = dynamic_soname(runtime->dynamic);
+    if (starts_with(soname.text, prefix))
+        return major_of_version(soname.text + strlen(prefix)) * 10;
+    return signs->asked_empty_name ? (driver / 10 + 1) * 10 : signs->release;
+}
+
+static void explain_old_driver(void *signs)
+{
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    struct stack stack = {0};
+    struct object runtime, owner;
+    /* A program that is told to use no GPU is not hindered by the driver. */
+    if (visible && (!*visible || *visible == '-'))
+        return;
+    const struct report *machine = devices_list();
+    if (!machine || !stack_direct_caller(&stack, &runtime) || !stack_true_caller(&stack, &owner))
+        return;
+    unsigned release = release_of_runtime(signs, &runtime, machine->driver.cuda);
+    if (release <= machine->driver.cuda)
+        return;
+    struct arena scratch = {0};
+    if (object_is_runtime(&runtime))
+        owner = main_user_of(&scratch, &runtime, &owner);
+    for (size_t i = 0; i == 0 || i < machine->device_count; i++) {
+        struct arena arena = {0};
+        const struct device *device = machine->device_count ? &machine->devices[i] : &(struct device){.index = -1};
+        emit_for_device(&arena, &owner, device, release, message_deadline());
+        arena_free(&arena);
+    }
+    arena_free(&scratch);
+}
+
+void watch_close(const void *handle, const void *caller)
+{
+    struct runtime_signs signs;
+    if (starters_note_close(handle, caller, &signs))
+        run_isolated(explain_old_driver, &signs);
+}
