@@ -130,4 +130,4 @@ def test_simulate_fails_a_run_that_fell_back_to_the_cpu():
     command = [KIMGSHIM, "simulate", "--each", "--gpu", "A100", "--", *calling(kernel_library(SHARED_13, "sm_80"))]
     outcome = run(command, {"LD_LIBRARY_PATH": driver_directory(575)}, input="")
     assert outcome.status == 1
-    assert "failed, and never used the GPU" in outcome.stdout
+    assert "error: libsm_80.so: driver-too-old" in outcome.stdout

@@ -37,17 +37,17 @@ int open(const char *path, int flags, ...)
 }
 
 /* The driver opens this file early in cuInit, while it holds its own lock. */
-FILE *fopen(const char *path, const char *mode)
+FILE *fopen(const char *filename, const char *modes)
 {
     FILE *(*next_fopen)(const char *, const char *) = dlsym(RTLD_NEXT, "fopen");
-    if (interrupts_driver && strcmp(path, "/proc/cpuinfo") == 0)
+    if (interrupts_driver && strcmp(filename, "/proc/cpuinfo") == 0)
         raise(SIGINT);
-    return next_fopen(path, mode);
+    return next_fopen(filename, modes);
 }
 
 static void exit_at_signal(int number)
 {
-    exit(128 + number); /* NOLINT(bugprone-signal-handler) */
+    exit(128 + number); /* NOLINT(bugprone-signal-handler,cert-sig30-c) */
 }
 
 static void *fail_now(void *unused)
@@ -69,8 +69,9 @@ int main(int argc, char **argv)
             return 2;
         if (function)
             printf("%s: %d\n", argv[i + 1], function());
-        if (strcmp(argv[i + 1], "close") == 0 && (dlclose(library) || dlclose(library)))
-            return 2;
+        /* The library was opened for an earlier call too. */
+        for (int opened = 2; opened && strcmp(argv[i + 1], "close") == 0; opened--)
+            dlclose(library);
     }
     fflush(stdout);
     getppid(); /* marks the start of the ending in a trace */

@@ -10,13 +10,14 @@
 #include <stdio.h>
 
 /* Some static runtimes fail a launch with no sign but a failed load, for which the shim only warns. Such a load counts
- * if the driver's log ties it to a kernel, or if the library that started that runtime has no code that loads. */
+ * if the driver's log ties it to a kernel, or if the library that started that runtime has no code that loads. A
+ * runtime that refused the driver has run nothing. */
 static bool is_error(const struct finding *finding)
 {
     bool in_log = same_string(finding->call, CALL_IN_DRIVER);
     bool by_own_runtime = finding->call && starts_with(finding->call, "cuLibraryGet") && finding->stack_depth &&
                           same_string(finding->stack[0].library, finding->library.path);
-    return finding->severity == SEVERITY_ERROR || (in_log && finding->kernel) ||
+    return finding->severity == SEVERITY_ERROR || finding->runtime || (in_log && finding->kernel) ||
            ((in_log || by_own_runtime) && finding->library.state == LIBRARY_MISSING);
 }
 
