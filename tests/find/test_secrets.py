@@ -84,6 +84,21 @@ def test_an_error_names_the_variable(each, host, lines):
     assert "${TOKEN}" in outcome.stderr or "--no-such-option" in lines
 
 
+@pytest.mark.parametrize(
+    "line", ["-i http://ci:${{TOKEN}}@{host}/simple\nops", "ops @ http://ci:${{TOKEN}}@{host}/{wheel}"]
+)
+def test_a_password_with_a_slash_is_not_quoted(each, host, line):
+    use_file(each, line.format(host=host, wheel=WHEEL), TOKEN=f"{WORDS}/w==")
+    outcome = check(each)
+    assert outcome.status == 2
+    assert WORDS not in outcome.stdout + outcome.stderr
+
+
+def test_the_options_of_a_line_that_is_passed_over_are_left_out(uv):
+    use_file(uv, "-e git+https://example.invalid/ops.git --config-settings=token=hunter2")
+    assert "passed over: -e git+https://example.invalid/ops.git: " in check(uv).stdout
+
+
 def test_a_line_that_is_passed_over_names_the_variable(uv):
     line = "ops @ git+https://example.invalid/${TOKEN}/ops.git"
     use_file(uv, line, TOKEN=WORDS)

@@ -81,6 +81,12 @@ def test_the_system_calls_of_an_ending_without_evidence(how, runtime, tmp_path):
     assert calls_added_to_ending(how, calls, tmp_path) == allowed
 
 
+def test_an_exit_does_not_read_one_of_nvidias_libraries_that_the_program_went_on_from(tmp_path):
+    cublas = shutil.copy(hiding(STATIC_12, "sm_86"), tmp_path / "libcublas.so.12")
+    assert "openat" in calls_added_to_ending("exit", [cublas, "refuse"], tmp_path)
+    assert "openat" not in calls_added_to_ending("exit", [cublas, "refuse", *healthy()], tmp_path)
+
+
 @pytest.mark.parametrize("how", SUDDEN)
 def test_the_system_calls_of_a_sudden_end_with_a_finding(how, tmp_path):
     added = calls_added_to_ending(how, [hiding(fits="sm_86"), "query"], tmp_path)

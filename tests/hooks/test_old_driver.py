@@ -86,6 +86,24 @@ def test_a_caller_without_device_code_stands_for_its_package(tmp_path):
     assert message["library"].startswith(f"{kernels} (engine 1.0")
 
 
+@pytest.mark.parametrize(
+    ("package", "step"),
+    [
+        ("cupy_cuda13x", " find cupy-cuda12x --gpu 7.0 "),
+        ("bindings", "a build of bindings made with CUDA 12.9 or earlier"),
+    ],
+)
+def test_a_package_that_has_only_the_runtime(package, step, tmp_path):
+    """CuPy's wheels have the platform tag of a local build."""
+    library = STATIC_13.link("core.so", cc("core.o", "-c", "-fPIC", PROGRAMS / "count_devices.c"))
+    installed = install_wheel(tmp_path, package, "14.0", library, "package/core.so")
+    next(tmp_path.rglob("WHEEL")).write_text("Tag: cp312-cp312-linux_x86_64\n")
+    message = run_unchanged(calling(installed, function="count"), "7.0", 575).message
+    assert "will not help" in message["why"]
+    (only,) = message["fix"].splitlines()
+    assert step in only
+
+
 def test_a_runtime_that_was_only_opened_is_named_itself():
     message = run_unchanged(calling(SHARED_13.library, function="cudaDeviceSynchronize"), "8.0", 575).message
     assert message["library"].startswith(str(SHARED_13.library))
@@ -106,7 +124,7 @@ def test_silent_without_a_driver(runtime):
     assert outcome.stderr == ""
 
 
-@pytest.mark.parametrize("hidden", ["", "-1"])
+@pytest.mark.parametrize("hidden", ["", "-1", "NoDevFiles"])
 def test_silent_if_the_program_is_to_use_no_gpu(hidden):
     assert launch(SHARED_13, "8.0", CUDA_VISIBLE_DEVICES=hidden).stderr == ""
 
@@ -124,6 +142,15 @@ cuda = c.CDLL("libcuda.so.1")
 hasattr(cuda, "cuGetProcAddress_v2"), cuda.cuDriverGetVersion(c.byref(c.c_int()))
 _ctypes.dlclose(cuda._handle)"""
     assert run_unchanged([sys.executable, "-c", code], "8.0", driver).stderr == ""
+
+
+def test_simulate_follows_such_a_report(tmp_path):
+    launch(SHARED_13, "7.0,8.0", KIMGSHIM_REPORT=tmp_path)
+    command = [KIMGSHIM, "simulate", "--like", *tmp_path.iterdir(), "--", *calling(kernel_library(SHARED_13, "sm_80"))]
+    outcome = run(command, {"LD_LIBRARY_PATH": driver_directory(575)})
+    assert (outcome.stdout, len(outcome.messages)) == ("35\n", 2)
+    assert "its GPU" not in outcome.stderr
+    assert "another cause" not in outcome.stderr
 
 
 def test_simulate_fails_a_run_that_fell_back_to_the_cpu():

@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -53,11 +54,18 @@ def test_asans_other_options_still_apply(source):
     program, options = PROGRAMS / "asan_user.c", '-DOPTIONS="exitcode=42:verify_asan_link_order=0"'
     env = {"LD_PRELOAD": str(SHIM)} | ({"ASAN_OPTIONS": "exitcode=42"} if source == "variable" else {})
     if source == "preload":
-        other = cc("options.so", "-shared", "-fPIC", "-w", program, '-DOPTIONS="exitcode=42"')
+        other = cc("options.so", "-shared", "-fPIC", "-w", program, options)
         env["LD_PRELOAD"] += f":{other}"
     built = cc("asan_user", "-fsanitize=address", "-w", program, *[options] * (source == "program"))
     outcome = run(["setarch", "-R", built], env)
     assert (outcome.status, "heap-use-after-free" in outcome.stderr) == (42, True)
+
+
+def test_asan_still_ends_a_program_in_which_it_comes_too_late():
+    library = cc("asan_user.so", "-fsanitize=address", "-shared", "-fPIC", "-w", PROGRAMS / "asan_user.c")
+    command = [sys.executable, "-c", "import ctypes, sys; ctypes.CDLL(sys.argv[1])", library]
+    outcome = run(command, {"LD_PRELOAD": SHIM})
+    assert (outcome.status, "does not come first" in outcome.stderr) == (1, True)
 
 
 @pytest.mark.parametrize("how", ["link", "dlsym"])

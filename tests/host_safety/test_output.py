@@ -57,6 +57,14 @@ def test_a_file_that_takes_the_place_of_stderr(setup, tmp_path):
     assert (outcome.stderr, data) == ("", "")
 
 
+def test_a_file_that_takes_the_inode_of_a_deleted_stderr(tmp_path):
+    def start_with_log():
+        os.dup2(os.open(tmp_path / "log", os.O_CREAT | os.O_WRONLY), 2)
+
+    setup = f"os.unlink('log'); os.close(2); {OPEN_DATA}"
+    assert launching_after(setup, tmp_path, preexec_fn=start_with_log)[1] == ""
+
+
 def test_a_program_that_redirects_stderr_and_keeps_the_original(tmp_path):
     outcome, data = launching_after(f"os.dup(2); os.dup2({OPEN_DATA}, 2)", tmp_path)
     assert (outcome.message.severity, data) == ("error", "")

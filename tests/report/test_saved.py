@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from support.actions import preload
 from support.build import nvcc
 from support.check import write_files
 from support.paths import BUILD, KIMGSHIM, driver_directory
@@ -170,6 +171,7 @@ def test_mpirun_ranks_with_the_wrong_gpu_are_grouped(program, tmp_path):
 
 
 def test_messages_of_64_processes_on_one_pipe_stay_whole(program, tmp_path):
+    """The scan has no time limit here, since a busy machine would otherwise shorten some of the messages."""
     environment = clean_environment() | gpu_environment("12.0") | {"KIMGSHIM_REPORT": str(tmp_path)}
     (start_read, start_write), (shared_read, shared_write) = os.pipe(), os.pipe()
     # A pipe that is soon full makes the writers wait, and wake in any order.
@@ -177,7 +179,7 @@ def test_messages_of_64_processes_on_one_pipe_stay_whole(program, tmp_path):
     processes = [
         subprocess.Popen(
             [program, "--together"],
-            env=environment | {"SLURM_PROCID": str(rank)},
+            env=environment | preload("no_deadline") | {"SLURM_PROCID": str(rank)},
             stdin=start_read,
             stdout=subprocess.PIPE,
             stderr=shared_write,

@@ -108,8 +108,9 @@ def test_running_it_twice_is_running_it_once():
     assert environment_of(KIMGSHIM, "run") == environment_of()
 
 
-def test_an_asan_program_starts_even_as_a_grandchild():
-    program = cc("hello-asan", "-fsanitize=address", HELLO)
+def test_an_asan_program_with_its_own_options_starts_even_as_a_grandchild(tmp_path):
+    (tmp_path / "options.c").write_text('const char *__asan_default_options(void) { return ""; }')
+    program = cc("hello-asan", "-fsanitize=address", HELLO, tmp_path / "options.c")
     options = {"ASAN_OPTIONS": "detect_leaks=0"}
     assert "does not come first" in run([program], env={"LD_PRELOAD": SHIM, **options}).stderr
     assert run([KIMGSHIM, "run", "sh", "-c", '"$0"; true', program], env=options) == Outcome(0, "with the shim\n", "")

@@ -34,6 +34,7 @@ static void every_other_part_of_a_url_is_hidden(void **state)
         {"postgres://me:a/b@c@db/x", "postgres://***"},
         {"https://me:12/b@example.org/x", "https://***"},
         {"git+https://me:a#b@example.org/x", "git+https://***"},
+        {"git+https://me.too:12/abc@example.org/x@" HEX40, "git+https://***"},
         {"https://me:abc", "https://***"},
         /* Paths */
         {"https://example.org/" NOISE "/acme/ops-1.0.tar.gz", "https://example.org/***/acme/ops-1.0.tar.gz"},
@@ -52,7 +53,13 @@ static void every_other_part_of_a_url_is_hidden(void **state)
         /* Queries and fragments */
         {"https://example.org/m?x=1&sig=a/b&abc#abc", "https://example.org/m?x=***&sig=***&***#***"},
         {"https://example.org?bWFkZQ=&egg=abc#token=abc", "https://example.org?***&egg=***#token=***"},
+        {"https://github.com/me/ops/" NOISE, "https://github.com/me/ops/***"},
+        {"https://github.com.example.org/" NOISE, "https://github.com.example.org/***"},
         /* In other text */
+        {"--proxy ci:abc@example.org:3128", "--proxy ci:***@example.org:3128"},
+        {"-i http:/ci:abc@example.org/x", "-i http:/ci:***@example.org/x"},
+        {"cast to integer value as 'abc'", "cast to integer value as '***'"},
+        {"Failed to parse: 'ci:abc' is not", "Failed to parse: '***' is not"},
         {"see (https://a:b@one.example), `https://c@two.example/?d=e`.",
          "see (https://***@one.example), `https://***@two.example/?d=***`."},
         {"https://one.example/,https://a:b@two.example/", "https://one.example/***//***/"},
@@ -73,6 +80,10 @@ static void ordinary_urls_and_paths_stay_usable(void **state)
         "https://example.org/whl/nightly/cu126",
         "http://[::1]:3141/root/dev/+simple/",
         "http://mirror:8080/private/simple",
+        "http://nexus3prod:8081/repository/simple",
+        ("git+https://github.com/NVIDIAGameWorks/AutoGPTQ.git@" HEX40),
+        "/data/a:b@c ci:${TOKEN}@example.org git@example.org:ops.git /a:/home/ada@example.org app:1@sha256:12 "
+        "std::sin@plt",
         "https://example.org/api/v4/projects/12345678/packages/pypi/simple",
         "https://example.org/My%20Team/_packaging/onnxruntime-cuda-12/rocm6.2",
         ("git+https://github.com/Dao-AILab/flash-attention.git@" HEX40 "#subdirectory=csrc/layer_norm"),

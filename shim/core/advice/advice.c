@@ -78,7 +78,8 @@ static void advise_newer_driver(struct fix_list *fixes, const struct advice_cont
 static void advise_machine_code(struct fix_list *fixes, const struct advice_context *context)
 {
     if (context->finding->origin != ORIGIN_RUN_TIME && !context->finding->target.jit_forced &&
-        !context->finding->missing_library && !fixes->searches && context->sm)
+        !context->finding->missing_library && !fixes->searches && context->sm &&
+        !(context->prebuilt && is_runtime_alone(context->finding)))
         advise_rebuild(fixes, context);
 }
 

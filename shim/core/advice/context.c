@@ -197,8 +197,9 @@ static bool is_prebuilt(const struct finding *finding, const struct project *pro
     if (!library->package)
         return project->published || !installed_by_python(library) ||
                (library->unclaimed && is_where_applications_are(library->path));
-    /* Some publishers rename a wheel and leave a local build's platform tag inside it. Their code covers many GPUs. */
-    if (library->from_index && generations_in(&finding->module) >= MANY_GENERATIONS)
+    /* Some publishers rename a wheel and leave a local build's platform tag inside it. Their code covers many GPUs,
+     * or is compiled at run time. */
+    if (library->from_index && (generations_in(&finding->module) >= MANY_GENERATIONS || is_runtime_alone(finding)))
         return true;
     /* Published projects and PyTorch's wheels have no source archive on an index. They are prebuilt even where a wheel
      * has the platform tag of a local build, unless it has the version of a checkout, such as 0.13.0a0+da3794e. */

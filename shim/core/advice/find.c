@@ -105,7 +105,9 @@ void advise_find(struct fix_list *fixes, const struct advice_context *context)
     char *digits = requirement.failed ? NULL : major_in_name(requirement.data);
     unsigned major = digits ? major_of_version(digits) : context->toolkit / 10, usable = usable_major(context, major);
     /* NVIDIA's library for another major release is of no use to the packages that load this one. */
-    if (context->project->closed_source && major && usable != major) {
+    bool is_useless = context->project->closed_source && major && usable != major;
+    /* The search names only releases with device code, and an unknown package may have none. */
+    if (is_useless || (is_runtime_alone(context->finding) && !context->project->name)) {
         text_free_part(step, &requirement);
         return;
     }

@@ -113,6 +113,19 @@ static void add_if(struct text *out, const char *at, const char *end, bool shown
     text_add_bytes(out, shown ? at : SECRET_MASK, shown ? (size_t)(end - at) : strlen(SECRET_MASK));
 }
 
+/* On these public sites, the first two segments of a path are an owner and a repository. */
+static const char *skip_repository(const char *host, const char *path, const char *end)
+{
+    bool is_public = equals(host, path, "github.com") || equals(host, path, "gitlab.com");
+    for (int i = 0; i < 2 && is_public && path < end && *path == '/'; i++) {
+        const char *next = skip(path + 1, end, LETTERS DIGITS "-_.");
+        if (next < end && !is_in(*next, "/@?#"))
+            break;
+        path = next;
+    }
+    return path;
+}
+
 /* A commit is shown after the '@' of a repository's URL, and in /archive/COMMIT.zip. */
 static void add_path(struct text *out, const char *at, const char *end, bool is_repository)
 {
@@ -178,9 +191,11 @@ static void add_url(struct text *out, const char *scheme, const char *at, const 
     const char *port = skip_with_variables(host, path, *host == '[' ? HEXADECIMAL "[:.]" : LETTERS DIGITS "-_.");
     bool is_repository = find_any(scheme, at, "+") < at, is_domain = find_any(host, port, ".[") < port;
     bool valid = (port == path || (*port == ':' && skip_with_variables(port + 1, path, DIGITS) == path)) &&
-                 (is_domain || is_ordinary(host, port));
+                 (is_domain || port < path || is_ordinary(host, port));
     /* A login that holds an unescaped slash looks like a host, and ends at a later '@'. */
-    if (!valid || (find_any(path, end, "@") < end && !is_repository && (sign || !is_domain))) {
+    const char *later = find_any(path, end, "@");
+    later = is_repository && later < end ? find_any(later + 1, end, "@") : later; /* one '@' precedes a commit */
+    if (!valid || (later < end && (is_repository || sign || !is_domain))) {
         text_add(out, SECRET_MASK);
         return;
     }
@@ -189,6 +204,7 @@ static void add_url(struct text *out, const char *scheme, const char *at, const 
                is_login_shown(at, sign) || (equals(at, sign, "git") && has_ending(scheme, at, "ssh://")));
         text_add(out, "@");
     }
+    path = skip_repository(host, path, end);
     text_add_bytes(out, host, (size_t)(path - host));
     add_path_and_parameters(out, path, end, is_repository);
 }
@@ -203,12 +219,34 @@ static size_t mark_length(const char *at)
     return *at == ':' && starts_with(at, "://") ? strlen("://") : 0;
 }
 
+/* The length of the password at `at` in text that is no whole URL, or 0: that of "user:password@host", and the parts
+ * that Python quotes when a password has an unescaped slash. */
+static size_t password_length(const char *string, const char *at)
+{
+    if (at == string || !is_in(at[-1], "':"))
+        return 0;
+    if (has_ending(string, at, "integer value as '") || has_ending(string, at, "Failed to parse: '"))
+        return strcspn(at, "' \n");
+    const char *user = at - 1;
+    while (user > string && is_in(user[-1], LETTERS DIGITS "-_."))
+        user--;
+    bool in_path = has_ending(string, user, "/") && !has_ending(string, user, ":/");
+    size_t length = at[-1] == ':' && user < at - 1 && !in_path ? strcspn(at, "@/: \t\n") : 0;
+    return at[length] == '@' && !is_variable(at, at + length) && !starts_with(at + length, "@sha256:") ? length : 0;
+}
+
 void text_add_hiding_urls(struct text *out, const char *string)
 {
     for (const char *at = string; *at;) {
         const char *mark = at, *scheme;
-        while (*mark && !mark_length(mark))
+        size_t password = 0;
+        while (*mark && !mark_length(mark) && !(password = password_length(string, mark)))
             mark++;
+        if (password) {
+            text_addf(out, "%.*s" SECRET_MASK, (int)(mark - at), at);
+            at = mark + password;
+            continue;
+        }
         const char *start = mark + mark_length(mark);
         for (scheme = mark; scheme > at && is_in(scheme[-1], LETTERS "+");)
             scheme--;

@@ -143,7 +143,7 @@ static void add_call(struct text *out, struct subject subject)
         return;
     }
     if (finding->runtime)
-        text_addf(out, "the runtime refused the driver, so its calls return %d", finding->error);
+        text_addf(out, "the runtime refused the driver, so a call for the GPU returns %d", finding->error);
     else if (same_string(finding->call, "ptxas"))
         text_addf(out, "ptxas, a child process, exited with status %d", finding->error);
     else if (finding->call && strcmp(finding->call, CALL_IN_DRIVER) != 0)

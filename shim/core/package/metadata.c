@@ -200,6 +200,9 @@ static const char *source_of(struct arena *arena, const json_t *root)
         return NULL;
     if (!vcs && !directory && starts_with(url, "file:///"))
         return path_of_file_url(arena, url);
+    /* A space would end the URL for the rule that hides its secrets. */
+    if (strchr(url, ' ') && !starts_with(url, "file:///"))
+        return NULL;
     return arena_printf(arena, "%s%s%s%s%s%s%s", system ? system : "", system ? "+" : "", url, commit ? "@" : "",
                         commit ? commit : "", directory ? "#subdirectory=" : "", directory ? directory : "");
 }

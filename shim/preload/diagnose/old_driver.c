@@ -74,7 +74,8 @@ static void explain_old_driver(void *signs)
     struct stack stack = {0};
     struct object runtime, owner;
     /* A program that is told to use no GPU is not hindered by the driver. */
-    if (visible && (!*visible || *visible == '-'))
+    if (visible && !is_in(visible[strspn(visible, " ")], "0123456789") && !strstr(visible, "GPU-") &&
+        !strstr(visible, "MIG-"))
         return;
     const struct report *machine = devices_list();
     if (!machine || !stack_direct_caller(&stack, &runtime) || !stack_true_caller(&stack, &owner))

@@ -1,5 +1,6 @@
 #include "track/starters.h"
 
+#include "advice/build_setting.h"
 #include "base/util.h"
 #include "runtime/resolve.h"
 
@@ -11,6 +12,7 @@ enum {
 
 static struct starter {
     _Atomic uintptr_t start, end; /* `end` is 0 while the library is not a candidate */
+    atomic_bool delegates;        /* it may leave all its kernels to another library, as cuBLAS does to cuBLASLt */
 } starters[MOST_STARTERS];
 static _Atomic size_t starter_count;
 
@@ -39,13 +41,14 @@ void starters_note_entry_point(const char *name)
 void starters_note_init(const void *caller, bool succeeded)
 {
     struct object object;
-    bool by_runtime = lookups.is_runtime;
+    bool by_runtime = lookups.is_runtime, loads_are_seen = lookups.signs.release >= 120;
     lookups = (struct runtime_lookups){0};
     /* A shared runtime is left out, because the wrappers see each failure of its users. */
     if (!by_runtime || !succeeded || !object_at(caller, &object) || object_is_runtime(&object))
         return;
     size_t index = starter_count++;
     if (index < MOST_STARTERS) {
+        starters[index].delegates = loads_are_seen && project_of(&(struct library){.path = object.name})->closed_source;
         starters[index].start = object.start;
         starters[index].end = object.end;
     }
@@ -71,7 +74,8 @@ static size_t entries_in_use(void)
 void starters_note_kernel_found(const void *caller)
 {
     for (size_t i = entries_in_use(); i-- > 0;)
-        if ((uintptr_t)caller < starters[i].end && (uintptr_t)caller >= starters[i].start)
+        if (starters[i].end &&
+            (starters[i].delegates || ((uintptr_t)caller < starters[i].end && (uintptr_t)caller >= starters[i].start)))
             starters[i].end = 0;
 }
 

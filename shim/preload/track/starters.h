@@ -23,7 +23,8 @@ struct runtime_signs {
 /* The code at `caller` is closing this handle. True if it has looked the driver up there, and not called cuInit. */
 bool starters_note_close(const void *handle, const void *caller, struct runtime_signs *signs);
 
-/* The code at `caller` has found a kernel, so its library has code that loads. */
+/* The code at `caller` has found a kernel, so its library has code that loads. Nor has any of NVIDIA's libraries
+ * that started earlier refused the GPU, since the program has gone on. */
 void starters_note_kernel_found(const void *caller);
 
 /* Forgets the libraries that have been unloaded, since another may get the same addresses. */

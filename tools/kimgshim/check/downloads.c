@@ -13,6 +13,11 @@ static void pass_over(const struct downloader *downloader, const struct requirem
                       struct results *results)
 {
     const char *shown = strings_contain(&lines->literal, line) ? line : downloader_shown(downloader, line);
+    /* The line's options are left out, since one such as --config-settings may hold a secret. */
+    const char *options = strstr(shown, " --");
+    options = options ? options : strstr(shown, " -C");
+    if (options)
+        shown = xasprintf(downloader->arena, "%.*s", (int)(options - shown), shown);
     results_add_unread(results, &(struct input){.path = shown}, "built from source, so its code depends on the build");
 }
 

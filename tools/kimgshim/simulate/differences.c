@@ -37,7 +37,7 @@ static const struct sim_gpu *stand_in_for(const struct sim_config *config, const
     if (!config->gpus[0].reported)
         return position < config->gpu_count ? &config->gpus[position] : NULL;
     for (size_t i = 0; i < config->gpu_count; i++)
-        if (config->gpus[i].reported->index == device->index)
+        if (config->gpus[i].reported->index == device->index && config->gpus[i].reported->sm == device->sm)
             return &config->gpus[i];
     return NULL;
 }
@@ -53,7 +53,7 @@ static void compare_gpus(struct arena *arena, const struct sim_config *config, c
         const struct sim_gpu *gpu = stand_in_for(config, &devices[i], i);
         unsigned sm = gpu ? release_name_for_sm(config->release, gpu->model->sm) : 0;
         int index = gpu ? (int)(gpu - config->gpus) : 0;
-        if (gpu && sm == devices[i].sm && index == devices[i].index)
+        if (gpu && sm == devices[i].sm && (index == devices[i].index || devices[i].index < 0))
             continue;
         const char *was = devices[i].sm ? xasprintf(arena, "sm_%u", devices[i].sm) : "of an unknown capability";
         print_error_line(DIFFERS "its GPU %d (%s) is %s here", devices[i].index, was,

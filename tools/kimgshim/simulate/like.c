@@ -35,10 +35,16 @@ const struct device *reported_devices(struct arena *arena, const struct report *
     return devices;
 }
 
+/* GPUs that Linux listed all have the index -1. */
+static bool same_device(const struct device *a, const struct device *b)
+{
+    return a->index == b->index && (a->index >= 0 || a->sm == b->sm);
+}
+
 static bool failed_on(const struct report *report, const struct device *device)
 {
     for (size_t i = 0; i < report->finding_count; i++)
-        if (report->findings[i].device.index == device->index)
+        if (same_device(&report->findings[i].device, device))
             return true;
     return false;
 }
@@ -104,7 +110,7 @@ enum cause simulated_cause(const struct sim_config *config, const struct release
 {
     const struct sim_gpu *gpu = &config->gpus[0];
     for (size_t i = 0; i < config->gpu_count; i++)
-        if (config->gpus[i].reported ? config->gpus[i].reported->index == finding->device.index
+        if (config->gpus[i].reported ? same_device(config->gpus[i].reported, &finding->device)
                                      : (int)i == finding->device.index)
             gpu = &config->gpus[i];
     struct target target = finding->target;
