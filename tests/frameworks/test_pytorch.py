@@ -16,6 +16,7 @@ from support.frameworks import (
     python_on_gpu,
 )
 from support.paths import ROOT, part
+from support.run import gpu_environment, run
 
 TORCH = "torch-2.10"
 
@@ -47,6 +48,16 @@ def test_a_matrix_product_fails_in_cublas(gpu, driver):
     outcome = python_on_gpu(TORCH, MULTIPLY, gpu, driver)
     assert "CUBLAS_STATUS_" in outcome.stderr
     assert "libcublasLt.so.12" in named_libraries(outcome)
+
+
+@pytest.mark.parametrize(("ending", "status"), [("os._exit(3)", 3), ("os.abort()", -6), ("{}['key']", 1)])
+def test_a_healthy_job_that_fails_opens_no_library(ending, status, tmp_path):
+    settings = [f"--env={name}={value}" for name, value in gpu_environment("8.6").items()]
+    python = [part(TORCH) / "bin/python", "-c", f"import os; {MULTIPLY}; {CONVOLVE}; os.getppid(); {ending}"]
+    outcome = run(["strace", "-o", tmp_path / "trace", "-e", "trace=openat,getppid", *settings, *python], timeout=900)
+    _, marker, rest = (tmp_path / "trace").read_text().rpartition("getppid(")
+    assert (outcome.status, outcome.messages, marker) == (status, [], "getppid(")
+    assert re.findall(r'\.so[.0-9]*"', rest) == []
 
 
 def test_a_convolution_fails_in_cudnn():

@@ -38,6 +38,12 @@ void starters_note_entry_point(const char *name)
     lookups.is_runtime |= same_string(name, "cuGetExportTable");
 }
 
+static size_t entries_in_use(void)
+{
+    size_t count = starter_count;
+    return count < MOST_STARTERS ? count : MOST_STARTERS;
+}
+
 void starters_note_init(const void *caller, bool succeeded)
 {
     struct object object;
@@ -46,6 +52,10 @@ void starters_note_init(const void *caller, bool succeeded)
     /* A shared runtime is left out, because the wrappers see each failure of its users. */
     if (!by_runtime || !succeeded || !object_at(caller, &object) || object_is_runtime(&object))
         return;
+    /* cuBLAS also calls cuInit from code of its own, after its runtime has. */
+    for (size_t i = entries_in_use(); i-- > 0;)
+        if (starters[i].start == object.start)
+            return;
     size_t index = starter_count++;
     if (index < MOST_STARTERS) {
         starters[index].delegates = loads_are_seen && project_of(&(struct library){.path = object.name})->closed_source;
@@ -65,12 +75,6 @@ bool starters_note_close(const void *handle, const void *caller, struct runtime_
     return object_at(caller, &closer) && object_holds(&closer, ended.caller);
 }
 
-static size_t entries_in_use(void)
-{
-    size_t count = starter_count;
-    return count < MOST_STARTERS ? count : MOST_STARTERS;
-}
-
 void starters_note_kernel_found(const void *caller)
 {
     for (size_t i = entries_in_use(); i-- > 0;)
@@ -82,8 +86,8 @@ void starters_note_kernel_found(const void *caller)
 void starters_drop_unloaded(void)
 {
     for (size_t i = entries_in_use(); i-- > 0;)
-        if (starters[i].end && !address_is_loaded((const void *)starters[i].start))
-            starters[i].end = 0;
+        if (starters[i].start && !address_is_loaded((const void *)starters[i].start))
+            starters[i].start = starters[i].end = 0;
 }
 
 const void *starters_next_unproven(size_t *position)
@@ -99,6 +103,6 @@ const void *starters_next_unproven(size_t *position)
 void starters_after_fork(void)
 {
     for (size_t i = entries_in_use(); i-- > 0;)
-        starters[i].end = 0;
+        starters[i].start = starters[i].end = 0;
     starter_count = 0;
 }
