@@ -82,8 +82,8 @@ static void ordinary_urls_and_paths_stay_usable(void **state)
         "http://mirror:8080/private/simple",
         "http://nexus3prod:8081/repository/simple",
         ("git+https://github.com/NVIDIAGameWorks/AutoGPTQ.git@" HEX40),
-        "/data/a:b@c ci:${TOKEN}@example.org git@example.org:ops.git /a:/home/ada@example.org app:1@sha256:12 "
-        "std::sin@plt",
+        "/data/a:b@c ci:${TOKEN}@example.org git@example.org:ops.git",
+        "/a:/home/ada@example.org app:1@sha256:12 std::sin@plt",
         "https://example.org/api/v4/projects/12345678/packages/pypi/simple",
         "https://example.org/My%20Team/_packaging/onnxruntime-cuda-12/rocm6.2",
         ("git+https://github.com/Dao-AILab/flash-attention.git@" HEX40 "#subdirectory=csrc/layer_norm"),
