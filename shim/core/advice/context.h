@@ -29,12 +29,6 @@ struct advice_context advice_context_of(const struct report *report, const struc
 /* Whether that toolkit is known to be unable to build for the GPU. */
 bool toolkit_cannot_target(unsigned toolkit, unsigned sm);
 
-/* Whether a runtime refused the driver in a library that has no device code to judge it by. */
-static inline bool is_runtime_alone(const struct finding *finding)
-{
-    return finding->runtime && !finding->module.image_count;
-}
-
 /* Whether a runtime that refused the driver is too new for the GPU, and no image shows that its code would load. */
 bool runtime_dropped_gpu(const struct advice_context *context);
 

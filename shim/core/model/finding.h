@@ -148,6 +148,12 @@ static inline struct target finding_target(const struct finding *finding)
     return target;
 }
 
+/* Whether a runtime refused the driver in a library that has no device code to judge it by. */
+static inline bool is_runtime_alone(const struct finding *finding)
+{
+    return finding->runtime && !finding->module.image_count;
+}
+
 /* A loaded library with kernels that lack an image for the GPU. */
 struct affected {
     const char *path;

@@ -182,7 +182,7 @@ static void add_needs(struct text *out, struct subject subject)
 static void add_has(struct text *out, struct subject subject)
 {
     const struct module *module = &subject.finding->module;
-    if (subject.finding->origin == ORIGIN_COMPILER || (subject.finding->runtime && !module->image_count))
+    if (subject.finding->origin == ORIGIN_COMPILER || is_runtime_alone(subject.finding))
         return;
     if (subject.finding->cause == CAUSE_UNKNOWN && !module->image_count && !module->part_count) {
         text_add(out, "unknown (its images could not be read)");
@@ -374,9 +374,11 @@ const char *message_brief(struct arena *arena, const struct finding *finding)
     add_call(&call, (struct subject){NULL, &suspect});
     add_check_command(&step, finding);
     add_value(&out, text_str(&headline), LIMIT);
-    text_add(&out, "\n  call:    ");
+    text_add(&out, "\n");
+    add_label(&out, "call:", "", (struct layout){0});
     add_value(&out, text_str(&call), LIMIT);
-    text_add(&out, "\n  fix:     ");
+    text_add(&out, "\n");
+    add_label(&out, "fix:", "", (struct layout){0});
     add_step(&out, text_str(&step), LIMIT);
     text_add(&out, "\n");
     text_free_part(&out, &headline);

@@ -119,3 +119,10 @@ void library_identify(struct arena *arena, struct library *library)
         *library = found;
     arena_free(&scratch);
 }
+
+const char *package_at(struct arena *arena, const char *path)
+{
+    struct library identified = {.path = path};
+    library_identify(arena, &identified);
+    return identified.package;
+}

@@ -22,3 +22,6 @@ void environment_identify(struct arena *arena, const char *prefix, struct librar
 
 /* Whether the directory is a site-packages or a dist-packages. */
 bool is_site(const char *directory);
+
+/* The name of the package that owns the file, or NULL. */
+const char *package_at(struct arena *arena, const char *path);

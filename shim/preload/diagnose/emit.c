@@ -81,13 +81,6 @@ const struct library *emitted_library(const char *path)
     return NULL;
 }
 
-const char *package_at(struct arena *arena, const char *path)
-{
-    struct library identified = {.path = path};
-    library_identify(arena, &identified);
-    return identified.package;
-}
-
 void finding_complete(struct arena *arena, const struct report *report, struct finding *finding)
 {
     struct library *compiler = &finding->compiler.file;

@@ -21,9 +21,6 @@ bool is_emitted(const struct stored_finding *stored, enum severity severity);
 /* Adds the packages, the reason and the fix to a finding that has been judged, as emitting it does. */
 void finding_complete(struct arena *arena, const struct report *report, struct finding *finding);
 
-/* The name of the package that owns the file, or NULL. */
-const char *package_at(struct arena *arena, const char *path);
-
 /* The library at this path with its package, if an emitted finding names it; or NULL. */
 const struct library *emitted_library(const char *path);
 

@@ -4,6 +4,7 @@
 #include "base/version.h"
 #include "diagnose/emit.h"
 #include "diagnose/judged.h"
+#include "package/identify.h"
 #include "runtime/isolate.h"
 #include "runtime/resolve.h"
 #include "runtime/stack.h"
@@ -68,14 +69,20 @@ static unsigned release_of_runtime(const struct runtime_signs *signs, const stru
     return signs->asked_empty_name ? (driver / 10 + 1) * 10 : signs->release;
 }
 
-static void explain_old_driver(void *signs)
+/* The variable names GPUs by number or by UUID, so any other value hides them all. */
+static bool every_gpu_is_hidden(void)
 {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    return visible && !is_in(visible[strspn(visible, " ")], "0123456789") && !strstr(visible, "GPU-") &&
+           !strstr(visible, "MIG-");
+}
+
+static void explain_old_driver(void *signs)
+{
     struct stack stack = {0};
     struct object runtime, owner;
     /* A program that is told to use no GPU is not hindered by the driver. */
-    if (visible && !is_in(visible[strspn(visible, " ")], "0123456789") && !strstr(visible, "GPU-") &&
-        !strstr(visible, "MIG-"))
+    if (every_gpu_is_hidden())
         return;
     const struct report *machine = devices_list();
     if (!machine || !stack_direct_caller(&stack, &runtime) || !stack_true_caller(&stack, &owner))

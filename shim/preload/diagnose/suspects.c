@@ -4,6 +4,7 @@
 #include "catalog/exceptions.h"
 #include "diagnose/emit.h"
 #include "diagnose/judged.h"
+#include "package/identify.h"
 #include "track/devices.h"
 #include "track/progress.h"
 #include "track/starters.h"

@@ -37,8 +37,11 @@ const char *__asan_default_options(void)
     static char options[4096] = OWN_OPTION;
     const char *(*next)(void) = later_definition("__asan_default_options");
     const char *others = next ? next() : "";
-    size_t length = 0, start = sizeof OWN_OPTION - 1;
-    for (; others && others[length] && start + length < sizeof options - 1; length++)
-        options[start + length] = others[length];
-    return asan_would_be_first() && !(others && others[length]) ? options : others;
+    if (!asan_would_be_first())
+        return others;
+    char *end = options + sizeof OWN_OPTION - 1;
+    for (const char *at = others; at && *at; *end++ = *at++)
+        if (end == options + sizeof options - 1)
+            return others;
+    return options;
 }
