@@ -8,7 +8,7 @@ set(preload ${PROJECT_SOURCE_DIR}/shim/preload)
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
 file(GLOB unit_support CONFIGURE_DEPENDS unit/support/*.c)
 # Files of preload/ are named one by one, because linking its hooks would replace dlsym in the test.
-add_library(unit_support STATIC ${unit_support} ${preload}/diagnose/save.c)
+add_library(unit_support STATIC ${unit_support} ${preload}/findings/save.c)
 target_include_directories(unit_support PUBLIC unit ${preload})
 target_compile_definitions(unit_support PUBLIC TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(unit_support PUBLIC kimgshim_commands ${CMOCKA_LIBRARY})

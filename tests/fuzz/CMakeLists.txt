@@ -4,7 +4,7 @@ if(NOT KIMGSHIM_FUZZ)
 endif()
 
 file(GLOB fuzz_support CONFIGURE_DEPENDS support/*.c)
-add_library(fuzz_support STATIC ${fuzz_support} ${preload}/runtime/python_lines.c)
+add_library(fuzz_support STATIC ${fuzz_support} ${preload}/stack/python_lines.c)
 target_include_directories(fuzz_support PUBLIC ${preload})
 target_link_libraries(fuzz_support PUBLIC kimgshim_commands)
 

@@ -2,8 +2,8 @@
 #include "base/util.h"
 #include "base/version.h"
 #include "catalog/drivers.h"
-#include "kimgshim/common/driver_option.h"
-#include "kimgshim/common/gpu_option.h"
+#include "kimgshim/gpus/driver_option.h"
+#include "kimgshim/gpus/gpu_option.h"
 #include "support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,6 +1,6 @@
 /* CPython's line tables, in each of their formats. The input is a first line, an offset, and the table. */
 #include "image/bytes.h"
-#include "runtime/python.h"
+#include "stack/python.h"
 #include "support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -49,7 +49,7 @@ target_link_libraries(shim_checked PRIVATE checked_objects)
 # Under ThreadSanitizer. The sanitizer calls dlsym before it can run instrumented code, so the files that implement
 # dlsym are not instrumented.
 set(plain ${preload}/hooks/dlfcn.c ${preload}/hooks/next.c ${preload}/hooks/trampolines.c
-          ${PROJECT_SOURCE_DIR}/shim/core/base/dynamic.c)
+          ${PROJECT_SOURCE_DIR}/shim/core/loaded/dynamic.c)
 list(REMOVE_ITEM shim_sources ${plain})
 add_shim_objects(tsan_objects "${shim_sources}" -fsanitize=thread)
 add_shim_variant(tsan ${plain})

@@ -1,5 +1,5 @@
 # python_locate alone, for Python to call through ctypes.
-file(GLOB python_sources CONFIGURE_DEPENDS ${preload}/runtime/python*.c)
+file(GLOB python_sources CONFIGURE_DEPENDS ${preload}/stack/python*.c)
 add_library(python_probe MODULE python_probe.c ${python_sources})
 target_include_directories(python_probe PRIVATE ${preload})
 target_link_libraries(python_probe PRIVATE kimgshim_core)

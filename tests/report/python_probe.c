@@ -1,6 +1,6 @@
 /* Lets Python ask what python_locate sees. ctypes.CDLL releases the GIL for the call, and ctypes.PyDLL keeps it. */
 #include "base/text.h"
-#include "runtime/python.h"
+#include "stack/python.h"
 
 #include <pthread.h>
 #include <stdio.h>

@@ -2,10 +2,10 @@
 
 #include "base/arena.h"
 #include "base/files.h"
-#include "base/peek.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "base/version.h"
+#include "loaded/peek.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
 #include "kimgshim/check/options.h"
-#include "kimgshim/common/gpu_option.h"
+#include "kimgshim/gpus/gpu_option.h"
 
 struct spelling {
     const char *text;

@@ -1,10 +1,10 @@
 #include "support/unit.h"
 
-#include "base/peek.h"
 #include "base/util.h"
-#include "diagnose/save.h"
+#include "findings/save.h"
 #include "host/process.h"
 #include "kimgshim/common/read_report.h"
+#include "loaded/peek.h"
 #include "output/json.h"
 #include "support/images.h"
 #include "support/scratch.h"

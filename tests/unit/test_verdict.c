@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 #include "catalog/drivers.h"
-#include "kimgshim/common/gpu_option.h"
+#include "kimgshim/gpus/gpu_option.h"
 #include "support/images.h"
 #include "verdict/verdict.h"
 

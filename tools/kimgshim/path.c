@@ -1,7 +1,7 @@
 /* kimgshim path: prints where the shim is. */
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
-#include "kimgshim/common/install.h"
+#include "kimgshim/process/install.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* kimgshim run: executes a command with the shim loaded. */
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/common/preload.h"
+#include "kimgshim/process/preload.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 /* Finds the kimgshim command, for advice that tells the user to run it. */
 #include "base/files.h"
-#include "base/objects.h"
 #include "base/util.h"
 #include "host/process.h"
+#include "loaded/objects.h"
 
 static bool can_run(const char *path)
 {

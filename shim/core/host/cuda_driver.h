@@ -2,8 +2,8 @@
  * program's pending error, its stream captures and the driver's log stay as they were. */
 #pragma once
 
-#include "base/objects.h"
 #include "host/cuda_api.h"
+#include "loaded/objects.h"
 #include "model/report.h"
 
 /* A function that this driver lacks is NULL. */

@@ -1,11 +1,11 @@
 #include "host/process.h"
 
 #include "base/files.h"
-#include "base/objects.h"
 #include "base/util.h"
 #include "catalog/variables.h"
 #include "host/arguments.h"
 #include "host/components.h"
+#include "loaded/objects.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -4,11 +4,11 @@
 #include "base/files.h"
 #include "catalog/exceptions.h"
 #include "catalog/libraries.h"
-#include "diagnose/judged.h"
 #include "diagnose/kernel_name.h"
 #include "diagnose/locate.h"
+#include "findings/judged.h"
 #include "host/components.h"
-#include "runtime/resolve.h"
+#include "route/resolve.h"
 #include "track/compilers.h"
 #include "track/devices.h"
 

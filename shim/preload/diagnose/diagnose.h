@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "diagnose/findings.h"
+#include "findings/findings.h"
 #include "track/failure_cache.h"
 
 /* Fills in the finding's cause and what was observed, except for the stacks. After the deadline, the state of

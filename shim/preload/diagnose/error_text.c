@@ -3,13 +3,13 @@
 #include "base/demangle.h"
 #include "base/util.h"
 #include "diagnose/driver_log.h"
-#include "diagnose/emit.h"
-#include "diagnose/suspects.h"
+#include "ending/suspects.h"
+#include "findings/emit.h"
 #include "output/message.h"
 #include "runtime/errors.h"
 #include "runtime/isolate.h"
 #include "runtime/settings.h"
-#include "runtime/stack.h"
+#include "stack/stack.h"
 
 static THREAD_LOCAL struct {
     struct stored_finding *stored;

@@ -2,7 +2,7 @@
  * are added to the text. */
 #pragma once
 
-#include "diagnose/findings.h"
+#include "findings/findings.h"
 
 /* Records the calling thread's latest failure with this code. `stored` is NULL if the failure was not about missing
  * code. */

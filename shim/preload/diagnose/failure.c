@@ -2,10 +2,10 @@
 #include "diagnose/failure.h"
 
 #include "diagnose/diagnose.h"
-#include "diagnose/emit.h"
-#include "diagnose/ending.h"
 #include "diagnose/error_text.h"
-#include "diagnose/suspects.h"
+#include "ending/ending.h"
+#include "ending/suspects.h"
+#include "findings/emit.h"
 #include "runtime/isolate.h"
 #include "runtime/settings.h"
 #include "track/devices.h"

@@ -1,8 +1,8 @@
 #include "diagnose/kernel_name.h"
 
-#include "base/peek.h"
 #include "base/util.h"
 #include "image/elf.h"
+#include "loaded/peek.h"
 #include "track/object_file.h"
 
 enum {

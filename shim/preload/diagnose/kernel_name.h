@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "runtime/stack.h"
+#include "stack/stack.h"
 
 /* Kernel names that the stack suggests. Most are wrong, so a name is used only if the failed module holds it. */
 struct launch_hints {

@@ -1,9 +1,9 @@
 #include "diagnose/locate.h"
 
-#include "base/peek.h"
-#include "diagnose/judged.h"
 #include "diagnose/kernel_name.h"
+#include "findings/judged.h"
 #include "host/cuda_api.h"
+#include "loaded/peek.h"
 #include "track/handles.h"
 #include "track/link_inputs.h"
 #include "track/registry.h"

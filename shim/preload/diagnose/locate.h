@@ -1,7 +1,7 @@
 /* Finds the module that a failed call was about. */
 #pragma once
 
-#include "runtime/stack.h"
+#include "stack/stack.h"
 #include "track/failure_cache.h"
 #include "track/handles.h"
 

@@ -1,9 +1,9 @@
 /* gcc's ASan ends a program in which it is not the first library, in case an earlier one replaces malloc. The shim does
  * not, so it turns that check off if only the shim comes earlier. ASAN_OPTIONS, and a program's own function of this
  * name, take precedence. ASan calls in before libc's functions work, so this file uses none. */
-#include "base/dynamic.h"
 #include "hooks/next.h"
 #include "hooks/wrappers.h"
+#include "loaded/dynamic.h"
 
 #include <stddef.h>
 

@@ -1,12 +1,12 @@
 /* The wrappers of dlsym, dlclose and __cxa_finalize. dlopen is not wrapped, because a wrapper would lose the caller's
  * search path. */
-#include "base/objects.h"
 #include "diagnose/old_driver.h"
 #include "hooks/next.h"
 #include "hooks/trampolines.h"
 #include "host/cuda_driver.h"
-#include "runtime/resolve.h"
-#include "runtime/routes.h"
+#include "loaded/objects.h"
+#include "route/resolve.h"
+#include "route/routes.h"
 #include "track/starters.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 /* The wrappers of the libc functions that end a process without its exit handlers. A handler for SIGABRT would be
  * visible to the program, and installing it is a system call. */
-#include "diagnose/ending.h"
+#include "ending/ending.h"
 #include "hooks/next.h"
 #include "hooks/wrappers.h"
 

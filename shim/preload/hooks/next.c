@@ -1,6 +1,6 @@
 #include "hooks/next.h"
 
-#include "base/objects.h"
+#include "loaded/objects.h"
 
 #include <stdatomic.h>
 

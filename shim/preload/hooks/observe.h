@@ -2,13 +2,13 @@
  * that their return address is the wrapper's. */
 #pragma once
 
-#include "base/peek.h"
 #include "diagnose/error_text.h"
 #include "diagnose/failure.h"
 #include "diagnose/lifecycle.h"
-#include "diagnose/refusal.h"
+#include "ending/refusal.h"
 #include "hooks/trampolines.h"
-#include "runtime/routes.h"
+#include "loaded/peek.h"
+#include "route/routes.h"
 #include "track/events.h"
 #include "track/progress.h"
 #include "track/starters.h"

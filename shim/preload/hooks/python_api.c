@@ -1,7 +1,7 @@
 /* The functions that the Python module calls. They are private to it, and may change in any release. */
 #include "diagnose/driver_log.h"
-#include "diagnose/ending.h"
-#include "diagnose/suspects.h"
+#include "ending/ending.h"
+#include "ending/suspects.h"
 #include "hooks/wrappers.h"
 #include "runtime/cell.h"
 #include "runtime/isolate.h"

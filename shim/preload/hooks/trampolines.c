@@ -1,6 +1,6 @@
 #include "hooks/trampolines.h"
 
-#include "runtime/resolve.h"
+#include "route/resolve.h"
 
 #include <stdatomic.h>
 #include <string.h>

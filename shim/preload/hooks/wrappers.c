@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 #include "hooks/observe.h"
-#include "runtime/routes.h"
+#include "route/routes.h"
 
 _Static_assert((int)HOOKS_LISTED <= (int)ROUTE_SLOTS, "a route needs a slot for each hook");
 

@@ -1,7 +1,7 @@
 #include "runtime/isolate.h"
 
-#include "base/peek.h"
 #include "base/util.h"
+#include "loaded/peek.h"
 
 #include <errno.h>
 #include <pthread.h>

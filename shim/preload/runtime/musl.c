@@ -1,7 +1,7 @@
 /* Private copies of glibc functions that our static libraries import and musl lacks. A preload is inherited by every
  * child, and one missing import would make an Alpine program exit with 127. */
 #undef _FORTIFY_SOURCE
-#include "base/objects.h"
+#include "loaded/objects.h"
 
 #include <errno.h>
 #include <float.h>

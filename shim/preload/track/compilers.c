@@ -1,10 +1,10 @@
 #include "track/compilers.h"
 
 #include "base/files.h"
-#include "base/objects.h"
 #include "base/util.h"
 #include "base/version.h"
 #include "image/elf.h"
+#include "loaded/objects.h"
 #include "runtime/lock.h"
 #include "track/progress.h"
 #include "verdict/compiler.h"

@@ -5,8 +5,8 @@
 #include "catalog/drivers.h"
 #include "catalog/libraries.h"
 #include "host/gpu_list.h"
+#include "route/routes.h"
 #include "runtime/lock.h"
-#include "runtime/routes.h"
 
 #include <stdatomic.h>
 

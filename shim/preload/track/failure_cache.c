@@ -1,8 +1,8 @@
 #include "track/failure_cache.h"
 
-#include "base/peek.h"
 #include "base/util.h"
 #include "host/cuda_api.h"
+#include "loaded/peek.h"
 #include "runtime/cell.h"
 #include "runtime/lock.h"
 #include "track/handles.h"

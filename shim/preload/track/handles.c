@@ -1,7 +1,7 @@
 #include "track/handles.h"
 
-#include "base/peek.h"
 #include "base/util.h"
+#include "loaded/peek.h"
 #include "runtime/lock.h"
 #include "track/events.h"
 #include "track/failure_cache.h"

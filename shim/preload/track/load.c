@@ -5,8 +5,8 @@
 #include "image/bytes.h"
 #include "image/cubin.h"
 #include "image/fatbin.h"
+#include "route/routes.h"
 #include "runtime/isolate.h"
-#include "runtime/routes.h"
 #include "track/devices.h"
 
 #include <limits.h>

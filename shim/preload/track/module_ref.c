@@ -1,8 +1,8 @@
 #include "track/module_ref.h"
 
 #include "base/files.h"
-#include "base/peek.h"
 #include "host/cuda_api.h"
+#include "loaded/peek.h"
 #include "track/progress.h"
 
 #include <sys/stat.h>

@@ -2,7 +2,7 @@
  * with peek, so an address may be invalid. */
 #pragma once
 
-#include "base/objects.h"
+#include "loaded/objects.h"
 #include "model/finding.h"
 #include "track/object_file.h"
 

@@ -1,7 +1,7 @@
 #include "track/object_file.h"
 
 #include "base/files.h"
-#include "base/peek.h"
+#include "loaded/peek.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/link_map.h"
-#include "image/program_headers.h"
+#include "loaded/link_map.h"
+#include "loaded/program_headers.h"
 
 /* It must not be moved while it is open. */
 struct object_file {

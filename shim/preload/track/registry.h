@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/link_map.h"
+#include "loaded/link_map.h"
 #include "track/events.h"
 
 struct registered_symbol {

@@ -2,7 +2,7 @@
 
 #include "advice/build_setting.h"
 #include "base/util.h"
-#include "runtime/resolve.h"
+#include "route/resolve.h"
 
 #include <stdatomic.h>
 

@@ -3,7 +3,7 @@
  * functions, and they make no system call. */
 #pragma once
 
-#include "base/link_map.h"
+#include "loaded/link_map.h"
 
 /* The code at `caller` has asked dlsym for one of CUDA's names. */
 void starters_note_dlsym(const void *handle, const char *name, const void *caller);

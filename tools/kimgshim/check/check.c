@@ -9,9 +9,9 @@
 #include "kimgshim/check/downloads.h"
 #include "kimgshim/check/input/process.h"
 #include "kimgshim/check/input/walk.h"
+#include "kimgshim/check/judge/owners.h"
+#include "kimgshim/check/judge/packages.h"
 #include "kimgshim/check/output/output.h"
-#include "kimgshim/check/owners.h"
-#include "kimgshim/check/packages.h"
 #include "kimgshim/common/cli.h"
 
 #include <locale.h>

@@ -1,7 +1,7 @@
 /* The wheels behind `check REQUIREMENT` and `check -r FILE`. */
 #pragma once
 
-#include "kimgshim/check/results.h"
+#include "kimgshim/check/judge/results.h"
 #include "kimgshim/download/installer.h"
 
 /* Downloads into downloader->wheels, and notes in the results which lines of the files have no wheel. On failure,

@@ -3,14 +3,14 @@
 #include "base/files.h"
 #include "base/util.h"
 #include "base/version.h"
-#include "kimgshim/check/gpus.h"
 #include "kimgshim/check/input/file.h"
-#include "kimgshim/check/interpreter.h"
+#include "kimgshim/check/input/interpreter.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/common/program.h"
 #include "kimgshim/download/python.h"
 #include "kimgshim/download/requirement.h"
+#include "kimgshim/gpus/gpus.h"
+#include "kimgshim/process/program.h"
 
 #include <fnmatch.h>
 #include <getopt.h>

@@ -5,11 +5,11 @@
 #include "host/urls.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/common/remove_tree.h"
 #include "kimgshim/download/pep440.h"
-#include "kimgshim/download/scratch.h"
 #include "kimgshim/download/uv_lock.h"
 #include "kimgshim/download/variables.h"
+#include "kimgshim/process/remove_tree.h"
+#include "kimgshim/process/scratch.h"
 #include "output/schema.h"
 
 #include <errno.h>

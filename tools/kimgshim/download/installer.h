@@ -2,11 +2,11 @@
  * Nothing is built, and nothing is installed into the environment. */
 #pragma once
 
-#include "kimgshim/download/child.h"
 #include "kimgshim/download/meter.h"
 #include "kimgshim/download/python.h"
 #include "kimgshim/download/requirement.h"
 #include "kimgshim/download/requirements_file.h"
+#include "kimgshim/process/child.h"
 
 enum trouble_kind {
     TROUBLE_NONE = 0,

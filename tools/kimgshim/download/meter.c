@@ -3,7 +3,7 @@
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/download/scratch.h"
+#include "kimgshim/process/scratch.h"
 
 #include <ctype.h>
 #include <signal.h>

@@ -3,8 +3,8 @@
 #include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/common/program.h"
-#include "kimgshim/download/child.h"
+#include "kimgshim/process/child.h"
+#include "kimgshim/process/program.h"
 #include "package/identify.h"
 
 #define ANSWER_MARK "kimgshim-python "

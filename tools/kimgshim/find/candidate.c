@@ -3,11 +3,11 @@
 #include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/common/install.h"
-#include "kimgshim/common/program.h"
-#include "kimgshim/common/remove_tree.h"
 #include "kimgshim/download/packages.h"
 #include "kimgshim/find/find.h"
+#include "kimgshim/process/install.h"
+#include "kimgshim/process/program.h"
+#include "kimgshim/process/remove_tree.h"
 #include "output/json.h"
 
 #include <inttypes.h>

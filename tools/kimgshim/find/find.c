@@ -5,7 +5,7 @@
 #include "kimgshim/find/find.h"
 
 #include "base/util.h"
-#include "kimgshim/check/advise.h"
+#include "kimgshim/check/judge/advise.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/find/search.h"

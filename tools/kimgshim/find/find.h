@@ -1,7 +1,7 @@
 /* The question that `kimgshim find` answers, and what it has learnt of each release. */
 #pragma once
 
-#include "kimgshim/check/packages.h"
+#include "kimgshim/check/judge/packages.h"
 #include "kimgshim/download/installer.h"
 
 /* One wheel on one GPU and driver. */

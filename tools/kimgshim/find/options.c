@@ -1,10 +1,10 @@
 /* Reads the arguments of `kimgshim find`. */
 #include "base/util.h"
-#include "kimgshim/check/gpus.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/download/requirements_file.h"
 #include "kimgshim/find/find.h"
+#include "kimgshim/gpus/gpus.h"
 
 #include <getopt.h>
 #include <stdio.h>

@@ -4,9 +4,9 @@
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
 #include "kimgshim/check/check.h"
-#include "kimgshim/check/gpus.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/find/find.h"
+#include "kimgshim/gpus/gpus.h"
 #include "output/json.h"
 
 /* "sm_90 on 124", with a "+" if the driver is taken to be as new as the wheel needs. */

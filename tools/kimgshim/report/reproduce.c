@@ -5,7 +5,7 @@
 #include "catalog/variables.h"
 #include "host/process.h"
 #include "host/secrets.h"
-#include "kimgshim/common/simulated.h"
+#include "kimgshim/gpus/simulated.h"
 #include "kimgshim/report/escape.h"
 
 enum {

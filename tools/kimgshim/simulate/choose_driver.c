@@ -6,9 +6,9 @@
 #include "catalog/drivers.h"
 #include "catalog/libraries.h"
 #include "kimgshim/common/cli.h"
-#include "kimgshim/common/driver_option.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/common/install.h"
+#include "kimgshim/gpus/driver_option.h"
+#include "kimgshim/process/install.h"
 #include "kimgshim/simulate/like.h"
 #include "kimgshim/simulate/machine.h"
 

@@ -5,7 +5,7 @@
 #include "host/process.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/common/program.h"
+#include "kimgshim/process/program.h"
 #include "kimgshim/simulate/choose_driver.h"
 #include "kimgshim/simulate/like.h"
 

@@ -3,10 +3,10 @@
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/common/install.h"
-#include "kimgshim/common/program.h"
-#include "kimgshim/common/remove_tree.h"
-#include "kimgshim/simulate/capture.h"
+#include "kimgshim/process/capture.h"
+#include "kimgshim/process/install.h"
+#include "kimgshim/process/program.h"
+#include "kimgshim/process/remove_tree.h"
 #include "kimgshim/simulate/choose_driver.h"
 
 #include <errno.h>

@@ -5,7 +5,7 @@
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/page.h"
-#include "kimgshim/common/remove_tree.h"
+#include "kimgshim/process/remove_tree.h"
 #include "kimgshim/simulate/choose_driver.h"
 #include "kimgshim/simulate/start.h"
 #include "kimgshim/simulate/stop.h"

@@ -4,10 +4,10 @@
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/common/install.h"
-#include "kimgshim/common/preload.h"
-#include "kimgshim/common/program.h"
-#include "kimgshim/simulate/capture.h"
+#include "kimgshim/process/capture.h"
+#include "kimgshim/process/install.h"
+#include "kimgshim/process/preload.h"
+#include "kimgshim/process/program.h"
 
 #include <signal.h>
 #include <sys/resource.h>

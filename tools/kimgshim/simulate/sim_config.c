@@ -4,7 +4,7 @@
 #include "base/version.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/common/gpu_option.h"
+#include "kimgshim/gpus/gpu_option.h"
 
 /* Commas and unusual bytes are replaced, because the name may come from an untrusted report and goes into a list. */
 static const char *plain_name(struct arena *arena, const char *name)

@@ -1,7 +1,7 @@
 /* The configuration of a simulated run: its GPUs and its driver. A function that fails has printed an error. */
 #pragma once
 
-#include "kimgshim/common/simulated.h"
+#include "kimgshim/gpus/simulated.h"
 #include "model/report.h"
 
 struct sim_gpu {

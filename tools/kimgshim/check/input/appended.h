@@ -1,8 +1,8 @@
 /* Finds an archive that follows other bytes in its file, as in an executable jar or a self-extracting installer. */
 #pragma once
 
-#include "kimgshim/check/input/format.h"
-#include "kimgshim/check/results.h"
+#include "kimgshim/check/judge/results.h"
+#include "kimgshim/check/scan/format.h"
 
 /* For a script or a file of no known format. False, with nothing done, if no archive follows. */
 bool appended_check(struct results *results, const struct input *input, const struct head *head);

@@ -1,7 +1,7 @@
 #include "kimgshim/check/input/archive.h"
 
 #include "kimgshim/check/input/file.h"
-#include "kimgshim/check/owners.h"
+#include "kimgshim/check/judge/owners.h"
 
 #define UNREAD_DATA "it is an archive whose files are not installed"
 #define UNREAD_DATA_SET "it is a large tarball that begins with no code"

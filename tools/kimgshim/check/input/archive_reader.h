@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/text.h"
-#include "kimgshim/check/input/format.h"
-#include "kimgshim/check/results.h"
+#include "kimgshim/check/judge/results.h"
+#include "kimgshim/check/scan/format.h"
 
 enum member_type {
     MEMBER_FILE,

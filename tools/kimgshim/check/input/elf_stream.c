@@ -6,9 +6,9 @@
 #include "image/elf.h"
 #include "image/embedded.h"
 #include "image/fatbin.h"
-#include "kimgshim/check/bare_images.h"
-#include "kimgshim/check/input/search.h"
 #include "kimgshim/check/input/stream.h"
+#include "kimgshim/check/scan/bare_images.h"
+#include "kimgshim/check/scan/search.h"
 #include "verdict/library.h"
 
 #include <stdlib.h>

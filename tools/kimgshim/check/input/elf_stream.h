@@ -1,8 +1,8 @@
 /* Reads a host ELF file of any size from a stream. */
 #pragma once
 
-#include "kimgshim/check/compiler.h"
 #include "kimgshim/check/open_budget.h"
+#include "kimgshim/check/scan/compiler.h"
 
 /* What one host ELF file holds. Starts as {0}. */
 struct elf_contents {

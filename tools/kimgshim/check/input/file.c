@@ -3,7 +3,7 @@
 #include "kimgshim/check/check.h"
 #include "kimgshim/check/input/appended.h"
 #include "kimgshim/check/input/archive.h"
-#include "kimgshim/check/input/static_archive.h"
+#include "kimgshim/check/scan/static_archive.h"
 
 void file_pass_over(struct results *results, const struct input *input, const char *why)
 {

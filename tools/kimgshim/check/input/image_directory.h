@@ -1,7 +1,7 @@
 /* Checks an OCI layout, or an extracted `docker save`, as the image that it is. */
 #pragma once
 
-#include "kimgshim/check/results.h"
+#include "kimgshim/check/judge/results.h"
 #include "kimgshim/common/inode_set.h"
 
 /* Whether a directory with an entry of this name may be an image. */

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/util.h"
-#include "kimgshim/check/interpreter.h"
+#include "kimgshim/check/input/interpreter.h"
 #include "package/identify.h"
 #include "package/metadata.h"
 

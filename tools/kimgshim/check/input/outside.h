@@ -2,7 +2,7 @@
  * read, because a source directory may also hold builds that are not in use. */
 #pragma once
 
-#include "kimgshim/check/results.h"
+#include "kimgshim/check/judge/results.h"
 #include "kimgshim/common/inode_set.h"
 
 /* The files that may point outside. Starts as {0}. */

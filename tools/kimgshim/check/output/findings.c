@@ -3,7 +3,7 @@
 #include "advice/context.h"
 #include "base/util.h"
 #include "host/components.h"
-#include "kimgshim/check/reasons.h"
+#include "kimgshim/check/judge/reasons.h"
 
 enum {
     MOST_APART = 3 /* more findings than this, with one cause on the same GPUs, become one */

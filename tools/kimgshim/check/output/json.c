@@ -3,9 +3,9 @@
 #include "base/demangle.h"
 #include "base/version.h"
 #include "catalog/drivers.h"
-#include "kimgshim/check/advise.h"
+#include "kimgshim/check/judge/advise.h"
+#include "kimgshim/check/judge/packages.h"
 #include "kimgshim/check/output/output.h"
-#include "kimgshim/check/packages.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Writes the results to standard output. Both functions return false when memory ran out. */
 #pragma once
 
-#include "kimgshim/check/results.h"
+#include "kimgshim/check/judge/results.h"
 
 #include <jansson.h>
 

@@ -1,8 +1,8 @@
 /* The parts of the text output. */
 #pragma once
 
-#include "kimgshim/check/advise.h"
-#include "kimgshim/check/packages.h"
+#include "kimgshim/check/judge/advise.h"
+#include "kimgshim/check/judge/packages.h"
 #include "kimgshim/common/page.h"
 
 /* A set of GPUs, with one bit for each. */

@@ -1,0 +1,59 @@
+/* A route caches, for one loaded object, the real function that each wrapper must call. Any thread may use routes, and
+ * a hit takes no lock.
+ *
+ * A call is routed by the object that holds its kernel, if there is one. Otherwise it is routed by its return address,
+ * which a tail call makes unreliable. */
+#pragma once
+
+#include "route/route_table.h"
+
+#include <stdbool.h>
+
+enum {
+    ROUTE_SLOTS = 192
+};
+
+/* A route is never freed, since readers take no lock. It is emptied when its object is unloaded, and then reused. */
+struct route {
+    _Atomic(void *) real[ROUTE_SLOTS]; /* for calls about its kernels; NULL until first needed */
+    _Atomic(void *) own[ROUTE_SLOTS];  /* for its own calls, even if the function is a guess or it shares kernels */
+    atomic_bool shares_kernels;
+    bool is_target;   /* other routes may lead into the object */
+    bool unannounced; /* the object's unloading does not reach our __cxa_finalize */
+    atomic_bool
+        after_finalize; /* an object was unloaded here, so this may be the same one, running its last destructors */
+    uintptr_t start, end, former_start;
+    struct route *next;
+};
+
+/* Returns the cached real function, or NULL if route_find must be called. */
+static inline void *route_lookup(unsigned slot, const void *address, bool is_caller)
+{
+    struct route *route = route_table_find(address);
+    return route ? (is_caller ? route->own : route->real)[slot] : NULL;
+}
+
+/* A wrapped function. */
+struct routed_name {
+    unsigned slot;
+    const char *name;
+};
+
+/* Returns the real function, or NULL if nothing defines the name. `kernel` may be any value. */
+void *route_find(struct routed_name function, const void *kernel, const void *caller);
+
+/* Records a registration through `function`. If two objects instantiate one template, the kernel's address may lie in
+ * the other object. If their runtimes differ, that object's kernel addresses no longer identify a runtime. */
+void routes_note_kernel(struct routed_name function, const void *kernel, const void *registrant);
+
+/* Whether the address is in a loaded object. Only the first question about each object reaches the loader. */
+bool routes_know_address(const void *address);
+
+/* The object that holds this address is about to be unloaded. */
+void routes_note_unload(const void *address);
+
+/* Objects that do not announce their unloading may have been unloaded. */
+void routes_note_close(void);
+
+/* A number that changes whenever an object may have been unloaded. */
+unsigned routes_unload_count(void);

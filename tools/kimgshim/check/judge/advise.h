@@ -1,0 +1,16 @@
+/* Puts the reasons and fixes into words. */
+#pragma once
+
+#include "kimgshim/check/judge/results.h"
+
+struct explanation {
+    const char *why; /* NULL if there is nothing to say */
+    struct strings fix;
+};
+
+/* Explains the file's reason on this GPU. */
+struct explanation explain_record(struct arena *arena, const struct check_options *options, const struct record *record,
+                                  size_t gpu);
+
+/* For a GPU that the driver does not support. */
+struct explanation explain_driver(struct arena *arena, const struct check_options *options, size_t gpu);

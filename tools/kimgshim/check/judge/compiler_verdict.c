@@ -1,0 +1,70 @@
+#include "kimgshim/check/judge/compiler_verdict.h"
+
+#include "advice/context.h"
+#include "base/version.h"
+#include "catalog/architectures.h"
+#include "catalog/drivers.h"
+#include "output/phrases.h"
+#include "verdict/compiler.h"
+
+/* Two CUDA releases can share one PTX version. */
+static unsigned driver_for_ptx_of(unsigned toolkit)
+{
+    const struct driver_release *release = driver_for_cuda(toolkit);
+    return release && release->cuda == toolkit ? cuda_of_ptx_isa(release->ptx_isa) : toolkit;
+}
+
+enum compiler_verdict judge_compiler(const struct run_time_compiler *compiler, const struct check_options *options,
+                                     size_t gpu)
+{
+    const struct target *target = &options->targets[gpu];
+    /* A program asks for the number that the driver reports, which CUDA 13 changed for Thor. */
+    struct image own = {.sm = sm_under_cuda(target->sm, target->cuda ? target->cuda : driver_newest()->cuda)};
+    enum cause refusal = judge_request(&own, compiler->toolkit);
+    if (refusal != CAUSE_NONE)
+        return refusal == CAUSE_COMPILER_TOO_OLD ? COMPILER_TOO_OLD : COMPILER_TOO_NEW;
+    if (options->driver_open_ended[gpu] || !target->cuda)
+        return COMPILER_SERVES;
+    if (compiler->toolkit / 10 > target->cuda / 10)
+        return COMPILER_DRIVER_TOO_OLD;
+    return compiler->emits_ptx && driver_for_ptx_of(compiler->toolkit) > target->cuda ? COMPILER_PTX_TOO_NEW
+                                                                                      : COMPILER_SERVES;
+}
+
+const char *compiler_cause_name(enum compiler_verdict verdict)
+{
+    switch (verdict) {
+    case COMPILER_TOO_OLD:
+        return cause_name(CAUSE_COMPILER_TOO_OLD);
+    case COMPILER_TOO_NEW:
+        return cause_name(CAUSE_COMPILER_TOO_NEW);
+    case COMPILER_DRIVER_TOO_OLD:
+        return cause_name(CAUSE_DRIVER_TOO_OLD);
+    case COMPILER_PTX_TOO_NEW:
+        return cause_name(CAUSE_PTX_TOO_NEW);
+    default:
+        return NULL;
+    }
+}
+
+void compiler_explain(const struct run_time_compiler *compiler, const struct check_options *options, size_t gpu,
+                      struct text *why, struct text *fix)
+{
+    const struct target *target = &options->targets[gpu];
+    enum compiler_verdict verdict = judge_compiler(compiler, options, gpu);
+    text_addf(why, "%s %u.%u ", compiler->name, DOTTED(compiler->toolkit));
+    text_add(fix, "if the program compiles kernels at run time, ");
+    if (verdict == COMPILER_TOO_OLD || verdict == COMPILER_TOO_NEW) {
+        text_addf(why, "cannot target sm_%u", target->sm);
+        text_addf(fix, "install a build with the %s of ", compiler->name);
+        add_toolkits_for(fix, target->sm);
+        return;
+    }
+    bool ptx = verdict == COMPILER_PTX_TOO_NEW;
+    text_addf(why, "makes %s that is too new for ", ptx ? "PTX" : "code");
+    phrase_driver(why, target->cuda);
+    text_add(why, ptx ? ", though its machine code loads" : "");
+    text_add(fix, "use ");
+    phrase_driver(fix, ptx ? driver_for_ptx_of(compiler->toolkit) : compiler->toolkit / 10 * 10);
+    text_addf(fix, " or later, or the %s of CUDA %u.%u", compiler->name, DOTTED(target->cuda));
+}

@@ -1,0 +1,83 @@
+#include "kimgshim/check/judge/siblings.h"
+
+#include "advice/context.h"
+#include "base/text.h"
+#include "base/util.h"
+#include "package/siblings.h"
+
+struct sibling_group {
+    const struct record **best; /* one for each GPU */
+    UT_hash_handle hh;
+};
+
+/* Writes what siblings have in common, and returns whether the path has a variant's word. Only the part of the path
+ * inside the archive or the given directory is searched. */
+static bool write_key(struct text *key, struct record *record)
+{
+    const char *start = record->member ? record->member : record->path + record->root_length;
+    if (record->library.package)
+        text_addf(key, "%s\n%s\n", record->package_root, record->library.package);
+    text_add_bytes(key, record->path, (size_t)(start - record->path));
+    struct build_words words =
+        sibling_key(key, record->path, start, record->library.package, module_lone_sm(&record->images));
+    record->named_for_sm = words.sm;
+    return words.any;
+}
+
+static struct sibling_group *group_of(struct results *results, struct sibling_group **groups, const char *key)
+{
+    struct sibling_group *group;
+    HASH_FIND_STR(*groups, key, group);
+    if (group)
+        return group;
+    group = arena_alloc(results->arena, 1, sizeof *group);
+    key = arena_strdup(results->arena, key);
+    if (!group || !key ||
+        !(group->best = arena_alloc(results->arena, results->options->machine.device_count, sizeof(struct record *))))
+        return NULL;
+    HASH_ADD_KEYPTR(hh, *groups, key, strlen(key), group);
+    results->arena->exhausted |= !HASH_ADDED(group);
+    return group;
+}
+
+static bool loads(const struct record *record, size_t gpu)
+{
+    return !record->gpu_results[gpu].has_fault && record->gpu_results[gpu].state != LIBRARY_UNKNOWN;
+}
+
+/* Machine code is preferred to PTX, and then the older driver. */
+static bool serves_better(const struct gpu_result *result, const struct gpu_result *other)
+{
+    if ((result->state == LIBRARY_JIT) != (other->state == LIBRARY_JIT))
+        return other->state == LIBRARY_JIT;
+    return result->oldest_driver < other->oldest_driver;
+}
+
+void siblings_find(struct results *results)
+{
+    /* A process has already chosen among the siblings. */
+    if (results->options->pid)
+        return;
+    struct sibling_group *groups = NULL;
+    struct text key = {0};
+    for (struct record *record = results->records; record && record < results->records + results->record_count;
+         record++) {
+        text_truncate(&key, 0);
+        if (!record->gpu_results || record->named || !write_key(&key, record) || key.failed)
+            continue;
+        record->siblings = group_of(results, &groups, text_str(&key));
+        for (size_t gpu = 0; record->siblings && gpu < results->options->machine.device_count; gpu++) {
+            const struct record **best = &record->siblings->best[gpu];
+            if (loads(record, gpu) && (!*best || serves_better(&record->gpu_results[gpu], &(*best)->gpu_results[gpu])))
+                *best = record;
+        }
+    }
+    results->arena->exhausted |= key.failed;
+    text_free(&key);
+    HASH_CLEAR(hh, groups);
+}
+
+const struct record *siblings_best(const struct record *record, size_t gpu)
+{
+    return record->siblings ? record->siblings->best[gpu] : loads(record, gpu) ? record : NULL;
+}

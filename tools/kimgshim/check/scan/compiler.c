@@ -1,0 +1,88 @@
+#include "kimgshim/check/scan/compiler.h"
+
+#include "base/util.h"
+#include "base/version.h"
+
+enum {
+    SHORTEST_HASH = 6 /* the tools that repair wheels add eight hexadecimal digits to a library's name */
+};
+
+/* Returns the version that ends the name of a library with this stem, which may be ""; NULL for any other name. */
+static const char *version_of_library(const char *name, const char *stem)
+{
+    if (!starts_with(name, stem))
+        return NULL;
+    name += strlen(stem);
+    for (size_t digits; *name == '-' && (digits = strspn(name + 1, "0123456789abcdef")) >= SHORTEST_HASH;)
+        name += 1 + digits;
+    if (starts_with(name, ".alt"))
+        name += strlen(".alt");
+    if (!starts_with(name, ".so"))
+        return NULL;
+    name += strlen(".so");
+    return name[strspn(name, ".0123456789")] ? NULL : name + (*name == '.');
+}
+
+/* As version_of_library, for names such as "ptxas", "ptxas-blackwell" and "ptxas-12.8.93". */
+static const char *version_of_program(const char *name, const char *stem)
+{
+    if (!starts_with(name, stem))
+        return NULL;
+    name += strlen(stem);
+    if (*name && !is_in(*name, "-_0123456789"))
+        return NULL;
+    const char *dot = strrchr(name, '.');
+    if (dot && !is_in(dot[1], "0123456789"))
+        return NULL;
+    return name + is_in(*name, "-_");
+}
+
+struct compiler_scan compiler_scan_of(const char *path)
+{
+    static const struct {
+        const char *stem;
+        const char *(*version_of)(const char *name, const char *stem);
+        struct run_time_compiler compiler;
+    } compilers[] = {
+        {"libnvrtc", version_of_library, {.name = "NVRTC", .emits_ptx = true}},
+        {"libnvJitLink", version_of_library, {.name = "nvJitLink", .emits_ptx = true}},
+        {"ptxas", version_of_program, {.name = "ptxas"}},
+    };
+    for (size_t i = 0; i < COUNT_OF(compilers); i++) {
+        const char *version = compilers[i].version_of(file_name_of(path), compilers[i].stem);
+        if (!version)
+            continue;
+        /* A shorter version names an interface and not a release: libnvrtc.so.11.2 serves up to CUDA 11.8. */
+        bool full = parse_version(version, USUAL_DIGITS).count == 3;
+        return (struct compiler_scan){.compiler = compilers[i].compiler,
+                                      .toolkit_in_name = full ? cuda_of_version(version) : 0,
+                                      .is_stub = strstr(path, "/stubs/") || starts_with(path, "stubs/")};
+    }
+    return (struct compiler_scan){0};
+}
+
+void compiler_read_mark(struct compiler_scan *scan, const struct source *source, uint64_t offset)
+{
+    char text[sizeof COMPILER_RELEASE_MARK + 16] = {0};
+    source_read_some(source, offset, text, sizeof text - 1);
+    if (starts_with(text, COMPILER_STUB_MARK))
+        scan->is_stub = true;
+    else if (!scan->compiler.toolkit) /* a format string with "%d.%d" gives 0 */
+        scan->compiler.toolkit = cuda_of_version(text + strlen(COMPILER_RELEASE_MARK));
+}
+
+void compiler_note(struct results *results, const struct input *input, const struct compiler_scan *scan)
+{
+    unsigned toolkit = scan->compiler.toolkit;
+    if (!scan->compiler.name || (scan->is_stub && !toolkit))
+        return;
+    if (!toolkit && !scan->toolkit_in_name) {
+        results_add_unread(results, input, "it is named like a CUDA compiler, but does not give its release");
+        return;
+    }
+    struct record *record = results_add(results, input);
+    if (!record)
+        return;
+    record->compiler = scan->compiler;
+    record->compiler.toolkit = toolkit ? toolkit : scan->toolkit_in_name;
+}

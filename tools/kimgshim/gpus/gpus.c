@@ -1,0 +1,171 @@
+#include "kimgshim/gpus/gpus.h"
+
+#include "base/files.h"
+#include "base/util.h"
+#include "base/version.h"
+#include "catalog/architectures.h"
+#include "catalog/drivers.h"
+#include "catalog/variables.h"
+#include "kimgshim/common/cli.h"
+#include "kimgshim/common/env.h"
+#include "kimgshim/gpus/driver_option.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+bool gpus_request(struct gpu_request *request, const char *list)
+{
+    struct text error = {0};
+    bool read = gpu_parse_list(list, request->gpus, COUNT_OF(request->gpus), &request->count, &error);
+    if (!read)
+        print_usage_error(request->command, "%s", text_str(&error));
+    text_free(&error);
+    return read;
+}
+
+void gpus_allocate(struct arena *arena, size_t count, struct check_options *options)
+{
+    options->machine.devices = xcalloc(arena, count, sizeof *options->machine.devices);
+    options->targets = xcalloc(arena, count, sizeof *options->targets);
+    options->driver_open_ended = xcalloc(arena, count, sizeof *options->driver_open_ended);
+    options->driver_support = xcalloc(arena, count, sizeof *options->driver_support);
+    options->gpu_labels = xcalloc(arena, count, sizeof *options->gpu_labels);
+}
+
+/* GPUs with one capability count as one, under the first of their names. */
+static bool add_device(const char *command, struct check_options *options, struct device device, const char *label)
+{
+    struct report *machine = &options->machine;
+    size_t i = 0;
+    while (i < machine->device_count && machine->devices[i].sm != device.sm)
+        i++;
+    if (i == CHECK_GPU_LIMIT) {
+        print_usage_error(command, "more than %d different GPUs", CHECK_GPU_LIMIT);
+        return false;
+    }
+    if (i == machine->device_count)
+        machine->devices[machine->device_count++] = device;
+    if (!options->gpu_labels[i] && label && *label)
+        options->gpu_labels[i] = label;
+    return true;
+}
+
+static bool choose_devices(struct arena *arena, const struct gpu_request *request, struct check_options *options)
+{
+    struct report probed = {0};
+    options->gpus_named = request->count > 0;
+    if (!options->gpus_named)
+        options->no_gpu = probe_machine(arena, &probed);
+    options->machine.driver = probed.driver;
+    gpus_allocate(arena, CHECK_GPU_LIMIT, options);
+    bool added = true;
+    for (const struct gpu_choice *gpu = request->gpus; added && gpu < request->gpus + request->count; gpu++)
+        added = add_device(request->command, options, (struct device){-1, gpu->sm, gpu->product},
+                           gpu_choice_label(arena, gpu));
+    for (size_t i = 0; added && !options->no_gpu && i < probed.device_count; i++)
+        added = add_device(request->command, options, probed.devices[i], gpu_short_name(arena, probed.devices[i].name));
+    if (!options->machine.device_count && !options->no_gpu)
+        options->no_gpu = "the driver sees no GPU";
+    return added;
+}
+
+enum driver_support driver_support_for(unsigned sm, unsigned cuda)
+{
+    if (sm_last_cuda(sm) && cuda > sm_last_cuda(sm))
+        return DRIVER_DROPPED_GPU;
+    return cuda < sm_first_cuda(sm) ? DRIVER_PREDATES_GPU : DRIVER_SERVES_GPU;
+}
+
+static bool use_named_driver(struct arena *arena, const struct gpu_request *request, struct check_options *options)
+{
+    const char *given = request->driver;
+    struct driver_release release;
+    const char *version = driver_option_read(arena, given, &release);
+    if (!version) {
+        print_usage_error(request->command, "'%s' is not %s driver version, such as 575, 575.57.08 or 12.9", given,
+                          strchr(given, '\n') ? "one" : "a");
+        return false;
+    }
+    bool is_branch = major_of_version(version) == release.branch;
+    const struct driver_update *update = is_branch ? driver_update_in(release.branch) : NULL;
+    if (update && update->release.cuda != release.cuda)
+        print_error_line("note: taking driver %s to serve CUDA %u.%u; from %u.%u it serves %u.%u, and --driver also "
+                         "takes the CUDA version",
+                         version, DOTTED(release.cuda), release.branch, update->first_minor,
+                         DOTTED(update->release.cuda));
+    options->machine.driver = (struct driver){.cuda = release.cuda, .version = is_branch ? version : NULL};
+    for (size_t i = 0; i < options->machine.device_count; i++) {
+        unsigned sm = options->machine.devices[i].sm;
+        options->driver_open_ended[i] = release.branch > driver_newest()->branch && !sm_last_cuda(sm);
+        if (!options->driver_open_ended[i])
+            options->driver_support[i] = driver_support_for(sm, release.cuda);
+    }
+    return true;
+}
+
+static bool choose_driver(struct arena *arena, const struct gpu_request *request, struct check_options *options)
+{
+    if (request->driver && !use_named_driver(arena, request, options))
+        return false;
+    options->driver_assumed = !request->driver && options->gpus_named;
+    for (size_t i = 0; i < options->machine.device_count; i++) {
+        struct target *target = &options->targets[i];
+        target->sm = options->machine.devices[i].sm;
+        target->cuda = options->machine.driver.cuda;
+        if (options->driver_assumed) {
+            unsigned last = sm_last_cuda(target->sm);
+            target->cuda = last ? last : driver_newest()->cuda;
+            options->driver_open_ended[i] = !last;
+        }
+        if (!options->gpus_named || options->pid)
+            target_read_environment(target);
+    }
+    return true;
+}
+
+/* A container numbers only the GPUs that it was given, so its numbers mean other GPUs outside it. */
+static bool has_our_devices(struct arena *arena, int pid)
+{
+    struct stat ours, theirs;
+    return stat("/dev", &ours) == 0 && stat(xasprintf(arena, "/proc/%d/root/dev", pid), &theirs) == 0 &&
+           ours.st_dev == theirs.st_dev;
+}
+
+static void adopt_variable(int pid, const struct text *variables, const char *name)
+{
+    const char *value = NULL;
+    for (size_t at = 0; !value && at < variables->length; at += strlen(variables->data + at) + 1)
+        if (starts_with(variables->data + at, name) && variables->data[at + strlen(name)] == '=')
+            value = variables->data + at + strlen(name) + 1;
+    if (value && !same_string(value, getenv(name)))
+        print_error_line("note: using %s=%s, which process %d started with", name, value, pid);
+    set_variable(name, value);
+}
+
+/* Sets CUDA's variables to those of the process that --pid names, and keeps them for the advice. The parent's were
+ * inherited, and /proc lacks its later changes. */
+static void choose_variables(struct arena *arena, struct check_options *options)
+{
+    int pid = options->pid;
+    int fd = pid && pid != getppid() ? open(xasprintf(arena, "/proc/%d/environ", pid), O_RDONLY | O_CLOEXEC) : -1;
+    struct text theirs = {0}, none = {0};
+    bool adopts = fd >= 0 && descriptor_read_all(fd, SIZE_MAX, &theirs) == 0;
+    const unsigned roles = VARIABLE_FORCES_JIT | VARIABLE_DISABLES_JIT | VARIABLE_VISIBLE_GPUS;
+    for (const struct known_variable *known = NULL; (known = variable_next(known, roles));) {
+        const char *name = known->name;
+        if (adopts && starts_with(name, "CUDA_"))
+            adopt_variable(pid, known->role != VARIABLE_VISIBLE_GPUS || has_our_devices(arena, pid) ? &theirs : &none,
+                           name);
+        if (getenv(name))
+            strings_add(arena, &options->machine.environment, xasprintf(arena, "%s=%s", name, getenv(name)));
+    }
+    if (fd >= 0)
+        close(fd);
+    text_free(&theirs);
+}
+
+bool gpus_choose(struct arena *arena, const struct gpu_request *request, struct check_options *options)
+{
+    choose_variables(arena, options);
+    return choose_devices(arena, request, options) && choose_driver(arena, request, options);
+}

@@ -1,0 +1,144 @@
+#include "kimgshim/process/program.h"
+
+#include "base/files.h"
+#include "base/util.h"
+#include "kimgshim/common/cli.h"
+#include "kimgshim/common/env.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+enum {
+    SCRIPT_LINE_SIZE = 256, /* these two are the kernel's limits */
+    NESTED_SCRIPTS = 4,
+};
+
+static bool is_executable_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+const char *find_program(struct arena *arena, const char *name)
+{
+    if (strchr(name, '/'))
+        return is_executable_file(name) ? name : NULL;
+    const char *search = getenv("PATH");
+    char *rest = xasprintf(arena, "%s", search ? search : DEFAULT_PATH);
+    while (rest) {
+        const char *directory = strsep(&rest, ":"),
+                   *path = xasprintf(arena, "%s/%s", *directory ? directory : ".", name);
+        if (is_executable_file(path))
+            return path;
+    }
+    return NULL;
+}
+
+/* The file's first bytes, followed by zeros. */
+static void read_start(const char *path, char start[SCRIPT_LINE_SIZE])
+{
+    memset(start, 0, SCRIPT_LINE_SIZE);
+    struct source file;
+    if (!source_open(path, &file))
+        return;
+    source_read_some(&file, 0, start, SCRIPT_LINE_SIZE - 1);
+    source_close(&file);
+}
+
+/* The file that the kernel will load: the program, or the interpreter at the end of its #! lines. */
+static const char *follow_scripts(struct arena *arena, const char *path)
+{
+    for (int depth = 0; depth < NESTED_SCRIPTS && is_executable_file(path); depth++) {
+        char start[SCRIPT_LINE_SIZE];
+        read_start(path, start);
+        if (!starts_with(start, "#!"))
+            break;
+        const char *interpreter = start + 2 + strspn(start + 2, " \t");
+        path = xasprintf(arena, "%.*s", (int)strcspn(interpreter, " \t\n"), interpreter);
+    }
+    return path;
+}
+
+/* The loader ignores preloads by path in a program that gains privileges. */
+static const char *privilege_gained(const char *path)
+{
+    struct stat status;
+    struct statvfs mount;
+    if (stat(path, &status) != 0 || (statvfs(path, &mount) == 0 && (mount.f_flag & ST_NOSUID)))
+        return NULL;
+    bool may_change_user = prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1;
+    if (may_change_user && (status.st_mode & S_ISUID) && status.st_uid != getuid())
+        return "is setuid";
+    if (may_change_user && (status.st_mode & S_ISGID) && (status.st_mode & S_IXGRP) && status.st_gid != getgid())
+        return "is setgid";
+    if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
+        return "has file capabilities";
+    return NULL;
+}
+
+bool identify_file(struct arena *arena, const char *path, struct elf_identity *identity)
+{
+    struct source source;
+    if (!source_open(path, &source))
+        return false;
+    bool known = elf_identify(arena, &source, identity) && !arena->exhausted;
+    source_close(&source);
+    return known;
+}
+
+/* Like a static program, the dynamic loader names no interpreter. It does apply preloads to the program that it
+ * runs. */
+static bool is_the_loader(struct arena *arena, const char *path)
+{
+    const char *real = real_path(arena, path), *name = file_name_of(real ? real : path);
+    return starts_with(name, "ld-") && strstr(name, ".so");
+}
+
+static const char *linking_obstacle(struct arena *arena, const char *path)
+{
+    char start[SCRIPT_LINE_SIZE];
+    read_start(path, start);
+    if (starts_with(start, ELFMAG) && start[EI_CLASS] == ELFCLASS32)
+        return "is a 32-bit program";
+    struct elf_identity identity = {0};
+    if (identify_file(arena, path, &identity) && !identity.has_interpreter && !is_the_loader(arena, path))
+        return "is statically linked";
+    return NULL;
+}
+
+const char *why_preload_is_ignored(struct arena *arena, const char *name)
+{
+    const char *program = find_program(arena, name), *loaded = program ? follow_scripts(arena, program) : NULL;
+    if (!loaded || !is_executable_file(loaded))
+        return NULL;
+    const char *subject = loaded == program ? program : xasprintf(arena, "%s, which runs %s,", loaded, program);
+    const char *reason = privilege_gained(loaded);
+    if (reason)
+        return xasprintf(arena, "%s %s, so it ignores LD_PRELOAD, and so may the programs that it starts", subject,
+                         reason);
+    reason = linking_obstacle(arena, loaded);
+    if (reason)
+        return xasprintf(arena, "%s %s, so the shim is loaded only into the programs that it starts", subject, reason);
+    return NULL;
+}
+
+int become_command(struct arena *arena, char **command)
+{
+    execvp(command[0], command);
+    int error = errno;
+    const char *program = error == ENOENT ? find_program(arena, command[0]) : NULL;
+    const char *loaded = program ? follow_scripts(arena, program) : NULL;
+    if (!loaded)
+        print_error_line("cannot run '%s': %s", command[0], strerror(error));
+    else if (access(loaded, F_OK) != 0)
+        print_error_line("cannot run '%s': its interpreter '%s' does not exist", command[0], loaded);
+    else
+        print_error_line("cannot run '%s': the loader that %s was linked for does not exist", command[0], loaded);
+    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+}
