@@ -5,14 +5,18 @@ from collections import Counter
 
 from support.paths import ROOT
 
-CORE = ["base", "catalog", "image", "verdict", "model", "package", "host", "advice", "output"]
-PRELOAD = ["runtime", "track", "diagnose", "hooks"]
+CORE = ["base", "catalog", "image", "loaded", "verdict", "model", "package", "host", "advice", "output"]
+PRELOAD = ["runtime", "route", "stack", "track", "findings", "ending", "diagnose", "hooks"]
+SHARED = ["common", "gpus", "process"]
+CHECK_STAGES = ["scan", "input", "judge", "output"]
 BUILDS_ON = {"download": [], "check": ["download"], "find": ["download", "check"], "report": [], "simulate": []}
 
 CORE_PATHS = [ROOT / "shim/core" / name for name in CORE]
 LIBRARY = CORE_PATHS + [ROOT / "shim/preload" / name for name in PRELOAD]
 COMMAND = ROOT / "tools/kimgshim"
-SHARED_BY_SUBCOMMANDS = [*CORE_PATHS, COMMAND / "common"]
+SHARED_BY_SUBCOMMANDS = CORE_PATHS + [COMMAND / name for name in SHARED]
+STAGES = [COMMAND / "check" / name for name in CHECK_STAGES]
+MODELS = ROOT / "tools/simgpu/models.h"
 INCLUDE_PATH = [ROOT / "shim/core", ROOT / "shim/preload", ROOT / "tools"]
 SOURCES = [path for top in (ROOT / "shim", COMMAND) for path in sorted(top.rglob("*.[chS]"))]
 
@@ -23,11 +27,12 @@ def names_in(directory):
 
 def may_include(path):
     """The directories and files that this source file may include."""
-    if path.parent in LIBRARY:
-        return LIBRARY[: LIBRARY.index(path.parent) + 1]
+    for layers in LIBRARY, SHARED_BY_SUBCOMMANDS + STAGES:
+        if path.parent in layers:
+            return [*layers[: layers.index(path.parent) + 1], MODELS]
     top = path.relative_to(COMMAND).parts[0]
     own = [COMMAND / name for name in [top, *BUILDS_ON.get(top, [])]]
-    return [*SHARED_BY_SUBCOMMANDS, *own, ROOT / "tools/simgpu/models.h"]
+    return [*SHARED_BY_SUBCOMMANDS, *own, MODELS]
 
 
 def included_by(path):
@@ -40,7 +45,8 @@ def test_every_directory_is_a_layer():
     assert names_in(ROOT / "shim") == ["core", "preload"]
     assert names_in(ROOT / "shim/core") == sorted(CORE)
     assert names_in(ROOT / "shim/preload") == sorted(PRELOAD)
-    assert names_in(COMMAND) == sorted(["common", *BUILDS_ON, "main.c", "path.c", "run.c"])
+    assert names_in(COMMAND) == sorted([*SHARED, *BUILDS_ON, "main.c", "path.c", "run.c"])
+    assert sorted(path for path in (COMMAND / "check").iterdir() if path.is_dir()) == sorted(STAGES)
 
 
 def test_no_file_includes_a_higher_layer():
