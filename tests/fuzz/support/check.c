@@ -2,7 +2,7 @@
 #include "base/util.h"
 #include "fuzz.h"
 #include "kimgshim/check/input/file.h"
-#include "kimgshim/check/input/stream.h"
+#include "kimgshim/check/input/spool.h"
 #include "kimgshim/check/output/output.h"
 #include "kimgshim/common/demangle_timer.h"
 

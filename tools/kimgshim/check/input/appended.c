@@ -3,7 +3,7 @@
 #include "image/elf.h"
 #include "kimgshim/check/input/archive.h"
 #include "kimgshim/check/input/file.h"
-#include "kimgshim/check/input/stream.h"
+#include "kimgshim/check/input/spool.h"
 
 #define UNREAD_UNKNOWN "data of an unknown format is appended to it"
 #define UNREAD_STREAMED "an archive is appended to it, which can be read only on disk"

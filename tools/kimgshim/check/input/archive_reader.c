@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 #include "kimgshim/check/input/names.h"
-#include "kimgshim/check/input/stream.h"
+#include "kimgshim/check/input/spool.h"
 
 #include <archive.h>
 #include <archive_entry.h>

@@ -6,7 +6,7 @@
 #include "image/elf.h"
 #include "image/embedded.h"
 #include "image/fatbin.h"
-#include "kimgshim/check/input/stream.h"
+#include "kimgshim/check/input/spool.h"
 #include "kimgshim/check/scan/bare_images.h"
 #include "kimgshim/check/scan/search.h"
 #include "verdict/library.h"

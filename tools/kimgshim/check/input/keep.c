@@ -1,7 +1,7 @@
 /* Keeps the members of an archive that package/ may read, without the parts that it has no use for. */
 #include "base/util.h"
 #include "kimgshim/check/input/file.h"
-#include "kimgshim/check/judge/kept_tree.h"
+#include "kimgshim/check/judge/archive_files.h"
 #include "kimgshim/check/judge/owners.h"
 #include "package/metadata.h"
 

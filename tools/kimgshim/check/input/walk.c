@@ -7,7 +7,7 @@
 #include "kimgshim/check/input/file.h"
 #include "kimgshim/check/input/image_directory.h"
 #include "kimgshim/check/input/outside.h"
-#include "kimgshim/check/input/stream.h"
+#include "kimgshim/check/input/spool.h"
 #include "kimgshim/common/inode_set.h"
 
 #include <dirent.h>

@@ -3,7 +3,7 @@
 
 #include "base/util.h"
 #include "kimgshim/check/input/file.h"
-#include "kimgshim/check/judge/kept_tree.h"
+#include "kimgshim/check/judge/archive_files.h"
 #include "package/identify.h"
 
 struct record_group {

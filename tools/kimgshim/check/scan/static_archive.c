@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/check/input/archive_reader.h"
-#include "kimgshim/check/input/stream.h"
+#include "kimgshim/check/input/spool.h"
 
 #include <ar.h>
 

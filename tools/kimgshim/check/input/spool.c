@@ -1,4 +1,4 @@
-#include "kimgshim/check/input/stream.h"
+#include "kimgshim/check/input/spool.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "kimgshim/check/judge/kept_tree.h"
+#include "kimgshim/check/judge/archive_files.h"
 
 #include "base/util.h"
 
