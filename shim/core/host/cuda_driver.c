@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/util.h"
 #include "catalog/drivers.h"
+#include "catalog/variables.h"
 
 #include <stdlib.h>
 
@@ -102,4 +103,18 @@ bool driver_loads_lazily(const struct driver_api *api)
 {
     int mode;
     return api->cuModuleGetLoadingMode && api->cuModuleGetLoadingMode(&mode) == 0 && mode == LOADING_MODE_LAZY;
+}
+
+static bool switched_on(enum variable_role role)
+{
+    const char *value = NULL;
+    for (const struct known_variable *known = NULL; !value && (known = variable_next(known, role));)
+        value = getenv(known->name);
+    return value && value[0] == '1';
+}
+
+void target_read_environment(struct target *target)
+{
+    target->jit_forced = switched_on(VARIABLE_FORCES_JIT);
+    target->jit_disabled = switched_on(VARIABLE_DISABLES_JIT);
 }

@@ -30,3 +30,6 @@ int driver_device_in_use(const struct driver_api *api, void *stream);
 bool driver_device_is_open(const struct driver_api *api, int device);
 
 bool driver_loads_lazily(const struct driver_api *api);
+
+/* Sets jit_forced and jit_disabled from CUDA's variables, as the driver reads them. */
+void target_read_environment(struct target *target);

@@ -72,6 +72,12 @@ unsigned cubin_sm(const Elf64_Ehdr *header)
     return (header->e_ident[EI_ABIVERSION] <= ABI_BEFORE_BLACKWELL ? header->e_flags : header->e_flags >> 8) & 0xff;
 }
 
+unsigned cubin_header_toolkit(const Elf64_Ehdr *header)
+{
+    bool named = header->e_ident[EI_ABIVERSION] <= ABI_BEFORE_BLACKWELL && header->e_version > EV_CURRENT;
+    return named && header->e_version < 1000 ? header->e_version : 0;
+}
+
 /* A cubin ends with its section table or its segment table. */
 uint64_t cubin_size(const Elf64_Ehdr *header, size_t section_count)
 {
@@ -100,7 +106,7 @@ static bool describe(const struct sections *sections, struct image *image, struc
     image->relocatable = header->e_type == ET_REL;
     if (abi <= ABI_BEFORE_BLACKWELL) {
         image->suffix = image->sm >= 90 && header->e_flags & ABI_7_ARCH_SPECIFIC ? 'a' : 0;
-        image->toolkit = header->e_version > EV_CURRENT && header->e_version < 1000 ? header->e_version : 0;
+        image->toolkit = cubin_header_toolkit(header);
     } else {
         image->suffix = header->e_flags & ABI_8_ARCH_SPECIFIC || compat_is_arch_specific(sections) ? 'a' : 0;
         image->toolkit = toolkit_in_note(sections);

@@ -4,12 +4,14 @@
 #include "base/util.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    STRING_LIMIT = 1 << 20, /* real mangled names reach a few thousand bytes */
+    SECTION_TABLE_LIMIT = 64 << 20, /* bytes of the table, and of its names: a million sections */
+    STRING_LIMIT = 1 << 20,         /* real mangled names reach a few thousand bytes */
     SYMBOLS_PER_BATCH = 1024,
 };
 
@@ -204,6 +206,8 @@ char *string_at(struct window *strings, uint64_t offset, struct parse_error *err
 /* These limits are far above those of real files. They bound the work on a corrupt file. */
 enum {
     BUILD_ID_LIMIT = 64,
+    SEGMENT_LIMIT = 256,
+    DYNAMIC_SEGMENT_LIMIT = 64 * 1024,
     NOTE_SEGMENT_LIMIT = 64 * 1024,
 };
 
@@ -308,8 +312,9 @@ static bool read_segments(struct arena *arena, const struct source *source, Elf6
     return true;
 }
 
-bool elf_links_libtorch(struct arena *arena, const struct source *source)
+struct elf_links elf_read_links(struct arena *arena, const struct source *source)
 {
+    struct elf_links links = {0};
     Elf64_Ehdr header;
     struct segments segments;
     struct source dynamic = source_slice(source, 0, 0);
@@ -321,12 +326,23 @@ bool elf_links_libtorch(struct arena *arena, const struct source *source)
     struct source names = dynamic_names(source, &segments, &entries);
     Elf64_Dyn entry;
     for (uint64_t at = 0; next_dynamic(&entries, &at, &entry);) {
-        char name[sizeof LIBTORCH_PREFIX] = {0};
+        if (entry.d_tag != DT_NEEDED && entry.d_tag != DT_SONAME)
+            continue;
+        char name[NAME_MAX + 1] = {0};
+        source_read_some(&names, entry.d_un.d_val, name, NAME_MAX);
         if (entry.d_tag == DT_NEEDED)
-            source_read_some(&names, entry.d_un.d_val, name, sizeof name - 1);
-        if (starts_with(name, LIBTORCH_PREFIX) || starts_with(name, LIBC10_PREFIX))
-            return true;
+            strings_add(arena, &links.needed, name);
+        else
+            links.soname = arena_strdup(arena, name);
     }
+    return links;
+}
+
+bool links_libtorch(const struct elf_links *links)
+{
+    for (size_t i = 0; i < links->needed.count; i++)
+        if (starts_with(links->needed.items[i], "libtorch") || starts_with(links->needed.items[i], "libc10"))
+            return true;
     return false;
 }
 

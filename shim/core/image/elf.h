@@ -8,10 +8,6 @@
 
 #include <elf.h>
 
-enum {
-    SECTION_TABLE_LIMIT = 64 << 20 /* bytes of the table, and of its names: a million sections */
-};
-
 struct sections {
     const struct source *source;
     Elf64_Ehdr header;
@@ -65,17 +61,17 @@ struct elf_identity {
 /* False if the source is not a 64-bit little-endian ELF file that we can read. */
 bool elf_identify(struct arena *arena, const struct source *source, struct elf_identity *identity);
 
-/* How the names of PyTorch's libraries begin. */
-#define LIBTORCH_PREFIX "libtorch"
-#define LIBC10_PREFIX "libc10"
-
-enum {
-    SEGMENT_LIMIT = 256, /* these two are far above those of real files, and bound the work on a corrupt one */
-    DYNAMIC_SEGMENT_LIMIT = 64 * 1024,
+/* From the dynamic segment. */
+struct elf_links {
+    const char *soname; /* or NULL */
+    struct strings needed;
 };
 
-/* Whether the file needs one of PyTorch's libraries. Of each needed name it reads only as much as those prefixes. */
-bool elf_links_libtorch(struct arena *arena, const struct source *source);
+/* Empty if the file has no dynamic segment that can be read. */
+struct elf_links elf_read_links(struct arena *arena, const struct source *source);
+
+/* Whether the file needs one of PyTorch's libraries. */
+bool links_libtorch(const struct elf_links *links);
 
 /* The name of the function that starts at this link-time address, from the full symbol table; or NULL. */
 const char *elf_function_at(struct arena *arena, const struct source *source, uint64_t address);

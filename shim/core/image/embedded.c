@@ -1,6 +1,5 @@
 #include "image/embedded.h"
 
-#include "base/text.h"
 #include "image/cubin.h"
 #include "image/ptx.h"
 
@@ -21,73 +20,48 @@ static bool finish_item(struct arena *arena, struct image *image, struct invento
     item->module = (struct module){.format = image->kind == IMAGE_CUBIN ? MODULE_CUBIN : MODULE_PTX,
                                    .images = arena_copy(arena, image, 1, sizeof *image),
                                    .image_count = 1};
-    item->opened = true;
     item->has_kernels = item->kernels.count ? PRESENCE_YES : PRESENCE_NO;
     return item->module.images != NULL;
 }
 
-/* A cubin whose size is learnt in two steps: the header locates the tables, and sections may lie after those. */
-struct growing_cubin {
-    struct source rest;   /* from the cubin's start to the end of the data */
-    struct source source; /* the part of `rest` that is known to belong to the cubin */
-    bool seekable;
-    struct text copy; /* holds `source`, unless `seekable` */
-};
-
-static bool grow_to(struct growing_cubin *cubin, uint64_t size)
-{
-    if (size > IMAGE_SIZE_LIMIT || size > cubin->rest.size)
-        return false;
-    if (cubin->seekable) {
-        cubin->source = source_slice(&cubin->rest, 0, size);
-        return true;
-    }
-    struct text *copy = &cubin->copy;
-    if (!text_reserve(copy, size - copy->length))
-        return false;
-    copy->length += source_read_some(&cubin->rest, copy->length, copy->data + copy->length, size - copy->length);
-    cubin->source = source_of_bytes(copy->data, copy->length);
-    return copy->length == size;
-}
-
-/* False unless the data start with a cubin's header, and hold all that it claims. */
-static bool measure_cubin(struct growing_cubin *cubin)
+/* The size of the cubin that starts the data; 0 unless they hold all that its header claims. */
+static uint64_t measure_cubin(const struct source *rest)
 {
     Elf64_Ehdr header;
-    if (!source_read(&cubin->rest, 0, &header, sizeof header) || !is_cubin(&header, sizeof header) ||
+    if (!source_read(rest, 0, &header, sizeof header) || !is_cubin(&header, sizeof header) ||
         header.e_ehsize != sizeof header || header.e_shentsize != sizeof(Elf64_Shdr) || header.e_shnum == 0 ||
         header.e_shoff > IMAGE_SIZE_LIMIT || header.e_phoff > IMAGE_SIZE_LIMIT ||
-        !grow_to(cubin, cubin_size(&header, header.e_shnum)))
-        return false;
-    struct window table = {.source = &cubin->source};
-    uint64_t size = cubin->source.size;
+        cubin_size(&header, header.e_shnum) > rest->size)
+        return 0;
+    struct window table = {.source = rest};
+    uint64_t size = cubin_size(&header, header.e_shnum);
     for (size_t i = 0; i < header.e_shnum; i++) {
         Elf64_Shdr section;
         const unsigned char *bytes = window_at(&table, header.e_shoff + i * sizeof section, sizeof section);
         if (!bytes)
-            return false;
+            return 0;
         memcpy(&section, bytes, sizeof section);
         /* Some of NVIDIA's own types of section have a size but no bytes, so only the standard types count. */
         bool has_bytes = section.sh_type != SHT_NULL && section.sh_type != SHT_NOBITS && section.sh_type < SHT_LOOS;
-        if (has_bytes && source_holds(&cubin->rest, section.sh_offset, section.sh_size) &&
+        if (has_bytes && source_holds(rest, section.sh_offset, section.sh_size) &&
             section.sh_offset + section.sh_size > size)
             size = section.sh_offset + section.sh_size;
     }
-    return grow_to(cubin, size);
+    return size;
 }
 
-bool embedded_read_cubin(struct arena *arena, const struct source *source, bool seekable, uint64_t *offset,
-                         uint64_t end, struct inventory_item *item)
+bool embedded_read_cubin(struct arena *arena, const struct source *source, uint64_t *offset, uint64_t end,
+                         struct inventory_item *item)
 {
     *item = (struct inventory_item){.offset = *offset};
-    struct growing_cubin cubin = {.rest = source_slice(source, *offset, end - *offset), .seekable = seekable};
+    struct source rest = source_slice(source, *offset, end - *offset);
+    struct source cubin = source_slice(&rest, 0, measure_cubin(&rest));
     struct parse_error error = {0};
     struct image image;
-    bool read = measure_cubin(&cubin) && cubin_describe(&cubin.source, &image, &error) &&
-                image_kernels(arena, &cubin.source, &image, &item->kernels, &error);
-    *offset += cubin.source.size ? cubin.source.size : 1;
-    arena->exhausted |= error.kind == PARSE_NO_MEMORY || cubin.copy.failed;
-    text_free(&cubin.copy);
+    bool read = cubin.size && cubin.size <= IMAGE_SIZE_LIMIT && cubin_describe(&cubin, &image, &error) &&
+                image_kernels(arena, &cubin, &image, &item->kernels, &error);
+    *offset += cubin.size ? cubin.size : 1;
+    arena->exhausted |= error.kind == PARSE_NO_MEMORY;
     return read && finish_item(arena, &image, item);
 }
 

@@ -2,6 +2,7 @@
 #include "image/fatbin.h"
 
 #include "image/bytes.h"
+#include "image/cubin.h"
 
 #include <inttypes.h>
 #include <lz4.h>
@@ -166,12 +167,7 @@ static bool add_image(struct fatbin *fatbin, struct arena *arena, struct module 
     if (image->kind != IMAGE_OTHER && image->sm > IMAGE_SM_LIMIT)
         return parse_error_set(error, PARSE_CORRUPT, "fatbin entry at 0x%" PRIx64 " claims architecture %u", offset,
                                image->sm);
-    struct image *images = arena_grow(arena, module->images, module->image_count, sizeof *images);
-    if (!images)
-        return parse_error_no_memory(error);
-    images[module->image_count++] = *image;
-    module->images = images;
-    return true;
+    return module_add_image(arena, module, image) || parse_error_no_memory(error);
 }
 
 /* The `size` bytes at `offset`; NULL unless they lie before `end`. */
@@ -247,13 +243,6 @@ static bool is_readable_group(const unsigned char *entry)
            (compression == COMPRESSION_LZ4 || compression == COMPRESSION_ZSTD);
 }
 
-size_t fatbin_next_header_size(const struct fatbin *fatbin)
-{
-    const unsigned char *entry = bytes_before(fatbin->window, fatbin->next, FATBIN_ENTRY_HEADER_SIZE, fatbin->end);
-    size_t size = entry && is_readable_group(entry) ? le32(entry + ENTRY_HEADER_SIZE) : 0;
-    return size > FATBIN_ENTRY_HEADER_SIZE && size <= fatbin->end - fatbin->next ? size : FATBIN_ENTRY_HEADER_SIZE;
-}
-
 bool fatbin_next(struct fatbin *fatbin, struct arena *arena, struct module *module, struct parse_error *error)
 {
     uint64_t offset = fatbin->next;
@@ -271,6 +260,22 @@ bool fatbin_next(struct fatbin *fatbin, struct arena *arena, struct module *modu
         return false;
     fatbin->next = next;
     return true;
+}
+
+unsigned fatbin_peek_toolkit(struct window *window, const struct image *image)
+{
+    enum {
+        STORED_SIZE = 2 * sizeof(Elf64_Ehdr) /* LZ4 never needs more than this for the header */
+    };
+    bool can_peek = image->kind == IMAGE_CUBIN && image->version < CODE_VERSION_ABI_8 && !image->concatenated &&
+                    image->compression <= COMPRESSION_LZ4 && image->stored_size >= STORED_SIZE;
+    const unsigned char *stored = can_peek ? window_at(window, image->offset, STORED_SIZE) : NULL;
+    Elf64_Ehdr header = {0};
+    if (stored && image->compression == COMPRESSION_LZ4)
+        LZ4_decompress_safe_partial((const char *)stored, (char *)&header, STORED_SIZE, sizeof header, sizeof header);
+    else if (stored)
+        memcpy(&header, stored, sizeof header);
+    return is_cubin(&header, sizeof header) ? cubin_header_toolkit(&header) : 0;
 }
 
 static bool decode(const struct image *image, const void *compressed, void *decompressed, struct parse_error *error)

@@ -14,7 +14,7 @@ enum {
     FATBIN_ENTRY_HEADER_SIZE = 64, /* the smallest size; real headers may be longer */
 };
 
-/* Goes through a fatbin's entries, reading only forwards. */
+/* Goes through a fatbin's entries. */
 struct fatbin {
     struct window *window;
     uint64_t offset, next, end;
@@ -25,12 +25,12 @@ struct fatbin {
 bool fatbin_open(struct fatbin *fatbin, struct window *window, uint64_t offset, uint64_t limit,
                  struct parse_error *error);
 
-/* How many bytes fatbin_next will read from fatbin->next on. */
-size_t fatbin_next_header_size(const struct fatbin *fatbin);
-
 /* Appends the next entry's image to `module`, or all its images if it is a concatenated entry. False at the end, and
  * after setting `error`. */
 bool fatbin_next(struct fatbin *fatbin, struct arena *arena, struct module *module, struct parse_error *error);
+
+/* The toolkit of a cubin whose ELF header names it; 0 if that header cannot be had without decompressing more. */
+unsigned fatbin_peek_toolkit(struct window *window, const struct image *image);
 
 /* An image's own bytes. */
 struct payload {

@@ -19,15 +19,20 @@ bool module_has_signature(const void *bytes, size_t size)
            is_cubin(bytes, size) || bytecode_describe(bytes, size, &image);
 }
 
-static void add_image(struct arena *arena, struct module *module, const struct image *image, struct parse_error *error)
+bool module_add_image(struct arena *arena, struct module *module, const struct image *image)
 {
     struct image *images = arena_grow(arena, module->images, module->image_count, sizeof *images);
-    if (!images) {
-        parse_error_no_memory(error);
-        return;
-    }
+    if (!images)
+        return false;
     images[module->image_count++] = *image;
     module->images = images;
+    return true;
+}
+
+static void add_image(struct arena *arena, struct module *module, const struct image *image, struct parse_error *error)
+{
+    if (!module_add_image(arena, module, image))
+        parse_error_no_memory(error);
 }
 
 static void read_fatbin(struct arena *arena, struct window *window, uint64_t offset, struct module *module,
@@ -114,6 +119,13 @@ bool module_copy(struct arena *arena, const struct module *module, struct module
     return true;
 }
 
+void module_set_toolkit(const struct module *module, unsigned toolkit)
+{
+    for (size_t i = 0; i < module->image_count; i++)
+        if (module->images[i].kind == IMAGE_CUBIN)
+            module->images[i].toolkit = toolkit;
+}
+
 /* Adds the image's name and offset to a parse error from its payload. */
 static bool name_image_in_error(const struct image *image, struct parse_error *error)
 {
@@ -125,9 +137,8 @@ static bool name_image_in_error(const struct image *image, struct parse_error *e
                            inner.text);
 }
 
-/* Also fills `described` from the payload's own header. `visitor` may be NULL. */
-static bool read_payload(const struct source *source, const struct image *image, struct image *described,
-                         const struct definition_visitor *visitor, struct parse_error *error)
+bool image_read(const struct source *source, const struct image *image, struct image *described,
+                const struct definition_visitor *visitor, struct parse_error *error)
 {
     struct payload payload = {0};
     bool cubin = image->kind == IMAGE_CUBIN;
@@ -164,7 +175,7 @@ const char *module_inspect(struct arena *arena, const struct source *source, str
     struct image described = {0};
     struct kernel_search search = {.wanted = kernel};
     struct definition_visitor visitor = {compare_kernel, &search};
-    if (!read_payload(source, image, &described, kernel ? &visitor : NULL, &error))
+    if (!image_read(source, image, &described, kernel ? &visitor : NULL, &error))
         return error.kind == PARSE_UNSUPPORTED ? NULL : parse_error_keep(arena, &error);
     image->toolkit = described.toolkit;
     if (kernel)
@@ -187,8 +198,17 @@ bool module_has_managed_variable(const struct source *source, const struct modul
     bool found = false;
     const struct image *image = module_fullest_image(module);
     if (image)
-        read_payload(source, image, &described, &(struct definition_visitor){note_managed, &found}, &error);
+        image_read(source, image, &described, &(struct definition_visitor){note_managed, &found}, &error);
     return found;
+}
+
+uint64_t module_generations(const struct module *module)
+{
+    uint64_t machine_code = 0, other = 0;
+    for (const struct image *image = module->images; image && image < module->images + module->image_count; image++)
+        if (image->kind != IMAGE_LTO)
+            *(image->kind == IMAGE_CUBIN ? &machine_code : &other) |= UINT64_C(1) << (image->sm / 10 % 64);
+    return machine_code ? machine_code : other;
 }
 
 /* One fatbin's images can hold different kernels, and the largest is the likeliest to hold them all. */
@@ -225,16 +245,14 @@ static bool list_kernel(void *context, enum definition definition, const char *n
     return strings_add(list->arena, list->names, name) || parse_error_no_memory(error);
 }
 
-bool image_kernels(struct arena *arena, const struct source *source, struct image *image, struct strings *names,
+bool image_kernels(struct arena *arena, const struct source *source, const struct image *image, struct strings *names,
                    struct parse_error *error)
 {
     size_t count_before = names->count;
     struct kernel_list list = {.arena = arena, .names = names};
     struct image described = {0};
-    if (read_payload(source, image, &described, &(struct definition_visitor){list_kernel, &list}, error)) {
-        image->toolkit = described.toolkit;
+    if (image_read(source, image, &described, &(struct definition_visitor){list_kernel, &list}, error))
         return true;
-    }
     names->count = count_before;
     return false;
 }
@@ -244,10 +262,7 @@ bool module_kernels(struct arena *arena, const struct source *source, const stru
 {
     struct parse_error error = {0};
     const struct image *fullest = module_fullest_image(module);
-    if (!fullest)
-        return false;
-    struct image image = *fullest;
-    bool read = image_kernels(arena, source, &image, names, &error);
+    bool read = fullest && image_kernels(arena, source, fullest, names, &error);
     arena->exhausted |= error.kind == PARSE_NO_MEMORY;
     return read;
 }

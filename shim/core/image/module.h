@@ -34,6 +34,7 @@ enum {
     KERNEL_NAMES_LIMIT = 64 << 20, /* of one image, in bytes */
     IMAGE_SM_LIMIT = 9999,
     CODE_VERSION_ABI_8 = 108, /* the `version` of a cubin with ELF ABI 8 */
+    FIRST_ABI_8_SM = 100,     /* CUDA 12 uses ELF ABI 8 from this architecture up, and CUDA 13 for all */
 };
 
 struct image {
@@ -43,7 +44,7 @@ struct image {
     bool concatenated; /* it is compressed together with other images, as by nvcc --concat */
     bool relocatable;  /* a cubin that is meant to be linked; known only for a lone one */
     unsigned version;  /* major * 100 + minor: of the PTX ISA (808), a cubin's code (107) or Tile IR (1305) */
-    unsigned toolkit;  /* of a cubin, major * 10 + minor (129); 0 until module_inspect has found it */
+    unsigned toolkit;  /* of a cubin, major * 10 + minor (129); 0 if it has not been read */
     enum image_compression compression;
     enum presence has_kernel;                   /* whether the kernel given to module_inspect is in this image */
     uint64_t offset, stored_size, payload_size; /* where the payload is, and its size before and after decompression */
@@ -92,8 +93,12 @@ bool module_has_signature(const void *bytes, size_t size);
  * source of unknown size has SOURCE_SIZE_UNKNOWN for its sizes. */
 bool module_read(struct arena *arena, const struct source *source, uint64_t offset, struct module *module);
 
-/* A deep copy; false when memory ran out. */
+/* These two return false when memory ran out. The copy is deep. */
+bool module_add_image(struct arena *arena, struct module *module, const struct image *image);
 bool module_copy(struct arena *arena, const struct module *module, struct module *copy);
+
+/* All the cubins of a module come from one toolkit, so this gives it to each. */
+void module_set_toolkit(const struct module *module, unsigned toolkit);
 
 /* Decompresses one image to learn its `toolkit`, and `has_kernel` if `kernel` is not NULL. `kernel` may also name a
  * variable. Returns what is corrupt in the payload, or NULL. An image in an unsupported format is left unchanged. */
@@ -106,11 +111,14 @@ bool module_kernels(struct arena *arena, const struct source *source, const stru
 /* Whether the module defines a __managed__ variable, decompressing one image. False also if that could not be read. */
 bool module_has_managed_variable(const struct source *source, const struct module *module);
 
+/* One bit for each major architecture that the module has machine code for; if it has none, any loadable image. */
+uint64_t module_generations(const struct module *module);
+
 /* The image to take a module's kernels from: its largest cubin, or else its largest PTX. NULL if it has neither. */
 const struct image *module_fullest_image(const struct module *module);
 
-/* As module_kernels, for one image, whose `toolkit` it also fills. */
-bool image_kernels(struct arena *arena, const struct source *source, struct image *image, struct strings *names,
+/* As module_kernels, for one image. */
+bool image_kernels(struct arena *arena, const struct source *source, const struct image *image, struct strings *names,
                    struct parse_error *error);
 
 enum {
@@ -135,3 +143,7 @@ struct definition_visitor {
     bool (*visit)(void *context, enum definition definition, const char *name, struct parse_error *error);
     void *context;
 };
+
+/* Decompresses the image, and fills `described` from the payload's own header. `visitor` may be NULL. */
+bool image_read(const struct source *source, const struct image *image, struct image *described,
+                const struct definition_visitor *visitor, struct parse_error *error);

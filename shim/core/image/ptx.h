@@ -13,8 +13,8 @@ struct ptx_extent {
     bool does_nothing;   /* no function in it has more than the one statement that returns */
 };
 
-/* Reads PTX that other text may follow with no NUL in between, as among a Rust program's strings. It reads only
- * forwards. `visitor` gets each kernel that has a whole body. False if the text is not PTX, or is a template with
+/* Reads PTX that other text may follow with no NUL in between, as among a Rust program's strings.
+ * `visitor` gets each kernel that has a whole body. False if the text is not PTX, or is a template with
  * placeholders for its kernels' names. `extent` is filled whatever the result. */
 bool ptx_read_embedded(const struct source *source, struct image *image, const struct definition_visitor *visitor,
                        struct ptx_extent *extent, struct parse_error *error);

@@ -12,7 +12,8 @@ static bool read_elf(struct arena *arena, struct library *library)
     struct elf_identity identity = {0};
     if (elf_identify(arena, &source, &identity))
         library->build_id = identity.build_id;
-    library->links_libtorch = elf_links_libtorch(arena, &source);
+    struct elf_links links = elf_read_links(arena, &source);
+    library->links_libtorch = links_libtorch(&links);
     source_close(&source);
     return true;
 }

@@ -92,12 +92,12 @@ static unsigned major_named(struct build_words words)
 static bool loads_in_full(const char *path, const struct target *target)
 {
     struct arena arena = {0};
-    struct library_verdict verdict;
     struct source source;
     if (!source_open(path, &source))
         return false;
-    bool loads = judge_library(&arena, &source, path, target, &(uint64_t){0}, &verdict) &&
-                 (verdict.state == LIBRARY_NATIVE || verdict.state == LIBRARY_JIT);
+    struct summary summary = summary_read(&arena, &source);
+    enum library_state state = judge_library(&arena, &summary, path, target).state;
+    bool loads = !arena.exhausted && (state == LIBRARY_NATIVE || state == LIBRARY_JIT);
     source_close(&source);
     arena_free(&arena);
     return loads;

@@ -1,6 +1,7 @@
 #include "verdict/library.h"
 
 #include "base/util.h"
+#include "catalog/exceptions.h"
 
 const char *library_state_name(enum library_state state)
 {
@@ -23,7 +24,7 @@ enum library_state library_overall_state(const struct library_verdict *verdict)
 
 /* The result of loading one module. These are bits, so that several can be asked for at once. */
 enum outcome {
-    OUTCOME_NONE = 0, /* it has nothing that the driver loads: no image, or LTO-IR alone */
+    OUTCOME_NONE = 0, /* it has no kernels */
     OUTCOME_NATIVE = 1,
     OUTCOME_JIT = 2,
     OUTCOME_UNKNOWN = 4,
@@ -44,17 +45,15 @@ enum scope {
     SCOPE_FORWARD, /* those whose PTX is meant for this GPU, since they have none for a newer one */
 };
 
-struct module_result {
+struct group_result {
     unsigned char outcome, span;
     bool forward;
 };
 
 struct library_evaluation {
-    struct arena *arena;
-    const struct source *source;
-    struct inventory *inventory;
+    const struct summary *summary;
     const struct target *target;
-    struct module_result *results; /* one for each item */
+    struct group_result *results; /* one for each group */
     enum scope scope;
     unsigned widest_span;
 };
@@ -70,8 +69,6 @@ static const struct image *newest_image(const struct module *module, enum image_
 
 static enum outcome outcome_of(const struct module *module, const struct target *target)
 {
-    if (!generations_in(module))
-        return OUTCOME_NONE;
     struct verdict verdict = judge_module(module, target);
     if (verdict.cause == CAUSE_NONE)
         return verdict.image && image_needs_jit(verdict.image) ? OUTCOME_JIT : OUTCOME_NATIVE;
@@ -86,78 +83,44 @@ static enum outcome outcome_of(const struct module *module, const struct target 
     return verdict.cause == CAUSE_GPU_TOO_OLD || ends_on_purpose ? OUTCOME_OTHER_GPUS : OUTCOME_NOT_BUILT;
 }
 
-/* Whether the two modules get the same verdict. Neighbours in a file usually do. */
-static bool are_alike(const struct module *a, const struct module *b)
+static struct group_result result_of(const struct module_group *group, const struct target *target)
 {
-    if (a->image_count != b->image_count || a->format != b->format || a->part_count || b->part_count)
-        return false;
-    for (size_t i = 0; i < a->image_count; i++)
-        if (!images_are_alike(&a->images[i], &b->images[i]))
-            return false;
-    return true;
+    const struct image *newest = newest_image(&group->module, IMAGE_PTX);
+    return (struct group_result){
+        .outcome = group->has_kernels ? outcome_of(&group->module, target) : OUTCOME_NONE,
+        .span = generations_in(&group->module),
+        .forward = !newest || newest->sm <= target->sm,
+    };
 }
 
-static bool start_evaluation(struct library_evaluation *evaluation)
+/* The modules in scope that have one of some outcomes. */
+struct selection {
+    size_t modules;
+    uint64_t bytes;                     /* counting one image of each */
+    const struct module_group *largest; /* NULL if there are none */
+};
+
+static struct selection select_modules(const struct library_evaluation *evaluation, unsigned outcomes)
 {
-    const struct inventory *inventory = evaluation->inventory;
-    evaluation->results = arena_alloc(evaluation->arena, inventory->count, sizeof *evaluation->results);
-    for (size_t i = 0; evaluation->results && i < inventory->count; i++) {
-        const struct module *module = &inventory->items[i].module;
-        if (i && are_alike(module, &inventory->items[i - 1].module)) {
-            evaluation->results[i] = evaluation->results[i - 1];
+    struct selection selection = {0};
+    for (size_t i = 0; i < evaluation->summary->count; i++) {
+        const struct module_group *group = &evaluation->summary->groups[i];
+        const struct group_result *result = &evaluation->results[i];
+        bool in_scope = evaluation->scope == SCOPE_WIDEST ? result->span >= evaluation->widest_span
+                                                          : evaluation->scope == SCOPE_ALL || result->forward;
+        if (!in_scope || !(result->outcome & outcomes))
             continue;
-        }
-        const struct image *newest = newest_image(module, IMAGE_PTX);
-        evaluation->results[i] = (struct module_result){
-            .outcome = outcome_of(module, evaluation->target),
-            .span = generations_in(module),
-            .forward = !newest || newest->sm <= evaluation->target->sm,
-        };
+        selection.modules += group->count;
+        selection.bytes += group->bytes;
+        if (!selection.largest || group->bytes > selection.largest->bytes)
+            selection.largest = group;
     }
-    return evaluation->results != NULL;
+    return selection;
 }
 
-/* NVIDIA's libraries load such a module only to learn about the GPU, and go on if it fails. */
-static bool is_probe(const struct inventory_item *item)
+static uint64_t bytes_of(const struct library_evaluation *evaluation, unsigned outcomes)
 {
-    return item->kernels.count == 1 && strstr(item->kernels.items[0], "nopHardwareDetection");
-}
-
-static bool is_selected(const struct library_evaluation *evaluation, size_t index, unsigned outcomes)
-{
-    const struct module_result *result = &evaluation->results[index];
-    bool in_scope = evaluation->scope == SCOPE_WIDEST ? result->span >= evaluation->widest_span
-                    : evaluation->scope == SCOPE_FORWARD
-                        ? result->forward && !is_probe(&evaluation->inventory->items[index])
-                        : true;
-    return result->outcome & outcomes && in_scope && evaluation->inventory->items[index].has_kernels != PRESENCE_NO;
-}
-
-/* Returns a module that has one of these outcomes and holds kernels, or may hold them; NULL if there is none. */
-static const struct module *find_example(struct library_evaluation *evaluation, unsigned outcomes)
-{
-    struct inventory *inventory = evaluation->inventory;
-    for (size_t i = 0; i < inventory->count; i++)
-        if (is_selected(evaluation, i, outcomes) && item_is_known_to_hold_kernels(&inventory->items[i]))
-            return &inventory->items[i].module;
-    for (size_t i = 0; i < inventory->count; i++)
-        if (is_selected(evaluation, i, outcomes) &&
-            item_may_hold_kernels(evaluation->arena, evaluation->source, inventory, &inventory->items[i]) &&
-            is_selected(evaluation, i, outcomes))
-            return &inventory->items[i].module;
-    return NULL;
-}
-
-/* The size of the modules with these outcomes, counting one image of each. It is 0 only if none has kernels. */
-static uint64_t bytes_of(struct library_evaluation *evaluation, unsigned outcomes)
-{
-    uint64_t bytes = 0;
-    if (!find_example(evaluation, outcomes))
-        return 0;
-    for (size_t i = 0; i < evaluation->inventory->count; i++)
-        if (is_selected(evaluation, i, outcomes))
-            bytes += module_weight(&evaluation->inventory->items[i].module);
-    return bytes;
+    return select_modules(evaluation, outcomes).bytes;
 }
 
 /* Of these outcomes, the one with the most code; OUTCOME_NONE if none has kernels. */
@@ -175,53 +138,17 @@ static enum outcome largest_outcome(struct library_evaluation *evaluation, unsig
     return largest;
 }
 
-static void open_missing(struct library_evaluation *evaluation, uint64_t *budget)
-{
-    struct inventory_item *items = evaluation->inventory->items;
-    uint64_t left = *budget;
-    for (size_t i = 0; i < evaluation->inventory->count; i++)
-        if (is_selected(evaluation, i, OUTCOME_MISSING) &&
-            __builtin_sub_overflow(left, inventory_cost(&items[i]), &left))
-            return;
-    *budget = left;
-    for (size_t i = 0; evaluation->source && i < evaluation->inventory->count; i++)
-        if (is_selected(evaluation, i, OUTCOME_MISSING) && !evaluation->arena->exhausted)
-            evaluation->arena->exhausted |=
-                !inventory_open(evaluation->arena, evaluation->source, evaluation->inventory, &items[i]);
-}
-
-static void list_missing(struct library_evaluation *evaluation, struct library_verdict *verdict)
-{
-    const struct inventory_item *items = evaluation->inventory->items;
-    size_t name_count = 0;
-    verdict->missing_complete = true;
-    for (size_t i = 0; i < evaluation->inventory->count; i++) {
-        verdict->modules_other += is_selected(evaluation, i, OUTCOME_ANY & ~OUTCOME_MISSING);
-        if (!is_selected(evaluation, i, OUTCOME_MISSING))
-            continue;
-        verdict->modules_missing++;
-        verdict->missing_complete &= items[i].has_kernels == PRESENCE_YES;
-        name_count += items[i].kernels.count;
-    }
-    if (!verdict->missing_complete || name_count == 0)
-        return;
-    struct strings *names = &verdict->missing;
-    names->items = arena_alloc(evaluation->arena, name_count, sizeof *names->items);
-    for (size_t i = 0; names->items && i < evaluation->inventory->count; i++)
-        for (size_t k = 0; is_selected(evaluation, i, OUTCOME_MISSING) && k < items[i].kernels.count; k++)
-            names->items[names->count++] = items[i].kernels.items[k];
-}
-
 /* Sets the verdict if a module with kernels has this outcome, and returns whether one has. */
 static bool conclude(struct library_evaluation *evaluation, enum outcome outcome, enum library_state state,
                      struct library_verdict *verdict)
 {
-    const struct module *example = find_example(evaluation, outcome);
+    const struct module_group *example = select_modules(evaluation, outcome).largest;
     if (!example)
         return false;
     verdict->state = state;
-    verdict->example = *example;
-    verdict->cause = judge_module(example, evaluation->target).cause;
+    verdict->example = example->module;
+    verdict->object = example->object;
+    verdict->cause = judge_module(&example->module, evaluation->target).cause;
     return true;
 }
 
@@ -233,7 +160,7 @@ static bool conclude_missing(struct library_evaluation *evaluation, enum library
     if (!conclude(evaluation, plain ? plain : OUTCOME_SPECIFIC, state, verdict))
         return false;
     verdict->only_specific = !plain;
-    verdict->for_other_gpus = !find_example(evaluation, OUTCOME_NOT_BUILT | OUTCOME_BLOCKED);
+    verdict->for_other_gpus = !bytes_of(evaluation, OUTCOME_NOT_BUILT | OUTCOME_BLOCKED);
     verdict->main_missing = bytes_of(evaluation, OUTCOME_MISSING & ~OUTCOME_SPECIFIC) >
                                 MAIN_MISSING_RATIO * bytes_of(evaluation, OUTCOME_LOADS) ||
                             state == LIBRARY_MISSING;
@@ -243,8 +170,7 @@ static bool conclude_missing(struct library_evaluation *evaluation, enum library
 static void judge_every_module(struct library_evaluation *evaluation, struct library_verdict *verdict)
 {
     if (conclude(evaluation, OUTCOME_UNKNOWN, LIBRARY_UNKNOWN, verdict) ||
-        conclude_missing(evaluation, find_example(evaluation, OUTCOME_LOADS) ? LIBRARY_PARTIAL : LIBRARY_MISSING,
-                         verdict))
+        conclude_missing(evaluation, bytes_of(evaluation, OUTCOME_LOADS) ? LIBRARY_PARTIAL : LIBRARY_MISSING, verdict))
         return;
     if (!conclude(evaluation, OUTCOME_JIT, LIBRARY_JIT, verdict))
         conclude(evaluation, OUTCOME_NATIVE, LIBRARY_NATIVE, verdict);
@@ -254,31 +180,28 @@ static void judge_every_module(struct library_evaluation *evaluation, struct lib
  * PTX of the others is not needed. */
 static void drop_superseded_ptx(struct library_evaluation *evaluation)
 {
-    const struct inventory *inventory = evaluation->inventory;
+    const struct summary *summary = evaluation->summary;
     bool has_own = false;
-    for (size_t i = 0; i < inventory->count; i++)
+    for (size_t i = 0; i < summary->count; i++)
         has_own |= evaluation->results[i].outcome == OUTCOME_NATIVE && evaluation->results[i].span == 1 &&
-                   inventory->items[i].has_kernels != PRESENCE_NO &&
-                   newest_image(&inventory->items[i].module, IMAGE_PTX);
-    for (size_t i = 0; has_own && i < inventory->count; i++)
+                   newest_image(&summary->groups[i].module, IMAGE_PTX);
+    for (size_t i = 0; has_own && i < summary->count; i++)
         evaluation->results[i].forward &= evaluation->results[i].span > 1;
 }
 
-/* The main code is the larger part of the widest modules, since the commonest are often for the newest GPU alone. But
- * cuTENSOR builds a separate module for each GPU, and its widest are tiny or not wide. Such a library runs where a real
- * share of it loads. */
+/* The widest modules decide, and most of their code must load. cuTENSOR has no such main code, because it builds every
+ * module for one GPU. A library like that is judged by all its modules, of which one part in a hundred must load. */
 static void judge_multi_arch(struct library_evaluation *evaluation, struct library_verdict *verdict)
 {
     enum {
         NEGLIGIBLE_SHARE = 100, /* one part in this many */
         MANY_MODULES = 100,
     };
-    uint64_t all = bytes_of(evaluation, OUTCOME_ANY);
+    struct selection all = select_modules(evaluation, OUTCOME_ANY);
     evaluation->scope = SCOPE_WIDEST;
-    evaluation->widest_span = generations_in_widest(evaluation->arena, evaluation->source, evaluation->inventory);
-    bool per_gpu =
-        evaluation->inventory->count > MANY_MODULES &&
-        (evaluation->widest_span < MANY_GENERATIONS || bytes_of(evaluation, OUTCOME_ANY) * NEGLIGIBLE_SHARE < all);
+    evaluation->widest_span = generations_in_widest(evaluation->summary);
+    bool per_gpu = all.modules > MANY_MODULES && (evaluation->widest_span < MANY_GENERATIONS ||
+                                                  bytes_of(evaluation, OUTCOME_ANY) * NEGLIGIBLE_SHARE < all.bytes);
     if (per_gpu)
         evaluation->scope = SCOPE_ALL;
     uint64_t loading = bytes_of(evaluation, OUTCOME_LOADS) * (per_gpu ? NEGLIGIBLE_SHARE : 1);
@@ -295,77 +218,49 @@ static void judge_multi_arch(struct library_evaluation *evaluation, struct libra
         if (!conclude(evaluation, OUTCOME_BLOCKED, LIBRARY_PARTIAL, verdict))
             conclude(evaluation, OUTCOME_JIT, LIBRARY_JIT, verdict);
     }
-    evaluation->scope = SCOPE_ALL;
 }
 
-static void judge_merged(struct library_evaluation *evaluation, struct library_verdict *verdict)
+static void judge_merged(struct module merged, const struct target *target, struct library_verdict *verdict)
 {
-    struct module merged;
-    if (!inventory_merge(evaluation->arena, evaluation->inventory, &merged) || !find_example(evaluation, OUTCOME_ANY))
-        return;
-    enum outcome outcome = outcome_of(&merged, evaluation->target);
+    enum outcome outcome = outcome_of(&merged, target);
     verdict->state = outcome & OUTCOME_MISSING    ? LIBRARY_MISSING
                      : outcome == OUTCOME_UNKNOWN ? LIBRARY_UNKNOWN
                      : outcome == OUTCOME_JIT     ? LIBRARY_JIT
                                                   : LIBRARY_NATIVE;
     verdict->example = merged;
-    verdict->cause = judge_module(&merged, evaluation->target).cause;
+    verdict->cause = judge_module(&merged, target).cause;
     verdict->main_missing = outcome & OUTCOME_MISSING;
     verdict->only_specific = outcome == OUTCOME_SPECIFIC;
     verdict->for_other_gpus = outcome & (OUTCOME_SPECIFIC | OUTCOME_OTHER_GPUS);
 }
 
-bool judge_inventory(struct arena *arena, const struct source *source, struct inventory *inventory, bool multi_arch,
-                     const struct target *target, uint64_t *budget, struct library_verdict *verdict)
+struct library_verdict judge_library(struct arena *arena, const struct summary *summary, const char *path,
+                                     const struct target *target)
 {
-    *verdict = (struct library_verdict){.multi_arch = multi_arch, .missing_complete = true};
-    struct library_evaluation evaluation = {.arena = arena, .source = source, .inventory = inventory, .target = target};
-    if (inventory->count) {
-        if (!start_evaluation(&evaluation))
-            return false;
-        open_missing(&evaluation, budget);
-        (inventory->merged ? judge_merged : multi_arch ? judge_multi_arch : judge_every_module)(&evaluation, verdict);
-        verdict->bytes = bytes_of(&evaluation, OUTCOME_ANY);
-        verdict->bytes_for_gpu = bytes_of(&evaluation, OUTCOME_LOADS | OUTCOME_BLOCKED);
-        list_missing(&evaluation, verdict);
+    struct library_evaluation evaluation = {.summary = summary, .target = target};
+    struct library_verdict verdict = {.multi_arch = !summary->merged && library_is_multi_arch(summary, path)};
+    if (summary->error || !(evaluation.results = arena_alloc(arena, summary->count, sizeof *evaluation.results)) ||
+        !(verdict.missing = arena_alloc(arena, summary->count, sizeof *verdict.missing)))
+        return (struct library_verdict){
+            .state = LIBRARY_UNKNOWN, .cause = CAUSE_UNKNOWN, .multi_arch = verdict.multi_arch};
+    for (size_t i = 0; i < summary->count; i++) {
+        evaluation.results[i] = result_of(&summary->groups[i], target);
+        verdict.missing[i] = evaluation.results[i].outcome & OUTCOME_MISSING;
     }
-    verdict->error = inventory->error;
-    if (inventory->error) {
-        verdict->state = LIBRARY_UNKNOWN;
-        verdict->cause = CAUSE_UNKNOWN;
-        verdict->missing_complete = verdict->main_missing = false;
-    }
-    return !arena->exhausted;
+    verdict.modules_missing = select_modules(&evaluation, OUTCOME_MISSING).modules;
+    verdict.modules_other = select_modules(&evaluation, OUTCOME_ANY & ~OUTCOME_MISSING).modules;
+    verdict.bytes = bytes_of(&evaluation, OUTCOME_ANY);
+    verdict.bytes_for_gpu = bytes_of(&evaluation, OUTCOME_LOADS | OUTCOME_BLOCKED);
+    if (summary->merged && verdict.bytes)
+        judge_merged(summary_images(arena, summary, true), target, &verdict);
+    else
+        (verdict.multi_arch ? judge_multi_arch : judge_every_module)(&evaluation, &verdict);
+    return verdict;
 }
 
-bool judge_library(struct arena *arena, const struct source *source, const char *path, const struct target *target,
-                   uint64_t *budget, struct library_verdict *verdict)
+/* NVIDIA's library of a common name has its code in data sections, and one that nvcc built does not. */
+bool library_is_optional(const struct summary *summary, const char *path)
 {
-    /* A scratch arena holds the headers of all the modules, because the caller keeps only one module and some names. */
-    struct arena scratch = {0};
-    struct inventory inventory;
-    struct library_verdict found;
-    bool done = inventory_read(&scratch, source, &inventory) &&
-                judge_inventory(&scratch, source, &inventory, library_is_multi_arch(&scratch, source, &inventory, path),
-                                target, budget, &found);
-    if (done) {
-        *verdict = found;
-        verdict->missing = (struct strings){0};
-        verdict->error = arena_strdup(arena, found.error);
-        done = module_copy(arena, &found.example, &verdict->example) && (verdict->error || !found.error);
-    }
-    for (size_t i = 0; done && i < found.missing.count; i++)
-        done = strings_add(arena, &verdict->missing, found.missing.items[i]);
-    arena_free(&scratch);
-    if (!done) {
-        *verdict = (struct library_verdict){.state = LIBRARY_UNKNOWN, .cause = CAUSE_UNKNOWN};
-        arena->exhausted = true;
-    }
-    return done;
-}
-
-bool inventory_find_kernels(struct arena *arena, const struct source *source, struct inventory *inventory, bool *found)
-{
-    *found = generations_in_widest(arena, source, inventory) != 0;
-    return !arena->exhausted;
+    unsigned exceptions = library_exceptions(path);
+    return exceptions & LIBRARY_OPTIONAL && (summary->merged || !(exceptions & LIBRARY_COMMON_NAME));
 }

@@ -3,13 +3,9 @@
 #include "base/util.h"
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
-#include "catalog/variables.h"
-
-#include <stdlib.h>
 
 enum {
-    FIRST_MIXED_SM = 80,  /* drivers that mix Jetson and desktop code no longer support older Jetsons */
-    FIRST_ABI_8_SM = 100, /* CUDA 12 uses ELF ABI 8 from this architecture up, and CUDA 13 for all */
+    FIRST_MIXED_SM = 80 /* drivers that mix Jetson and desktop code no longer support older Jetsons */
 };
 
 /* The kinds of image that the driver loads, in the order in which it prefers them. */
@@ -35,20 +31,6 @@ bool cause_is_in(enum cause cause, unsigned set)
 static bool cause_precedes(enum cause cause, enum cause other)
 {
     return cause < other;
-}
-
-static bool switched_on(enum variable_role role)
-{
-    const char *value = NULL;
-    for (const struct known_variable *known = NULL; !value && (known = variable_next(known, role));)
-        value = getenv(known->name);
-    return value && value[0] == '1';
-}
-
-void target_read_environment(struct target *target)
-{
-    target->jit_forced = switched_on(VARIABLE_FORCES_JIT);
-    target->jit_disabled = switched_on(VARIABLE_DISABLES_JIT);
 }
 
 static unsigned driver_of(const struct target *target)
@@ -150,14 +132,6 @@ enum fit image_fit(const struct image *image, const struct target *target)
     if (cuda_of_ptx_isa(image->version) > driver_of(target))
         return FIT_ISA_TOO_NEW;
     return readable ? FIT_USABLE : FIT_FORMAT_TOO_NEW;
-}
-
-bool image_toolkit_matters(const struct image *image, const struct target *target)
-{
-    if (image->kind != IMAGE_CUBIN || image->toolkit || image_fit(image, target) != FIT_USABLE)
-        return false;
-    unsigned newest_possible = image->version >= CODE_VERSION_ABI_8 ? driver_newest()->cuda : 129;
-    return driver_of(target) / 10 < newest_possible / 10;
 }
 
 static int specificity(const struct image *image)

@@ -54,9 +54,6 @@ struct target {
     bool jit_forced, jit_disabled, jit_missing;
 };
 
-/* Sets jit_forced and jit_disabled from CUDA's variables, as the driver reads them. */
-void target_read_environment(struct target *target);
-
 enum {
     DRIVER_READS_CONCATENATED = 132, /* as a CUDA version; an older driver skips such entries */
     FIRST_TILE_SM = 80,
@@ -84,9 +81,6 @@ enum fit image_fit(const struct image *image, const struct target *target);
 
 /* The oldest driver that reads this image, as the CUDA version that it serves; 0 if the headers set no limit. */
 unsigned image_oldest_driver(const struct image *image);
-
-/* Whether module_inspect, by finding this image's toolkit, could change the verdict. */
-bool image_toolkit_matters(const struct image *image, const struct target *target);
 
 /* What cuModuleLoadData returns. */
 enum load_error {

@@ -1,7 +1,6 @@
 #include "ending/suspects.h"
 
 #include "advice/advice.h"
-#include "catalog/exceptions.h"
 #include "findings/emit.h"
 #include "findings/judged.h"
 #include "package/identify.h"
@@ -79,10 +78,11 @@ static const struct judged_library *starter_that_cannot_run(const struct device 
     size_t position = 0;
     for (const void *address; (address = starters_next_unproven(&position));) {
         struct object object;
-        if (!object_at(address, &object) || library_exceptions(object.name) & LIBRARY_OPTIONAL)
+        if (!object_at(address, &object))
             continue;
         const struct judged_library *library = library_judged(&object, &target, deadline);
-        if (library && library->verdict.main_missing && (!best || library->verdict.bytes > best->verdict.bytes))
+        if (library && !library->optional && library->verdict.main_missing &&
+            (!best || library->verdict.bytes > best->verdict.bytes))
             best = library;
     }
     return best;

@@ -1,6 +1,7 @@
 #include "findings/judged.h"
 
 #include "base/files.h"
+#include "image/kernel_names.h"
 #include "loaded/peek.h"
 #include "runtime/lock.h"
 #include "track/devices.h"
@@ -52,12 +53,14 @@ static struct judged_library *judge(struct arena *arena, const struct object *ob
     struct object_file file;
     if (!library || !object_file_open(object, path, deadline, &file))
         return NULL;
-    bool judged = judge_library(arena, &file.source, path, target, &(uint64_t){0}, &library->verdict);
+    struct summary summary = summary_read(arena, &file.source);
     object_file_close(&file);
-    if (judged && library->verdict.state != LIBRARY_NO_CODE)
+    library->verdict = judge_library(arena, &summary, path, target);
+    library->optional = library_is_optional(&summary, path);
+    if (library->verdict.state != LIBRARY_NO_CODE)
         library->path = object_path(arena, object);
     library->arena = *arena;
-    return judged && !file.expired && !arena->exhausted ? library : NULL;
+    return !file.expired && !arena->exhausted ? library : NULL;
 }
 
 struct judged_library *library_judged(const struct object *object, const struct target *target,
@@ -121,15 +124,22 @@ static bool count_registered(const struct kernel_count *count, const struct obje
 
 static void count_by_decompressing(const struct kernel_count *count, uint64_t *budget)
 {
-    const char *path = count->library->path;
+    const struct source *source = &count->file->source;
+    count->affected->count_complete = false;
+    if (count->library->verdict.multi_arch)
+        return;
     struct arena scratch = {0};
-    struct library_verdict verdict = {0};
-    bool judged = !count->library->verdict.multi_arch &&
-                  judge_library(&scratch, &count->file->source, path, count->target, budget, &verdict);
-    count->affected->count_complete = judged && verdict.missing_complete;
-    for (size_t i = 0; judged && i < verdict.missing.count; i++)
-        if (count->affected->count++ < AFFECTED_NAMES_KEPT)
-            strings_add(count->arena, &count->affected->kernels, verdict.missing.items[i]);
+    struct inventory inventory = inventory_read(&scratch, source);
+    struct summary summary = summary_make(&scratch, source, &inventory);
+    const bool *missing = judge_library(&scratch, &summary, count->library->path, count->target).missing;
+    if (missing && !scratch.exhausted) {
+        summary_name_kernels(&scratch, source, &inventory, &summary, missing, AFFECTED_NAMES_KEPT, budget);
+        struct named_kernels kernels = summary_kernels(count->arena, &summary, missing, AFFECTED_NAMES_KEPT);
+        count->affected->count_complete = kernels.complete;
+        count->affected->count = kernels.count;
+        count->affected->kernels = kernels.names;
+    }
+    count->arena->exhausted |= scratch.exhausted;
     arena_free(&scratch);
 }
 

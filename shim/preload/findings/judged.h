@@ -12,6 +12,7 @@
 struct judged_library {
     const char *path; /* NULL if it has no device code */
     struct library_verdict verdict;
+    bool optional;
     _Atomic(struct counted_kernels *) counted;
     struct arena arena;
     UT_hash_handle hh;

@@ -9,8 +9,10 @@
 #include <ctype.h>
 #include <sys/stat.h>
 
+#define UNREAD_NEWER "an install would build a newer release from source; the wheel that was read is older"
+
 static void pass_over(const struct downloader *downloader, const struct requirement_lines *lines, const char *line,
-                      struct results *results)
+                      struct inputs *inputs)
 {
     const char *shown = strings_contain(&lines->literal, line) ? line : downloader_shown(downloader, line);
     /* The line's options are left out, since one such as --config-settings may hold a secret. */
@@ -18,7 +20,8 @@ static void pass_over(const struct downloader *downloader, const struct requirem
     options = options ? options : strstr(shown, " -C");
     if (options)
         shown = xasprintf(downloader->arena, "%.*s", (int)(options - shown), shown);
-    results_add_unread(results, &(struct input){.path = shown}, "built from source, so its code depends on the build");
+    inputs_add(downloader->arena, inputs, NULL, shown,
+               &(struct contents){.unread = "built from source, so its code depends on the build"});
 }
 
 static bool mentions(const char *message, const char *name)
@@ -52,13 +55,14 @@ static size_t blame_requirement(struct downloader *downloader, const struct stri
 }
 
 /* A line of a file that has only a source archive is passed over, so that the rest can be judged. */
-static struct trouble fetch(struct downloader *downloader, struct requirement_lines *lines, struct results *results)
+static struct trouble fetch(struct downloader *downloader, struct requirement_lines *lines,
+                            const struct check_options *options, struct inputs *inputs)
 {
     struct arena *arena = downloader->arena;
     struct strings *wanted = &lines->requirements;
     struct download_request request = {
         .constraints = lines->constraints.count ? as_lines(arena, &lines->constraints) : NULL,
-        .with_dependencies = !results->options->no_dependencies,
+        .with_dependencies = !options->no_dependencies,
     };
     while (wanted->count) {
         request.requirements = as_lines(arena, wanted);
@@ -70,9 +74,9 @@ static struct trouble fetch(struct downloader *downloader, struct requirement_li
         if (blamed == wanted->count && lacks_wheel && request.with_dependencies)
             trouble.message =
                 xasprintf(arena, "%s; only wheels are read, and --no-deps leaves dependencies out", trouble.message);
-        if (blamed == wanted->count || blamed < results->options->requirements.count || !trouble.has_source)
+        if (blamed == wanted->count || blamed < options->requirements.count || !trouble.has_source)
             return trouble;
-        pass_over(downloader, lines, wanted->items[blamed], results);
+        pass_over(downloader, lines, wanted->items[blamed], inputs);
         memmove(&wanted->items[blamed], &wanted->items[blamed + 1], (--wanted->count - blamed) * sizeof *wanted->items);
     }
     return make_directories(downloader->wheels, S_IRWXU) ? (struct trouble){0} : trouble_of_errno(downloader);
@@ -114,13 +118,12 @@ static bool is_pinned(const char *bounds)
 /* Only wheels were downloaded, but an install takes the newest release even if it must build it. Each question starts
  * the installer, so none is asked about a pinned release, or a dependency without compiled code. */
 static void pass_over_newer_sources(struct downloader *downloader, const struct requirement_lines *lines,
-                                    struct results *results)
+                                    const struct check_options *options, struct inputs *inputs)
 {
     struct arena *arena = downloader->arena;
     const struct python_package *wheels = packages_downloaded(arena, downloader->wheels);
     struct strings needed = {0};
-    for (const struct python_package *wheel = wheels; wheel && !results->options->no_dependencies;
-         wheel = wheel->next) {
+    for (const struct python_package *wheel = wheels; wheel && !options->no_dependencies; wheel = wheel->next) {
         struct strings own = package_requirements(arena, wheel);
         for (size_t i = 0; i < own.count; i++)
             xstrings_add(arena, &needed, own.items[i], NULL);
@@ -133,15 +136,14 @@ static void pass_over_newer_sources(struct downloader *downloader, const struct 
         add_bounds(downloader, &lines->constraints, &newer);
         if ((wanted || (!package_is_pure(arena, wheel) && !is_given_as_file(arena, &lines->requirements, wheel))) &&
             !is_pinned(newer.bounds) && downloader_would_build(downloader, &newer))
-            results_add_unread(results, &(struct input){.path = xasprintf(arena, "%s>%s", wheel->name, version)},
-                               "an install would build a newer release from source; the wheel that was read is older");
+            inputs_add(arena, inputs, NULL, xasprintf(arena, "%s>%s", wheel->name, version),
+                       &(struct contents){.unread = UNREAD_NEWER});
     }
 }
 
-bool download_requirements(struct downloader *downloader, struct results *results)
+bool download_requirements(struct downloader *downloader, struct check_options *options, struct inputs *inputs)
 {
     struct arena *arena = downloader->arena;
-    const struct check_options *options = results->options;
     struct requirement_lines lines = {0};
     const char *error = NULL;
     for (size_t i = 0; i < options->requirements.count; i++) {
@@ -160,7 +162,7 @@ bool download_requirements(struct downloader *downloader, struct results *result
     for (size_t i = 0; !error && i < lines.from_source.count; i++) {
         const char *marker = strstr(lines.from_source.items[i], "; ");
         if (!marker || marker_holds(marker + 1, downloader->python.markers, ""))
-            pass_over(downloader, &lines, lines.from_source.items[i], results);
+            pass_over(downloader, &lines, lines.from_source.items[i], inputs);
     }
     for (size_t i = 0; i < lines.requirements.count; i++) {
         struct requirement wanted;
@@ -170,33 +172,33 @@ bool download_requirements(struct downloader *downloader, struct results *result
     /* An install is likely to follow. But the installer's cache keeps URLs, in which a variable may be a secret. */
     downloader->uses_cache = !lines.expansions.count;
     if (!error)
-        error = fetch(downloader, &lines, results).message;
+        error = fetch(downloader, &lines, options, inputs).message;
     if (error)
         print_error_line("%s", error);
     else if (!lines.prefers_wheels)
-        pass_over_newer_sources(downloader, &lines, results);
+        pass_over_newer_sources(downloader, &lines, options, inputs);
+    strings_add(arena, &options->inputs.paths, downloader->wheels);
+    if (downloader->settings)
+        options->hardware.machine.index_files = options->requirement_files;
     return !error;
 }
 
-static const char *below(const char *directory, const char *path)
+void name_downloads(const struct downloader *downloader, struct inputs *inputs)
 {
-    size_t length = strlen(directory);
-    return path && starts_with(path, directory) ? path + length + (path[length] == '/') : path;
+    for (size_t i = 0; i < inputs->count; i++) {
+        struct top_entry *entry = &inputs->entries[i];
+        if (same_string(entry->argument, downloader->wheels))
+            entry->path = entry->name;
+    }
 }
 
 void describe_downloads(const struct downloader *downloader, struct results *results)
 {
     const struct library *home = &downloader->python.home;
-    for (struct record *record = results->records; record && record < results->records + results->record_count;
-         record++) {
-        if (!starts_with(record->path, downloader->wheels))
+    for (size_t i = 0; i < results->record_count; i++) {
+        struct library *library = &results->records[i].library;
+        if (!same_string(results->records[i].input->argument, downloader->wheels))
             continue;
-        record->path = below(downloader->wheels, record->path);
-        record->package_root = below(downloader->wheels, record->package_root);
-        record->root_length = 0;
-        record->installed = true;
-        struct library *library = &record->library;
-        library->path = below(downloader->wheels, library->path);
         library->installer = home->installer;
         library->python = home->python;
         library->manager = home->manager;

@@ -2,11 +2,15 @@
 #pragma once
 
 #include "kimgshim/check/judge/results.h"
+#include "kimgshim/check/options.h"
 #include "kimgshim/download/installer.h"
 
-/* Downloads into downloader->wheels, and notes in the results which lines of the files have no wheel. On failure,
- * prints an error. */
-bool download_requirements(struct downloader *downloader, struct results *results);
+/* Downloads into downloader->wheels, adds that to the options' paths, and notes in the inputs which lines of the files
+ * have no wheel. On failure, prints an error. */
+bool download_requirements(struct downloader *downloader, struct check_options *options, struct inputs *inputs);
 
-/* Takes the scratch directory out of the records' paths, and aims their advice at the user's environment. */
+/* Takes the scratch directory out of the wheels' paths. */
+void name_downloads(const struct downloader *downloader, struct inputs *inputs);
+
+/* Aims the advice for the wheels at the user's environment. */
 void describe_downloads(const struct downloader *downloader, struct results *results);

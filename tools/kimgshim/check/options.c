@@ -3,8 +3,8 @@
 #include "base/files.h"
 #include "base/util.h"
 #include "base/version.h"
-#include "kimgshim/check/input/file.h"
 #include "kimgshim/check/input/interpreter.h"
+#include "kimgshim/check/input/names.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/download/python.h"
@@ -12,7 +12,6 @@
 #include "kimgshim/gpus/gpus.h"
 #include "kimgshim/process/program.h"
 
-#include <fnmatch.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,11 +71,11 @@ static bool read_pid(const char *text, struct check_options *options)
         print_usage_error("check", "--pid takes the number of one process, such as 4127, not '%s'", text);
         return false;
     }
-    if (options->pid) {
+    if (options->inputs.pid) {
         print_usage_error("check", "--pid can be given only once");
         return false;
     }
-    options->pid = (int)pid;
+    options->inputs.pid = (int)pid;
     return true;
 }
 
@@ -95,7 +94,6 @@ static enum options_outcome read_options(struct arena *arena, int argc, char **a
         {"requirement", required_argument, NULL, 'r'},
         {"no-deps", no_argument, NULL, 'n'},
         {"python", required_argument, NULL, 'y'},
-        {"p", required_argument, NULL, 'p'}, /* short for --pid, although --python starts alike */
         {"help", no_argument, NULL, 'h'},
         {0},
     };
@@ -121,7 +119,7 @@ static enum options_outcome read_options(struct arena *arena, int argc, char **a
             size_t length = strlen(optarg);
             while (length > 1 && optarg[length - 1] == '/')
                 optarg[--length] = '\0';
-            strings_add(arena, &options->ignore, optarg);
+            strings_add(arena, &options->inputs.ignore, optarg);
             break;
         }
         case 'p':
@@ -171,9 +169,9 @@ static bool use_active_environment(struct arena *arena, struct check_options *op
                                    "PATH); name one, as in 'kimgshim check .venv'");
         return false;
     }
-    options->active_environment = true;
-    options->python_path = getenv_nonempty("PYTHONPATH");
-    interpreter_add_environment(arena, prefix, &options->paths);
+    options->inputs.active_environment = true;
+    options->inputs.python_path = getenv_nonempty("PYTHONPATH");
+    interpreter_add_environment(arena, prefix, &options->inputs.paths);
     return !arena->exhausted;
 }
 
@@ -197,21 +195,21 @@ static bool choose_paths(struct arena *arena, char **arguments, struct check_opt
     if (!*arguments && options->python && !options->requirement_files.count)
         arguments = memcpy(xcalloc(arena, 2, sizeof *arguments), &options->python, sizeof options->python);
     if (!*arguments)
-        return options->pid || options->requirement_files.count || use_active_environment(arena, options);
+        return options->inputs.pid || options->requirement_files.count || use_active_environment(arena, options);
     bool any_interpreter = false, any_other_environments = false;
     for (; *arguments; arguments++) {
         bool is_interpreter = path_is_interpreter(*arguments);
-        bool added = is_interpreter               ? interpreter_add_paths(arena, *arguments, &options->paths)
+        bool added = is_interpreter               ? interpreter_add_paths(arena, *arguments, &options->inputs.paths)
                      : is_requirement(*arguments) ? add_requirement(arena, *arguments, options)
-                                                  : strings_add(arena, &options->paths, *arguments);
+                                                  : strings_add(arena, &options->inputs.paths, *arguments);
         if (!added)
             return false;
         any_interpreter |= is_interpreter;
         any_other_environments |= path_exists(path_in(arena, *arguments, "envs"));
     }
     /* The flag makes the walk skip conda's "envs", which must not happen in a directory that the user named. */
-    options->active_environment = any_interpreter && !any_other_environments;
-    options->python_path = any_interpreter ? getenv_nonempty("PYTHONPATH") : NULL;
+    options->inputs.active_environment = any_interpreter && !any_other_environments;
+    options->inputs.python_path = any_interpreter ? getenv_nonempty("PYTHONPATH") : NULL;
     return true;
 }
 
@@ -222,21 +220,11 @@ enum options_outcome options_read(struct arena *arena, int argc, char **argv, st
     enum options_outcome outcome = read_options(arena, argc, argv, options, &gpus);
     if (outcome != OPTIONS_READY)
         return outcome;
-    bool ready = choose_paths(arena, argv + optind, options) && gpus_choose(arena, &gpus, options);
+    gpus.pid = options->inputs.pid;
+    options->inputs.hardware = &options->hardware;
+    options->inputs.naming = options->kernels                  ? NAME_ALL
+                             : options->json || options->files ? NAME_FOR_COUNTS
+                                                               : NAME_IF_CHEAP;
+    bool ready = choose_paths(arena, argv + optind, options) && gpus_choose(arena, &gpus, &options->hardware);
     return ready ? OPTIONS_READY : OPTIONS_INVALID;
-}
-
-bool options_ignore(const struct check_options *options, const char *path, size_t from)
-{
-    for (size_t i = 0; i < options->ignore.count; i++) {
-        const char *pattern = options->ignore.items[i];
-        if (fnmatch(pattern, path, FNM_LEADING_DIR) == 0)
-            return true;
-        for (const char *name = path + from; name; name = strchr(name, '/')) {
-            name += strspn(name, "/");
-            if (fnmatch(pattern, name, FNM_LEADING_DIR) == 0)
-                return true;
-        }
-    }
-    return false;
 }

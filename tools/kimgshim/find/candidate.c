@@ -1,7 +1,8 @@
-/* Reads the wheel of one release, and keeps a record of it in the user's cache. A record is private to one build of the
- * command, because another may judge differently. */
+/* Reads the wheel of one release, and keeps its summaries in the user's cache. A record is private to one build of the
+ * command, because another may read differently. */
 #include "base/files.h"
 #include "base/util.h"
+#include "kimgshim/check/input/saved.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/download/packages.h"
 #include "kimgshim/find/find.h"
@@ -14,31 +15,41 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-/* False if the record is damaged or lacks one of the GPUs. */
+/* False if the record is damaged. */
 static bool take_record(struct find_question *question, json_t *record, struct candidate *candidate)
 {
-    struct arena *arena = question->arena;
-    size_t gpus = question->gpus.machine.device_count;
-    struct wheel_verdict *verdicts = xcalloc(arena, gpus, sizeof *verdicts);
-    const char *error = NULL;
-    for (size_t gpu = 0; gpu < gpus; gpu++) {
-        if (!verdict_from_table(question, json_object_get(record, "verdicts"), gpu, &verdicts[gpu]))
-            return false;
-        if (verdicts[gpu].status == STATUS_UNKNOWN && json_is_string(json_object_get(record, "error")))
-            error = name_of_json(arena, json_object_get(record, "error"));
+    struct arena scratch = {0};
+    struct inputs wheel = {0};
+    bool whole = inputs_of_json(&scratch, json_object_get(record, "summaries"), &wheel);
+    if (whole) {
+        candidate_judge(question, &wheel, candidate);
+        candidate->size = (uint64_t)json_integer_value(json_object_get(record, "size"));
     }
-    candidate->verdicts = verdicts;
-    candidate->error = error;
-    candidate->requirements = names_in(arena, json_object_get(record, "requirements"));
-    candidate->size = (uint64_t)json_integer_value(json_object_get(record, "size"));
-    return true;
+    const json_t *lines = json_object_get(record, "requirements");
+    for (size_t i = 0; whole && json_is_string(json_array_get(lines, i)); i++)
+        xstrings_add(question->arena, &candidate->requirements,
+                     or_exit(name_of_json(&scratch, json_array_get(lines, i))), NULL);
+    arena_free(&scratch);
+    return whole;
 }
 
-/* NULL if the wheel's verdicts cannot be kept. Without a hash, the index may have replaced the wheel. */
+static json_t *read_summaries(const struct downloader *downloader)
+{
+    struct arena scratch = {0};
+    struct input_request request = {.naming = NAME_NOTHING};
+    struct inputs wheel = {0};
+    strings_add(&scratch, &request.paths, downloader->wheels);
+    inputs_read(&scratch, &request, &wheel);
+    json_t *summaries = scratch.exhausted ? NULL : json_of_inputs(&wheel);
+    arena_free(&scratch);
+    return summaries;
+}
+
+/* NULL if the wheel's summaries cannot be kept. Without a hash, the index may have replaced the wheel. */
 static const char *record_path(const struct find_question *question, const struct candidate *candidate)
 {
     struct arena *arena = question->arena;
-    const char *directory = cache_directory(arena, "verdicts");
+    const char *directory = cache_directory(arena, "summaries");
     struct elf_identity command = {0};
     if (!directory || !candidate->published.hashes || !identify_file(arena, "/proc/self/exe", &command))
         return NULL;
@@ -78,20 +89,19 @@ struct trouble candidate_read(struct find_question *question, struct candidate *
 {
     struct arena *arena = question->arena;
     struct downloader *downloader = &question->downloader;
-    const char *name = question->wanted.name, *path = record_path(question, candidate), *error = NULL;
+    const char *name = question->wanted.name, *path = record_path(question, candidate);
     struct trouble trouble = downloader_fetch(
         downloader, &(struct download_request){
                         .title = xasprintf(arena, "%s %s", name, candidate->published.version),
                         .requirements = xasprintf(arena, "%s%s\n", name, candidate_pin(question, candidate))});
     if (!trouble.kind) {
         struct strings requirements = package_requirements(arena, packages_downloaded(arena, downloader->wheels));
-        json_t *verdicts = judge_download(question, &error);
-        json_t *record =
-            json_pack("{s:I, s:o, s:o, s:o}", "size", (json_int_t)downloader->meter.counted, "error",
-                      json_of_name(error), "requirements", json_of_names(&requirements), "verdicts", verdicts);
+        json_t *record = json_pack("{s:I, s:o, s:o}", "size", (json_int_t)downloader->meter.counted, "requirements",
+                                   json_of_names(&requirements), "summaries", read_summaries(downloader));
         if (!take_record(question, record, candidate))
             out_of_memory();
-        if (path)
+        /* A wheel that could not be read may have met a full disk. */
+        if (path && !candidate->error)
             save_record(arena, path, record);
         json_decref(record);
     } else if (trouble.kind < TROUBLE_UNREACHABLE) {

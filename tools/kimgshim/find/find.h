@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kimgshim/check/judge/packages.h"
+#include "kimgshim/check/options.h"
 #include "kimgshim/download/installer.h"
 
 /* One wheel on one GPU and driver. */
@@ -28,7 +29,7 @@ struct candidate {
 struct find_question {
     struct arena *arena;
     struct requirement wanted;
-    struct check_options gpus; /* only its GPUs and its driver are set */
+    struct hardware gpus;
     const char *python, *target;
     struct strings needed, needed_in_full; /* the names of libraries that must not be missing, or limited */
     struct requirement_lines index_files;  /* those of --indexes-of */
@@ -43,16 +44,8 @@ struct find_question {
 /* options.c */
 enum options_outcome find_options_read(int argc, char **argv, struct find_question *question);
 
-/* verdict_table.c: the verdicts on the wheel that has been downloaded. Sets *error to the first file that could not be
- * understood. */
-json_t *judge_download(const struct find_question *question, const char **error);
-
-/* Reads the verdict for one of the question's GPUs. False if the table is damaged or lacks it. */
-bool verdict_from_table(const struct find_question *question, const json_t *table, size_t gpu,
-                        struct wheel_verdict *verdict);
-
-/* The names in an array that json_of_names made. */
-struct strings names_in(struct arena *arena, const json_t *array);
+/* verdict.c: fills in the candidate's verdicts and error. */
+void candidate_judge(const struct find_question *question, const struct inputs *wheel, struct candidate *candidate);
 
 /* candidate.c: fills in a candidate from an earlier run's record of its wheel, if there is one. */
 void candidate_recall(struct find_question *question, struct candidate *candidate);

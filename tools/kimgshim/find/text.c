@@ -142,7 +142,7 @@ static void print_dependency_hint(struct page *page, const struct find_question 
 
 static void print_headline(struct page *page, const struct find_question *question, const struct candidate *answer)
 {
-    const struct check_options *gpus = &question->gpus;
+    const struct hardware *gpus = &question->gpus;
     const struct requirement *wanted = &question->wanted;
     if (answer) {
         page_print(page, STYLE_GOOD, "%s %s", wanted->name, answer->published.version);

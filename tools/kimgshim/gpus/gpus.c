@@ -6,6 +6,7 @@
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
 #include "catalog/variables.h"
+#include "host/cuda_driver.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/gpus/driver_option.h"
@@ -23,19 +24,10 @@ bool gpus_request(struct gpu_request *request, const char *list)
     return read;
 }
 
-void gpus_allocate(struct arena *arena, size_t count, struct check_options *options)
-{
-    options->machine.devices = xcalloc(arena, count, sizeof *options->machine.devices);
-    options->targets = xcalloc(arena, count, sizeof *options->targets);
-    options->driver_open_ended = xcalloc(arena, count, sizeof *options->driver_open_ended);
-    options->driver_support = xcalloc(arena, count, sizeof *options->driver_support);
-    options->gpu_labels = xcalloc(arena, count, sizeof *options->gpu_labels);
-}
-
 /* GPUs with one capability count as one, under the first of their names. */
-static bool add_device(const char *command, struct check_options *options, struct device device, const char *label)
+static bool add_device(const char *command, struct hardware *hardware, struct device device, const char *label)
 {
-    struct report *machine = &options->machine;
+    struct report *machine = &hardware->machine;
     size_t i = 0;
     while (i < machine->device_count && machine->devices[i].sm != device.sm)
         i++;
@@ -45,38 +37,39 @@ static bool add_device(const char *command, struct check_options *options, struc
     }
     if (i == machine->device_count)
         machine->devices[machine->device_count++] = device;
-    if (!options->gpu_labels[i] && label && *label)
-        options->gpu_labels[i] = label;
+    if (!hardware->gpu_labels[i] && label && *label)
+        hardware->gpu_labels[i] = label;
     return true;
 }
 
-static bool choose_devices(struct arena *arena, const struct gpu_request *request, struct check_options *options)
+static bool choose_devices(struct arena *arena, const struct gpu_request *request, struct hardware *hardware)
 {
     struct report probed = {0};
-    options->gpus_named = request->count > 0;
-    if (!options->gpus_named)
-        options->no_gpu = probe_machine(arena, &probed);
-    options->machine.driver = probed.driver;
-    gpus_allocate(arena, CHECK_GPU_LIMIT, options);
+    hardware->gpus_named = request->count > 0;
+    if (!hardware->gpus_named)
+        hardware->no_gpu = probe_machine(arena, &probed);
+    hardware->machine.driver = probed.driver;
+    hardware->machine.devices = xcalloc(arena, CHECK_GPU_LIMIT, sizeof *hardware->machine.devices);
     bool added = true;
     for (const struct gpu_choice *gpu = request->gpus; added && gpu < request->gpus + request->count; gpu++)
-        added = add_device(request->command, options, (struct device){-1, gpu->sm, gpu->product},
+        added = add_device(request->command, hardware, (struct device){-1, gpu->sm, gpu->product},
                            gpu_choice_label(arena, gpu));
-    for (size_t i = 0; added && !options->no_gpu && i < probed.device_count; i++)
-        added = add_device(request->command, options, probed.devices[i], gpu_short_name(arena, probed.devices[i].name));
-    if (!options->machine.device_count && !options->no_gpu)
-        options->no_gpu = "the driver sees no GPU";
+    for (size_t i = 0; added && !hardware->no_gpu && i < probed.device_count; i++)
+        added =
+            add_device(request->command, hardware, probed.devices[i], gpu_short_name(arena, probed.devices[i].name));
+    if (!hardware->machine.device_count && !hardware->no_gpu)
+        hardware->no_gpu = "the driver sees no GPU";
     return added;
 }
 
-enum driver_support driver_support_for(unsigned sm, unsigned cuda)
+static enum driver_support driver_support_for(unsigned sm, unsigned cuda)
 {
     if (sm_last_cuda(sm) && cuda > sm_last_cuda(sm))
         return DRIVER_DROPPED_GPU;
     return cuda < sm_first_cuda(sm) ? DRIVER_PREDATES_GPU : DRIVER_SERVES_GPU;
 }
 
-static bool use_named_driver(struct arena *arena, const struct gpu_request *request, struct check_options *options)
+static bool use_named_driver(struct arena *arena, const struct gpu_request *request, struct hardware *hardware)
 {
     const char *given = request->driver;
     struct driver_release release;
@@ -93,31 +86,31 @@ static bool use_named_driver(struct arena *arena, const struct gpu_request *requ
                          "takes the CUDA version",
                          version, DOTTED(release.cuda), release.branch, update->first_minor,
                          DOTTED(update->release.cuda));
-    options->machine.driver = (struct driver){.cuda = release.cuda, .version = is_branch ? version : NULL};
-    for (size_t i = 0; i < options->machine.device_count; i++) {
-        unsigned sm = options->machine.devices[i].sm;
-        options->driver_open_ended[i] = release.branch > driver_newest()->branch && !sm_last_cuda(sm);
-        if (!options->driver_open_ended[i])
-            options->driver_support[i] = driver_support_for(sm, release.cuda);
+    hardware->machine.driver = (struct driver){.cuda = release.cuda, .version = is_branch ? version : NULL};
+    for (size_t i = 0; i < hardware->machine.device_count; i++) {
+        unsigned sm = hardware->machine.devices[i].sm;
+        hardware->driver_open_ended[i] = release.branch > driver_newest()->branch && !sm_last_cuda(sm);
+        if (!hardware->driver_open_ended[i])
+            hardware->driver_support[i] = driver_support_for(sm, release.cuda);
     }
     return true;
 }
 
-static bool choose_driver(struct arena *arena, const struct gpu_request *request, struct check_options *options)
+static bool choose_driver(struct arena *arena, const struct gpu_request *request, struct hardware *hardware)
 {
-    if (request->driver && !use_named_driver(arena, request, options))
+    if (request->driver && !use_named_driver(arena, request, hardware))
         return false;
-    options->driver_assumed = !request->driver && options->gpus_named;
-    for (size_t i = 0; i < options->machine.device_count; i++) {
-        struct target *target = &options->targets[i];
-        target->sm = options->machine.devices[i].sm;
-        target->cuda = options->machine.driver.cuda;
-        if (options->driver_assumed) {
+    hardware->driver_assumed = !request->driver && hardware->gpus_named;
+    for (size_t i = 0; i < hardware->machine.device_count; i++) {
+        struct target *target = &hardware->targets[i];
+        target->sm = hardware->machine.devices[i].sm;
+        target->cuda = hardware->machine.driver.cuda;
+        if (hardware->driver_assumed) {
             unsigned last = sm_last_cuda(target->sm);
             target->cuda = last ? last : driver_newest()->cuda;
-            options->driver_open_ended[i] = !last;
+            hardware->driver_open_ended[i] = !last;
         }
-        if (!options->gpus_named || options->pid)
+        if (!hardware->gpus_named || request->pid)
             target_read_environment(target);
     }
     return true;
@@ -144,9 +137,8 @@ static void adopt_variable(int pid, const struct text *variables, const char *na
 
 /* Sets CUDA's variables to those of the process that --pid names, and keeps them for the advice. The parent's were
  * inherited, and /proc lacks its later changes. */
-static void choose_variables(struct arena *arena, struct check_options *options)
+static void choose_variables(struct arena *arena, int pid, struct hardware *hardware)
 {
-    int pid = options->pid;
     int fd = pid && pid != getppid() ? open(xasprintf(arena, "/proc/%d/environ", pid), O_RDONLY | O_CLOEXEC) : -1;
     struct text theirs = {0}, none = {0};
     bool adopts = fd >= 0 && descriptor_read_all(fd, SIZE_MAX, &theirs) == 0;
@@ -157,15 +149,24 @@ static void choose_variables(struct arena *arena, struct check_options *options)
             adopt_variable(pid, known->role != VARIABLE_VISIBLE_GPUS || has_our_devices(arena, pid) ? &theirs : &none,
                            name);
         if (getenv(name))
-            strings_add(arena, &options->machine.environment, xasprintf(arena, "%s=%s", name, getenv(name)));
+            strings_add(arena, &hardware->machine.environment, xasprintf(arena, "%s=%s", name, getenv(name)));
     }
     if (fd >= 0)
         close(fd);
     text_free(&theirs);
 }
 
-bool gpus_choose(struct arena *arena, const struct gpu_request *request, struct check_options *options)
+bool gpus_choose(struct arena *arena, const struct gpu_request *request, struct hardware *hardware)
 {
-    choose_variables(arena, options);
-    return choose_devices(arena, request, options) && choose_driver(arena, request, options);
+    choose_variables(arena, request->pid, hardware);
+    return choose_devices(arena, request, hardware) && choose_driver(arena, request, hardware);
+}
+
+struct target target_for(const struct hardware *hardware, size_t gpu, const struct module *images)
+{
+    struct target target = hardware->targets[gpu];
+    for (size_t i = 0; hardware->driver_open_ended[gpu] && i < images->image_count; i++)
+        if (image_oldest_driver(&images->images[i]) > target.cuda)
+            target.cuda = image_oldest_driver(&images->images[i]);
+    return target;
 }

@@ -34,7 +34,7 @@ static void add_list(struct block *block, const char *label, const struct string
     add_built(block, label, &line);
 }
 
-static void add_occurrences(struct text *out, const struct summary *summary, const struct group *group)
+static void add_occurrences(struct text *out, const struct job_summary *summary, const struct group *group)
 {
     struct block block = {0};
     if (!summary->names_hidden)
@@ -138,7 +138,7 @@ static void add_stacks(struct text *out, const struct finding *finding)
     markdown_add_block(out, "Native stack, innermost call first", &block);
 }
 
-void details_add_finding(struct text *out, const struct summary *summary, const struct group *group)
+void details_add_finding(struct text *out, const struct job_summary *summary, const struct group *group)
 {
     add_occurrences(out, summary, group);
     add_library(out, group->finding);

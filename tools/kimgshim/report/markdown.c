@@ -85,7 +85,8 @@ static void add_subject(struct text *out, const struct finding *finding)
     }
 }
 
-static void add_overview_line(struct text *out, const struct summary *summary, const struct group *group, size_t number)
+static void add_overview_line(struct text *out, const struct job_summary *summary, const struct group *group,
+                              size_t number)
 {
     const struct finding *finding = group->finding;
     text_addf(out, "%zu. ", number);
@@ -99,7 +100,7 @@ static void add_overview_line(struct text *out, const struct summary *summary, c
 }
 
 /* Returns how many findings it lists. */
-static size_t add_overview(struct text *out, const struct summary *summary)
+static size_t add_overview(struct text *out, const struct job_summary *summary)
 {
     size_t total = HASH_COUNT(summary->groups), listed = 0, start = out->length;
     text_add(out, "## CUDA cannot load this program's GPU code\n\n");
@@ -159,7 +160,7 @@ static void add_folded(struct text *out, const char *title, struct text *blocks)
     text_add(out, "\n</details>\n");
 }
 
-static void build_section(struct section *section, const struct summary *summary, const struct group *group,
+static void build_section(struct section *section, const struct job_summary *summary, const struct group *group,
                           size_t number)
 {
     add_message(&section->message, group, number, HASH_COUNT(summary->groups) > 1);
@@ -218,7 +219,7 @@ static void move_text(struct text *out, struct text *text, bool wanted)
         text_free_part(out, text);
 }
 
-void markdown_write(struct text *out, const struct summary *summary)
+void markdown_write(struct text *out, const struct job_summary *summary)
 {
     const struct group *group = summary->groups;
     if (!group) {

@@ -65,7 +65,7 @@ static const char *shared_path(struct example *example, const struct finding *fi
     return path;
 }
 
-static struct group *find_group(struct summary *summary, const struct text *key)
+static struct group *find_group(struct job_summary *summary, const struct text *key)
 {
     struct group *group;
     HASH_FIND(hh, summary->groups, key->data, key->length, group);
@@ -121,7 +121,7 @@ static void add_distinct(struct arena *arena, struct strings *seen, const char *
         strings_add(arena, seen, string);
 }
 
-static bool add_occurrence(struct summary *summary, struct group *group, const struct process *process)
+static bool add_occurrence(struct job_summary *summary, struct group *group, const struct process *process)
 {
     if (group->occurrence_count && group->occurrences[group->occurrence_count - 1].serial == summary->process_count)
         return true;
@@ -135,7 +135,7 @@ static bool add_occurrence(struct summary *summary, struct group *group, const s
     return true;
 }
 
-static bool add_finding(struct summary *summary, struct example *example, size_t index)
+static bool add_finding(struct job_summary *summary, struct example *example, size_t index)
 {
     const struct report *report = &example->report;
     struct finding *finding = &report->findings[index];
@@ -164,7 +164,7 @@ static bool add_finding(struct summary *summary, struct example *example, size_t
     return true;
 }
 
-const char *summary_add(struct summary *summary, const char *bytes, size_t size)
+const char *summary_add(struct job_summary *summary, const char *bytes, size_t size)
 {
     static const char out_of_memory[] = "out of memory";
     struct example *example = calloc(1, sizeof *example);
@@ -217,7 +217,7 @@ static int compare_groups(const struct group *a, const struct group *b)
     return order ? order : strcmp(a->key, b->key);
 }
 
-static void finish_group(struct summary *summary, struct group *group)
+static void finish_group(struct job_summary *summary, struct group *group)
 {
     struct example *example = group->example;
     struct report *report = &example->report;
@@ -241,7 +241,7 @@ static void finish_group(struct summary *summary, struct group *group)
     sort_unique(&group->drivers);
 }
 
-bool summary_finish(struct summary *summary, bool hide)
+bool summary_finish(struct job_summary *summary, bool hide)
 {
     summary->names_hidden = hide;
     for (struct group *group = summary->groups; group && !summary->arena.exhausted; group = group->hh.next)
@@ -252,7 +252,7 @@ bool summary_finish(struct summary *summary, bool hide)
     return true;
 }
 
-void summary_free(struct summary *summary)
+void summary_free(struct job_summary *summary)
 {
     for (struct group *group = summary->groups; group; group = group->hh.next)
         release(group->example);
@@ -260,5 +260,5 @@ void summary_free(struct summary *summary)
     HASH_CLEAR(hh, summary->hosts);
     arena_free(&summary->cache.arena);
     arena_free(&summary->arena);
-    *summary = (struct summary){0};
+    *summary = (struct job_summary){0};
 }

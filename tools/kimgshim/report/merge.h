@@ -31,7 +31,7 @@ struct group {
 };
 
 /* Starts as {0}. */
-struct summary {
+struct job_summary {
     struct group *groups; /* a uthash table; after summary_finish, hh.next leads through it with errors first */
     size_t process_count;
     size_t unread_count; /* files that could not be read; the caller counts them */
@@ -43,9 +43,9 @@ struct summary {
 };
 
 /* Adds the report in these bytes. Returns NULL, or what is wrong with it; that lives as long as the summary. */
-const char *summary_add(struct summary *summary, const char *bytes, size_t size);
+const char *summary_add(struct job_summary *summary, const char *bytes, size_t size);
 
 /* Sorts the groups into an order that does not depend on that of the files. False if memory ran out, now or before. */
-bool summary_finish(struct summary *summary, bool hide);
+bool summary_finish(struct job_summary *summary, bool hide);
 
-void summary_free(struct summary *summary);
+void summary_free(struct job_summary *summary);

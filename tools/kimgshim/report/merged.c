@@ -13,7 +13,7 @@ static json_t *json_of_ranks(const struct group *group)
     return ranks;
 }
 
-static json_t *json_of_occurrences(const struct summary *summary, const struct group *group)
+static json_t *json_of_occurrences(const struct job_summary *summary, const struct group *group)
 {
     return json_pack("{s:I, s:o, s:I, s:o, s:o, s:o}", "processes", (json_int_t)group->occurrence_count, "ranks",
                      json_of_ranks(group), "host_count", (json_int_t)group->hosts.count, "hosts",
@@ -21,7 +21,7 @@ static json_t *json_of_occurrences(const struct summary *summary, const struct g
                      json_of_names(&group->gpu_names), "drivers", json_of_names(&group->drivers));
 }
 
-static bool append_finding(json_t *findings, const struct summary *summary, const struct group *group)
+static bool append_finding(json_t *findings, const struct job_summary *summary, const struct group *group)
 {
     json_t *finding = json_of_record(finding_fields, group->finding);
     return json_array_append_new(findings, finding) == 0 &&
@@ -30,7 +30,7 @@ static bool append_finding(json_t *findings, const struct summary *summary, cons
 }
 
 /* Lists each affected library once for each architecture, whichever processes loaded it. */
-static void gather_affected(struct arena *arena, const struct summary *summary, struct report *merged)
+static void gather_affected(struct arena *arena, const struct job_summary *summary, struct report *merged)
 {
     json_t *seen = json_object();
     merged->affected = NULL;
@@ -52,7 +52,7 @@ static void gather_affected(struct arena *arena, const struct summary *summary, 
     json_decref(seen);
 }
 
-void merged_write(struct text *out, const struct summary *summary)
+void merged_write(struct text *out, const struct job_summary *summary)
 {
     struct arena arena = {0};
     struct report merged = summary->groups ? *summary->groups->report : (struct report){0};

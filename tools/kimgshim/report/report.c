@@ -42,7 +42,7 @@ struct report_options {
 };
 
 struct inputs {
-    struct summary *summary;
+    struct job_summary *summary;
     struct inode_set visited;
     struct arena arena;
     struct text bytes;
@@ -143,7 +143,7 @@ static void add_tree(struct inputs *inputs, const char *top)
 }
 
 /* Adds each report once, and prints an error for whatever cannot be read. False if there was any error. */
-static bool summary_add_paths(struct summary *summary, char *const *paths, size_t count)
+static bool summary_add_paths(struct job_summary *summary, char *const *paths, size_t count)
 {
     struct inputs inputs = {.summary = summary};
     for (size_t i = 0; i < count; i++) {
@@ -161,7 +161,7 @@ static bool summary_add_paths(struct summary *summary, char *const *paths, size_
     return !inputs.had_error;
 }
 
-static bool print_summary(struct summary *summary, struct report_options options)
+static bool print_summary(struct job_summary *summary, struct report_options options)
 {
     struct text out = {0};
     if (!summary_finish(summary, !options.show_names))
@@ -179,7 +179,7 @@ static bool print_summary(struct summary *summary, struct report_options options
 
 static int report(char *const *paths, size_t count, struct report_options options)
 {
-    struct summary summary = {0};
+    struct job_summary summary = {0};
     bool all_read = summary_add_paths(&summary, paths, count);
     if (summary.merged_before)
         print_error_line(

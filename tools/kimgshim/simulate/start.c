@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "base/version.h"
+#include "host/cuda_driver.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/process/install.h"

@@ -3,15 +3,15 @@
 #include "image/elf.h"
 #include "kimgshim/check/input/archive.h"
 #include "kimgshim/check/input/file.h"
-#include "kimgshim/check/input/spool.h"
+#include "kimgshim/check/input/names.h"
+#include "kimgshim/check/scan/search.h"
 
 #define UNREAD_UNKNOWN "data of an unknown format is appended to it"
-#define UNREAD_STREAMED "an archive is appended to it, which can be read only on disk"
 #define UNREAD_PYINSTALLER "kimgshim cannot read PyInstaller bundles"
 
 enum {
     TAIL_SIZE = 16 * 1024,     /* libarchive looks this far back for the end of a zip file */
-    CHUNK_SIZE = 32 * 1024,    /* of a script; a stream can go back over several */
+    CHUNK_SIZE = 32 * 1024,    /* of a script */
     TRAILER_LIMIT = 64 * 1024, /* signatures and padding after a program are smaller */
 };
 
@@ -33,8 +33,9 @@ static bool ends_zip(const struct source *source, uint64_t offset)
            source_read(source, offset - size, magic, sizeof magic) && memcmp(magic, "PK\1\2", 4) == 0;
 }
 
-static enum tail read_tail(const struct source *source, uint64_t size)
+static enum tail read_tail(const struct source *source)
 {
+    uint64_t size = source->size;
     char tail[TAIL_SIZE];
     uint64_t start = size > sizeof tail ? size - sizeof tail : 0;
     const char *end = tail + source_read_some(source, start, tail, (size_t)(size - start));
@@ -44,19 +45,19 @@ static enum tail read_tail(const struct source *source, uint64_t size)
     return memmem(tail, (size_t)(end - tail), "MEI\014\013\012\013\016", 8) ? TAIL_PYINSTALLER : TAIL_OTHER;
 }
 
-/* Checks what `head` found at `offset`. A zip file behind a program or a script is run where it lies. */
-static void check_payload(struct results *results, const struct input *input, uint64_t offset, const struct head *head)
+/* Reads what `head` found at `offset`. A zip file behind a program or a script is run where it lies. */
+static void read_payload(struct reading *reading, struct input input, uint64_t offset, const struct head *head,
+                         struct contents *contents)
 {
-    struct input payload = *input;
-    payload.source = source_slice(&input->source, offset, SOURCE_SIZE_UNKNOWN);
+    input.source = source_slice(&input.source, offset, SOURCE_SIZE_UNKNOWN);
     if (format_is_archive(head->format))
-        check_archive(results, &payload, head->format, head->format == FORMAT_ZIP);
+        read_archive(reading, input, head->format, head->format == FORMAT_ZIP, contents);
     else
-        file_pass_over(results, input, head->unsupported ? head->unsupported : UNREAD_UNKNOWN);
+        file_pass_over(&input, head->unsupported ? head->unsupported : UNREAD_UNKNOWN, contents);
 }
 
 /* A script has a payload if it holds a NUL byte. The payload starts a line, at or before that byte. */
-static bool check_script(struct results *results, const struct input *input)
+static bool read_script(struct reading *reading, const struct input *input, struct contents *contents)
 {
     char text[CHUNK_SIZE];
     const char *nul;
@@ -74,28 +75,43 @@ static bool check_script(struct results *results, const struct input *input)
         if (head_read(&head, &input->source, offset + (uint64_t)(++line - text)) == FORMAT_UNSUPPORTED ||
             format_is_archive(head.format))
             break;
-    check_payload(results, input, line ? offset + (uint64_t)(line - text) : 0, &head);
+    read_payload(reading, *input, line ? offset + (uint64_t)(line - text) : 0, &head, contents);
     return true;
 }
 
-bool appended_check(struct results *results, const struct input *input, const struct head *head)
+/* Moves along a stream to the first header of a zip file's member, and drops the bytes before it. So a large file of
+ * data is not copied only to look at its end. False if there is no such header. */
+static bool skip_to_zip(const struct input *input)
 {
-    bool runnable = head->format == FORMAT_SCRIPT || name_is_runnable_zip(input->path);
-    /* The zip file is given whole, because its offsets may count the bytes in front of it. */
-    if (input->seekable && read_tail(&input->source, input->source.size) == TAIL_ZIP) {
-        check_archive(results, input, FORMAT_ZIP, runnable);
+    static const struct pattern start = PATTERN("PK\3\4");
+    const uint64_t step = input->head_only ? HEAD_SIZE : 4 * SEARCH_CHUNK_LIMIT;
+    unsigned char header[10];
+    for (uint64_t from = 0; source_read(&input->source, from, header, 1); from += step) {
+        struct search search;
+        spool_forget(input->spool, &input->source, from);
+        search_start(&search, &input->source, &start, 1, from + step + start.size - 1);
+        /* The high bytes of the version and of the method are zero, which is rare in other data. */
+        for (uint64_t offset = from; search_next(&search, &offset); offset++)
+            if (source_read(&input->source, offset, header, sizeof header) && !header[5] && !header[9])
+                return true;
+        if (input->head_only)
+            break;
+    }
+    return false;
+}
+
+bool read_appended(struct reading *reading, struct input input, const struct head *head, struct contents *contents)
+{
+    bool script = head->format == FORMAT_SCRIPT;
+    if (input.spool && !script && !skip_to_zip(&input))
+        return false;
+    if (!input_make_seekable(reading, &input))
         return true;
-    }
-    if (head->format == FORMAT_SCRIPT)
-        return check_script(results, input);
-    /* A stream's end is costly to reach, so only a short prefix is allowed for, as in a .jmod file or pip's cache. */
-    const char *zip = input->seekable ? NULL : memmem(head->bytes, head->size, "PK\3\4", 4);
-    if (zip) {
-        struct input payload = *input;
-        payload.source = source_slice(&input->source, (uint64_t)(zip - head->bytes), SOURCE_SIZE_UNKNOWN);
-        check_archive(results, &payload, FORMAT_ZIP, runnable);
-    }
-    return zip != NULL;
+    if (read_tail(&input.source) != TAIL_ZIP)
+        return script && read_script(reading, &input, contents);
+    /* The zip file is given whole, because its offsets may count the bytes in front of it. */
+    read_archive(reading, input, FORMAT_ZIP, script || name_is_runnable_zip(input.path), contents);
+    return true;
 }
 
 static uint64_t extend(uint64_t end, uint64_t offset, uint64_t size)
@@ -103,60 +119,43 @@ static uint64_t extend(uint64_t end, uint64_t offset, uint64_t size)
     return size > UINT64_MAX - offset ? UINT64_MAX : offset + size > end ? offset + size : end;
 }
 
-/* Returns where the section table and the segments end. */
-uint64_t appended_prepare(const struct input *input)
+/* Where the sections, the segments and their tables end; UINT64_MAX if the section table is corrupt. */
+static uint64_t end_of_program(const struct source *source)
 {
     Elf64_Ehdr header;
-    Elf64_Phdr segments[64];
-    if (!source_read(&input->source, 0, &header, sizeof header))
+    if (!source_read(source, 0, &header, sizeof header))
         return UINT64_MAX;
     uint64_t end = extend(sizeof header, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
-    bool within_reach = input->seekable || header.e_phoff < STREAM_LOOKBACK / 2;
-    if (end != input->source.size && within_reach && header.e_phnum <= COUNT_OF(segments) &&
-        source_read(&input->source, header.e_phoff, segments, header.e_phnum * sizeof *segments))
-        for (size_t i = 0; i < header.e_phnum; i++)
-            end = extend(end, segments[i].p_offset, segments[i].p_filesz);
-    if (!input->seekable)
-        stream_keep(&input->source, end);
-    return end;
-}
-
-/* Some linkers put sections after the section table. Returns UINT64_MAX if the table is corrupt. */
-static uint64_t extend_over_sections(const struct source *source, uint64_t end)
-{
-    struct parse_error error = {0};
+    if (end >= source->size)
+        return end;
+    Elf64_Phdr segment;
+    for (size_t i = 0;
+         i < header.e_phnum && source_read(source, header.e_phoff + i * sizeof segment, &segment, sizeof segment); i++)
+        end = extend(end, segment.p_offset, segment.p_filesz);
     struct sections sections;
-    if (!sections_open(&sections, source, &error))
+    if (!sections_open(&sections, source, &(struct parse_error){0}))
         end = UINT64_MAX;
-    for (size_t i = 0; end != UINT64_MAX && i < sections.count; i++) {
-        end = extend(end, sections.header.e_shoff, (i + 1) * sizeof(Elf64_Shdr));
+    end = extend(end, header.e_shoff, sections.count * sizeof(Elf64_Shdr));
+    for (size_t i = 0; i < sections.count; i++)
         if (sections.table[i].sh_type != SHT_NOBITS && sections.table[i].sh_type != SHT_NULL)
             end = extend(end, sections.table[i].sh_offset, sections.table[i].sh_size);
-    }
     sections_close(&sections);
     return end;
 }
 
-void appended_check_program(struct results *results, const struct input *input, uint64_t end)
+void read_appended_to_program(struct reading *reading, struct input input, struct contents *contents)
 {
     /* The program itself has been read, so what follows it is no error even if the user named the file. */
-    struct input rest = *input;
-    rest.named = false;
-    uint64_t size = input->seekable ? input->source.size : stream_size(&input->source);
-    if (input->seekable && end < size)
-        end = extend_over_sections(&input->source, end);
-    uint64_t left = end < size ? size - end : 0;
-    enum tail tail = read_tail(&input->source, size);
+    input.named = false;
+    uint64_t end = end_of_program(&input.source), left = end < input.source.size ? input.source.size - end : 0;
+    enum tail tail = read_tail(&input.source);
     struct head head = {0};
     if (left)
-        head_read(&head, &input->source, end);
-
+        head_read(&head, &input.source, end);
     if (tail == TAIL_PYINSTALLER)
-        results_add_unread(results, input, UNREAD_PYINSTALLER);
-    else if (tail == TAIL_ZIP && input->seekable)
-        check_archive(results, &rest, FORMAT_ZIP, true);
-    else if (!input->seekable && (format_is_archive(head.format) ? left > STREAM_LOOKBACK : tail == TAIL_ZIP))
-        results_add_unread(results, input, UNREAD_STREAMED);
-    else if (head.format != FORMAT_OTHER || (input->seekable && left > TRAILER_LIMIT))
-        check_payload(results, &rest, end, &head);
+        contents->unread = UNREAD_PYINSTALLER;
+    else if (tail == TAIL_ZIP)
+        read_archive(reading, input, FORMAT_ZIP, true, contents);
+    else if (head.format != FORMAT_OTHER || left > TRAILER_LIMIT)
+        read_payload(reading, input, end, &head, contents);
 }

@@ -2,7 +2,6 @@
 
 #include "base/util.h"
 #include "kimgshim/check/input/names.h"
-#include "kimgshim/check/input/spool.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -21,15 +20,19 @@ static la_ssize_t read_block(struct archive *archive, void *context, const void 
 {
     struct archive_reader *reader = context;
     const struct source *source = &reader->input->source;
-    progress_show(&reader->results->progress, CHECKING_FILE, reader->results->files_seen,
+    struct reading *reading = reader->reading;
+    progress_show(&reading->progress, CHECKING_FILE, reading->inputs->files_seen,
                   file_name_of(reader->path.length ? text_str(&reader->path) : reader->input->path));
     /* After a skip the next member may again be far away, so only a small block is read. */
-    size_t size = reader->input->seekable && reader->just_skipped ? 4096 : BLOCK_SIZE;
+    size_t size = !reader->input->spool && reader->just_skipped ? 4096 : BLOCK_SIZE;
+    if (reader->input->spool)
+        spool_forget(reader->input->spool, source, reader->position);
     size_t count = source_read_some(source, reader->position, reader->block, size);
-    if (count == 0 && reader->input->seekable && reader->position < source->size) {
+    if (count == 0 && !reader->input->spool && reader->position < source->size) {
         archive_set_error(archive, EIO, "cannot read it");
         return ARCHIVE_FATAL;
     }
+    reading->budget.read += reader->input->unpacked ? 0 : count;
     reader->just_skipped = false;
     reader->position += count;
     *block = reader->block;
@@ -66,7 +69,21 @@ static ssize_t read_member(void *context, void *buffer, size_t size)
     ssize_t count = archive_read_data(reader->archive, buffer, size);
     if (count > 0 && !reader_is_compressed_tar(reader))
         reader->cost += (uint64_t)count;
-    return count;
+    return count <= 0 || budget_spend(&reader->reading->budget, (uint64_t)count, 0) ? count : -1;
+}
+
+/* libarchive can skip the rest of a compressed tarball's member only by unpacking it, so that is counted too. */
+static bool skip_member(struct archive_reader *reader)
+{
+    const void *block;
+    size_t size;
+    la_int64_t offset;
+    int status = ARCHIVE_EOF;
+    while (reader_is_compressed_tar(reader) && !reader->spool.ended &&
+           (status = archive_read_data_block(reader->archive, &block, &size, &offset)) == ARCHIVE_OK &&
+           budget_spend(&reader->reading->budget, size, 0))
+        continue;
+    return status >= ARCHIVE_WARN;
 }
 
 /* Only the format that was recognised is enabled, so that libarchive cannot choose another. If a decompressor is not
@@ -77,17 +94,11 @@ static bool enable_format(struct archive *archive, enum format format)
         enum format format;
         int (*enable)(struct archive *);
     } enablers[] = {
-        {FORMAT_ZIP, archive_read_support_format_zip},
-        {FORMAT_TAR, archive_read_support_format_tar},
-        {FORMAT_STATIC_ARCHIVE, archive_read_support_format_ar},
-        {FORMAT_DEBIAN_PACKAGE, archive_read_support_format_ar},
-        {FORMAT_COMPRESSED, archive_read_support_filter_gzip},
-        {FORMAT_COMPRESSED, archive_read_support_filter_bzip2},
-        {FORMAT_COMPRESSED, archive_read_support_filter_xz},
-        {FORMAT_COMPRESSED, archive_read_support_filter_lzma},
-        {FORMAT_COMPRESSED, archive_read_support_filter_zstd},
-        {FORMAT_COMPRESSED, archive_read_support_format_tar},
-        {FORMAT_COMPRESSED, archive_read_support_format_empty},
+        {FORMAT_ZIP, archive_read_support_format_zip},           {FORMAT_TAR, archive_read_support_format_tar},
+        {FORMAT_DEBIAN_PACKAGE, archive_read_support_format_ar}, {FORMAT_COMPRESSED, archive_read_support_filter_gzip},
+        {FORMAT_COMPRESSED, archive_read_support_filter_bzip2},  {FORMAT_COMPRESSED, archive_read_support_filter_xz},
+        {FORMAT_COMPRESSED, archive_read_support_filter_lzma},   {FORMAT_COMPRESSED, archive_read_support_filter_zstd},
+        {FORMAT_COMPRESSED, archive_read_support_format_tar},    {FORMAT_COMPRESSED, archive_read_support_format_empty},
         {FORMAT_COMPRESSED, archive_read_support_format_raw},
     };
     for (size_t i = 0; i < COUNT_OF(enablers); i++)
@@ -122,20 +133,18 @@ static bool fail_with(struct archive_reader *reader, const char *reason)
     return false;
 }
 
-bool reader_open(struct archive_reader *reader, struct results *results, const struct input *input, enum format format)
+bool reader_open(struct archive_reader *reader, struct reading *reading, const struct input *input, enum format format)
 {
-    *reader = (struct archive_reader){.results = results, .input = input};
+    *reader = (struct archive_reader){.reading = reading, .input = input, .spool = {read_member, reader, .fd = -1}};
     reader->archive = archive_read_new();
-    reader->stream = stream_new();
     reader->block = malloc(BLOCK_SIZE);
-    if (!reader->archive || !reader->stream || !reader->block)
+    if (!reader->archive || !reader->block)
         return fail_with(reader, "out of memory");
-    stream_start(reader->stream, read_member, reader, 0);
     if (!enable_format(reader->archive, format))
         return fail_with(reader, "this build's libarchive lacks gzip, bzip2, xz or zstd");
     archive_read_set_callback_data(reader->archive, reader);
     archive_read_set_read_callback(reader->archive, read_block);
-    if (input->seekable) {
+    if (!input->spool) {
         archive_read_set_skip_callback(reader->archive, skip_bytes);
         archive_read_set_seek_callback(reader->archive, seek_to);
     }
@@ -149,7 +158,7 @@ bool reader_open(struct archive_reader *reader, struct results *results, const s
 void reader_close(struct archive_reader *reader)
 {
     archive_read_free(reader->archive);
-    free(reader->stream);
+    spool_free(&reader->spool);
     free(reader->block);
     text_free(&reader->path);
     text_free(&reader->target);
@@ -220,7 +229,7 @@ static enum member_type read_type(struct archive_reader *reader, struct archive_
 /* Whether the member is stored uncompressed in a seekable tar or ar file, so that it can be read in place. */
 static bool lies_in_place(const struct archive_reader *reader, struct archive_entry *entry)
 {
-    return reader->input->seekable && archive_filter_count(reader->archive) == 1 && !reader_is_zip(reader) &&
+    return !reader->input->spool && archive_filter_count(reader->archive) == 1 && !reader_is_zip(reader) &&
            archive_entry_sparse_count(entry) == 0;
 }
 
@@ -231,10 +240,13 @@ static void open_bytes(struct archive_reader *reader, struct archive_entry *entr
     uint64_t cost = HEADER_COST + (sized && reader_is_compressed_tar(reader) ? size : 0);
     if (__builtin_add_overflow(reader->cost, cost, &reader->cost))
         reader->cost = INT64_MAX;
-    input->source = stream_start(reader->stream, read_member, reader, size);
-    input->seekable = lies_in_place(reader, entry);
-    if (input->seekable)
+    input->source = spool_start(&reader->spool, size);
+    input->spool = lies_in_place(reader, entry) ? NULL : &reader->spool;
+    if (!input->spool)
         input->source = source_slice(&reader->input->source, (uint64_t)archive_filter_bytes(reader->archive, 0), size);
+    input->unpacked |= input->spool != NULL;
+    input->head_only = archive_entry_sparse_count(entry) > 0; /* its holes may add up to terabytes */
+    input->real_path = NULL;
 }
 
 /* libarchive accepts a zip file whose central directory is missing, but pip and unzip refuse it. */
@@ -247,28 +259,29 @@ static bool has_zip_directory(struct archive_reader *reader)
     return size >= end_record_size && memmem(reader->block, size - after_magic, "PK\5\6", 4);
 }
 
-/* Retracts the record of a member that could not be decompressed. Reading goes on only in a zip file, whose members are
- * compressed separately. */
-static bool skip_corrupt_member(struct archive_reader *reader)
+void reader_confirm(struct archive_reader *reader, struct contents *contents)
 {
-    const struct input member = {.path = reader->path.length ? text_str(&reader->path) : reader->input->path,
-                                 .member = current_member(reader)};
-    results_retract(reader->results, member.path);
-    if (!reader->input->seekable || !reader_is_zip(reader))
-        return fail(reader, ", in ");
-    reader->skipped_corrupt = true;
-    results_add_error(reader->results, &member, "its packed data are damaged near byte %lld of the archive: %s",
+    if (!reader->spool.failed)
+        return;
+    *contents = (struct contents){0};
+    if (reader->input->spool || !reader_is_zip(reader))
+        fail(reader, ", in ");
+    else
+        contents_fail(reader->reading->arena, contents, "its packed data are damaged near byte %lld of the archive: %s",
                       (long long)archive_filter_bytes(reader->archive, -1), reason_of(reader));
-    return true;
 }
 
 bool reader_next(struct archive_reader *reader, struct member *member)
 {
-    if (stream_failed(reader->stream) && !skip_corrupt_member(reader))
+    if (reader->error[0])
+        return false;
+    if (reader->members_read && !skip_member(reader))
+        return fail(reader, ", at or after ");
+    if (!budget_spend(&reader->reading->budget, 0, 1))
         return false;
     struct archive_entry *entry;
     int status = archive_read_next_header(reader->archive, &entry);
-    if (status == ARCHIVE_EOF && reader->input->seekable && reader_is_zip(reader) && !has_zip_directory(reader))
+    if (status == ARCHIVE_EOF && !reader->input->spool && reader_is_zip(reader) && !has_zip_directory(reader))
         return fail_with(reader, "archive is cut short: the directory that ends a zip file is missing");
     if (status == ARCHIVE_EOF)
         return false;

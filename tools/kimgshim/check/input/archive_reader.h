@@ -1,9 +1,8 @@
-/* Reads the members of an archive in order, through libarchive. Nothing is written to disk. */
+/* Reads the members of an archive in order, through libarchive. */
 #pragma once
 
 #include "base/text.h"
-#include "kimgshim/check/judge/results.h"
-#include "kimgshim/check/scan/format.h"
+#include "kimgshim/check/input/reading.h"
 
 enum member_type {
     MEMBER_FILE,
@@ -24,26 +23,29 @@ struct member {
 };
 
 struct archive_reader {
-    struct results *results;
+    struct reading *reading;
     const struct input *input;
     struct archive *archive;
-    struct stream *stream;
+    struct spool spool; /* of the current member */
     void *block;
     uint64_t position;
     struct text path, target;
     size_t members_read;
     uint64_t cost; /* about how many bytes will have been unpacked when the next member is reached */
     bool just_skipped;
-    bool skipped_corrupt; /* a corrupt member got an error of its own */
-    char error[1024];     /* what went wrong and where, or "" */
+    char error[1024]; /* what went wrong and where, or "" */
 };
 
 /* Call reader_close whatever the result. */
-bool reader_open(struct archive_reader *reader, struct results *results, const struct input *input, enum format format);
+bool reader_open(struct archive_reader *reader, struct reading *reading, const struct input *input, enum format format);
 void reader_close(struct archive_reader *reader);
 
-/* False at the end, and after setting `error`. */
+/* False at the end, after setting `error`, and once the input's budget is spent. */
 bool reader_next(struct archive_reader *reader, struct member *member);
+
+/* Call this once a member has been read. If it could not be decompressed, this empties its contents. In a zip file,
+ * whose members are compressed separately, it gives them an error; otherwise it sets `error`. */
+void reader_confirm(struct archive_reader *reader, struct contents *contents);
 
 /* These are known once a member has been read. */
 bool reader_is_zip(const struct archive_reader *reader);

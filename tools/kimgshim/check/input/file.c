@@ -1,58 +1,44 @@
 #include "kimgshim/check/input/file.h"
 
-#include "kimgshim/check/check.h"
+#include "image/ptx.h"
 #include "kimgshim/check/input/appended.h"
 #include "kimgshim/check/input/archive.h"
-#include "kimgshim/check/scan/static_archive.h"
+#include "kimgshim/check/input/names.h"
 
-void file_pass_over(struct results *results, const struct input *input, const char *why)
+void file_pass_over(const struct input *input, const char *why, struct contents *contents)
 {
-    if (input->named)
-        results_add_error(results, input, "%s", why);
-    else
-        results_add_unread(results, input, why);
+    *(input->named ? &contents->error : &contents->unread) = why;
 }
 
-/* False if a bare file turns out to be no image. */
-static bool check_device_code(struct results *results, const struct input *input, enum format format)
+static void read_code(struct reading *reading, struct input *input, enum format format, struct contents *contents)
 {
-    struct file_scan scan;
-    bool recognised = true;
-    const char *unread = NULL;
-    scan_start(&scan, results, input);
+    if (!input_make_seekable(reading, input))
+        return;
+    uint64_t allowed = budget_for_naming(&reading->budget);
+    struct naming naming = {reading->request->naming, reading->request->hardware, input->named, allowed};
+    struct scan_input file = {input->source, format, input->path, input->real_path,
+                              !input->member && input->source.fd >= 0};
+    contents->code = scan_file(reading->arena, &file, &naming);
+    reading->budget.named += allowed - naming.budget;
+    budget_spend(&reading->budget, contents->code.unpacked, 0);
+    if (format == FORMAT_THIN_ARCHIVE && contents->code.unread)
+        file_pass_over(input, contents->code.unread, contents);
+    else
+        contents->unread = contents->code.unread;
     if (format == FORMAT_HOST_ELF)
-        scan_add_elf(&scan, input, NULL);
-    else if (format == FORMAT_STATIC_ARCHIVE)
-        unread = static_archive_scan(&scan, results, input);
-    else if (format == FORMAT_THIN_ARCHIVE)
-        unread = thin_archive_scan(&scan, input);
-    else
-        recognised = scan_add_bare(&scan, input);
-    if (unread && input->named && format == FORMAT_THIN_ARCHIVE)
-        scan.standard.error = unread;
-    else if (unread)
-        results_add_unread(results, input, unread);
-    judge_scan(results, input, &scan);
-    scan_free(&scan);
-    return recognised;
+        read_appended_to_program(reading, *input, contents);
 }
 
-static void check_program(struct results *results, const struct input *input)
-{
-    uint64_t end = appended_prepare(input);
-    check_device_code(results, input, FORMAT_HOST_ELF);
-    appended_check_program(results, input, end);
-}
-
-static void check_foreign(struct results *results, const struct input *input, enum format format)
+static void read_foreign(const struct input *input, enum format format, struct contents *contents)
 {
     bool elf = format == FORMAT_FOREIGN_ELF;
     if (input->named && elf)
-        results_add_error(results, input, "an ELF file, but not a 64-bit little-endian one");
+        contents->error = "an ELF file, but not a 64-bit little-endian one";
     else if (input->named || may_hold_device_code(&input->source))
-        file_pass_over(results, input,
+        file_pass_over(input,
                        elf ? "kimgshim cannot read 32-bit or big-endian ELF files"
-                           : "kimgshim cannot read Windows or macOS programs");
+                           : "kimgshim cannot read Windows or macOS programs",
+                       contents);
 }
 
 /* Text under an archive's name is usually a placeholder, and a tarball that begins with zeros is empty. macOS adds a
@@ -73,60 +59,81 @@ static bool begins_like_ptx(const struct head *head)
     return false;
 }
 
-static void check_other(struct results *results, const struct input *input, const struct head *head)
+static bool is_ptx(const struct source *source)
 {
-    if ((input->named || name_is_ptx(input->path)) && check_device_code(results, input, FORMAT_BARE))
-        return;
-    if (!input->named && !name_is_ptx(input->path) && begins_like_ptx(head)) {
-        size_t first = results->record_count;
-        bool recognised = check_device_code(results, input, FORMAT_BARE);
-        pass_over_errors(results, first);
-        if (recognised)
-            return;
-    }
-    const char *expected = input->installed && name_is_archive(input->path) ? NULL : expected_format_of(input->path);
-    if (head->size == 0 && (input->named || expected))
-        results_add_error(results, input, "%s",
-                          input->source.size && input->seekable ? "cannot read it" : "it is empty");
-    else if (expected)
-        results_add_error(results, input, "its first bytes are not those of %s", expected);
-    else if (input->named)
-        results_add_error(results, input, "not an ELF file, a fatbin, a cubin, PTX or an archive");
-    else if (is_damaged_archive(input, head))
-        results_add_unread(results, input, UNREAD_DAMAGED);
+    struct parse_error error = {0};
+    return ptx_describe(source, &(struct image){0}, &error) || error.kind != PARSE_OK;
 }
 
-void check_file(struct results *results, const struct input *input)
+static void read_other(struct reading *reading, struct input *input, const struct head *head, struct contents *contents)
 {
-    progress_show(&results->progress, CHECKING_FILE, ++results->files_seen, file_name_of(input->path));
+    bool meant_as_ptx = input->named || name_is_ptx(input->path);
+    if ((meant_as_ptx || begins_like_ptx(head)) && is_ptx(&input->source)) {
+        read_code(reading, input, FORMAT_BARE, contents);
+        if (!meant_as_ptx && contents->code.summary.error && !summary_has_kernels(&contents->code.summary))
+            *contents = (struct contents){.unread = UNREAD_DAMAGED};
+        return;
+    }
+    if (read_appended(reading, *input, head, contents))
+        return;
+    const char *expected = input->installed && name_is_archive(input->path) ? NULL : expected_format_of(input->path);
+    if (head->size == 0 && (input->named || expected))
+        contents->error = input->source.size && !input->spool ? "cannot read it" : "it is empty";
+    else if (expected)
+        contents_fail(reading->arena, contents, "its first bytes are not those of %s", expected);
+    else if (input->named)
+        contents->error = "not an ELF file, a fatbin, a cubin, PTX or an archive";
+    else if (is_damaged_archive(input, head))
+        contents->unread = UNREAD_DAMAGED;
+}
+
+void read_file(struct reading *reading, struct input input, struct contents *contents)
+{
+    progress_show(&reading->progress, CHECKING_FILE, ++reading->inputs->files_seen, file_name_of(input.path));
     struct head head;
-    enum format format = head_read(&head, &input->source, 0);
+    enum format format = head_read(&head, &input.source, 0);
     switch (format) {
     case FORMAT_HOST_ELF:
-        check_program(results, input);
-        break;
     case FORMAT_BARE:
     case FORMAT_STATIC_ARCHIVE:
     case FORMAT_THIN_ARCHIVE:
-        check_device_code(results, input, format);
+        read_code(reading, &input, format, contents);
         break;
     case FORMAT_ZIP:
     case FORMAT_TAR:
     case FORMAT_DEBIAN_PACKAGE:
     case FORMAT_COMPRESSED:
-        check_archive(results, input, format, name_is_runnable_zip(input->path));
+        read_archive(reading, input, format, name_is_runnable_zip(input.path), contents);
         break;
     case FORMAT_UNSUPPORTED:
-        file_pass_over(results, input, head.unsupported);
+        file_pass_over(&input, head.unsupported, contents);
         break;
     case FORMAT_FOREIGN_ELF:
     case FORMAT_FOREIGN_PROGRAM:
-        check_foreign(results, input, format);
+        read_foreign(&input, format, contents);
         break;
     case FORMAT_SCRIPT:
     case FORMAT_OTHER:
-        if (!appended_check(results, input, &head))
-            check_other(results, input, &head);
+        read_other(reading, &input, &head, contents);
         break;
     }
+}
+
+void refuse_if_over_budget(const struct reading *reading, struct contents *contents)
+{
+    if (reading->budget.exceeded)
+        *contents = (struct contents){.error = reading->budget.exceeded, .tolerant = contents->tolerant};
+}
+
+struct top_entry *read_top_file(struct reading *reading, const struct input *input)
+{
+    struct contents contents = {0};
+    reading->budget = (struct input_budget){.size = input->source.size};
+    read_file(reading, *input, &contents);
+    refuse_if_over_budget(reading, &contents);
+    contents.installed = input->installed;
+    struct top_entry *entry = reading_add(reading, input->path, &contents);
+    if (entry)
+        entry->named = input->named;
+    return entry;
 }

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/check/input/archive.h"
+#include "kimgshim/check/input/file.h"
 #include "kimgshim/check/input/manifest.h"
 
 #include <sys/stat.h>
@@ -12,7 +13,8 @@ enum {
 };
 
 struct image_directory {
-    struct results *results;
+    struct reading *reading;
+    bool tolerant;
     const char *path;
     struct container container;
     struct arena *visited_arena;
@@ -31,20 +33,24 @@ static bool is_image(struct arena *arena, const char *directory)
         return true;
     const char *text = read_small_file(arena, path_in(arena, directory, "manifest.json"), MANIFEST_SIZE_LIMIT, NULL);
     json_t *document = text ? json_loads(text, 0, NULL) : NULL;
-    bool dockers = manifest_is_dockers(document);
+    bool marks = manifest_marks_image(document);
     json_decref(document);
-    return dockers;
+    return marks;
 }
 
 /* A file that cannot be opened is left to the walk, which reports it. */
 static void take_file(struct image_directory *image, const char *name)
 {
-    struct input input = {.path = name ? path_in(&image->container.arena, image->path, name) : NULL, .seekable = true};
+    struct input input = {.path = name ? path_in(&image->container.arena, image->path, name) : NULL};
     if (!input.path || !source_open(input.path, &input.source))
         return;
     struct stat status;
     if (!container_add_document(&image->container, name, &input.source) && container_names_layer(name)) {
-        check_layer(image->results, &image->container, name, &input);
+        struct reading *reading = image->reading;
+        struct top_entry *entry = inputs_add(reading->arena, reading->inputs, reading->argument, input.path,
+                                             &(struct contents){.tolerant = image->tolerant});
+        reading->budget.size += input.source.size;
+        read_layer(reading, &image->container, name, &input, entry ? entry->contents : NULL);
         if (fstat(input.source.fd, &status) == 0)
             inode_set_add(image->visited_arena, image->visited, &status);
     }
@@ -69,23 +75,26 @@ static void take_files(struct image_directory *image)
     }
 }
 
-void check_image_directory(struct results *results, const char *directory, bool named, struct arena *arena,
-                           struct inode_set *visited)
+void read_image_directory(struct reading *reading, const char *directory, bool named, struct arena *arena,
+                          struct inode_set *visited)
 {
-    size_t length = strlen(directory), first = results->record_count;
+    size_t length = strlen(directory);
     while (length > 1 && directory[length - 1] == '/')
         length--;
     struct arena scratch = {0};
-    struct image_directory image = {.results = results,
+    struct image_directory image = {.reading = reading,
+                                    .tolerant = !named,
                                     .path = arena_strndup(&scratch, directory, length),
                                     .visited_arena = arena,
                                     .visited = visited};
     if (image.path && is_image(&scratch, image.path)) {
+        struct contents contents = {.tolerant = !named};
+        reading->budget = (struct input_budget){0};
         take_files(&image);
-        container_finish(&image.container, results, &(struct input){.path = image.path});
+        container_finish(&image.container, reading, &contents);
+        refuse_if_over_budget(reading, &contents);
+        reading_add(reading, image.path, &contents);
     }
-    if (!named)
-        pass_over_errors(results, first);
     arena->exhausted |= scratch.exhausted;
     arena_free(&scratch);
 }

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/util.h"
 #include "image/inventory.h"
-#include "kimgshim/check/input/file.h"
+#include "kimgshim/check/input/names.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/pieces.h"
 #include "kimgshim/process/program.h"
@@ -148,10 +148,9 @@ void interpreter_add_environment(struct arena *arena, const char *prefix, struct
 static bool has_device_code(struct arena *arena, const char *path)
 {
     struct source source;
-    struct inventory inventory = {0};
     if (!source_open(path, &source))
         return false;
-    inventory_read(arena, &source, &inventory);
+    struct inventory inventory = inventory_read(arena, &source);
     source_close(&source);
     return inventory.count > 0;
 }

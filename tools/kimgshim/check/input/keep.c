@@ -1,9 +1,8 @@
-/* Keeps the members of an archive that package/ may read, without the parts that it has no use for. */
-#include "base/util.h"
-#include "kimgshim/check/input/file.h"
-#include "kimgshim/check/judge/archive_files.h"
-#include "kimgshim/check/judge/owners.h"
+#include "kimgshim/check/input/keep.h"
+
+#include "kimgshim/check/input/names.h"
 #include "package/metadata.h"
+#include "package/tree.h"
 
 #include <fnmatch.h>
 
@@ -44,7 +43,7 @@ static const struct kept_kind {
     {"info/index.json", KEEP_TEXT, .outside_packages = true},
     {"dpkg/info/*.list", KEEP_LIST, .format = LIST_LINES},
     {"dpkg/status", KEEP_LINES, .starts = {"Package: ", "Version: "}},
-    {"DEBIAN/control", KEEP_LINES, .starts = {"Package: ", "Version: "}},
+    {DEBIAN_CONTROL, KEEP_LINES, .starts = {"Package: ", "Version: "}},
     {"pacman/local/*/files", KEEP_LIST, .format = LIST_LINES},
     {"var/lib/rpm/*", .keeping = KEEP_NAME},
     {"sysimage/rpm/*", .keeping = KEEP_NAME},
@@ -104,10 +103,9 @@ static bool keep_entry(void *context, const char *entry, uint64_t size)
     return text->length < KEPT_LIMIT;
 }
 
-bool owners_keep(struct results *results, const struct input *input)
+bool keep_record(struct arena *arena, const struct input *input, struct contents *contents)
 {
-    size_t archive_length = strlen(input->path) - strlen(input->member);
-    const struct kept_kind *kind = kind_of(is_deb_control(input->path, input->member) ? DEB_CONTROL : input->member);
+    const struct kept_kind *kind = kind_of(input->member);
     if (!kind)
         return false;
     struct keeper keeper = {.kind = kind};
@@ -117,14 +115,7 @@ bool owners_keep(struct results *results, const struct input *input)
     else if (kind->keeping != KEEP_NAME)
         keeper.text.failed |=
             !list_read(&input->source, kind->format, kind->keeping == KEEP_LIST ? keep_entry : keep_line, &keeper);
-    struct package_metadata metadata = {
-        .text = text_to_arena(results->arena, &keeper.text),
-        .size = input->source.size == SOURCE_SIZE_UNKNOWN ? 0 : input->source.size,
-        .archive_length = archive_length,
-    };
-    const struct package_metadata *copy = arena_copy(results->arena, &metadata, 1, sizeof metadata);
-    struct record *record = copy && metadata.text ? results_add(results, input) : NULL;
-    if (record)
-        record->metadata = copy;
+    contents->kept = text_to_arena(arena, &keeper.text);
+    contents->size = input->source.size == SOURCE_SIZE_UNKNOWN ? 0 : input->source.size;
     return kind->keeping != KEEP_NAME;
 }

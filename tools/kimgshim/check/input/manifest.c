@@ -127,27 +127,29 @@ static void add_descriptor(struct arena *arena, struct pending *pending, const j
     add_pending(arena, pending, member_of(arena, descriptor), facts);
 }
 
-static void read_index(struct image_list *list)
+static void read_index(struct image_list *list, const char *first)
 {
     struct pending pending = {0};
-    add_pending(list->arena, &pending, "index.json", (struct container_image){0});
+    add_pending(list->arena, &pending, first, (struct container_image){0});
     for (size_t next = 0; next < pending.members.count; next++) {
         const struct container_image facts = pending.facts[next];
         json_t *document = list->load(list->context, pending.members.items[next]);
         const json_t *listed = json_object_get(document, "manifests");
         for (size_t i = 0; i < json_array_size(listed) && i < MANIFEST_LIMIT; i++)
             add_descriptor(list->arena, &pending, json_array_get(listed, i), facts.name);
-        if (next > 0)
+        if (next > 0 || manifest_marks_image(document))
             add_image(list, facts, json_object_get(document, "layers"),
                       member_of(list->arena, json_object_get(document, "config")));
         json_decref(document);
     }
-    list->has_index = pending.members.count > 1;
+    list->has_index |= pending.members.count > 1;
 }
 
-bool manifest_is_dockers(const json_t *document)
+bool manifest_marks_image(const json_t *document)
 {
-    return json_is_array(json_object_get(json_array_get(document, 0), "Layers"));
+    bool has_list = json_object_get(document, "layers") || json_object_get(document, "manifests");
+    return json_is_array(json_object_get(json_array_get(document, 0), "Layers")) ||
+           (has_list && json_integer_value(json_object_get(document, "schemaVersion")) == 2);
 }
 
 static void read_docker_manifest(struct image_list *list)
@@ -165,7 +167,9 @@ static void read_docker_manifest(struct image_list *list)
 /* The index comes first, because containerd writes every platform into it but only one into manifest.json. */
 void manifests_read(struct image_list *list)
 {
-    read_index(list);
+    read_index(list, "index.json");
     if (!list->count)
         read_docker_manifest(list);
+    if (!list->count)
+        read_index(list, "manifest.json");
 }

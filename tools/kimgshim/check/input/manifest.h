@@ -25,5 +25,5 @@ struct image_list {
 /* Fills in the second part of the list. An image with several tags is listed once, and attestations are left out. */
 void manifests_read(struct image_list *list);
 
-/* Whether the document is the manifest.json of `docker save`. */
-bool manifest_is_dockers(const json_t *document);
+/* Whether the document is the manifest.json of `docker save` or of skopeo's `dir:`. */
+bool manifest_marks_image(const json_t *document);

@@ -1,5 +1,8 @@
 #include "kimgshim/check/input/names.h"
 
+#include "package/identify.h"
+
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <strings.h>
@@ -82,9 +85,18 @@ bool directory_is_environment(const char *directory)
     return false;
 }
 
-bool path_is_in_packages(const char *path)
+size_t site_length(const char *path)
 {
-    return strstr(path, "site-packages") || strstr(path, "dist-packages");
+    for (const char *name = path; *name; name += *name == '/') {
+        char directory[sizeof "/site-packages"] = "/";
+        size_t length = strcspn(name, "/");
+        if (length == sizeof directory - 2)
+            memcpy(directory + 1, name, length);
+        name += length;
+        if (is_site(directory))
+            return (size_t)(name - path);
+    }
+    return 0;
 }
 
 const char *name_in_conda_cache(const char *member)
@@ -117,4 +129,20 @@ void path_clean(char *path)
         name = next;
     }
     *end = '\0';
+}
+
+bool path_is_ignored(const struct strings *patterns, const char *path, const char *argument)
+{
+    size_t from = argument && starts_with(path, argument) ? (size_t)(file_name_of(argument) - argument) : 0;
+    for (size_t i = 0; i < patterns->count; i++) {
+        const char *pattern = patterns->items[i];
+        if (fnmatch(pattern, path, FNM_LEADING_DIR) == 0)
+            return true;
+        for (const char *name = path + from; name; name = strchr(name, '/')) {
+            name += strspn(name, "/");
+            if (fnmatch(pattern, name, FNM_LEADING_DIR) == 0)
+                return true;
+        }
+    }
+    return false;
 }

@@ -1,11 +1,8 @@
 /* What the name of a file or of an archive's member says about it. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/util.h"
-
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 /* Whether the name is that of source code or bytecode. Such files are most of an environment, so they are not opened
  * there. */
@@ -27,8 +24,13 @@ const char *expected_format_of(const char *path);
 bool name_marks_environment(const char *name);
 bool directory_is_environment(const char *directory);
 
-/* Whether the path leads through a directory of installed Python packages. */
-bool path_is_in_packages(const char *path);
+/* The length of the path up to the end of its first site-packages or dist-packages; 0 if it leads through none. */
+size_t site_length(const char *path);
+
+static inline bool path_is_in_packages(const char *path)
+{
+    return site_length(path) > 0;
+}
 
 /* If the member lies in one of the packages of conda's cache, pkgs/NAME-VERSION-BUILD/, returns the rest of its name.
  */
@@ -38,16 +40,6 @@ const char *name_in_conda_cache(const char *member);
  * root. */
 void path_clean(char *path);
 
-/* A 64-bit hash stands for a path in an archive, since there may be millions. `salt` separates different facts about
- * one path. */
-static inline uint64_t hash_path(unsigned char salt, const char *path, size_t length)
-{
-    return fnv1a(fnv1a(FNV1A_START, &salt, 1), path, length);
-}
-
-/* For qsort and bsearch, over hashes or structs that begin with one. */
-static inline int compare_hashes(const void *a, const void *b)
-{
-    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
-}
+/* Whether an --ignore pattern matches the whole path, or a part of it that starts with a name. The directories above
+ * `argument`, which may be NULL, are no such part. */
+bool path_is_ignored(const struct strings *patterns, const char *path, const char *argument);

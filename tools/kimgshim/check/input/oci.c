@@ -4,6 +4,8 @@
 #include "base/util.h"
 #include "kimgshim/check/input/manifest.h"
 
+#include <limits.h>
+
 #define UNREAD_UNLISTED "it is a layer of no complete image"
 
 enum {
@@ -11,6 +13,7 @@ enum {
     ALL_DOCUMENTS_LIMIT = 32 << 20,
     STACK_LIMIT = 1024, /* layers of one image; Docker allows 128 */
     SHA256_DIGITS = 64,
+    CHANGES_PER_MEMBER = 16, /* applying a change costs the budget this much less than reading a member */
 };
 
 /* A member that a manifest may refer to: a JSON document, a layer, or a link to a layer. */
@@ -28,13 +31,20 @@ bool container_names_layer(const char *name)
         return true;
     if (strcmp(file_name_of(name), "layer.tar") == 0)
         return true;
-    return strspn(name, "0123456789abcdef") == SHA256_DIGITS && starts_with(name + SHA256_DIGITS, ".tar");
+    return strspn(name, "0123456789abcdef") == SHA256_DIGITS &&
+           (!name[SHA256_DIGITS] || starts_with(name + SHA256_DIGITS, ".tar"));
 }
 
 static struct blob *find_blob(const struct container *container, const char *name)
 {
     struct blob *blob;
     HASH_FIND_STR(container->blobs, name, blob);
+    /* skopeo's `dir:` names a blob by its digest alone, and adds an ending to the manifests that an index lists. */
+    for (int manifest = 0; !blob && manifest < 2 && starts_with(name, "blobs/"); manifest++) {
+        char bare[NAME_MAX];
+        snprintf(bare, sizeof bare, manifest ? "%s.manifest.json" : "%s", file_name_of(name));
+        HASH_FIND_STR(container->blobs, bare, blob);
+    }
     return blob;
 }
 
@@ -83,14 +93,11 @@ void container_add_link(struct container *container, const char *name, const cha
         blob->target = arena_strdup(&container->arena, target);
 }
 
-struct layer *container_add_layer(struct container *container, const char *name, const struct input *input)
+struct layer *container_add_layer(struct container *container, const char *name, struct contents *contents)
 {
-    const char *path = arena_strdup(&container->arena, input->path);
-    struct blob *blob = path ? add_blob(container, name) : NULL;
-    if (!blob || !(blob->layer = arena_alloc(&container->arena, 1, sizeof *blob->layer)))
-        return NULL;
-    blob->layer->input = (struct input){.path = path, .member = input->member ? blob->name : NULL};
-    return blob->layer;
+    struct blob *blob = add_blob(container, name);
+    struct layer layer = {.changes.arena = &container->arena, .contents = contents};
+    return blob ? blob->layer = arena_copy(&container->arena, &layer, 1, sizeof layer) : NULL;
 }
 
 static json_t *load_document(const void *container, const char *name)
@@ -129,8 +136,8 @@ static void drop_unsaved(const struct container *container, struct image_list *l
     list->count = kept;
 }
 
-/* The path names as much as tells the image from the others: its platform, its tag, and its place in the list. */
-static struct view view_of(struct arena *arena, const struct image_list *list, size_t index, const char *archive)
+/* The label has as much as tells the image from the others: its platform, its tag, and its place in the list. */
+static void label_tree(struct arena *arena, const struct image_list *list, size_t index, struct tree *tree)
 {
     const struct container_image *image = &list->images[index];
     size_t same_platform = 0, same_name = 0;
@@ -142,87 +149,80 @@ static struct view view_of(struct arena *arena, const struct image_list *list, s
             same_name += same_string(other->name, image->name);
         }
     }
-    struct view view = {.path = archive, .platform = other_platforms ? arena_strdup(arena, image->platform) : NULL};
+    tree->is_root = true;
+    tree->platform = other_platforms ? arena_strdup(arena, image->platform) : NULL;
     if (list->count == 1)
-        return view;
-    struct text path = {0};
-    text_addf(&path, "%s[%s", archive, view.platform ? view.platform : "");
-    if (same_platform > 1)
-        text_addf(&path, "%s%s", view.platform ? "," : "", image->name ? image->name : "");
-    if (same_platform > 1 && (!image->name || same_name > 1))
-        text_addf(&path, "#%zu", index + 1);
-    text_add(&path, "]");
-    view.path = text_to_arena(arena, &path);
-    return view;
-}
-
-/* `above` is a list of layers that ends with NULL. */
-static bool is_hidden(const void *above, const char *name)
-{
-    for (const struct layer *const *layer = above; *layer; layer++)
-        if (layer_hides(*layer, name))
-            return true;
-    return false;
-}
-
-static void apply_image(const struct container *container, struct results *results, const struct input *input,
-                        const struct strings *layers, struct view view)
-{
-    if (layers->count > STACK_LIMIT) {
-        results_add_error(results, input, "it has more layers than the limit of %d", STACK_LIMIT);
         return;
+    struct text label = {0};
+    text_addf(&label, "[%s", tree->platform ? tree->platform : "");
+    if (same_platform > 1)
+        text_addf(&label, "%s%s", tree->platform ? "," : "", image->name ? image->name : "");
+    if (same_platform > 1 && (!image->name || same_name > 1))
+        text_addf(&label, "#%zu", index + 1);
+    text_add(&label, "]");
+    tree->label = text_to_arena(arena, &label);
+}
+
+/* Returns the image's file system, or NULL if nothing in it matters. */
+static struct tree *apply_image(const struct container *container, struct reading *reading,
+                                const struct strings *layers, struct contents *contents)
+{
+    struct arena *arena = reading->arena;
+    if (layers->count > STACK_LIMIT) {
+        contents_fail(arena, contents, "it has more layers than the limit of %d", STACK_LIMIT);
+        return NULL;
     }
-    struct layer *stack[STACK_LIMIT + 1];
+    const struct changes *stack[STACK_LIMIT];
     size_t count = 0;
     for (size_t i = 0; i < layers->count; i++) {
         const char *name = layers->items[i];
         const struct blob *blob = follow_blob(container, name);
-        if (!blob)
-            results_add_error(results, input, "its manifest names the layer %s, which it does not hold", name);
-        else if (blob->layer && !blob->layer->readable)
-            results_add_error(results, input, "its layer %s is not a tar archive", name);
-        else if (blob->layer)
-            stack[count++] = blob->layer;
+        if (!blob) {
+            contents_fail(arena, contents, "its manifest names the layer %s, which it does not hold", name);
+        } else if (blob->layer && !blob->layer->readable) {
+            contents_fail(arena, contents, "its layer %s is not a tar archive", name);
+        } else if (blob->layer && budget_spend(&reading->budget, 0, blob->layer->changes.count / CHANGES_PER_MEMBER)) {
+            blob->layer->listed = true;
+            stack[count++] = &blob->layer->changes;
+        }
     }
-    stack[count] = NULL;
-    view.hides = is_hidden;
-    for (size_t i = 0; i < count && view.path; i++) {
-        view.context = stack + i + 1;
-        stack[i]->listed = true;
-        members_copy(&stack[i]->members, results, &view);
-    }
+    return changes_apply(arena, stack, count);
 }
 
 /* Without any image, each layer is reported as the tarball that it is. */
-static void finish_layer(struct layer *layer, struct results *results, bool has_images)
+static void finish_unlisted(struct arena *arena, const struct layer *layer, bool has_images)
 {
+    struct tree *tree = changes_apply(arena, (const struct changes *[]){&layer->changes}, 1);
     if (!has_images)
-        members_settle(&layer->members, results, layer->input.path);
-    else if (members_supersede(&layer->members, results) && !layer->listed)
-        results_add_unread(results, &layer->input, UNREAD_UNLISTED);
-    members_free(&layer->members, results);
+        contents_add_tree(layer->contents, tree);
+    else if (tree_matters(tree))
+        layer->contents->unread = UNREAD_UNLISTED;
 }
 
-void container_finish(struct container *container, struct results *results, const struct input *input)
+void container_finish(struct container *container, struct reading *reading, struct contents *contents)
 {
     struct image_list list = {.arena = &container->arena, .load = load_document, .context = container};
     if (container->blobs)
         manifests_read(&list);
     drop_unsaved(container, &list);
-    for (size_t i = 0; i < list.count; i++)
-        apply_image(container, results, input, &list.images[i].layers, view_of(results->arena, &list, i, input->path));
+    for (size_t i = 0; i < list.count; i++) {
+        struct tree *tree = apply_image(container, reading, &list.images[i].layers, contents);
+        if (tree)
+            label_tree(reading->arena, &list, i, tree);
+        contents_add_tree(contents, tree);
+    }
     bool has_layers = false;
     for (const struct blob *blob = container->blobs; blob; blob = blob->hh.next) {
         has_layers |= blob->layer && blob->layer->readable;
-        if (blob->layer)
-            finish_layer(blob->layer, results, list.count > 0);
+        if (blob->layer && !blob->layer->listed)
+            finish_unlisted(reading->arena, blob->layer, list.count > 0);
     }
     bool has_manifest = find_blob(container, "manifest.json") || find_blob(container, "index.json");
     if (!list.count && has_manifest && has_layers)
-        results_add_error(results, input, "its manifest cannot be read, so the order of its layers is not known");
+        contents_fail(reading->arena, contents, "its manifest cannot be read, so the order of its layers is not known");
     else if (!list.count && list.has_index)
-        results_add_unread(results, input, "it holds none of the images that its index lists");
-    results->arena->exhausted |= container->arena.exhausted;
+        contents->unread = "it holds none of the images that its index lists";
+    reading->arena->exhausted |= container->arena.exhausted;
     HASH_CLEAR(hh, container->blobs);
     arena_free(&container->arena);
 }

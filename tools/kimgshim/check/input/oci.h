@@ -1,8 +1,15 @@
-/* A container image, as `docker save` or an OCI tool writes it. Its manifests may come after its layers, so every
- * layer is checked as it passes. At the end, each image gets a copy of the records that reach its file system. */
+/* A container image, as `docker save`, skopeo or an OCI tool writes it. Its manifests may come after its layers, so
+ * every layer is read as it passes, and applied at the end. */
 #pragma once
 
-#include "kimgshim/check/input/layer.h"
+#include "kimgshim/check/input/changes.h"
+
+struct layer {
+    struct changes changes;
+    struct contents *contents; /* of the layer's own file */
+    bool readable;
+    bool listed; /* an image includes it */
+};
 
 /* Starts as {0}. */
 struct container {
@@ -20,7 +27,7 @@ bool container_add_document(struct container *container, const char *name, const
 void container_add_link(struct container *container, const char *name, const char *target);
 
 /* NULL when memory ran out. */
-struct layer *container_add_layer(struct container *container, const char *name, const struct input *input);
+struct layer *container_add_layer(struct container *container, const char *name, struct contents *contents);
 
-/* If the archive held images, applies their layers to the records. Frees the container. */
-void container_finish(struct container *container, struct results *results, const struct input *input);
+/* Adds a tree to the archive's contents for each image that it held. Frees the container. */
+void container_finish(struct container *container, struct reading *reading, struct contents *contents);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "kimgshim/check/input/interpreter.h"
+#include "kimgshim/check/input/names.h"
 #include "package/identify.h"
 #include "package/metadata.h"
 
@@ -11,7 +12,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* In the order of reporting. An editable install often has a .pth file too, which then needs no record of its own. */
+/* In the order of reporting. An editable install often has a .pth file too, which then needs no entry of its own. */
 enum outside_kind {
     DIRECT_URL,
     PATH_FILE,
@@ -22,12 +23,12 @@ enum outside_kind {
 struct outside_file {
     enum outside_kind kind;
     const char *path;
-    size_t root_length;
+    const char *argument;
 };
 
 struct outside_search {
     struct arena *arena;
-    struct results *results;
+    struct reading *reading;
     struct inode_set *visited;
     struct strings reported; /* real paths */
 };
@@ -57,16 +58,16 @@ static bool is_root_file_system(struct arena *arena, const char *directory)
     return release && faccessat(AT_FDCWD, release, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-void outside_note_file(struct arena *arena, struct outside *outside, const char *path, size_t root_length)
+void outside_note_file(struct arena *arena, struct outside *outside, const char *path, const char *argument)
 {
     enum outside_kind kind = kind_of(arena, path);
-    if (kind == OTHER_FILE || is_root_file_system(arena, arena_strndup(arena, path, root_length)))
+    if (kind == OTHER_FILE || is_root_file_system(arena, argument))
         return;
     const char *copy = arena_strdup(arena, path);
     struct outside_file *files = copy ? arena_grow(arena, outside->files, outside->count, sizeof *files) : NULL;
     if (!files)
         return;
-    files[outside->count++] = (struct outside_file){kind, copy, root_length};
+    files[outside->count++] = (struct outside_file){kind, copy, argument};
     outside->files = files;
 }
 
@@ -75,7 +76,7 @@ static const char *claim(struct outside_search *search, const char *path)
 {
     const char *real = real_path(search->arena, path);
     struct stat status;
-    if (!real || stat(real, &status) != 0 || options_ignore(search->results->options, real, 0))
+    if (!real || stat(real, &status) != 0 || path_is_ignored(&search->reading->request->ignore, real, NULL))
         return NULL;
     for (size_t i = 0; i < search->reported.count; i++) {
         const char *parent = search->reported.items[i];
@@ -88,22 +89,21 @@ static const char *claim(struct outside_search *search, const char *path)
     return real;
 }
 
-static void add_record(struct outside_search *search, const char *file, const char *what, const char *argument,
-                       const char *aim)
+static void add_entry(struct outside_search *search, const char *file, const char *what, const char *argument,
+                      const char *aim)
 {
     struct text why = {0};
     text_addf(&why, "%s; name ", what);
     text_add_shell_word(&why, argument);
     text_addf(&why, " to check %s", aim);
-    results_add_unread(search->results, &(struct input){.path = file, .installed = true},
-                       text_to_arena(search->results->arena, &why));
+    reading_add(search->reading, file, &(struct contents){.unread = text_to_arena(search->reading->arena, &why)});
 }
 
 static void report(struct outside_search *search, const char *file, const char *what, const char *target)
 {
     const char *real = claim(search, target);
     if (real)
-        add_record(search, file, what, real, "its code");
+        add_entry(search, file, what, real, "its code");
 }
 
 static void report_editable(struct outside_search *search, const char *file)
@@ -159,18 +159,18 @@ static void report_system_packages(struct outside_search *search, const char *se
     for (size_t i = 0; i < sites.count; i++)
         any |= claim(search, sites.items[i]) != NULL;
     if (any && python)
-        add_record(search, settings, "it includes the system's packages", python, "those too");
+        add_entry(search, settings, "it includes the system's packages", python, "those too");
 }
 
 void outside_report(struct arena *arena, const struct outside *outside, struct inode_set *visited,
-                    struct results *results)
+                    struct reading *reading)
 {
     static void (*const reporters[])(struct outside_search *, const char *) = {
         [DIRECT_URL] = report_editable, [PATH_FILE] = report_path_file, [VENV_SETTINGS] = report_system_packages};
-    struct outside_search search = {.arena = arena, .results = results, .visited = visited};
+    struct outside_search search = {.arena = arena, .reading = reading, .visited = visited};
     for (enum outside_kind kind = 0; kind < OTHER_FILE; kind++) {
         for (size_t i = 0; i < outside->count; i++) {
-            results->root_length = outside->files[i].root_length;
+            reading->argument = outside->files[i].argument;
             if (outside->files[i].kind == kind)
                 reporters[kind](&search, outside->files[i].path);
         }

@@ -2,7 +2,7 @@
  * read, because a source directory may also hold builds that are not in use. */
 #pragma once
 
-#include "kimgshim/check/judge/results.h"
+#include "kimgshim/check/input/reading.h"
 #include "kimgshim/common/inode_set.h"
 
 /* The files that may point outside. Starts as {0}. */
@@ -12,9 +12,9 @@ struct outside {
 };
 
 /* Remembers the file if it is pip's record of where a package came from, a .pth file of a package directory, or the
- * settings of a venv. `root_length` is as in struct record. */
-void outside_note_file(struct arena *arena, struct outside *outside, const char *path, size_t root_length);
+ * settings of a venv. `argument` is as in struct reading. */
+void outside_note_file(struct arena *arena, struct outside *outside, const char *path, const char *argument);
 
-/* Adds a record for each place that the noted files point to and that is not in `visited`, to which it is added. */
+/* Adds an entry for each place that the noted files point to and that is not in `visited`, to which it is added. */
 void outside_report(struct arena *arena, const struct outside *outside, struct inode_set *visited,
-                    struct results *results);
+                    struct reading *reading);

@@ -1,6 +1,7 @@
 #include "kimgshim/check/input/process.h"
 
 #include "base/files.h"
+#include "base/util.h"
 #include "kimgshim/check/input/file.h"
 #include "kimgshim/common/inode_set.h"
 #include "kimgshim/common/pieces.h"
@@ -29,11 +30,13 @@ struct mapping {
 };
 
 struct process_walk {
-    struct results *results;
+    struct reading *reading;
     struct arena arena;
     const char *directory; /* "/proc/PID" */
     /* These are apart because overlayfs and btrfs give a file one device in the maps, and another in stat. */
     struct inode_set mapped, checked;
+    struct stat *listed; /* of each entry that the paths gave */
+    size_t listed_count;
 };
 
 /* False for memory that has no file. */
@@ -99,42 +102,43 @@ static const char *find_mapped_file(struct process_walk *walk, const struct mapp
     return linked ? link : NULL;
 }
 
-static void check_mapping(struct process_walk *walk, struct mapping *mapping)
+/* The process has chosen among the sibling builds, so a file that the paths led to is marked if it is mapped. */
+static bool mark_if_listed(const struct process_walk *walk, const struct stat *status)
 {
-    struct results *results = walk->results;
+    for (size_t i = 0; i < walk->listed_count; i++)
+        if (walk->listed[i].st_dev == status->st_dev && walk->listed[i].st_ino == status->st_ino)
+            return walk->reading->inputs->entries[i].loaded = true;
+    return false;
+}
+
+static void read_mapping(struct process_walk *walk, struct mapping *mapping)
+{
+    struct reading *reading = walk->reading;
     const char *link =
         arena_printf(&walk->arena, "%s/map_files/%llx-%llx", walk->directory, mapping->start, mapping->end);
     mapping->path = unescaped_path(&walk->arena, mapping->path, link);
-    if (!mapping->path || results_ignore_path(results, mapping->path))
+    if (!mapping->path || reading_ignores(reading, mapping->path))
         return;
     struct stat status;
     const char *route = find_mapped_file(walk, mapping, link, &status);
-    if (route && (!S_ISREG(status.st_mode) || !inode_set_add(&walk->arena, &walk->checked, &status)))
+    if (route && (!S_ISREG(status.st_mode) || mark_if_listed(walk, &status) ||
+                  !inode_set_add(&walk->arena, &walk->checked, &status)))
         return;
     /* A container's file is shown under the process's root, because its own path means another file here. */
     bool elsewhere = route && ends_with(route, mapping->path) && !is_same_file(mapping->path, &status);
-    struct input input = {.path = elsewhere ? route : mapping->path, .seekable = true, .installed = true};
-    results->root_length = strlen(input.path);
+    struct input input = {.path = elsewhere ? route : mapping->path, .installed = true};
     if (source_open(route, &input.source)) {
-        check_file(results, &input);
+        struct top_entry *entry = read_top_file(reading, &input);
+        if (entry)
+            entry->loaded = true;
         source_close(&input.source);
     } else if (route) {
-        results_add_error(results, &input, "cannot open it: %s", strerror(errno));
+        reading_add_errno(reading, input.path, "cannot open it");
     } else if (!mapping->shared) { /* the loader maps privately, and most shared memory counts as deleted */
-        results_add_unread(results, &input,
-                           ends_with(mapping->path, " (deleted)")
-                               ? "it was deleted or replaced after the process loaded it, so only root can read it"
-                               : "the file that the process loaded cannot be reached by this path");
-    }
-}
-
-static void note_checked_files(struct process_walk *walk)
-{
-    for (size_t i = 0; i < walk->results->record_count; i++) {
-        const struct record *record = &walk->results->records[i];
-        struct stat status;
-        if (!record->member && stat(record->path, &status) == 0)
-            inode_set_add(&walk->arena, &walk->checked, &status);
+        const char *why = ends_with(mapping->path, " (deleted)")
+                              ? "it was deleted or replaced after the process loaded it, so only root can read it"
+                              : "the file that the process loaded cannot be reached by this path";
+        reading_add(reading, input.path, &(struct contents){.unread = why});
     }
 }
 
@@ -155,27 +159,29 @@ static const char *read_maps(struct process_walk *walk, struct text *maps)
     return maps->length ? NULL : "it has no files; it has ended, or is a thread of the kernel";
 }
 
-void check_process(struct results *results)
+void read_process(struct reading *reading)
 {
-    struct process_walk walk = {.results = results};
-    walk.directory = arena_printf(&walk.arena, "/proc/%d", results->options->pid);
-    results->root_length = results->ignore_from = 0;
+    struct process_walk walk = {.reading = reading};
+    walk.directory = arena_printf(&walk.arena, "/proc/%d", reading->request->pid);
+    reading->argument = NULL;
     struct text maps = {0};
     const char *error = read_maps(&walk, &maps);
     if (error) {
         char name[32];
-        snprintf(name, sizeof name, "process %d", results->options->pid);
-        results_add_error(results, &(struct input){.path = name}, "%s", error);
+        snprintf(name, sizeof name, "process %d", reading->request->pid);
+        reading_add(reading, name, &(struct contents){.error = arena_strdup(reading->arena, error)});
     }
-    note_checked_files(&walk);
+    walk.listed = arena_alloc(&walk.arena, reading->inputs->count, sizeof *walk.listed);
+    for (; walk.listed && walk.listed_count < reading->inputs->count; walk.listed_count++)
+        stat(reading->inputs->entries[walk.listed_count].path, &walk.listed[walk.listed_count]);
     for (char *rest = error ? NULL : maps.data, *line; (line = strsep(&rest, "\n"));) {
         struct mapping mapping;
         if (parse_mapping(line, &mapping) && !is_special(mapping.path) &&
             !piece_matches(piece_of(file_name_of(mapping.path)), DRIVER_LIBRARIES) &&
             inode_set_add(&walk.arena, &walk.mapped, &mapping.file))
-            check_mapping(&walk, &mapping);
+            read_mapping(&walk, &mapping);
     }
-    results->arena->exhausted |= walk.arena.exhausted;
+    reading->arena->exhausted |= walk.arena.exhausted;
     text_free(&maps);
     inode_set_clear(&walk.mapped);
     inode_set_clear(&walk.checked);

@@ -1,28 +1,45 @@
-/* A source over bytes that come only once and in order, such as a compressed member of an archive. */
+/* A spool lets a stream, such as a compressed member of an archive, be read like a file. It takes bytes from the stream
+ * as they are needed, and keeps them in memory and then in an unlinked file under TMPDIR. If that file cannot be
+ * written, the rest stays in memory. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/source.h"
 
 #include <sys/types.h>
 
-enum {
-    STREAM_LOOKBACK = 128 * 1024, /* a read may start this far before the furthest byte read so far */
-    STREAM_KEPT_SIZE = 512,
-};
+#define SPOOL_LIMIT (UINT64_C(8) << 30) /* the largest library seen has 1.84 GB */
 
 /* Gives the next bytes: how many, 0 at the end, or a negative number on failure. */
-typedef ssize_t stream_supplier(void *context, void *buffer, size_t size);
+typedef ssize_t spool_supplier(void *context, void *buffer, size_t size);
 
-/* For the caller to free; NULL when memory ran out. */
-struct stream *stream_new(void);
+/* Starts as {supplier, context, .fd = -1}. */
+struct spool {
+    spool_supplier *supplier;
+    void *context;
+    int fd;
+    unsigned char *buffer;
+    size_t capacity;
 
-/* Resets the stream for new bytes, and returns its source. `size` may be SOURCE_SIZE_UNKNOWN. */
-struct source stream_start(struct stream *stream, stream_supplier *supplier, void *context, uint64_t size);
+    /* The file has the stream from `file_start` to `buffer_start`, and the buffer has it from there to `end`. */
+    uint64_t file_start, buffer_start, end;
+    uint64_t needed_from;
+    bool ended, failed; /* the supplier's */
+    int trouble;        /* ENOMEM, or EFBIG for SPOOL_LIMIT; or 0 */
+    int file_error;     /* the errno with which the file failed, or 0 */
+};
 
-/* Keeps the STREAM_KEPT_SIZE bytes at `offset` readable after the stream has passed them. */
-void stream_keep(const struct source *source, uint64_t offset);
+/* Empties the spool for the supplier's next stream, and returns its source. `size` may be SOURCE_SIZE_UNKNOWN. */
+struct source spool_start(struct spool *spool, uint64_t size);
 
-bool stream_failed(const struct stream *stream);
+/* Lets the spool drop the bytes before this offset of its source. They then read as zeros. */
+void spool_forget(struct spool *spool, const struct source *source, uint64_t offset);
 
-/* Reads to the end of a source that stream_start made, and returns how many bytes it really had. */
-uint64_t stream_size(const struct source *source);
+/* Takes the rest of the stream, and gives the source its true size. False if the supplier failed or there was trouble.
+ */
+bool spool_finish(struct spool *spool, struct source *source);
+
+/* Puts `trouble` into words. */
+const char *spool_explain(struct arena *arena, const struct spool *spool);
+
+void spool_free(struct spool *spool);

@@ -3,11 +3,10 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/util.h"
-#include "kimgshim/check/input/archive.h"
 #include "kimgshim/check/input/file.h"
 #include "kimgshim/check/input/image_directory.h"
+#include "kimgshim/check/input/names.h"
 #include "kimgshim/check/input/outside.h"
-#include "kimgshim/check/input/spool.h"
 #include "kimgshim/common/inode_set.h"
 
 #include <dirent.h>
@@ -30,7 +29,7 @@ struct queue {
 };
 
 struct walk {
-    struct results *results;
+    struct reading *reading;
     struct arena arena;
     struct inode_set visited;
     /* Links are visited last, so that a file is reported under its own name and not a link's. */
@@ -50,22 +49,17 @@ static void enqueue(struct walk *walk, struct queue *queue, struct walk_entry pl
     queue->places = places;
 }
 
-static void add_system_error(struct walk *walk, const char *what, const char *path)
-{
-    results_add_error(walk->results, &(struct input){.path = path}, "cannot %s: %s", what, strerror(errno));
-}
-
-/* `name` is the file's name within `directory`. */
+/* `name` is the file's name within `directory`. With AT_FDCWD it is a path, which may be a link. */
 static void visit_file(struct walk *walk, int directory, const char *name, struct input input)
 {
     int fd = openat(directory, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0) {
-        add_system_error(walk, "open it", input.path);
+        reading_add_errno(walk->reading, input.path, "cannot open it");
     } else if (S_ISREG(status.st_mode) && inode_set_add(&walk->arena, &walk->visited, &status)) {
         input.source = source_of_file(fd, (uint64_t)status.st_size);
-        input.seekable = true;
-        check_file(walk->results, &input);
+        input.real_path = directory == AT_FDCWD ? real_path(&walk->arena, name) : NULL;
+        read_top_file(walk->reading, &input);
     }
     if (fd >= 0)
         close(fd);
@@ -79,20 +73,20 @@ static ssize_t read_pipe(void *context, void *buffer, size_t size)
     return count;
 }
 
-/* Checks a stream, as in `docker save IMAGE | kimgshim check -`. */
+/* Reads a stream, as in `docker save IMAGE | kimgshim check -`. */
 static void visit_pipe(struct walk *walk, int fd, const char *path)
 {
-    struct stream *stream = stream_new();
-    walk->arena.exhausted |= !stream;
-    if (!stream)
-        return;
-    struct input input = {.path = path, .named = true};
-    input.source = stream_start(stream, read_pipe, &fd, SOURCE_SIZE_UNKNOWN);
-    check_file(walk->results, &input);
-    stream_size(&input.source); /* reads to the end, so that the writer gets no broken pipe */
-    if (stream_failed(stream))
-        add_system_error(walk, "read it", path);
-    free(stream);
+    struct spool spool = {read_pipe, &fd, .fd = -1};
+    struct input input = {
+        .path = path, .source = spool_start(&spool, SOURCE_SIZE_UNKNOWN), .spool = &spool, .named = true};
+    read_top_file(walk->reading, &input);
+    /* The rest is read too, so that the writer gets no broken pipe. */
+    spool_forget(&spool, &input.source, UINT64_MAX);
+    if (!walk->reading->budget.exceeded)
+        spool_finish(&spool, &input.source);
+    if (spool.failed)
+        reading_add_errno(walk->reading, path, "cannot read it");
+    spool_free(&spool);
 }
 
 static bool holds(int directory, const char *name)
@@ -112,7 +106,7 @@ static bool is_virtual_file_system(int directory)
 /* conda's base environment also holds its cache of downloads and the other environments, which are not part of it. */
 static bool is_beside_environment(const struct walk *walk, int directory, const char *name)
 {
-    bool apart = strcmp(name, "pkgs") == 0 || (walk->results->options->active_environment && strcmp(name, "envs") == 0);
+    bool apart = strcmp(name, "pkgs") == 0 || (walk->reading->request->active_environment && strcmp(name, "envs") == 0);
     return apart && holds(directory, "conda-meta");
 }
 
@@ -126,7 +120,7 @@ static void pass_over_conda_directory(struct walk *walk, const char *path)
         const char *name = names.items[i];
         if (name[0] != '.' && !same_string(name, "urls") && !same_string(name, "urls.txt") &&
             !same_string(name, "cache")) {
-            results_add_unread(walk->results, &(struct input){.path = path, .installed = true}, why);
+            reading_add(walk->reading, path, &(struct contents){.unread = why});
             return;
         }
     }
@@ -145,13 +139,13 @@ static void visit_entry(struct walk *walk, int directory, const struct dirent *e
     const char *name = entry->d_name;
     unsigned char type = type_of(directory, entry);
     if (type != DT_DIR && place.installed && name_is_plain_data(name)) {
-        walk->results->files_seen += type == DT_REG;
+        walk->reading->inputs->files_seen += type == DT_REG;
         return;
     }
-    if (results_ignore_path(walk->results, place.path))
+    if (reading_ignores(walk->reading, place.path))
         return;
     if (type != DT_DIR)
-        outside_note_file(&walk->arena, &walk->outside, place.path, walk->results->root_length);
+        outside_note_file(&walk->arena, &walk->outside, place.path, walk->reading->argument);
     if (type == DT_REG)
         visit_file(walk, directory, name, (struct input){.path = place.path, .installed = place.installed});
     else if (type == DT_DIR && is_beside_environment(walk, directory, name))
@@ -177,7 +171,7 @@ static void list_directory(struct walk *walk, int directory, struct walk_entry p
     struct dirent **entries;
     int count = scandirat(directory, ".", &entries, is_not_dots, compare_names);
     if (count < 0) {
-        add_system_error(walk, "list it", place.path);
+        reading_add_errno(walk->reading, place.path, "cannot list it");
         return;
     }
     bool may_be_image = false;
@@ -188,7 +182,7 @@ static void list_directory(struct walk *walk, int directory, struct walk_entry p
     place.installed |= path_is_in_packages(place.path);
     /* In an environment an image is data, so its layers are treated like other tarballs there. */
     if (may_be_image && !place.installed)
-        check_image_directory(walk->results, place.path, place.named, &walk->arena, &walk->visited);
+        read_image_directory(walk->reading, place.path, place.named, &walk->arena, &walk->visited);
     struct text path = {0};
     text_addf(&path, "%s%s", place.path, ends_with(place.path, "/") ? "" : "/");
     size_t length = path.length;
@@ -211,7 +205,7 @@ static void visit_directory(struct walk *walk, struct walk_entry place)
     int directory = open(place.path, O_RDONLY | O_CLOEXEC | O_DIRECTORY);
     struct stat status;
     if (directory < 0 || fstat(directory, &status) != 0)
-        add_system_error(walk, "open it", place.path);
+        reading_add_errno(walk->reading, place.path, "cannot open it");
     else if (inode_set_add(&walk->arena, &walk->visited, &status) && !is_virtual_file_system(directory))
         list_directory(walk, directory, place);
     if (directory >= 0)
@@ -224,7 +218,7 @@ static void visit_link(struct walk *walk, struct walk_entry place)
     struct stat status;
     if (stat(place.path, &status) != 0) {
         if (errno != ENOENT && errno != ELOOP && errno != ENOTDIR)
-            add_system_error(walk, "follow it", place.path);
+            reading_add_errno(walk->reading, place.path, "cannot follow it");
     } else if (S_ISDIR(status.st_mode)) {
         visit_directory(walk, place);
     } else if (S_ISREG(status.st_mode) && status.st_size > 0) {
@@ -249,21 +243,21 @@ static void visit_argument(struct walk *walk, const char *path)
     if (strcmp(path, "-") == 0) {
         visit_pipe(walk, STDIN_FILENO, path);
     } else if (stat(path, &status) != 0) {
-        add_system_error(walk, "open it", path);
+        reading_add_errno(walk->reading, path, "cannot open it");
     } else if (S_ISDIR(status.st_mode)) {
         visit_directory(walk, (struct walk_entry){.path = path, .named = true});
         visit_queued(walk);
     } else if (S_ISREG(status.st_mode)) {
         visit_file(walk, AT_FDCWD, path, (struct input){.path = path, .named = true});
     } else {
-        results_add_error(walk->results, &(struct input){.path = path},
-                          "neither a file nor a folder; give - to read standard input");
+        reading_add(walk->reading, path,
+                    &(struct contents){.error = "neither a file nor a folder; give - to read standard input"});
     }
 }
 
 static void visit_import(struct walk *walk, const char *path, bool installed)
 {
-    if (path && !results_ignore_path(walk->results, path))
+    if (path && !reading_ignores(walk->reading, path))
         visit_link(walk, (struct walk_entry){.path = path, .installed = installed});
     visit_queued(walk);
 }
@@ -276,8 +270,7 @@ static void visit_python_path_entry(struct walk *walk, const char *entry)
     struct stat status;
     if (!entry || stat(entry, &status) != 0)
         return;
-    walk->results->root_length = strlen(entry);
-    walk->results->ignore_from = (size_t)(file_name_of(entry) - entry);
+    walk->reading->argument = entry;
     struct strings names = directory_list(arena, entry, "", "");
     if (!names.count || directory_list(arena, entry, "", ".dist-info").count)
         visit_import(walk, entry, S_ISDIR(status.st_mode));
@@ -294,34 +287,34 @@ static void visit_python_path_entry(struct walk *walk, const char *entry)
 
 static void visit_python_path(struct walk *walk)
 {
-    struct results *results = walk->results;
+    struct reading *reading = walk->reading;
     /* Python takes an empty entry for the current directory. */
-    for (char *rest = arena_strdup(&walk->arena, results->options->python_path), *entry; (entry = strsep(&rest, ":"));)
-        visit_python_path_entry(walk, real_path(&walk->arena, *entry ? entry : "."));
+    for (char *rest = arena_strdup(&walk->arena, reading->request->python_path), *entry; (entry = strsep(&rest, ":"));)
+        visit_python_path_entry(walk, real_path(reading->arena, *entry ? entry : "."));
+    reading->argument = NULL;
     for (size_t i = 0; i < walk->namespaces.count; i++) {
         const char *path = walk->namespaces.places[i].path;
         struct stat status;
-        results->root_length = strlen(path);
-        if (stat(path, &status) == 0 && S_ISDIR(status.st_mode) && !options_ignore(results->options, path, 0) &&
+        if (stat(path, &status) == 0 && S_ISDIR(status.st_mode) &&
+            !path_is_ignored(&reading->request->ignore, path, NULL) &&
             inode_set_add(&walk->arena, &walk->visited, &status))
-            results_add_unread(results, &(struct input){.path = path, .installed = true},
-                               "it is under PYTHONPATH, but has no __init__.py; name it to check its code");
+            reading_add(reading, path,
+                        &(struct contents){
+                            .unread = "it is under PYTHONPATH, but has no __init__.py; name it to check its code"});
     }
 }
 
-void walk_paths(struct results *results)
+void walk_paths(struct reading *reading)
 {
-    struct walk walk = {.results = results};
-    for (size_t i = 0; i < results->options->paths.count; i++) {
-        const char *path = results->options->paths.items[i];
-        results->root_length = strlen(path);
-        results->ignore_from = (size_t)(file_name_of(path) - path);
-        if (!results_ignore_path(results, path))
+    struct walk walk = {.reading = reading};
+    for (size_t i = 0; i < reading->request->paths.count; i++) {
+        const char *path = reading->argument = reading->request->paths.items[i];
+        if (!reading_ignores(reading, path))
             visit_argument(&walk, path);
     }
     visit_python_path(&walk);
-    outside_report(&walk.arena, &walk.outside, &walk.visited, results);
-    results->arena->exhausted |= walk.arena.exhausted;
+    outside_report(&walk.arena, &walk.outside, &walk.visited, reading);
+    reading->arena->exhausted |= walk.arena.exhausted;
     inode_set_clear(&walk.visited);
     arena_free(&walk.arena);
 }

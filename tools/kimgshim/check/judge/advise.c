@@ -7,10 +7,10 @@
 #include "output/phrases.h"
 #include "package/siblings.h"
 
-static void write_driver_advice(const struct check_options *options, size_t gpu, struct text *why, struct text *fix)
+static void write_driver_advice(const struct hardware *hardware, size_t gpu, struct text *why, struct text *fix)
 {
-    const struct target *target = &options->targets[gpu];
-    bool dropped = options->driver_support[gpu] == DRIVER_DROPPED_GPU;
+    const struct target *target = &hardware->targets[gpu];
+    bool dropped = hardware->driver_support[gpu] == DRIVER_DROPPED_GPU;
     text_addf(why,
               dropped ? "this driver no longer supports sm_%u, so no code can run on it"
                       : "this driver is older than sm_%u, so no code can run on it",
@@ -33,60 +33,55 @@ static struct explanation explanation_of(struct arena *arena, struct text *why, 
     return explanation;
 }
 
-struct explanation explain_driver(struct arena *arena, const struct check_options *options, size_t gpu)
+struct explanation explain_driver(struct arena *arena, const struct hardware *hardware, size_t gpu)
 {
     struct text why = {0}, fix = {0};
-    write_driver_advice(options, gpu, &why, &fix);
+    write_driver_advice(hardware, gpu, &why, &fix);
     return explanation_of(arena, &why, &fix);
 }
 
-static struct explanation explain_code(struct arena *arena, const struct check_options *options,
+static struct explanation explain_code(struct arena *arena, const struct hardware *hardware,
                                        const struct record *record, size_t gpu)
 {
-    const struct gpu_result *gpu_result = &record->gpu_results[gpu];
+    const struct library_verdict *verdict = &record->verdicts[gpu];
     struct finding finding = {
         .library = record->library,
-        .module = gpu_result->example,
-        .module_is_typical = gpu_result->main_missing,
-        .device = options->machine.devices[gpu],
-        .target = options->targets[gpu],
+        .module = verdict->example,
+        .module_is_typical = verdict->main_missing,
+        .device = hardware->machine.devices[gpu],
+        .target = target_for(hardware, gpu, &record->images),
     };
-    finding.target.cuda = gpu_result->cuda;
-    finding.library.state = gpu_result->main_missing ? LIBRARY_MISSING : gpu_result->state;
-    /* A partly loading library in a wheel or other package file gets advice to rebuild. It probably has a stale object,
-     * and the user who checks a package file is probably its builder. */
-    finding.library.built_locally |=
-        record->member && !record->installed && finding.library.state == LIBRARY_PARTIAL && !record->multi_arch;
+    finding.library.state = verdict->main_missing ? LIBRARY_MISSING : verdict->state;
     /* A file that was found in a directory or an archive does not fail if it has a working sibling. */
     finding.sibling = record->named && !record->member ? find_working_sibling(arena, &finding) : NULL;
-    finding_explain(arena, &options->machine, &finding);
+    finding_explain(arena, &hardware->machine, &finding);
     return (struct explanation){finding.why, finding.fix};
 }
 
-static const char *limit_of(const struct gpu_result *gpu_result)
+static const char *limit_of(const struct library_verdict *verdict)
 {
-    if (gpu_result->state == LIBRARY_MISSING)
+    if (verdict->state == LIBRARY_MISSING)
         return "built only for other GPUs";
-    return gpu_result->only_specific ? "some kernels are built only for other GPUs' a or f targets"
-                                     : "some kernels are built only for newer GPUs";
+    return verdict->only_specific ? "some kernels are built only for other GPUs' a or f targets"
+                                  : "some kernels are built only for newer GPUs";
 }
 
-struct explanation explain_record(struct arena *arena, const struct check_options *options, const struct record *record,
+struct explanation explain_record(struct arena *arena, const struct hardware *hardware, const struct record *record,
                                   size_t gpu)
 {
     struct text why = {0}, fix = {0};
     switch ((enum reason)record->reasons[gpu]) {
     case REASON_CODE:
-        return explain_code(arena, options, record, gpu);
+        return explain_code(arena, hardware, record, gpu);
     case REASON_DRIVER:
-        return explain_driver(arena, options, gpu);
+        return explain_driver(arena, hardware, gpu);
     case REASON_UNREADABLE:
         return (struct explanation){.why = record->error};
     case REASON_COMPILER:
-        compiler_explain(&record->compiler, options, gpu, &why, &fix);
+        compiler_explain(&record->compiler, hardware, gpu, &why, &fix);
         return explanation_of(arena, &why, &fix);
     case REASON_OTHER_GPUS:
-        return (struct explanation){.why = limit_of(&record->gpu_results[gpu])};
+        return (struct explanation){.why = limit_of(&record->verdicts[gpu])};
     case REASON_OPTIONAL:
         return (struct explanation){.why = "cannot run, but only an optional feature uses it"};
     case REASON_JIT:

@@ -9,8 +9,8 @@ struct explanation {
 };
 
 /* Explains the file's reason on this GPU. */
-struct explanation explain_record(struct arena *arena, const struct check_options *options, const struct record *record,
+struct explanation explain_record(struct arena *arena, const struct hardware *hardware, const struct record *record,
                                   size_t gpu);
 
 /* For a GPU that the driver does not support. */
-struct explanation explain_driver(struct arena *arena, const struct check_options *options, size_t gpu);
+struct explanation explain_driver(struct arena *arena, const struct hardware *hardware, size_t gpu);

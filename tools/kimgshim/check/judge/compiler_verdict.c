@@ -14,16 +14,16 @@ static unsigned driver_for_ptx_of(unsigned toolkit)
     return release && release->cuda == toolkit ? cuda_of_ptx_isa(release->ptx_isa) : toolkit;
 }
 
-enum compiler_verdict judge_compiler(const struct run_time_compiler *compiler, const struct check_options *options,
+enum compiler_verdict judge_compiler(const struct run_time_compiler *compiler, const struct hardware *hardware,
                                      size_t gpu)
 {
-    const struct target *target = &options->targets[gpu];
+    const struct target *target = &hardware->targets[gpu];
     /* A program asks for the number that the driver reports, which CUDA 13 changed for Thor. */
     struct image own = {.sm = sm_under_cuda(target->sm, target->cuda ? target->cuda : driver_newest()->cuda)};
     enum cause refusal = judge_request(&own, compiler->toolkit);
     if (refusal != CAUSE_NONE)
         return refusal == CAUSE_COMPILER_TOO_OLD ? COMPILER_TOO_OLD : COMPILER_TOO_NEW;
-    if (options->driver_open_ended[gpu] || !target->cuda)
+    if (hardware->driver_open_ended[gpu] || !target->cuda)
         return COMPILER_SERVES;
     if (compiler->toolkit / 10 > target->cuda / 10)
         return COMPILER_DRIVER_TOO_OLD;
@@ -47,11 +47,11 @@ const char *compiler_cause_name(enum compiler_verdict verdict)
     }
 }
 
-void compiler_explain(const struct run_time_compiler *compiler, const struct check_options *options, size_t gpu,
+void compiler_explain(const struct run_time_compiler *compiler, const struct hardware *hardware, size_t gpu,
                       struct text *why, struct text *fix)
 {
-    const struct target *target = &options->targets[gpu];
-    enum compiler_verdict verdict = judge_compiler(compiler, options, gpu);
+    const struct target *target = &hardware->targets[gpu];
+    enum compiler_verdict verdict = judge_compiler(compiler, hardware, gpu);
     text_addf(why, "%s %u.%u ", compiler->name, DOTTED(compiler->toolkit));
     text_add(fix, "if the program compiles kernels at run time, ");
     if (verdict == COMPILER_TOO_OLD || verdict == COMPILER_TOO_NEW) {

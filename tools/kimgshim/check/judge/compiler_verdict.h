@@ -12,12 +12,12 @@ enum compiler_verdict {
     COMPILER_PTX_TOO_NEW,    /* for the driver */
 };
 
-enum compiler_verdict judge_compiler(const struct run_time_compiler *compiler, const struct check_options *options,
+enum compiler_verdict judge_compiler(const struct run_time_compiler *compiler, const struct hardware *hardware,
                                      size_t gpu);
 
 /* The cause as the JSON names it. */
 const char *compiler_cause_name(enum compiler_verdict verdict);
 
 /* Appends one sentence to each text, for a compiler that does not serve. */
-void compiler_explain(const struct run_time_compiler *compiler, const struct check_options *options, size_t gpu,
+void compiler_explain(const struct run_time_compiler *compiler, const struct hardware *hardware, size_t gpu,
                       struct text *why, struct text *fix);

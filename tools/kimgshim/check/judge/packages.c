@@ -43,12 +43,11 @@ static int compare_records(const void *left, const void *right)
 static bool group_records(struct results *results)
 {
     struct arena *arena = results->arena;
-    size_t gpus = results->options->machine.device_count, count = 0;
+    size_t gpus = results->hardware->machine.device_count, count = 0;
     struct record **sorted = arena_alloc(arena, results->record_count, sizeof(struct record *));
     for (struct record *record = results->records;
          sorted && record && record < results->records + results->record_count; record++)
-        if ((record->gpu_results || record->error || record->compiler.name) &&
-            (record->reasons = arena_alloc(arena, gpus, sizeof *record->reasons)))
+        if ((record->reasons = arena_alloc(arena, gpus, sizeof *record->reasons)))
             sorted[count++] = record;
     if (count)
         qsort(sorted, count, sizeof(struct record *), compare_records);
@@ -84,18 +83,18 @@ static void mark_copies(struct results *results)
     }
 }
 
-static void judge_package(const struct check_options *options, struct checked_package *package, bool accompanied)
+static void judge_package(const struct hardware *hardware, struct checked_package *package, bool accompanied)
 {
-    for (size_t gpu = 0; gpu < options->machine.device_count; gpu++) {
+    for (size_t gpu = 0; gpu < hardware->machine.device_count; gpu++) {
         struct package_verdict *verdict = &package->verdicts[gpu];
-        reasons_assign(options, package, gpu, accompanied);
+        reasons_assign(hardware, package, gpu, accompanied);
         for (size_t i = 0; i < package->record_count; i++) {
             const struct record *record = package->records[i];
             enum reason reason = record->reasons[gpu];
-            bool used = record->gpu_results && reason != REASON_PLATFORM && !record_is_optional(record) &&
+            bool used = record->verdicts && reason != REASON_PLATFORM && !record_is_optional(record) &&
                         siblings_best(record, gpu) == record;
-            if (used && record->gpu_results[gpu].oldest_driver > verdict->oldest_driver)
-                verdict->oldest_driver = record->gpu_results[gpu].oldest_driver;
+            if (used && record->oldest_drivers[gpu] > verdict->oldest_driver)
+                verdict->oldest_driver = record->oldest_drivers[gpu];
             verdict->jit |= reason == REASON_JIT;
             if (reason > verdict->reason)
                 verdict->reason = reason;
@@ -137,7 +136,7 @@ void packages_judge(struct results *results)
         with_required_code += has_required_code(&results->packages[i]);
     for (size_t i = 0; i < results->package_count; i++) {
         struct checked_package *package = &results->packages[i];
-        judge_package(results->options, package, with_required_code > has_required_code(package));
+        judge_package(results->hardware, package, with_required_code > has_required_code(package));
         package->importance = importance_of(package);
     }
     if (results->package_count)
@@ -146,9 +145,9 @@ void packages_judge(struct results *results)
 
 static bool leads(const struct record *record, const struct record *other, size_t gpu)
 {
-    if (record->gpu_results && other->gpu_results &&
-        record->gpu_results[gpu].only_specific != other->gpu_results[gpu].only_specific)
-        return other->gpu_results[gpu].only_specific;
+    if (record->verdicts && other->verdicts &&
+        record->verdicts[gpu].only_specific != other->verdicts[gpu].only_specific)
+        return other->verdicts[gpu].only_specific;
     if (record->generations != other->generations)
         return record->generations > other->generations;
     return record->bytes > other->bytes;
@@ -163,19 +162,20 @@ struct record *package_lead(const struct checked_package *package, size_t gpu, e
     return lead;
 }
 
-const char *record_cause(const struct check_options *options, const struct record *record, size_t gpu)
+const char *record_cause(const struct hardware *hardware, const struct record *record, size_t gpu)
 {
     switch ((enum reason)record->reasons[gpu]) {
     case REASON_DRIVER:
-        return options->driver_support[gpu] == DRIVER_DROPPED_GPU ? "driver-too-new" : cause_name(CAUSE_DRIVER_TOO_OLD);
+        return hardware->driver_support[gpu] == DRIVER_DROPPED_GPU ? "driver-too-new"
+                                                                   : cause_name(CAUSE_DRIVER_TOO_OLD);
     case REASON_COMPILER:
-        return compiler_cause_name(judge_compiler(&record->compiler, options, gpu));
+        return compiler_cause_name(judge_compiler(&record->compiler, hardware, gpu));
     case REASON_UNREADABLE:
         return cause_name(CAUSE_UNKNOWN);
     case REASON_CODE:
     case REASON_OPTIONAL:
     case REASON_OTHER_GPUS:
-        return cause_name(record->gpu_results[gpu].cause);
+        return cause_name(record->verdicts[gpu].cause);
     default:
         return NULL;
     }
@@ -183,14 +183,14 @@ const char *record_cause(const struct check_options *options, const struct recor
 
 struct gpu_verdict gpu_verdict_of(const struct results *results, size_t gpu)
 {
-    const struct check_options *options = results->options;
+    const struct hardware *hardware = results->hardware;
     struct gpu_verdict verdict = {.status =
-                                      options->driver_support[gpu] == DRIVER_SERVES_GPU ? STATUS_OK : STATUS_FAILS};
+                                      hardware->driver_support[gpu] == DRIVER_SERVES_GPU ? STATUS_OK : STATUS_FAILS};
     for (const struct record *record = results->records; record && record < results->records + results->record_count;
          record++) {
-        enum reason reason = record->reasons ? record->reasons[gpu] : REASON_NONE;
+        enum reason reason = record->reasons[gpu];
         verdict.jit |= reason == REASON_JIT;
-        verdict.has_code |= record->gpu_results && reason != REASON_PLATFORM;
+        verdict.has_code |= record->verdicts && reason != REASON_PLATFORM;
         if (status_of(reason) > verdict.status)
             verdict.status = status_of(reason);
     }
@@ -198,17 +198,17 @@ struct gpu_verdict gpu_verdict_of(const struct results *results, size_t gpu)
         if (results->packages[i].verdicts[gpu].oldest_driver > verdict.oldest_driver)
             verdict.oldest_driver = results->packages[i].verdicts[gpu].oldest_driver;
     verdict.driver =
-        verdict.oldest_driver > options->targets[gpu].cuda ? verdict.oldest_driver : options->targets[gpu].cuda;
-    verdict.passes = options->strict ? verdict.status == STATUS_OK && !verdict.jit && verdict.has_code &&
-                                           !results_tally(results).unread
-                                     : verdict.status <= STATUS_LIMITED;
+        verdict.oldest_driver > hardware->targets[gpu].cuda ? verdict.oldest_driver : hardware->targets[gpu].cuda;
+    verdict.passes = results->strict
+                         ? verdict.status == STATUS_OK && !verdict.jit && verdict.has_code && !results->unread_count
+                         : verdict.status <= STATUS_LIMITED;
     return verdict;
 }
 
 bool check_passes(const struct results *results)
 {
-    for (size_t gpu = 0; gpu < results->options->machine.device_count; gpu++)
+    for (size_t gpu = 0; gpu < results->hardware->machine.device_count; gpu++)
         if (!gpu_verdict_of(results, gpu).passes)
             return false;
-    return !results->options->strict || results->options->machine.device_count;
+    return !results->strict || results->hardware->machine.device_count;
 }

@@ -19,7 +19,7 @@ const char *status_name(enum package_status status);
 struct package_verdict {
     enum reason reason;     /* the most serious among its files */
     bool jit;               /* some of its code must be compiled by the driver */
-    unsigned oldest_driver; /* as in struct gpu_result */
+    unsigned oldest_driver; /* as in struct record */
 };
 
 struct checked_package {
@@ -41,7 +41,7 @@ void packages_judge(struct results *results);
 struct record *package_lead(const struct checked_package *package, size_t gpu, enum reason reason);
 
 /* The cause of the file's reason as the JSON names it, or NULL. */
-const char *record_cause(const struct check_options *options, const struct record *record, size_t gpu);
+const char *record_cause(const struct hardware *hardware, const struct record *record, size_t gpu);
 
 /* The check's result for one GPU. */
 struct gpu_verdict {
@@ -49,7 +49,7 @@ struct gpu_verdict {
     bool jit;
     bool has_code; /* any device code was judged for it */
     bool passes;
-    unsigned oldest_driver; /* as in struct gpu_result */
+    unsigned oldest_driver; /* as in struct record */
     unsigned driver;        /* the CUDA version of the driver that the verdict is for */
 };
 

@@ -15,23 +15,23 @@ bool record_is_optional(const struct record *record)
 bool has_required_code(const struct checked_package *package)
 {
     for (size_t i = 0; i < package->record_count; i++)
-        if (package->records[i]->gpu_results && !record_is_optional(package->records[i]))
+        if (package->records[i]->verdicts && !record_is_optional(package->records[i]))
             return true;
     return false;
 }
 
-static bool is_blocked(const struct gpu_result *result)
+static bool is_blocked(const struct library_verdict *result)
 {
     return cause_is_in(result->cause, OBSTACLE_CAUSES);
 }
 
 /* A program chooses among a package's copies of one compiler, as Triton does between ptxas and ptxas-blackwell. */
-static bool any_compiler_serves(const struct check_options *options, const struct checked_package *package, size_t gpu,
+static bool any_compiler_serves(const struct hardware *hardware, const struct checked_package *package, size_t gpu,
                                 const char *name)
 {
     for (size_t i = 0; i < package->record_count; i++) {
         const struct run_time_compiler *compiler = &package->records[i]->compiler;
-        if (same_string(compiler->name, name) && judge_compiler(compiler, options, gpu) == COMPILER_SERVES)
+        if (same_string(compiler->name, name) && judge_compiler(compiler, hardware, gpu) == COMPILER_SERVES)
             return true;
     }
     return false;
@@ -41,7 +41,7 @@ static bool any_compiler_serves(const struct check_options *options, const struc
  * reasons excuses a stale object. */
 static enum reason reason_of_fault(const struct record *record, size_t gpu, unsigned sm, bool others_required)
 {
-    const struct gpu_result *result = &record->gpu_results[gpu];
+    const struct library_verdict *result = &record->verdicts[gpu];
     bool stale = result->state == LIBRARY_PARTIAL && !record->multi_arch;
     if (record->named || (stale && !is_blocked(result)))
         return REASON_CODE;
@@ -55,27 +55,27 @@ static enum reason reason_of_fault(const struct record *record, size_t gpu, unsi
 
 static enum reason reason_of_code(const struct record *record, size_t gpu, unsigned sm, bool others_required)
 {
-    const struct gpu_result *result = &record->gpu_results[gpu];
-    if (result->has_fault)
+    const struct library_verdict *result = &record->verdicts[gpu];
+    if (library_has_fault(result))
         return reason_of_fault(record, gpu, sm, others_required);
     if (result->state == LIBRARY_PARTIAL)
         return REASON_OTHER_GPUS;
-    bool is_used = result->state == LIBRARY_JIT && siblings_best(record, gpu)->gpu_results[gpu].state == LIBRARY_JIT;
+    bool is_used = result->state == LIBRARY_JIT && siblings_best(record, gpu)->verdicts[gpu].state == LIBRARY_JIT;
     return is_used ? REASON_JIT : REASON_NONE;
 }
 
-static enum reason reason_of(const struct check_options *options, const struct checked_package *package,
+static enum reason reason_of(const struct hardware *hardware, const struct checked_package *package,
                              const struct record *record, size_t gpu, bool others_required)
 {
-    if (record->error && (!record->gpu_results || record->gpu_results[gpu].state == LIBRARY_UNKNOWN))
+    if (record->error && (!record->verdicts || record->verdicts[gpu].state == LIBRARY_UNKNOWN))
         return REASON_UNREADABLE;
-    if (record->platform && sm_needs_arm(options->targets[gpu].sm) && !strstr(record->platform, "/arm64"))
+    if (record->platform && sm_needs_arm(hardware->targets[gpu].sm) && !strstr(record->platform, "/arm64"))
         return REASON_PLATFORM;
-    if (record->gpu_results)
-        return options->driver_support[gpu] == DRIVER_SERVES_GPU
-                   ? reason_of_code(record, gpu, options->targets[gpu].sm, others_required)
+    if (record->verdicts)
+        return hardware->driver_support[gpu] == DRIVER_SERVES_GPU
+                   ? reason_of_code(record, gpu, hardware->targets[gpu].sm, others_required)
                    : REASON_DRIVER;
-    return any_compiler_serves(options, package, gpu, record->compiler.name) ? REASON_NONE : REASON_COMPILER;
+    return any_compiler_serves(hardware, package, gpu, record->compiler.name) ? REASON_NONE : REASON_COMPILER;
 }
 
 /* An amount of device code. */
@@ -99,14 +99,14 @@ static bool main_code_is_for_gpu(const struct checked_package *package, size_t g
     uint64_t all_missing = 0;
     for (size_t i = 0; i < package->record_count; i++) {
         const struct record *record = package->records[i];
-        const struct gpu_result *result = record->gpu_results ? &record->gpu_results[gpu] : NULL;
+        const struct library_verdict *result = record->verdicts ? &record->verdicts[gpu] : NULL;
         enum reason reason = record->reasons[gpu];
         if (!result || record->optional || reason == REASON_SIBLING || reason == REASON_UNREADABLE)
             continue;
         bool has_code = !result->main_missing || is_blocked(result);
         all_missing += has_code ? 0 : record->bytes;
         if (has_code)
-            with = (struct share){with.files + 1, with.modules + result->modules_loading,
+            with = (struct share){with.files + 1, with.modules + result->modules_other,
                                   with.bytes + result->bytes_for_gpu};
         else if (!result->only_specific)
             without = (struct share){.files = without.files + 1, .bytes = without.bytes + record->bytes};
@@ -134,7 +134,7 @@ static bool looks_deliberate(const struct record *record, size_t gpu)
     enum {
         FEWEST_NEWER_MODULES = 3
     };
-    const struct gpu_result *result = &record->gpu_results[gpu];
+    const struct library_verdict *result = &record->verdicts[gpu];
     if (record->named || !result->for_other_gpus || library_exceptions(record->path) & LIBRARY_ALWAYS_PICKS)
         return false;
     if (result->state == LIBRARY_MISSING)
@@ -149,19 +149,19 @@ static bool is_kernel_store(const struct checked_package *package)
     size_t files = 0;
     for (size_t i = 0; i < package->record_count; i++) {
         const struct record *record = package->records[i];
-        if (record->gpu_results && (record->images.format == MODULE_FATBIN || !module_is_specific(&record->images)))
+        if (record->verdicts && (record->images.format == MODULE_FATBIN || !module_is_specific(&record->images)))
             return false;
-        files += record->gpu_results != NULL;
+        files += record->verdicts != NULL;
     }
     return files > 1 && !package->library->built_locally;
 }
 
-void reasons_assign(const struct check_options *options, const struct checked_package *package, size_t gpu,
+void reasons_assign(const struct hardware *hardware, const struct checked_package *package, size_t gpu,
                     bool accompanied)
 {
     bool others_required = accompanied || has_required_code(package);
     for (size_t i = 0; i < package->record_count; i++)
-        package->records[i]->reasons[gpu] = reason_of(options, package, package->records[i], gpu, others_required);
+        package->records[i]->reasons[gpu] = reason_of(hardware, package, package->records[i], gpu, others_required);
 
     const char *name = package->library->package;
     bool has_no_main_code =

@@ -5,7 +5,7 @@
 
 /* Sets the reasons of the package's files on one GPU. `accompanied` is whether other packages have device code that is
  * not optional. */
-void reasons_assign(const struct check_options *options, const struct checked_package *package, size_t gpu,
+void reasons_assign(const struct hardware *hardware, const struct checked_package *package, size_t gpu,
                     bool accompanied);
 
 /* Whether the catalog says that an environment is healthy without the file. */

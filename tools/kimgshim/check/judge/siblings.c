@@ -14,7 +14,7 @@ struct sibling_group {
  * inside the archive or the given directory is searched. */
 static bool write_key(struct text *key, struct record *record)
 {
-    const char *start = record->member ? record->member : record->path + record->root_length;
+    const char *start = record->member ? record->member : record->input->name;
     if (record->library.package)
         text_addf(key, "%s\n%s\n", record->package_root, record->library.package);
     text_add_bytes(key, record->path, (size_t)(start - record->path));
@@ -33,7 +33,7 @@ static struct sibling_group *group_of(struct results *results, struct sibling_gr
     group = arena_alloc(results->arena, 1, sizeof *group);
     key = arena_strdup(results->arena, key);
     if (!group || !key ||
-        !(group->best = arena_alloc(results->arena, results->options->machine.device_count, sizeof(struct record *))))
+        !(group->best = arena_alloc(results->arena, results->hardware->machine.device_count, sizeof(struct record *))))
         return NULL;
     HASH_ADD_KEYPTR(hh, *groups, key, strlen(key), group);
     results->arena->exhausted |= !HASH_ADDED(group);
@@ -42,33 +42,31 @@ static struct sibling_group *group_of(struct results *results, struct sibling_gr
 
 static bool loads(const struct record *record, size_t gpu)
 {
-    return !record->gpu_results[gpu].has_fault && record->gpu_results[gpu].state != LIBRARY_UNKNOWN;
+    return !library_has_fault(&record->verdicts[gpu]) && record->verdicts[gpu].state != LIBRARY_UNKNOWN;
 }
 
 /* Machine code is preferred to PTX, and then the older driver. */
-static bool serves_better(const struct gpu_result *result, const struct gpu_result *other)
+static bool serves_better(const struct record *record, const struct record *other, size_t gpu)
 {
-    if ((result->state == LIBRARY_JIT) != (other->state == LIBRARY_JIT))
-        return other->state == LIBRARY_JIT;
-    return result->oldest_driver < other->oldest_driver;
+    if ((record->verdicts[gpu].state == LIBRARY_JIT) != (other->verdicts[gpu].state == LIBRARY_JIT))
+        return other->verdicts[gpu].state == LIBRARY_JIT;
+    return record->oldest_drivers[gpu] < other->oldest_drivers[gpu];
 }
 
 void siblings_find(struct results *results)
 {
-    /* A process has already chosen among the siblings. */
-    if (results->options->pid)
-        return;
     struct sibling_group *groups = NULL;
     struct text key = {0};
     for (struct record *record = results->records; record && record < results->records + results->record_count;
          record++) {
         text_truncate(&key, 0);
-        if (!record->gpu_results || record->named || !write_key(&key, record) || key.failed)
+        /* The user or a process has already chosen a file that was named or loaded. */
+        if (!record->verdicts || record->named || record->input->loaded || !write_key(&key, record) || key.failed)
             continue;
         record->siblings = group_of(results, &groups, text_str(&key));
-        for (size_t gpu = 0; record->siblings && gpu < results->options->machine.device_count; gpu++) {
+        for (size_t gpu = 0; record->siblings && gpu < results->hardware->machine.device_count; gpu++) {
             const struct record **best = &record->siblings->best[gpu];
-            if (loads(record, gpu) && (!*best || serves_better(&record->gpu_results[gpu], &(*best)->gpu_results[gpu])))
+            if (loads(record, gpu) && (!*best || serves_better(record, *best, gpu)))
                 *best = record;
         }
     }

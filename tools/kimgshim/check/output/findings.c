@@ -11,18 +11,18 @@ enum {
 
 struct finding_list {
     struct arena *arena;
-    const struct check_options *options;
+    const struct hardware *hardware;
+    bool strict;
     struct package_finding *items;
     size_t count;
 };
 
-static unsigned cuda_behind(const struct check_options *options, const struct record *record, size_t gpu)
+static unsigned cuda_behind(const struct hardware *hardware, const struct record *record, size_t gpu)
 {
     if (record->reasons[gpu] != REASON_CODE)
         return 0;
-    const struct gpu_result *result = &record->gpu_results[gpu];
-    struct target target = options->targets[gpu];
-    target.cuda = result->cuda;
+    const struct library_verdict *result = &record->verdicts[gpu];
+    struct target target = target_for(hardware, gpu, &record->images);
     if (result->cause == CAUSE_DRIVER_TOO_OLD || result->cause == CAUSE_PTX_TOO_NEW)
         return image_oldest_driver(judge_module(&result->example, &target).image);
     unsigned toolkit = module_toolkit(&result->example);
@@ -31,9 +31,9 @@ static unsigned cuda_behind(const struct check_options *options, const struct re
 }
 
 /* The advice is for the GPU that is furthest from the code, since a build for that one is likeliest to serve all. */
-static bool is_further(const struct check_options *options, const struct package_finding *fresh, size_t gpu)
+static bool is_further(const struct hardware *hardware, const struct package_finding *fresh, size_t gpu)
 {
-    bool newer = options->targets[fresh->gpu].sm > options->targets[gpu].sm;
+    bool newer = hardware->targets[fresh->gpu].sm > hardware->targets[gpu].sm;
     return same_string(fresh->cause, cause_name(CAUSE_GPU_TOO_OLD)) ? !newer : newer;
 }
 
@@ -44,7 +44,7 @@ static void add_finding(struct finding_list *list, size_t first, const struct pa
         struct package_finding *known = &list->items[i];
         if (!same_string(known->cause, fresh->cause))
             continue;
-        struct package_finding both = is_further(list->options, fresh, known->gpu) ? *fresh : *known;
+        struct package_finding both = is_further(list->hardware, fresh, known->gpu) ? *fresh : *known;
         both.cuda = known->cuda == fresh->cuda ? known->cuda : 0;
         both.gpus = known->gpus | fresh->gpus;
         *known = both;
@@ -61,18 +61,18 @@ static void add_package(struct finding_list *list, const struct checked_package 
                         gpu_set skipped)
 {
     size_t first = list->count;
-    for (size_t gpu = 0; gpu < list->options->machine.device_count; gpu++) {
+    for (size_t gpu = 0; gpu < list->hardware->machine.device_count; gpu++) {
         enum reason worst = package->verdicts[gpu].reason;
         bool outweighed = skipped & only_gpu(gpu) || worst < reason || (worst >= REASON_CODE && worst != reason);
         const struct record *lead = outweighed ? NULL : package_lead(package, gpu, reason);
-        if (reason == REASON_JIT && lead && record_is_optional(lead) && !list->options->strict)
+        if (reason == REASON_JIT && lead && record_is_optional(lead) && !list->strict)
             continue;
         bool has_cause = reason == REASON_CODE || reason == REASON_COMPILER;
         if (lead)
             add_finding(list, first,
                         &(struct package_finding){.reason = reason,
-                                                  .cause = has_cause ? record_cause(list->options, lead, gpu) : NULL,
-                                                  .cuda = cuda_behind(list->options, lead, gpu),
+                                                  .cause = has_cause ? record_cause(list->hardware, lead, gpu) : NULL,
+                                                  .cuda = cuda_behind(list->hardware, lead, gpu),
                                                   .gpus = only_gpu(gpu),
                                                   .package = package,
                                                   .lead = lead,
@@ -86,7 +86,7 @@ static bool have_one_cause(const struct package_finding *a, const struct package
 {
     const struct library *left = a->package->library, *right = b->package->library;
     bool same_origin = (left->package && !left->source) == (right->package && !right->source);
-    bool blocked = a->reason == REASON_CODE && cause_is_in(a->lead->gpu_results[a->gpu].cause, OBSTACLE_CAUSES);
+    bool blocked = a->reason == REASON_CODE && cause_is_in(a->lead->verdicts[a->gpu].cause, OBSTACLE_CAUSES);
     return same_string(a->cause, b->cause) && a->cuda == b->cuda && same_string(a->lead->platform, b->lead->platform) &&
            (blocked || (same_origin && a->gpus == b->gpus));
 }
@@ -118,11 +118,11 @@ static gpu_set merge_findings(struct finding_list *list, size_t first)
 struct package_finding *findings_of(struct arena *arena, const struct results *results, size_t *count)
 {
     static const enum reason shown[] = {REASON_CODE, REASON_OTHER_GPUS, REASON_COMPILER, REASON_OPTIONAL, REASON_JIT};
-    struct finding_list list = {.arena = arena, .options = results->options};
+    struct finding_list list = {.arena = arena, .hardware = results->hardware, .strict = results->strict};
     /* Where the whole environment must be replaced, the limits of its packages do not matter. */
     gpu_set skipped = 0;
-    for (size_t gpu = 0; gpu < results->options->machine.device_count; gpu++)
-        skipped |= results->options->driver_support[gpu] == DRIVER_SERVES_GPU ? 0 : only_gpu(gpu);
+    for (size_t gpu = 0; gpu < results->hardware->machine.device_count; gpu++)
+        skipped |= results->hardware->driver_support[gpu] == DRIVER_SERVES_GPU ? 0 : only_gpu(gpu);
     for (size_t i = 0; i < COUNT_OF(shown); i++) {
         size_t first = list.count;
         for (size_t package = 0; package < results->package_count; package++)

@@ -5,6 +5,7 @@
 #include "catalog/drivers.h"
 #include "kimgshim/check/judge/advise.h"
 #include "kimgshim/check/judge/packages.h"
+#include "kimgshim/check/output/kernels.h"
 #include "kimgshim/check/output/output.h"
 
 #include <stdio.h>
@@ -57,9 +58,9 @@ static json_t *json_by_gpu(const struct results *results, const void *subject,
                            json_t *(*value_of)(const struct results *results, const void *subject, size_t gpu))
 {
     json_t *values = json_object();
-    for (size_t gpu = 0; gpu < results->options->machine.device_count; gpu++) {
+    for (size_t gpu = 0; gpu < results->hardware->machine.device_count; gpu++) {
         char arch[IMAGE_NAME_SIZE];
-        snprintf(arch, sizeof arch, "sm_%u", results->options->targets[gpu].sm);
+        snprintf(arch, sizeof arch, "sm_%u", results->hardware->targets[gpu].sm);
         if (json_object_set_new(values, arch, value_of(results, subject, gpu)) != 0) {
             json_decref(values);
             return NULL;
@@ -81,27 +82,27 @@ static json_t *json_from_arena(json_t *value, struct arena *arena)
 
 static json_t *json_of_file_verdict(const struct results *results, const void *subject, size_t gpu)
 {
-    static const struct gpu_result unreadable = {.state = LIBRARY_UNKNOWN, .cause = CAUSE_UNKNOWN};
-    const struct check_options *options = results->options;
+    static const struct library_verdict unreadable = {.state = LIBRARY_UNKNOWN, .cause = CAUSE_UNKNOWN};
+    const struct hardware *hardware = results->hardware;
     const struct record *record = subject;
-    const struct gpu_result *gpu_result = record->gpu_results ? &record->gpu_results[gpu] : &unreadable;
+    const struct library_verdict *verdict = record->verdicts ? &record->verdicts[gpu] : &unreadable;
     struct arena arena = {0};
     bool fails = record_fails_on(record, gpu);
-    struct explanation explanation = fails ? explain_record(&arena, options, record, gpu) : (struct explanation){0};
-    bool counted =
-        gpu_result->state != LIBRARY_UNKNOWN && (gpu_result->kernels_missing || !gpu_result->modules_missing);
+    struct explanation explanation = fails ? explain_record(&arena, hardware, record, gpu) : (struct explanation){0};
+    struct named_kernels missing = kernels_missing(&arena, results, record, gpu);
+    size_t all = kernels_in_all(record, gpu);
     /* clang-format off */
     return json_from_arena(json_pack("{s:s, s:s?, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
-        "verdict", library_state_name(gpu_result->state),
-        "cause", cause_name(gpu_result->cause),
+        "verdict", library_state_name(verdict->state),
+        "cause", cause_name(verdict->cause),
         "fails", fails,
         "why", json_of_name(explanation.why),
         "fix", json_of_names(&explanation.fix),
-        "object", json_of_name(gpu_result->object),
-        "oldest_driver", json_of_driver(gpu_result->oldest_driver, NULL),
-        "kernels_lacking", json_of_count(gpu_result->kernels_missing, counted),
-        "kernel_count", json_of_count(gpu_result->kernel_count, gpu_result->kernel_count),
-        "kernels", options->kernels ? json_of_kernels(&gpu_result->kernels) : json_null()),
+        "object", json_of_name(verdict->cause ? verdict->object : NULL),
+        "oldest_driver", json_of_driver(record->summary ? record->oldest_drivers[gpu] : 0, NULL),
+        "kernels_lacking", json_of_count(missing.count, missing.complete),
+        "kernel_count", json_of_count(all, all),
+        "kernels", lists_kernels(results) ? json_of_kernels(&missing.names) : json_null()),
         &arena);
     /* clang-format on */
 }
@@ -111,14 +112,14 @@ static json_t *json_of_files(const struct results *results)
     json_t *files = json_array();
     for (size_t i = 0; i < results->record_count && files; i++) {
         const struct record *record = &results->records[i];
-        if (!record->gpu_results && !record->error)
+        if (!record->verdicts && !record->error)
             continue;
         /* clang-format off */
         files = json_with_item(files, json_pack("{s:o, s:o, s:o, s:b, s:o, s:o, s:o}",
                                         "path", json_of_name(record->path),
                                         "package", json_of_name(record->library.package),
                                         "version", json_of_name(record->library.version),
-                                        "dispatching", record->multi_arch || record->merged,
+                                        "dispatching", record->multi_arch || (record->summary && record->summary->merged),
                                         "images", json_of_images(&record->images),
                                         "verdicts", json_by_gpu(results, record, json_of_file_verdict),
                                         "trouble", json_of_name(record->error)));
@@ -139,11 +140,11 @@ static json_t *json_of_package_verdict(const struct results *results, const void
             files = json_with_item(files, json_of_name(package->records[i]->path));
     struct arena arena = {0};
     struct explanation explanation =
-        lead ? explain_record(&arena, results->options, lead, gpu) : (struct explanation){0};
+        lead ? explain_record(&arena, results->hardware, lead, gpu) : (struct explanation){0};
     /* clang-format off */
     return json_from_arena(json_pack("{s:s, s:s?, s:o, s:o, s:o, s:b, s:b}",
                                      "status", status_name(status),
-                                     "cause", lead ? record_cause(results->options, lead, gpu) : NULL,
+                                     "cause", lead ? record_cause(results->hardware, lead, gpu) : NULL,
                                      "files", files,
                                      "why", json_of_name(explanation.why),
                                      "fix", json_of_names(&explanation.fix),
@@ -180,14 +181,14 @@ static json_t *json_of_gpu_verdict(const struct results *results, const void *su
 
 static json_t *json_of_gpus(const struct results *results)
 {
-    const struct check_options *options = results->options;
+    const struct hardware *hardware = results->hardware;
     json_t *gpus = json_array();
-    for (size_t gpu = 0; gpu < options->machine.device_count; gpu++) {
-        const struct device *device = &options->machine.devices[gpu];
+    for (size_t gpu = 0; gpu < hardware->machine.device_count; gpu++) {
+        const struct device *device = &hardware->machine.devices[gpu];
         gpus = json_with_item(
             gpus,
             json_pack("{s:o, s:o, s:o}", "arch", json_sprintf("sm_%u", device->sm), "name", json_of_name(device->name),
-                      "driver", json_of_driver(gpu_verdict_of(results, gpu).driver, options->machine.driver.version)));
+                      "driver", json_of_driver(gpu_verdict_of(results, gpu).driver, hardware->machine.driver.version)));
     }
     return gpus;
 }
@@ -195,10 +196,9 @@ static json_t *json_of_gpus(const struct results *results)
 static json_t *json_of_passed_over(const struct results *results)
 {
     json_t *files = json_array();
-    for (size_t i = 0; i < results->record_count; i++)
-        if (results->records[i].unread)
-            files = json_with_item(files, json_pack("{s:o, s:o}", "path", json_of_name(results->records[i].path), "why",
-                                                    json_of_name(results->records[i].unread)));
+    for (size_t i = 0; i < results->unread_count; i++)
+        files = json_with_item(files, json_pack("{s:o, s:o}", "path", json_of_name(results->unread[i].path), "why",
+                                                json_of_name(results->unread[i].why)));
     return files;
 }
 
@@ -237,7 +237,7 @@ bool print_json(const struct results *results)
                              "format", "kimgshim-check",
                              "version", 1,
                              "gpus", json_of_gpus(results),
-                             "driver_assumed", results->options->driver_assumed,
+                             "driver_assumed", results->hardware->driver_assumed,
                              "verdicts", json_by_gpu(results, NULL, json_of_gpu_verdict),
                              "packages", json_of_packages(results),
                              "files", json_of_files(results),

@@ -28,23 +28,23 @@ static void print_strict_reasons(struct page *page, const struct results *result
 {
     if (verdict.jit)
         page_print(page, STYLE_PLAIN, "; some code needs compiling from PTX");
-    if (results_tally(results).unread)
+    if (results->unread_count)
         page_print(page, STYLE_PLAIN, "; not every file was read");
 }
 
 static void print_gpu_verdict(struct page *page, const struct results *results, size_t gpu)
 {
-    const struct check_options *options = results->options;
+    const struct hardware *hardware = results->hardware;
     struct gpu_verdict verdict = gpu_verdict_of(results, gpu);
-    print_gpus(page, options, only_gpu(gpu), true);
-    if (options->machine.driver.cuda) {
+    print_gpus(page, hardware, only_gpu(gpu), true);
+    if (hardware->machine.driver.cuda) {
         page_print(page, STYLE_PLAIN, " with ");
-        print_named_driver(page, options);
+        print_named_driver(page, hardware);
     }
     page_print(page, STYLE_PLAIN, ": ");
     if (verdict.status == STATUS_FAILS) {
         page_print(page, STYLE_BAD, "fails");
-        if (options->driver_support[gpu] == DRIVER_SERVES_GPU)
+        if (hardware->driver_support[gpu] == DRIVER_SERVES_GPU)
             print_packages_with(page, results, gpu, STATUS_FAILS, " in ");
     } else if (verdict.status == STATUS_UNKNOWN) {
         page_print(page, STYLE_NOTABLE, "unknown");
@@ -54,7 +54,7 @@ static void print_gpu_verdict(struct page *page, const struct results *results, 
         print_packages_with(page, results, gpu, STATUS_LIMITED, "; limited: ");
         if (!verdict.has_code)
             page_print(page, STYLE_PLAIN, "; no device code");
-        if (options->strict)
+        if (results->strict)
             print_strict_reasons(page, results, verdict);
     }
     page_end_line(page);
@@ -62,23 +62,24 @@ static void print_gpu_verdict(struct page *page, const struct results *results, 
 
 static void print_summary(struct page *page, const struct results *results, struct tally tally)
 {
-    const struct check_options *options = results->options;
+    const struct hardware *hardware = results->hardware;
+    const struct input_request *request = results->request;
     const char *files = plural(tally.with_code, "file", "files");
     if (tally.with_code == 0) {
         page_print(page, STYLE_NOTABLE, "no device code");
         page_print(page, STYLE_PLAIN, " in %zu %s", results->files_seen, plural(results->files_seen, "file", "files"));
     } else {
         page_print(page, STYLE_PLAIN,
-                   options->no_gpu ? "%zu %s with device code, not judged" : "checked %zu %s with device code",
+                   hardware->no_gpu ? "%zu %s with device code, not judged" : "checked %zu %s with device code",
                    tally.with_code, files);
     }
-    for (size_t i = 0; options->active_environment && i < options->paths.count; i++)
-        page_print(page, STYLE_PLAIN, "%s%s", i ? ", " : "; looked in ", options->paths.items[i]);
-    page_print(page, STYLE_PLAIN, "%s", options->active_environment && options->python_path ? ", PYTHONPATH" : "");
+    for (size_t i = 0; request->active_environment && i < request->paths.count; i++)
+        page_print(page, STYLE_PLAIN, "%s%s", i ? ", " : "; looked in ", request->paths.items[i]);
+    page_print(page, STYLE_PLAIN, "%s", request->active_environment && request->python_path ? ", PYTHONPATH" : "");
     if (tally.with_error)
         page_print(page, STYLE_BAD, "; %zu could not be read or understood", tally.with_error);
-    if (tally.unread)
-        page_print(page, STYLE_NOTABLE, "; %zu passed over", tally.unread);
+    if (results->unread_count)
+        page_print(page, STYLE_NOTABLE, "; %zu passed over", results->unread_count);
     if (results->files_ignored)
         page_print(page, STYLE_PLAIN, "; %zu ignored", results->files_ignored);
     page_end_line(page);
@@ -86,7 +87,7 @@ static void print_summary(struct page *page, const struct results *results, stru
 
 static void print_without_gpu(struct page *page, const struct results *results, struct tally tally)
 {
-    bool strict = results->options->strict;
+    bool strict = results->strict;
     print_listing(page, results);
     if (tally.with_code)
         page_end_line(page);
@@ -94,19 +95,20 @@ static void print_without_gpu(struct page *page, const struct results *results, 
     if (!tally.with_code && !strict)
         return;
     page_print(page, strict ? STYLE_BAD : STYLE_NOTABLE, strict ? "fails under --strict:" : "note:");
-    page_print(page, STYLE_PLAIN, " %s; for a verdict, name a GPU, as in --gpu \"RTX 3090\"", results->options->no_gpu);
+    page_print(page, STYLE_PLAIN, " %s; for a verdict, name a GPU, as in --gpu \"RTX 3090\"",
+               results->hardware->no_gpu);
     page_end_line(page);
 }
 
 static void print_with_gpus(struct page *page, const struct results *results, struct tally tally)
 {
-    const struct check_options *options = results->options;
-    (options->files || options->kernels ? print_files : print_packages)(page, results);
+    const struct hardware *hardware = results->hardware;
+    (results->by_file || lists_kernels(results) ? print_files : print_packages)(page, results);
     print_unread(page, results);
     if (tally.with_code)
         print_driver_notes(page, results);
     /* With nothing to judge, the summary is the whole answer. */
-    for (size_t gpu = 0; gpu < options->machine.device_count; gpu++)
+    for (size_t gpu = 0; gpu < hardware->machine.device_count; gpu++)
         if (tally.with_code || (!tally.with_error && (results->package_count || !check_passes(results))))
             print_gpu_verdict(page, results, gpu);
 }
@@ -115,7 +117,7 @@ bool print_text(const struct results *results)
 {
     struct page page = page_start();
     struct tally tally = results_tally(results);
-    (results->options->no_gpu ? print_without_gpu : print_with_gpus)(&page, results, tally);
+    (results->hardware->no_gpu ? print_without_gpu : print_with_gpus)(&page, results, tally);
     print_summary(&page, results, tally);
     return page_finish(&page);
 }

@@ -3,6 +3,7 @@
 
 #include "kimgshim/check/judge/advise.h"
 #include "kimgshim/check/judge/packages.h"
+#include "kimgshim/check/output/kernels.h"
 #include "kimgshim/common/page.h"
 
 /* A set of GPUs, with one bit for each. */
@@ -27,7 +28,7 @@ void print_files(struct page *page, const struct results *results);
 void print_listing(struct page *page, const struct results *results);
 
 /* text_notes.c: the GPUs that the driver does not support, what was assumed about it, and what was not read. */
-void print_unsupported_gpus(struct page *page, const struct check_options *options);
+void print_unsupported_gpus(struct page *page, const struct hardware *hardware);
 void print_driver_notes(struct page *page, const struct results *results);
 void print_unread(struct page *page, const struct results *results);
 
@@ -35,6 +36,7 @@ void print_unread(struct page *page, const struct results *results);
 const char *plural(size_t count, const char *one, const char *many);
 
 /* If only one directory or archive was given, its own name is omitted, since it would repeat on every row. */
+const char *shorter_path(const struct results *results, const char *path, const char *short_path);
 const char *short_path(const struct results *results, const struct record *record);
 
 /* Prints the text and frees it. */
@@ -42,13 +44,13 @@ void print_part(struct page *page, struct text *text);
 
 void print_line(struct page *page, const char *label, const char *value);
 void print_driver(struct page *page, unsigned cuda);
-void print_named_driver(struct page *page, const struct check_options *options);
+void print_named_driver(struct page *page, const struct hardware *hardware);
 void print_images(struct page *page, const struct module *module);
 
 /* Prints "sm_80, sm_90", or with `labels` "sm_80 (A100), sm_90". */
-void print_gpus(struct page *page, const struct check_options *options, gpu_set gpus, bool labels);
+void print_gpus(struct page *page, const struct hardware *hardware, gpu_set gpus, bool labels);
 
-void print_table_head(struct page *page, const struct check_options *options, const char *title);
+void print_table_head(struct page *page, const struct hardware *hardware, const char *title);
 
 /* Prints "torch 2.5.1", or the path of a file that is in no package. */
 void print_package_name(struct page *page, const struct results *results, const struct checked_package *package);
@@ -66,9 +68,9 @@ void short_list_end(const struct short_list *list);
 
 /* Each of these prints whole lines about one file on one GPU. */
 void print_library(struct page *page, const struct record *record, size_t gpu);
-void print_kernels(struct page *page, const struct check_options *options, const struct gpu_result *gpu_result);
+void print_kernels(struct page *page, const struct results *results, const struct named_kernels *missing);
 
 /* The lines from "library:" to "cause:". `gpus` are those named as needed. */
-void print_facts(struct page *page, const struct check_options *options, const struct record *record, size_t gpu,
+void print_facts(struct page *page, const struct results *results, const struct record *record, size_t gpu,
                  gpu_set gpus);
 void print_fix(struct page *page, const struct strings *fix);

@@ -9,27 +9,25 @@ enum {
     MOST_ROWS = 30
 };
 
-static void print_cell(struct page *page, const struct check_options *options, enum reason reason)
+static void print_cell(struct page *page, bool strict, enum reason reason)
 {
     enum package_status status = status_of(reason);
-    enum style style = status == STATUS_OK                         ? STYLE_GOOD
-                       : status == STATUS_FAILS || options->strict ? STYLE_BAD
-                                                                   : STYLE_NOTABLE;
+    enum style style = status == STATUS_OK ? STYLE_GOOD : status == STATUS_FAILS || strict ? STYLE_BAD : STYLE_NOTABLE;
     page_print(page, style, "%-*s", COLUMN_WIDTH, reason == REASON_PLATFORM ? "-" : status_name(status));
 }
 
 /* The packages are sorted, so those that are fine everywhere come last. */
 static void print_table(struct page *page, const struct results *results)
 {
-    size_t rows = 0, gpus = results->options->machine.device_count;
+    size_t rows = 0, gpus = results->hardware->machine.device_count;
     while (rows < results->package_count && results->packages[rows].worst != STATUS_OK)
         rows++;
     if (rows * gpus < 2)
         return;
-    print_table_head(page, results->options, "package");
+    print_table_head(page, results->hardware, "package");
     for (size_t row = 0; row < rows && row < MOST_ROWS; row++) {
         for (size_t gpu = 0; gpu < gpus; gpu++)
-            print_cell(page, results->options, results->packages[row].verdicts[gpu].reason);
+            print_cell(page, results->strict, results->packages[row].verdicts[gpu].reason);
         print_package_name(page, results, &results->packages[row]);
         page_end_line(page);
     }
@@ -87,10 +85,10 @@ static void print_package_names(struct page *page, const struct results *results
 
 static void print_headline(struct page *page, const struct results *results, const struct package_finding *finding)
 {
-    const struct finding cause = {.cause = finding->lead->gpu_results[finding->gpu].cause};
+    const struct finding cause = {.cause = finding->lead->verdicts[finding->gpu].cause};
     page_print(page, STYLE_BAD, "error:");
     page_print(page, STYLE_PLAIN, " %s for ", headline_start(&cause));
-    print_gpus(page, results->options, finding->gpus, false);
+    print_gpus(page, results->hardware, finding->gpus, false);
     page_print(page, STYLE_PLAIN, " in ");
     if (finding->package->library->package)
         print_package_name(page, results, finding->package);
@@ -103,17 +101,17 @@ static void print_headline(struct page *page, const struct results *results, con
 }
 
 /* Prints what the merged findings have in common, if that is a CUDA release. Returns whether it did. */
-static bool print_common_reason(struct page *page, const struct check_options *options,
+static bool print_common_reason(struct page *page, const struct hardware *hardware,
                                 const struct package_finding *finding)
 {
-    enum cause cause = finding->lead->gpu_results[finding->gpu].cause;
+    enum cause cause = finding->lead->verdicts[finding->gpu].cause;
     if (!finding->merged_count || !finding->cuda)
         return false;
     page_label(page, "why:");
     if (cause_is_in(cause, MISSING_CODE_CAUSES)) {
         page_print(page, STYLE_PLAIN, "each was built with a release of CUDA %u that cannot target ",
                    finding->cuda / 10);
-        print_gpus(page, options, finding->gpus, false);
+        print_gpus(page, hardware, finding->gpus, false);
     } else {
         if (cause == CAUSE_DRIVER_TOO_OLD && finding->cuda % 10 == 0)
             page_print(page, STYLE_PLAIN, "these are CUDA %u builds, which need ", finding->cuda / 10);
@@ -129,18 +127,18 @@ static bool print_common_reason(struct page *page, const struct check_options *o
 static void print_failure(struct page *page, const struct results *results, const struct package_finding *finding,
                           const struct explanation *explanation)
 {
-    const struct check_options *options = results->options;
+    const struct hardware *hardware = results->hardware;
     print_headline(page, results, finding);
     if (count_files(finding) > 1) {
         page_label(page, "files:");
         print_file_names(page, finding);
         page_end_line(page);
     }
-    print_facts(page, options, finding->lead, finding->gpu, finding->gpus);
-    if (!print_common_reason(page, options, finding) && explanation->why) {
+    print_facts(page, results, finding->lead, finding->gpu, finding->gpus);
+    if (!print_common_reason(page, hardware, finding) && explanation->why) {
         page_label(page, "why:");
         if (finding->gpus != only_gpu(finding->gpu))
-            page_print(page, STYLE_PLAIN, "on sm_%u, ", options->targets[finding->gpu].sm);
+            page_print(page, STYLE_PLAIN, "on sm_%u, ", hardware->targets[finding->gpu].sm);
         page_print(page, STYLE_PLAIN, "%s", explanation->why);
         page_end_line(page);
     }
@@ -159,11 +157,11 @@ static void print_limit(struct page *page, const struct results *results, const 
                         const struct explanation *explanation)
 {
     const char *why = explanation->why ? explanation->why : "";
-    page_print(page, results->options->strict ? STYLE_BAD : STYLE_NOTABLE,
+    page_print(page, results->strict ? STYLE_BAD : STYLE_NOTABLE,
                finding->reason == REASON_JIT ? "jit: " : "limited: ");
     print_package_names(page, results, finding);
     page_print(page, STYLE_PLAIN, " on ");
-    print_gpus(page, results->options, finding->gpus, false);
+    print_gpus(page, results->hardware, finding->gpus, false);
     if (finding->reason == REASON_JIT) {
         page_print(page, STYLE_PLAIN, ": %s", why);
         page_end_line(page);
@@ -181,7 +179,7 @@ static void print_limit(struct page *page, const struct results *results, const 
     page_end_line(page);
     if (finding->reason == REASON_OTHER_GPUS && !finding->merged_count && count_files(finding) == 1) {
         page_label(page, "has:");
-        print_images(page, &finding->lead->gpu_results[finding->gpu].example);
+        print_images(page, &finding->lead->verdicts[finding->gpu].example);
         page_end_line(page);
     }
     print_fix(page, &explanation->fix);
@@ -192,12 +190,12 @@ void print_packages(struct page *page, const struct results *results)
     struct arena arena = {0};
     size_t count, limits = 0;
     print_table(page, results);
-    print_unsupported_gpus(page, results->options);
+    print_unsupported_gpus(page, results->hardware);
     const struct package_finding *findings = findings_of(&arena, results, &count);
     for (size_t i = 0; i < count; i++) {
         if (findings[i].merged)
             continue;
-        struct explanation explanation = explain_record(&arena, results->options, findings[i].lead, findings[i].gpu);
+        struct explanation explanation = explain_record(&arena, results->hardware, findings[i].lead, findings[i].gpu);
         (findings[i].reason == REASON_CODE ? print_failure : print_limit)(page, results, &findings[i], &explanation);
         limits += findings[i].reason != REASON_CODE;
     }

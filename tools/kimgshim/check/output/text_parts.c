@@ -15,12 +15,14 @@ const char *plural(size_t count, const char *one, const char *many)
     return count == 1 ? one : many;
 }
 
+const char *shorter_path(const struct results *results, const char *path, const char *short_path)
+{
+    return results->request->paths.count == 1 && !results->request->python_path ? short_path : path;
+}
+
 const char *short_path(const struct results *results, const struct record *record)
 {
-    const char *rest = record->path + record->root_length;
-    rest += starts_with(rest, "!/") ? 2 : *rest == '/';
-    bool one_root = results->options->paths.count == 1 && !results->options->python_path;
-    return one_root && *rest && *rest != '[' ? rest : record->path;
+    return shorter_path(results, record->path, record->short_path);
 }
 
 void print_part(struct page *page, struct text *text)
@@ -43,12 +45,12 @@ void print_driver(struct page *page, unsigned cuda)
     print_part(page, &driver);
 }
 
-void print_named_driver(struct page *page, const struct check_options *options)
+void print_named_driver(struct page *page, const struct hardware *hardware)
 {
-    if (options->machine.driver.version)
-        page_print(page, STYLE_PLAIN, "driver %s", options->machine.driver.version);
+    if (hardware->machine.driver.version)
+        page_print(page, STYLE_PLAIN, "driver %s", hardware->machine.driver.version);
     else
-        print_driver(page, options->machine.driver.cuda);
+        print_driver(page, hardware->machine.driver.cuda);
 }
 
 void print_images(struct page *page, const struct module *module)
@@ -58,20 +60,20 @@ void print_images(struct page *page, const struct module *module)
     print_part(page, &images);
 }
 
-void print_gpus(struct page *page, const struct check_options *options, gpu_set gpus, bool labels)
+void print_gpus(struct page *page, const struct hardware *hardware, gpu_set gpus, bool labels)
 {
     for (gpu_set rest = gpus; rest; rest &= rest - 1) {
         size_t gpu = (size_t)__builtin_ctzll(rest);
-        page_print(page, STYLE_PLAIN, "%ssm_%u", rest == gpus ? "" : ", ", options->targets[gpu].sm);
-        if (labels && options->gpu_labels[gpu])
-            page_print(page, STYLE_PLAIN, " (%s)", options->gpu_labels[gpu]);
+        page_print(page, STYLE_PLAIN, "%ssm_%u", rest == gpus ? "" : ", ", hardware->targets[gpu].sm);
+        if (labels && hardware->gpu_labels[gpu])
+            page_print(page, STYLE_PLAIN, " (%s)", hardware->gpu_labels[gpu]);
     }
 }
 
-void print_table_head(struct page *page, const struct check_options *options, const char *title)
+void print_table_head(struct page *page, const struct hardware *hardware, const char *title)
 {
-    for (size_t gpu = 0; gpu < options->machine.device_count; gpu++)
-        page_print(page, STYLE_LABEL, "sm_%-*u", COLUMN_WIDTH - (int)strlen("sm_"), options->targets[gpu].sm);
+    for (size_t gpu = 0; gpu < hardware->machine.device_count; gpu++)
+        page_print(page, STYLE_LABEL, "sm_%-*u", COLUMN_WIDTH - (int)strlen("sm_"), hardware->targets[gpu].sm);
     page_print(page, STYLE_LABEL, "%s", title);
     page_end_line(page);
 }
@@ -116,25 +118,23 @@ void print_library(struct page *page, const struct record *record, size_t gpu)
     page_print(page, STYLE_PLAIN, owner.length ? "%s (%s)" : "%s%s", record->path, text_str(&owner));
     text_free_part(&page->line, &owner);
     page_end_line(page);
-    if (record->gpu_results[gpu].object)
-        print_line(page, "object:", record->gpu_results[gpu].object);
+    if (record->verdicts[gpu].cause && record->verdicts[gpu].object)
+        print_line(page, "object:", record->verdicts[gpu].object);
 }
 
-static void print_verdict(struct page *page, const struct gpu_result *gpu_result)
+static void print_verdict(struct page *page, const struct library_verdict *verdict, size_t missing, size_t all)
 {
     page_label(page, "verdict:");
-    page_print(page, STYLE_PLAIN, "%s: ", library_state_name(gpu_result->state));
-    if (gpu_result->state == LIBRARY_MISSING && gpu_result->kernels_missing <= 1)
+    page_print(page, STYLE_PLAIN, "%s: ", library_state_name(verdict->state));
+    if (verdict->state == LIBRARY_MISSING && missing <= 1)
         page_print(page, STYLE_PLAIN, "it cannot run on this GPU");
-    else if (gpu_result->state == LIBRARY_MISSING)
-        page_print(page, STYLE_PLAIN, "it cannot run on this GPU; %zu kernels cannot load",
-                   gpu_result->kernels_missing);
-    else if (gpu_result->kernels_missing && gpu_result->kernel_count)
-        page_print(page, STYLE_PLAIN, "%zu of %zu kernels cannot load", gpu_result->kernels_missing,
-                   gpu_result->kernel_count);
+    else if (verdict->state == LIBRARY_MISSING)
+        page_print(page, STYLE_PLAIN, "it cannot run on this GPU; %zu kernels cannot load", missing);
+    else if (missing && all)
+        page_print(page, STYLE_PLAIN, "%zu of %zu kernels cannot load", missing, all);
     else
         page_print(page, STYLE_PLAIN,
-                   gpu_result->main_missing ? "most of its code cannot load" : "some kernels cannot load");
+                   verdict->main_missing ? "most of its code cannot load" : "some kernels cannot load");
     page_end_line(page);
 }
 
@@ -149,48 +149,51 @@ static void print_all_kernels(struct page *page, const struct strings *kernels)
 }
 
 /* Instances of one template often shorten to the same text, which is then printed once. */
-static void print_some_kernels(struct page *page, const struct gpu_result *gpu_result)
+static void print_some_kernels(struct page *page, const struct named_kernels *missing)
 {
     struct arena arena = {0};
     struct strings printed = {0};
     page_label(page, "kernels:");
-    for (size_t i = 0; i < gpu_result->kernels.count; i++) {
+    for (size_t i = 0; i < missing->names.count; i++) {
         struct text shown = {0};
-        const char *name = name_demangle(&arena, gpu_result->kernels.items[i]);
-        name_shorten(&shown, name ? name : gpu_result->kernels.items[i], SHORT_NAME_LIMIT);
+        const char *name = name_demangle(&arena, missing->names.items[i]);
+        name_shorten(&shown, name ? name : missing->names.items[i], SHORT_NAME_LIMIT);
         if (!strings_contain(&printed, text_str(&shown)) && strings_add(&arena, &printed, text_str(&shown)))
             page_print(page, STYLE_PLAIN, "%s%s", printed.count > 1 ? ", " : "", text_str(&shown));
         text_free_part(&page->line, &shown);
     }
-    if (gpu_result->kernels_missing > printed.count)
-        page_print(page, STYLE_PLAIN, " and %zu more (--kernels lists them)",
-                   gpu_result->kernels_missing - printed.count);
+    if (missing->count > printed.count)
+        page_print(page, STYLE_PLAIN, " and %zu more (--kernels lists them)", missing->count - printed.count);
     page_end_line(page);
     arena_free(&arena);
 }
 
-void print_kernels(struct page *page, const struct check_options *options, const struct gpu_result *gpu_result)
+void print_kernels(struct page *page, const struct results *results, const struct named_kernels *missing)
 {
-    if (options->kernels)
-        print_all_kernels(page, &gpu_result->kernels);
-    else if (gpu_result->kernels.count)
-        print_some_kernels(page, gpu_result);
+    if (lists_kernels(results))
+        print_all_kernels(page, &missing->names);
+    else if (missing->names.count)
+        print_some_kernels(page, missing);
 }
 
-void print_facts(struct page *page, const struct check_options *options, const struct record *record, size_t gpu,
+void print_facts(struct page *page, const struct results *results, const struct record *record, size_t gpu,
                  gpu_set gpus)
 {
-    const struct gpu_result *gpu_result = &record->gpu_results[gpu];
+    const struct library_verdict *verdict = &record->verdicts[gpu];
+    struct arena arena = {0};
+    struct named_kernels missing = kernels_missing(&arena, results, record, gpu);
     print_library(page, record, gpu);
-    print_verdict(page, gpu_result);
-    print_kernels(page, options, gpu_result);
+    print_verdict(page, verdict, missing.count, kernels_in_all(record, gpu));
+    print_kernels(page, results, &missing);
+    page->line.failed |= arena.exhausted;
+    arena_free(&arena);
     page_label(page, "needs:");
-    print_gpus(page, options, gpus, true);
+    print_gpus(page, results->hardware, gpus, true);
     page_end_line(page);
     page_label(page, "has:");
-    print_images(page, &gpu_result->example);
+    print_images(page, &verdict->example);
     page_end_line(page);
-    print_line(page, "cause:", cause_name(gpu_result->cause));
+    print_line(page, "cause:", cause_name(verdict->cause));
 }
 
 void print_fix(struct page *page, const struct strings *fix)

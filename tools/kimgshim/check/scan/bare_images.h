@@ -3,11 +3,9 @@
 
 #include "image/inventory.h"
 
-/* Whether to search a file's data sections, given the modules in its standard sections. `source` is NULL if the file
- * was streamed. */
-bool data_is_worth_searching(struct arena *arena, const struct source *source, struct inventory *standard);
+/* The driver, profilers and debuggers patch other programs' code, so most of their cubins are patches: relocatable, or
+ * without a kernel. The few kernels that they also hold are for their own use. */
+bool bare_images_are_patches(const struct inventory *bare);
 
-/* `embedded` has an item for each fatbin and each bare image that was found. This drops the bare images that are not
- * the file's own kernels, and sets `merged` unless it can tell which of the rest are alternatives to each other.
- * `source` is NULL if the file was streamed. */
-void bare_images_arrange(struct arena *arena, const struct source *source, struct inventory *embedded);
+/* Images that share a kernel are alternatives. Returns one module for each such set. */
+struct inventory bare_images_group(struct arena *arena, const struct inventory *bare);

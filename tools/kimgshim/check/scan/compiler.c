@@ -37,7 +37,7 @@ static const char *version_of_program(const char *name, const char *stem)
     return name + is_in(*name, "-_");
 }
 
-struct compiler_scan compiler_scan_of(const char *path)
+static struct compiler_scan scan_of_path(const char *path)
 {
     static const struct {
         const char *stem;
@@ -61,6 +61,13 @@ struct compiler_scan compiler_scan_of(const char *path)
     return (struct compiler_scan){0};
 }
 
+/* A link's own name may say nothing, so the file's real name comes first. */
+struct compiler_scan compiler_scan_of(const char *real_path, const char *path)
+{
+    struct compiler_scan by_real_name = scan_of_path(real_path ? real_path : "");
+    return by_real_name.compiler.name ? by_real_name : scan_of_path(path);
+}
+
 void compiler_read_mark(struct compiler_scan *scan, const struct source *source, uint64_t offset)
 {
     char text[sizeof COMPILER_RELEASE_MARK + 16] = {0};
@@ -71,18 +78,14 @@ void compiler_read_mark(struct compiler_scan *scan, const struct source *source,
         scan->compiler.toolkit = cuda_of_version(text + strlen(COMPILER_RELEASE_MARK));
 }
 
-void compiler_note(struct results *results, const struct input *input, const struct compiler_scan *scan)
+const char *compiler_conclude(const struct compiler_scan *scan, struct run_time_compiler *compiler)
 {
     unsigned toolkit = scan->compiler.toolkit;
-    if (!scan->compiler.name || (scan->is_stub && !toolkit))
-        return;
-    if (!toolkit && !scan->toolkit_in_name) {
-        results_add_unread(results, input, "it is named like a CUDA compiler, but does not give its release");
-        return;
-    }
-    struct record *record = results_add(results, input);
-    if (!record)
-        return;
-    record->compiler = scan->compiler;
-    record->compiler.toolkit = toolkit ? toolkit : scan->toolkit_in_name;
+    if (scan->is_stub && !toolkit)
+        return NULL;
+    if (!toolkit && !scan->toolkit_in_name)
+        return "it is named like a CUDA compiler, but does not give its release";
+    *compiler = scan->compiler;
+    compiler->toolkit = toolkit ? toolkit : scan->toolkit_in_name;
+    return NULL;
 }

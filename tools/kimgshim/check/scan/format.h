@@ -35,7 +35,7 @@ enum format head_read(struct head *head, const struct source *source, uint64_t o
 
 enum format format_of(const struct source *source);
 
-/* Whether check_archive reads this format. */
+/* Whether input/archive.c reads this format. */
 bool format_is_archive(enum format format);
 
 /* For a program or an object that we cannot parse: false only if a search finds no sign of device code in it. */

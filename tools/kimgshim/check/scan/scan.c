@@ -1,225 +1,153 @@
 #include "kimgshim/check/scan/scan.h"
 
-#include "base/files.h"
 #include "base/util.h"
-#include "image/elf.h"
-#include "image/embedded.h"
-#include "image/fatbin.h"
-#include "kimgshim/check/input/elf_stream.h"
+#include "catalog/exceptions.h"
 #include "kimgshim/check/scan/bare_images.h"
-#include "kimgshim/check/scan/search.h"
-#include "verdict/library.h"
+#include "kimgshim/check/scan/data_sections.h"
+#include "kimgshim/check/scan/static_archive.h"
 
-#include <stdlib.h>
+/* An inventory with the summary that was made of it. */
+struct code {
+    struct inventory inventory;
+    struct summary summary;
+};
 
-void scan_start(struct file_scan *scan, const struct results *results, const struct input *input)
+struct file_scan {
+    struct arena *arena;
+    const struct source *source;
+    struct elf_objects objects;
+    struct compiler_scan compiler;
+    uint64_t unpacked;
+};
+
+static void summarise(struct file_scan *scan, struct code *code)
 {
-    *scan = (struct file_scan){.source = input->source, .embedded.merged = true};
-    scan->budget = open_budget_of(results->options, input->source.size);
+    code->inventory.unpacked = scan->unpacked;
+    code->summary = summary_make(scan->arena, scan->source, &code->inventory);
+    scan->unpacked = code->inventory.unpacked;
 }
 
-void scan_free(struct file_scan *scan)
+/* Adds the modules that were found in one object, or with NULL in the file. */
+static void add_modules(struct arena *arena, const struct inventory *from, const struct elf_object *object,
+                        struct inventory *to)
 {
-    arena_free(&scan->arena);
-    free(scan->buffer);
-}
-
-/* Bytes that only begin like a fatbin are skipped without an error, because a data section may hold anything. Returns
- * the offset at which the search should continue. */
-static uint64_t add_fatbin(struct arena *arena, struct window *window, uint64_t offset, uint64_t end,
-                           struct inventory *embedded)
-{
-    struct inventory_item item = {.module.format = MODULE_FATBIN, .offset = offset};
-    struct parse_error error = {0};
-    struct fatbin fatbin;
-    if (fatbin_open(&fatbin, window, offset, end, &error))
-        while (fatbin_next(&fatbin, arena, &item.module, &error))
-            continue;
-    if (error.kind == PARSE_OK)
-        inventory_add(arena, embedded, &item);
-    else
-        embedded->weight += item.module.image_count;
-    return item.module.image_count ? fatbin.next : offset + 1;
-}
-
-static void search_range(struct file_scan *scan, const struct source *source, uint64_t offset, uint64_t end,
-                         struct inventory *embedded)
-{
-    enum {
-        FATBIN,
-        CUBIN,
-        PTX,
-        FIRST_COMPILER_MARK,
-    };
-    static const struct pattern patterns[] = {
-        [FATBIN] = PATTERN(FATBIN_SIGNATURE), [CUBIN] = PATTERN(EMBEDDED_CUBIN_START),
-        [PTX] = PATTERN(EMBEDDED_PTX_START),  [FIRST_COMPILER_MARK] = PATTERN(COMPILER_RELEASE_MARK),
-        PATTERN(COMPILER_STUB_MARK),
-    };
-    struct arena *arena = &scan->arena;
-    struct search search;
-    struct window window = {.source = source};
-    search_start(&search, source, patterns, scan->compiler.compiler.name ? COUNT_OF(patterns) : FIRST_COMPILER_MARK,
-                 end);
-    for (const struct pattern *found;
-         !embedded->error && !arena->exhausted && (found = search_next(&search, &offset));) {
-        struct inventory_item item;
-        if (found == &patterns[FATBIN])
-            offset = add_fatbin(arena, &window, offset, end, embedded);
-        else if (found >= &patterns[FIRST_COMPILER_MARK])
-            compiler_read_mark(&scan->compiler, source, offset++);
-        else if (found == &patterns[CUBIN] ? embedded_read_cubin(arena, source, true, &offset, end, &item)
-                                           : embedded_read_ptx(arena, source, &offset, end, &item))
-            inventory_add(arena, embedded, &item);
-    }
-}
-
-static void search_data(struct file_scan *scan, const struct source *source, struct inventory *embedded)
-{
-    struct parse_error error = {0};
-    struct sections sections;
-    if (sections_open(&sections, source, &error) && sections.count == 0)
-        search_range(scan, source, 0, source->size, embedded);
-    /* The total searched is limited to the file's size, because a crafted file may have many overlapping sections. */
-    uint64_t allowance = source->size;
-    for (size_t i = 0; i < sections.count; i++) {
-        const Elf64_Shdr *section = &sections.table[i];
-        if (section_may_hide_fatbins(&sections, section) &&
-            source_holds(source, section->sh_offset, section->sh_size) &&
-            !__builtin_sub_overflow(allowance, section->sh_size, &allowance))
-            search_range(scan, source, section->sh_offset, section->sh_offset + section->sh_size, embedded);
-        if (allowance > source->size)
-            break;
-    }
-    scan->arena.exhausted |= error.kind == PARSE_NO_MEMORY;
-    sections_close(&sections);
-}
-
-/* Moves a member's modules into the whole file's inventory. `shift` is the member's offset. */
-static void merge(struct file_scan *scan, struct inventory *from, const char *object, uint64_t shift,
-                  struct inventory *to)
-{
-    if (from->error && !to->error)
-        to->error = object ? arena_printf(&scan->arena, "%s: %s", object, from->error) : from->error;
-    if (!object) {
-        from->error = to->error;
-        *to = *from;
+    inventory_note_in(arena, to, object ? object->name : NULL, from->error);
+    if (!to->count && !(object && object->name)) {
+        to->items = from->items;
+        to->count = from->count;
+        to->weight = from->weight;
         return;
     }
     for (size_t i = 0; i < from->count; i++) {
-        for (size_t k = 0; k < from->items[i].module.image_count; k++)
-            from->items[i].module.images[k].offset += shift;
-        inventory_add(&scan->arena, to, &from->items[i]);
+        struct inventory_item item = from->items[i];
+        item.base = object ? object->base : item.base;
+        item.object = object ? object->name : item.object;
+        inventory_add(arena, to, &item);
     }
 }
 
-static void note_object(struct file_scan *scan, const char *name)
+/* Fatbins in data sections count only if the standard sections have no kernels. Bare images count beside those too, as
+ * in a Rust program that links a CUDA library. */
+static void add_data_sections(struct file_scan *scan, struct code *code)
 {
-    struct archive_object *objects = arena_grow(&scan->arena, scan->objects, scan->object_count, sizeof *objects);
-    if (!objects)
-        return;
-    objects[scan->object_count++] = (struct archive_object){arena_strdup(&scan->arena, name), scan->standard.count};
-    scan->objects = objects;
-}
-
-static void open_for_toolkits(struct file_scan *scan, const struct source *source, struct inventory *inventory)
-{
-    for (size_t i = 0; i < inventory->count; i++)
-        if (open_budget_take_for_toolkit(&scan->budget, &inventory->items[i]))
-            inventory_open(&scan->arena, source, inventory, &inventory->items[i]);
-}
-
-/* A large module is usually taken to hold kernels, unread. But a static archive may be a library of device functions
- * with no kernel at all, as a stream would find. */
-static void open_until_kernel(struct file_scan *scan, const struct source *source, struct inventory *inventory)
-{
-    for (size_t i = 0; i < inventory->count && !scan->kernel_seen; i++) {
-        struct inventory_item *item = &inventory->items[i];
-        if (!item->opened && open_budget_take(&scan->budget, item))
-            inventory_open(&scan->arena, source, inventory, item);
-        scan->kernel_seen = item->has_kernels == PRESENCE_YES;
+    struct code fatbins = {0};
+    struct inventory bare = {0};
+    for (const struct elf_object *object = scan->objects.items;
+         object && object < scan->objects.items + scan->objects.count; object++) {
+        struct source source = source_slice(scan->source, object->base, object->size);
+        struct data_code found = data_sections_search(scan->arena, &source, &scan->compiler);
+        add_modules(scan->arena, &found.fatbins, object, &fatbins.inventory);
+        if (!bare_images_are_patches(&found.bare))
+            add_modules(scan->arena, &found.bare, object, &bare);
+    }
+    summarise(scan, &fatbins);
+    if (!summary_has_kernels(&fatbins.summary) && (bare.count || !fatbins.summary.error)) {
+        struct inventory modules = bare_images_group(scan->arena, &bare);
+        add_modules(scan->arena, &modules, NULL, &code->inventory);
+        if (modules.count || modules.error)
+            summarise(scan, code);
+    } else if (!summary_has_kernels(&code->summary)) {
+        *code = fatbins;
+        add_modules(scan->arena, &bare, NULL, &code->inventory);
+        if (bare.count || bare.error)
+            summarise(scan, code);
+        code->summary.merged = true;
     }
 }
 
-/* The counterpart of elf_stream_read. */
-static void read_seekable(struct file_scan *scan, const struct source *source, bool in_archive,
-                          struct elf_contents *contents)
+static void read_objects(struct file_scan *scan, struct code *code)
 {
-    struct inventory *standard = &contents->standard;
-    if (!inventory_read(&scan->arena, source, standard))
-        return;
-    open_for_toolkits(scan, source, standard);
-    if (in_archive)
-        open_until_kernel(scan, source, standard);
-    if (data_is_worth_searching(&scan->arena, source, standard)) {
-        search_data(scan, source, &contents->embedded);
-        open_for_toolkits(scan, source, &contents->embedded);
+    code->inventory.error = scan->objects.error;
+    for (const struct elf_object *object = scan->objects.items;
+         object && object < scan->objects.items + scan->objects.count; object++) {
+        struct source source = source_slice(scan->source, object->base, object->size);
+        struct inventory found = inventory_read(scan->arena, &source);
+        add_modules(scan->arena, &found, object, &code->inventory);
     }
-    if (standard->count || contents->embedded.count)
-        contents->links_libtorch = elf_links_libtorch(&scan->arena, source);
+    summarise(scan, code);
+    /* A framework with kernels for many generations is not searched. Its data is large, and the PTX there is often
+     * input for a compiler of its own, as in XLA. */
+    if (!code->summary.error && generations_in_widest(&code->summary) < MANY_GENERATIONS)
+        add_data_sections(scan, code);
 }
 
-/* A link's own name may say nothing, so on disk the file's real name comes first. */
-static struct compiler_scan compiler_named(struct arena *arena, const struct input *input)
-{
-    const char *real = input->member ? NULL : real_path(arena, input->path);
-    struct compiler_scan by_real_name = compiler_scan_of(real ? real : "");
-    return by_real_name.compiler.name ? by_real_name : compiler_scan_of(input->path);
-}
-
-void scan_add_elf(struct file_scan *scan, const struct input *input, const char *object)
-{
-    struct elf_contents contents = {0};
-    if (!object)
-        scan->compiler = compiler_named(&scan->arena, input);
-    if (input->seekable)
-        read_seekable(scan, &input->source, object != NULL, &contents);
-    else
-        elf_stream_read(&scan->arena, &input->source, &scan->budget, &scan->compiler, &contents);
-    /* A compiler whose file is damaged is reported for that alone. */
-    if (contents.standard.error)
-        scan->compiler = (struct compiler_scan){0};
-    bare_images_arrange(&scan->arena, input->seekable ? &input->source : NULL, &contents.embedded);
-    /* Bare images beside nvcc's kernels must load too, as in a Rust program that links a CUDA library. */
-    for (size_t i = 0; !object && contents.standard.count && !contents.embedded.merged && i < contents.embedded.count;
-         i++)
-        inventory_add(&scan->arena, &contents.standard, &contents.embedded.items[i]);
-    /* A stream opens more modules than a file on disk, so the oldest toolkit seen would differ between them. */
-    inventory_assume_toolkits(&contents.standard);
-    inventory_assume_toolkits(&contents.embedded);
-    scan->streamed |= !input->seekable;
-    scan->links_libtorch |= contents.links_libtorch;
-    if (object && contents.standard.count)
-        note_object(scan, object);
-    uint64_t shift = input->seekable ? input->source.start - scan->source.start : 0;
-    merge(scan, &contents.standard, object, shift, &scan->standard);
-    merge(scan, &contents.embedded, object, shift, &scan->embedded);
-}
-
-static bool take_into_memory(struct file_scan *scan)
-{
-    struct text bytes = {0};
-    bool whole = source_read_all(&scan->source, IMAGE_SIZE_LIMIT, &bytes);
-    scan->buffer = bytes.data;
-    scan->source = source_of_bytes(bytes.data, bytes.length);
-    scan->arena.exhausted |= bytes.failed;
-    if (!whole)
-        scan->standard.error = "it is larger than the limit of 1 GiB";
-    return whole;
-}
-
-bool scan_add_bare(struct file_scan *scan, const struct input *input)
+static void read_bare(struct file_scan *scan, struct code *code)
 {
     struct inventory_item item = {0};
-    if ((!input->seekable && !take_into_memory(scan)) || !module_read(&scan->arena, &scan->source, 0, &item.module))
-        return true;
-    if (item.module.format == MODULE_UNRECOGNISED)
-        return false;
+    module_read(scan->arena, scan->source, 0, &item.module);
     if (item.module.format == MODULE_FATBIN)
-        inventory_read_fatbins(&scan->arena, &scan->source, 0, scan->source.size, &scan->standard);
+        inventory_read_fatbins(scan->arena, scan->source, 0, scan->source->size, &code->inventory);
     else if (item.module.corruption)
-        scan->standard.error = item.module.corruption;
+        code->inventory.error = item.module.corruption;
     else
-        inventory_add(&scan->arena, &scan->standard, &item);
-    return true;
+        inventory_add(scan->arena, &code->inventory, &item);
+    summarise(scan, code);
+}
+
+static struct summary copy_summary(struct arena *arena, struct summary summary)
+{
+    summary.error = arena_strdup(arena, summary.error);
+    summary.groups = arena_copy(arena, summary.groups, summary.count, sizeof *summary.groups);
+    summary.count = summary.groups ? summary.count : 0;
+    for (size_t i = 0; i < summary.count; i++) {
+        module_copy(arena, &summary.groups[i].module, &summary.groups[i].module);
+        summary.groups[i].object = arena_strdup(arena, summary.groups[i].object);
+    }
+    return summary;
+}
+
+struct scanned scan_file(struct arena *arena, const struct scan_input *input, struct naming *naming)
+{
+    struct arena scratch = {0};
+    struct source source = input->source;
+    struct file_scan scan = {.arena = &scratch, .source = &source};
+    struct code code = {0};
+    if (input->format == FORMAT_HOST_ELF) {
+        scan.objects = (struct elf_objects){&(struct elf_object){.size = source.size}, .count = 1};
+        scan.compiler = compiler_scan_of(input->real_path, input->path);
+        read_objects(&scan, &code);
+    } else if (input->format == FORMAT_BARE) {
+        read_bare(&scan, &code);
+    } else {
+        const char *path = !input->on_disk ? NULL : input->real_path ? input->real_path : input->path;
+        scan.objects = static_archive_list(&scratch, &source, path);
+        read_objects(&scan, &code);
+    }
+
+    struct scanned scanned = {.unread = scan.objects.unread, .unpacked = scan.unpacked};
+    if (code.summary.error || summary_has_kernels(&code.summary))
+        scanned.summary = copy_summary(arena, code.summary);
+    if (!code.summary.error && scan.compiler.compiler.name)
+        scanned.unread = compiler_conclude(&scan.compiler, &scanned.compiler);
+    if (scanned.summary.count && !scratch.exhausted) {
+        /* A link's own name may say less than that of the file. */
+        if (input->real_path && !library_exceptions(input->path))
+            scanned.catalog_name = arena_strdup(arena, file_name_of(input->real_path));
+        scanned.summary.links = elf_read_links(arena, &source);
+        name_missing_kernels(arena, &source, &code.inventory, &scanned.summary,
+                             scanned.catalog_name ? scanned.catalog_name : input->path, naming);
+    }
+    arena->exhausted |= scratch.exhausted;
+    arena_free(&scratch);
+    return scanned;
 }

@@ -1,36 +1,27 @@
-/* Gathers the device code of one file for judging. For a static archive, it gathers that of all the members. */
+/* Turns one file that can seek into a summary. It adds to image/summary.h the code in data sections, static archives
+ * and files that are only device code. */
 #pragma once
 
-#include "image/inventory.h"
-#include "kimgshim/check/judge/results.h"
-#include "kimgshim/check/open_budget.h"
 #include "kimgshim/check/scan/compiler.h"
+#include "kimgshim/check/scan/format.h"
+#include "kimgshim/check/scan/naming.h"
 
-struct archive_object {
-    const char *name;
-    size_t first_item; /* in `standard` */
-};
-
-struct file_scan {
-    struct arena arena;
-    bool streamed;       /* the bytes cannot be read again */
-    bool links_libtorch; /* set only if the file has device code */
-    bool kernel_seen;    /* in a static archive, some member is known to have one */
-    struct open_budget budget;
-    struct compiler_scan compiler; /* for compiler_note */
+struct scan_input {
     struct source source;
-    void *buffer; /* holds `source`, if a small file was taken into memory */
-    /* `embedded` holds the device code in data sections. It is judged only if `standard` has no kernels. */
-    struct inventory standard, embedded;
-    struct archive_object *objects;
-    size_t object_count;
+    enum format format;    /* a host ELF file, a static archive, a thin one, or bare device code */
+    const char *path;      /* as it was found */
+    const char *real_path; /* where that leads, if it may be a link; else NULL */
+    bool on_disk;
 };
 
-void scan_start(struct file_scan *scan, const struct results *results, const struct input *input);
-void scan_free(struct file_scan *scan);
+struct scanned {
+    struct summary summary;
+    struct run_time_compiler compiler;
+    const char
+        *catalog_name;  /* the name under which the catalog may know the file; NULL for the one it was found under */
+    const char *unread; /* why a part of it was not read, or NULL */
+    uint64_t unpacked;  /* how many bytes were decompressed for the summary */
+};
 
-/* Adds a host ELF file: the file itself, or with `object` a member of it. */
-void scan_add_elf(struct file_scan *scan, const struct input *input, const char *object);
-
-/* Adds a file that is fatbins or one image. False if it is neither. */
-bool scan_add_bare(struct file_scan *scan, const struct input *input);
+/* Nothing is put into the arena for a file that has neither kernels nor an error. */
+struct scanned scan_file(struct arena *arena, const struct scan_input *input, struct naming *naming);

@@ -1,24 +1,11 @@
 #include "kimgshim/check/scan/search.h"
 
 #include "base/util.h"
-#include "image/inventory.h"
 
 enum {
     OVERLAP = 32, /* a pattern may lie across two chunks */
     SMALLEST_CHUNK = 128,
 };
-
-bool section_may_hide_fatbins(const struct sections *sections, const Elf64_Shdr *section)
-{
-    static const char *const others[] = {SECTION_OF_MODULES, SECTION_OF_PARTS, ".eh_frame",
-                                         ".eh_frame_hdr",    ".got",           ".gcc_except_table"};
-    if (section->sh_type != SHT_PROGBITS || (section->sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) != SHF_ALLOC)
-        return false;
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (strcmp(section_name(sections, section), others[i]) == 0)
-            return false;
-    return true;
-}
 
 void search_start(struct search *search, const struct source *source, const struct pattern *patterns, size_t count,
                   uint64_t end)

@@ -1,10 +1,10 @@
 /* Finds fatbins, and a few other things, by their first bytes. Reads only forwards. */
 #pragma once
 
-#include "image/elf.h"
+#include "base/source.h"
 
 enum {
-    SEARCH_PATTERN_LIMIT = 10,
+    SEARCH_PATTERN_LIMIT = 5,
     SEARCH_CHUNK_LIMIT = 64 * 1024,
 };
 
@@ -29,9 +29,6 @@ struct search {
     size_t chunk_length, read_size;
     unsigned char chunk[SEARCH_CHUNK_LIMIT];
 };
-
-/* Whether the section is a data section, other than the standard ones, in which a library may embed device code. */
-bool section_may_hide_fatbins(const struct sections *sections, const Elf64_Shdr *section);
 
 void search_start(struct search *search, const struct source *source, const struct pattern *patterns, size_t count,
                   uint64_t end);

@@ -1,104 +1,132 @@
+/* libarchive cannot read thin archives, and the two kinds have the same headers, so both are read here. */
 #include "kimgshim/check/scan/static_archive.h"
 
 #include "base/files.h"
 #include "base/util.h"
-#include "kimgshim/check/input/archive_reader.h"
-#include "kimgshim/check/input/spool.h"
+#include "kimgshim/check/scan/format.h"
 
 #include <ar.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 
-#define UNREAD_MEMBERS "some of its members are not 64-bit ELF objects"
-#define UNREAD_THIN "it is a thin archive whose objects cannot all be read"
-
-enum {
-    NAME_TABLE_LIMIT = 16 << 20
+struct archive_listing {
+    struct arena *arena;
+    const struct source *source;
+    const char *path;
+    bool thin;
+    struct source names; /* GNU's table of long names */
+    uint64_t thin_size;  /* of a thin archive's objects so far */
+    struct elf_objects objects;
 };
 
-/* False if the member may hold device code and was not read. */
-static bool add_object(struct file_scan *scan, const struct input *object, const char *name)
+static bool open_thin_object(const struct archive_listing *listing, const char *name, struct source *file)
 {
-    enum format format = format_of(&object->source);
-    if (format == FORMAT_HOST_ELF)
-        scan_add_elf(scan, object, name);
-    else if (format == FORMAT_FOREIGN_ELF || format == FORMAT_FOREIGN_PROGRAM)
-        return !may_hold_device_code(&object->source);
-    return format == FORMAT_HOST_ELF || format == FORMAT_OTHER || format == FORMAT_SCRIPT;
+    char path[PATH_MAX];
+    int directory = name[0] == '/' ? 0 : (int)(file_name_of(listing->path) - listing->path);
+    return snprintf(path, sizeof path, "%.*s%s", directory, listing->path, name) < PATH_MAX && source_open(path, file);
 }
 
-const char *static_archive_scan(struct file_scan *scan, struct results *results, const struct input *input)
+/* The object is opened for each read, because an archive may have more objects than a process has descriptors. */
+static size_t read_thin(const struct source *source, uint64_t position, void *buffer, size_t length)
 {
-    struct archive_reader reader;
-    struct member member;
-    bool complete = true, open = reader_open(&reader, results, input, FORMAT_STATIC_ARCHIVE);
-    /* The tables of symbols and names are called "/" and "//", which are empty once they are cleaned. */
-    while (open && reader_next(&reader, &member))
-        if (member.type == MEMBER_FILE && member.input.member[0])
-            complete &= add_object(scan, &member.input, member.input.member);
-    if (reader.error[0])
-        scan->standard.error = arena_strdup(&scan->arena, reader.error);
-    reader_close(&reader);
-    return complete ? NULL : UNREAD_MEMBERS;
-}
-
-static ssize_t read_next(void *context, void *buffer, size_t size)
-{
-    struct source *rest = context;
-    size_t count = source_read_some(rest, 0, buffer, size);
-    *rest = source_slice(rest, count, rest->size);
-    return (ssize_t)count;
-}
-
-/* The object is read as a stream, because a scan can go back only to the bytes of the archive itself. */
-static bool add_thin_object(struct file_scan *scan, const char *archive, const char *name)
-{
-    int directory_length = name[0] == '/' ? 0 : (int)(file_name_of(archive) - archive);
-    const char *path = arena_printf(&scan->arena, "%.*s%s", directory_length, archive, name);
+    const struct archive_listing *listing = source->context;
+    const struct elf_object *object = listing->objects.items;
+    for (size_t count = listing->objects.count; count > 1; count -= count / 2)
+        object += object[count / 2].base <= position ? count / 2 : 0;
     struct source file;
-    if (!source_open(path, &file))
+    if (!open_thin_object(listing, object->name, &file))
+        return 0;
+    length = source_read_some(&file, position - object->base, buffer, length);
+    source_close(&file);
+    return length;
+}
+
+/* False if the member may hold device code and cannot be read. */
+static bool add_member(struct archive_listing *listing, const struct source *bytes, uint64_t base, const char *name)
+{
+    enum format format = format_of(bytes);
+    if (format == FORMAT_FOREIGN_ELF || format == FORMAT_FOREIGN_PROGRAM)
+        return !may_hold_device_code(bytes);
+    if (format != FORMAT_HOST_ELF)
+        return format == FORMAT_OTHER || format == FORMAT_SCRIPT;
+    struct elf_objects *objects = &listing->objects;
+    struct elf_object *items = arena_grow(listing->arena, objects->items, objects->count, sizeof *items);
+    if (items) {
+        items[objects->count++] = (struct elf_object){base, bytes->size, arena_strdup(listing->arena, name)};
+        objects->items = items;
+    }
+    return true;
+}
+
+static bool add_thin_member(struct archive_listing *listing, const char *name)
+{
+    struct source file;
+    if (!open_thin_object(listing, name, &file))
         return false;
-    struct stream *stream = stream_new();
-    struct source rest = file;
-    scan->arena.exhausted |= !stream;
-    bool read =
-        stream &&
-        add_object(scan, &(struct input){.path = path, .source = stream_start(stream, read_next, &rest, file.size)},
-                   name);
-    free(stream);
+    bool read = add_member(listing, &file, listing->thin_size, name);
+    listing->thin_size += file.size;
     source_close(&file);
     return read;
 }
 
-/* A member's header gives "/OFFSET", where its path lies in the table of names. Each path there ends with "/\n". */
-static const char *thin_name(struct arena *arena, const struct text *names, const char *field)
+/* GNU writes a long name as "/OFFSET" into its table, where it ends with "/\n". BSD writes "#1/LENGTH", and puts the
+ * name in front of the member's bytes. Returns how many bytes it takes there. */
+static uint64_t read_name(const struct archive_listing *listing, const char *field, const struct source *bytes,
+                          char name[PATH_MAX])
 {
-    unsigned long offset = strtoul(field + 1, NULL, 10);
-    const char *end = field[0] == '/' && offset < names->length ? strstr(names->data + offset, "/\n") : NULL;
-    return end ? arena_strndup(arena, names->data + offset, (size_t)(end - names->data) - offset) : NULL;
+    size_t length = 0, in_front = 0;
+    if (starts_with(field, "#1/")) {
+        in_front = strtoul(field + strlen("#1/"), NULL, 10);
+        length = source_read_some(bytes, 0, name, in_front < PATH_MAX ? in_front : PATH_MAX - 1);
+    } else if (field[0] == '/') {
+        length = source_read_some(&listing->names, strtoul(field + 1, NULL, 10), name, PATH_MAX - 1);
+    } else {
+        memcpy(name, field, length = strlen(field));
+    }
+    name[length] = '\0';
+    for (length = strcspn(name, "\n"); length && is_in(name[length - 1], " /");)
+        length--;
+    name[length] = '\0';
+    return in_front;
 }
 
-const char *thin_archive_scan(struct file_scan *scan, const struct input *input)
+/* Returns where the next header is; 0 if the one at `offset` is damaged, or its member is cut short. */
+static uint64_t read_member(struct archive_listing *listing, uint64_t offset)
 {
-    if (input->member || !input->seekable)
-        return UNREAD_THIN;
-    const char *archive = real_path(&scan->arena, input->path);
-    struct text names = {0};
     struct ar_hdr header;
-    bool complete = archive != NULL;
-    uint64_t offset = SARMAG;
-    while (archive && source_read(&input->source, offset, &header, sizeof header)) {
-        offset += sizeof header;
-        header.ar_date[0] = header.ar_fmag[0] = '\0'; /* these end the name and the size */
-        if (header.ar_name[0] != '/' || is_in(header.ar_name[1], "0123456789")) {
-            const char *name = thin_name(&scan->arena, &names, header.ar_name);
-            complete &= name && add_thin_object(scan, archive, name);
-            continue;
-        }
-        /* Only the tables of symbols and names have their bytes in the archive. */
-        struct source table = source_slice(&input->source, offset, strtoull(header.ar_size, NULL, 10));
-        if (header.ar_name[1] == '/' && !names.length)
-            source_read_all(&table, NAME_TABLE_LIMIT, &names);
-        offset += table.size + table.size % 2;
+    if (!source_read(listing->source, offset, &header, sizeof header) || memcmp(header.ar_fmag, ARFMAG, 2) != 0)
+        return 0;
+    offset += sizeof header;
+    header.ar_date[0] = header.ar_fmag[0] = '\0'; /* these end the name and the size */
+    bool is_table = header.ar_name[0] == '/' && !is_in(header.ar_name[1], "0123456789");
+    uint64_t size = listing->thin && !is_table ? 0 : strtoull(header.ar_size, NULL, 10);
+    if (!source_holds(listing->source, offset, size))
+        return 0;
+    struct source bytes = source_slice(listing->source, offset, size);
+    if (is_table && header.ar_name[1] == '/')
+        listing->names = bytes;
+    if (!is_table) {
+        char name[PATH_MAX];
+        uint64_t in_front = read_name(listing, header.ar_name, &bytes, name);
+        bytes = source_slice(&bytes, in_front, size);
+        if (listing->thin ? !add_thin_member(listing, name) : !add_member(listing, &bytes, offset + in_front, name))
+            listing->objects.unread = listing->thin ? UNREAD_THIN : "some of its members are not 64-bit ELF objects";
     }
-    text_free(&names);
-    return complete && offset == input->source.size ? NULL : UNREAD_THIN;
+    return offset + size + size % 2;
+}
+
+struct elf_objects static_archive_list(struct arena *arena, struct source *source, const char *path)
+{
+    bool thin = format_of(source) == FORMAT_THIN_ARCHIVE;
+    struct archive_listing *listing = arena_alloc(arena, 1, sizeof *listing);
+    if (!listing || (thin && !path))
+        return (struct elf_objects){.unread = UNREAD_THIN};
+    *listing = (struct archive_listing){arena, source, path, .thin = thin};
+    for (uint64_t offset = SARMAG, next; offset < source->size && !listing->objects.error; offset = next)
+        if (!(next = read_member(listing, offset)))
+            listing->objects.error = arena_printf(arena, "archive is damaged or cut short near byte %" PRIu64, offset);
+    if (thin)
+        *source = (struct source){.read = read_thin, .context = listing, .fd = -1, .size = listing->thin_size};
+    return listing->objects;
 }

@@ -1,0 +1,111 @@
+/* Turns the tree of inputs into the list of records. */
+#include "kimgshim/check/input/names.h"
+#include "kimgshim/check/judge/archive_files.h"
+#include "kimgshim/check/judge/results.h"
+
+/* A file while the tree is walked. */
+struct visit {
+    struct record record; /* only what says where the file is */
+    bool tolerant;
+};
+
+static void add_record(struct results *results, const struct record *record)
+{
+    struct record *records = arena_grow(results->arena, results->records, results->record_count, sizeof *records);
+    if (!records)
+        return;
+    records[results->record_count++] = *record;
+    results->records = records;
+}
+
+static void add_unread(struct results *results, const struct record *where, const char *why)
+{
+    struct unread_file *files = arena_grow(results->arena, results->unread, results->unread_count, sizeof *files);
+    if (!files)
+        return;
+    files[results->unread_count++] = (struct unread_file){where->path, where->short_path, why};
+    results->unread = files;
+}
+
+static void add_file(struct results *results, const struct visit *visit, const struct contents *contents)
+{
+    const struct scanned *code = &contents->code;
+    struct record record = visit->record;
+    if (contents->unread)
+        add_unread(results, &record, contents->unread);
+    record.compiler = code->compiler;
+    if (record.compiler.name)
+        add_record(results, &record);
+
+    record = visit->record;
+    record.summary = summary_has_kernels(&code->summary) ? &code->summary : NULL;
+    record.catalog_name = code->catalog_name ? code->catalog_name : record.path;
+    record.error = code->summary.error ? code->summary.error : contents->error;
+    if (record.error && visit->tolerant && !(record.summary && code->summary.error)) {
+        add_unread(results, &record, UNREAD_DAMAGED);
+        record.error = NULL;
+    }
+    if (record.summary || record.error)
+        add_record(results, &record);
+}
+
+static struct visit visit_of_member(struct arena *arena, const struct visit *archive, const struct tree *tree,
+                                    const char *name)
+{
+    struct visit member = *archive;
+    struct record *record = &member.record;
+    const char *path = record->path, *label = tree->label ? tree->label : "";
+    bool is_argument = !record->member && !*record->input->name;
+    record->path = arena_printf(arena, "%s%s!/%s", path, label, name);
+    if (record->path) {
+        record->member = record->path + strlen(record->path) - strlen(name);
+        record->short_path = is_argument && !*label ? record->member : record->path + (record->short_path - path);
+    }
+    record->platform = tree->platform ? tree->platform : record->platform;
+    record->named = false;
+    return member;
+}
+
+/* A file with several names is listed under the first that is not left out. Its kept text serves under each name, since
+ * each may be in another environment. `shared` is the place of the archive's parent, if it has no place of its own. */
+/* NOLINTNEXTLINE(misc-no-recursion): the depth of archives is limited */
+static void add_contents(struct results *results, struct visit visit, const struct contents *contents,
+                         struct place *shared)
+{
+    struct arena *arena = results->arena;
+    visit.tolerant |= contents->tolerant;
+    visit.record.installed = contents->installed;
+    for (const struct tree *tree = contents->trees; tree; tree = tree->next) {
+        struct place *place = shared ? shared : place_of_archive(arena, visit.record.path, tree);
+        for (size_t i = 0, listed = 0; i < tree->count && !arena->exhausted; i++) {
+            const struct tree_entry *entry = &tree->entries[i];
+            struct visit member = visit_of_member(arena, &visit, tree, entry->name);
+            member.record.place = place;
+            if (entry->contents->kept)
+                place_add_file(arena, place, entry);
+            if (!member.record.path || entry->file == listed || !contents_are_listed(entry->contents) ||
+                (name_in_conda_cache(entry->name) && !same_string(entry->contents->unread, UNREAD_CONDA_CACHE)))
+                continue;
+            if (path_is_ignored(&results->request->ignore, member.record.path, visit.record.input->argument)) {
+                results->files_ignored += !entry->ignored;
+                continue;
+            }
+            listed = entry->file;
+            add_contents(results, member, entry->contents, tree->is_debian ? place : NULL);
+        }
+    }
+    add_file(results, &visit, contents);
+}
+
+void records_list(struct results *results, const struct inputs *inputs)
+{
+    struct place *disk = arena_alloc(results->arena, 1, sizeof *disk);
+    results->files_seen = inputs->files_seen;
+    results->files_ignored = inputs->files_ignored;
+    for (size_t i = 0; i < inputs->count && !results->arena->exhausted; i++) {
+        const struct top_entry *entry = &inputs->entries[i];
+        struct record record = {entry->path, *entry->name ? entry->name : entry->path, .input = entry, .place = disk,
+                                .named = entry->named};
+        add_contents(results, (struct visit){.record = record}, entry->contents, NULL);
+    }
+}
