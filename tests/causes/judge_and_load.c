@@ -1,6 +1,7 @@
 /* For each image file, prints a line with the rules' result and then the driver's: the error, and the chosen image.
  * Every image holds one kernel that is named after the image, so a kernel lookup shows which image the driver chose. */
 #include "base/files.h"
+#include "host/cuda_driver.h"
 #include "verdict/verdict.h"
 
 #include <dlfcn.h>
@@ -49,7 +50,7 @@ static void compare(struct arena *arena, const char *path, const struct target *
     if (!bytes || !module_read(arena, &source, 0, &module))
         exit(2);
     for (size_t i = 0; i < module.image_count; i++)
-        if (image_toolkit_matters(&module.images[i], target))
+        if (module.images[i].kind == IMAGE_CUBIN)
             module_inspect(arena, &source, &module.images[i], NULL);
     struct verdict verdict = judge_module(&module, target);
     char name[IMAGE_NAME_SIZE];

@@ -142,12 +142,12 @@ def test_a_static_archive_of_device_functions_has_no_kernels_however_large():
     assert checked_both_ways(archive, "--gpu=8.0", status=0, name="libdevice.a")["files"] == []
 
 
-def test_a_stream_keeps_some_of_its_budget_for_the_modules_that_cannot_load():
+def test_kernels_are_counted_in_a_stream_as_on_disk():
     loading = fatbin_of(entry("sm_90", [b"k" * 120000], compression=ZSTD))
     data = library(*[loading] * 540, fatbin("sm_80", [b"stale" * 9000]))
     Path("a.tar.gz").write_bytes(gzip.compress(archives.tar({"a.so": data}), 0))
     result = checked_files("--gpu=9.0", "a.tar.gz", status=1)["a.tar.gz!/a.so"]["verdicts"]["sm_90"]
-    assert (result["kernels_lacking"], result["kernel_count"]) == (1, None)
+    assert (result["kernels_lacking"], result["kernel_count"]) == (1, 541)
 
 
 @pytest.mark.parametrize(("needed", "expected"), [("libc10.so", True), ("libtorch_cpu.so", True), ("libz9.so", False)])

@@ -25,7 +25,8 @@ WHEEL = "demo-1.0-cp312-cp312-linux_x86_64.whl"
 
 @pytest.fixture(autouse=True)
 def _wheel(in_own_directory):
-    Path(WHEEL).write_bytes(zipped(installed(PACKAGE)))
+    tag = {"demo-1.0.dist-info/WHEEL": b"Tag: cp312-cp312-linux_x86_64\n"}
+    Path(WHEEL).write_bytes(zipped(installed(PACKAGE) | tag))
 
 
 MANUAL = (ROOT / "docs/check.md").read_text()
@@ -127,7 +128,7 @@ def test_json():
         "verdicts": {"sm_90": {"status": "fails", "passes": False, "oldest_driver": None}},
         "compilers": [],
         "passed_over": [],
-        "summary": {"seen": 6, "with_code": 2, "failing": 1, "trouble": 0, "ignored": 0},
+        "summary": {"seen": 7, "with_code": 2, "failing": 1, "trouble": 0, "ignored": 0},
     }
     assert (fast["images"], fast["package"], fast["version"]) == (["sm_80", "compute_80"], "demo", "1.0")
     assert fast["verdicts"]["sm_90"].items() >= {"verdict": "jit", "cause": None, "fails": False}.items()

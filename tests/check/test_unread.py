@@ -157,19 +157,18 @@ def test_an_encrypted_member_is_passed_over():
 
 
 @pytest.mark.parametrize("pack", [zipped, tar])
-def test_a_large_archive_after_a_program_is_read_on_disk_and_passed_over_in_a_stream(pack):
+def test_a_large_archive_after_a_program_is_read_on_disk_and_in_a_stream(pack):
     files = {"program": GOOD + pack({"k.so": STALE, "weights": NOISE})}
     write_files(Path("d"), files)
     assert outcome("d", status=1) == ({"d/program": "native", "d/program!/k.so": "missing"}, {})
-    found, passed_over = placed("zip", files, status=0)
-    assert (found, list(passed_over)) == ({"program": "native"}, ["program"])
+    assert placed("zip", files, status=1) == ({"program": "native", "program!/k.so": "missing"}, {})
 
 
 @pytest.mark.parametrize("place", ["environment", "image"])
 def test_a_damaged_archive_in_an_environment_is_no_error(place):
     whole = {"a.jar": zipped({"a": NOISE}), "a.tgz": gzip.compress(tar({"a": NOISE})), "a.gz": gzip.compress(STALE)}
     files = {name: content[: len(content) // 2] for name, content in whole.items()}
-    assert placed(place, files, status=0) == ({}, dict.fromkeys(files, DAMAGED))
+    assert placed(place, files, status=0) == ({}, dict.fromkeys([*files, "a.jar!/a"], DAMAGED))
 
 
 def test_archives_found_by_content_are_passed_over_when_nested_too_deep():

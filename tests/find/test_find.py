@@ -87,7 +87,7 @@ def test_a_second_question_downloads_nothing_even_about_another_gpu(each, index)
 def test_a_damaged_record_and_refresh_each_cause_a_download(uv, index):
     publish_all(index, [NEW])
     find(uv, "ops", "--gpu", "H100")
-    (record,) = (uv.home / "cache/kimgshim/verdicts").iterdir()
+    (record,) = (uv.home / "cache/kimgshim/summaries").iterdir()
     record.write_text(record.read_text()[:100])
     assert find(uv, "ops", "--gpu", "H100")["release"] == "1.0"
     assert find(uv, "ops", "--gpu", "H100", "--refresh")["release"] == "1.0"

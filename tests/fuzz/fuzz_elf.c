@@ -12,10 +12,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     elf_identify(&arena, &source, &identity);
     elf_function_at(&arena, &source, 0x1000);
 
-    uint64_t budget = 1 << 20;
-    struct library_verdict verdict;
-    REQUIRE(judge_library(&arena, &source, "libcudnn.so", &(struct target){.sm = 86, .cuda = 122}, &budget, &verdict));
-    REQUIRE(!verdict.error || verdict.state == LIBRARY_UNKNOWN);
+    struct summary summary = summary_read(&arena, &source);
+    struct library_verdict verdict =
+        judge_library(&arena, &summary, "libcudnn.so", &(struct target){.sm = 86, .cuda = 122});
+    REQUIRE(!arena.exhausted && (!summary.error || verdict.state == LIBRARY_UNKNOWN));
     arena_free(&arena);
 
     check_bytes(data, size);

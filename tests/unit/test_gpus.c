@@ -274,8 +274,8 @@ static void assert_driver(const char *gpu, const char *driver, enum driver_suppo
     struct check_options options;
     optind = 0;
     assert_int_equal(options_read(&arena, driver ? 6 : 4, (char **)argv, &options), OPTIONS_READY);
-    size_t last = options.machine.device_count - 1;
-    if (options.driver_support[last] != support || options.driver_open_ended[last] != open_ended)
+    size_t last = options.hardware.machine.device_count - 1;
+    if (options.hardware.driver_support[last] != support || options.hardware.driver_open_ended[last] != open_ended)
         fail_msg("%s with driver %s", gpu, driver ? driver : "assumed");
     arena_free(&arena);
 }

@@ -173,8 +173,6 @@ static void headers_alone_show_most_formats_that_are_too_new(void **state)
     struct module module = module_of_names(&arena, "sm_80,sm_120", 130);
     module.images[0].toolkit = module.images[1].toolkit = 0;
     assert_cause(&module, (struct target){.sm = 80, .cuda = 129}, "driver-too-old", 200);
-    assert_true(image_toolkit_matters(&module.images[1], &(struct target){.sm = 120, .cuda = 129}));
-    assert_false(image_toolkit_matters(&module.images[1], &(struct target){.sm = 120, .cuda = 130}));
 }
 
 static void each_image_is_chosen_or_has_a_rejection_reason(void **state)

@@ -120,15 +120,15 @@ void components_describe(struct arena *arena, const struct strings *loaded, stru
 
 unsigned module_toolkit(const struct module *module)
 {
-    unsigned from_ptx = 0;
+    unsigned from_ptx = 0, newest = 0;
     for (size_t i = 0; i < module->image_count; i++) {
         const struct image *image = &module->images[i];
-        if (image->toolkit)
-            return image->toolkit;
+        if (image->toolkit > newest)
+            newest = image->toolkit;
         if (image->kind == IMAGE_PTX)
             from_ptx = cuda_of_ptx_isa(image->version);
     }
-    return from_ptx;
+    return newest ? newest : from_ptx;
 }
 
 bool release_can_have_made(unsigned release, const struct module *module)

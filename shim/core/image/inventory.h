@@ -18,7 +18,7 @@ struct inventory {
     struct inventory_item *items;
     size_t count;
     size_t weight;     /* the number of modules plus the number of images */
-    uint64_t unpacked; /* how many bytes summary_make has decompressed */
+    uint64_t unpacked; /* how many bytes inventory_sample has decompressed */
     const char *error; /* the first thing that could not be read, and where; or NULL */
 };
 

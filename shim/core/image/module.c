@@ -1,5 +1,6 @@
 #include "image/module.h"
 
+#include "base/util.h"
 #include "base/version.h"
 #include "image/bytecode.h"
 #include "image/cubin.h"
@@ -200,6 +201,21 @@ bool module_has_managed_variable(const struct source *source, const struct modul
     if (image)
         image_read(source, image, &described, &(struct definition_visitor){note_managed, &found}, &error);
     return found;
+}
+
+/* Only a toolkit's major release decides which drivers load its code. */
+uint64_t image_signature(const struct image *image)
+{
+    return (uint64_t)image->version << 40 | (uint64_t)(image->toolkit / 10 & 0xff) << 32 | (image->sm & 0xffff) << 16 |
+           (unsigned char)image->suffix << 8 | image->kind << 3 | image->compression << 1 | image->concatenated;
+}
+
+uint64_t module_signature(const struct module *module)
+{
+    uint64_t hash = fnv1a(FNV1A_START, &(uint64_t){module->part_count << 3 | module->format}, sizeof(uint64_t));
+    for (size_t i = 0; i < module->image_count; i++)
+        hash = fnv1a(hash, &(uint64_t){image_signature(&module->images[i])}, sizeof(uint64_t));
+    return hash;
 }
 
 uint64_t module_generations(const struct module *module)

@@ -111,6 +111,10 @@ bool module_kernels(struct arena *arena, const struct source *source, const stru
 /* Whether the module defines a __managed__ variable, decompressing one image. False also if that could not be read. */
 bool module_has_managed_variable(const struct source *source, const struct module *module);
 
+/* Equal for images, or modules, that differ only in their kernels, and so load on the same GPUs and drivers. */
+uint64_t image_signature(const struct image *image);
+uint64_t module_signature(const struct module *module);
+
 /* One bit for each major architecture that the module has machine code for; if it has none, any loadable image. */
 uint64_t module_generations(const struct module *module);
 

@@ -97,8 +97,23 @@ static struct group_result result_of(const struct module_group *group, const str
 struct selection {
     size_t modules;
     uint64_t bytes;                     /* counting one image of each */
-    const struct module_group *largest; /* NULL if there are none */
+    const struct module_group *example; /* NULL if there are none */
 };
+
+static size_t plain_images_in(const struct module *module)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < module->image_count; i++)
+        count += module->images[i].kind == IMAGE_CUBIN && !module->images[i].suffix;
+    return count;
+}
+
+/* The example should show all the GPUs that the library was built for. */
+static bool is_better_example(const struct module_group *group, const struct module_group *other)
+{
+    size_t images = plain_images_in(&group->module), other_images = plain_images_in(&other->module);
+    return images != other_images ? images > other_images : group->bytes > other->bytes;
+}
 
 static struct selection select_modules(const struct library_evaluation *evaluation, unsigned outcomes)
 {
@@ -112,8 +127,8 @@ static struct selection select_modules(const struct library_evaluation *evaluati
             continue;
         selection.modules += group->count;
         selection.bytes += group->bytes;
-        if (!selection.largest || group->bytes > selection.largest->bytes)
-            selection.largest = group;
+        if (!selection.example || is_better_example(group, selection.example))
+            selection.example = group;
     }
     return selection;
 }
@@ -142,7 +157,7 @@ static enum outcome largest_outcome(struct library_evaluation *evaluation, unsig
 static bool conclude(struct library_evaluation *evaluation, enum outcome outcome, enum library_state state,
                      struct library_verdict *verdict)
 {
-    const struct module_group *example = select_modules(evaluation, outcome).largest;
+    const struct module_group *example = select_modules(evaluation, outcome).example;
     if (!example)
         return false;
     verdict->state = state;

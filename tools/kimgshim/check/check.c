@@ -35,9 +35,8 @@ static int check(struct arena *arena, struct check_options *options)
     if (!downloads || (downloader_open(arena, options->python, &downloader) &&
                        download_requirements(&downloader, options, &inputs))) {
         inputs_read(arena, &options->inputs, &inputs);
-        if (downloads)
-            name_downloads(&downloader, &inputs);
-        results_judge(&results, &inputs);
+        results_list(&results, &inputs);
+        results_judge(&results);
         if (downloads)
             describe_downloads(&downloader, &results);
         status = print_results(&results, options->json);

@@ -183,22 +183,25 @@ bool download_requirements(struct downloader *downloader, struct check_options *
     return !error;
 }
 
-void name_downloads(const struct downloader *downloader, struct inputs *inputs)
+static const char *below(const char *directory, const char *path)
 {
-    for (size_t i = 0; i < inputs->count; i++) {
-        struct top_entry *entry = &inputs->entries[i];
-        if (same_string(entry->argument, downloader->wheels))
-            entry->path = entry->name;
-    }
+    size_t length = strlen(directory);
+    return path && starts_with(path, directory) ? path + length + (path[length] == '/') : path;
 }
 
 void describe_downloads(const struct downloader *downloader, struct results *results)
 {
     const struct library *home = &downloader->python.home;
+    for (size_t i = 0; i < results->unread_count; i++)
+        results->unread[i].path = below(downloader->wheels, results->unread[i].path);
     for (size_t i = 0; i < results->record_count; i++) {
-        struct library *library = &results->records[i].library;
-        if (!same_string(results->records[i].input->argument, downloader->wheels))
+        struct record *record = &results->records[i];
+        struct library *library = &record->library;
+        if (!starts_with(record->path, downloader->wheels))
             continue;
+        record->path = record->short_path;
+        record->package_root = below(downloader->wheels, record->package_root);
+        library->path = below(downloader->wheels, library->path);
         library->installer = home->installer;
         library->python = home->python;
         library->manager = home->manager;

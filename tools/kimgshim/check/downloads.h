@@ -9,8 +9,5 @@
  * have no wheel. On failure, prints an error. */
 bool download_requirements(struct downloader *downloader, struct check_options *options, struct inputs *inputs);
 
-/* Takes the scratch directory out of the wheels' paths. */
-void name_downloads(const struct downloader *downloader, struct inputs *inputs);
-
-/* Aims the advice for the wheels at the user's environment. */
+/* Takes the scratch directory out of the results' paths, and aims their advice at the user's environment. */
 void describe_downloads(const struct downloader *downloader, struct results *results);

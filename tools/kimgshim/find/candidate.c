@@ -2,7 +2,7 @@
  * command, because another may read differently. */
 #include "base/files.h"
 #include "base/util.h"
-#include "kimgshim/check/input/saved.h"
+#include "kimgshim/check/judge/saved.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/download/packages.h"
 #include "kimgshim/find/find.h"
@@ -18,19 +18,14 @@
 /* False if the record is damaged. */
 static bool take_record(struct find_question *question, json_t *record, struct candidate *candidate)
 {
-    struct arena scratch = {0};
-    struct inputs wheel = {0};
-    bool whole = inputs_of_json(&scratch, json_object_get(record, "summaries"), &wheel);
-    if (whole) {
-        candidate_judge(question, &wheel, candidate);
-        candidate->size = (uint64_t)json_integer_value(json_object_get(record, "size"));
-    }
+    if (!candidate_judge(question, json_object_get(record, "summaries"), candidate))
+        return false;
     const json_t *lines = json_object_get(record, "requirements");
-    for (size_t i = 0; whole && json_is_string(json_array_get(lines, i)); i++)
+    for (size_t i = 0; json_is_string(json_array_get(lines, i)); i++)
         xstrings_add(question->arena, &candidate->requirements,
-                     or_exit(name_of_json(&scratch, json_array_get(lines, i))), NULL);
-    arena_free(&scratch);
-    return whole;
+                     or_exit(name_of_json(question->arena, json_array_get(lines, i))), NULL);
+    candidate->size = (uint64_t)json_integer_value(json_object_get(record, "size"));
+    return true;
 }
 
 static json_t *read_summaries(const struct downloader *downloader)
@@ -40,7 +35,9 @@ static json_t *read_summaries(const struct downloader *downloader)
     struct inputs wheel = {0};
     strings_add(&scratch, &request.paths, downloader->wheels);
     inputs_read(&scratch, &request, &wheel);
-    json_t *summaries = scratch.exhausted ? NULL : json_of_inputs(&wheel);
+    struct results results = {&scratch, .request = &request};
+    results_list(&results, &wheel);
+    json_t *summaries = scratch.exhausted ? NULL : json_of_records(&results);
     arena_free(&scratch);
     return summaries;
 }

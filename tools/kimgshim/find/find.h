@@ -44,8 +44,8 @@ struct find_question {
 /* options.c */
 enum options_outcome find_options_read(int argc, char **argv, struct find_question *question);
 
-/* verdict.c: fills in the candidate's verdicts and error. */
-void candidate_judge(const struct find_question *question, const struct inputs *wheel, struct candidate *candidate);
+/* verdict.c: fills in the candidate's verdicts and error from its saved summaries. False if those are damaged. */
+bool candidate_judge(const struct find_question *question, json_t *summaries, struct candidate *candidate);
 
 /* candidate.c: fills in a candidate from an earlier run's record of its wheel, if there is one. */
 void candidate_recall(struct find_question *question, struct candidate *candidate);

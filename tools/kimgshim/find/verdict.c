@@ -1,5 +1,6 @@
 /* Judges a wheel's summaries as `check` does, for the GPUs that were asked about. */
 #include "base/util.h"
+#include "kimgshim/check/judge/saved.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/find/find.h"
 
@@ -33,7 +34,7 @@ static struct wheel_verdict verdict_on(struct arena *arena, const struct results
     return verdict;
 }
 
-void candidate_judge(const struct find_question *question, const struct inputs *wheel, struct candidate *candidate)
+bool candidate_judge(const struct find_question *question, json_t *summaries, struct candidate *candidate)
 {
     struct arena scratch = {0};
     struct hardware hardware = question->gpus;
@@ -42,8 +43,12 @@ void candidate_judge(const struct find_question *question, const struct inputs *
     hardware.driver_assumed = true;
     for (size_t gpu = 0; gpu < gpus; gpu++)
         hardware.targets[gpu].jit_forced = hardware.targets[gpu].jit_disabled = false;
-    struct results results = {&scratch, &(struct input_request){.hardware = &hardware}, .hardware = &hardware};
-    results_judge(&results, wheel);
+    struct results results = {&scratch, .hardware = &hardware};
+    if (!records_of_json(&results, summaries)) {
+        arena_free(&scratch);
+        return false;
+    }
+    results_judge(&results);
     if (scratch.exhausted)
         out_of_memory();
     candidate->verdicts = xcalloc(question->arena, gpus, sizeof *candidate->verdicts);
@@ -57,4 +62,5 @@ void candidate_judge(const struct find_question *question, const struct inputs *
             candidate->error =
                 xasprintf(question->arena, "%s: %s", file_name_of(results.records[i].path), results.records[i].error);
     arena_free(&scratch);
+    return true;
 }

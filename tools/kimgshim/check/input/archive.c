@@ -120,7 +120,7 @@ static void read_part(struct archive_walk *part, const struct input *input, enum
     bool open = reader_open(&part->reader, part->reading, input, format);
     while (open && reader_next(&part->reader, &member))
         take_member(part, &member);
-    if (part->reader.error[0])
+    if (part->reader.error[0] && !(input->spool && input->spool->failed)) /* else the parent reports the damage */
         contents_fail(part->reading->arena, part->contents, "%s", part->reader.error);
     reader_close(&part->reader);
 }

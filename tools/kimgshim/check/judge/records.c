@@ -1,11 +1,12 @@
 /* Turns the tree of inputs into the list of records. */
 #include "kimgshim/check/input/names.h"
 #include "kimgshim/check/judge/archive_files.h"
-#include "kimgshim/check/judge/results.h"
+#include "kimgshim/check/judge/owners.h"
 
 /* A file while the tree is walked. */
 struct visit {
-    struct record record; /* only what says where the file is */
+    struct record record;        /* only what says where the file is */
+    const struct top_entry *top; /* the file on disk that it is, or lies in */
     bool tolerant;
 };
 
@@ -55,7 +56,7 @@ static struct visit visit_of_member(struct arena *arena, const struct visit *arc
     struct visit member = *archive;
     struct record *record = &member.record;
     const char *path = record->path, *label = tree->label ? tree->label : "";
-    bool is_argument = !record->member && !*record->input->name;
+    bool is_argument = !record->member && !*archive->top->name;
     record->path = arena_printf(arena, "%s%s!/%s", path, label, name);
     if (record->path) {
         record->member = record->path + strlen(record->path) - strlen(name);
@@ -86,7 +87,7 @@ static void add_contents(struct results *results, struct visit visit, const stru
             if (!member.record.path || entry->file == listed || !contents_are_listed(entry->contents) ||
                 (name_in_conda_cache(entry->name) && !same_string(entry->contents->unread, UNREAD_CONDA_CACHE)))
                 continue;
-            if (path_is_ignored(&results->request->ignore, member.record.path, visit.record.input->argument)) {
+            if (path_is_ignored(&results->request->ignore, member.record.path, visit.top->argument)) {
                 results->files_ignored += !entry->ignored;
                 continue;
             }
@@ -97,15 +98,17 @@ static void add_contents(struct results *results, struct visit visit, const stru
     add_file(results, &visit, contents);
 }
 
-void records_list(struct results *results, const struct inputs *inputs)
+void results_list(struct results *results, const struct inputs *inputs)
 {
     struct place *disk = arena_alloc(results->arena, 1, sizeof *disk);
     results->files_seen = inputs->files_seen;
     results->files_ignored = inputs->files_ignored;
     for (size_t i = 0; i < inputs->count && !results->arena->exhausted; i++) {
         const struct top_entry *entry = &inputs->entries[i];
-        struct record record = {entry->path, *entry->name ? entry->name : entry->path, .input = entry, .place = disk,
-                                .named = entry->named};
-        add_contents(results, (struct visit){.record = record}, entry->contents, NULL);
+        struct record record = {entry->path, *entry->name ? entry->name : entry->path, .place = disk,
+                                .named = entry->named, .loaded = entry->loaded};
+        add_contents(results, (struct visit){record, .top = entry}, entry->contents, NULL);
     }
+    if (!results->arena->exhausted)
+        owners_assign(results);
 }

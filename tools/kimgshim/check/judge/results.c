@@ -1,16 +1,12 @@
 #include "kimgshim/check/judge/results.h"
 
-#include "kimgshim/check/judge/owners.h"
 #include "kimgshim/check/judge/packages.h"
 
-void results_judge(struct results *results, const struct inputs *inputs)
+void results_judge(struct results *results)
 {
-    records_list(results, inputs);
     for (size_t i = 0; i < results->record_count && !results->arena->exhausted; i++)
         if (results->records[i].summary)
             file_judge(results->arena, results->hardware, &results->records[i]);
-    if (!results->arena->exhausted)
-        owners_assign(results);
     if (!results->arena->exhausted)
         packages_judge(results);
 }

@@ -18,13 +18,13 @@ enum reason {
 };
 
 struct record {
-    const char *path;              /* as printed; "!/" separates an archive from its member */
-    const char *short_path;        /* the end of `path` that lies below the argument; all of it if none does */
-    const char *member;            /* the name in the innermost archive; NULL for a file on disk */
-    const char *platform;          /* in a container image with several platforms: "linux/arm64"; else NULL */
-    const struct top_entry *input; /* the file on disk that it is, or lies in */
+    const char *path;       /* as printed; "!/" separates an archive from its member */
+    const char *short_path; /* the end of `path` that lies below the argument; all of it if none does */
+    const char *member;     /* the name in the innermost archive; NULL for a file on disk */
+    const char *platform;   /* in a container image with several platforms: "linux/arm64"; else NULL */
     struct place *place;
     bool installed, named; /* as in struct input */
+    bool loaded;           /* as in struct top_entry */
     const char *error;
     const struct summary *summary; /* NULL unless it has kernels */
     const char *catalog_name;
@@ -71,11 +71,11 @@ struct results {
     size_t files_seen, files_ignored;
 };
 
-/* Fills in the second part of the results, and reads no device code. */
-void results_judge(struct results *results, const struct inputs *inputs);
+/* Gives the verdicts on the records. It reads no file. */
+void results_judge(struct results *results);
 
-/* records.c: lists the files of the tree that --ignore leaves. */
-void records_list(struct results *results, const struct inputs *inputs);
+/* records.c: lists the files of the tree that --ignore leaves, with their owners. That depends on no GPU. */
+void results_list(struct results *results, const struct inputs *inputs);
 
 /* files.c: judges a file that has a summary, on each GPU. */
 void file_judge(struct arena *arena, const struct hardware *hardware, struct record *record);

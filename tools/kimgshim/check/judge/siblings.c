@@ -14,7 +14,7 @@ struct sibling_group {
  * inside the archive or the given directory is searched. */
 static bool write_key(struct text *key, struct record *record)
 {
-    const char *start = record->member ? record->member : record->input->name;
+    const char *start = record->member ? record->member : record->short_path;
     if (record->library.package)
         text_addf(key, "%s\n%s\n", record->package_root, record->library.package);
     text_add_bytes(key, record->path, (size_t)(start - record->path));
@@ -61,7 +61,7 @@ void siblings_find(struct results *results)
          record++) {
         text_truncate(&key, 0);
         /* The user or a process has already chosen a file that was named or loaded. */
-        if (!record->verdicts || record->named || record->input->loaded || !write_key(&key, record) || key.failed)
+        if (!record->verdicts || record->named || record->loaded || !write_key(&key, record) || key.failed)
             continue;
         record->siblings = group_of(results, &groups, text_str(&key));
         for (size_t gpu = 0; record->siblings && gpu < results->hardware->machine.device_count; gpu++) {

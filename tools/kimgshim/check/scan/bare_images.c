@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 
-bool bare_images_are_patches(const struct inventory *bare)
+void bare_images_drop_patches(struct inventory *bare)
 {
     enum {
         FEWEST_PATCHES = 8 /* such a file has some for each generation of GPUs; the fewest seen is 23 */
@@ -10,7 +10,12 @@ bool bare_images_are_patches(const struct inventory *bare)
     size_t patches = 0;
     for (size_t i = 0; i < bare->count; i++)
         patches += bare->items[i].has_kernels == PRESENCE_NO || bare->items[i].module.images[0].relocatable;
-    return patches >= FEWEST_PATCHES && patches > bare->count - patches;
+    bool is_tool = patches >= FEWEST_PATCHES && patches > bare->count - patches;
+    size_t kept = 0;
+    for (size_t i = 0; i < bare->count && !is_tool; i++)
+        if (bare->items[i].has_kernels == PRESENCE_YES)
+            bare->items[kept++] = bare->items[i];
+    bare->count = kept;
 }
 
 /* The first image that was seen to define a kernel. */
@@ -88,8 +93,6 @@ struct inventory bare_images_group(struct arena *arena, const struct inventory *
         find_groups(&groups, bare->items, bare->count);
     for (size_t i = 0; i < bare->count && !groups.scratch.exhausted; i++) {
         size_t leader = leader_of(&groups, i);
-        if (bare->items[i].has_kernels == PRESENCE_NO)
-            continue;
         if (leader == i) {
             struct inventory_item empty = {
                 .offset = bare->items[i].offset, .object = bare->items[i].object, .has_kernels = PRESENCE_YES};

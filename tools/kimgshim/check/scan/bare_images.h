@@ -4,8 +4,9 @@
 #include "image/inventory.h"
 
 /* The driver, profilers and debuggers patch other programs' code, so most of their cubins are patches: relocatable, or
- * without a kernel. The few kernels that they also hold are for their own use. */
-bool bare_images_are_patches(const struct inventory *bare);
+ * without a kernel. The few kernels that they also hold are for their own use. This drops all
+ * the images of such a tool, and otherwise those without a kernel. */
+void bare_images_drop_patches(struct inventory *bare);
 
 /* Images that share a kernel are alternatives. Returns one module for each such set. */
 struct inventory bare_images_group(struct arena *arena, const struct inventory *bare);

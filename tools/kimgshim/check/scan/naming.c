@@ -9,10 +9,11 @@ static uint64_t budget_for(const struct naming *naming, const struct summary *su
 {
     if (naming->effort == NAME_ALL)
         return naming->budget;
-    if (verdict->multi_arch || summary->merged)
+    bool picks = verdict->multi_arch || summary->merged;
+    if (picks && (naming->effort != NAME_FOR_COUNTS || !library_has_fault(verdict)))
         return 0;
     bool probably_deliberate = !naming->file_is_named && verdict->main_missing && verdict->for_other_gpus;
-    bool whole = naming->effort == NAME_FOR_COUNTS && !probably_deliberate;
+    bool whole = naming->effort == NAME_FOR_COUNTS && !picks && !probably_deliberate;
     return whole || naming->budget < CHEAP_LIMIT ? naming->budget : CHEAP_LIMIT;
 }
 

@@ -57,8 +57,8 @@ static void add_data_sections(struct file_scan *scan, struct code *code)
         struct source source = source_slice(scan->source, object->base, object->size);
         struct data_code found = data_sections_search(scan->arena, &source, &scan->compiler);
         add_modules(scan->arena, &found.fatbins, object, &fatbins.inventory);
-        if (!bare_images_are_patches(&found.bare))
-            add_modules(scan->arena, &found.bare, object, &bare);
+        bare_images_drop_patches(&found.bare);
+        add_modules(scan->arena, &found.bare, object, &bare);
     }
     summarise(scan, &fatbins);
     if (!summary_has_kernels(&fatbins.summary) && (bare.count || !fatbins.summary.error)) {

@@ -91,28 +91,34 @@ static uint64_t read_name(const struct archive_listing *listing, const char *fie
     return in_front;
 }
 
-/* Returns where the next header is; 0 if the one at `offset` is damaged, or its member is cut short. */
+static uint64_t fail(struct archive_listing *listing, uint64_t offset, const char *what)
+{
+    listing->objects.error =
+        arena_printf(listing->arena, "archive is damaged or cut short near byte %" PRIu64 ", in %s", offset, what);
+    return UINT64_MAX;
+}
+
+/* Returns where the next header is, or UINT64_MAX after an error. */
 static uint64_t read_member(struct archive_listing *listing, uint64_t offset)
 {
     struct ar_hdr header;
     if (!source_read(listing->source, offset, &header, sizeof header) || memcmp(header.ar_fmag, ARFMAG, 2) != 0)
-        return 0;
+        return fail(listing, offset, "a header");
     offset += sizeof header;
     header.ar_date[0] = header.ar_fmag[0] = '\0'; /* these end the name and the size */
     bool is_table = header.ar_name[0] == '/' && !is_in(header.ar_name[1], "0123456789");
     uint64_t size = listing->thin && !is_table ? 0 : strtoull(header.ar_size, NULL, 10);
-    if (!source_holds(listing->source, offset, size))
-        return 0;
     struct source bytes = source_slice(listing->source, offset, size);
     if (is_table && header.ar_name[1] == '/')
         listing->names = bytes;
-    if (!is_table) {
-        char name[PATH_MAX];
-        uint64_t in_front = read_name(listing, header.ar_name, &bytes, name);
-        bytes = source_slice(&bytes, in_front, size);
-        if (listing->thin ? !add_thin_member(listing, name) : !add_member(listing, &bytes, offset + in_front, name))
-            listing->objects.unread = listing->thin ? UNREAD_THIN : "some of its members are not 64-bit ELF objects";
-    }
+    char name[PATH_MAX] = "a table";
+    uint64_t in_front = is_table ? 0 : read_name(listing, header.ar_name, &bytes, name);
+    if (bytes.size < size)
+        return fail(listing, offset, name);
+    bytes = source_slice(&bytes, in_front, size);
+    if (!is_table &&
+        !(listing->thin ? add_thin_member(listing, name) : add_member(listing, &bytes, offset + in_front, name)))
+        listing->objects.unread = listing->thin ? UNREAD_THIN : "some of its members are not 64-bit ELF objects";
     return offset + size + size % 2;
 }
 
@@ -123,9 +129,8 @@ struct elf_objects static_archive_list(struct arena *arena, struct source *sourc
     if (!listing || (thin && !path))
         return (struct elf_objects){.unread = UNREAD_THIN};
     *listing = (struct archive_listing){arena, source, path, .thin = thin};
-    for (uint64_t offset = SARMAG, next; offset < source->size && !listing->objects.error; offset = next)
-        if (!(next = read_member(listing, offset)))
-            listing->objects.error = arena_printf(arena, "archive is damaged or cut short near byte %" PRIu64, offset);
+    for (uint64_t offset = SARMAG; offset < source->size;)
+        offset = read_member(listing, offset);
     if (thin)
         *source = (struct source){.read = read_thin, .context = listing, .fd = -1, .size = listing->thin_size};
     return listing->objects;

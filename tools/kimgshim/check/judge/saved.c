@@ -1,9 +1,10 @@
 /* Each struct is an array of its fields, in the same order in the two halves of this file. */
-#include "kimgshim/check/input/saved.h"
+#include "kimgshim/check/judge/saved.h"
 
+#include "base/util.h"
 #include "output/json.h"
 
-/* NOLINTBEGIN(misc-no-recursion): the depth of archives is limited, and jansson limits that of a document */
+/* NOLINTNEXTLINE(misc-no-recursion): a part has no parts */
 static json_t *json_of_module(const struct module *module)
 {
     json_t *images = json_array(), *parts = json_array();
@@ -15,42 +16,35 @@ static json_t *json_of_module(const struct module *module)
     return json_pack("[ioo]", module->format, images, parts);
 }
 
-static json_t *json_of_code(const struct scanned *code)
+static json_t *json_of_summary(const struct summary *summary)
 {
-    const struct summary *summary = &code->summary;
     json_t *groups = json_array();
     for (const struct module_group *group = summary->groups; group && group < summary->groups + summary->count; group++)
         groups =
             json_with_item(groups, json_pack("[ooIIb]", json_of_module(&group->module), json_of_name(group->object),
                                              (json_int_t)group->count, (json_int_t)group->bytes, group->has_kernels));
-    return json_pack("[obooos?ib]", groups, summary->merged, json_of_name(summary->links.soname),
-                     json_of_names(&summary->links.needed), json_of_name(summary->error), code->compiler.name,
-                     code->compiler.toolkit, code->compiler.emits_ptx);
+    return json_pack("[obooo]", groups, summary->merged, json_of_name(summary->links.soname),
+                     json_of_names(&summary->links.needed), json_of_name(summary->error));
 }
 
-static json_t *json_of_contents(const struct contents *contents)
+/* Paths are saved without the directory that was read, which is usually a temporary one. */
+json_t *json_of_records(const struct results *results)
 {
-    json_t *trees = json_array();
-    for (const struct tree *tree = contents->trees; tree; tree = tree->next) {
-        json_t *entries = json_array();
-        for (const struct tree_entry *entry = tree->entries; entry < tree->entries + tree->count; entry++)
-            entries = json_with_item(entries, json_pack("[oIo]", json_of_name(entry->name), (json_int_t)entry->file,
-                                                        json_of_contents(entry->contents)));
-        trees = json_with_item(
-            trees, json_pack("[os?s?bb]", entries, tree->label, tree->platform, tree->is_root, tree->is_debian));
+    json_t *records = json_array();
+    for (size_t i = 0; i < results->record_count; i++) {
+        const struct record *record = &results->records[i];
+        const struct library *library = &record->library;
+        /* clang-format off */
+        records = json_with_item(records, json_pack("[ooboo s?ib oooob]",
+            json_of_name(record->short_path), json_of_name(record->member), record->installed,
+            json_of_name(record->error), json_of_summary(record->summary ? record->summary : &(struct summary){0}),
+            record->compiler.name, record->compiler.toolkit, record->compiler.emits_ptx,
+            json_of_name(record->package_root ? file_name_of(record->package_root) : NULL),
+            json_of_name(library->package), json_of_name(library->version), json_of_name(library->source),
+            library->built_locally));
+        /* clang-format on */
     }
-    return json_pack("[ooooIbbo]", json_of_code(&contents->code), json_of_name(contents->error),
-                     json_of_name(contents->unread), json_of_name(contents->kept), (json_int_t)contents->size,
-                     contents->installed, contents->tolerant, trees);
-}
-
-json_t *json_of_inputs(const struct inputs *inputs)
-{
-    json_t *entries = json_array();
-    for (const struct top_entry *entry = inputs->entries; entry && entry < inputs->entries + inputs->count; entry++)
-        entries = json_with_item(entries, json_pack("[oo]", json_of_name(*entry->name ? entry->name : entry->path),
-                                                    json_of_contents(entry->contents)));
-    return entries;
+    return records;
 }
 
 /* Reads an array's fields in turn. One of the wrong type, or out of range, reads as zero and sets *damaged. */
@@ -94,6 +88,7 @@ static void *room_for(const struct saved_fields *list, size_t size)
     return arena_alloc(list->arena, json_array_size(list->array), size);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): jansson limits the depth of a document */
 static struct module module_of(struct saved_fields fields)
 {
     struct module module = {.format = next_number(&fields, MODULE_LTO)};
@@ -114,10 +109,10 @@ static struct module module_of(struct saved_fields fields)
     return module;
 }
 
-static struct scanned code_of(struct saved_fields fields)
+/* NULL if it has no kernels. */
+static const struct summary *summary_of(struct saved_fields fields)
 {
-    struct scanned code = {0};
-    struct summary *summary = &code.summary;
+    struct summary *summary = &(struct summary){0};
     struct saved_fields groups = next_array(&fields);
     for (summary->groups = room_for(&groups, sizeof *summary->groups); has_next(&groups);) {
         struct saved_fields own = next_array(&groups);
@@ -133,51 +128,36 @@ static struct scanned code_of(struct saved_fields fields)
     for (struct saved_fields needed = next_array(&fields); has_next(&needed);)
         strings_add(fields.arena, &summary->links.needed, next_name(&needed, true));
     summary->error = next_name(&fields, false);
-    code.compiler.name = next_name(&fields, false);
-    code.compiler.toolkit = next_number(&fields, UINT32_MAX);
-    code.compiler.emits_ptx = next_number(&fields, 1);
-    return code;
+    return summary_has_kernels(summary) ? arena_copy(fields.arena, summary, 1, sizeof *summary) : NULL;
 }
 
-static struct contents contents_of(struct saved_fields fields)
+static struct record record_of(struct saved_fields fields)
 {
-    struct contents contents = {.code = code_of(next_array(&fields))};
-    contents.error = next_name(&fields, false);
-    contents.unread = next_name(&fields, false);
-    contents.kept = next_name(&fields, false);
-    contents.size = next_number(&fields, INT64_MAX);
-    contents.installed = next_number(&fields, 1);
-    contents.tolerant = next_number(&fields, 1);
-    for (struct saved_fields trees = next_array(&fields); has_next(&trees);) {
-        struct saved_fields own = next_array(&trees), entries = next_array(&own);
-        struct tree tree = {.entries = room_for(&entries, sizeof *tree.entries)};
-        while (has_next(&entries)) {
-            struct saved_fields member = next_array(&entries);
-            struct tree_entry *entry = &tree.entries[tree.count++];
-            entry->name = next_name(&member, true);
-            entry->file = next_number(&member, INT64_MAX);
-            struct contents below = contents_of(next_array(&member));
-            entry->contents = arena_copy(fields.arena, &below, 1, sizeof below);
-        }
-        tree.label = next_name(&own, false);
-        tree.platform = next_name(&own, false);
-        tree.is_root = next_number(&own, 1);
-        tree.is_debian = next_number(&own, 1);
-        contents_add_tree(&contents, arena_copy(fields.arena, &tree, 1, sizeof tree));
-    }
-    return contents;
+    struct record record = {.path = next_name(&fields, true)};
+    record.short_path = record.catalog_name = record.library.path = record.path;
+    const char *member = next_name(&fields, false);
+    if (member && record.path && ends_with(record.path, member))
+        record.member = record.path + strlen(record.path) - strlen(member);
+    record.installed = next_number(&fields, 1);
+    record.error = next_name(&fields, false);
+    record.summary = summary_of(next_array(&fields));
+    record.compiler.name = next_name(&fields, false);
+    record.compiler.toolkit = next_number(&fields, UINT32_MAX);
+    record.compiler.emits_ptx = next_number(&fields, 1);
+    record.package_root = next_name(&fields, false);
+    record.library.package = next_name(&fields, false);
+    record.library.version = next_name(&fields, false);
+    record.library.source = next_name(&fields, false);
+    record.library.built_locally = next_number(&fields, 1);
+    *fields.damaged |= !record.error && !record.summary && !record.compiler.name;
+    return record;
 }
-/* NOLINTEND(misc-no-recursion) */
 
-bool inputs_of_json(struct arena *arena, json_t *saved, struct inputs *inputs)
+bool records_of_json(struct results *results, json_t *saved)
 {
     bool damaged = !json_is_array(saved);
-    for (struct saved_fields entries = {arena, &damaged, .array = saved}; has_next(&entries);) {
-        struct saved_fields own = next_array(&entries);
-        const char *path = next_name(&own, true);
-        struct contents contents = contents_of(next_array(&own));
-        if (path)
-            inputs_add(arena, inputs, NULL, path, &contents);
-    }
-    return !damaged && !arena->exhausted;
+    struct saved_fields records = {results->arena, &damaged, .array = saved};
+    for (results->records = room_for(&records, sizeof *results->records); has_next(&records);)
+        results->records[results->record_count++] = record_of(next_array(&records));
+    return !damaged && !results->arena->exhausted;
 }
