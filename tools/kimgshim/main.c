@@ -2,22 +2,23 @@
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/demangle_timer.h"
+#include "kimgshim/common/env.h"
 
-#include <errno.h>
+#include <jansson.h>
 #include <stdio.h>
-#include <string.h>
 
 static const struct command {
     const char *name;
     int (*main)(int argc, char **argv);
+    int status_of_failure;
     const char *job;
 } commands[] = {
-    {"run", run_main, "run a command with the shim loaded"},
-    {"check", check_main, "say whether an environment, wheel or image will load on a GPU"},
-    {"find", find_main, "name the newest release of a package that has code for a GPU"},
-    {"report", report_main, "turn saved findings into one Markdown bug report"},
-    {"simulate", simulate_main, "run a command with the shim on a simulated GPU"},
-    {"path", path_main, "print the shim's absolute path, for LD_PRELOAD"},
+    {"run", run_main, EXIT_CANNOT_START, "run a command with the shim loaded"},
+    {"check", check_main, EXIT_ERROR, "say whether an environment, wheel or image will load on a GPU"},
+    {"find", find_main, EXIT_ERROR, "name the newest release of a package that has code for a GPU"},
+    {"report", report_main, EXIT_ERROR, "turn saved findings into one Markdown bug report"},
+    {"simulate", simulate_main, EXIT_CANNOT_START, "run a command with the shim on a simulated GPU"},
+    {"path", path_main, EXIT_ERROR, "print the shim's absolute path, for LD_PRELOAD"},
 };
 
 static void print_help(void)
@@ -36,35 +37,34 @@ static void print_help(void)
     puts("\n'kimgshim COMMAND --help' lists a command's options and exit statuses.");
 }
 
-static int dispatch(int argc, char **argv)
+/* Jansson would otherwise report a lack of memory as invalid JSON, or leave a value out. */
+static void *allocate_for_json(size_t size)
 {
-    if (argc < 2) {
-        print_usage_error("", "no command given, as in 'kimgshim run -- python train.py'");
-        return EXIT_ERROR;
-    }
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
-        print_help();
-        return 0;
-    }
-    if (strcmp(argv[1], "--version") == 0) {
-        puts("kimgshim " KIMGSHIM_VERSION);
-        return 0;
-    }
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (strcmp(argv[1], commands[i].name) == 0)
-            return commands[i].main(argc - 1, argv + 1);
-    print_usage_error("", "'%s' is not one of run, check, find, report, simulate and path", argv[1]);
-    return EXIT_ERROR;
+    void *memory = malloc(size);
+    if (!memory)
+        out_of_memory();
+    return memory;
 }
 
 int main(int argc, char **argv)
 {
-    demangle_timer_enable();
-    int status = dispatch(argc, argv);
-    /* A failed write is an error, so that incomplete output is not taken for complete output. */
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        print_error_line("cannot write to standard output: %s", strerror(errno));
-        return EXIT_ERROR;
+    const struct command *command = NULL;
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (same_string(argv[1], commands[i].name)) {
+            command = &commands[i];
+            set_subcommand(command->name, command->status_of_failure);
+        }
     }
-    return status;
+    watch_stdout();
+    demangle_timer_enable();
+    json_set_alloc_funcs(allocate_for_json, free);
+    if (argc < 2)
+        fail_usage("no command given, as in 'kimgshim run -- python train.py'");
+    if (same_string(argv[1], "--help") || same_string(argv[1], "-h"))
+        print_help();
+    else if (same_string(argv[1], "--version"))
+        puts("kimgshim " KIMGSHIM_VERSION);
+    else if (!command)
+        fail_usage("'%s' is not one of run, check, find, report, simulate and path", argv[1]);
+    finish(command ? command->main(argc - 1, argv + 1) : 0);
 }

@@ -22,18 +22,14 @@ int path_main(int argc, char **argv)
         puts(help);
         return 0;
     }
-    if (argc > 1) {
-        print_usage_error("path", "'kimgshim path' takes no arguments, but was given '%s'", argv[1]);
-        return EXIT_ERROR;
-    }
+    if (argc > 1)
+        fail_usage("'kimgshim path' takes no arguments, but was given '%s'", argv[1]);
     struct arena arena = {0};
-    const char *shim = find_own_library(&arena, SHIM_FILE_NAME), *alias = shim ? lasting_alias(&arena, shim) : NULL;
-    if (shim && !alias)
+    const char *shim = find_own_library(&arena, SHIM_FILE_NAME), *alias = lasting_alias(&arena, shim);
+    if (!alias)
         print_error_line(
             "warning: LD_PRELOAD cannot take this path, and no link to it could be made; use 'kimgshim run'");
-    if (shim)
-        puts(alias ? alias : shim);
-    int status = shim ? 0 : EXIT_ERROR;
+    puts(alias ? alias : shim);
     arena_free(&arena);
-    return status;
+    return 0;
 }

@@ -1,9 +1,7 @@
 /* kimgshim run: executes a command with the shim loaded. */
 #include "kimgshim/common/cli.h"
-#include "kimgshim/common/env.h"
 #include "kimgshim/process/preload.h"
-
-#include <stdio.h>
+#include "kimgshim/process/program.h"
 
 static const char help[] =
     "Example:\n"
@@ -14,7 +12,7 @@ static const char help[] =
     "\n"
     "Usage: kimgshim run [OPTION]... [--] COMMAND [ARGUMENT]...\n"
     "\n" SHIM_OPTIONS_HELP "  -h, --help         print this\n"
-    "\n" LAUNCH_STATUS_HELP;
+    "\n" LAUNCH_STATUS_HELP "\n";
 
 int run_main(int argc, char **argv)
 {
@@ -24,20 +22,11 @@ int run_main(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    for (int option; (option = getopt_long(argc, argv, "+:h", options, NULL)) != -1;) {
-        if (option == 'h') {
-            puts(help);
-            return 0;
-        }
-        if (!take_shim_option("run", option, argv))
-            return EXIT_CANNOT_START;
-    }
-    if (optind == argc) {
-        print_usage_error("run", "no command given, as in 'kimgshim run -- python train.py'");
-        return EXIT_CANNOT_START;
-    }
+    for (int option; (option = next_option(argc, argv, "+:h", options, help)) != -1;)
+        take_shim_option(option);
+    if (optind == argc)
+        fail_usage("no command given, as in 'kimgshim run -- python train.py'");
     struct arena arena = {0};
-    int status = preload_shim(&arena) ? launch(&arena, argv + optind) : EXIT_CANNOT_START;
-    arena_free(&arena);
-    return status;
+    preload_shim(&arena);
+    launch(&arena, argv + optind);
 }

@@ -1,10 +1,47 @@
 #include "kimgshim/common/cli.h"
 
+#include "base/files.h"
 #include "host/urls.h"
 
-#include <getopt.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+static const char *subcommand = "";
+static int failure_status = EXIT_ERROR;
+static int stdout_error; /* the errno of the first write that failed */
+
+void set_subcommand(const char *name, int status_of_failure)
+{
+    subcommand = name;
+    failure_status = status_of_failure;
+}
+
+static ssize_t write_stdout(void *cookie, const char *bytes, size_t length)
+{
+    (void)cookie;
+    if (!stdout_error)
+        stdout_error = descriptor_write_all(STDOUT_FILENO, bytes, length);
+    return (ssize_t)length;
+}
+
+void watch_stdout(void)
+{
+    FILE *watched = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_stdout});
+    if (!watched)
+        fail("out of memory");
+    setvbuf(watched, NULL, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, BUFSIZ);
+    stdout = watched;
+}
+
+void finish(int status)
+{
+    fflush(stdout);
+    if (stdout_error)
+        fail("cannot write to standard output: %s", strerror(stdout_error));
+    exit(status);
+}
 
 __attribute__((format(printf, 2, 0))) static void print_line(const char *command, const char *format, va_list args)
 {
@@ -34,6 +71,24 @@ void print_usage_error(const char *command, const char *format, ...)
     va_end(args);
 }
 
+void fail(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    print_line(NULL, format, args);
+    va_end(args);
+    exit(failure_status);
+}
+
+void fail_usage(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    print_line(subcommand, format, args);
+    va_end(args);
+    exit(failure_status);
+}
+
 void print_option_error(const char *command, int returned, char **argv)
 {
     const char *word = argv[optind - 1];
@@ -43,4 +98,18 @@ void print_option_error(const char *command, int returned, char **argv)
         print_usage_error(command, "unknown option -%c", optopt);
     else
         print_usage_error(command, "unknown option %s", word);
+}
+
+int next_option(int argc, char **argv, const char *letters, const struct option *known, const char *help)
+{
+    int option = getopt_long(argc, argv, letters, known, NULL);
+    if (option == 'h') {
+        fputs(help, stdout);
+        finish(0);
+    }
+    if (option == '?' || option == ':') {
+        print_option_error(subcommand, option, argv);
+        exit(failure_status);
+    }
+    return option;
 }

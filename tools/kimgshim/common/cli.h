@@ -1,5 +1,7 @@
-/* The entry points of the subcommands, and the functions with which they print errors on stderr. */
+/* The entry points of the subcommands, and how they read options, print errors and end. */
 #pragma once
+
+#include <getopt.h>
 
 /* Each gets the arguments from its own name onwards, and returns the exit status. */
 int check_main(int argc, char **argv);
@@ -10,8 +12,20 @@ int run_main(int argc, char **argv);
 int simulate_main(int argc, char **argv);
 
 enum {
-    EXIT_ERROR = 2
+    EXIT_ERROR = 2,
+    EXIT_CANNOT_START = 125, /* these three as in env(1) */
+    EXIT_CANNOT_EXECUTE = 126,
+    EXIT_NOT_FOUND = 127,
 };
+
+/* Names the running subcommand, and the exit status that it documents for a failure of its own. */
+void set_subcommand(const char *name, int status_of_failure);
+
+/* Makes stdout remember why a write failed, which stdio does not. Call it before anything is printed. */
+void watch_stdout(void);
+
+/* Exits with `status`, or fails if any output was lost, so that incomplete output is not taken for complete output. */
+_Noreturn void finish(int status);
 
 /* Prints "kimgshim: MESSAGE" as one line, escaped, so that the arguments may be names from files. */
 __attribute__((format(printf, 1, 2))) void print_error_line(const char *format, ...);
@@ -21,3 +35,10 @@ __attribute__((format(printf, 2, 3))) void print_usage_error(const char *command
 
 /* Prints the error for what getopt_long returned ('?' or ':'). Its option string must start with ":" or "+:". */
 void print_option_error(const char *command, int returned, char **argv);
+
+/* These two print as the two above do, and exit with the running subcommand's status for a failure. */
+__attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ...);
+__attribute__((format(printf, 1, 2))) _Noreturn void fail_usage(const char *format, ...);
+
+/* As getopt_long, but it prints `help` and exits for 'h', and fails for a bad option. */
+int next_option(int argc, char **argv, const char *letters, const struct option *known, const char *help);

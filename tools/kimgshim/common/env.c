@@ -3,12 +3,9 @@
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 
-#include <stdlib.h>
-
 _Noreturn void out_of_memory(void)
 {
-    print_error_line("out of memory");
-    exit(EXIT_CANNOT_START);
+    fail("out of memory");
 }
 
 const char *or_exit(const char *string)
@@ -24,9 +21,12 @@ char *xasprintf(struct arena *arena, const char *format, ...)
     va_start(args, format);
     char *string = arena_vprintf(arena, format, args);
     va_end(args);
-    if (!string)
-        out_of_memory();
-    return string;
+    return (char *)or_exit(string);
+}
+
+char *xstrndup(struct arena *arena, const char *string, size_t length)
+{
+    return (char *)or_exit(arena_strndup(arena, string, length));
 }
 
 void *xcalloc(struct arena *arena, size_t count, size_t size)
@@ -45,6 +45,22 @@ void xstrings_add(struct arena *arena, struct strings *list, ...)
         if (!strings_add(arena, list, word))
             out_of_memory();
     va_end(words);
+}
+
+void xstrings_addf(struct arena *arena, struct strings *list, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    xstrings_add(arena, list, or_exit(arena_vprintf(arena, format, args)), NULL);
+    va_end(args);
+}
+
+const char *xjoin(struct arena *arena, const struct strings *list, const char *separator)
+{
+    struct text joined = {0};
+    for (size_t i = 0; i < list->count; i++)
+        text_addf(&joined, "%s%s", i ? separator : "", list->items[i]);
+    return or_exit(text_to_arena(arena, &joined));
 }
 
 /* VIRTUAL_ENV comes first, because a virtual environment that is active inside a conda one is the one in use. */

@@ -1,14 +1,7 @@
-/* Builds strings and sets variables for a process that is about to exec. If memory runs out, these functions print an
- * error and exit. */
+/* Allocates, builds strings and sets variables. If memory runs out, these functions fail as common/cli.h does. */
 #pragma once
 
-#include "base/arena.h"
-
-enum {
-    EXIT_CANNOT_START = 125, /* these three as in env(1) */
-    EXIT_CANNOT_EXECUTE = 126,
-    EXIT_NOT_FOUND = 127,
-};
+#include "base/text.h"
 
 _Noreturn void out_of_memory(void);
 
@@ -18,11 +11,21 @@ __attribute__((returns_nonnull)) const char *or_exit(const char *string);
 /* Formats a string into the arena. Never NULL. */
 __attribute__((format(printf, 2, 3), returns_nonnull)) char *xasprintf(struct arena *arena, const char *format, ...);
 
+/* A copy of at most `length` bytes of the string. Never NULL. */
+__attribute__((returns_nonnull)) char *xstrndup(struct arena *arena, const char *string, size_t length);
+
 /* Zeroed memory in the arena. Never NULL. */
 __attribute__((returns_nonnull)) void *xcalloc(struct arena *arena, size_t count, size_t size);
 
 /* Appends copies of the strings. The last must be NULL. */
 __attribute__((sentinel)) void xstrings_add(struct arena *arena, struct strings *list, ...);
+
+/* Appends one formatted string. */
+__attribute__((format(printf, 3, 4))) void xstrings_addf(struct arena *arena, struct strings *list, const char *format,
+                                                         ...);
+
+/* The items, with the separator between them. Never NULL. */
+const char *xjoin(struct arena *arena, const struct strings *list, const char *separator);
 
 /* The prefix of the Python environment that the shell has activated, or NULL. */
 const char *activated_environment(void);

@@ -8,12 +8,10 @@
 #include "kimgshim/download/pep440.h"
 #include "kimgshim/download/uv_lock.h"
 #include "kimgshim/download/variables.h"
-#include "kimgshim/process/remove_tree.h"
 #include "kimgshim/process/scratch.h"
 #include "output/schema.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 
 enum {
@@ -31,8 +29,6 @@ bool downloader_open(struct arena *arena, const char *python, struct downloader 
 {
     *downloader = (struct downloader){.arena = arena, .meter = {.arena = arena, .limit = NO_LIMIT}};
     downloader->scratch = scratch_begin(arena);
-    if (!downloader->scratch)
-        return false;
     downloader->work = xasprintf(arena, "%s/work", downloader->scratch);
     downloader->wheels = xasprintf(arena, "%s/wheels", downloader->work);
     set_variable("TMPDIR", downloader->work);
@@ -52,25 +48,16 @@ void downloader_close(struct downloader *downloader)
 
 const char *downloader_write(struct downloader *downloader, enum installer_input input, const char *text)
 {
-    char *path = xasprintf(downloader->arena, "%s/input-XXXXXX", downloader->scratch);
     if (downloader->inputs[input] > 0)
         close(downloader->inputs[input]);
-    int named = mkostemp(path, O_CLOEXEC);
-    /* The installer inherits this copy, which must not take the place of a standard stream. */
-    int fd = downloader->inputs[input] = named < 0 ? -1 : fcntl(named, F_DUPFD, STDERR_FILENO + 1);
-    int error = fd < 0 || unlink(path) != 0 ? errno : descriptor_write_all(fd, text, strlen(text));
-    if (named >= 0)
-        close(named);
-    errno = error;
+    int fd = downloader->inputs[input] = scratch_file(downloader->arena);
+    int error = errno = fd < 0 ? errno : descriptor_write_all(fd, text, strlen(text));
     return error ? NULL : xasprintf(downloader->arena, "/proc/self/fd/%d", fd);
 }
 
 const char *as_lines(struct arena *arena, const struct strings *items)
 {
-    struct text text = {0};
-    for (size_t i = 0; i < items->count; i++)
-        text_addf(&text, "%s\n", items->items[i]);
-    return or_exit(text_to_arena(arena, &text));
+    return xasprintf(arena, "%s\n", xjoin(arena, items, "\n"));
 }
 
 const char *downloader_use_settings(struct downloader *downloader, const struct requirement_lines *files)
@@ -275,20 +262,23 @@ struct trouble downloader_fetch(struct downloader *downloader, const struct down
     struct arena *arena = downloader->arena;
     remove_tree(downloader->work);
     const char *requirements = downloader_write(downloader, INPUT_REQUIREMENTS, request->requirements);
-    const char *constraints =
-        downloader_write(downloader, INPUT_CONSTRAINTS, request->constraints ? request->constraints : "");
-    if (!requirements || !constraints || !make_directories(downloader->wheels, S_IRWXU))
+    if (!requirements || !make_directories(downloader->wheels, S_IRWXU))
         return trouble_of_errno(downloader);
     struct strings command = (downloader->python.uv ? uv_download_command : pip_download_command)(downloader);
     xstrings_add(arena, &command, "-r", requirements, request->with_dependencies ? NULL : "--no-deps", NULL);
-    if (request->constraints)
+    if (request->constraints) {
+        const char *constraints = downloader_write(downloader, INPUT_CONSTRAINTS, request->constraints);
+        if (!constraints)
+            return trouble_of_errno(downloader);
         xstrings_add(arena, &command, "-c", constraints, NULL);
+    }
 
     struct fetch_watch watch = {.downloader = downloader};
     meter_start(&downloader->meter, request->title, downloader->work);
     if (!watch_fetch(&watch, NULL, 0))
         return watch.trouble;
-    struct child_outcome outcome = child_run(arena, &command, watch_fetch, &watch);
-    meter_finish(&downloader->meter, outcome.succeeded ? downloader->wheels : NULL);
-    return outcome.succeeded || watch.trouble.kind ? watch.trouble : trouble_of_failure(downloader, &outcome);
+    struct child_outcome outcome =
+        child_run(arena, &command, (struct child_options){.watch = watch_fetch, .context = &watch});
+    meter_finish(&downloader->meter, outcome.status == 0 ? downloader->wheels : NULL);
+    return outcome.status == 0 || watch.trouble.kind ? watch.trouble : trouble_of_failure(downloader, &outcome);
 }

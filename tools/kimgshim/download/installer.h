@@ -101,7 +101,7 @@ struct trouble downloader_fetch(struct downloader *downloader, const struct down
  * disk, since it may hold a secret. */
 const char *downloader_write(struct downloader *downloader, enum installer_input input, const char *text);
 
-/* For a file that could not be written. */
+/* For a file that could not be written. Call it before anything else can change errno. */
 struct trouble trouble_of_errno(const struct downloader *downloader);
 
 /* For an installer that failed for a reason that may have nothing to do with the package. */

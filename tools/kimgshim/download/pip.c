@@ -139,7 +139,7 @@ struct trouble pip_list(struct downloader *downloader, const struct requirement 
     struct strings command = pip_download_command(downloader);
     xstrings_add(arena, &command, "-vv", "--no-deps", "--only-binary=:none:", "--",
                  xasprintf(arena, "%s<0", wanted->name), NULL);
-    struct child_outcome outcome = child_run(arena, &command, NULL, NULL);
+    struct child_outcome outcome = child_run(arena, &command, (struct child_options){0});
     const char *yanked = yanked_versions(&outcome);
     struct trouble trouble = {.kind = TROUBLE_NO_PACKAGE};
     for (size_t i = 0; i < outcome.lines.count; i++) {

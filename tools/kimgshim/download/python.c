@@ -50,12 +50,7 @@ static const char *find_uv(struct arena *arena, const char *prefix)
 {
     const char *choices[] = {getenv_nonempty("UV"), "uv", path_in(arena, prefix, "bin/uv"),
                              path_in(arena, getenv("HOME"), ".local/bin/uv")};
-    for (size_t i = 0; i < COUNT_OF(choices); i++) {
-        const char *program = choices[i] ? find_program(arena, choices[i]) : NULL;
-        if (program)
-            return program;
-    }
-    return NULL;
+    return find_any_program(arena, choices, COUNT_OF(choices));
 }
 
 /* An environment that uv made uses uv even if it has pip, because that is where its user configures the index. */
@@ -83,7 +78,7 @@ const char *python_open(struct arena *arena, const char *given, struct python_en
         return xasprintf(arena, "no Python at '%s'; --python names an interpreter or an environment", name);
     struct strings command = {0};
     xstrings_add(arena, &command, program, "-B", "-c", question, NULL);
-    struct child_outcome outcome = child_run(arena, &command, NULL, NULL);
+    struct child_outcome outcome = child_run(arena, &command, (struct child_options){0});
     const char *answer = child_said(&outcome, ANSWER_MARK "{");
     python->answer = answer ? json_loads(answer + strlen(ANSWER_MARK), 0, NULL) : NULL;
     json_t *sites = NULL;

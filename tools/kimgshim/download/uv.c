@@ -58,7 +58,7 @@ static struct child_outcome resolve(struct downloader *downloader, const char *r
 {
     struct arena *arena = downloader->arena;
     const char *input = downloader_write(downloader, INPUT_REQUIREMENTS, requirement);
-    struct child_outcome outcome = {0};
+    struct child_outcome outcome = {.status = -1};
     if (!input) {
         xstrings_add(arena, &outcome.lines, strerror(errno), NULL);
         return outcome;
@@ -71,7 +71,7 @@ static struct child_outcome resolve(struct downloader *downloader, const char *r
                  "--no-emit-index-url", "--no-emit-find-links", sources ? "--no-generate-hashes" : "--generate-hashes",
                  "--resolution=highest", early ? "--prerelease=allow" : "--prerelease=disallow", "--output-file",
                  output, input, downloader->settings, NULL);
-    return child_run(arena, &command, NULL, NULL);
+    return child_run(arena, &command, (struct child_options){0});
 }
 
 /* uv also says "no usable wheels" of an archive that is yanked or for another Python. So it is asked again with
@@ -96,7 +96,7 @@ static struct trouble add_newest(struct downloader *downloader, const char *name
 {
     struct arena *arena = downloader->arena;
     struct child_outcome outcome = resolve(downloader, xasprintf(arena, "%s%s\n", name, bounds), early, false);
-    if (!outcome.succeeded)
+    if (outcome.status != 0)
         return why_no_solution(downloader, &outcome);
     const char *pin = child_said(&outcome, xasprintf(arena, "%s==", name)), *hashes = NULL;
     for (size_t i = 0; i < outcome.lines.count; i++)

@@ -7,7 +7,7 @@
 #include "kimgshim/find/find.h"
 #include "kimgshim/process/install.h"
 #include "kimgshim/process/program.h"
-#include "kimgshim/process/remove_tree.h"
+#include "kimgshim/process/scratch.h"
 #include "output/json.h"
 
 #include <inttypes.h>

@@ -1,6 +1,7 @@
 #include "kimgshim/gpus/driver_option.h"
 
 #include "base/util.h"
+#include "kimgshim/common/env.h"
 #include "kimgshim/common/pieces.h"
 
 #include <strings.h>
@@ -35,8 +36,8 @@ const char *driver_option_read(struct arena *arena, const char *text, struct dri
         if (piece_matches(line, PATTERNS("driver_version")))
             continue;
         line = without_prefix(line);
-        const char *next = arena_strndup(arena, line.start, line.length);
-        if (!next || (version && !same_string(version, next)))
+        const char *next = xstrndup(arena, line.start, line.length);
+        if (version && !same_string(version, next))
             return NULL;
         version = next;
     }

@@ -1,5 +1,6 @@
 /* The command runs no CUDA program, so it loads the driver itself to find this machine's GPUs. */
 #include "host/cuda_driver.h"
+#include "kimgshim/common/env.h"
 #include "kimgshim/gpus/gpu_option.h"
 
 #include <dlfcn.h>
@@ -12,10 +13,8 @@ const char *probe_machine(struct arena *arena, struct report *report)
     int error = api.cuInit(0);
     if (error == ERROR_NO_DEVICE)
         return "the driver sees no GPU";
-    if (error) {
-        const char *reason = arena_printf(arena, "the driver did not start (cuInit returned %d)", error);
-        return reason ? reason : "the driver did not start";
-    }
+    if (error)
+        return xasprintf(arena, "the driver did not start (cuInit returned %d)", error);
     if (!driver_ask_machine(arena, &api, report))
         return "the driver would not list its GPUs";
     driver_describe_file(arena, &api, &report->driver);

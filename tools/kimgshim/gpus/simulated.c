@@ -5,19 +5,14 @@
 #include "catalog/drivers.h"
 
 /* Each of these has been run on the simulated GPU. */
-static const struct release releases[] = {
+const struct release simulated_releases[] = {
     {.branch = 595, .oldest_sm = 75, .newest_sm = 121, .download = "595.45.04"},
     {.branch = 590, .oldest_sm = 75, .newest_sm = 121, .download = "590.48.01"},
     {.branch = 575, .oldest_sm = 50, .newest_sm = 121, .download = "575.57.08"},
     {.branch = 535, .oldest_sm = 50, .newest_sm = 90},
     {.branch = 470, .oldest_sm = 35, .newest_sm = 87},
+    {0},
 };
-
-const struct release *simulated_releases(size_t *count)
-{
-    *count = COUNT_OF(releases);
-    return releases;
-}
 
 const struct model *model_for(unsigned sm)
 {

@@ -13,8 +13,8 @@ struct release {
     unsigned untested_cuda; /* for a driver outside the table, the CUDA version that it reports; else 0 */
 };
 
-/* Newest first. */
-const struct release *simulated_releases(size_t *count);
+/* Newest first, and then one whose branch is 0. */
+extern const struct release simulated_releases[];
 
 /* NULL if the simulator has no GPU of that capability. */
 const struct model *model_for(unsigned sm);

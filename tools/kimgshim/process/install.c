@@ -39,24 +39,24 @@ const char *find_own_command(struct arena *arena)
 {
     /* In a container without /proc, the path that was given to exec is used instead. */
     const char *command = real_path(arena, "/proc/self/exe");
-    return command ? command : real_path(arena, (const char *)getauxval(AT_EXECFN));
+    if (!command && !(command = real_path(arena, (const char *)getauxval(AT_EXECFN))))
+        fail("cannot find its libraries, because this command cannot find itself: %s", strerror(errno));
+    return command;
 }
 
 const char *find_own_library(struct arena *arena, const char *file_name)
 {
-    const char *command = find_own_command(arena);
-    if (!command) {
-        print_error_line("cannot find %s, because this command cannot find itself: %s", file_name, strerror(errno));
-        return NULL;
-    }
-    const char *directory = or_exit(parent_of(arena, command)), *found = library_near(arena, directory, file_name);
+    const char *directory = or_exit(parent_of(arena, find_own_command(arena)));
+    const char *found = library_near(arena, directory, file_name);
     /* uv can install each file as a link into its cache, where the files lie apart. */
     const char *link = found ? NULL : parent_of(arena, clean_path(arena, (const char *)getauxval(AT_EXECFN)));
     if (link)
         found = library_near(arena, link, file_name);
+    if (!found && arena->exhausted)
+        out_of_memory();
     if (!found)
-        print_error_line("cannot find %s in %s or the lib folder beside it; copy or mount the whole install folder",
-                         file_name, *directory ? directory : "/");
+        fail("cannot find %s in %s or the lib folder beside it; copy or mount the whole install folder", file_name,
+             *directory ? directory : "/");
     return found;
 }
 
@@ -134,9 +134,8 @@ const char *loader_alias(struct arena *arena, const char *path)
     if (!alias)
         alias = alias_by_descriptor(arena, path);
     if (!alias)
-        print_error_line(
-            "the loader cannot take the path %s, and there is no /proc or writable cache folder to give it "
-            "another; use a folder whose path has no space, colon, semicolon or $",
-            path);
+        fail("the loader cannot take the path %s, and there is no /proc or writable cache folder to give it "
+             "another; use a folder whose path has no space, colon, semicolon or $",
+             path);
     return alias;
 }

@@ -5,11 +5,10 @@
 
 #define SHIM_FILE_NAME "libkimgshim.so"
 
-/* The real path of this command; NULL, with errno set, if it cannot be found. */
+/* The real path of this command. Fails if it cannot be found. */
 const char *find_own_command(struct arena *arena);
 
-/* The real path of a library that was built or installed with this command. If it is absent, prints an error and
- * returns NULL. */
+/* The real path of a library that was built or installed with this command. Fails if it is absent. */
 const char *find_own_library(struct arena *arena, const char *file_name);
 
 /* The absolute path of a directory in the user's cache, which may not exist yet. NULL if the user has no home. */
@@ -22,6 +21,6 @@ const char *cache_directory(struct arena *arena, const char *name);
  * NULL if there is nowhere to put a link. */
 const char *lasting_alias(struct arena *arena, const char *path);
 
-/* The same, but if no link can be made it returns a path that is valid while this process lives, even after exec. If
- * that fails too, prints an error and returns NULL. */
+/* The same, but if no link can be made it returns a path that is valid while this process lives, even after exec.
+ * Fails if there is no such path either. */
 const char *loader_alias(struct arena *arena, const char *path);

@@ -5,31 +5,17 @@
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/process/install.h"
-#include "kimgshim/process/program.h"
 
 #include <errno.h>
 
-bool take_shim_option(const char *subcommand, int option, char **argv)
+void take_shim_option(int option)
 {
-    switch (option) {
-    case OPTION_REPORT:
-        if (!*optarg) {
-            print_usage_error(subcommand, "--report needs a folder, as in '--report /tmp/findings'");
-            return false;
-        }
-        set_variable("KIMGSHIM_REPORT", optarg);
-        return true;
-    case OPTION_ON_ERROR:
-        if (!same_string(optarg, "continue") && !same_string(optarg, "exit") && !same_string(optarg, "abort")) {
-            print_usage_error(subcommand, "--on-error takes continue, exit or abort, not '%s'", optarg);
-            return false;
-        }
-        set_variable("KIMGSHIM_ON_ERROR", optarg);
-        return true;
-    default:
-        print_option_error(subcommand, option, argv);
-        return false;
-    }
+    if (option == OPTION_REPORT && !*optarg)
+        fail_usage("--report needs a folder, as in '--report /tmp/findings'");
+    bool is_action = same_string(optarg, "continue") || same_string(optarg, "exit") || same_string(optarg, "abort");
+    if (option == OPTION_ON_ERROR && !is_action)
+        fail_usage("--on-error takes continue, exit or abort, not '%s'", optarg);
+    set_variable(option == OPTION_REPORT ? "KIMGSHIM_REPORT" : "KIMGSHIM_ON_ERROR", optarg);
 }
 
 void default_asan_option(struct arena *arena, const char *name, const char *value)
@@ -50,45 +36,37 @@ void drop_preload(struct arena *arena, const char *file_name)
     set_variable("LD_PRELOAD", kept);
 }
 
-bool preload(struct arena *arena, const char *path)
+void preload(struct arena *arena, const char *path)
 {
-    const char *alias = loader_alias(arena, path);
-    if (!alias)
-        return false;
     drop_preload(arena, file_name_of(path));
-    prepend_to_variable(arena, "LD_PRELOAD", alias);
+    prepend_to_variable(arena, "LD_PRELOAD", loader_alias(arena, path));
     /* The shim gives gcc's ASan this option too, but a program's own default options replace the shim's. */
     default_asan_option(arena, "verify_asan_link_order", "0");
-    return true;
+}
+
+const char *put_on_library_path(struct arena *arena, const char *library)
+{
+    const char *directory = or_exit(parent_of(arena, loader_alias(arena, library)));
+    prepend_to_variable(arena, "LD_LIBRARY_PATH", directory);
+    return directory;
 }
 
 /* The path is made absolute, because child processes may change directory. */
-static bool make_absolute(struct arena *arena, const char *name)
+static void make_absolute(struct arena *arena, const char *name)
 {
     const char *path = getenv_nonempty(name);
     if (!path || path[0] == '/')
-        return true;
+        return;
     const char *here = real_path(arena, ".");
-    if (!here) {
-        print_error_line("cannot make '%s' (%s) absolute, because the current folder cannot be found: %s", path, name,
-                         strerror(errno));
-        return false;
-    }
+    if (!here)
+        fail("cannot make '%s' (%s) absolute, because the current folder cannot be found: %s", path, name,
+             strerror(errno));
     set_variable(name, xasprintf(arena, "%s/%s", same_string(here, "/") ? "" : here, path));
-    return true;
 }
 
-bool preload_shim(struct arena *arena)
+void preload_shim(struct arena *arena)
 {
-    const char *shim = find_own_library(arena, SHIM_FILE_NAME);
-    return shim && preload(arena, shim) && make_absolute(arena, "KIMGSHIM_REPORT") &&
-           make_absolute(arena, "KIMGSHIM_LOG");
-}
-
-int launch(struct arena *arena, char **command)
-{
-    const char *obstacle = why_preload_is_ignored(arena, command[0]);
-    if (obstacle)
-        print_error_line("warning: %s", obstacle);
-    return become_command(arena, command);
+    preload(arena, find_own_library(arena, SHIM_FILE_NAME));
+    make_absolute(arena, "KIMGSHIM_REPORT");
+    make_absolute(arena, "KIMGSHIM_LOG");
 }

@@ -3,8 +3,6 @@
 
 #include "base/arena.h"
 
-#include <getopt.h>
-
 enum {
     OPTION_REPORT = 256,
     OPTION_ON_ERROR = 257,
@@ -19,22 +17,20 @@ enum {
     "Exit status: COMMAND's own; 125 if kimgshim itself fails; 126 if COMMAND cannot be\n" \
     "executed; 127 if it is not found."
 
-/* Sets the variable for --report or --on-error. For a bad value or any other option, prints an error and returns
- * false. */
-bool take_shim_option(const char *subcommand, int option, char **argv);
+/* Sets the variable for --report or --on-error, from optarg. */
+void take_shim_option(int option);
 
-/* Puts a library first in LD_PRELOAD, so that no other hides its functions, and drops any with the same file name. On
- * failure, prints an error and returns false. */
-bool preload(struct arena *arena, const char *path);
+/* Puts a library first in LD_PRELOAD, so that no other hides its functions, and drops any with the same file name. */
+void preload(struct arena *arena, const char *path);
+
+/* Puts a library's directory first in LD_LIBRARY_PATH, and returns it as it is written there. */
+const char *put_on_library_path(struct arena *arena, const char *library);
 
 /* Takes every library of that file name out of LD_PRELOAD. */
 void drop_preload(struct arena *arena, const char *file_name);
 
-/* Preloads the shim, and makes the paths in its variables absolute. On failure, prints an error and returns false. */
-bool preload_shim(struct arena *arena);
+/* Preloads the shim, and makes the paths in its variables absolute. */
+void preload_shim(struct arena *arena);
 
 /* Puts "name=value" in ASAN_OPTIONS, unless the user has chosen a value. */
 void default_asan_option(struct arena *arena, const char *name, const char *value);
-
-/* Warns if the command will ignore a preload, and execs it. Returns the exit status if it cannot. */
-int launch(struct arena *arena, char **command);

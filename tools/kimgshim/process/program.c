@@ -7,12 +7,10 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
-#include <unistd.h>
 
 enum {
     SCRIPT_LINE_SIZE = 256, /* these two are the kernel's limits */
@@ -38,6 +36,14 @@ const char *find_program(struct arena *arena, const char *name)
             return path;
     }
     return NULL;
+}
+
+const char *find_any_program(struct arena *arena, const char *const *names, size_t count)
+{
+    const char *program = NULL;
+    for (size_t i = 0; i < count && !program; i++)
+        program = names[i] ? find_program(arena, names[i]) : NULL;
+    return program;
 }
 
 /* The file's first bytes, followed by zeros. */
@@ -112,33 +118,31 @@ static const char *linking_obstacle(struct arena *arena, const char *path)
     return NULL;
 }
 
-const char *why_preload_is_ignored(struct arena *arena, const char *name)
+/* `loaded` is the program itself, or its interpreter. */
+static void warn_if_preload_is_ignored(struct arena *arena, const char *program, const char *loaded)
 {
-    const char *program = find_program(arena, name), *loaded = program ? follow_scripts(arena, program) : NULL;
-    if (!loaded || !is_executable_file(loaded))
-        return NULL;
     const char *subject = loaded == program ? program : xasprintf(arena, "%s, which runs %s,", loaded, program);
     const char *reason = privilege_gained(loaded);
     if (reason)
-        return xasprintf(arena, "%s %s, so it ignores LD_PRELOAD, and so may the programs that it starts", subject,
+        print_error_line("warning: %s %s, so it ignores LD_PRELOAD, and so may the programs that it starts", subject,
                          reason);
-    reason = linking_obstacle(arena, loaded);
-    if (reason)
-        return xasprintf(arena, "%s %s, so the shim is loaded only into the programs that it starts", subject, reason);
-    return NULL;
+    else if ((reason = linking_obstacle(arena, loaded)))
+        print_error_line("warning: %s %s, so the shim is loaded only into the programs that it starts", subject,
+                         reason);
 }
 
-int become_command(struct arena *arena, char **command)
+void launch(struct arena *arena, char **command)
 {
+    const char *program = find_program(arena, command[0]), *loaded = program ? follow_scripts(arena, program) : NULL;
+    if (loaded && is_executable_file(loaded))
+        warn_if_preload_is_ignored(arena, program, loaded);
     execvp(command[0], command);
     int error = errno;
-    const char *program = error == ENOENT ? find_program(arena, command[0]) : NULL;
-    const char *loaded = program ? follow_scripts(arena, program) : NULL;
-    if (!loaded)
+    if (!loaded || error != ENOENT)
         print_error_line("cannot run '%s': %s", command[0], strerror(error));
     else if (access(loaded, F_OK) != 0)
         print_error_line("cannot run '%s': its interpreter '%s' does not exist", command[0], loaded);
     else
         print_error_line("cannot run '%s': the loader that %s was linked for does not exist", command[0], loaded);
-    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+    exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE);
 }

@@ -8,11 +8,11 @@
 /* The file that execvp would run for this name, or NULL. */
 const char *find_program(struct arena *arena, const char *name);
 
+/* The first of these that find_program finds, or NULL. Any name may be NULL. */
+const char *find_any_program(struct arena *arena, const char *const *names, size_t count);
+
 /* False unless the path names an ELF file that can be read. */
 bool identify_file(struct arena *arena, const char *path, struct elf_identity *identity);
 
-/* Why the loader will not preload into the command, as "PATH is ..."; or NULL. Follows #! lines. */
-const char *why_preload_is_ignored(struct arena *arena, const char *name);
-
-/* Replaces this process with the command. If it cannot, prints an error and returns the exit status. */
-int become_command(struct arena *arena, char **command);
+/* Warns if the command will ignore a preload, and replaces this process with it. If it cannot, prints why and exits. */
+_Noreturn void launch(struct arena *arena, char **command);

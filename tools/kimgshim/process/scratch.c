@@ -5,7 +5,6 @@
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/process/remove_tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,7 +17,84 @@
 enum {
     REMOVAL_MS = 2000,
     LAST_WRITE_MS = 200, /* for which an installer may outlive its parent */
+    OPEN_DIRECTORIES = 16,
 };
+
+static const char *scratch;
+static pid_t remover;
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
+void remove_tree(const char *path)
+{
+    nftw(path, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+/* An installer is killed when its parent dies, and may write another file before that happens. */
+static void remove_directory(void)
+{
+    struct deadline deadline = deadline_in(REMOVAL_MS);
+    do
+        remove_tree(scratch);
+    while (path_exists(scratch) && wait_a_moment(deadline));
+}
+
+/* The remover waits until this process and its child are gone, as after SIGKILL. Nothing may stay behind, because uv's
+ * cache holds whole URLs. */
+static void start_remover(void)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0 || (remover = fork()) < 0) {
+        int error = errno;
+        rmdir(scratch);
+        fail("cannot start a process: %s", strerror(error));
+    }
+    close(ends[remover == 0]);
+    if (remover != 0)
+        return;
+    setsid(); /* so that a signal to the process group spares it */
+    while (read(ends[0], &(char){0}, 1) > 0) {
+    }
+    remove_directory();
+    usleep(LAST_WRITE_MS * 1000);
+    remove_directory();
+    _exit(0);
+}
+
+const char *scratch_make(struct arena *arena)
+{
+    const char *temporary = getenv_nonempty("TMPDIR") ? getenv("TMPDIR") : "/tmp",
+               *parent = real_path(arena, temporary);
+    scratch = parent ? mkdtemp(xasprintf(arena, "%s/kimgshim-XXXXXX", parent)) : NULL;
+    if (!scratch)
+        fail("cannot make a temporary folder in %s: %s; TMPDIR names another place", temporary, strerror(errno));
+    start_remover();
+    return scratch;
+}
+
+void scratch_remove(void)
+{
+    remove_directory();
+    kill(remover, SIGKILL);
+    waitpid(remover, NULL, 0);
+}
+
+int scratch_file(struct arena *arena)
+{
+    char *path = xasprintf(arena, "%s/file-XXXXXX", scratch);
+    int named = mkostemp(path, O_CLOEXEC);
+    if (named < 0)
+        return -1;
+    /* The copy must not take the place of a standard stream that is closed. */
+    int fd = unlink(path) == 0 ? fcntl(named, F_DUPFD, STDERR_FILENO + 1) : -1, error = errno;
+    close(named);
+    errno = error;
+    return fd;
+}
 
 /* SIGCHLD, and the signals that stop a process, except those that are ignored, as under nohup. */
 static sigset_t signals_to_await(void)
@@ -35,34 +111,7 @@ static sigset_t signals_to_await(void)
     return signals;
 }
 
-/* An installer is killed when its parent dies, and may write another file before that happens. */
-static void remove_directory(const char *directory)
-{
-    struct deadline deadline = deadline_in(REMOVAL_MS);
-    do
-        remove_tree(directory);
-    while (path_exists(directory) && wait_a_moment(deadline));
-}
-
-/* Starts a process that removes the directory once this one and its child are gone, as after SIGKILL. uv's cache in it
- * holds whole URLs. Returns the process, or -1. */
-static pid_t start_remover(const char *directory)
-{
-    int ends[2] = {-1, -1};
-    pid_t remover = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
-    close(ends[remover == 0]);
-    if (remover != 0)
-        return remover;
-    setsid(); /* so that a signal to the process group spares it */
-    while (read(ends[0], &(char){0}, 1) > 0) {
-    }
-    remove_directory(directory);
-    usleep(LAST_WRITE_MS * 1000);
-    remove_directory(directory);
-    _exit(0);
-}
-
-static _Noreturn void supervise(pid_t child, pid_t remover, const char *directory, const sigset_t *signals)
+static _Noreturn void supervise(pid_t child, const sigset_t *signals)
 {
     int status = 0, stopped_by = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {
@@ -72,9 +121,7 @@ static _Noreturn void supervise(pid_t child, pid_t remover, const char *director
             kill(child, SIGKILL);
         }
     }
-    remove_directory(directory);
-    kill(remover, SIGKILL);
-    waitpid(remover, NULL, 0);
+    scratch_remove();
     int number = stopped_by ? stopped_by : WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     if (!number)
         _exit(WEXITSTATUS(status));
@@ -91,26 +138,19 @@ static _Noreturn void supervise(pid_t child, pid_t remover, const char *director
 
 const char *scratch_begin(struct arena *arena)
 {
-    const char *temporary = getenv_nonempty("TMPDIR") ? getenv("TMPDIR") : "/tmp",
-               *parent = real_path(arena, temporary);
-    char *directory = parent ? xasprintf(arena, "%s/kimgshim-XXXXXX", parent) : NULL;
     sigset_t signals = signals_to_await(), inherited;
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, exit statuses would be lost */
     sigprocmask(SIG_BLOCK, &signals, &inherited);
-    pid_t supervisor = getpid(), remover = directory && mkdtemp(directory) ? start_remover(directory) : -1;
-    pid_t child = remover > 0 ? fork() : -1;
+    scratch_make(arena);
+    pid_t supervisor = getpid(), child = fork();
+    if (child < 0)
+        fail("cannot start a process: %s", strerror(errno));
     if (child > 0)
-        supervise(child, remover, directory, &signals);
-    if (child < 0) {
-        print_error_line("cannot make a folder for downloads in %s: %s; TMPDIR names another place", temporary,
-                         strerror(errno));
-        if (directory)
-            rmdir(directory);
-    } else if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != supervisor) {
+        supervise(child, &signals);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != supervisor)
         _exit(EXIT_ERROR);
-    }
     sigprocmask(SIG_SETMASK, &inherited, NULL);
-    return child == 0 ? directory : NULL;
+    return scratch;
 }
 
 static uint64_t bytes_counted; /* nftw passes no context */
@@ -125,6 +165,6 @@ static int count_entry(const char *path, const struct stat *status, int type, st
 uint64_t bytes_under(const char *directory)
 {
     bytes_counted = 0;
-    nftw(directory, count_entry, 16, FTW_PHYS);
+    nftw(directory, count_entry, OPEN_DIRECTORIES, FTW_PHYS);
     return bytes_counted;
 }

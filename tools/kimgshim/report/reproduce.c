@@ -47,8 +47,7 @@ static bool supports_every_gpu(const struct release *release, const struct repor
 
 static bool can_simulate_all(const struct report *report)
 {
-    size_t count;
-    for (const struct release *release = simulated_releases(&count); count--; release++)
+    for (const struct release *release = simulated_releases; release->branch; release++)
         if (report->device_count <= MAX_GPUS && supports_every_gpu(release, report))
             return true;
     return false;

@@ -9,6 +9,7 @@
 #include "kimgshim/common/env.h"
 #include "kimgshim/gpus/driver_option.h"
 #include "kimgshim/process/install.h"
+#include "kimgshim/process/preload.h"
 #include "kimgshim/simulate/like.h"
 #include "kimgshim/simulate/machine.h"
 
@@ -17,7 +18,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
-#include <unistd.h>
 
 #define PTX_COMPILER PTX_COMPILER_NAME ".so.1"
 
@@ -82,10 +82,8 @@ static const struct release *try_untested(struct arena *arena, const struct sim_
 
 static bool is_untested(const struct local_driver *local)
 {
-    size_t count;
-    const struct release *releases = simulated_releases(&count);
-    for (size_t i = 0; i < count; i++)
-        if (releases[i].branch == local->branch)
+    for (const struct release *release = simulated_releases; release->branch; release++)
+        if (release->branch == local->branch)
             return false;
     return local->cuda != 0;
 }
@@ -94,12 +92,11 @@ static bool is_untested(const struct local_driver *local)
 static const struct release *best_release(struct arena *arena, const struct sim_config *config,
                                           const struct local_driver *local, unsigned branch, const struct report *like)
 {
-    size_t count;
-    const struct release *releases = simulated_releases(&count), *best = NULL;
+    const struct release *best = NULL;
     if (is_untested(local) && (!branch || branch == local->branch) && (best = try_untested(arena, config, local)))
         return best;
     unsigned least = UINT_MAX;
-    for (const struct release *release = releases; release < releases + count; release++) {
+    for (const struct release *release = simulated_releases; release->branch; release++) {
         bool is_local = release->branch == local->branch;
         unsigned cost = branch ? distance(config, release, branch, like) : !is_local;
         if ((is_local || release->download) && sim_config_suits(config, release) && cost < least) {
@@ -110,20 +107,14 @@ static const struct release *best_release(struct arena *arena, const struct sim_
     return best;
 }
 
-static void print_no_driver_error(struct arena *arena, const struct sim_config *config)
+static _Noreturn void fail_for_lack_of_driver(struct arena *arena, const struct sim_config *config)
 {
-    size_t count;
-    const struct release *releases = simulated_releases(&count), *release = releases;
-    while (release < releases + count && !sim_config_suits(config, release))
-        release++;
-    if (release == releases + count)
-        print_error_line("no driver that the simulator supports can drive these together: %s",
-                         sim_config_gpu_names(arena, config));
-    else
-        print_error_line(
-            "simulating %s needs driver %u, which conda-forge does not have; put the folder of its libcuda.so.1 in "
-            "LD_LIBRARY_PATH",
-            sim_config_gpu_names(arena, config), release->branch);
+    for (const struct release *release = simulated_releases; release->branch; release++)
+        if (sim_config_suits(config, release))
+            fail("simulating %s needs driver %u, which conda-forge does not have; put the folder of its libcuda.so.1 "
+                 "in LD_LIBRARY_PATH",
+                 sim_config_gpu_names(arena, config), release->branch);
+    fail("no driver that the simulator supports can drive these together: %s", sim_config_gpu_names(arena, config));
 }
 
 /* "575.57" and "12.9" are both met by 575.57.08; "575.51.03" is not. */
@@ -133,15 +124,12 @@ static bool meets(const struct sim_config *config, const char *wanted, const str
     return is_cuda_version ? named->cuda == release_cuda(config->release) : starts_with(config->driver_version, wanted);
 }
 
-bool choose_driver(struct arena *arena, struct sim_config *config, const char *wanted, const struct report *like)
+void choose_driver(struct arena *arena, struct sim_config *config, const char *option, const struct report *like)
 {
     struct driver_release named = {0};
-    const char *version_wanted = wanted ? driver_option_read(arena, wanted, &named) : NULL;
-    if (wanted && !version_wanted) {
-        print_usage_error("simulate", "--driver takes a version such as 575, 575.57.08 or 12.9, not '%s'", wanted);
-        return false;
-    }
-    wanted = version_wanted;
+    const char *wanted = option ? driver_option_read(arena, option, &named) : NULL;
+    if (option && !wanted)
+        fail_usage("--driver takes a version such as 575, 575.57.08 or 12.9, not '%s'", option);
     unsigned branch = like ? reported_branch(like) : 0;
     const char *version = like ? like->driver.version : NULL;
     if (wanted) {
@@ -150,15 +138,13 @@ bool choose_driver(struct arena *arena, struct sim_config *config, const char *w
     }
     struct local_driver local = find_local_driver(arena);
     const struct release *release = best_release(arena, config, &local, branch, wanted ? NULL : like);
-    if (!release) {
-        print_no_driver_error(arena, config);
-        return false;
-    }
+    if (!release)
+        fail_for_lack_of_driver(arena, config);
     bool download_is_closer =
         version && same_string(version, release->download) && !same_string(version, local.version);
     config->release = release;
     config->driver_is_local = release->branch == local.branch && !download_is_closer;
-    config->driver_version = xasprintf(arena, "%s", config->driver_is_local ? local.version : release->download);
+    config->driver_version = config->driver_is_local ? local.version : release->download;
     static bool warned; /* --each chooses once for each GPU */
     if (release->untested_cuda && !warned)
         print_error_line("warning: driver %s on the library path is untested on the simulated GPU; if the command "
@@ -171,23 +157,12 @@ bool choose_driver(struct arena *arena, struct sim_config *config, const char *w
     if (wanted && !meets(config, wanted, &named))
         print_error_line("warning: the simulator has no driver %s for %s; %s stands in, and may load other code",
                          wanted, sim_config_gpu_names(arena, config), config->driver_version);
-    return true;
 }
 
-static bool search_first(struct arena *arena, const char *library)
+void provide_driver(struct arena *arena, const struct sim_config *config)
 {
-    const char *alias = loader_alias(arena, library);
-    if (alias)
-        prepend_to_variable(arena, "LD_LIBRARY_PATH", or_exit(parent_of(arena, alias)));
-    return alias;
-}
-
-bool provide_driver(struct arena *arena, const struct sim_config *config)
-{
-    if (config->driver_is_local)
-        return true;
-    const char *library = download_driver(arena, config->driver_version);
-    return library && search_first(arena, library);
+    if (!config->driver_is_local)
+        put_on_library_path(arena, download_driver(arena, config->driver_version));
 }
 
 bool has_ptx_compiler(const struct sim_config *config)
@@ -201,16 +176,14 @@ bool has_ptx_compiler(const struct sim_config *config)
 }
 
 /* The loader stops at an empty file of the right name, so one such file hides every copy later in the search path. */
-bool hide_ptx_compiler(struct arena *arena)
+void hide_ptx_compiler(struct arena *arena)
 {
     const char *directory = cache_directory(arena, "no-ptx-compiler");
     const char *stand_in = directory ? xasprintf(arena, "%s/" PTX_COMPILER, directory) : NULL;
     int fd = directory && make_directories(directory, 0755) ? open(stand_in, O_RDONLY | O_CREAT | O_CLOEXEC, 0644) : -1;
-    if (fd < 0) {
-        print_error_line("the report's driver had no PTX compiler, and hiding ours needs a writable cache folder: %s",
-                         directory ? xasprintf(arena, "%s: %s", directory, strerror(errno)) : "set XDG_CACHE_HOME");
-        return false;
-    }
+    if (fd < 0)
+        fail("the report's driver had no PTX compiler, and hiding ours needs a writable cache folder: %s",
+             directory ? xasprintf(arena, "%s: %s", directory, strerror(errno)) : "set XDG_CACHE_HOME");
     close(fd);
-    return search_first(arena, stand_in);
+    put_on_library_path(arena, stand_in);
 }

@@ -9,8 +9,6 @@
 #include "kimgshim/simulate/choose_driver.h"
 #include "kimgshim/simulate/like.h"
 
-#include <unistd.h>
-
 #define DIFFERS "differs from the report: "
 
 enum {
@@ -95,11 +93,10 @@ static void compare_ranks(const struct process *process, const struct process *h
 
 static void print_differing_list(struct arena *arena, const char *opening, const struct strings *items)
 {
-    const char *list = "";
-    for (size_t i = 0; i < items->count && i < MOST_OF_A_KIND; i++)
-        list = xasprintf(arena, "%s%s%s", list, i ? ", " : "", items->items[i]);
-    if (items->count > 0)
-        print_error_line(DIFFERS "%s: %s%s", opening, list, items->count > MOST_OF_A_KIND ? " and more" : "");
+    struct strings shown = {items->items, items->count < MOST_OF_A_KIND ? items->count : MOST_OF_A_KIND};
+    if (shown.count)
+        print_error_line(DIFFERS "%s: %s%s", opening, xjoin(arena, &shown, ", "),
+                         shown.count < items->count ? " and more" : "");
 }
 
 static bool belongs_to_simulation(const char *name)
@@ -118,7 +115,7 @@ static void add_unmatched_variables(struct arena *arena, const struct report *on
                    *name = xasprintf(arena, "%.*s", (int)strcspn(entry, "="), entry);
         if (!belongs_to_simulation(name) && !strings_contain(names, name) &&
             !strings_contain(&other->environment, entry))
-            strings_add(arena, names, name);
+            xstrings_add(arena, names, name, NULL);
     }
 }
 
@@ -139,9 +136,8 @@ static void compare_components(struct arena *arena, const struct report *report)
         const struct known_library *known = library_of_component(component->name);
         bool part_of_driver = known && known->in_driver;
         if (component->name && component->path && !part_of_driver && access(component->path, F_OK) != 0)
-            strings_add(arena, &absent,
-                        component->version ? xasprintf(arena, "%s %s", component->name, component->version)
-                                           : component->name);
+            xstrings_addf(arena, &absent, "%s%s%s", component->name, component->version ? " " : "",
+                          component->version ? component->version : "");
     }
     print_differing_list(arena, "CUDA libraries that it loaded, and that are not at the same paths here", &absent);
 }

@@ -5,7 +5,7 @@
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/page.h"
-#include "kimgshim/process/remove_tree.h"
+#include "kimgshim/process/scratch.h"
 #include "kimgshim/simulate/choose_driver.h"
 #include "kimgshim/simulate/start.h"
 #include "kimgshim/simulate/stop.h"
@@ -17,6 +17,10 @@
 #include <sys/stat.h>
 
 #define LOG_NAME "output.log"
+
+enum {
+    ROOM_FOR_REPORTS = 1 << 20 /* PyTorch's report is a little smaller */
+};
 
 struct series {
     struct arena *arena;
@@ -31,16 +35,15 @@ struct series {
 /* ---- before the first run ---- */
 
 /* Every driver is downloaded now, so that a failure comes before the first run and not after the fifth. */
-static bool choose_drivers(struct series *series, const struct named_gpus *named, const char *driver)
+static void choose_drivers(struct series *series, const struct named_gpus *named, const char *driver)
 {
     for (size_t i = 0; i < series->count; i++) {
         struct sim_config *config = &series->runs[i].config;
         *config = (struct sim_config){.gpus = {named->gpus[i]}, .gpu_count = 1};
-        if (!choose_driver(series->arena, config, driver, NULL) ||
-            (!config->driver_is_local && !download_driver(series->arena, config->driver_version)))
-            return false;
+        choose_driver(series->arena, config, driver, NULL);
+        if (!config->driver_is_local)
+            download_driver(series->arena, config->driver_version);
     }
-    return true;
 }
 
 /* "RTX 5090" gives "RTX-5090", and "RTX-5090-2" if it is named again. */
@@ -53,32 +56,33 @@ static const char *directory_name(struct arena *arena, const char *gpu, struct s
     const char *name = plain;
     for (unsigned number = 2; strings_contain(taken, name); number++)
         name = xasprintf(arena, "%s-%u", plain, number);
-    strings_add(arena, taken, name);
+    xstrings_add(arena, taken, name, NULL);
     return name;
 }
 
-static bool make_report_directories(struct series *series)
+static void make_report_directories(struct series *series)
 {
     struct arena *arena = series->arena;
     struct strings taken = {0};
     for (struct gpu_run *run = series->runs; run < series->runs + series->count; run++) {
         run->directory =
             xasprintf(arena, "%s/%s", series->saved_in, directory_name(arena, run->config.gpus[0].name, &taken));
-        if (!make_directories(run->directory, 0777) || access(run->directory, W_OK) != 0) {
-            print_error_line("cannot save reports in %s: %s", run->directory, strerror(errno));
-            return false;
-        }
+        if (!make_directories(run->directory, 0777) || access(run->directory, W_OK) != 0)
+            fail("cannot save reports in %s: %s", run->directory, strerror(errno));
     }
-    return true;
 }
 
-static const char *make_scratch(struct arena *arena)
+/* A report that does not fit is lost, and its run could then seem to have passed. Prints an error if it returns false.
+ */
+static bool has_room_for_reports(const struct series *series)
 {
-    const char *parent = getenv_nonempty("TMPDIR") ? getenv("TMPDIR") : "/tmp";
-    const char *made = mkdtemp(xasprintf(arena, "%s/kimgshim-XXXXXX", parent));
-    if (!made)
-        print_error_line("cannot make a temporary folder in %s: %s; set TMPDIR", parent, strerror(errno));
-    return made ? or_exit(real_path(arena, made)) : NULL;
+    int fd = scratch_file(series->arena), error = fd < 0 ? errno : posix_fallocate(fd, 0, ROOM_FOR_REPORTS);
+    if (fd >= 0)
+        close(fd);
+    if (error)
+        print_error_line("cannot write the runs' reports under %s: %s; TMPDIR names another place",
+                         or_exit(parent_of(series->arena, series->scratch)), strerror(error));
+    return !error;
 }
 
 /* ---- one run ---- */
@@ -89,13 +93,13 @@ static const char *scratch_path(const struct series *series, const char *name)
 }
 
 /* The table is made from private copies of the reports, because the command may redirect or delete the others. */
-static int start_current(void *context)
+static void start_current(void *context)
 {
     struct series *series = context;
     set_variable("KIMGSHIM_REPORT", series->current->directory);
     set_variable("KIMGSHIM_REPORT_COPY", scratch_path(series, "reports"));
     set_variable("SIMGPU_USE_FILE", scratch_path(series, "used"));
-    return start_simulated(series->arena, &series->current->config, (struct start_options){0}, series->command);
+    start_simulated(series->arena, &series->current->config, (struct start_options){0}, series->command);
 }
 
 static bool streams_are_one_file(void)
@@ -128,7 +132,7 @@ static void run_current(struct series *series)
     int open_error = log_path && log < 0 ? errno : 0;
     print_heading(series);
     run->end = supervise(start_current, series, &series->input, log);
-    run->state = stop_signal() ? RUN_INTERRUPTED : RUN_DONE;
+    run->state = stop_signal() || !has_room_for_reports(series) ? RUN_INTERRUPTED : RUN_DONE;
     run->used_gpu = path_exists(scratch_path(series, "used"));
     read_findings(arena, run, scratch_path(series, "reports"), log);
     if (log >= 0)
@@ -151,15 +155,16 @@ static int run_all(struct series *series)
         /* A command that cannot be executed would fail in the same way on every GPU. */
         if (run->end.start_status > EXIT_CANNOT_START && i == 0)
             return run->end.start_status;
+        if (run->state == RUN_INTERRUPTED) {
+            status = EXIT_CANNOT_START;
+            break;
+        }
         if (run->end.start_status || (!status && !run_passed(run)))
             status = run->end.start_status ? run->end.start_status : 1;
     }
     print_runs(series->arena, series->runs, series->count, series->saved_in);
-    if ((fflush(stdout) == 0 && !ferror(stdout)) || stop_signal())
-        return status;
-    print_error_line("cannot write to standard output: %s", strerror(errno));
-    clearerr(stdout);
-    return EXIT_CANNOT_START;
+    fflush(stdout);
+    return status;
 }
 
 /* A closed standard stream would give its number to a pipe. */
@@ -182,13 +187,13 @@ int simulate_each(struct arena *arena, const struct named_gpus *named, const cha
     fill_closed_streams();
     /* Runs get no input from a terminal, because each would wait for it again. */
     series.input.ended = isatty(STDIN_FILENO);
-    if (!choose_drivers(&series, named, driver) || (series.saved_in && !make_report_directories(&series)))
-        return EXIT_CANNOT_START;
+    choose_drivers(&series, named, driver);
+    if (series.saved_in)
+        make_report_directories(&series);
     stop_watch();
-    series.scratch = make_scratch(arena);
-    int status = series.scratch ? run_all(&series) : EXIT_CANNOT_START;
-    if (series.scratch)
-        remove_tree(series.scratch);
+    series.scratch = scratch_make(arena);
+    int status = has_room_for_reports(&series) ? run_all(&series) : EXIT_CANNOT_START;
+    scratch_remove();
     text_free(&series.input.bytes);
     stop_finish();
     return status;

@@ -9,9 +9,9 @@
 
 #include <stdio.h>
 
-/* Some static runtimes fail a launch with no sign but a failed load, for which the shim only warns. Such a load counts
- * if the driver's log ties it to a kernel, or if the library that started that runtime has no code that loads. A
- * runtime that refused the driver has run nothing. */
+/* Three kinds of warning count as errors. A runtime that refused the driver has run nothing. And under some static
+ * runtimes a failed launch shows only as a failed load, which counts if the driver's log names a kernel for it, or if
+ * the library that holds the runtime has no code that loads. */
 static bool is_error(const struct finding *finding)
 {
     bool in_log = same_string(finding->call, CALL_IN_DRIVER);
@@ -33,8 +33,7 @@ static bool add_finding(struct arena *arena, struct gpu_run *run, const struct f
     struct strings *list = is_error(finding) ? &run->errors : &run->warnings;
     if (strings_contain(list, entry))
         return false;
-    if (!strings_add(arena, list, entry))
-        out_of_memory();
+    xstrings_add(arena, list, entry, NULL);
     return true;
 }
 
@@ -53,6 +52,8 @@ static void print_unseen_message(struct gpu_run *run, const struct report *repor
 void read_findings(struct arena *arena, struct gpu_run *run, const char *directory, int log)
 {
     struct strings names = directory_list(arena, directory, "kimgshim-", ".json");
+    if (arena->exhausted) /* a report may be missing from the list */
+        out_of_memory();
     for (size_t i = 0; i < names.count; i++) {
         struct arena temporary = {0};
         struct report report = {0};

@@ -8,8 +8,6 @@
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 
-#include <stdlib.h>
-
 /* The variables that are taken from a report. A report may come from anyone, so none of them names a file or program.
  */
 enum {
@@ -23,8 +21,8 @@ const struct device *reported_devices(struct arena *arena, const struct report *
     *count = report->device_count;
     if (*count > 0)
         return report->devices;
-    struct device *devices = arena_alloc(arena, report->finding_count, sizeof *devices);
-    for (size_t i = 0; devices && i < report->finding_count; i++) {
+    struct device *devices = xcalloc(arena, report->finding_count, sizeof *devices);
+    for (size_t i = 0; i < report->finding_count; i++) {
         const struct device *device = &report->findings[i].device;
         size_t seen = 0;
         while (seen < *count && devices[seen].index != device->index)
@@ -60,7 +58,7 @@ static unsigned nearest_sm(unsigned sm)
     return 0;
 }
 
-bool sim_config_add_reported_gpus(struct arena *arena, struct sim_config *config, const struct report *report,
+void sim_config_add_reported_gpus(struct arena *arena, struct sim_config *config, const struct report *report,
                                   const char *path)
 {
     size_t count, failing = 0;
@@ -73,14 +71,13 @@ bool sim_config_add_reported_gpus(struct arena *arena, struct sim_config *config
         bool needed = failed_on(report, device);
         if (!device->sm || (!needed && (!sm || room_for_others == 0)))
             continue;
-        if (!sim_config_add_gpu(arena, config, sm ? sm : device->sm, sm == device->sm ? device->name : NULL))
-            return false;
-        config->gpus[config->gpu_count - 1].reported = device;
+        struct sim_gpu *gpu = &config->gpus[config->gpu_count++];
+        *gpu = sim_gpu_make(arena, sm ? sm : device->sm, sm == device->sm ? device->name : NULL);
+        gpu->reported = device;
         room_for_others -= !needed;
     }
     if (config->gpu_count == 0)
-        print_error_line("%s names no GPU that can be simulated; add one, as in '--gpu sm_86'", path);
-    return config->gpu_count > 0;
+        fail("%s names no GPU that can be simulated; add one, as in '--gpu sm_86'", path);
 }
 
 unsigned reported_branch(const struct report *report)
@@ -139,18 +136,9 @@ bool is_loading_variable(const char *name)
     return false;
 }
 
-static const char *adopt(struct arena *arena, const char *changes, const char *name, const char *value)
-{
-    if (same_string(getenv(name), value))
-        return changes;
-    set_variable(name, value);
-    return xasprintf(arena, "%s%s%s%s%s", changes, *changes ? ", " : "", name, value ? "=" : " unset",
-                     value ? value : "");
-}
-
 void adopt_reported_variables(struct arena *arena, const struct report *report)
 {
-    const char *changes = "";
+    struct strings changes = {0};
     for (const struct known_variable *known = NULL; (known = variable_next(known, ADOPTED_ROLES));) {
         const char *name = known->name, *value = report_variable(report, name);
         if (value && value[strspn(value, plain_characters)] != '\0') {
@@ -158,8 +146,10 @@ void adopt_reported_variables(struct arena *arena, const struct report *report)
                              name);
             value = NULL;
         }
-        changes = adopt(arena, changes, name, value);
+        if (!same_string(getenv(name), value))
+            xstrings_addf(arena, &changes, "%s%s%s", name, value ? "=" : " unset", value ? value : "");
+        set_variable(name, value);
     }
-    if (*changes)
-        print_error_line("as in the report: %s", changes);
+    if (changes.count)
+        print_error_line("as in the report: %s", xjoin(arena, &changes, ", "));
 }

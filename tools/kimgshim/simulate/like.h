@@ -1,10 +1,10 @@
-/* Sets up a simulated run to be like the one in a saved report. A function that fails has printed an error. */
+/* Sets up a simulated run to be like the one in a saved report. */
 #pragma once
 
 #include "kimgshim/simulate/sim_config.h"
 
-/* Adds the report's GPUs, or the nearest that the simulator has. `path` is for error messages. */
-bool sim_config_add_reported_gpus(struct arena *arena, struct sim_config *config, const struct report *report,
+/* Adds the report's GPUs, or the nearest that the simulator has. Fails, naming `path`, if there is none. */
+void sim_config_add_reported_gpus(struct arena *arena, struct sim_config *config, const struct report *report,
                                   const char *path);
 
 /* Returns the report's list of GPUs, or else the GPUs of its findings. */

@@ -1,10 +1,9 @@
 #include "kimgshim/simulate/machine.h"
 
-#include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/process/capture.h"
+#include "kimgshim/process/child.h"
 #include "kimgshim/process/install.h"
 #include "kimgshim/process/preload.h"
 #include "kimgshim/process/program.h"
@@ -22,18 +21,16 @@ static const struct {
     const char *name, *value;
 } driver_settings[] = {{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}, {"CUDA_MPS_PIPE_DIRECTORY", "/dev/null/no-mps"}};
 
-bool has_simulator(struct arena *arena)
+void require_simulator(struct arena *arena)
 {
-#ifdef __x86_64__
-    return find_own_library(arena, SIMULATOR) && find_own_library(arena, NVML);
-#else
-    (void)arena;
-    print_error_line("the simulated GPU runs on x86-64 only; 'kimgshim check --gpu' works on any machine");
-    return false;
+#ifndef __x86_64__
+    fail("the simulated GPU runs on x86-64 only; 'kimgshim check --gpu' works on any machine");
 #endif
+    find_own_library(arena, SIMULATOR);
+    find_own_library(arena, NVML);
 }
 
-bool enter_simulated_machine(struct arena *arena, const struct sim_config *config)
+void enter_simulated_machine(struct arena *arena, const struct sim_config *config)
 {
     set_variable("SIMGPU", sim_config_simgpu_list(arena, config));
     for (size_t i = 0; i < COUNT_OF(driver_settings); i++)
@@ -47,32 +44,27 @@ bool enter_simulated_machine(struct arena *arena, const struct sim_config *confi
     /* Adding to an unset PATH would lose the default directories. */
     if (!getenv("PATH"))
         set_variable("PATH", DEFAULT_PATH);
-    const char *simulator = find_own_library(arena, SIMULATOR), *nvml = find_own_library(arena, NVML);
-    nvml = simulator && nvml ? loader_alias(arena, nvml) : NULL;
-    if (!nvml)
-        return false;
-    const char *directory = or_exit(parent_of(arena, nvml));
-    prepend_to_variable(arena, "LD_LIBRARY_PATH", directory);
+    const char *directory = put_on_library_path(arena, find_own_library(arena, NVML));
     prepend_to_variable(arena, "PATH", directory);
     set_variable("SIMGPU_LIBRARY_PATH", directory);
-    return preload(arena, simulator);
+    preload(arena, find_own_library(arena, SIMULATOR));
 }
 
 /* The check gets none of the user's preloads or CUDA variables, which may suit only the user's program. */
-static char **check_environment(struct arena *arena, const struct sim_config *config, const char *simulator)
+static struct strings check_environment(struct arena *arena, const struct sim_config *config)
 {
-    char **environment = xcalloc(arena, COUNT_OF(driver_settings) + 5, sizeof *environment), **end = environment;
+    struct strings variables = {0};
     const char *library_path = getenv("LD_LIBRARY_PATH");
-    *end++ = xasprintf(arena, "SIMGPU=%s", sim_config_simgpu_list(arena, config));
-    *end++ = xasprintf(arena, "LD_PRELOAD=%s", simulator);
-    *end++ = xasprintf(arena, "LD_LIBRARY_PATH=%s", library_path ? library_path : "");
-    *end++ = xasprintf(arena, "CUDA_CACHE_DISABLE=1");
+    xstrings_addf(arena, &variables, "SIMGPU=%s", sim_config_simgpu_list(arena, config));
+    xstrings_addf(arena, &variables, "LD_PRELOAD=%s", loader_alias(arena, find_own_library(arena, SIMULATOR)));
+    xstrings_addf(arena, &variables, "LD_LIBRARY_PATH=%s", library_path ? library_path : "");
+    xstrings_addf(arena, &variables, "CUDA_CACHE_DISABLE=1");
     for (size_t i = 0; i < COUNT_OF(driver_settings); i++)
-        *end++ = xasprintf(arena, "%s=%s", driver_settings[i].name, driver_settings[i].value);
-    return environment;
+        xstrings_addf(arena, &variables, "%s=%s", driver_settings[i].name, driver_settings[i].value);
+    return variables;
 }
 
-static const char *describe_failure(struct arena *arena, const struct captured *run)
+static const char *describe_failure(struct arena *arena, const struct child_outcome *run)
 {
     if (WIFSIGNALED(run->status) && WTERMSIG(run->status) == SIGALRM)
         return "the driver did not finish starting within a minute";
@@ -87,15 +79,10 @@ static const char *describe_failure(struct arena *arena, const struct captured *
 
 const char *why_gpus_do_not_start(struct arena *arena, const struct sim_config *config)
 {
-    const char *simulator = find_own_library(arena, SIMULATOR);
-    simulator = simulator ? loader_alias(arena, simulator) : NULL;
-    const char *arguments[MAX_GPUS + 4] = {find_own_command(arena), "simulate", START_CHECK_OPTION};
-    if (!simulator || !arguments[0])
-        return "the simulator cannot be loaded";
+    struct strings command = {0}, environment = check_environment(arena, config);
+    xstrings_add(arena, &command, find_own_command(arena), "simulate", START_CHECK_OPTION, NULL);
     for (size_t i = 0; i < config->gpu_count; i++)
-        arguments[3 + i] = xasprintf(arena, "%u", release_name_for_sm(config->release, config->gpus[i].model->sm));
-    struct captured run = run_captured(arena, arguments, check_environment(arena, config, simulator));
-    if (run.error)
-        return xasprintf(arena, "cannot run %s: %s", arguments[0], strerror(run.error));
+        xstrings_addf(arena, &command, "%u", release_name_for_sm(config->release, config->gpus[i].model->sm));
+    struct child_outcome run = child_run(arena, &command, (struct child_options){.environment = &environment});
     return run.status == 0 ? NULL : describe_failure(arena, &run);
 }

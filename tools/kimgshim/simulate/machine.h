@@ -3,11 +3,11 @@
 
 #include "kimgshim/simulate/sim_config.h"
 
-/* Whether the simulator was built or installed with this command. If not, prints an error. */
-bool has_simulator(struct arena *arena);
+/* Fails unless the simulator was built or installed with this command. */
+void require_simulator(struct arena *arena);
 
-/* Sets the variables that put programs on the configured GPUs. On failure, prints an error and returns false. */
-bool enter_simulated_machine(struct arena *arena, const struct sim_config *config);
+/* Sets the variables that put programs on the configured GPUs. */
+void enter_simulated_machine(struct arena *arena, const struct sim_config *config);
 
 /* Starts the driver of the library path on the GPUs, in another process. Returns NULL, or what went wrong. */
 const char *why_gpus_do_not_start(struct arena *arena, const struct sim_config *config);

@@ -16,47 +16,27 @@ static const char *plain_name(struct arena *arena, const char *name)
     return plain;
 }
 
-static bool make_gpu(struct arena *arena, unsigned sm, const char *name, struct sim_gpu *gpu)
+struct sim_gpu sim_gpu_make(struct arena *arena, unsigned sm, const char *name)
 {
     const struct model *model = model_for(sm);
     if (!model) {
         const char *known = "";
         for (size_t i = 0; i < COUNT_OF(models); i++)
             known = xasprintf(arena, "%s sm_%u", known, models[i].sm);
-        print_error_line("the simulator cannot play sm_%u%s; it has%s", sm, name ? xasprintf(arena, " (%s)", name) : "",
-                         known);
-        return false;
+        fail("the simulator cannot play sm_%u%s; it has%s", sm, name ? xasprintf(arena, " (%s)", name) : "", known);
     }
-    *gpu = (struct sim_gpu){model, name && *name ? plain_name(arena, name) : model->name, NULL};
-    return true;
+    return (struct sim_gpu){model, name && *name ? plain_name(arena, name) : model->name, NULL};
 }
 
-bool sim_config_add_gpu(struct arena *arena, struct sim_config *config, unsigned sm, const char *name)
-{
-    if (config->gpu_count == MAX_GPUS) {
-        print_error_line("the simulator plays at most %d GPUs at once", MAX_GPUS);
-        return false;
-    }
-    if (!make_gpu(arena, sm, name, &config->gpus[config->gpu_count]))
-        return false;
-    config->gpu_count++;
-    return true;
-}
-
-bool named_gpus_add(struct arena *arena, struct named_gpus *named, const char *list)
+void named_gpus_add(struct arena *arena, struct named_gpus *named, const char *list)
 {
     struct gpu_choice choices[MOST_NAMED_GPUS];
-    size_t count = named->count;
     struct text error = {0};
-    bool added = gpu_parse_list(list, choices, COUNT_OF(choices), &count, &error);
-    if (!added)
-        print_usage_error("simulate", "--gpu: %s", text_str(&error));
-    text_free(&error);
-    for (; added && named->count < count; named->count++) {
-        const struct gpu_choice *choice = &choices[named->count];
-        added = make_gpu(arena, choice->sm, gpu_choice_name(arena, choice), &named->gpus[named->count]);
-    }
-    return added;
+    size_t first = named->count;
+    if (!gpu_parse_list(list, choices, COUNT_OF(choices), &named->count, &error))
+        fail_usage("--gpu: %s", text_str(&error));
+    for (size_t i = first; i < named->count; i++)
+        named->gpus[i] = sim_gpu_make(arena, choices[i].sm, gpu_choice_name(arena, &choices[i]));
 }
 
 bool sim_config_suits(const struct sim_config *config, const struct release *release)

@@ -1,4 +1,4 @@
-/* The configuration of a simulated run: its GPUs and its driver. A function that fails has printed an error. */
+/* The configuration of a simulated run: its GPUs and its driver. */
 #pragma once
 
 #include "kimgshim/gpus/simulated.h"
@@ -18,8 +18,8 @@ struct sim_config {
     bool driver_is_local; /* it is on the library path, and needs no download */
 };
 
-/* Adds a GPU, under the model's own name if `name` is NULL. */
-bool sim_config_add_gpu(struct arena *arena, struct sim_config *config, unsigned sm, const char *name);
+/* Has the model's own name if `name` is NULL. Fails if the simulator has no GPU of that capability. */
+struct sim_gpu sim_gpu_make(struct arena *arena, unsigned sm, const char *name);
 
 enum {
     MOST_NAMED_GPUS = 32 /* --each runs them one at a time, so it can take more than MAX_GPUS */
@@ -30,8 +30,8 @@ struct named_gpus {
     size_t count;
 };
 
-/* Adds the GPUs of a --gpu option. */
-bool named_gpus_add(struct arena *arena, struct named_gpus *named, const char *list);
+/* Adds the GPUs of a --gpu option, or fails. */
+void named_gpus_add(struct arena *arena, struct named_gpus *named, const char *list);
 
 /* Whether that driver supports all the configured GPUs. */
 bool sim_config_suits(const struct sim_config *config, const struct release *release);

@@ -1,7 +1,6 @@
 /* kimgshim simulate: executes a command on simulated GPUs, under NVIDIA's real driver. */
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
-#include "kimgshim/common/env.h"
 #include "kimgshim/common/read_report.h"
 #include "kimgshim/process/preload.h"
 #include "kimgshim/simulate/choose_driver.h"
@@ -9,9 +8,6 @@
 #include "kimgshim/simulate/like.h"
 #include "kimgshim/simulate/machine.h"
 #include "kimgshim/simulate/start.h"
-
-#include <stdio.h>
-#include <stdlib.h>
 
 static const char help[] =
     "Examples:\n"
@@ -32,7 +28,7 @@ static const char help[] =
     "  --no-shim          leave the shim out, to see CUDA's own error\n" SHIM_OPTIONS_HELP
     "  -h, --help         print this\n"
     "\n" LAUNCH_STATUS_HELP " With --each, in place of COMMAND's own: 0 if it\n"
-    "succeeded on every GPU and no finding shows that its GPU code did not run, else 1.";
+    "succeeded on every GPU and no finding shows that its GPU code did not run, else 1.\n";
 
 enum {
     OPTION_GPU = FIRST_OTHER_OPTION,
@@ -45,26 +41,24 @@ enum {
 struct simulate_options {
     struct named_gpus named;
     const char *like, *driver;
-    bool each, no_shim, help;
+    bool each, no_shim;
 };
 
-/* NULL if the options fit together. */
-static const char *usage_error(const struct simulate_options *options, bool has_command)
+static void require_consistent(const struct simulate_options *options, bool has_command)
 {
     if (!has_command)
-        return "no command given, as in 'kimgshim simulate --gpu sm_120 -- python repro.py'";
+        fail_usage("no command given, as in 'kimgshim simulate --gpu sm_120 -- python repro.py'");
     if (options->each && options->like)
-        return "--each takes its GPUs from --gpu, so it cannot be used with --like";
+        fail_usage("--each takes its GPUs from --gpu, so it cannot be used with --like");
     if (options->each && options->no_shim)
-        return "--each needs the shim to find errors, so it cannot be used with --no-shim";
+        fail_usage("--each needs the shim to find errors, so it cannot be used with --no-shim");
     if (options->each && options->named.count == 0)
-        return "no --gpu given, as in 'kimgshim simulate --each --gpu T4,A100 -- python repro.py'";
+        fail_usage("no --gpu given, as in 'kimgshim simulate --each --gpu T4,A100 -- python repro.py'");
     if (options->named.count == 0 && !options->like)
-        return "no --gpu or --like given, as in 'kimgshim simulate --gpu sm_120 -- python repro.py'";
-    return NULL;
+        fail_usage("no --gpu or --like given, as in 'kimgshim simulate --gpu sm_120 -- python repro.py'");
 }
 
-static bool read_options(struct arena *arena, int argc, char **argv, struct simulate_options *options)
+static void read_options(struct arena *arena, int argc, char **argv, struct simulate_options *options)
 {
     static const struct option known[] = {
         {"gpu", required_argument, NULL, OPTION_GPU},
@@ -77,9 +71,9 @@ static bool read_options(struct arena *arena, int argc, char **argv, struct simu
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    for (int option; !options->help && (option = getopt_long(argc, argv, "+:h", known, NULL)) != -1;) {
-        if (option == 'h')
-            options->help = true;
+    for (int option; (option = next_option(argc, argv, "+:h", known, help)) != -1;) {
+        if (option == OPTION_GPU)
+            named_gpus_add(arena, &options->named, optarg);
         else if (option == OPTION_EACH)
             options->each = true;
         else if (option == OPTION_LIKE)
@@ -88,36 +82,27 @@ static bool read_options(struct arena *arena, int argc, char **argv, struct simu
             options->driver = optarg;
         else if (option == OPTION_NO_SHIM)
             options->no_shim = true;
-        else if (option == OPTION_GPU ? !named_gpus_add(arena, &options->named, optarg)
-                                      : !take_shim_option("simulate", option, argv))
-            return false;
+        else
+            take_shim_option(option);
     }
-    const char *error = options->help ? NULL : usage_error(options, optind < argc);
-    if (error)
-        print_usage_error("simulate", "%s", error);
-    return !error;
+    require_consistent(options, optind < argc);
 }
 
-static bool read_report(struct arena *arena, const char *path, struct report *report, struct sim_config *config)
+static _Noreturn void simulate_once(struct arena *arena, const struct simulate_options *options, char **command)
 {
-    const char *error = report_read_file(arena, path, report);
-    if (error)
-        print_error_line("%s: %s", path, error);
-    return !error && (config->gpu_count > 0 || sim_config_add_reported_gpus(arena, config, report, path));
-}
-
-static int simulate_once(struct arena *arena, const struct simulate_options *options, char **command)
-{
-    struct sim_config config = {0};
-    for (const struct sim_gpu *gpu = options->named.gpus; gpu < options->named.gpus + options->named.count; gpu++)
-        if (!sim_config_add_gpu(arena, &config, gpu->model->sm, gpu->name))
-            return EXIT_CANNOT_START;
+    if (options->named.count > MAX_GPUS)
+        fail("the simulator plays at most %d GPUs at once", MAX_GPUS);
+    struct sim_config config = {.gpu_count = options->named.count};
+    memcpy(config.gpus, options->named.gpus, sizeof config.gpus);
     struct report report = {0};
     struct start_options how = {.like = options->like ? &report : NULL, .no_shim = options->no_shim, .announce = true};
-    if ((how.like && !read_report(arena, options->like, &report, &config)) ||
-        !choose_driver(arena, &config, options->driver, how.like))
-        return EXIT_CANNOT_START;
-    return start_simulated(arena, &config, how, command);
+    const char *error = how.like ? report_read_file(arena, options->like, &report) : NULL;
+    if (error)
+        fail("%s: %s", options->like, error);
+    if (config.gpu_count == 0)
+        sim_config_add_reported_gpus(arena, &config, &report, options->like);
+    choose_driver(arena, &config, options->driver, how.like);
+    start_simulated(arena, &config, how, command);
 }
 
 int simulate_main(int argc, char **argv)
@@ -126,16 +111,9 @@ int simulate_main(int argc, char **argv)
         return start_check_main(argc - 2, argv + 2);
     struct arena arena = {0};
     struct simulate_options options = {0};
-    int status = EXIT_CANNOT_START;
-    if (read_options(&arena, argc, argv, &options)) {
-        if (options.help) {
-            puts(help);
-            status = 0;
-        } else if (has_simulator(&arena)) {
-            status = options.each ? simulate_each(&arena, &options.named, options.driver, argv + optind)
-                                  : simulate_once(&arena, &options, argv + optind);
-        }
-    }
-    arena_free(&arena);
-    return status;
+    read_options(&arena, argc, argv, &options);
+    require_simulator(&arena);
+    if (!options.each)
+        simulate_once(&arena, &options, argv + optind);
+    finish(simulate_each(&arena, &options.named, options.driver, argv + optind));
 }

@@ -6,6 +6,7 @@
 #include "kimgshim/common/env.h"
 #include "kimgshim/process/install.h"
 #include "kimgshim/process/preload.h"
+#include "kimgshim/process/program.h"
 #include "kimgshim/simulate/choose_driver.h"
 #include "kimgshim/simulate/like.h"
 #include "kimgshim/simulate/machine.h"
@@ -24,40 +25,36 @@ static void choose_ptx_cache(struct arena *arena, const struct report *like)
         set_variable("CUDA_CACHE_PATH", cache_directory(arena, "compiled"));
 }
 
-static bool apply_report(struct arena *arena, const struct sim_config *config, const struct report *report)
+static void apply_report(struct arena *arena, const struct sim_config *config, const struct report *report)
 {
     adopt_reported_variables(arena, report);
     if (reported_ptx_compiler_missing(report)) {
-        if (!hide_ptx_compiler(arena))
-            return false;
+        hide_ptx_compiler(arena);
         print_error_line("as in the report: the driver has no PTX compiler");
     }
     name_differences(arena, config, report);
-    return true;
 }
 
-/* Without this check a framework would fall back to the CPU, and seem to pass. An untested driver has had it. */
-static bool gpus_start(struct arena *arena, const struct sim_config *config)
+void start_simulated(struct arena *arena, const struct sim_config *config, struct start_options options, char **command)
 {
+    provide_driver(arena, config);
+    /* Without this check a framework would fall back to the CPU, and seem to pass. choose_driver has already checked a
+     * driver that is untested. */
     const char *failure = config->release->untested_cuda ? NULL : why_gpus_do_not_start(arena, config);
     if (failure)
-        print_error_line("the simulated GPU did not come up under driver %s: %s", config->driver_version, failure);
-    return !failure;
-}
-
-int start_simulated(struct arena *arena, const struct sim_config *config, struct start_options options, char **command)
-{
-    if (!provide_driver(arena, config) || !gpus_start(arena, config))
-        return EXIT_CANNOT_START;
+        fail("the simulated GPU did not come up under driver %s: %s", config->driver_version, failure);
     unsigned cuda = release_cuda(config->release);
     if (options.announce)
         print_error_line(
             "simulating %s under driver %s (CUDA %u.%u); kernels do not execute, so their results mean nothing",
             sim_config_gpu_names(arena, config), config->driver_version, DOTTED(cuda));
-    if (!enter_simulated_machine(arena, config) || (options.like && !apply_report(arena, config, options.like)))
-        return EXIT_CANNOT_START;
+    enter_simulated_machine(arena, config);
+    if (options.like)
+        apply_report(arena, config, options.like);
     choose_ptx_cache(arena, options.like);
     if (options.no_shim)
         drop_preload(arena, SHIM_FILE_NAME);
-    return options.no_shim || preload_shim(arena) ? launch(arena, command) : EXIT_CANNOT_START;
+    else
+        preload_shim(arena);
+    launch(arena, command);
 }

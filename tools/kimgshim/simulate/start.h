@@ -9,5 +9,6 @@ struct start_options {
     bool announce; /* print which GPUs and driver these are */
 };
 
-/* Returns only if the command could not be started, with the exit status, after printing an error. */
-int start_simulated(struct arena *arena, const struct sim_config *config, struct start_options options, char **command);
+/* If the command cannot be started, prints an error and exits. */
+_Noreturn void start_simulated(struct arena *arena, const struct sim_config *config, struct start_options options,
+                               char **command);

@@ -80,6 +80,7 @@ static struct {
     {.number = SIGHUP, .handler = stop_request},  {.number = SIGQUIT, .handler = stop_request},
     {.number = SIGALRM, .handler = stop_request}, {.number = SIGTSTP, .handler = suspend},
     {.number = SIGPIPE, .handler = SIG_IGN}, /* a run need not read its input */
+    {.number = SIGXFSZ, .handler = SIG_IGN}, /* a log that is too large must give an error */
     {.number = SIGCHLD, .handler = SIG_DFL}, /* if it were ignored, exit statuses would be lost */
 };
 

@@ -1,4 +1,4 @@
-/* Ctrl-C and its kin, for `simulate --each`. The running command has its own session, so they are passed on to it. */
+/* Passes signals such as Ctrl-C on to the running command of `simulate --each`, which has its own session. */
 #pragma once
 
 #include <sys/types.h>

@@ -5,6 +5,7 @@
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
+#include "kimgshim/process/child.h"
 #include "kimgshim/simulate/stop.h"
 #include "model/finding.h"
 
@@ -116,17 +117,11 @@ static void serve_streams(struct child *child)
 
 /* ---- the child ---- */
 
-static bool has_exited(pid_t pid)
-{
-    /* The child is not reaped yet, so that no other process can get its id while we signal its group. */
-    siginfo_t info = {0};
-    return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
-}
-
 static void follow(struct child *child)
 {
+    /* The child is reaped last, so that no other process can get its id while we signal its group. */
     stop_set_child(child->pid);
-    while (!has_exited(child->pid))
+    while (!child_has_ended(child->pid))
         serve_streams(child);
     struct deadline deadline = deadline_in(LEFTOVER_MS);
     while ((child->streams[STDOUT_FILENO] >= 0 || child->streams[STDERR_FILENO] >= 0) && !deadline_has_passed(deadline))
@@ -143,8 +138,17 @@ static void follow(struct child *child)
     }
 }
 
+/* Shared with the child, to tell a failure to start from a command that itself exits with 127. */
+static bool *exited_before_exec;
+
+static void note_exit(void)
+{
+    *exited_before_exec = true;
+}
+
 static void enter_child(const int ends[STREAMS])
 {
+    atexit(note_exit);
     stop_unwatch();
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -164,31 +168,24 @@ static bool open_streams(struct child *child, int childs_ends[STREAMS])
     return fcntl(child->streams[STDIN_FILENO], F_SETFL, O_NONBLOCK) == 0;
 }
 
-struct run_end supervise(int (*start)(void *), void *context, struct replayed_input *input, int log)
+struct run_end supervise(void (*start)(void *), void *context, struct replayed_input *input, int log)
 {
-    struct child child = {.pid = -1, .streams = {-1, -1, -1}, .log = log, .input = input};
-    int childs_ends[STREAMS] = {-1, -1, -1};
-    /* Shared memory tells a failure to start from a command that itself exits with 127. */
-    int *start_status = mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct child child = {.log = log, .input = input};
+    int childs_ends[STREAMS];
+    exited_before_exec = mmap(NULL, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     fflush(stdout);
-    if (start_status != MAP_FAILED && open_streams(&child, childs_ends))
-        child.pid = fork();
+    if (exited_before_exec == MAP_FAILED || !open_streams(&child, childs_ends) || (child.pid = fork()) < 0)
+        fail("cannot start a process: %s", strerror(errno));
     if (child.pid == 0) {
         enter_child(childs_ends);
-        *start_status = start(context);
-        _exit(*start_status);
+        start(context);
     }
-    if (child.pid < 0)
-        print_error_line("cannot start a process: %s", strerror(errno));
     for (int stream = 0; stream < STREAMS; stream++)
-        if (childs_ends[stream] >= 0)
-            close(childs_ends[stream]);
-    if (child.pid > 0)
-        follow(&child);
+        close(childs_ends[stream]);
+    follow(&child);
     for (int stream = 0; stream < STREAMS; stream++)
         close_stream(&child, stream);
-    child.end.start_status = child.pid > 0 ? *start_status : EXIT_CANNOT_START;
-    if (start_status != MAP_FAILED)
-        munmap(start_status, sizeof(int));
+    child.end.start_status = *exited_before_exec ? WEXITSTATUS(child.end.status) : 0;
+    munmap(exited_before_exec, sizeof(bool));
     return child.end;
 }

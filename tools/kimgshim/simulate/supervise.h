@@ -12,11 +12,11 @@ struct replayed_input {
 
 struct run_end {
     int status;       /* as waitpid gives it */
-    int start_status; /* what `start` returned; 0 if it did exec */
+    int start_status; /* the status with which `start` exited; 0 if it did exec */
     bool printed[2];  /* by enum severity: whether the output holds such a message of the shim's */
     int log_error;    /* an errno if the log could not be written */
 };
 
-/* Calls `start` in a child, where it must exec or return a status. The child's output is copied to our streams, and to
+/* Calls `start` in a child, where it must exec or call exit. The child's output is copied to our streams, and to
  * `log` unless that is -1. An unfinished last line is ended on our streams. Call stop_watch first. */
-struct run_end supervise(int (*start)(void *), void *context, struct replayed_input *input, int log);
+struct run_end supervise(void (*start)(void *), void *context, struct replayed_input *input, int log);
