@@ -1,6 +1,8 @@
 #include "support/unit.h"
 
 #include "base/files.h"
+#include "base/util.h"
+#include "package/environment.h"
 #include "package/identify.h"
 #include "package/metadata.h"
 
@@ -62,6 +64,27 @@ static int remove_root(void **state)
     int failed = nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     arena_free(&arena);
     return failed;
+}
+
+/* The expected values are those of Python's site.py. */
+static void a_venvs_settings_are_read_as_python_reads_them(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"home = /usr/bin\ninclude-system-site-packages = false\n", NULL},
+        {"home = /usr/bin\n", "/usr/bin"},
+        {"home=/a=b c \r\n Include-System-Site-Packages\t=\tTrue\r\n", "/a=b c"},
+        {"home = /usr/bin\ninclude-system-site-packages = true\ninclude-system-site-packages = no", NULL},
+        {"home\n=\n", NULL},
+    };
+    assert_false(venv_read(&disk_tree, &arena, at("env")).exists);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        put("env/pyvenv.cfg", cases[i][0]);
+        struct venv venv = venv_read(&disk_tree, &arena, at("env"));
+        assert_true(venv.exists && !venv.made_by_uv && same_string(venv.shared_home, cases[i][1]));
+    }
+    put("env/pyvenv.cfg", "uv = 0.9.0\n");
+    assert_true(venv_read(&disk_tree, &arena, at("env")).made_by_uv);
 }
 
 static void a_wheel_is_found_by_its_record(void **state)
@@ -288,6 +311,7 @@ static void a_direct_url_gives_what_pip_would_take(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        IN_A_DIRECTORY(a_venvs_settings_are_read_as_python_reads_them),
         IN_A_DIRECTORY(a_wheel_is_found_by_its_record),
         IN_A_DIRECTORY(of_two_wheels_with_one_file_the_size_decides),
         IN_A_DIRECTORY(a_local_install_knows_its_source),

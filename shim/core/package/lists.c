@@ -1,6 +1,7 @@
 /* Finds the packages of many files at once. The files are put in a table, and each list of files in the directories
  * above them is matched against that table. So memory depends on the files asked about, and not on the lists. */
 #include "base/util.h"
+#include "package/environment.h"
 #include "package/search.h"
 
 #include <limits.h>
@@ -218,7 +219,7 @@ static void read_wheels_for_data(struct matcher *matcher, struct node *directory
 {
     struct strings sites = {0};
     if (directory->holds_data && !directory->in_site)
-        add_sites_under(matcher->search, &sites, directory->path);
+        sites_add_under(matcher->search->tree, matcher->search->arena, &sites, directory->path, NULL);
     for (size_t i = 0; i < sites.count && directory->open > 0; i++)
         read_database(matcher, &wheel_database, directory, sites.items[i]);
 }

@@ -39,7 +39,7 @@ bool owner_find_build(struct owner_search *search, struct library *library)
     struct arena *arena = search->arena;
     const char *directory = parent_of(arena, library->path);
     for (size_t depth = 0; directory && depth < DEEPEST_IN_BUILD; depth++, directory = parent_of(arena, directory)) {
-        if (ends_with(directory, "-packages"))
+        if (is_site(directory))
             break;
         if (find_cmake_build(search, directory, library))
             return true;

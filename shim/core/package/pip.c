@@ -2,17 +2,12 @@
 #include "base/util.h"
 #include "base/version.h"
 #include "catalog/torch_wheels.h"
+#include "package/environment.h"
 #include "package/search.h"
 
-#include <stdlib.h>
 #include <sys/auxv.h>
 
 static const char dist_info[] = ".dist-info";
-
-bool is_site(const char *directory)
-{
-    return ends_with(directory, "/site-packages") || ends_with(directory, "/dist-packages");
-}
 
 static const char *read_in(struct owner_search *search, const char *directory, const char *name)
 {
@@ -54,7 +49,7 @@ static const char *python_of(struct owner_search *search, const char *site)
     if (!prefix || !versioned)
         return running_python(arena);
     const char *python = arena_printf(arena, "%s/bin/%s", prefix, file_name_of(versioned));
-    bool linked = search->tree->is_archive && tree_has(search->tree, path_in(arena, prefix, "pyvenv.cfg"));
+    bool linked = search->tree->is_archive && venv_read(search->tree, arena, prefix).exists;
     return linked || tree_has(search->tree, python) ? python : file_name_of(versioned);
 }
 
@@ -191,38 +186,14 @@ bool describe_python_directory(struct owner_search *search, struct package *pack
     return true;
 }
 
-static void add_site(struct owner_search *search, struct strings *sites, const char *directory)
-{
-    if (!tree_has(search->tree, directory))
-        return;
-    const char *site = search->tree->is_archive ? directory : real_path(search->arena, directory);
-    if (site && !strings_contain(sites, site))
-        strings_add(search->arena, sites, site);
-}
-
-void add_sites_under(struct owner_search *search, struct strings *sites, const char *prefix)
-{
-    struct arena *arena = search->arena;
-    const char *lib = path_in(arena, prefix, "lib");
-    struct strings pythons = search->tree->list(search->tree, arena, lib, "python3", "");
-    for (size_t i = 0; i < pythons.count; i++) {
-        add_site(search, sites, path_in(arena, path_in(arena, lib, pythons.items[i]), "site-packages"));
-        add_site(search, sites, path_in(arena, path_in(arena, lib, pythons.items[i]), "dist-packages"));
-    }
-}
-
 /* The directories that the Python of `prefix` takes packages from. With --system-site-packages, a virtual environment
  * also takes those of the Python that it was made from. */
 static void add_sites_of(struct owner_search *search, struct strings *sites, const char *prefix)
 {
     struct arena *arena = search->arena;
-    const char *settings = read_in(search, prefix, "pyvenv.cfg");
-    bool shares = same_string(line_value(arena, settings, "include-system-site-packages = "), "true");
-    const char *beneath = shares ? parent_of(arena, line_value(arena, settings, "home = ")) : NULL;
-    add_sites_under(search, sites, prefix);
-    add_sites_under(search, sites, beneath);
-    if (same_string(prefix, "/usr") || same_string(beneath, "/usr"))
-        add_sites_under(search, sites, "/usr/local");
+    const char *base = parent_of(arena, venv_read(search->tree, arena, prefix).shared_home);
+    sites_add_under(search->tree, arena, sites, prefix, NULL);
+    sites_add_under(search->tree, arena, sites, base, NULL);
 }
 
 /* The directories that this process, or the shell that started it, would take Python packages from. In an archive, any
@@ -235,12 +206,12 @@ static struct strings sites_in_reach(struct owner_search *search)
     struct strings sites = {0};
     char *path_list = arena_strdup(arena, getenv("PYTHONPATH"));
     for (const char *directory; (directory = strsep(&path_list, ":"));)
-        add_site(search, &sites, *directory ? directory : NULL);
+        sites_add(search->tree, arena, &sites, *directory ? directory : NULL);
     const char *own = parent_of(arena, parent_of(arena, running_program(arena)));
     add_sites_of(search, &sites, own);
     const char *others[] = {getenv("VIRTUAL_ENV"), getenv("CONDA_PREFIX"), path_in(arena, getenv("HOME"), ".local")};
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        add_sites_under(search, &sites, same_string(others[i], own) ? NULL : others[i]);
+        sites_add_under(search->tree, arena, &sites, same_string(others[i], own) ? NULL : others[i], NULL);
     return sites;
 }
 

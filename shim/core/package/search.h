@@ -39,7 +39,6 @@ void packages_find(struct owner_search *search, const char *const *paths, const 
  *
  * pip.c: pip and uv. */
 extern const struct database wheel_database, egg_info_database;
-void add_sites_under(struct owner_search *search, struct strings *sites, const char *prefix);
 bool describe_python_directory(struct owner_search *search, struct package *package);
 bool owner_find_editable(struct owner_search *search, struct package *package);
 void owner_find_python_facts(struct owner_search *search, struct package *package);

@@ -5,11 +5,9 @@
 #include "image/inventory.h"
 #include "kimgshim/check/input/file.h"
 #include "kimgshim/common/cli.h"
-#include "kimgshim/common/pieces.h"
 #include "kimgshim/process/program.h"
-#include "package/identify.h"
+#include "package/environment.h"
 
-#include <strings.h>
 #include <sys/stat.h>
 
 static const char stem[] = "python";
@@ -50,35 +48,12 @@ static const char *library_name_of(struct arena *arena, const char *name)
     return arena_printf(arena, "%.*s%s", (int)length, name, name[length] == 't' ? "t" : "");
 }
 
-/* Adds the package directories under a prefix, and returns whether it has any. With no `library_name`, those of every
- * version are added. Debian also has lib/python3, for all versions, and Fedora has lib64. */
-static bool add_sites(struct arena *arena, struct strings *paths, const char *prefix, const char *library_name)
-{
-    static const char *const libraries[] = {"lib", "lib64", "local/lib", "local/lib64"};
-    static const char *const sites[] = {"site-packages", "dist-packages"};
-    bool found = false;
-    for (size_t i = 0; i < COUNT_OF(libraries); i++) {
-        const char *library = path_in(arena, prefix, libraries[i]);
-        struct strings names = directory_list(arena, library, stem, "");
-        for (size_t n = 0; n < names.count; n++) {
-            const char *name = names.items[n];
-            bool for_all_versions = library_name && !strchr(name, '.') && starts_with(library_name, name);
-            bool wanted = !library_name || same_string(name, library_name) || for_all_versions;
-            for (size_t s = 0; wanted && s < COUNT_OF(sites); s++) {
-                const char *site = real_path(arena, path_in(arena, path_in(arena, library, name), sites[s]));
-                add_path(arena, paths, site);
-                found |= site != NULL;
-            }
-        }
-    }
-    return found;
-}
-
 static void add_user_site(struct arena *arena, struct strings *paths, const char *library_name)
 {
     const char *user_base = getenv_nonempty("PYTHONUSERBASE");
     if (!getenv_nonempty("PYTHONNOUSERSITE"))
-        add_sites(arena, paths, user_base ? user_base : path_in(arena, getenv("HOME"), ".local"), library_name);
+        sites_add_under(&disk_tree, arena, paths, user_base ? user_base : path_in(arena, getenv("HOME"), ".local"),
+                        library_name);
 }
 
 /* Conda's Python, unlike a venv's, imports from the user site before its own packages. */
@@ -86,7 +61,7 @@ static void add_prefix(struct arena *arena, struct strings *paths, const char *p
 {
     add_path(arena, paths, prefix);
     const char *program = real_path(arena, path_in(arena, prefix, "bin/python"));
-    if (program && !path_exists(path_in(arena, prefix, "pyvenv.cfg")))
+    if (program && !venv_read(&disk_tree, arena, prefix).exists)
         add_user_site(arena, paths, library_name_of(arena, file_name_of(program)));
 }
 
@@ -97,31 +72,15 @@ static bool add_installation(struct arena *arena, struct strings *paths, const c
         add_prefix(arena, paths, prefix);
         return true;
     }
-    if (!add_sites(arena, paths, prefix, library_name))
+    if (!sites_add_under(&disk_tree, arena, paths, prefix, library_name))
         return false;
     add_user_site(arena, paths, library_name);
     return true;
 }
 
-/* The value of a line "KEY = VALUE" of pyvenv.cfg, or NULL. */
-static const char *setting_of(struct arena *arena, const char *settings, const char *key)
-{
-    for (struct piece rest = piece_of(settings), line, name; piece_next(&rest, "\r\n", &line);) {
-        if (piece_next(&line, "=", &name) && piece_matches(name, PATTERNS(key))) {
-            line = piece_trim(line);
-            return arena_strndup(arena, line.start, line.length);
-        }
-    }
-    return NULL;
-}
-
 const char *interpreter_add_system_packages(struct arena *arena, const char *prefix, struct strings *paths)
 {
-    const char *settings = read_small_file(arena, path_in(arena, prefix, "pyvenv.cfg"), SMALL_RECORD_LIMIT, NULL);
-    const char *included = settings ? setting_of(arena, settings, "include-system-site-packages") : NULL;
-    /* Python includes them if the setting is absent. */
-    bool includes = settings && (!included || strcasecmp(included, "true") == 0);
-    const char *home = includes ? setting_of(arena, settings, "home") : NULL;
+    const char *home = venv_read(&disk_tree, arena, prefix).shared_home;
     if (!home)
         return NULL;
     /* The base's program is preferred to `home`, which may be a directory of links. */
