@@ -40,10 +40,7 @@ static void print_help(void)
 /* Jansson would otherwise report a lack of memory as invalid JSON, or leave a value out. */
 static void *allocate_for_json(size_t size)
 {
-    void *memory = malloc(size);
-    if (!memory)
-        out_of_memory();
-    return memory;
+    return or_exit(malloc(size));
 }
 
 int main(int argc, char **argv)

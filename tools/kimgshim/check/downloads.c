@@ -81,16 +81,20 @@ static struct trouble fetch(struct downloader *downloader, struct requirement_li
 /* Adds the bounds that these lines put on the package. Returns whether any line names it. */
 static bool add_bounds(const struct downloader *downloader, const struct strings *lines, struct requirement *newer)
 {
-    struct arena *arena = downloader->arena;
+    struct arena temporary = {0};
+    struct text bounds = {0};
     bool named = false;
+    text_add(&bounds, newer->bounds);
     for (size_t i = 0; i < lines->count; i++) {
         struct requirement line;
-        if (!requirement_parse(arena, lines->items[i], &line) || !same_string(line.name, newer->name) ||
+        if (!requirement_parse(&temporary, lines->items[i], &line) || !same_string(line.name, newer->name) ||
             !marker_holds(line.marker, downloader->python.markers, ""))
             continue;
-        newer->bounds = xasprintf(arena, "%s%s%s", newer->bounds, *line.bounds ? "," : "", line.bounds);
+        text_addf(&bounds, "%s%s", *line.bounds ? "," : "", line.bounds);
         named = true;
     }
+    newer->bounds = or_exit(text_to_arena(downloader->arena, &bounds));
+    arena_free(&temporary);
     return named;
 }
 

@@ -1,18 +1,22 @@
 #include "kimgshim/common/env.h"
 
+#include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
 
 _Noreturn void out_of_memory(void)
 {
     fail("out of memory");
 }
 
-const char *or_exit(const char *string)
+void *require_memory(void *allocated)
 {
-    if (!string)
+    if (!allocated)
         out_of_memory();
-    return string;
+    return allocated;
 }
 
 char *xasprintf(struct arena *arena, const char *format, ...)
@@ -21,20 +25,22 @@ char *xasprintf(struct arena *arena, const char *format, ...)
     va_start(args, format);
     char *string = arena_vprintf(arena, format, args);
     va_end(args);
-    return (char *)or_exit(string);
+    return or_exit(string);
 }
 
 char *xstrndup(struct arena *arena, const char *string, size_t length)
 {
-    return (char *)or_exit(arena_strndup(arena, string, length));
+    return or_exit(arena_strndup(arena, string, length));
 }
 
 void *xcalloc(struct arena *arena, size_t count, size_t size)
 {
-    void *memory = arena_alloc(arena, count, size);
-    if (!memory)
-        out_of_memory();
-    return memory;
+    return or_exit(arena_alloc(arena, count, size));
+}
+
+void *xgrow(struct arena *arena, void *items, size_t count, size_t size)
+{
+    return or_exit(arena_grow(arena, items, count, size));
 }
 
 void xstrings_add(struct arena *arena, struct strings *list, ...)
@@ -61,6 +67,18 @@ const char *xjoin(struct arena *arena, const struct strings *list, const char *s
     for (size_t i = 0; i < list->count; i++)
         text_addf(&joined, "%s%s", i ? separator : "", list->items[i]);
     return or_exit(text_to_arena(arena, &joined));
+}
+
+int input_read(const char *path, size_t limit, struct text *bytes)
+{
+    int fd = same_string(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return errno;
+    int error = descriptor_read_all(fd, limit, bytes);
+    close(fd);
+    if (bytes->failed)
+        out_of_memory();
+    return error;
 }
 
 /* VIRTUAL_ENV comes first, because a virtual environment that is active inside a conda one is the one in use. */

@@ -6,7 +6,6 @@
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/download/pep440.h"
-#include "kimgshim/download/uv_lock.h"
 #include "kimgshim/download/variables.h"
 #include "kimgshim/process/scratch.h"
 #include "output/schema.h"
@@ -43,7 +42,8 @@ bool downloader_open(struct arena *arena, const char *python, struct downloader 
 
 void downloader_close(struct downloader *downloader)
 {
-    python_close(&downloader->python);
+    json_decref(downloader->python.answer);
+    json_decref(downloader->uv_sources.indexes);
 }
 
 const char *downloader_write(struct downloader *downloader, enum installer_input input, const char *text)
@@ -78,7 +78,8 @@ const char *downloader_shown(const struct downloader *downloader, const char *te
 
 void downloader_follow_project(struct downloader *downloader, const char *package)
 {
-    const char *index = uv_lock_index(downloader->arena, downloader->python.home.uv_project, package);
+    const char *index =
+        uv_lock_index(downloader->arena, downloader->python.home.uv_project, &downloader->uv_sources, package);
     if (index && !strings_contain(&downloader->indexes, index))
         xstrings_add(downloader->arena, &downloader->indexes, index, NULL);
 }
@@ -93,9 +94,9 @@ static struct trouble disk_full(const struct downloader *downloader, const char 
     struct arena *arena = downloader->arena;
     return (struct trouble){
         .kind = TROUBLE_DISK_FULL,
-        .message =
-            xasprintf(arena, "cannot write the download to the disk under %s%s: %s; TMPDIR names another place",
-                      parent_of(arena, downloader->scratch), downloader->uses_cache ? " or to the cache" : "", reason)};
+        .message = xasprintf(arena, "cannot write the download to the disk under %s%s: %s; TMPDIR names another place",
+                             or_exit(parent_of(arena, downloader->scratch)),
+                             downloader->uses_cache ? " or to the cache" : "", reason)};
 }
 
 struct trouble trouble_of_errno(const struct downloader *downloader)
@@ -170,9 +171,7 @@ struct trouble trouble_of_failure(const struct downloader *downloader, const str
 
 void release_list_add(struct arena *arena, struct release_list *releases, struct published_release release)
 {
-    releases->items = arena_grow(arena, releases->items, releases->count, sizeof release);
-    if (!releases->items)
-        out_of_memory();
+    releases->items = xgrow(arena, releases->items, releases->count, sizeof release);
     releases->items[releases->count++] = release;
 }
 

@@ -6,6 +6,7 @@
 #include "kimgshim/download/python.h"
 #include "kimgshim/download/requirement.h"
 #include "kimgshim/download/requirements_file.h"
+#include "kimgshim/download/uv_lock.h"
 #include "kimgshim/process/child.h"
 
 enum trouble_kind {
@@ -16,7 +17,7 @@ enum trouble_kind {
     TROUBLE_OTHER_PYTHON, /* its wheels are for another Python, processor or C library */
     TROUBLE_EXCLUDED,     /* the release is yanked, or the user's constraints forbid it */
     TROUBLE_INSTALLER,    /* any other failure of pip or uv */
-    /* The rest would recur with any other package. */
+    /* The kinds below end a search, because any other release would meet them too. */
     TROUBLE_UNREACHABLE,
     TROUBLE_DISK_FULL,
     TROUBLE_LIMIT,
@@ -50,6 +51,7 @@ struct downloader {
     struct arena *arena;
     struct python_environment python;
     struct meter meter;
+    struct uv_sources uv_sources;
     const char *scratch;       /* holds everything that is written */
     const char *work;          /* the part of it that the installer writes to */
     const char *wheels;        /* the part of that where downloads end up: pip's as wheels, and uv's unpacked */
@@ -111,8 +113,8 @@ struct trouble trouble_unreachable(const struct downloader *downloader, const ch
 
 void release_list_add(struct arena *arena, struct release_list *releases, struct published_release release);
 
-/* pip.c and uv.c. A list may be in any order. Without a release, its trouble needs a message only if it is the
- * installer's or worse. A download command lacks the options that name the requirements. */
+/* pip.c and uv.c. A list may be in any order. downloader_list writes the message for a trouble below TROUBLE_INSTALLER.
+ * A download command lacks the options that name the requirements. */
 struct trouble pip_list(struct downloader *downloader, const struct requirement *wanted, struct release_list *releases);
 struct trouble uv_list(struct downloader *downloader, const struct requirement *wanted, struct release_list *releases);
 bool uv_would_build(struct downloader *downloader, const struct requirement *wanted);

@@ -30,7 +30,7 @@ static const char *take_value(struct marker_reader *reader)
 {
     const char *quote = take(reader, "'") ? "'" : take(reader, "\"") ? "\"" : NULL;
     size_t length = quote ? strcspn(reader->at, quote) : strspn(reader->at, "abcdefghijklmnopqrstuvwxyz_");
-    const char *word = xasprintf(&reader->arena, "%.*s", (int)length, reader->at);
+    const char *word = xstrndup(&reader->arena, reader->at, length);
     reader->at += length;
     if (!quote && same_string(word, "extra")) {
         reader->names_extra = true;

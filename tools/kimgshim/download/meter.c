@@ -83,8 +83,8 @@ void meter_start(struct meter *meter, const char *title, const char *directory)
     meter->announced = false;
 }
 
-/* pip says "Downloading ops-1.0-py3-none-any.whl (2.1 MB)", and uv "Downloading ops (2.0MiB)". Neither gives a size
- * that the server does not, so until then the files on disk are counted. */
+/* pip says "Downloading ops-1.0-py3-none-any.whl (2.1 MB)", and uv "Downloading ops (2.0MiB)". Both omit the size
+ * if the server gives none, so the files on disk are counted until a line has given a size. */
 bool meter_watch(struct meter *meter, const char *line, pid_t child)
 {
     if (!line) {
@@ -97,7 +97,7 @@ bool meter_watch(struct meter *meter, const char *line, pid_t child)
     if (!bracket || strstr(line, ".metadata (") || !size_parse(bracket + 1, &size))
         return true;
     const char *named = line + strlen("Downloading ");
-    named = file_name_of(xasprintf(meter->arena, "%.*s", (int)strcspn(named, " ?#"), named));
+    named = file_name_of(xstrndup(meter->arena, named, strcspn(named, " ?#")));
     progress_clear(&meter->progress);
     if (meter->title || size >= SMALLEST_SHOWN)
         print_error_line("downloading %s (%s)", meter->title ? meter->title : named, size_text(meter->arena, size));

@@ -18,7 +18,7 @@ static struct strings requirements_in(struct arena *arena, const char *metadata)
     for (const char *line = metadata; line && *line && !is_in(*line, "\r\n");) {
         if (strncasecmp(line, header, strlen(header)) == 0) {
             const char *value = line + strlen(header);
-            xstrings_add(arena, &requirements, xasprintf(arena, "%.*s", (int)strcspn(value, "\r\n"), value), NULL);
+            xstrings_add(arena, &requirements, xstrndup(arena, value, strcspn(value, "\r\n")), NULL);
         }
         line = strchr(line, '\n');
         line = line ? line + 1 : NULL;

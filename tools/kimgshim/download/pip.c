@@ -57,7 +57,7 @@ static char *url_in(struct arena *arena, const char *line)
     const char *start = strstr(line, "://");
     while (start && start > line && start[-1] != ' ')
         start--;
-    return start ? xasprintf(arena, "%.*s", (int)strcspn(start, " ?#"), start) : NULL;
+    return start ? xstrndup(arena, start, strcspn(start, " ?#")) : NULL;
 }
 
 /* The version in the name of a wheel or a source archive. */
@@ -131,8 +131,8 @@ static const char *unreachable_index(const struct child_outcome *outcome, bool f
     return NULL;
 }
 
-/* Every release of pip logs the links that it considers, and no version is below 0. It therefore fetches nothing,
- * and may be allowed source archives, so that it judges their links too. */
+/* pip is asked for "NAME<0", which no release meets, so it logs every link and fetches nothing. Source archives can
+ * therefore be allowed safely, and their links are then logged too. */
 struct trouble pip_list(struct downloader *downloader, const struct requirement *wanted, struct release_list *releases)
 {
     struct arena *arena = downloader->arena;

@@ -5,6 +5,7 @@
 #include "kimgshim/common/env.h"
 #include "kimgshim/process/child.h"
 #include "kimgshim/process/program.h"
+#include "package/environment.h"
 #include "package/identify.h"
 
 #define ANSWER_MARK "kimgshim-python "
@@ -57,9 +58,8 @@ static const char *find_uv(struct arena *arena, const char *prefix)
 static const char *choose_installer(struct arena *arena, const char *prefix, bool has_pip,
                                     struct python_environment *python)
 {
-    const char *settings = tree_read(&disk_tree, arena, prefix, "pyvenv.cfg");
     environment_identify(arena, prefix, &python->home);
-    if (!has_pip || python->home.uv_project || (settings && strstr(settings, "\nuv = ")))
+    if (!has_pip || python->home.uv_project || venv_read(&disk_tree, arena, prefix).made_by_uv)
         python->uv = find_uv(arena, prefix);
     python->home.installer = python->uv ? INSTALLER_UV : INSTALLER_PIP;
     if (!python->uv)
@@ -94,9 +94,4 @@ const char *python_open(struct arena *arena, const char *given, struct python_en
     for (size_t i = 0; i < json_array_size(sites); i++)
         xstrings_add(arena, &python->sites, json_string_value(json_array_get(sites, i)), NULL);
     return choose_installer(arena, prefix, has_pip, python);
-}
-
-void python_close(struct python_environment *python)
-{
-    json_decref(python->answer);
 }

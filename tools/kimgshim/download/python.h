@@ -18,10 +18,8 @@ struct python_environment {
     bool system_managed;   /* its distribution forbids installing into it */
     struct strings sites;  /* the directories that it imports from, in order */
     const json_t *markers; /* the variables of environment markers */
-    json_t *answer;        /* owns `markers` */
+    json_t *answer;        /* owns `markers`; the caller frees it */
 };
 
 /* `given` is the value of --python, or NULL. Runs the interpreter. Returns NULL, or what went wrong. */
 const char *python_open(struct arena *arena, const char *given, struct python_environment *python);
-
-void python_close(struct python_environment *python);

@@ -37,13 +37,13 @@ bool requirement_parse(struct arena *arena, const char *text, struct requirement
     size_t length = at ? strspn(at, NAME_LETTERS) : 0;
     if (!length || !isalnum((unsigned char)at[0]) || !isalnum((unsigned char)at[length - 1]))
         return false;
-    *requirement = (struct requirement){.name = normalised_name(arena, xasprintf(arena, "%.*s", (int)length, at)),
+    *requirement = (struct requirement){.name = normalised_name(arena, xstrndup(arena, at, length)),
                                         .marker = *semicolon ? xasprintf(arena, "%s", semicolon + 1) : NULL};
     at += length;
     length = *at == '[' ? strspn(at + 1, NAME_LETTERS ",") + 2 : 0;
     if (length && at[length - 1] != ']')
         return false;
-    requirement->extras = xasprintf(arena, "%.*s", (int)length, at);
+    requirement->extras = xstrndup(arena, at, length);
     at += length;
     bool in_brackets = *at == '(' && ends_with(at, ")");
     requirement->bounds = in_brackets ? xasprintf(arena, "%.*s", (int)strlen(at) - 2, at + 1) : at;

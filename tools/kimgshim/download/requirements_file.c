@@ -9,11 +9,13 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <iconv.h>
 
+/* A large lock file with hashes has 2 MB and 1,000 requirements. A file counts each time that it is included. */
 enum {
-    FILE_SIZE_LIMIT = 16 << 20,
+    MOST_BYTES = 16 << 20, /* as read, plus each line that has variables as expanded */
+    MOST_FILES = 1000,
+    MOST_ENTRIES = 10000, /* requirements and options */
     DEEPEST_INCLUDE = 20,
 };
 
@@ -25,6 +27,19 @@ struct requirements_source {
 
 /* NOLINTBEGIN(misc-no-recursion): DEEPEST_INCLUDE limits the depth. */
 static const char *read_file(struct arena *arena, struct requirements_source file, struct requirement_lines *lines);
+
+static const char *over_budget(struct arena *arena, const char *path, size_t most, const char *unit)
+{
+    return xasprintf(arena, "%s: the requirements files, with all that they include, pass the limit of %zu %s", path,
+                     most, unit);
+}
+
+/* Returns NULL, or an error. */
+static const char *count_entry(struct arena *arena, const char *path, struct requirement_lines *lines)
+{
+    return ++lines->entries_used > MOST_ENTRIES ? over_budget(arena, path, MOST_ENTRIES, "requirements and options")
+                                                : NULL;
+}
 
 /* PowerShell saves `pip freeze > FILE` as UTF-16. NULL if the bytes are not text. */
 static char *decode(struct arena *arena, const struct text *bytes)
@@ -44,10 +59,12 @@ static char *decode(struct arena *arena, const struct text *bytes)
     return left ? NULL : text;
 }
 
-/* Takes a line with those that continue it, without its comment and the spaces around it. */
-static const char *take_line(struct arena *arena, char **rest, size_t *number)
+/* Takes a line with those that continue it, without its comment and the spaces around it. The parts are joined in
+ * place. */
+static const char *take_line(char **rest, size_t *number)
 {
-    const char *line = "";
+    char *line = *rest;
+    size_t length = 0;
     for (bool continues = true; continues && *rest; ++*number) {
         char *part = strsep(rest, "\n"), *end = part;
         while (*end && !(*end == '#' && (end == part || is_in(end[-1], " \t"))))
@@ -55,22 +72,25 @@ static const char *take_line(struct arena *arena, char **rest, size_t *number)
         while (end > part && is_in(end[-1], " \t\r"))
             end--;
         continues = end > part && end[-1] == '\\';
-        line = xasprintf(arena, "%s%.*s", line, (int)(end - continues - part), part);
+        memmove(line + length, part, (size_t)(end - continues - part));
+        length += (size_t)(end - continues - part);
     }
+    line[length] = '\0';
     return line + strspn(line, " \t");
 }
 
 /* Takes one word, which may have quotes. "" at the end of the line. */
 static const char *take_word(struct arena *arena, const char **rest)
 {
-    char *word = xcalloc(arena, strlen(*rest) + 1, 1), *end = word, quote = 0;
+    struct text word = {0};
+    char quote = 0;
     for (*rest += strspn(*rest, " \t"); **rest && (quote || !is_in(**rest, " \t")); ++*rest) {
         if (quote ? **rest == quote : is_in(**rest, "\"'"))
             quote = quote ? '\0' : **rest;
         else
-            *end++ = **rest;
+            text_add_bytes(&word, *rest, 1);
     }
-    return word;
+    return or_exit(text_to_arena(arena, &word));
 }
 
 struct file_option {
@@ -87,7 +107,7 @@ static struct file_option take_option(struct arena *arena, const char **rest)
                                                  {"-f", "--find-links"},
                                                  {"-i", "--index-url"}};
     const char *word = take_word(arena, rest), *equals = strchr(word, '=');
-    struct file_option option = {xasprintf(arena, "%.*s", (int)strcspn(word, "="), word), equals ? equals + 1 : NULL};
+    struct file_option option = {xstrndup(arena, word, strcspn(word, "=")), equals ? equals + 1 : NULL};
     for (size_t i = 0; i < COUNT_OF(short_forms); i++)
         if (starts_with(word, short_forms[i][0]))
             option = (struct file_option){short_forms[i][1], word[2] ? word + 2 : NULL};
@@ -132,7 +152,7 @@ static const char *add_option(struct arena *arena, struct requirements_source fi
     lines->prefers_wheels |= same_string(option.name, "--prefer-binary") ||
                              (same_string(option.name, "--only-binary") && same_string(value, ":all:"));
     if (same_string(option.name, "--no-binary") && !same_string(value, ":none:"))
-        xstrings_add(arena, &lines->from_source, xasprintf(arena, "--no-binary %s", value ? value : ""), NULL);
+        xstrings_addf(arena, &lines->from_source, "--no-binary %s", value ? value : "");
     else if (!piece_matches(name, PATTERNS("--*-binary", "--require-hashes", "--use-feature")))
         xstrings_add(arena, &lines->settings, value ? xasprintf(arena, "%s=%s", option.name, value) : option.name,
                      NULL);
@@ -144,7 +164,7 @@ static const char *add_options(struct arena *arena, struct requirements_source f
                                const char *written, struct requirement_lines *lines)
 {
     const char *error = NULL;
-    while (*line && !error) {
+    while (*line && !error && !(error = count_entry(arena, file.path, lines))) {
         struct file_option option = take_option(arena, &line);
         if (same_string(option.name, "--editable")) {
             xstrings_add(arena, &lines->from_source, written, NULL);
@@ -162,7 +182,7 @@ static const char *requirement_in_line(struct arena *arena, const char *line)
     size_t length = 0;
     while (line[length] && !(is_in(line[length], " \t") && starts_with(line + length + 1, "--")))
         length++;
-    return xasprintf(arena, "%.*s", (int)length, line);
+    return xstrndup(arena, line, length);
 }
 
 static bool names_wheel(const char *requirement)
@@ -187,30 +207,43 @@ static bool add_requirement(struct arena *arena, bool constrains, const char *li
     return true;
 }
 
+static const char *add_line(struct arena *arena, struct requirements_source file, const char *written, size_t number,
+                            struct requirement_lines *lines)
+{
+    const char *line = variables_expand(arena, &lines->expansions, written, MOST_BYTES);
+    if (same_string(line, written))
+        xstrings_add(arena, &lines->literal, line, NULL);
+    else if (lines->expansions.count > 2 * (size_t)MOST_EXPANSIONS)
+        return over_budget(arena, file.path, MOST_EXPANSIONS, "different words with variables");
+    else if (!line || (lines->bytes_used += strlen(line)) > MOST_BYTES)
+        return over_budget(arena, file.path, MOST_BYTES >> 20, "MiB");
+    if (*line == '-')
+        return add_options(arena, file, line, written, lines);
+    if (!add_requirement(arena, file.constrains, line, lines))
+        return xasprintf(arena, "%s, line %zu: '%s' is not a requirement, such as torch==2.5.1", file.path, number,
+                         written);
+    return count_entry(arena, file.path, lines);
+}
+
 static const char *read_file(struct arena *arena, struct requirements_source file, struct requirement_lines *lines)
 {
     if (file.depth > DEEPEST_INCLUDE)
         return xasprintf(arena, "%s includes itself", file.path);
+    if (++lines->files_used > MOST_FILES)
+        return over_budget(arena, file.path, MOST_FILES, "files");
     struct text bytes = {0};
-    int fd = same_string(file.path, "-") ? dup(STDIN_FILENO) : open(file.path, O_RDONLY | O_CLOEXEC);
-    int failure = fd < 0 ? errno : descriptor_read_all(fd, FILE_SIZE_LIMIT, &bytes);
-    if (fd >= 0)
-        close(fd);
+    int failure = input_read(file.path, MOST_BYTES - lines->bytes_used, &bytes);
+    lines->bytes_used += bytes.length;
     char *rest = failure ? NULL : decode(arena, &bytes);
     text_free(&bytes);
+    if (failure == EFBIG)
+        return over_budget(arena, file.path, MOST_BYTES >> 20, "MiB");
     if (!rest)
         return xasprintf(arena, "%s: cannot read it: %s", file.path, failure ? strerror(failure) : "it is not text");
     const char *error = NULL;
     for (size_t number = 0; rest && !error;) {
-        const char *written = take_line(arena, &rest, &number);
-        const char *line = variables_expand(arena, &lines->expansions, written);
-        if (same_string(line, written))
-            xstrings_add(arena, &lines->literal, line, NULL);
-        if (*line == '-')
-            error = add_options(arena, file, line, written, lines);
-        else if (*line && !add_requirement(arena, file.constrains, line, lines))
-            error = xasprintf(arena, "%s, line %zu: '%s' is not a requirement, such as torch==2.5.1", file.path, number,
-                              written);
+        const char *line = take_line(&rest, &number);
+        error = *line ? add_line(arena, file, line, number, lines) : NULL;
     }
     return error;
 }

@@ -11,6 +11,8 @@ struct requirement_lines {
     struct strings expansions;  /* of the variables in all these; see download/variables.h */
     struct strings literal;     /* the lines that have no variable */
     bool prefers_wheels;        /* an install would take an older wheel before a newer source archive */
+
+    size_t bytes_used, files_used, entries_used; /* of one budget for all the files */
 };
 
 /* "-" is standard input. Returns NULL, or an error that names the file. */

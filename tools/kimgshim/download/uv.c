@@ -74,9 +74,9 @@ static struct child_outcome resolve(struct downloader *downloader, const char *r
     return child_run(arena, &command, (struct child_options){0});
 }
 
-/* uv also says "no usable wheels" of an archive that is yanked or for another Python. So it is asked again with
- * archives allowed: offline, with a cache that holds only the index's page, and for no dependencies, which need a
- * build. */
+/* "no usable wheels" does not prove that an install would build, because uv also says it of an archive that is yanked
+ * or for another Python. So uv is asked again with archives allowed. It cannot fetch or build one then, because it runs
+ * offline, and its cache holds only the index's page. */
 bool uv_would_build(struct downloader *downloader, const struct requirement *wanted)
 {
     const char *requirement = requirement_text(downloader->arena, wanted);
@@ -103,7 +103,7 @@ static struct trouble add_newest(struct downloader *downloader, const char *name
         if (starts_with(outcome.lines.items[i], "--hash="))
             hashes = xasprintf(arena, "%s%s", hashes ? hashes : "", outcome.lines.items[i]);
     pin = pin ? pin + strlen(name) + strlen("==") : "";
-    const char *version = xasprintf(arena, "%.*s", (int)strcspn(pin, " "), pin);
+    const char *version = xstrndup(arena, pin, strcspn(pin, " "));
     /* A project's settings can override the bounds, and the same release would then be named for ever. */
     if (!release_is_valid(version) || !bounds_allow(bounds, version))
         return (struct trouble){.kind = TROUBLE_OUT_OF_BOUNDS};

@@ -6,30 +6,49 @@
 #include "kimgshim/download/pep440.h"
 
 enum {
-    LOCK_SIZE_LIMIT = 64 << 20
+    LOCK_SIZE_LIMIT = 64 << 20,
+    SETTINGS_SIZE_LIMIT = 1 << 20,
 };
 
-static char *read_in_project(struct arena *arena, const char *project, const char *name)
+static char *read_in_project(struct arena *arena, const char *project, const char *name, size_t limit)
 {
-    return project ? read_small_file(arena, path_in(arena, project, name), LOCK_SIZE_LIMIT, NULL) : NULL;
+    char *text = read_small_file(arena, path_in(arena, project, name), limit, NULL);
+    if (arena->exhausted)
+        out_of_memory();
+    return text;
 }
 
 /* The text from after `start` to the next quotation mark; or NULL. */
 static const char *quoted_after(struct arena *arena, const char *text, const char *start)
 {
     const char *found = text ? strstr(text, start) : NULL;
-    return found ? xasprintf(arena, "%.*s", (int)strcspn(found + strlen(start), "\"'"), found + strlen(start)) : NULL;
+    return found ? xstrndup(arena, found + strlen(start), strcspn(found + strlen(start), "\"'")) : NULL;
 }
 
-const char *uv_lock_index(struct arena *arena, const char *project, const char *package)
+static struct uv_sources read_sources(struct arena *arena, const char *project)
 {
-    const char *lock = read_in_project(arena, project, "uv.lock");
-    const char *entry = lock ? strstr(lock, xasprintf(arena, "[[package]]\nname = \"%s\"\n", package)) : NULL;
-    const char *source = entry ? strstr(entry, "\nsource = ") : NULL;
-    const char *index =
-        source && starts_with(source, "\nsource = { registry") ? quoted_after(arena, source, "\"") : NULL;
-    const char *settings = index ? read_in_project(arena, project, "pyproject.toml") : NULL;
-    return settings && strstr(settings, "tool.uv.sources") && strstr(settings, index) ? index : NULL;
+    const char *settings = read_in_project(arena, project, "pyproject.toml", SETTINGS_SIZE_LIMIT), *name = NULL;
+    struct uv_sources sources = {settings && strstr(settings, "tool.uv.sources") ? settings : NULL, json_object()};
+    for (char *rest = sources.settings ? read_in_project(arena, project, "uv.lock", LOCK_SIZE_LIMIT) : NULL; rest;) {
+        const char *line = strsep(&rest, "\n");
+        const char *index = starts_with(line, "source = { registry") ? quoted_after(arena, line, "\"") : NULL;
+        if (starts_with(line, "name = "))
+            name = quoted_after(arena, line, "\"");
+        if (name && starts_with(line, "source = ")) {
+            if (!json_object_get(sources.indexes, name))
+                json_object_set_new(sources.indexes, name, index ? json_string(index) : json_null());
+            name = NULL;
+        }
+    }
+    return sources;
+}
+
+const char *uv_lock_index(struct arena *arena, const char *project, struct uv_sources *sources, const char *package)
+{
+    if (!sources->indexes)
+        *sources = read_sources(arena, project);
+    const char *index = json_string_value(json_object_get(sources->indexes, package));
+    return index && strstr(sources->settings, index) ? index : NULL;
 }
 
 struct lock_position {
@@ -51,7 +70,7 @@ static struct strings options_for(struct arena *arena, struct lock_position at, 
 
 struct strings uv_lock_place(struct arena *arena, const char *project, const char *package, const char *version)
 {
-    char *rest = read_in_project(arena, project, "uv.lock");
+    char *rest = read_in_project(arena, project, "uv.lock", LOCK_SIZE_LIMIT);
     bool is_workspace = rest && strstr(rest, "\nmembers = [");
     const char *start = xasprintf(arena, "{ name = \"%s\"", package), *name = NULL;
     struct lock_position at = {0};
@@ -70,7 +89,7 @@ struct strings uv_lock_place(struct arena *arena, const char *project, const cha
             at.in_metadata = starts_with(line, "[package.metadata");
             at.in_groups = starts_with(line, "[package.metadata.requires-dev");
         } else if (at.in_groups && !is_in(*line, " ]")) {
-            at.group = xasprintf(arena, "%.*s", (int)strcspn(line, " "), line);
+            at.group = xstrndup(arena, line, strcspn(line, " "));
         }
         if (at.in_metadata && (entry = strstr(line, start))) {
             const char *bounds = quoted_after(arena, entry, "specifier = \"");

@@ -10,8 +10,16 @@ enum {
     SHORTEST_UNIQUE = 8 /* a shorter value, such as "1", may occur by chance */
 };
 
+static void record(struct arena *arena, struct strings *expansions, const char *written, const char *expanded)
+{
+    for (size_t i = 0; i < expansions->count; i += 2)
+        if (same_string(expansions->items[i], written))
+            return;
+    xstrings_add(arena, expansions, written, expanded, NULL);
+}
+
 /* A variable is recorded with the letters around it, as in "cu${V}", so that a short value is still a whole word. */
-const char *variables_expand(struct arena *arena, struct strings *expansions, const char *line)
+const char *variables_expand(struct arena *arena, struct strings *expansions, const char *line, size_t limit)
 {
     struct text out = {0};
     for (const char *at = line; *at;) {
@@ -24,9 +32,15 @@ const char *variables_expand(struct arena *arena, struct strings *expansions, co
             text_add_bytes(&out, value ? value : at, value ? strlen(value) : length);
             expanded |= value != NULL;
             at += length;
+            if (out.length > limit)
+                break;
         }
         if (expanded && !out.failed)
-            xstrings_add(arena, expansions, xasprintf(arena, "%.*s", (int)(at - word), word), out.data + start, NULL);
+            record(arena, expansions, xstrndup(arena, word, (size_t)(at - word)), out.data + start);
+        if (out.length > limit || expansions->count > 2 * (size_t)MOST_EXPANSIONS) {
+            text_free(&out);
+            return NULL;
+        }
         if (*at)
             text_add_bytes(&out, at++, 1);
     }
@@ -46,7 +60,7 @@ static int take_byte(const char **text, bool any_case)
 /* The length that the value has at `at`, or 0. A long value may be in any case, since installers normalise names. */
 static size_t match_length(const char *text, const char *at, const char *value)
 {
-    bool unique = strlen(value) >= SHORTEST_UNIQUE;
+    bool unique = strnlen(value, SHORTEST_UNIQUE) == SHORTEST_UNIQUE;
     const char *end = at;
     while (*value)
         if (!*end || take_byte(&end, unique) != take_byte(&value, unique))
