@@ -34,7 +34,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     demangle_timer_enable();
     /* The report is added twice, so that the second copy finds its kernel lists in the list cache. */
     if (!summary_add(&summary, (const char *)data, size)) {
-        REQUIRE(!summary_add(&summary, (const char *)data, size) && summary_finish(&summary, size % 2));
+        REQUIRE(!summary_add(&summary, (const char *)data, size));
+        summary_finish(&summary, size % 2);
         markdown_write(&markdown, &summary);
         REQUIRE(markdown.length <= MARKDOWN_LIMIT && is_safe_on_terminal(text_str(&markdown)));
         merged_write(&json, &summary);

@@ -247,6 +247,19 @@ def test_a_report_that_went_through_an_editor_reads_the_same(tmp_path, edit):
         (lambda text: text[:-40], "not valid JSON at line "),
         (lambda text: text + text, "not valid JSON at line "),
         (lambda text: "[" * 100000, "not valid JSON at line 1,"),
+        (lambda text: text.replace('"kernels": [', '"kernels": [' + "[]," * 10**6, 1), "holds more than 2,000,000"),
+        (
+            lambda text: text.replace('"devices": [', '"devices": [' + "{}," * 256, 1),
+            "damaged: devices has more than 256 items",
+        ),
+        (
+            lambda text: text.replace('"findings": [', '"findings": [' + "{}," * 10000, 1),
+            "damaged: findings has more than 10,000 items",
+        ),
+        (
+            lambda text: json.dumps(json.loads(text) | {"environment": {f"V{n}": "1" for n in range(10001)}}),
+            "damaged: environment has more than 10,000 items",
+        ),
         (lambda text: "[]", 'not a saved report: its "format" is not "kimgshim-report"'),
         (lambda text: text.replace('"version": 1', '"version": 2'), "format version 2 is newer than this kimgshim"),
         (

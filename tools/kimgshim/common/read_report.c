@@ -1,19 +1,23 @@
 /* A report is parsed as JSON, checked for its format and version, and decoded by the tables in output/schema.c. */
 #include "kimgshim/common/read_report.h"
 
-#include "base/files.h"
 #include "base/util.h"
 #include "base/version.h"
+#include "kimgshim/common/env.h"
 #include "output/schema.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <unistd.h>
 
 enum {
     ENUM_VALUES_TRIED = 64,
     MOST_DIGITS = 6, /* of an architecture, or of one part of a version */
+
+    /* PyTorch's report, with 1,000 names for each affected library, is under 1 MiB. */
+    LARGEST_REPORT = 64 << 20,
+    MOST_VALUES = 2000000, /* a parsed value can take a hundred times the memory of its text */
+    LONGEST_LIST = 10000,  /* of objects or variables; each finding is compared with the other lists */
+    MOST_DEVICES = 256,    /* each finding is judged for each of them */
 };
 
 /* The path from the top of the report to the value being read, for an error message. */
@@ -44,9 +48,7 @@ static bool refuse(struct decoder *decoder, const struct json_place *place, cons
 {
     struct text where = {0};
     add_place(&where, place);
-    decoder->arena->exhausted |= where.failed;
-    decoder->error = arena_printf(decoder->arena, "damaged: %s %s", text_str(&where), what);
-    text_free(&where);
+    decoder->error = xasprintf(decoder->arena, "damaged: %s %s", or_exit(text_to_arena(decoder->arena, &where)), what);
     return false;
 }
 
@@ -128,8 +130,7 @@ static bool decode_strings(struct decoder *decoder, const json_t *json, const st
         const json_t *item = json_array_get(json, i);
         if (!json_is_string(item))
             return refuse(decoder, &(struct json_place){place, NULL, i}, "is not a string");
-        if (!strings_add(decoder->arena, list, name_of_json(decoder->arena, item)))
-            return false;
+        xstrings_add(decoder->arena, list, name_of_json(decoder->arena, item), NULL);
     }
     return true;
 }
@@ -139,14 +140,15 @@ static bool decode_variables(struct decoder *decoder, const json_t *json, const 
 {
     if (!json_is_object(json))
         return refuse(decoder, place, "is not an object");
+    if (json_object_size(json) > LONGEST_LIST)
+        return refuse(decoder, place, "has more than 10,000 items");
     const char *name;
     const json_t *item;
     json_object_foreach ((json_t *)json, name, item) {
         if (!json_is_string(item))
             return refuse(decoder, &(struct json_place){place, name, 0}, "is not a string");
-        const char *value = name_of_json(decoder->arena, item);
-        if (!value || !strings_add(decoder->arena, list, arena_printf(decoder->arena, "%s=%s", name, value)))
-            return false;
+        const char *value = or_exit(name_of_json(decoder->arena, item));
+        xstrings_addf(decoder->arena, list, "%s=%s", name, value);
     }
     return true;
 }
@@ -160,9 +162,11 @@ static bool decode_list(struct decoder *decoder, const struct field *field, cons
     if (!json_is_array(json))
         return refuse(decoder, place, "is not an array");
     size_t count = json_array_size(json);
-    char *items = arena_alloc(decoder->arena, count, field->item_size);
-    if (!items)
-        return false;
+    if (count > MOST_DEVICES && same_string(field->key, "devices"))
+        return refuse(decoder, place, "has more than 256 items");
+    if (count > LONGEST_LIST)
+        return refuse(decoder, place, "has more than 10,000 items");
+    char *items = xcalloc(decoder->arena, count, field->item_size);
     *(char **)(record + field->offset) = items;
     *(size_t *)(record + field->count_offset) = count;
     for (size_t i = 0; i < count; i++)
@@ -204,25 +208,6 @@ static bool decode_record(struct decoder *decoder, const struct field *fields, c
 
 // NOLINTEND(misc-no-recursion)
 
-/* Fills a zeroed report. Returns NULL, or which value is wrong and how. */
-static const char *report_decode(struct arena *arena, const json_t *json, struct report *report)
-{
-    struct decoder decoder = {.arena = arena};
-    decode_record(&decoder, report_fields, json, NULL, (char *)report);
-    return decoder.error;
-}
-
-enum {
-    LARGEST_REPORT = 64 << 20 /* PyTorch's report, with 1,000 names for each affected library, is under 1 MiB */
-};
-
-static const char out_of_memory[] = "out of memory";
-
-static const char *or_out_of_memory(const char *error)
-{
-    return error ? error : out_of_memory;
-}
-
 static const char *check_format(struct arena *arena, const json_t *json)
 {
     const char *format = json_string_value(json_object_get(json, "format"));
@@ -234,9 +219,9 @@ static const char *check_format(struct arena *arena, const json_t *json)
     if (version < 1)
         return "damaged: its \"version\" is not a number from 1 up";
     if (version > REPORT_VERSION)
-        return or_out_of_memory(arena_printf(
+        return xasprintf(
             arena, "format version %lld is newer than this kimgshim (%s) can read, which is %d; use a newer kimgshim",
-            version, KIMGSHIM_VERSION, REPORT_VERSION));
+            version, KIMGSHIM_VERSION, REPORT_VERSION);
     return NULL;
 }
 
@@ -246,16 +231,15 @@ static const char *read_utf8(struct arena *arena, const char *bytes, size_t size
         return "the file is empty";
     json_error_t syntax;
     json_t *json = json_loadb(bytes, size, JSON_REJECT_DUPLICATES, &syntax);
-    if (!json && json_error_code(&syntax) == json_error_out_of_memory)
-        return out_of_memory;
     if (!json)
-        return or_out_of_memory(
-            arena_printf(arena, "not valid JSON at line %d, column %d: %s", syntax.line, syntax.column, syntax.text));
-    const char *error = check_format(arena, json);
-    if (!error)
-        error = report_decode(arena, json, report);
+        return xasprintf(arena, "not valid JSON at line %d, column %d: %s", syntax.line, syntax.column, syntax.text);
+    struct decoder decoder = {arena, check_format(arena, json)};
+    if (!decoder.error)
+        decode_record(&decoder, report_fields, json, NULL, (char *)report);
     json_decref(json);
-    return arena->exhausted ? out_of_memory : error;
+    if (arena->exhausted)
+        out_of_memory();
+    return decoder.error;
 }
 
 /* Windows PowerShell's ">" and Notepad's "Unicode" write UTF-16. Each unit beyond ASCII is rewritten as a JSON escape,
@@ -271,7 +255,9 @@ static const char *read_utf16(struct arena *arena, const unsigned char *bytes, s
         else
             text_addf(&text, "\\u%04x", unit);
     }
-    const char *error = text.failed ? out_of_memory : read_utf8(arena, text_str(&text), text.length, report);
+    if (text.failed)
+        out_of_memory();
+    const char *error = read_utf8(arena, text_str(&text), text.length, report);
     text_free(&text);
     return error;
 }
@@ -285,24 +271,21 @@ const char *report_read_bytes(struct arena *arena, const void *bytes, size_t siz
     return read_utf8(arena, mark ? (const char *)bytes + mark : bytes, size - mark, report);
 }
 
-static const char *load_descriptor(int fd, struct text *bytes)
+/* Every value but the first follows one of these signs. Signs in strings are counted too, but a report has few. */
+static bool has_too_many_values(const struct text *bytes)
 {
-    int error = descriptor_read_all(fd, LARGEST_REPORT, bytes);
-    if (error == EFBIG)
-        return "larger than 64 MiB, which no report is";
-    return bytes->failed ? out_of_memory : error ? strerror(error) : NULL;
+    size_t count = 0;
+    for (size_t i = 0; bytes->length > MOST_VALUES && i < bytes->length; i++)
+        count += bytes->data[i] == ',' || bytes->data[i] == '[' || bytes->data[i] == '{';
+    return count > MOST_VALUES;
 }
 
 const char *report_load(const char *path, struct text *bytes)
 {
-    if (strcmp(path, "-") == 0)
-        return load_descriptor(STDIN_FILENO, bytes);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return strerror(errno);
-    const char *error = load_descriptor(fd, bytes);
-    close(fd);
-    return error;
+    int error = input_read(path, LARGEST_REPORT, bytes);
+    if (error)
+        return error == EFBIG ? "larger than 64 MiB, which no report is" : strerror(error);
+    return has_too_many_values(bytes) ? "holds more than 2,000,000 values, which no report does" : NULL;
 }
 
 const char *report_read_file(struct arena *arena, const char *path, struct report *report)

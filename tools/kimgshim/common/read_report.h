@@ -10,7 +10,8 @@
 
 const char *report_read_bytes(struct arena *arena, const void *bytes, size_t size, struct report *report);
 
-/* Appends the file's bytes. The path may name a pipe, and "-" is standard input. */
+/* Appends the file's bytes, if they are within the limits for a report. The path may name a pipe, and "-" is standard
+ * input. */
 const char *report_load(const char *path, struct text *bytes);
 
 /* Calls report_load and then report_read_bytes. */

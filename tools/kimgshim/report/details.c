@@ -2,6 +2,7 @@
 #include "base/demangle.h"
 #include "base/util.h"
 #include "base/version.h"
+#include "kimgshim/common/env.h"
 #include "kimgshim/report/escape.h"
 #include "kimgshim/report/render.h"
 #include "kimgshim/report/reproduce.h"
@@ -19,28 +20,15 @@ static const char *or_unknown(const char *string)
     return string ? string : "unknown";
 }
 
-/* Adds the text as a labelled line unless it is empty, and frees it. */
-static void add_built(struct block *block, const char *label, struct text *value)
-{
-    block_add_labelled(block, label, value->length ? text_str(value) : NULL);
-    text_free_part(&block->lines, value);
-}
-
-static void add_list(struct block *block, const char *label, const struct strings *list, size_t shortest)
-{
-    struct text line = {0};
-    for (size_t i = 0; list->count >= shortest && i < list->count; i++)
-        text_addf(&line, "%s%s", i ? ", " : "", list->items[i]);
-    add_built(block, label, &line);
-}
-
 static void add_occurrences(struct text *out, const struct summary *summary, const struct group *group)
 {
     struct block block = {0};
-    if (!summary->names_hidden)
-        add_list(&block, "hosts", &group->hosts, 1);
-    add_list(&block, "GPUs", &group->gpu_names, 2);
-    add_list(&block, "drivers", &group->drivers, 2);
+    if (!summary->names_hidden && group->hosts.count)
+        block_add_labelled(&block, "hosts", xjoin(&block.arena, &group->hosts, ", "));
+    if (group->gpu_names.count > 1)
+        block_add_labelled(&block, "GPUs", xjoin(&block.arena, &group->gpu_names, ", "));
+    if (group->drivers.count > 1)
+        block_add_labelled(&block, "drivers", xjoin(&block.arena, &group->drivers, ", "));
     markdown_add_block(out, "Seen on", &block);
 }
 
@@ -77,23 +65,21 @@ static void add_kernel(struct text *out, const struct finding *finding)
 static void add_image(struct block *block, const struct rejected_image *rejected)
 {
     const struct image *image = &rejected->image;
-    struct text facts = {0};
+    struct strings facts = {0};
     if (image->kind == IMAGE_PTX && image->version)
-        text_addf(&facts, "PTX ISA %u.%u", image->version / 100, image->version % 100);
+        xstrings_addf(&block->arena, &facts, "PTX ISA %u.%u", image->version / 100, image->version % 100);
     if (image->toolkit)
-        text_addf(&facts, "%sbuilt by CUDA %u.%u", facts.length ? ", " : "", DOTTED(image->toolkit));
+        xstrings_addf(&block->arena, &facts, "built by CUDA %u.%u", DOTTED(image->toolkit));
     char name[IMAGE_NAME_SIZE];
-    block_add(block, facts.length ? "%-15s %s (%s)" : "%-15s %s%s", image_name(image, name), rejected->why,
-              text_str(&facts));
-    text_free_part(&block->lines, &facts);
+    block_add(block, facts.count ? "%-15s %s (%s)" : "%-15s %s%s", image_name(image, name), rejected->why,
+              xjoin(&block->arena, &facts, ", "));
 }
 
 static void add_images(struct text *out, const struct finding *finding)
 {
-    struct arena arena = {0};
     struct block block = {0};
     size_t count;
-    const struct rejected_image *images = rejected_images(&arena, finding, &count);
+    const struct rejected_image *images = rejected_images(&block.arena, finding, &count);
     block_add_labelled(&block, "damage", finding->module.corruption);
     for (size_t i = 0; i < count; i++)
         add_image(&block, &images[i]);
@@ -102,15 +88,12 @@ static void add_images(struct text *out, const struct finding *finding)
                                                     "was not seen), and why each was passed over"
                                                   : "Images, and why each was passed over",
                        &block);
-    out->failed |= arena.exhausted;
-    arena_free(&arena);
 }
 
 static void add_native_frame(struct block *block, const struct stack_frame *frame, size_t number)
 {
-    struct arena arena = {0};
     struct text function = {0};
-    const char *name = name_demangle(&arena, frame->function);
+    const char *name = name_demangle(&block->arena, frame->function);
     /* A function keeps its namespaces, unlike a kernel, because PyTorch has thousands of functions named "call". */
     if (name)
         text_addf(&function, " %s", name_without_return_type(name));
@@ -120,9 +103,7 @@ static void add_native_frame(struct block *block, const struct stack_frame *fram
     }
     block_add(block, "#%-2zu %s+0x%" PRIx64 "%s", number, file_name_of(or_unknown(frame->library)), frame->offset,
               text_str(&function));
-    block->lines.failed |= arena.exhausted;
     text_free_part(&block->lines, &function);
-    arena_free(&arena);
 }
 
 static void add_stacks(struct text *out, const struct finding *finding)
@@ -149,14 +130,10 @@ void details_add_finding(struct text *out, const struct summary *summary, const 
 
 static void add_device(struct block *block, const struct device *device, bool failed)
 {
-    struct text label = {0}, value = {0};
-    text_addf(&label, device->index < 0 ? "GPU" : "GPU %d", device->index);
-    text_add(&value, or_unknown(device->name));
-    if (device->sm)
-        text_addf(&value, ", sm_%u", device->sm);
-    text_add(&value, failed ? "  <- failed" : "");
-    add_built(block, text_str(&label), &value);
-    text_free_part(&block->lines, &label);
+    struct arena *arena = &block->arena;
+    const char *sm = device->sm ? xasprintf(arena, ", sm_%u", device->sm) : "";
+    block_add_labelled(block, device->index < 0 ? "GPU" : xasprintf(arena, "GPU %d", device->index),
+                       xasprintf(arena, "%s%s%s", or_unknown(device->name), sm, failed ? "  <- failed" : ""));
 }
 
 static void add_devices(struct block *block, const struct report *report, const struct device *failed)
@@ -174,12 +151,10 @@ static void add_machine(struct text *out, const struct report *report, const str
 {
     const struct machine *machine = &report->machine;
     struct block block = {0};
-    struct text driver = {0};
     add_devices(&block, report, failed);
-    text_add(&driver, or_unknown(report->driver.version));
-    if (report->driver.cuda)
-        text_addf(&driver, ", for CUDA %u.%u", DOTTED(report->driver.cuda));
-    add_built(&block, "driver", &driver);
+    const char *cuda =
+        report->driver.cuda ? xasprintf(&block.arena, ", for CUDA %u.%u", DOTTED(report->driver.cuda)) : "";
+    block_add_labelled(&block, "driver", xasprintf(&block.arena, "%s%s", or_unknown(report->driver.version), cuda));
     block_add_labelled(&block, "libcuda", report->driver.path);
     block_add_labelled(&block, "CPU", machine->cpu);
     block_add_labelled(&block, "system", machine->system);
@@ -194,10 +169,9 @@ static void add_machine(struct text *out, const struct report *report, const str
 static void add_program(struct text *out, const struct report *report)
 {
     struct block block = {0};
-    struct text command = {0};
     block_add_labelled(&block, "program", report->machine.program);
-    text_add_command(&command, &report->process.command);
-    add_built(&block, "command", &command);
+    if (report->process.command.count)
+        block_add_labelled(&block, "command", quoted_command(&block.arena, &report->process.command));
     block_add_labelled(&block, "launcher", report->process.launcher);
     block_add_labelled(&block, "kimgshim", report->shim_version);
     markdown_add_block(out, "Program", &block);

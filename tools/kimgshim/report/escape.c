@@ -1,6 +1,7 @@
 #include "kimgshim/report/escape.h"
 
 #include "host/urls.h"
+#include "kimgshim/common/env.h"
 
 #include <string.h>
 
@@ -23,13 +24,12 @@ static size_t longest_backtick_run(const char *string)
     return longest;
 }
 
-static void add_backticks(struct text *out, size_t count)
+static const char *backticks(struct arena *arena, size_t count)
 {
-    while (count--)
-        text_add(out, "`");
+    return memset(xcalloc(arena, count + 1, 1), '`', count);
 }
 
-static struct text escaped_within(const char *string, size_t limit)
+static const char *escaped_within(struct arena *arena, const char *string, size_t limit)
 {
     struct text escaped = {0};
     text_add_shown(&escaped, string);
@@ -37,53 +37,47 @@ static struct text escaped_within(const char *string, size_t limit)
         text_truncate(&escaped, limit);
         text_add(&escaped, "...");
     }
-    return escaped;
+    return or_exit(text_to_arena(arena, &escaped));
 }
 
 /* Returns a copy that a mark of at most `longest_mark` backticks can enclose. In a run of that length, the last
  * backtick is escaped. */
-static struct text enclosable(const struct text *text, size_t longest_mark)
+static const char *enclosable(struct arena *arena, const char *string, size_t longest_mark)
 {
-    struct text copy = {.failed = text->failed};
-    size_t run = 0;
-    for (const char *at = text_str(text); *at; at++) {
-        run = *at == '`' ? run + 1 : 0;
+    struct text copy = {0};
+    for (size_t run = 0; *string; string++) {
+        run = *string == '`' ? run + 1 : 0;
         if (run == longest_mark) {
             text_add(&copy, "\\x60");
             run = 0;
         } else {
-            text_add_bytes(&copy, at, 1);
+            text_add_bytes(&copy, string, 1);
         }
     }
-    return copy;
+    return or_exit(text_to_arena(arena, &copy));
 }
 
 void markdown_add_code(struct text *out, const char *string, size_t limit)
 {
-    struct text escaped = escaped_within(string, limit), code = enclosable(&escaped, LONGEST_SPAN_MARK);
-    text_free(&escaped);
-    size_t run = longest_backtick_run(text_str(&code));
+    struct arena arena = {0};
+    const char *code = enclosable(&arena, escaped_within(&arena, string, limit), LONGEST_SPAN_MARK);
+    size_t run = longest_backtick_run(code);
     /* Padding is safe, because Markdown removes one space from each end of a code span. */
-    const char *padding = run || !code.length || code.data[0] == ' ' ? " " : "";
-    add_backticks(out, run + 1);
-    text_addf(out, "%s%s%s", padding, text_str(&code), padding);
-    add_backticks(out, run + 1);
-    text_free_part(out, &code);
+    const char *padding = run || !*code || *code == ' ' ? " " : "", *mark = backticks(&arena, run + 1);
+    text_addf(out, "%s%s%s%s%s", mark, padding, code, padding, mark);
+    arena_free(&arena);
 }
 
-void markdown_add_fenced(struct text *out, const char *language, const struct text *lines)
+void markdown_add_fenced(struct text *out, const char *language, struct text *lines)
 {
-    struct text shown = {.failed = lines->failed};
-    text_add_hiding_urls(&shown, text_str(lines));
-    struct text code = enclosable(&shown, LONGEST_FENCE);
-    text_free(&shown);
-    size_t run = longest_backtick_run(text_str(&code));
-    size_t fence = run < SHORTEST_FENCE ? SHORTEST_FENCE : run + 1;
-    add_backticks(out, fence);
-    text_addf(out, "%s\n%s", language, text_str(&code));
-    add_backticks(out, fence);
-    text_add(out, "\n");
-    text_free_part(out, &code);
+    struct arena arena = {0};
+    struct text shown = {0};
+    text_add_hiding_urls(&shown, or_exit(text_to_arena(&arena, lines)));
+    const char *code = enclosable(&arena, or_exit(text_to_arena(&arena, &shown)), LONGEST_FENCE);
+    size_t run = longest_backtick_run(code);
+    const char *fence = backticks(&arena, run < SHORTEST_FENCE ? SHORTEST_FENCE : run + 1);
+    text_addf(out, "%s%s\n%s%s\n", fence, language, code, fence);
+    arena_free(&arena);
 }
 
 void block_add(struct block *block, const char *format, ...)
@@ -92,18 +86,14 @@ void block_add(struct block *block, const char *format, ...)
         block->skipped++;
         return;
     }
-    struct text raw = {0};
     va_list args;
     va_start(args, format);
-    text_vaddf(&raw, format, args);
+    const char *line = escaped_within(&block->arena, or_exit(arena_vprintf(&block->arena, format, args)), LONGEST_LINE);
     va_end(args);
-    struct text line = escaped_within(text_str(&raw), LONGEST_LINE);
-    if (block->lines.length + line.length < BLOCK_SIZE)
-        text_addf(&block->lines, "%s\n", text_str(&line));
+    if (block->lines.length + strlen(line) < BLOCK_SIZE)
+        text_addf(&block->lines, "%s\n", line);
     else
         block->skipped++;
-    text_free_part(&block->lines, &raw);
-    text_free_part(&block->lines, &line);
 }
 
 void block_add_labelled(struct block *block, const char *label, const char *value)
@@ -121,6 +111,8 @@ void markdown_add_block(struct text *out, const char *title, struct block *block
         text_addf(out, "\n%s\n\n", title);
         markdown_add_fenced(out, "text", &block->lines);
     }
+    out->failed |= block->arena.exhausted;
     text_free(&block->lines);
+    arena_free(&block->arena);
     *block = (struct block){0};
 }

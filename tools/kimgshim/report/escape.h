@@ -6,13 +6,14 @@
 /* Appends a code span, cut to about `limit` bytes. The string may hold any bytes. */
 void markdown_add_code(struct text *out, const char *string, size_t limit);
 
-/* Appends a fenced block. `lines` must be escaped for a terminal, and end with a newline. */
-void markdown_add_fenced(struct text *out, const char *language, const struct text *lines);
+/* Appends a fenced block, and frees `lines`. They must be escaped for a terminal, and end with a newline. */
+void markdown_add_fenced(struct text *out, const char *language, struct text *lines);
 
 /* The lines of a fenced block of at most BLOCK_SIZE bytes. Starts as {0}. */
 struct block {
     struct text lines;
     size_t skipped;
+    struct arena arena; /* for the parts of its lines */
 };
 
 enum {

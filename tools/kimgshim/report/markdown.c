@@ -141,8 +141,6 @@ static void add_message(struct text *out, const struct group *group, size_t numb
     text_add(out, "\n");
     markdown_add_fenced(out, "text", &lines);
 
-    text_free(&lines);
-
     const struct finding *finding = group->finding;
     if (finding->python_file) {
         text_addf(out, "\nCalled from line %d of ", finding->python_line);

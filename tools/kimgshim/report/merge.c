@@ -3,14 +3,13 @@
 #include "advice/advice.h"
 #include "base/util.h"
 #include "host/arguments.h"
-
-#include <stdlib.h>
+#include "kimgshim/common/env.h"
 
 /* A report that is kept for as long as some group shows it. */
 struct example {
     struct arena arena;
     struct report report;
-    const char *facts; /* made when first needed */
+    char *facts; /* made when first needed */
     size_t users;
     bool finished;
 };
@@ -19,6 +18,7 @@ static void release(struct example *example)
 {
     if (example && --example->users == 0) {
         arena_free(&example->arena);
+        free(example->facts);
         free(example);
     }
 }
@@ -67,15 +67,18 @@ static const char *shared_path(struct example *example, const struct finding *fi
 
 static struct group *find_group(struct summary *summary, const struct text *key)
 {
+    if (key->failed)
+        out_of_memory();
     struct group *group;
     HASH_FIND(hh, summary->groups, key->data, key->length, group);
     if (group)
         return group;
-    group = arena_alloc(&summary->arena, 1, sizeof *group);
-    if (!group || !(group->key = arena_strdup(&summary->arena, key->data)))
-        return NULL;
+    group = xcalloc(&summary->arena, 1, sizeof *group);
+    group->key = xstrndup(&summary->arena, key->data, key->length);
     HASH_ADD_KEYPTR(hh, summary->groups, group->key, key->length, group);
-    return HASH_ADDED(group) ? group : NULL;
+    if (!HASH_ADDED(group))
+        out_of_memory();
+    return group;
 }
 
 /* The report as JSON without its host and pid. Examples of equal rank are ordered by it, so that the choice does not
@@ -89,12 +92,9 @@ static const char *facts_of(struct example *example)
     shown.process.pid = 0;
     shown.affected_count = 0;
     json_t *json = json_of_report(&shown);
-    char *facts = json_dumps(json, JSON_COMPACT);
-    example->facts = arena_strdup(&example->arena, facts);
-    example->arena.exhausted |= !facts;
-    free(facts);
+    example->facts = or_exit(json_dumps(json, JSON_COMPACT));
     json_decref(json);
-    return example->facts ? example->facts : "";
+    return example->facts;
 }
 
 static int compare_ranks(struct rank a, struct rank b)
@@ -118,24 +118,20 @@ static void add_distinct(struct arena *arena, struct strings *seen, const char *
         MOST_KEPT = 256
     };
     if (string && seen->count < MOST_KEPT && !strings_contain(seen, string))
-        strings_add(arena, seen, string);
+        xstrings_add(arena, seen, string, NULL);
 }
 
-static bool add_occurrence(struct summary *summary, struct group *group, const struct process *process)
+static void add_occurrence(struct summary *summary, struct group *group, const struct process *process)
 {
     if (group->occurrence_count && group->occurrences[group->occurrence_count - 1].serial == summary->process_count)
-        return true;
-    struct occurrence *occurrences =
-        arena_grow(&summary->arena, group->occurrences, group->occurrence_count, sizeof *occurrences);
-    if (!occurrences)
-        return false;
+        return;
     const char *host = hosts_add(&summary->arena, &summary->hosts, process->host);
-    occurrences[group->occurrence_count++] = (struct occurrence){process->rank, host, summary->process_count};
-    group->occurrences = occurrences;
-    return true;
+    group->occurrences =
+        xgrow(&summary->arena, group->occurrences, group->occurrence_count, sizeof *group->occurrences);
+    group->occurrences[group->occurrence_count++] = (struct occurrence){process->rank, host, summary->process_count};
 }
 
-static bool add_finding(struct summary *summary, struct example *example, size_t index)
+static void add_finding(struct summary *summary, struct example *example, size_t index)
 {
     const struct report *report = &example->report;
     struct finding *finding = &report->findings[index];
@@ -148,10 +144,9 @@ static bool add_finding(struct summary *summary, struct example *example, size_t
 
     struct text key = {0};
     make_key(&key, finding, shared_path(example, finding), saved_cause);
-    struct group *group = key.failed ? NULL : find_group(summary, &key);
+    struct group *group = find_group(summary, &key);
     text_free(&key);
-    if (!group || !add_occurrence(summary, group, &report->process))
-        return false;
+    add_occurrence(summary, group, &report->process);
     add_distinct(&summary->arena, &group->gpu_names, finding->device.name);
     add_distinct(&summary->arena, &group->drivers, report->driver.version);
     if (is_better_example(example, group->example)) {
@@ -161,27 +156,24 @@ static bool add_finding(struct summary *summary, struct example *example, size_t
         group->finding_index = index;
         group->saved_cause = saved_cause;
     }
-    return true;
 }
 
 const char *summary_add(struct summary *summary, const char *bytes, size_t size)
 {
-    static const char out_of_memory[] = "out of memory";
-    struct example *example = calloc(1, sizeof *example);
-    if (!example)
-        return out_of_memory;
+    struct example *example = or_exit(calloc(1, sizeof *example));
     example->users = 1;
     const char *error = report_read_cached(&summary->cache, &example->arena, bytes, size, &example->report);
     if (error) {
-        error = arena_strdup(&summary->arena, error);
+        error = xasprintf(&summary->arena, "%s", error);
         release(example);
-        return error ? error : out_of_memory;
+        return error;
     }
     summary->process_count++;
     summary->merged_before |= example->report.process_count > 1;
     for (size_t i = 0; i < example->report.finding_count; i++)
-        summary->arena.exhausted |= !add_finding(summary, example, i);
-    summary->arena.exhausted |= example->arena.exhausted;
+        add_finding(summary, example, i);
+    if (example->arena.exhausted)
+        out_of_memory();
     release(example);
     return NULL;
 }
@@ -222,34 +214,32 @@ static void finish_group(struct summary *summary, struct group *group)
     struct example *example = group->example;
     struct report *report = &example->report;
     if (!example->finished) {
-        /* Older releases saved arguments and variables that may not be shown. */
+        /* A report may have been edited, or saved by a release that hid less, so the rules are applied again. */
         report->process.command = arguments_hide(&example->arena, &report->process.command, report->machine.program);
         report->environment = variables_hide(&example->arena, &report->environment);
         if (summary->names_hidden)
             report_hide_names(&example->arena, summary->hosts, report);
     }
     example->finished = true;
-    summary->arena.exhausted |= example->arena.exhausted;
+    if (example->arena.exhausted)
+        out_of_memory();
     group->report = &example->report;
     group->finding = &example->report.findings[group->finding_index];
     qsort(group->occurrences, group->occurrence_count, sizeof *group->occurrences, compare_occurrences);
     for (size_t i = 0; i < group->occurrence_count; i++)
         if (group->occurrences[i].host)
-            strings_add(&summary->arena, &group->hosts, group->occurrences[i].host);
+            xstrings_add(&summary->arena, &group->hosts, group->occurrences[i].host, NULL);
     sort_unique(&group->hosts);
     sort_unique(&group->gpu_names);
     sort_unique(&group->drivers);
 }
 
-bool summary_finish(struct summary *summary, bool hide)
+void summary_finish(struct summary *summary, bool hide)
 {
     summary->names_hidden = hide;
-    for (struct group *group = summary->groups; group && !summary->arena.exhausted; group = group->hh.next)
+    for (struct group *group = summary->groups; group; group = group->hh.next)
         finish_group(summary, group);
-    if (summary->arena.exhausted)
-        return false;
     HASH_SORT(summary->groups, compare_groups);
-    return true;
 }
 
 void summary_free(struct summary *summary)

@@ -45,7 +45,7 @@ struct summary {
 /* Adds the report in these bytes. Returns NULL, or what is wrong with it; that lives as long as the summary. */
 const char *summary_add(struct summary *summary, const char *bytes, size_t size);
 
-/* Sorts the groups into an order that does not depend on that of the files. False if memory ran out, now or before. */
-bool summary_finish(struct summary *summary, bool hide);
+/* Sorts the groups into an order that does not depend on that of the files. */
+void summary_finish(struct summary *summary, bool hide);
 
 void summary_free(struct summary *summary);

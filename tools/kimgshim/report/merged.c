@@ -1,4 +1,5 @@
 /* Writes a finished summary as JSON. */
+#include "kimgshim/common/env.h"
 #include "kimgshim/report/render.h"
 #include "output/schema.h"
 
@@ -21,12 +22,12 @@ static json_t *json_of_occurrences(const struct summary *summary, const struct g
                      json_of_names(&group->gpu_names), "drivers", json_of_names(&group->drivers));
 }
 
-static bool append_finding(json_t *findings, const struct summary *summary, const struct group *group)
+static json_t *json_of_group(const struct summary *summary, const struct group *group)
 {
-    json_t *finding = json_of_record(finding_fields, group->finding);
-    return json_array_append_new(findings, finding) == 0 &&
-           json_object_set_new(finding, "saved_cause", json_of_name(cause_name(group->saved_cause))) == 0 &&
-           json_object_set_new(finding, "seen", json_of_occurrences(summary, group)) == 0;
+    json_t *finding = or_exit(json_of_record(finding_fields, group->finding));
+    json_object_set_new(finding, "saved_cause", or_exit(json_of_name(cause_name(group->saved_cause))));
+    json_object_set_new(finding, "seen", or_exit(json_of_occurrences(summary, group)));
+    return finding;
 }
 
 /* Lists each affected library once for each architecture, whichever processes loaded it. */
@@ -36,17 +37,14 @@ static void gather_affected(struct arena *arena, const struct summary *summary, 
     merged->affected = NULL;
     merged->affected_count = 0;
     for (const struct group *group = summary->groups; group; group = group->hh.next) {
-        for (size_t i = 0; i < group->report->affected_count && !arena->exhausted; i++) {
+        for (size_t i = 0; i < group->report->affected_count; i++) {
             const struct affected *library = &group->report->affected[i];
-            const char *key = arena_printf(arena, "%u %s", library->sm, library->path ? library->path : "");
-            if (!key || json_object_get(seen, key))
+            const char *key = xasprintf(arena, "%u %s", library->sm, library->path ? library->path : "");
+            if (json_object_get(seen, key))
                 continue;
-            arena->exhausted |= json_object_set_new_nocheck(seen, key, json_null()) != 0;
-            struct affected *list = arena_grow(arena, merged->affected, merged->affected_count, sizeof *list);
-            if (list) {
-                list[merged->affected_count++] = *library;
-                merged->affected = list;
-            }
+            json_object_set_new_nocheck(seen, key, json_null());
+            merged->affected = xgrow(arena, merged->affected, merged->affected_count, sizeof *library);
+            merged->affected[merged->affected_count++] = *library;
         }
     }
     json_decref(seen);
@@ -59,13 +57,10 @@ void merged_write(struct text *out, const struct summary *summary)
     merged.process_count = summary->process_count;
     merged.finding_count = 0;
     gather_affected(&arena, summary, &merged);
-    json_t *json = arena.exhausted ? NULL : json_of_report(&merged);
-    bool whole = json != NULL;
-    for (const struct group *group = summary->groups; group && whole; group = group->hh.next)
-        whole = append_finding(json_object_get(json, "findings"), summary, group);
-    if (whole)
-        text_add_json(out, json);
-    out->failed |= !whole;
+    json_t *json = or_exit(json_of_report(&merged));
+    for (const struct group *group = summary->groups; group; group = group->hh.next)
+        json_array_append_new(json_object_get(json, "findings"), json_of_group(summary, group));
+    text_add_json(out, json);
     json_decref(json);
     arena_free(&arena);
 }

@@ -1,6 +1,7 @@
 #include "kimgshim/report/redact.h"
 
 #include "base/util.h"
+#include "kimgshim/common/env.h"
 #include "output/schema.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -20,12 +21,11 @@ static const char *add_host(struct arena *arena, struct host **hosts, const char
     HASH_FIND(hh, *hosts, name, length, host);
     if (host)
         return host->name;
-    host = arena_alloc(arena, 1, sizeof *host + length + 1);
-    if (!host)
-        return NULL;
+    host = xcalloc(arena, 1, sizeof *host + length + 1);
     memcpy(host->name, name, length);
     HASH_ADD_KEYPTR(hh, *hosts, host->name, length, host);
-    arena->exhausted |= !HASH_ADDED(host);
+    if (!HASH_ADDED(host))
+        out_of_memory();
     return host->name;
 }
 
@@ -146,7 +146,7 @@ static const char *hide(struct arena *arena, const struct hider *hider, const ch
             text_add_bytes(&out, at, length = 1);
         at += length;
     }
-    return text_to_arena(arena, &out);
+    return or_exit(text_to_arena(arena, &out));
 }
 
 const char *hide_names(struct arena *arena, const struct private_names *private_names, const char *text)
@@ -158,11 +158,10 @@ const char *hide_names(struct arena *arena, const struct private_names *private_
 /* Lists can be shared between reports, so each is replaced by a copy. */
 static void hide_in_strings(struct arena *arena, const struct hider *hider, struct strings *list)
 {
-    const char **items = arena_alloc(arena, list->count, sizeof *items);
-    size_t count = 0;
-    while (items && count < list->count && (items[count] = hide(arena, hider, list->items[count])))
-        count++;
-    *list = (struct strings){items, count};
+    const char **items = xcalloc(arena, list->count, sizeof *items);
+    for (size_t i = 0; i < list->count; i++)
+        items[i] = hide(arena, hider, list->items[i]);
+    list->items = items;
 }
 
 /* The fields are taken from the schema's tables, so that a new field is redacted too. */
@@ -179,8 +178,8 @@ static void hide_in_record(struct arena *arena, const struct hider *hider, const
             hide_in_record(arena, hider, field->fields, member);
         } else if (field->type == FIELD_LIST) {
             size_t count = *(size_t *)(record + field->count_offset);
-            char *items = arena_copy(arena, *(char **)member, count, field->item_size);
-            for (size_t i = 0; items && i < count; i++)
+            char *items = or_exit(arena_copy(arena, *(char **)member, count, field->item_size));
+            for (size_t i = 0; i < count; i++)
                 hide_in_record(arena, hider, field->fields, items + i * field->item_size);
             *(char **)member = items;
         }

@@ -10,7 +10,7 @@ struct host {
     char name[];
 };
 
-/* Returns the set's own copy, so that equal names are equal pointers. NULL for NULL, or when memory ran out. */
+/* Returns the set's own copy, so that equal names are equal pointers. NULL for NULL. */
 const char *hosts_add(struct arena *arena, struct host **hosts, const char *name);
 
 struct private_names {
@@ -19,9 +19,9 @@ struct private_names {
 };
 
 /* In a path or a sentence: the home directory becomes "~", its user's and other users' names in paths "USER", and host
- * names in paths "HOST". NULL for NULL, or when memory ran out. */
+ * names in paths "HOST". NULL for NULL. */
 const char *hide_names(struct arena *arena, const struct private_names *private_names, const char *text);
 
 /* Applies hide_names to every string in the report. In the command and the variables, host names are hidden outside
- * paths too. The host, the pid and the home directory are removed. Check arena->exhausted afterwards. */
+ * paths too. The host, the pid and the home directory are removed. */
 void report_hide_names(struct arena *arena, struct host *hosts, struct report *report);

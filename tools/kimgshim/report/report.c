@@ -1,17 +1,15 @@
 /* kimgshim report: merges saved findings into one bug report. */
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
+#include "kimgshim/common/env.h"
 #include "kimgshim/common/inode_set.h"
 #include "kimgshim/common/read_report.h"
-#include "kimgshim/report/merge.h"
 #include "kimgshim/report/render.h"
 #include "output/schema.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <getopt.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 static const char help[] =
@@ -36,10 +34,6 @@ static const char help[] =
     "Exit status:\n"
     "  0  every report was read\n"
     "  2  bad usage, no reports, or a file that could not be read; the others are still merged\n";
-
-struct report_options {
-    bool json, show_names;
-};
 
 struct inputs {
     struct summary *summary;
@@ -95,7 +89,7 @@ static void add_entry(struct inputs *inputs, const char *path, struct strings *d
 {
     struct stat status;
     if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
-        strings_add(&inputs->arena, directories, path);
+        xstrings_add(&inputs->arena, directories, path, NULL);
         return;
     }
     if (!ends_with(path, ".json"))
@@ -120,9 +114,7 @@ static void add_directory(struct inputs *inputs, const char *directory, struct s
     }
     const char *slash = ends_with(directory, "/") ? "" : "/";
     for (int i = 0; i < count; i++) {
-        const char *path = arena_printf(&inputs->arena, "%s%s%s", directory, slash, entries[i]->d_name);
-        if (path)
-            add_entry(inputs, path, directories);
+        add_entry(inputs, xasprintf(&inputs->arena, "%s%s%s", directory, slash, entries[i]->d_name), directories);
         free(entries[i]);
     }
     free(entries);
@@ -132,7 +124,7 @@ static void add_tree(struct inputs *inputs, const char *top)
 {
     size_t found_before = inputs->found;
     struct strings directories = {0};
-    strings_add(&inputs->arena, &directories, top);
+    xstrings_add(&inputs->arena, &directories, top, NULL);
     for (size_t i = 0; i < directories.count; i++)
         add_directory(inputs, directories.items[i], &directories);
     if (inputs->found == found_before) {
@@ -154,39 +146,12 @@ static bool summary_add_paths(struct summary *summary, char *const *paths, size_
         else if (!exists || inode_set_add(&inputs.arena, &inputs.visited, &status))
             add_file(&inputs, paths[i], true);
     }
-    summary->arena.exhausted |= inputs.arena.exhausted;
+    if (inputs.arena.exhausted)
+        out_of_memory();
     inode_set_clear(&inputs.visited);
     arena_free(&inputs.arena);
     text_free(&inputs.bytes);
     return !inputs.had_error;
-}
-
-static bool print_summary(struct summary *summary, struct report_options options)
-{
-    struct text out = {0};
-    if (!summary_finish(summary, !options.show_names))
-        out.failed = true;
-    else if (summary->process_count)
-        (options.json ? merged_write : markdown_write)(&out, summary);
-    bool whole = !out.failed;
-    if (whole)
-        fputs(text_str(&out), stdout);
-    else
-        print_error_line("out of memory");
-    text_free(&out);
-    return whole;
-}
-
-static int report(char *const *paths, size_t count, struct report_options options)
-{
-    struct summary summary = {0};
-    bool all_read = summary_add_paths(&summary, paths, count);
-    if (summary.merged_before)
-        print_error_line(
-            "a report that was merged before counts as one process; give the shim's own files for all ranks");
-    bool printed = print_summary(&summary, options);
-    summary_free(&summary);
-    return all_read && printed ? 0 : EXIT_ERROR;
 }
 
 int report_main(int argc, char **argv)
@@ -197,26 +162,24 @@ int report_main(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    struct report_options options = {0};
-    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-        switch (option) {
-        case 'j':
-            options.json = true;
-            break;
-        case 's':
-            options.show_names = true;
-            break;
-        case 'h':
-            fputs(help, stdout);
-            return 0;
-        default:
-            print_option_error("report", option, argv);
-            return EXIT_ERROR;
-        }
+    bool json = false, show_names = false;
+    for (int option; (option = next_option(argc, argv, ":h", known, help)) != -1;) {
+        json |= option == 'j';
+        show_names |= option == 's';
     }
-    if (optind == argc) {
-        print_usage_error("report", "no file or folder given, as in 'kimgshim report reports/'");
-        return EXIT_ERROR;
-    }
-    return report(argv + optind, (size_t)(argc - optind), options);
+    if (optind == argc)
+        fail_usage("no file or folder given, as in 'kimgshim report reports/'");
+
+    struct summary summary = {0};
+    bool all_read = summary_add_paths(&summary, argv + optind, (size_t)(argc - optind));
+    if (summary.merged_before)
+        print_error_line(
+            "a report that was merged before counts as one process; give the shim's own files for all ranks");
+    summary_finish(&summary, !show_names);
+    struct text out = {0};
+    if (summary.process_count)
+        (json ? merged_write : markdown_write)(&out, &summary);
+    fputs(or_exit(text_to_arena(&summary.arena, &out)), stdout);
+    summary_free(&summary);
+    return all_read ? 0 : EXIT_ERROR;
 }

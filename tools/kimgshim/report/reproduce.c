@@ -5,6 +5,7 @@
 #include "catalog/variables.h"
 #include "host/process.h"
 #include "host/secrets.h"
+#include "kimgshim/common/env.h"
 #include "kimgshim/gpus/simulated.h"
 #include "kimgshim/report/escape.h"
 
@@ -13,14 +14,16 @@ enum {
     LONGEST_SETTING = 32,
 };
 
-void text_add_command(struct text *text, const struct strings *words)
+const char *quoted_command(struct arena *arena, const struct strings *words)
 {
+    struct text command = {0};
     for (size_t i = 0; i < words->count; i++) {
         const char *word = words->items[i];
         bool in_home = starts_with(word, "~/") && word[2];
-        text_addf(text, "%s%s", i ? " " : "", in_home ? "~/" : "");
-        text_add_shell_word(text, in_home ? word + 2 : word);
+        text_addf(&command, "%s%s", i ? " " : "", in_home ? "~/" : "");
+        text_add_shell_word(&command, in_home ? word + 2 : word);
     }
+    return or_exit(text_to_arena(arena, &command));
 }
 
 static void add_settings(struct text *line, const struct report *report, unsigned roles)
@@ -76,10 +79,10 @@ static void add_driver(struct text *line, const struct driver *driver)
 
 static void add_words(struct text *line, const struct strings *words, const char *placeholder)
 {
-    struct text command = {0};
-    text_add_command(&command, words);
-    text_addf(line, " -- %s\n", command.length && command.length <= LONGEST_COMMAND ? text_str(&command) : placeholder);
-    text_free_part(line, &command);
+    struct arena arena = {0};
+    const char *command = quoted_command(&arena, words);
+    text_addf(line, " -- %s\n", *command && strlen(command) <= LONGEST_COMMAND ? command : placeholder);
+    arena_free(&arena);
 }
 
 static bool has_hidden_words(const struct strings *command)
@@ -131,5 +134,4 @@ void reproduce_add_section(struct text *out, const struct report *report, const 
         suggest_simulate(out, &line, report, finding);
     text_add(out, "\n\n");
     markdown_add_fenced(out, "sh", &line);
-    text_free(&line);
 }
