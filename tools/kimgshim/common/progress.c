@@ -4,10 +4,7 @@
 #include "host/urls.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
-#include <time.h>
-#include <unistd.h>
 
 #define ERASE_LINE "\r\033[K"
 
@@ -15,13 +12,6 @@ enum {
     REDRAW_MS = 100,
     USUAL_WIDTH = 80,
 };
-
-static uint64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
 
 void progress_start(struct progress *progress)
 {
@@ -34,9 +24,9 @@ void progress_start(struct progress *progress)
 
 void progress_show(struct progress *progress, const char *format, ...)
 {
-    if (!progress->enabled || now_ms() < progress->due_ms)
+    if (!progress->enabled || !deadline_has_passed(progress->next_drawing))
         return;
-    progress->due_ms = now_ms() + REDRAW_MS;
+    progress->next_drawing = deadline_in(REDRAW_MS);
     struct text words = {0}, line = {0};
     va_list args;
     va_start(args, format);

@@ -1,13 +1,12 @@
 /* One line on a terminal that shows what is being read, redrawn in place. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/clock.h"
 
 /* {0} shows nothing. */
 struct progress {
     bool enabled, drawn;
-    uint64_t due_ms;
+    struct deadline next_drawing;
     unsigned width;
 };
 

@@ -79,12 +79,10 @@ struct strings warnings_of(const struct find_question *question, const struct ca
     struct strings warnings = answer ? conflicts_with_installed(question, answer) : (struct strings){0};
     for (size_t gpu = 0; gpu < question->gpus.machine.device_count; gpu++)
         if (sm_needs_arm(question->gpus.targets[gpu].sm) && !same_string(python->cpu, "aarch64"))
-            xstrings_add(arena, &warnings,
-                         xasprintf(arena,
-                                   "these are the wheels for %s, but sm_%u comes with an Arm processor; run find "
-                                   "on that machine",
-                                   python->cpu, question->gpus.targets[gpu].sm),
-                         NULL);
+            xstrings_addf(arena, &warnings,
+                          "these are the wheels for %s, but sm_%u comes with an Arm processor; run find "
+                          "on that machine",
+                          python->cpu, question->gpus.targets[gpu].sm);
     if (answer && python->system_managed && !question->target)
         xstrings_add(arena, &warnings, "this Python belongs to the system; install into a virtual environment", NULL);
     if (answer && strstr(install_command(question, answer), SECRET_MASK))

@@ -37,27 +37,22 @@ struct strings conflicts_with_installed(const struct find_question *question, co
             continue;
         const struct python_package *other = package_named(installed, needed.name);
         if (other && !same_string(other->name, name) && !bounds_allow(needed.bounds, other->version))
-            xstrings_add(arena, &conflicts,
-                         xasprintf(arena, "it requires %s%s, so installing it replaces your %s %s", needed.name,
-                                   needed.bounds, other->name, other->version),
-                         NULL);
+            xstrings_addf(arena, &conflicts, "it requires %s%s, so installing it replaces your %s %s", needed.name,
+                          needed.bounds, other->name, other->version);
     }
     for (const struct python_package *other = installed; other; other = other->next) {
         if (same_string(other->name, name)) {
             const char *installer = tree_read(&disk_tree, arena, other->path, "INSTALLER");
             if (installer && starts_with(installer, "conda"))
-                xstrings_add(arena, &conflicts,
-                             xasprintf(arena, "conda installed your %s; remove it with conda first", name), NULL);
+                xstrings_addf(arena, &conflicts, "conda installed your %s; remove it with conda first", name);
             continue;
         }
         struct strings lines = package_requirements(arena, other);
         for (size_t i = 0; i < lines.count; i++)
             if (applies(question, lines.items[i], "", &needed) && same_string(needed.name, name) &&
                 !bounds_allow(needed.bounds, candidate->published.version))
-                xstrings_add(arena, &conflicts,
-                             xasprintf(arena, "your %s %s requires %s%s, and may not work with this release",
-                                       other->name, other->version, name, needed.bounds),
-                             NULL);
+                xstrings_addf(arena, &conflicts, "your %s %s requires %s%s, and may not work with this release",
+                              other->name, other->version, name, needed.bounds);
     }
     return conflicts;
 }

@@ -2,12 +2,8 @@
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/download/requirements_file.h"
 #include "kimgshim/find/find.h"
 #include "kimgshim/gpus/gpus.h"
-
-#include <getopt.h>
-#include <stdio.h>
 
 #define DEFAULT_LIMIT "5GB"
 
@@ -43,44 +39,23 @@ static const char help[] =
     "  1  none was found\n"
     "  2  bad usage, no wheel to read, or a download failed or passed the limit\n";
 
-static bool read_limit(const char *text, uint64_t *limit)
+static uint64_t read_limit(const char *text)
 {
-    const char *rest = size_parse(text, limit);
+    uint64_t limit;
+    const char *rest = size_parse(text, &limit);
     if (!rest || *rest)
-        print_usage_error("find", "--limit takes a size such as 500MB or 20GB, not '%s'", text);
-    return rest && !*rest;
+        fail_usage("--limit takes a size such as 500MB or 20GB, not '%s'", text);
+    return limit;
 }
 
-static bool read_indexes(const char *path, struct find_question *question)
-{
-    const char *error = requirements_read(question->arena, path, &question->index_files);
-    if (error)
-        print_error_line("%s", error);
-    return !error;
-}
-
-static bool read_requirement(char **arguments, struct find_question *question)
+static void read_requirement(char **arguments, struct find_question *question)
 {
     if (!arguments[0])
-        print_usage_error("find", "no package given, as in 'kimgshim find onnxruntime-gpu --gpu B200'");
-    else if (arguments[1])
-        print_usage_error("find", "it takes one requirement, and '%s' is a second; quote one that has spaces",
-                          arguments[1]);
-    else if (ends_with(arguments[0], ".whl") || !requirement_parse(question->arena, arguments[0], &question->wanted))
-        print_usage_error("find", "'%s' is not a package's name or a requirement such as 'torch>=2.4,<2.8'",
-                          arguments[0]);
-    else
-        return true;
-    return false;
-}
-
-static bool choose_gpus(const struct gpu_request *request, struct find_question *question)
-{
-    if (!gpus_choose(question->arena, request, &question->gpus))
-        return false;
-    if (question->gpus.no_gpu)
-        print_usage_error("find", "%s; name a GPU, as in --gpu \"RTX 3090\"", question->gpus.no_gpu);
-    return !question->gpus.no_gpu;
+        fail_usage("no package given, as in 'kimgshim find onnxruntime-gpu --gpu B200'");
+    if (arguments[1])
+        fail_usage("it takes one requirement, and '%s' is a second; quote one that has spaces", arguments[1]);
+    if (ends_with(arguments[0], ".whl") || !requirement_parse(question->arena, arguments[0], &question->wanted))
+        fail_usage("'%s' is not a package's name or a requirement such as 'torch>=2.4,<2.8'", arguments[0]);
 }
 
 enum options_outcome find_options_read(int argc, char **argv, struct find_question *question)
@@ -101,49 +76,33 @@ enum options_outcome find_options_read(int argc, char **argv, struct find_questi
         {0},
     };
     struct gpu_request gpus = {.command = "find"};
-    bool valid = read_limit(DEFAULT_LIMIT, &question->limit);
-    for (int option; valid && (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-        switch (option) {
-        case 'g':
-            valid = gpus_request(&gpus, optarg);
-            break;
-        case 'd':
+    question->limit = read_limit(DEFAULT_LIMIT);
+    for (int option; (option = next_option(argc, argv, ":h", known, help)) != -1;) {
+        const char *error = option == 'i' ? requirements_read(question->arena, optarg, &question->index_files) : NULL;
+        if (error)
+            fail("%s", error);
+        if (option == 'g' && !gpus_request(&gpus, optarg))
+            return OPTIONS_INVALID;
+        if (option == 'd')
             gpus.driver = optarg;
-            break;
-        case 'p':
+        else if (option == 'p')
             question->python = optarg;
-            break;
-        case 't':
+        else if (option == 't')
             question->target = optarg;
-            break;
-        case 'i':
-            valid = read_indexes(optarg, question);
-            break;
-        case 'l':
-            valid = read_limit(optarg, &question->limit);
-            break;
-        case 'n':
-        case 'N':
-            strings_add(question->arena, option == 'n' ? &question->needed : &question->needed_in_full,
-                        file_name_of(optarg));
-            break;
-        case 'a':
-            question->all = true;
-            break;
-        case 'r':
-            question->refresh = true;
-            break;
-        case 'j':
-            question->json = true;
-            break;
-        case 'h':
-            fputs(help, stdout);
-            return OPTIONS_HELP_PRINTED;
-        default:
-            print_option_error("find", option, argv);
-            valid = false;
-        }
+        else if (option == 'l')
+            question->limit = read_limit(optarg);
+        else if (option == 'n')
+            xstrings_add(question->arena, &question->needed, file_name_of(optarg), NULL);
+        else if (option == 'N')
+            xstrings_add(question->arena, &question->needed_in_full, file_name_of(optarg), NULL);
+        question->all |= option == 'a';
+        question->refresh |= option == 'r';
+        question->json |= option == 'j';
     }
-    return valid && read_requirement(argv + optind, question) && choose_gpus(&gpus, question) ? OPTIONS_READY
-                                                                                              : OPTIONS_INVALID;
+    read_requirement(argv + optind, question);
+    if (!gpus_choose(question->arena, &gpus, &question->gpus))
+        return OPTIONS_INVALID;
+    if (question->gpus.no_gpu)
+        fail_usage("%s; name a GPU, as in --gpu \"RTX 3090\"", question->gpus.no_gpu);
+    return OPTIONS_READY;
 }

@@ -23,8 +23,9 @@ static size_t first_with(const enum release_state *states, size_t count, enum re
     return i;
 }
 
-/* No release is known to cover. One may lie where the releases stop being too new. Failing that, an old release can
- * have PTX or an architecture that later ones lack, so the longest run is sampled. */
+/* For a search in which no release covers yet. It bisects the unread releases just older than one that is too new. If
+ * there are none, it samples the longest unread run, because an old release can have PTX or an architecture that later
+ * ones lack. */
 static size_t look_for_any(const enum release_state *states, size_t count)
 {
     struct unread_run longest = {0};

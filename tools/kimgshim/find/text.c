@@ -58,7 +58,7 @@ static void print_code(struct page *page, const struct find_question *question, 
         struct strings partial = {0};
         for (size_t i = 0; i < verdict->limited.count; i++)
             if (!strings_contain(&verdict->missing, verdict->limited.items[i]))
-                strings_add(question->arena, &partial, verdict->limited.items[i]);
+                xstrings_add(question->arena, &partial, verdict->limited.items[i], NULL);
         if (!verdict->limited.count)
             continue;
         page_label(page, shown++ ? "" : "limited:");

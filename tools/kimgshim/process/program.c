@@ -66,7 +66,7 @@ static const char *follow_scripts(struct arena *arena, const char *path)
         if (!starts_with(start, "#!"))
             break;
         const char *interpreter = start + 2 + strspn(start + 2, " \t");
-        path = xasprintf(arena, "%.*s", (int)strcspn(interpreter, " \t\n"), interpreter);
+        path = xstrndup(arena, interpreter, strcspn(interpreter, " \t\n"));
     }
     return path;
 }

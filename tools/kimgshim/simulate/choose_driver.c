@@ -65,7 +65,7 @@ static unsigned distance(const struct sim_config *config, const struct release *
            (like && first_changed_verdict(config, release, like) ? OTHER_VERDICT : 0);
 }
 
-/* A local driver whose branch is not in the table is tried, so it gets a row if it brings these GPUs up. */
+/* Tries a local driver whose branch is not in the table. Returns a row for it, or NULL if these GPUs do not start. */
 static const struct release *try_untested(struct arena *arena, const struct sim_config *config,
                                           const struct local_driver *local)
 {
@@ -144,7 +144,7 @@ void choose_driver(struct arena *arena, struct sim_config *config, const char *o
         version && same_string(version, release->download) && !same_string(version, local.version);
     config->release = release;
     config->driver_is_local = release->branch == local.branch && !download_is_closer;
-    config->driver_version = config->driver_is_local ? local.version : release->download;
+    config->driver_version = xasprintf(arena, "%s", config->driver_is_local ? local.version : release->download);
     static bool warned; /* --each chooses once for each GPU */
     if (release->untested_cuda && !warned)
         print_error_line("warning: driver %s on the library path is untested on the simulated GPU; if the command "

@@ -111,8 +111,7 @@ static void add_unmatched_variables(struct arena *arena, const struct report *on
                                     struct strings *names)
 {
     for (size_t i = 0; i < one->environment.count && names->count <= MOST_OF_A_KIND; i++) {
-        const char *entry = one->environment.items[i],
-                   *name = xasprintf(arena, "%.*s", (int)strcspn(entry, "="), entry);
+        const char *entry = one->environment.items[i], *name = xstrndup(arena, entry, strcspn(entry, "="));
         if (!belongs_to_simulation(name) && !strings_contain(names, name) &&
             !strings_contain(&other->environment, entry))
             xstrings_add(arena, names, name, NULL);

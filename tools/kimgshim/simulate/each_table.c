@@ -26,7 +26,7 @@ static bool has_status(const struct gpu_run *run)
     return run->state == RUN_DONE && !run->end.start_status;
 }
 
-/* With no context, a warning explains why CUDA did not start, or why the program turned to the CPU. */
+/* If a run made no context, its warning is probably why CUDA did not start, or why the program used the CPU. */
 static bool was_kept_off_gpu(const struct gpu_run *run)
 {
     return !run->used_gpu && run->warnings.count > 0;

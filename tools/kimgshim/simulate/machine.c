@@ -15,7 +15,7 @@
 #define SIMULATOR "libsimgpu.so"
 #define NVML "nvml/libnvidia-ml.so.1" /* nvidia-smi is beside it */
 
-/* The first numbers the GPUs as listed. The second is an invalid directory, which keeps the driver from connecting to
+/* PCI_BUS_ID makes the driver number the GPUs as they were listed. The invalid directory keeps it from connecting to
  * this machine's MPS daemon. */
 static const struct {
     const char *name, *value;
