@@ -13,6 +13,7 @@ from support.build import nvcc
 from support.paths import KIMGSHIM, driver_directory
 from support.run import clean_environment, run
 from support.runtimes import SHARED_12, STATIC_11, Runtime
+from support.small_disk import UNUSABLE_DISKS, with_tmpfs
 
 REMINDER = "Kernels compute nothing here"
 ENDED = "XZ"
@@ -287,6 +288,28 @@ def test_ctrl_z_suspends_the_command_too(start):
 def test_a_table_that_cannot_be_written_is_a_failure_of_ours(user):
     outcome = run(["sh", "-c", '"$@" >/dev/full', "sh", KIMGSHIM, "simulate", "--each", "--gpu", "T4", "true"], user)
     assert (outcome.status, outcome.stderr.count("cannot write to standard output")) == (125, 1)
+
+
+def on_small_disk(user, directory, mount, *arguments):
+    env = {**user, "TMPDIR": directory, "LD_LIBRARY_PATH": driver_directory(595)}
+    return run([*with_tmpfs(directory, *mount), KIMGSHIM, "simulate", "--gpu", "T4,A100", *arguments], env, input="")
+
+
+@pytest.mark.parametrize(("options", "taken", "cause"), UNUSABLE_DISKS)
+def test_only_each_needs_room_in_the_temporary_folder(user, tmp_path, options, taken, cause):
+    (tmp_path / "tmp").mkdir()
+    assert on_small_disk(user, tmp_path / "tmp", (options, taken), "true").status == 0
+    outcome = on_small_disk(user, tmp_path / "tmp", (options, taken), "--each", "true")
+    assert (outcome.status, outcome.stdout) == (125, "")
+    assert outcome.stderr.endswith(f"{tmp_path}/tmp: {cause}; TMPDIR names another place\n")
+
+
+def test_a_run_that_fills_the_temporary_folder_does_not_pass(user, tmp_path):
+    (tmp_path / "tmp").mkdir()
+    fill = ["sh", "-c", 'cat /dev/zero >"$TMPDIR/large" 2>/dev/null; true']
+    outcome = on_small_disk(user, tmp_path / "tmp", ("size=4m",), "--each", *fill)
+    assert (outcome.status, [row[3] for row in rows(outcome.stdout)]) == (125, ["interrupted", "not run"])
+    assert "No space left on device; TMPDIR names another place" in outcome.stderr
 
 
 @pytest.mark.parametrize(("command", "status"), [("no-such-program", 127), ("/", 126)])

@@ -223,6 +223,8 @@ enum options_outcome options_read(struct arena *arena, int argc, char **argv, st
     if (outcome != OPTIONS_READY)
         return outcome;
     bool ready = choose_paths(arena, argv + optind, options) && gpus_choose(arena, &gpus, options);
+    if (arena->exhausted)
+        out_of_memory();
     return ready ? OPTIONS_READY : OPTIONS_INVALID;
 }
 
