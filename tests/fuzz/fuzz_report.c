@@ -29,12 +29,13 @@ static void require_safe_message(const struct group *group)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct summary summary = {0};
+    struct job_summary summary = {0};
     struct text markdown = {0}, json = {0};
     demangle_timer_enable();
     /* The report is added twice, so that the second copy finds its kernel lists in the list cache. */
     if (!summary_add(&summary, (const char *)data, size)) {
-        REQUIRE(!summary_add(&summary, (const char *)data, size) && summary_finish(&summary, size % 2));
+        REQUIRE(!summary_add(&summary, (const char *)data, size));
+        summary_finish(&summary, size % 2);
         markdown_write(&markdown, &summary);
         REQUIRE(markdown.length <= MARKDOWN_LIMIT && is_safe_on_terminal(text_str(&markdown)));
         merged_write(&json, &summary);

@@ -13,7 +13,7 @@ static const struct check_options *fixed_options(void)
     static struct arena arena;
     static struct check_options options;
     if (!options.inputs.paths.count)
-        REQUIRE(options_read(&arena, COUNT_OF(argv) - 1, argv, &options) == OPTIONS_READY);
+        options_read(&arena, COUNT_OF(argv) - 1, argv, &options);
     return &options;
 }
 

@@ -49,8 +49,8 @@ int check_main(int argc, char **argv)
 {
     struct arena arena = {0};
     struct check_options options;
-    enum options_outcome outcome = options_read(&arena, argc, argv, &options);
-    int status = outcome == OPTIONS_READY ? check(&arena, &options) : outcome == OPTIONS_HELP_PRINTED ? 0 : EXIT_ERROR;
+    options_read(&arena, argc, argv, &options);
+    int status = check(&arena, &options);
     arena_free(&arena);
     return status;
 }

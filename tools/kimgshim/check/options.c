@@ -12,11 +12,6 @@
 #include "kimgshim/gpus/gpus.h"
 #include "kimgshim/process/program.h"
 
-#include <getopt.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 static const char help[] =
     "Example:\n"
     "  kimgshim check --gpu \"RTX 5090\" .venv\n"
@@ -60,27 +55,27 @@ static const char help[] =
     "  1  something cannot load, or fails under --strict\n"
     "  2  bad usage, or a file or process could not be read or understood, or a download failed\n";
 
-static bool read_pid(const char *text, struct check_options *options)
+static int read_pid(const char *text)
 {
     enum {
         MOST_DIGITS = 9
     };
     unsigned pid = 0;
     const char *rest = parse_number(text + strspn(text, " "), MOST_DIGITS, &pid); /* ps pads with spaces */
-    if (!rest || *rest || !pid) {
-        print_usage_error("check", "--pid takes the number of one process, such as 4127, not '%s'", text);
-        return false;
-    }
-    if (options->inputs.pid) {
-        print_usage_error("check", "--pid can be given only once");
-        return false;
-    }
-    options->inputs.pid = (int)pid;
-    return true;
+    if (!rest || *rest || !pid)
+        fail_usage("--pid takes the number of one process, such as 4127, not '%s'", text);
+    return (int)pid;
 }
 
-static enum options_outcome read_options(struct arena *arena, int argc, char **argv, struct check_options *options,
-                                         struct gpu_request *gpus)
+static const char *without_final_slashes(char *pattern)
+{
+    for (size_t length = strlen(pattern); length > 1 && pattern[length - 1] == '/';)
+        pattern[--length] = '\0';
+    return pattern;
+}
+
+static void read_options(struct arena *arena, int argc, char **argv, struct check_options *options,
+                         struct gpu_request *gpus)
 {
     static const struct option known[] = {
         {"gpu", required_argument, NULL, 'g'},
@@ -97,56 +92,27 @@ static enum options_outcome read_options(struct arena *arena, int argc, char **a
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    for (int option; (option = getopt_long(argc, argv, ":hr:", known, NULL)) != -1;) {
-        switch (option) {
-        case 'g':
-            if (!gpus_request(gpus, optarg))
-                return OPTIONS_INVALID;
-            break;
-        case 'd':
+    for (int option; (option = next_option(argc, argv, ":hr:", known, help)) != -1;) {
+        if (option == 'g')
+            gpus_request(gpus, optarg);
+        else if (option == 'd')
             gpus->driver = optarg;
-            break;
-        case 'r':
-            strings_add(arena, &options->requirement_files, optarg);
-            break;
-        case 'n':
-            options->no_dependencies = true;
-            break;
-        case 'y':
+        else if (option == 'r')
+            xstrings_add(arena, &options->requirement_files, optarg, NULL);
+        else if (option == 'y')
             options->python = optarg;
-            break;
-        case 'i': {
-            size_t length = strlen(optarg);
-            while (length > 1 && optarg[length - 1] == '/')
-                optarg[--length] = '\0';
-            strings_add(arena, &options->inputs.ignore, optarg);
-            break;
-        }
-        case 'p':
-            if (!read_pid(optarg, options))
-                return OPTIONS_INVALID;
-            break;
-        case 'k':
-            options->kernels = true;
-            break;
-        case 'f':
-            options->files = true;
-            break;
-        case 's':
-            options->strict = true;
-            break;
-        case 'j':
-            options->json = true;
-            break;
-        case 'h':
-            fputs(help, stdout);
-            return OPTIONS_HELP_PRINTED;
-        default:
-            print_option_error("check", option, argv);
-            return OPTIONS_INVALID;
-        }
+        else if (option == 'i')
+            xstrings_add(arena, &options->inputs.ignore, without_final_slashes(optarg), NULL);
+        else if (option == 'p' && gpus->pid)
+            fail_usage("--pid can be given only once");
+        else if (option == 'p')
+            gpus->pid = options->inputs.pid = read_pid(optarg);
+        options->no_dependencies |= option == 'n';
+        options->kernels |= option == 'k';
+        options->files |= option == 'f';
+        options->strict |= option == 's';
+        options->json |= option == 'j';
     }
-    return OPTIONS_READY;
 }
 
 /* Container images seldom activate their environment; they only put its Python first on PATH. */
@@ -159,20 +125,15 @@ static const char *environment_on_path(struct arena *arena)
     return prefix && *prefix && directory_is_environment(prefix) ? prefix : NULL;
 }
 
-static bool use_active_environment(struct arena *arena, struct check_options *options)
+static void use_active_environment(struct arena *arena, struct input_request *inputs)
 {
     const char *prefix = activated_environment();
-    if (!prefix)
-        prefix = environment_on_path(arena);
-    if (!prefix) {
-        print_usage_error("check", "no path given and no Python environment is active (VIRTUAL_ENV, CONDA_PREFIX, "
-                                   "PATH); name one, as in 'kimgshim check .venv'");
-        return false;
-    }
-    options->inputs.active_environment = true;
-    options->inputs.python_path = getenv_nonempty("PYTHONPATH");
-    interpreter_add_environment(arena, prefix, &options->inputs.paths);
-    return !arena->exhausted;
+    if (!prefix && !(prefix = environment_on_path(arena)))
+        fail_usage("no path given and no Python environment is active (VIRTUAL_ENV, CONDA_PREFIX, PATH); name one, as "
+                   "in 'kimgshim check .venv'");
+    inputs->active_environment = true;
+    inputs->python_path = getenv_nonempty("PYTHONPATH");
+    interpreter_add_environment(arena, prefix, &inputs->paths);
 }
 
 /* A bare name is taken for a path, so that a mistyped path downloads nothing. */
@@ -181,50 +142,41 @@ static bool is_requirement(const char *argument)
     return !path_exists(argument) && (strpbrk(argument, "<=>") || ends_with(argument, "]")) && !strchr(argument, '/');
 }
 
-static bool add_requirement(struct arena *arena, const char *argument, struct check_options *options)
-{
-    if (requirement_parse(arena, argument, &(struct requirement){0}))
-        return strings_add(arena, &options->requirements, argument);
-    print_usage_error("check", "'%s' is neither a file nor a requirement such as 'torch==2.5.1'", argument);
-    return false;
-}
-
 /* A Python interpreter is replaced by the paths of its environment. */
-static bool choose_paths(struct arena *arena, char **arguments, struct check_options *options)
+static void choose_paths(struct arena *arena, const char *const *arguments, struct check_options *options)
 {
-    if (!*arguments && options->python && !options->requirement_files.count)
-        arguments = memcpy(xcalloc(arena, 2, sizeof *arguments), &options->python, sizeof options->python);
-    if (!*arguments)
-        return options->inputs.pid || options->requirement_files.count || use_active_environment(arena, options);
+    struct input_request *inputs = &options->inputs;
     bool any_interpreter = false, any_other_environments = false;
     for (; *arguments; arguments++) {
-        bool is_interpreter = path_is_interpreter(*arguments);
-        bool added = is_interpreter               ? interpreter_add_paths(arena, *arguments, &options->inputs.paths)
-                     : is_requirement(*arguments) ? add_requirement(arena, *arguments, options)
-                                                  : strings_add(arena, &options->inputs.paths, *arguments);
-        if (!added)
-            return false;
+        bool is_interpreter = path_is_interpreter(*arguments), names_wheels = is_requirement(*arguments);
+        if (names_wheels && !requirement_parse(arena, *arguments, &(struct requirement){0}))
+            fail_usage("'%s' is neither a file nor a requirement such as 'torch==2.5.1'", *arguments);
+        if (!is_interpreter)
+            xstrings_add(arena, names_wheels ? &options->requirements : &inputs->paths, *arguments, NULL);
+        else if (!interpreter_add_paths(arena, *arguments, &inputs->paths))
+            finish(EXIT_ERROR);
         any_interpreter |= is_interpreter;
         any_other_environments |= path_exists(path_in(arena, *arguments, "envs"));
     }
     /* The flag makes the walk skip conda's "envs", which must not happen in a directory that the user named. */
-    options->inputs.active_environment = any_interpreter && !any_other_environments;
-    options->inputs.python_path = any_interpreter ? getenv_nonempty("PYTHONPATH") : NULL;
-    return true;
+    inputs->active_environment = any_interpreter && !any_other_environments;
+    inputs->python_path = any_interpreter ? getenv_nonempty("PYTHONPATH") : NULL;
 }
 
-enum options_outcome options_read(struct arena *arena, int argc, char **argv, struct check_options *options)
+void options_read(struct arena *arena, int argc, char **argv, struct check_options *options)
 {
-    *options = (struct check_options){0};
-    struct gpu_request gpus = {.command = "check"};
-    enum options_outcome outcome = read_options(arena, argc, argv, options, &gpus);
-    if (outcome != OPTIONS_READY)
-        return outcome;
-    gpus.pid = options->inputs.pid;
-    options->inputs.hardware = &options->hardware;
-    options->inputs.naming = options->kernels                  ? NAME_ALL
-                             : options->json || options->files ? NAME_FOR_COUNTS
-                                                               : NAME_IF_CHEAP;
-    bool ready = choose_paths(arena, argv + optind, options) && gpus_choose(arena, &gpus, &options->hardware);
-    return ready ? OPTIONS_READY : OPTIONS_INVALID;
+    *options = (struct check_options){.inputs.hardware = &options->hardware};
+    struct gpu_request gpus = {0};
+    read_options(arena, argc, argv, options, &gpus);
+    bool by_file = options->json || options->files;
+    options->inputs.naming = options->kernels ? NAME_ALL : by_file ? NAME_FOR_COUNTS : NAME_IF_CHEAP;
+    if (argv[optind] || options->requirement_files.count)
+        choose_paths(arena, (const char *const *)argv + optind, options);
+    else if (options->python)
+        choose_paths(arena, (const char *[]){options->python, NULL}, options);
+    else if (!options->inputs.pid)
+        use_active_environment(arena, &options->inputs);
+    gpus_choose(arena, &gpus, &options->hardware);
+    if (arena->exhausted)
+        out_of_memory();
 }

@@ -12,10 +12,5 @@ struct check_options {
     bool kernels, json, files, strict;
 };
 
-enum options_outcome {
-    OPTIONS_READY,
-    OPTIONS_HELP_PRINTED, /* --help */
-    OPTIONS_INVALID,      /* an error has been printed */
-};
-
-enum options_outcome options_read(struct arena *arena, int argc, char **argv, struct check_options *options);
+/* Exits after --help, and on bad usage. */
+void options_read(struct arena *arena, int argc, char **argv, struct check_options *options);

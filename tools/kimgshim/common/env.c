@@ -1,21 +1,22 @@
 #include "kimgshim/common/env.h"
 
+#include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 
-#include <stdlib.h>
+#include <errno.h>
+#include <fcntl.h>
 
 _Noreturn void out_of_memory(void)
 {
-    print_error_line("out of memory");
-    exit(EXIT_CANNOT_START);
+    fail("out of memory");
 }
 
-const char *or_exit(const char *string)
+void *require_memory(void *allocated)
 {
-    if (!string)
+    if (!allocated)
         out_of_memory();
-    return string;
+    return allocated;
 }
 
 char *xasprintf(struct arena *arena, const char *format, ...)
@@ -24,17 +25,22 @@ char *xasprintf(struct arena *arena, const char *format, ...)
     va_start(args, format);
     char *string = arena_vprintf(arena, format, args);
     va_end(args);
-    if (!string)
-        out_of_memory();
-    return string;
+    return or_exit(string);
+}
+
+char *xstrndup(struct arena *arena, const char *string, size_t length)
+{
+    return or_exit(arena_strndup(arena, string, length));
 }
 
 void *xcalloc(struct arena *arena, size_t count, size_t size)
 {
-    void *memory = arena_alloc(arena, count, size);
-    if (!memory)
-        out_of_memory();
-    return memory;
+    return or_exit(arena_alloc(arena, count, size));
+}
+
+void *xgrow(struct arena *arena, void *items, size_t count, size_t size)
+{
+    return or_exit(arena_grow(arena, items, count, size));
 }
 
 void xstrings_add(struct arena *arena, struct strings *list, ...)
@@ -45,6 +51,34 @@ void xstrings_add(struct arena *arena, struct strings *list, ...)
         if (!strings_add(arena, list, word))
             out_of_memory();
     va_end(words);
+}
+
+void xstrings_addf(struct arena *arena, struct strings *list, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    xstrings_add(arena, list, or_exit(arena_vprintf(arena, format, args)), NULL);
+    va_end(args);
+}
+
+const char *xjoin(struct arena *arena, const struct strings *list, const char *separator)
+{
+    struct text joined = {0};
+    for (size_t i = 0; i < list->count; i++)
+        text_addf(&joined, "%s%s", i ? separator : "", list->items[i]);
+    return or_exit(text_to_arena(arena, &joined));
+}
+
+int input_read(const char *path, size_t limit, struct text *bytes)
+{
+    int fd = same_string(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return errno;
+    int error = descriptor_read_all(fd, limit, bytes);
+    close(fd);
+    if (bytes->failed)
+        out_of_memory();
+    return error;
 }
 
 /* VIRTUAL_ENV comes first, because a virtual environment that is active inside a conda one is the one in use. */

@@ -5,6 +5,7 @@
 #include "kimgshim/common/env.h"
 #include "kimgshim/process/child.h"
 #include "kimgshim/process/program.h"
+#include "package/environment.h"
 #include "package/identify.h"
 
 #define ANSWER_MARK "kimgshim-python "
@@ -50,21 +51,15 @@ static const char *find_uv(struct arena *arena, const char *prefix)
 {
     const char *choices[] = {getenv_nonempty("UV"), "uv", path_in(arena, prefix, "bin/uv"),
                              path_in(arena, getenv("HOME"), ".local/bin/uv")};
-    for (size_t i = 0; i < COUNT_OF(choices); i++) {
-        const char *program = choices[i] ? find_program(arena, choices[i]) : NULL;
-        if (program)
-            return program;
-    }
-    return NULL;
+    return find_any_program(arena, choices, COUNT_OF(choices));
 }
 
 /* An environment that uv made uses uv even if it has pip, because that is where its user configures the index. */
 static const char *choose_installer(struct arena *arena, const char *prefix, bool has_pip,
                                     struct python_environment *python)
 {
-    const char *settings = tree_read(&disk_tree, arena, prefix, "pyvenv.cfg");
     environment_identify(arena, prefix, &python->home);
-    if (!has_pip || python->home.uv_project || (settings && strstr(settings, "\nuv = ")))
+    if (!has_pip || python->home.uv_project || venv_read(&disk_tree, arena, prefix).made_by_uv)
         python->uv = find_uv(arena, prefix);
     python->home.installer = python->uv ? INSTALLER_UV : INSTALLER_PIP;
     if (!python->uv)
@@ -83,7 +78,7 @@ const char *python_open(struct arena *arena, const char *given, struct python_en
         return xasprintf(arena, "no Python at '%s'; --python names an interpreter or an environment", name);
     struct strings command = {0};
     xstrings_add(arena, &command, program, "-B", "-c", question, NULL);
-    struct child_outcome outcome = child_run(arena, &command, NULL, NULL);
+    struct child_outcome outcome = child_run(arena, &command, (struct child_options){0});
     const char *answer = child_said(&outcome, ANSWER_MARK "{");
     python->answer = answer ? json_loads(answer + strlen(ANSWER_MARK), 0, NULL) : NULL;
     json_t *sites = NULL;
@@ -99,9 +94,4 @@ const char *python_open(struct arena *arena, const char *given, struct python_en
     for (size_t i = 0; i < json_array_size(sites); i++)
         xstrings_add(arena, &python->sites, json_string_value(json_array_get(sites, i)), NULL);
     return choose_installer(arena, prefix, has_pip, python);
-}
-
-void python_close(struct python_environment *python)
-{
-    json_decref(python->answer);
 }

@@ -58,7 +58,7 @@ static struct child_outcome resolve(struct downloader *downloader, const char *r
 {
     struct arena *arena = downloader->arena;
     const char *input = downloader_write(downloader, INPUT_REQUIREMENTS, requirement);
-    struct child_outcome outcome = {0};
+    struct child_outcome outcome = {.status = -1};
     if (!input) {
         xstrings_add(arena, &outcome.lines, strerror(errno), NULL);
         return outcome;
@@ -71,12 +71,12 @@ static struct child_outcome resolve(struct downloader *downloader, const char *r
                  "--no-emit-index-url", "--no-emit-find-links", sources ? "--no-generate-hashes" : "--generate-hashes",
                  "--resolution=highest", early ? "--prerelease=allow" : "--prerelease=disallow", "--output-file",
                  output, input, downloader->settings, NULL);
-    return child_run(arena, &command, NULL, NULL);
+    return child_run(arena, &command, (struct child_options){0});
 }
 
-/* uv also says "no usable wheels" of an archive that is yanked or for another Python. So it is asked again with
- * archives allowed: offline, with a cache that holds only the index's page, and for no dependencies, which need a
- * build. */
+/* "no usable wheels" does not prove that an install would build, because uv also says it of an archive that is yanked
+ * or for another Python. So uv is asked again with archives allowed. It cannot fetch or build one then, because it runs
+ * offline, and its cache holds only the index's page. */
 bool uv_would_build(struct downloader *downloader, const struct requirement *wanted)
 {
     const char *requirement = requirement_text(downloader->arena, wanted);
@@ -96,14 +96,14 @@ static struct trouble add_newest(struct downloader *downloader, const char *name
 {
     struct arena *arena = downloader->arena;
     struct child_outcome outcome = resolve(downloader, xasprintf(arena, "%s%s\n", name, bounds), early, false);
-    if (!outcome.succeeded)
+    if (outcome.status != 0)
         return why_no_solution(downloader, &outcome);
     const char *pin = child_said(&outcome, xasprintf(arena, "%s==", name)), *hashes = NULL;
     for (size_t i = 0; i < outcome.lines.count; i++)
         if (starts_with(outcome.lines.items[i], "--hash="))
             hashes = xasprintf(arena, "%s%s", hashes ? hashes : "", outcome.lines.items[i]);
     pin = pin ? pin + strlen(name) + strlen("==") : "";
-    const char *version = xasprintf(arena, "%.*s", (int)strcspn(pin, " "), pin);
+    const char *version = xstrndup(arena, pin, strcspn(pin, " "));
     /* A project's settings can override the bounds, and the same release would then be named for ever. */
     if (!release_is_valid(version) || !bounds_allow(bounds, version))
         return (struct trouble){.kind = TROUBLE_OUT_OF_BOUNDS};

@@ -113,9 +113,9 @@ int find_main(int argc, char **argv)
 {
     struct arena arena = {0};
     struct find_question question = {.arena = &arena};
-    enum options_outcome outcome = find_options_read(argc, argv, &question);
-    int status = outcome == OPTIONS_HELP_PRINTED ? 0 : EXIT_ERROR;
-    if (outcome == OPTIONS_READY && downloader_open(&arena, question.python, &question.downloader)) {
+    find_options_read(argc, argv, &question);
+    int status = EXIT_ERROR;
+    if (downloader_open(&arena, question.python, &question.downloader)) {
         question.downloader.meter.limit = question.limit;
         question.downloader.python.home.target = question.target;
         status = answer(&question);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kimgshim/check/judge/packages.h"
-#include "kimgshim/check/options.h"
 #include "kimgshim/download/installer.h"
 
 /* One wheel on one GPU and driver. */
@@ -42,7 +41,7 @@ struct find_question {
 };
 
 /* options.c */
-enum options_outcome find_options_read(int argc, char **argv, struct find_question *question);
+void find_options_read(int argc, char **argv, struct find_question *question);
 
 /* verdict.c: fills in the candidate's verdicts and error from its saved summaries. False if those are damaged. */
 bool candidate_judge(const struct find_question *question, json_t *summaries, struct candidate *candidate);

@@ -14,35 +14,29 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-bool gpus_request(struct gpu_request *request, const char *list)
+void gpus_request(struct gpu_request *request, const char *list)
 {
     struct text error = {0};
-    bool read = gpu_parse_list(list, request->gpus, COUNT_OF(request->gpus), &request->count, &error);
-    if (!read)
-        print_usage_error(request->command, "%s", text_str(&error));
-    text_free(&error);
-    return read;
+    if (!gpu_parse_list(list, request->gpus, COUNT_OF(request->gpus), &request->count, &error))
+        fail_usage("%s", text_str(&error));
 }
 
 /* GPUs with one capability count as one, under the first of their names. */
-static bool add_device(const char *command, struct hardware *hardware, struct device device, const char *label)
+static void add_device(struct hardware *hardware, struct device device, const char *label)
 {
     struct report *machine = &hardware->machine;
     size_t i = 0;
     while (i < machine->device_count && machine->devices[i].sm != device.sm)
         i++;
-    if (i == CHECK_GPU_LIMIT) {
-        print_usage_error(command, "more than %d different GPUs", CHECK_GPU_LIMIT);
-        return false;
-    }
+    if (i == CHECK_GPU_LIMIT)
+        fail_usage("more than %d different GPUs", CHECK_GPU_LIMIT);
     if (i == machine->device_count)
         machine->devices[machine->device_count++] = device;
     if (!hardware->gpu_labels[i] && label && *label)
         hardware->gpu_labels[i] = label;
-    return true;
 }
 
-static bool choose_devices(struct arena *arena, const struct gpu_request *request, struct hardware *hardware)
+static void choose_devices(struct arena *arena, const struct gpu_request *request, struct hardware *hardware)
 {
     struct report probed = {0};
     hardware->gpus_named = request->count > 0;
@@ -50,16 +44,12 @@ static bool choose_devices(struct arena *arena, const struct gpu_request *reques
         hardware->no_gpu = probe_machine(arena, &probed);
     hardware->machine.driver = probed.driver;
     hardware->machine.devices = xcalloc(arena, CHECK_GPU_LIMIT, sizeof *hardware->machine.devices);
-    bool added = true;
-    for (const struct gpu_choice *gpu = request->gpus; added && gpu < request->gpus + request->count; gpu++)
-        added = add_device(request->command, hardware, (struct device){-1, gpu->sm, gpu->product},
-                           gpu_choice_label(arena, gpu));
-    for (size_t i = 0; added && !hardware->no_gpu && i < probed.device_count; i++)
-        added =
-            add_device(request->command, hardware, probed.devices[i], gpu_short_name(arena, probed.devices[i].name));
+    for (const struct gpu_choice *gpu = request->gpus; gpu < request->gpus + request->count; gpu++)
+        add_device(hardware, (struct device){-1, gpu->sm, gpu->product}, gpu_choice_label(arena, gpu));
+    for (size_t i = 0; !hardware->no_gpu && i < probed.device_count; i++)
+        add_device(hardware, probed.devices[i], gpu_short_name(arena, probed.devices[i].name));
     if (!hardware->machine.device_count && !hardware->no_gpu)
         hardware->no_gpu = "the driver sees no GPU";
-    return added;
 }
 
 static enum driver_support driver_support_for(unsigned sm, unsigned cuda)
@@ -69,16 +59,14 @@ static enum driver_support driver_support_for(unsigned sm, unsigned cuda)
     return cuda < sm_first_cuda(sm) ? DRIVER_PREDATES_GPU : DRIVER_SERVES_GPU;
 }
 
-static bool use_named_driver(struct arena *arena, const struct gpu_request *request, struct hardware *hardware)
+static void use_named_driver(struct arena *arena, const struct gpu_request *request, struct hardware *hardware)
 {
     const char *given = request->driver;
     struct driver_release release;
     const char *version = driver_option_read(arena, given, &release);
-    if (!version) {
-        print_usage_error(request->command, "'%s' is not %s driver version, such as 575, 575.57.08 or 12.9", given,
-                          strchr(given, '\n') ? "one" : "a");
-        return false;
-    }
+    if (!version)
+        fail_usage("'%s' is not %s driver version, such as 575, 575.57.08 or 12.9", given,
+                   strchr(given, '\n') ? "one" : "a");
     bool is_branch = major_of_version(version) == release.branch;
     const struct driver_update *update = is_branch ? driver_update_in(release.branch) : NULL;
     if (update && update->release.cuda != release.cuda)
@@ -93,13 +81,12 @@ static bool use_named_driver(struct arena *arena, const struct gpu_request *requ
         if (!hardware->driver_open_ended[i])
             hardware->driver_support[i] = driver_support_for(sm, release.cuda);
     }
-    return true;
 }
 
-static bool choose_driver(struct arena *arena, const struct gpu_request *request, struct hardware *hardware)
+static void choose_driver(struct arena *arena, const struct gpu_request *request, struct hardware *hardware)
 {
-    if (request->driver && !use_named_driver(arena, request, hardware))
-        return false;
+    if (request->driver)
+        use_named_driver(arena, request, hardware);
     hardware->driver_assumed = !request->driver && hardware->gpus_named;
     for (size_t i = 0; i < hardware->machine.device_count; i++) {
         struct target *target = &hardware->targets[i];
@@ -113,7 +100,6 @@ static bool choose_driver(struct arena *arena, const struct gpu_request *request
         if (!hardware->gpus_named || request->pid)
             target_read_environment(target);
     }
-    return true;
 }
 
 /* A container numbers only the GPUs that it was given, so its numbers mean other GPUs outside it. */
@@ -156,10 +142,11 @@ static void choose_variables(struct arena *arena, int pid, struct hardware *hard
     text_free(&theirs);
 }
 
-bool gpus_choose(struct arena *arena, const struct gpu_request *request, struct hardware *hardware)
+void gpus_choose(struct arena *arena, const struct gpu_request *request, struct hardware *hardware)
 {
     choose_variables(arena, request->pid, hardware);
-    return choose_devices(arena, request, hardware) && choose_driver(arena, request, hardware);
+    choose_devices(arena, request, hardware);
+    choose_driver(arena, request, hardware);
 }
 
 struct target target_for(const struct hardware *hardware, size_t gpu, const struct module *images)

@@ -29,18 +29,15 @@ struct hardware {
 };
 
 struct gpu_request {
-    const char *command; /* the subcommand, for errors */
     struct gpu_choice gpus[4 * CHECK_GPU_LIMIT];
     size_t count;
     const char *driver;
     int pid; /* of the process whose CUDA variables apply, or 0 */
 };
 
-/* Adds the value of one --gpu. On failure, prints an error. */
-bool gpus_request(struct gpu_request *request, const char *list);
-
-/* On failure, prints an error. */
-bool gpus_choose(struct arena *arena, const struct gpu_request *request, struct hardware *hardware);
+/* These two exit on bad usage. The first adds the value of one --gpu. */
+void gpus_request(struct gpu_request *request, const char *list);
+void gpus_choose(struct arena *arena, const struct gpu_request *request, struct hardware *hardware);
 
 /* The target for a file with these images. An open-ended driver is as new as they need. */
 struct target target_for(const struct hardware *hardware, size_t gpu, const struct module *images);
