@@ -56,6 +56,10 @@ def cost(wall: float, peak: int) -> str:
     return f"{f'{wall * 1000:.1f} ms' if wall < 0.1 else f'{wall:.2f} s'}, {peak / 1e6:,.0f} MB"
 
 
+def compared(ratio: float) -> str:
+    return f"{1 / ratio:.3g} times as fast" if ratio < 1 else f"{ratio:.3g} times as long"
+
+
 def one_library(environment: Path) -> Iterator[Row]:
     path = environment / "lib/libtorch_cuda.so"
     ours = check("--gpu=8.6", path)
@@ -95,15 +99,16 @@ def streaming(environment: Path, scratch: Path) -> Iterator[Row]:
             ["tar", "-chf", scratch / name, "-I", compressor, "-C", directory, *ARCHIVED_LIBRARIES], check=True
         )
     size = sum((directory / name).stat().st_size for name in ARCHIVED_LIBRARIES)
-    for name, tool in (("a.whl", "unzip"), ("a.tar.gz", "gzip"), ("a.tar.zst", "zstd")):
+    # Each target is a multiple of the tool's time. zstd is so fast that copying each library to TMPDIR counts.
+    for name, tool, target in (("a.whl", "unzip", 1 / 2.5), ("a.tar.gz", "gzip", 1.5), ("a.tar.zst", "zstd", 2)):
         command = check("--gpu=8.6", scratch / name)
         ours, theirs = best_times(command, [tool, "-tq", scratch / name], runs=3)
         yield Row(
             f"`{name[1:]}` of {len(ARCHIVED_LIBRARIES)} libraries, {size / 1e9:.2f} GB unpacked",
-            f"{cost(ours, measured(command)[1])}; {ours / theirs:.2f} times as long",
+            f"{cost(ours, measured(command)[1])}; {compared(ours / theirs)}",
             f"`{tool} -t`: {theirs:.2f} s",
-            "1.5 times",
-            ours <= 1.5 * theirs,
+            compared(target),
+            ours <= target * theirs,
         )
 
 

@@ -85,9 +85,19 @@ if(missing_packages)
                         "tarball, which needs none (docs/install.md).")
 endif()
 
+# These two are optional. Without them, the system's libarchive inflates with zlib, at half the speed.
+find_dependency_target(isal libisal-dev isa-l/igzip_lib.h isal)
+find_dependency_target(zlib_header zlib1g-dev zlib.h "")
+if(missing_packages)
+    message(STATUS "To read wheels and gzip files twice as fast, first run: apt-get install${missing_packages}")
+else()
+    add_library(deps::inflater INTERFACE IMPORTED)
+    target_link_libraries(deps::inflater INTERFACE deps::isal deps::zlib_header)
+endif()
+
 if(KIMGSHIM_LIBRARIES)
     # A static libarchive does not include its decompressors, so they are linked explicitly.
-    foreach(name z bz2 lzma zstd lz4)
+    foreach(name bz2 lzma zstd lz4)
         target_link_libraries(deps::archive INTERFACE ${KIMGSHIM_LIBRARIES}/lib/lib${name}.a)
     endforeach()
     target_link_libraries(deps::archive INTERFACE Threads::Threads)

@@ -35,7 +35,8 @@ need_packages() {
 }
 
 need_build_packages() {
-    need_packages build-essential cmake uthash-dev libzstd-dev liblz4-dev libjansson-dev libarchive-dev
+    need_packages build-essential cmake uthash-dev libzstd-dev liblz4-dev libjansson-dev libarchive-dev libisal-dev \
+        zlib1g-dev
 }
 
 # Configures with the given options and builds, showing the output only on failure.

@@ -101,9 +101,10 @@ def test_saved_report_is_read_back(tmp_path):
     assert "aarch64" in report.stdout
 
 
-def test_check_asks_the_driver_and_reads_an_archive(tmp_path):
-    output_of("tar", "-cJf", tmp_path / "app.tar.xz", "-C", program("static").parent, "wrong_arch")
-    checked = on_gpu([release(ARCH).command, "check", "--json", tmp_path / "app.tar.xz"], "8.6", shim=False)
+@pytest.mark.parametrize("kind", ["xztar", "gztar", "zip"])
+def test_check_asks_the_driver_and_reads_an_archive(kind, tmp_path):
+    archive = shutil.make_archive(tmp_path / "app", kind, program("static").parent, "wrong_arch")
+    checked = on_gpu([release(ARCH).command, "check", "--json", archive], "8.6", shim=False)
     assert checked.status == 1, checked.stderr
     assert json.loads(checked.stdout)["files"][0]["verdicts"]["sm_86"]["verdict"] == "missing"
 

@@ -17,7 +17,7 @@ class System:
     def __init__(self, root):
         self.root = root
         self.mounts = {cuda_program(): "/opt/wrong_arch", driver_directory(595): "/opt/driver"}
-        output_of("cp", "--archive", rootfs(packages=["libarchive13"]), root)
+        output_of("cp", "--archive", rootfs(packages=["libarchive13", "libisal2"]), root)
 
     def share(self, directory):
         """Mounts a directory of the host at the same path inside this system."""
@@ -51,9 +51,9 @@ def old_cmake():
     return cmake
 
 
-def test_cmake_3_16_installs_into_usr_local(old_cmake, system, tmp_path):
+def test_cmake_3_16_installs_into_usr_local_without_the_optional_inflater(old_cmake, system, tmp_path):
     build = tmp_path / "build"
-    output_of(old_cmake, "-S", ROOT, "-B", build, "-DCMAKE_BUILD_TYPE=Debug")
+    output_of(old_cmake, "-S", ROOT, "-B", build, "-DCMAKE_BUILD_TYPE=Debug", "-Disal_LIBRARY=OFF")
     output_of(old_cmake, "--build", build, "--parallel", "2")
     for directory in (ROOT, build, old_cmake.parents[1]):
         system.share(directory)

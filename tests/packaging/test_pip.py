@@ -96,7 +96,7 @@ def test_git_url_needs_no_library_installed(venv, git_url, tmp_path):
 
     needed = re.findall(r"NEEDED +(\S+)", output_of("objdump", "--private-headers", venv / "bin/kimgshim"))
     assert "libc.so.6" in needed
-    assert not [name for name in needed if re.match("lib(archive|z|bz2|lzma|lz4|jansson)", name)]
+    assert not [name for name in needed if re.match("lib(archive|isal|z|bz2|lzma|lz4|jansson)", name)]
     (metadata,) = venv.glob("lib/python*/site-packages/kimgshim-*.dist-info")
     assert "Tag: py3-none-linux_x86_64\n" in (metadata / "WHEEL").read_text()
     assert (metadata / "licenses/THIRD-PARTY-NOTICES").exists()

@@ -107,7 +107,7 @@ def test_wheel_and_deb_are_labelled_truthfully(arch):
 def test_every_linked_library_has_its_notice():
     notices = (ROOT / "THIRD-PARTY-NOTICES").read_text()
     headings = {heading.lower() for heading in re.findall(r"^(.+)\n-{3,}$", notices, re.MULTILINE)}
-    other_names = {"libzstd": "zstandard", "liblz4": "lz4", "zlib1g": "zlib", "libbz2": "bzip2"}
+    other_names = {"libzstd": "zstandard", "liblz4": "lz4", "zlib1g": "zlib", "libbz2": "bzip2", "libisal": "isa-l"}
     versions = (release("x86_64").tree / "share/doc/kimgshim/library-versions").read_text()
     packages = [line.split()[0].removesuffix("-dev") for line in versions.splitlines()]
     assert {other_names.get(package, package) for package in packages} == headings
