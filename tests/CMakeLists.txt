@@ -29,10 +29,15 @@ foreach(source ${python_tests})
                                             ENVIRONMENT KIMGSHIM_BUILD_DIR=${PROJECT_BINARY_DIR})
 endforeach()
 
-# The longest tests start first, so that no core is idle at the end.
-set_tests_properties(simulate/test_hardware_check hooks/test_runtime packaging/test_pip packaging/test_ci_recipe
-                     frameworks/test_extension_fix
-                     endurance/test_memory PROPERTIES COST 100)
+# The longest tests start first, so that no core is idle at the end. A cost is roughly a test's time in seconds.
+set_tests_properties(packaging/test_pip endurance/test_memory PROPERTIES COST 400)
+set_tests_properties(packaging/test_ci_recipe frameworks/test_extension_fix PROPERTIES COST 150)
+set_tests_properties(endurance/test_cpython packaging/test_install frameworks/test_pytorch hooks/test_runtime
+                     frameworks/test_python_lines fuzz/test_corpus simulate/test_hardware_check find/test_find
+                     PROPERTIES COST 70)
+set_tests_properties(packaging/test_container frameworks/test_notebook simulate/test_each causes/test_fixes
+                     host_safety/test_system_calls host_safety/test_locks find/test_check_requirements
+                     PROPERTIES COST 35)
 
 # A suite that needs its own programs builds them in its own CMakeLists.txt.
 file(GLOB directories_with_programs CONFIGURE_DEPENDS */CMakeLists.txt)

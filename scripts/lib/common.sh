@@ -13,6 +13,14 @@ die() {
     exit 2
 }
 
+# usage: timed STAGE COMMAND...      (prints how long the command took)
+timed() {
+    local stage=$1 start=$SECONDS
+    shift
+    "$@"
+    print_message "$stage took $((SECONDS - start)) s"
+}
+
 # Installs those of the named Debian packages that are missing.
 need_packages() {
     local package missing=() sudo=()

@@ -21,7 +21,7 @@ def count_allocations(command, gpu, **env):
     return int(made), int(in_use), outcome.stdout.splitlines()
 
 
-@pytest.mark.parametrize(("gpu", "count", "result"), [("8.6", 2000, 209), ("7.5", 500, 0)])
+@pytest.mark.parametrize(("gpu", "count", "result"), [("8.6", 10_000, 209), ("7.5", 500, 0)])
 def test_cycles_of_load_fail_and_unload(gpu, count, result):
     _, in_use_early, early = count_allocations(stress_command("cycles", 10), gpu)
     _, in_use_late, late = count_allocations(stress_command("cycles", count), gpu)

@@ -68,6 +68,7 @@ def release(arch: str) -> Release:
     return made
 
 
+@functools.cache
 def libraries(arch: str) -> Path:
     """The static archives and toolchain.cmake that the release is built with."""
     return Path(output_of(ROOT / "scripts/release-libraries", arch))
