@@ -127,7 +127,7 @@ def test_every_one_of_many_files_has_the_same_installer():
     record = "".join(f"{name},,\n" for name in names)
     found = on_disk({f"{VENV}/{name}": STALE for name in names} | wheel(VENV, "many-1", record, **FROM_FILE))
     assert [owner[:2] for owner in found.values()] == [("many", "1")] * len(names)
-    assert all("uv pip install" in fix for _, _, fix in found.values() if fix)
+    assert [path for path, (_, _, fix) in found.items() if "uv pip install" not in fix] == []
 
 
 def test_a_link_into_a_cache_belongs_to_its_environment():

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from support.images import ZSTD, stored
+from support.images import ZSTD, ZSTD_BLOCK, stored
 
 
 @dataclass
@@ -46,7 +46,7 @@ def zipped(members: Mapping[str, bytes], compression: int = zipfile.ZIP_DEFLATED
 
 def zstd(data: bytes) -> bytes:
     """One frame for each block of the largest size."""
-    return b"".join(stored(data[at : at + 0x20000], ZSTD) for at in range(0, len(data), 0x20000))
+    return b"".join(stored(data[at : at + ZSTD_BLOCK], ZSTD) for at in range(0, len(data), ZSTD_BLOCK))
 
 
 def static_archive(members: Mapping[str, bytes]) -> bytes:

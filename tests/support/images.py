@@ -8,6 +8,8 @@ X86_64, AARCH64, CUDA = 62, 183, 190
 PROGBITS, SYMTAB, STRTAB = 1, 2, 3
 ALLOC, EXECUTABLE = 2, 4
 LZ4, ZSTD = 0x2000, 0x8000
+PTX_ISA = {118: (7, 8), 129: (8, 8), 130: (9, 0)}  # by CUDA release
+ZSTD_BLOCK = 0x20000  # the largest that the format allows
 
 
 @dataclass
@@ -37,16 +39,21 @@ def elf(sections: Sequence[Section], machine: int = X86_64, abi: int = 0, versio
     return header + struct.pack("<QIHHHHHH", 64 + len(body), flags, 64, 0, 0, 64, count, count - 1) + body + table
 
 
-def cubin(sm: int, kernels: Sequence[bytes] = (b"kernel",)) -> bytes:
-    """A cubin in the layout that CUDA 12.9 writes."""
+def cubin_abi(sm: int, toolkit: int) -> int:
+    return 7 if sm < 100 and toolkit < 130 else 8
+
+
+def cubin(sm: int, kernels: Sequence[bytes] = (b"kernel",), toolkit: int = 129, filler: int = 0) -> bytes:
+    """A cubin in the layout that this CUDA release writes, with `filler` bytes of data."""
     names, symbols = b"\0", bytes(24)
     for kernel in kernels:
         symbols += struct.pack("<IBBHQQ", len(names), 0x12, 0x10, 1, 0, 0)
         names += kernel + b"\0"
     sections = [Section(".strtab", names, STRTAB, 0), Section(".symtab", symbols, SYMTAB, 0, link=1)]
-    if sm < 100:
-        return elf(sections, CUDA, abi=7, version=129, flags=sm)
-    note = Section(".note.nv.tkinfo", b"Cuda compilation tools, release 12.9, V12.9.86")
+    sections += [Section(".nv.global.init", bytes(filler))] if filler else []
+    if cubin_abi(sm, toolkit) == 7:
+        return elf(sections, CUDA, abi=7, version=toolkit, flags=sm)
+    note = Section(".note.nv.tkinfo", b"Cuda compilation tools, release %d.%d, V%d.%d.86" % (divmod(toolkit, 10) * 2))
     return elf([*sections, note, Section(".nv.compat", b"\2\x09\0\0")], CUDA, abi=8, flags=sm << 8)
 
 
@@ -58,22 +65,32 @@ def ptx(target: str, kernels: Sequence[bytes] = (b"kernel",), isa: str = "8.8") 
 def stored(data: bytes, compression: int) -> bytes:
     """Valid LZ4 or zstd data that hold the bytes as they are."""
     if compression == ZSTD:
-        block = struct.pack("<I", len(data) << 3 | 1)[:3]
-        return b"\x28\xb5\x2f\xfd\xa0" + struct.pack("<I", len(data)) + block + data
+        parts = [b"\x28\xb5\x2f\xfd\xa0", struct.pack("<I", len(data))]
+        for at in range(0, max(len(data), 1), ZSTD_BLOCK):
+            block, last = data[at : at + ZSTD_BLOCK], at + ZSTD_BLOCK >= len(data)
+            parts += [struct.pack("<I", len(block) << 3 | last)[:3], block]
+        return b"".join(parts)
     whole, rest = divmod(len(data) - 15, 255)
     return b"\xf0" + b"\xff" * whole + bytes([rest]) + data
 
 
 def entry(
-    image: str, kernels: Sequence[bytes] = (b"kernel",), compression: int = 0, kind: int = 0, claimed_size: int = 0
+    image: str,
+    kernels: Sequence[bytes] = (b"kernel",),
+    compression: int = 0,
+    kind: int = 0,
+    claimed_size: int = 0,
+    toolkit: int = 129,
+    filler: int = 0,
 ) -> bytes:
     """One fatbin entry for an image such as "sm_90a". `kind` and `claimed_size` override those header fields."""
     prefix, target = image.split("_")
     sm = int(target.rstrip("af"))
     if prefix == "sm":
-        payload, version = cubin(sm, kernels), (7 if sm < 100 else 8, 1)
+        payload, version = cubin(sm, kernels, toolkit, filler), (cubin_abi(sm, toolkit), 1)
     else:
-        payload, version = ptx(target, kernels) + b"\0", (8, 8)
+        major, minor = PTX_ISA[toolkit]
+        payload, version = ptx(target, kernels, f"{major}.{minor}") + b" " * filler + b"\0", (minor, major)
     data = stored(payload, compression) if compression else payload
     flags = 0x11 | compression | {"a": 0x100000, "f": 0x200000}.get(target[-1], 0)
     header = struct.pack("<HHIQ", kind or (2 if prefix == "sm" else 1), 0x101, 64, len(padded(data)))
