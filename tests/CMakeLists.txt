@@ -37,7 +37,7 @@ set_tests_properties(endurance/test_cpython packaging/test_install frameworks/te
                      PROPERTIES COST 70)
 set_tests_properties(packaging/test_container frameworks/test_notebook simulate/test_each causes/test_fixes
                      host_safety/test_system_calls host_safety/test_locks find/test_check_requirements
-                     PROPERTIES COST 35)
+                     check/test_same_bytes PROPERTIES COST 35)
 
 # A suite that needs its own programs builds them in its own CMakeLists.txt.
 file(GLOB directories_with_programs CONFIGURE_DEPENDS */CMakeLists.txt)

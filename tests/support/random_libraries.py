@@ -8,7 +8,7 @@ from support.images import LZ4, ZSTD, Section, elf, entry, fatbin_of
 
 KIB, MIB = 1 << 10, 1 << 20
 CUDA_OF_DRIVER = {520: 118, 535: 122, 575: 129, 595: 132}
-DRIVERS_OF_GPU = {70: [520, 535, 575]} | {sm: [520, 520, 535, 575, 595] for sm in (75, 80, 86, 89, 90)}
+DRIVERS_OF_GPU = {70: [520, 535, 575]} | {sm: [520, 535, 575, 595] for sm in (75, 80, 86, 89, 90)}
 DRIVERS_OF_GPU |= {sm: [575, 595] for sm in (100, 103, 120)}
 TARGETS_OF_TOOLKIT = {
     118: ["70", "75", "80", "86", "90"],
@@ -89,12 +89,22 @@ def random_modules(rng: random.Random, toolkit: int, width: int) -> Modules:
 
 def random_neighbour(rng: random.Random, main: Modules) -> Modules:
     """Modules that were linked beside the main ones: from another toolkit, without kernels, or for one GPU."""
-    kind = rng.randrange(4)
-    if kind == 0:
+    kind = rng.choice(["newer toolkit", "no kernels", "one GPU"])
+    if kind == "newer toolkit" and main.toolkit == 118:
         # The fatbins' headers are the same, so only the images themselves show the toolkit.
         return replace(main, toolkit=129, count=1)
     modules = random_modules(rng, rng.choice([main.toolkit, *TARGETS_OF_TOOLKIT]), 1)
-    return replace(modules, kernels=0, count=1) if kind == 1 else modules
+    return replace(modules, kernels=0, count=1) if kind == "no kernels" else modules
+
+
+def random_target(rng: random.Random, main: Modules) -> tuple[int, int]:
+    """Often of a generation that the main modules were built for, since their neighbours then decide the verdict."""
+    if rng.random() < 0.4:
+        gpu = rng.choice(list(DRIVERS_OF_GPU))
+        return gpu, rng.choice(DRIVERS_OF_GPU[gpu])
+    generation = int(rng.choice(main.images).split("_")[1].rstrip("af")) // 10
+    gpu = rng.choice([gpu for gpu in DRIVERS_OF_GPU if gpu // 10 == generation])
+    return gpu, 520 if main.toolkit == 118 else rng.choice(DRIVERS_OF_GPU[gpu])
 
 
 def random_case(seed: int) -> Case:
@@ -111,5 +121,4 @@ def random_case(seed: int) -> Case:
         runs.append(replace(random_modules(rng, main.toolkit, 1), count=1, kernels=rng.randint(0, 1), filler=17 * MIB))
     if rng.random() < 0.5:
         rng.shuffle(runs)
-    gpu = rng.choice(list(DRIVERS_OF_GPU))
-    return Case(tuple(runs), 65 * MIB if seed % 80 == 3 else 0, gpu, rng.choice(DRIVERS_OF_GPU[gpu]))
+    return Case(tuple(runs), 65 * MIB if seed % 80 == 3 else 0, *random_target(rng, main))
