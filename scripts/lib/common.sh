@@ -13,6 +13,14 @@ die() {
     exit 2
 }
 
+# usage: timed STAGE COMMAND...      (prints how long the command took)
+timed() {
+    local stage=$1 start=$SECONDS
+    shift
+    "$@"
+    print_message "$stage took $((SECONDS - start)) s"
+}
+
 # Installs those of the named Debian packages that are missing.
 need_packages() {
     local package missing=() sudo=()
@@ -35,7 +43,8 @@ need_packages() {
 }
 
 need_build_packages() {
-    need_packages build-essential cmake uthash-dev libzstd-dev liblz4-dev libjansson-dev libarchive-dev
+    need_packages build-essential cmake uthash-dev libzstd-dev liblz4-dev libjansson-dev libarchive-dev libisal-dev \
+        zlib1g-dev
 }
 
 # Configures with the given options and builds, showing the output only on failure.
