@@ -208,7 +208,7 @@ def test_a_later_layer_replaces_a_file_in_a_directory_that_skopeo_wrote():
     assert verdicts(checked_files("--gpu=9.0", "img", status=0), "sm_90") == {"img!/k.so": "native"}
 
 
-def assert_the_shim_agrees(built, gpu, driver, expected, in_package):
+def assert_the_shim_agrees(built, gpu, driver, expected, in_package, in_data=False):
     directory = Path.cwd()
     if in_package:
         path = real.install_wheel(directory / "env", "demo", "1.0", built, "demo/k.so")
@@ -218,6 +218,8 @@ def assert_the_shim_agrees(built, gpu, driver, expected, in_package):
     from_shim = {"verdict": finding["library"]["verdict"]} | {key: finding[key] for key in ("cause", "why", "fix")}
     from_check = answer(str(path), env=gpu_environment(gpu, driver, shim=False))
     assert (from_check["verdict"], from_check["cause"]) == expected
+    if in_data:  # the shim does not search a library's data, so it gives no verdict on the library as a whole
+        from_check["verdict"] = None
     assert_all_equal({"the shim": without_places(from_shim, str(path)), "check": from_check})
 
 
@@ -245,4 +247,4 @@ def test_the_shim_agrees_on_a_library_that_launches_a_kernel(launched, rest, gpu
 )
 def test_the_shim_agrees_on_a_library_that_loads_a_fatbin_from_its_data(toolkit, gpu, driver, cause):
     built = real.loading(real.fatbin(["sm_80"], toolkit), Path.cwd())
-    assert_the_shim_agrees(built, gpu, driver, ("missing", cause), in_package=False)
+    assert_the_shim_agrees(built, gpu, driver, ("missing", cause), in_package=False, in_data=True)
