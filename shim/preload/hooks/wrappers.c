@@ -38,21 +38,22 @@ const char *hook_name(enum hook hook)
 
 /* A miss in the route cache is handled in a separate function, so that a hit need not save registers for it.
  * `by_caller` is a constant for each hook, so it costs no instruction. */
-#define DEFINE_EXPORT(type, name, parameters, arguments, kernel, before, after)                           \
-    static __attribute__((noinline, cold)) type route_##name parameters                                   \
-    {                                                                                                     \
-        void *real = route_find((struct routed_name){HOOK_##name, #name}, missed.address, missed.caller); \
-        return real ? call_##name(real, LIST arguments) : WITHOUT_CUDA(type);                             \
-    }                                                                                                     \
-    EXPORT type name parameters                                                                           \
-    {                                                                                                     \
-        const void *CALLER = __builtin_return_address(0), *route_by = kernel;                             \
-        bool by_caller = __builtin_constant_p(route_by == CALLER) && route_by == CALLER;                  \
-        void *real = route_lookup(HOOK_##name, route_by, by_caller);                                      \
-        if (__builtin_expect(real != NULL, 1))                                                            \
-            return call_##name(real, LIST arguments);                                                     \
-        missed = (struct miss){route_by, __builtin_return_address(0)};                                    \
-        return route_##name arguments;                                                                    \
+#define DEFINE_EXPORT(type, name, parameters, arguments, kernel, before, after)            \
+    static __attribute__((noinline, cold)) type route_##name parameters                    \
+    {                                                                                      \
+        const void *CALLER = caller_of_miss;                                               \
+        void *real = route_find((struct routed_name){HOOK_##name, #name}, kernel, CALLER); \
+        return real ? call_##name(real, LIST arguments) : WITHOUT_CUDA(type);              \
+    }                                                                                      \
+    EXPORT type name parameters                                                            \
+    {                                                                                      \
+        const void *CALLER = __builtin_return_address(0), *route_by = kernel;              \
+        bool by_caller = __builtin_constant_p(route_by == CALLER) && route_by == CALLER;   \
+        void *real = route_lookup(HOOK_##name, route_by, by_caller);                       \
+        if (__builtin_expect(real != NULL, 1))                                             \
+            return call_##name(real, LIST arguments);                                      \
+        caller_of_miss = __builtin_return_address(0);                                      \
+        return route_##name arguments;                                                     \
     }
 
 #define DEFINE_TRAMPOLINE(slot, type, name, parameters, arguments)                                             \
@@ -66,9 +67,8 @@ const char *hook_name(enum hook hook)
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static THREAD_LOCAL struct miss {
-    const void *address, *caller;
-} missed;
+/* It is not passed as an argument, because the call of route_NAME could then not be a jump. */
+static THREAD_LOCAL const void *caller_of_miss;
 
 HOOKS(DEFINE_OBSERVED_CALL)
 HOOKS(DEFINE_EXPORT)

@@ -1,65 +1,71 @@
-/* Each change is published by its last store, so readers and a forked child always see a whole table. */
+/* A node is filled before it is linked in, and is never freed, so readers and a forked child always see a whole tree.
+ */
 #include "route/route_table.h"
 
-#include <stdlib.h>
+#include "base/util.h"
 
-static struct page_table empty_table = {.entries = {{0, &no_route}}};
+enum {
+    BYTES_PER_PAGE = 1 << 12,
+    BYTES_PER_LEAF = 1 << 21,
+};
 
-_Atomic(struct page_table *) route_table = &empty_table;
+_Atomic(struct route_branch *) route_branches[65536];
 
-static struct page_entry *end_of(struct page_table *table)
+/* Stands for every leaf that has not been allocated. */
+static struct route_leaf unseen_leaf;
+
+static struct route_leaf *leaf_of(uintptr_t address)
 {
-    return table->entries + table->size + table->size / 4 + 1;
+    struct route_branch *branch = *branch_entry(address);
+    struct route_leaf *leaf = branch ? *leaf_entry(branch, address) : NULL;
+    return leaf == &unseen_leaf ? NULL : leaf;
 }
 
-static struct page_entry *entry_for(struct page_table *table, uintptr_t page)
+struct route *route_table_find(const void *address)
 {
-    struct page_entry *entry = first_entry_for(table, page);
-    while (entry->page && entry->page != page)
-        entry++;
-    return entry;
+    struct route_leaf *leaf = leaf_of((uintptr_t)address);
+    struct route *route = leaf ? *route_entry(leaf, (uintptr_t)address) : NULL;
+    return route == &unseen_route ? NULL : route;
 }
 
-static void put(struct page_table *table, uintptr_t page, struct route *route)
+static struct route_leaf *mark_unseen(struct route_leaf *leaf)
 {
-    struct page_entry *entry = entry_for(table, page);
-    table->used += !entry->page;
-    entry->route = route;
-    entry->page = page;
+    for (size_t i = 0; leaf && i < COUNT_OF(leaf->routes); i++)
+        atomic_store_explicit(&leaf->routes[i], &unseen_route, memory_order_relaxed);
+    return leaf;
 }
 
-/* The old table is kept, because another thread may be reading it. All old tables together are smaller than the new. */
-static void grow(void)
+static struct route_branch *new_branch(void)
 {
-    struct page_table *old = route_table;
-    uint64_t size = old->size ? old->size * 2 : 256, count = size + size / 4 + 1;
-    struct page_table *table = malloc(sizeof *table + count * sizeof *table->entries);
-    if (!table)
-        return;
-    *table = (struct page_table){.size = size, .older = old};
-    for (size_t i = 0; i < count; i++)
-        table->entries[i] = (struct page_entry){0, &no_route};
-    for (const struct page_entry *entry = old->entries; entry < end_of(old); entry++)
-        if (entry->page)
-            put(table, entry->page, entry->route);
-    route_table = table;
+    struct route_leaf *leaf = mark_unseen(&unseen_leaf);
+    struct route_branch *branch = malloc(sizeof *branch);
+    for (size_t i = 0; branch && i < COUNT_OF(branch->leaves); i++)
+        atomic_init(&branch->leaves[i], leaf);
+    return branch;
 }
 
 void route_table_set(const void *address, struct route *route)
 {
-    uintptr_t page = page_of(address);
-    if (route_table->used >= route_table->size / 4)
-        grow();
-    struct page_table *table = route_table;
-    if (page && (table->used < table->size / 4 || entry_for(table, page)->page))
-        put(table, page, route);
+    uintptr_t bits = (uintptr_t)address;
+    if (bits >> 48)
+        return; /* the entry belongs to a lower address */
+    if (!*branch_entry(bits))
+        *branch_entry(bits) = new_branch();
+    struct route_branch *branch = *branch_entry(bits);
+    struct route_leaf *leaf = leaf_of(bits);
+    if (branch && !leaf && (leaf = mark_unseen(malloc(sizeof *leaf))))
+        *leaf_entry(branch, bits) = leaf;
+    if (leaf)
+        *route_entry(leaf, bits) = route;
 }
 
 void route_table_reassign(uintptr_t start, uintptr_t end, struct route *route)
 {
-    struct page_table *table = route_table;
-    uintptr_t first = page_of((const void *)start), last = page_of((const void *)(end - 1));
-    for (struct page_entry *entry = table->entries, *past = end_of(table); entry < past; entry++)
-        if (entry->page && entry->page >= first && entry->page <= last)
-            entry->route = route;
+    for (uintptr_t page = start - start % BYTES_PER_PAGE; page < end; page += BYTES_PER_PAGE) {
+        struct route_leaf *leaf = leaf_of(page);
+        if (!leaf)
+            page |= BYTES_PER_LEAF - BYTES_PER_PAGE; /* skips to the leaf's last page */
+        else if (*route_entry(leaf, page) != &unseen_route)
+            *route_entry(leaf, page) = route;
+    }
 }

@@ -1,5 +1,6 @@
-/* Maps a page of addresses to the route of the object that holds it. It is a hash table of our own, because a launch
- * must read it in a dozen instructions and without a lock, however many libraries there are. */
+/* Maps a page of addresses to the route of the object that holds it. A launch reads it without a lock, and its cost
+ * must not depend on where libraries were loaded. So it is a tree like the processor's page table, which has no
+ * collisions. */
 #pragma once
 
 #include <stdatomic.h>
@@ -8,48 +9,40 @@
 
 struct route;
 
-struct page_entry {
-    _Atomic uintptr_t page; /* 0 if the entry is empty; its route is then no_route, which suits page 0 */
-    _Atomic(struct route *) route;
+/* The three levels are indexed by bits 47 to 32, 31 to 21 and 20 to 12 of an address. The loader uses no higher bit.
+ * Below the first level no pointer is NULL, which saves a launch two tests. */
+struct route_leaf {
+    _Atomic(struct route *) routes[512];
 };
 
-/* A lookup starts at one of the first `size` entries and goes forwards. At most a quarter of `size` are in use, and as
- * many more entries follow, so it never has to wrap around. */
-struct page_table {
-    uint64_t size, used;
-    const struct page_table *older;
-    struct page_entry entries[];
+struct route_branch {
+    _Atomic(struct route_leaf *) leaves[2048];
 };
 
-extern __attribute__((visibility("hidden"))) _Atomic(struct page_table *) route_table;
+#pragma GCC visibility push(hidden)
+extern _Atomic(struct route_branch *) route_branches[65536];
 
-/* The route of a page that is in no known object. It has no functions. */
-extern __attribute__((visibility("hidden"))) struct route no_route;
+/* The routes of a page that is in no known object, and of one that has not been seen. They have no functions. */
+extern struct route no_route, unseen_route;
+#pragma GCC visibility pop
 
-static inline uintptr_t page_of(const void *address)
+static inline _Atomic(struct route_branch *) *branch_entry(uintptr_t address)
 {
-    return (uintptr_t)address / 4096;
+    return &route_branches[(uint16_t)(address >> 32)];
 }
 
-/* Fibonacci hashing, which spreads libraries that lie at even distances. */
-static inline struct page_entry *first_entry_for(struct page_table *table, uintptr_t page)
+static inline _Atomic(struct route_leaf *) *leaf_entry(struct route_branch *branch, uintptr_t address)
 {
-    return &table->entries[(uint32_t)((uint32_t)page * 0x9e3779b1U) * table->size >> 32];
+    return &branch->leaves[(uint32_t)address >> 21];
+}
+
+static inline _Atomic(struct route *) *route_entry(struct route_leaf *leaf, uintptr_t address)
+{
+    return &leaf->routes[address >> 12 & 511];
 }
 
 /* NULL if the page has not been seen. Any thread may call it, without the lock. */
-static inline struct route *route_table_find(const void *address)
-{
-    uintptr_t page = page_of(address), found;
-    struct page_entry *entry = first_entry_for(route_table, page);
-    for (; __builtin_expect((found = entry->page) != page, 0); entry++)
-        if (!found)
-            return NULL;
-    struct route *route = entry->route;
-    if (!route)
-        __builtin_unreachable();
-    return route;
-}
+struct route *route_table_find(const void *address);
 
 /* Call these two with the lock held. */
 

@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-struct route no_route;
+struct route no_route, unseen_route;
 
 /* Generated code is in no object, and all of it shares this route. Its range is empty, but does not look unused. */
 static struct route generated_code = {.start = 1, .end = 1};

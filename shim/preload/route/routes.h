@@ -29,8 +29,12 @@ struct route {
 /* Returns the cached real function, or NULL if route_find must be called. */
 static inline void *route_lookup(unsigned slot, const void *address, bool is_caller)
 {
-    struct route *route = route_table_find(address);
-    return route ? (is_caller ? route->own : route->real)[slot] : NULL;
+    uintptr_t bits = (uintptr_t)address;
+    struct route_branch *branch = *branch_entry(bits);
+    if (!branch)
+        return NULL;
+    struct route *route = *route_entry(*leaf_entry(branch, bits), bits);
+    return (is_caller ? route->own : route->real)[slot];
 }
 
 /* A wrapped function. */
