@@ -16,7 +16,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-static atomic_bool subscribed, left_to_runtime;
+static atomic_bool left_to_runtime;
 
 /* The latest message that came while no GPU was known to be in use, as happens if the shim was opened by Python. */
 static _Atomic uintptr_t unplaced_caller;
@@ -126,17 +126,9 @@ static void on_message(void *context, int level, char *message, size_t length)
     run_isolated(note_message, &sm);
 }
 
-void driver_log_listen(const struct driver_api *api)
+void driver_log_listen(const void *driver)
 {
-    static atomic_flag tried = ATOMIC_FLAG_INIT;
-    void *handle;
-    if (api->cuLogsRegisterCallback && !atomic_flag_test_and_set(&tried))
-        subscribed = api->cuLogsRegisterCallback(on_message, NULL, &handle) == 0;
-}
-
-bool driver_log_is_subscribed(void)
-{
-    return subscribed;
+    devices_subscribe_to_log(on_message, driver);
 }
 
 bool driver_log_left_to_runtime(void)

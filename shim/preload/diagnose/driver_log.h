@@ -2,15 +2,13 @@
  * public call, as the loads of static runtimes up to 11.8 do. */
 #pragma once
 
-#include "host/cuda_driver.h"
+#include <stdbool.h>
 
-/* Starts listening, once. */
-void driver_log_listen(const struct driver_api *api);
+/* Starts listening, once. `driver` is an address that may be in the driver, or NULL. */
+void driver_log_listen(const void *driver);
 
 /* Deals with the latest message that came before its GPU was known to be in use. Call through run_isolated. */
 void driver_log_catch_up(void);
-
-bool driver_log_is_subscribed(void);
 
 /* Whether the log has shown a failed load by a shared runtime. The program gets that error from a wrapped call if the
  * runtime loads lazily, and otherwise from any call, such as cudaMalloc. */

@@ -35,9 +35,8 @@ void watch_initialised(const void *driver)
 void watch_device_opened(int device, const void *driver)
 {
     int saved_errno = errno;
-    struct driver_api api;
-    if (device_note_opened(device) && devices_learn(driver) && devices_driver(&api, driver)) {
-        driver_log_listen(&api);
+    if (device_note_opened(device) && devices_learn(driver)) {
+        driver_log_listen(driver);
         devices_ask_loading_mode();
         ending_watch();
     }

@@ -1,6 +1,5 @@
 #include "ending/ending.h"
 
-#include "diagnose/driver_log.h"
 #include "ending/ptxas.h"
 #include "ending/suspects.h"
 #include "findings/emit.h"
@@ -108,7 +107,7 @@ static void print_statistics(void)
              "GPUs seen: %zu; kernels registered with a shared runtime: %zu; driver loads: %zu; driver's log: %s; "
              "findings spoken: %zu; failures held: %zu",
              devices_known()->device_count, registry_kernels_seen(), loads_seen(),
-             driver_log_is_subscribed() ? "heard" : "not heard", findings_emitted(), findings_deferred());
+             devices_log_is_subscribed() ? "heard" : "not heard", findings_emitted(), findings_deferred());
 }
 
 static void at_exit(int status, void *is_original)

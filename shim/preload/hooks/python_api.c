@@ -15,9 +15,7 @@ EXPORT const char *kimgshim_end_cell(enum cell_result result);
 /* Call it once the shim and then the driver have been opened. */
 void kimgshim_attach(void)
 {
-    struct driver_api driver;
-    if (devices_driver(&driver, NULL))
-        driver_log_listen(&driver);
+    driver_log_listen(NULL);
     ending_watch();
 }
 

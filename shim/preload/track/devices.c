@@ -21,7 +21,7 @@ struct learnt_machine {
 static const struct learnt_machine nothing_learnt;
 static _Atomic(const struct learnt_machine *) learnt = &nothing_learnt;
 static _Atomic uint64_t opened; /* a bit for each GPU */
-static atomic_bool jit_missing, loads_lazily;
+static atomic_bool jit_missing, loads_lazily, log_subscribed;
 
 /* It is searched for again after any unloading, which may have been the driver's. */
 static struct found_driver {
@@ -29,7 +29,8 @@ static struct found_driver {
     unsigned unload_count;
 } found;
 
-bool devices_driver(struct driver_api *api, const void *hint)
+/* Finds the driver, and calls nothing in it. */
+static bool devices_driver(struct driver_api *api, const void *hint)
 {
     unsigned unloads = routes_unload_count();
     if (!shim_lock())
@@ -109,6 +110,20 @@ int device_in_use(void *stream)
     if (devices_known()->device_count == 1)
         return 0;
     return devices_driver(&api, NULL) ? driver_device_in_use(&api, stream) : -1;
+}
+
+void devices_subscribe_to_log(log_callback *callback, const void *hint)
+{
+    static atomic_flag tried = ATOMIC_FLAG_INIT;
+    struct driver_api api;
+    void *handle;
+    if (devices_driver(&api, hint) && api.cuLogsRegisterCallback && !atomic_flag_test_and_set(&tried))
+        log_subscribed = api.cuLogsRegisterCallback(callback, NULL, &handle) == 0;
+}
+
+bool devices_log_is_subscribed(void)
+{
+    return log_subscribed;
 }
 
 void devices_ask_loading_mode(void)

@@ -4,11 +4,8 @@
 
 #include "host/cuda_driver.h"
 
-/* Finds the driver, and calls nothing in it. `hint` is an address that may be in it, or NULL. */
-bool devices_driver(struct driver_api *api, const void *hint);
-
 /* Asks the driver for its GPUs, unless that has been done, and returns devices_known(). NULL if the driver is not
- * loaded or not initialised. */
+ * loaded or not initialised. `hint` is an address that may be in the driver, or NULL. */
 const struct report *devices_learn(const void *hint);
 
 /* The same without initialising the driver: unless it has been asked already, the GPUs are those that Linux lists, and
@@ -23,6 +20,10 @@ struct report devices_describe(struct arena *arena);
 
 /* The GPU that a call on this stream used, or -1 if that cannot be determined. It may call CUDA. */
 int device_in_use(void *stream);
+
+/* Registers the callback for the driver's log, once, if the driver has a log. */
+void devices_subscribe_to_log(log_callback *callback, const void *hint);
+bool devices_log_is_subscribed(void);
 
 /* The answer is kept for the driver's callback, which must not call CUDA. */
 void devices_ask_loading_mode(void);
