@@ -7,8 +7,8 @@
 /* Ollama names a build by its directory, as in cuda_v12. bitsandbytes uses the number in the file's name. */
 static void add_sibling_variable(struct text *out, const struct project *project, const char *sibling)
 {
-    const char *name = file_name_of(sibling), *value = name + strcspn(name, "0123456789");
-    size_t length = strspn(value, "0123456789");
+    const char *name = file_name_of(sibling), *value = name + strcspn(name, DIGITS);
+    size_t length = strspn(value, DIGITS);
     if (project->folder && name > sibling) {
         const char *slash = memrchr(sibling, '/', (size_t)(name - 1 - sibling));
         value = slash ? slash + 1 : sibling;

@@ -7,16 +7,16 @@
 
 #include <string.h>
 
-static char as_in_package_patterns(char c)
+static char package_letter(char letter)
 {
-    return c == '_' ? '-' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+    return letter == '_' ? '-' : ascii_lower(letter);
 }
 
 static bool matches(const char *patterns, const char *name, bool is_package)
 {
     for (const char *pattern = patterns; name && *pattern; pattern += strspn(pattern, " ")) {
         size_t length = strcspn(pattern, " "), same = 0;
-        while (same < length && pattern[same] == (is_package ? as_in_package_patterns(name[same]) : name[same]))
+        while (same < length && pattern[same] == (is_package ? package_letter(name[same]) : name[same]))
             same++;
         if (same == length ? name[same] == '\0' : pattern[same] == '*')
             return true;

@@ -181,12 +181,9 @@ static void choose_architectures(struct advice_context *context)
 /* Installers of applications use these directories, and people seldom build there. */
 static bool is_where_applications_are(const char *path)
 {
-    static const char *const places[] = {"/opt/",       "/usr/bin/", "/usr/lib",
-                                         "/usr/share/", "/snap/",    "/var/lib/flatpak/"};
-    for (size_t i = 0; path && i < COUNT_OF(places); i++)
-        if (starts_with(path, places[i]) && !strstr(path, "-packages/"))
-            return true;
-    return false;
+    static const char *const places[] = {"/opt/",  "/usr/bin/",         "/usr/lib", "/usr/share/",
+                                         "/snap/", "/var/lib/flatpak/", NULL};
+    return path && matches_any(starts_with, path, places) && !strstr(path, "-packages/");
 }
 
 static bool is_prebuilt(const struct finding *finding, const struct project *project)

@@ -4,8 +4,6 @@
 #include "base/version.h"
 #include "catalog/architectures.h"
 
-#include <ctype.h>
-
 /* A library that was built for other GPUs on purpose only makes its package `limited`. The search must then be told
  * that this library is needed, or it could name the same build again. */
 static void add_needed_library(struct text *out, const struct advice_context *context)
@@ -56,7 +54,7 @@ static char *major_in_name(char *name)
 {
     for (char *at = name; (at = strstr(at, "-cu")); at++) {
         char *digits = at + strlen(starts_with(at, "-cuda") ? "-cuda" : "-cu");
-        if (strspn(digits, "0123456789") == 2)
+        if (strspn(digits, DIGITS) == 2)
             return digits;
     }
     return NULL;
@@ -87,7 +85,7 @@ bool can_search_releases(const struct advice_context *context)
 {
     const struct library *library = context->library;
     const struct project *project = context->project;
-    if (!context->prebuilt || !from_python_package(library) || !isalnum((unsigned char)*library->package) ||
+    if (!context->prebuilt || !from_python_package(library) || !is_in(*library->package, LOWER UPPER DIGITS) ||
         project->no_wheels || context->finding->origin == ORIGIN_RUN_TIME || (library->from_file && !project->name))
         return false;
     return !project->torch_wheel || (project->is_pytorch && !sm_is_jetson(context->sm));

@@ -6,8 +6,6 @@
 #include "catalog/jetpack.h"
 #include "catalog/torch_wheels.h"
 
-#include <ctype.h>
-
 const char *owner_title(const struct advice_context *context)
 {
     const struct library *library = context->library;
@@ -44,7 +42,7 @@ void add_normalised_name(struct text *out, const char *package)
 {
     for (; *package; package++)
         if (!is_in(*package, "._-") || !is_in(package[1], "._-"))
-            text_addf(out, "%c", is_in(*package, "._") ? '-' : tolower((unsigned char)*package));
+            text_addf(out, "%c", is_in(*package, "._") ? '-' : ascii_lower(*package));
 }
 
 void add_pixi_name(struct text *out, const struct library *library)

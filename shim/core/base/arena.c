@@ -125,12 +125,7 @@ void arena_free(struct arena *arena)
 bool strings_add(struct arena *arena, struct strings *list, const char *string)
 {
     const char *copy = arena_strdup(arena, string);
-    const char **items = copy ? arena_grow(arena, list->items, list->count, sizeof *items) : NULL;
-    if (!items)
-        return false;
-    items[list->count++] = copy;
-    list->items = items;
-    return true;
+    return copy && ARENA_APPEND(arena, list->items, list->count, copy);
 }
 
 bool strings_contain(const struct strings *list, const char *string)

@@ -19,6 +19,19 @@ void *arena_copy(struct arena *arena, const void *items, size_t count, size_t si
  * The array must have grown from NULL through this function alone. */
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t size);
 
+/* Appends a value to such an array, and returns whether there was room. `items` and `count` are the variables that hold
+ * the array, and are evaluated more than once. */
+#define ARENA_APPEND(arena, items, count, ...)                                                         \
+    ({                                                                                                 \
+        __typeof__(items) grown_items = arena_grow(arena, items, count, sizeof(__typeof__(*(items)))); \
+        if (grown_items) {                                                                             \
+            grown_items[count] = (__VA_ARGS__);                                                        \
+            (items) = grown_items;                                                                     \
+            (count)++;                                                                                 \
+        }                                                                                              \
+        grown_items != NULL;                                                                           \
+    })
+
 /* A NULL string gives NULL. */
 char *arena_strdup(struct arena *arena, const char *string);
 char *arena_strndup(struct arena *arena, const char *string, size_t length);

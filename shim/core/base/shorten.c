@@ -19,7 +19,7 @@ static const char anonymous[] = "(anonymous namespace)::";
 
 static size_t identifier_length(const char *at)
 {
-    return strspn(at, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$");
+    return strspn(at, LOWER UPPER DIGITS "_$");
 }
 
 /* Returns the position after the bracket that closes the one at `at`, or else the end of the string. */
@@ -64,14 +64,6 @@ static void add_unqualified(struct text *out, const char *at, const char *end)
     }
 }
 
-static bool begins_with_any(const char *at, const char *const *prefixes, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (starts_with(at, prefixes[i]))
-            return true;
-    return false;
-}
-
 static bool holds(const char *name, size_t length, const char *part)
 {
     return memmem(name, length, part, strlen(part)) != NULL;
@@ -81,12 +73,11 @@ static bool holds(const char *name, size_t length, const char *part)
  * containers. */
 static size_t argument_score(const char *qualified, const char *name, size_t depth)
 {
-    static const char *const generic_prefixes[] = {"std::", "c10::", "cuda::std::", "__nv_", "__half", "at::detail::"};
+    static const char *const generic[] = {"std::", "c10::", "cuda::std::", "__nv_", "__half", "at::detail::", NULL};
     static const char *const operations[] = {"unctor", "Op", "_op", "kernel", "Kernel", "_cuda"};
     size_t length = identifier_length(name);
-    bool capitalised = *name >= 'A' && *name <= 'Z';
-    bool own_name = capitalised || name != qualified || holds(name, length, "_");
-    if (!length || !own_name || begins_with_any(qualified, generic_prefixes, COUNT_OF(generic_prefixes)))
+    bool own_name = is_in(*name, UPPER) || name != qualified || holds(name, length, "_");
+    if (!length || !own_name || matches_any(starts_with, qualified, generic))
         return 0;
     /* Functors are nested in wrappers, so the deepest scores highest. A function's name counts as an operation, because
      * it appears here only as the scope of a lambda. */

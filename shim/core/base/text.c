@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/util.h"
+
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -121,7 +123,7 @@ static bool is_printable(const char *string)
 
 void text_add_shell_word(struct text *text, const char *word)
 {
-    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+.,/:=@";
+    static const char plain[] = LOWER UPPER DIGITS "_-+.,/:=@";
     if (*word && word[strspn(word, plain)] == '\0') {
         text_add(text, word);
     } else if (is_printable(word)) {

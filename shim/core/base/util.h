@@ -1,6 +1,7 @@
 /* Small helpers that every layer uses. */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -15,7 +16,25 @@
  * loader. */
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
+static inline void restore_errno(const int *saved)
+{
+    errno = *saved;
+}
+
+/* When the enclosing block is left, errno has the value that it has here. */
+#define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) const int kept_errno = errno
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Sets of characters. Those of <ctype.h> depend on the program's locale. */
+#define LOWER "abcdefghijklmnopqrstuvwxyz"
+#define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define DIGITS "0123456789"
+
+static inline char ascii_lower(char letter)
+{
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
 
 static inline bool starts_with(const char *string, const char *prefix)
 {
@@ -32,6 +51,14 @@ static inline bool ends_with(const char *string, const char *suffix)
 static inline bool same_string(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+/* Whether test(string, word) holds for a word of the list, which ends with NULL. */
+static inline bool matches_any(bool (*test)(const char *, const char *), const char *string, const char *const *words)
+{
+    while (*words && !test(string, *words))
+        words++;
+    return *words;
 }
 
 /* What follows the last slash. */

@@ -4,7 +4,7 @@
 
 const char *parse_number(const char *text, size_t most_digits, unsigned *number)
 {
-    size_t length = strspn(text, "0123456789");
+    size_t length = strspn(text, DIGITS);
     if (length == 0 || length > most_digits)
         return NULL;
     for (*number = 0; length--; text++)
@@ -33,5 +33,5 @@ unsigned cuda_of_version(const char *text)
 {
     unsigned major;
     const char *dot = text ? parse_number(text, 2, &major) : NULL;
-    return dot && major && dot[0] == '.' && is_in(dot[1], "0123456789") ? major * 10 + (unsigned)(dot[1] - '0') : 0;
+    return dot && major && dot[0] == '.' && is_in(dot[1], DIGITS) ? major * 10 + (unsigned)(dot[1] - '0') : 0;
 }

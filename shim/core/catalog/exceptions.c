@@ -2,8 +2,6 @@
 
 #include "base/util.h"
 
-#include <ctype.h>
-
 /* Each row has names with spaces between. */
 static const struct {
     const char *names;
@@ -70,7 +68,7 @@ unsigned library_exceptions(const char *path)
 
 static bool same_package(const char *normalised, const char *name)
 {
-    while (*name && *normalised == (*name == '_' || *name == '.' ? '-' : tolower((unsigned char)*name)))
+    while (*name && *normalised == (*name == '_' || *name == '.' ? '-' : ascii_lower(*name)))
         normalised++, name++;
     return !*normalised && !*name;
 }

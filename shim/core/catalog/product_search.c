@@ -11,21 +11,6 @@ enum {
     MOST_TYPING_ERRORS = 2,
 };
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
-static bool is_letter(char c)
-{
-    return c >= 'a' && c <= 'z';
-}
-
-static char lower(char c)
-{
-    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
-
 bool word_is_among(const char *word, size_t length, const char *const *words)
 {
     for (size_t i = 0; words[i]; i++)
@@ -37,22 +22,21 @@ bool word_is_among(const char *word, size_t length, const char *const *words)
 /* The length of "80gb" or "144g" at `word`, or 0. The short form must follow a model number, because of the A10G. */
 static size_t memory_size_length(const char *word, bool after_number)
 {
-    size_t digits = strspn(word, "0123456789");
-    if (digits && starts_with(word + digits, "gb") && !is_digit(word[digits + 2]))
+    size_t digits = strspn(word, DIGITS);
+    if (digits && starts_with(word + digits, "gb") && !is_in(word[digits + 2], DIGITS))
         return digits + 2;
-    bool is_short_form = digits && word[digits] == 'g' && !is_letter(word[digits + 1]) && !is_digit(word[digits + 1]);
+    bool is_short_form = digits && word[digits] == 'g' && !is_in(word[digits + 1], LOWER DIGITS);
     return is_short_form && after_number ? digits + 1 : 0;
 }
 
 /* The length of the ignored word at `word`, such as "ti", "sxm4" or "80gb"; 0 if the word is significant. */
 static size_t ignored_length(const char *word, size_t length, bool after_number)
 {
-    if (is_digit(word[0]))
+    if (is_in(word[0], DIGITS))
         return memory_size_length(word, after_number);
-    for (const char *const *prefix = product_variant_prefixes; *prefix; prefix++)
-        if (starts_with(word, *prefix))
-            return length + (memory_size_length(word + length, true) ? 0 : strspn(word + length, "0123456789e"));
-    bool starts_a_model = length == 1 && is_digit(word[1]); /* the M of M40 */
+    if (matches_any(starts_with, word, product_variant_prefixes))
+        return length + (memory_size_length(word + length, true) ? 0 : strspn(word + length, "0123456789e"));
+    bool starts_a_model = length == 1 && is_in(word[1], DIGITS); /* the M of M40 */
     bool listed =
         word_is_among(word, length, product_brand_words) || word_is_among(word, length, product_filler_words) ||
         word_is_among(word, length, product_variant_words) || word_is_among(word, length, product_marker_words);
@@ -69,16 +53,14 @@ static void make_key(const char *name, unsigned keep, char key[KEY_SIZE])
 {
     char plain[KEY_SIZE] = "";
     for (size_t i = 0; name[i] && i < sizeof plain - 1; i++)
-        plain[i] = lower(name[i]);
+        plain[i] = ascii_lower(name[i]);
     size_t used = 0;
     key[0] = '\0';
     for (const char *word = plain; *word;) {
-        size_t length = 0;
-        while (is_digit(*word) ? is_digit(word[length]) : is_letter(word[length]))
-            length++;
-        size_t ignored = length ? ignored_length(word, length, strpbrk(key, "0123456789") != NULL) : 1;
+        size_t length = strspn(word, is_in(*word, DIGITS) ? DIGITS : LOWER);
+        size_t ignored = length ? ignored_length(word, length, strpbrk(key, DIGITS) != NULL) : 1;
         /* An M after three digits is kept: the GTX 960M is a different chip from the GTX 960, but the K40m is a K40. */
-        if (ignored == 1 && *word == 'm' && used >= 3 && is_digit(key[used - 3]))
+        if (ignored == 1 && *word == 'm' && used >= 3 && is_in(key[used - 3], DIGITS))
             ignored = 0;
         if (keep & KEEP_MARKERS && word_is_among(word, length, product_marker_words))
             ignored = 0;
@@ -86,7 +68,7 @@ static void make_key(const char *name, unsigned keep, char key[KEY_SIZE])
             ignored = length;
         if (!ignored) {
             /* Bare numbers are kept apart, so that "5.0/6.0" is not taken for the RTX 5060. */
-            if (is_digit(*word) && used && is_digit(key[0]) && is_digit(key[used - 1]))
+            if (is_in(*word, DIGITS) && used && is_in(key[0], DIGITS) && is_in(key[used - 1], DIGITS))
                 key[used++] = '.';
             memcpy(key + used, word, length);
             key[used += length] = '\0';

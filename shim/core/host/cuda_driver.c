@@ -64,7 +64,7 @@ void driver_describe_file(struct arena *arena, const struct driver_api *api, str
         return;
     /* On Jetson and WSL the file is named libcuda.so.1.1, and that suffix is not a driver version. */
     const char *suffix = file_name_of(driver->path) + strlen("libcuda.so.");
-    if (strspn(suffix, "0123456789") >= 3)
+    if (strspn(suffix, DIGITS) >= 3)
         driver->version = suffix;
 }
 

@@ -53,7 +53,7 @@ static const char *parse_l4t(struct arena *arena, const char *line)
         return NULL;
     const char *major = line + strlen(start);
     revision += strlen(revision_label);
-    int major_length = (int)strspn(major, "0123456789"), revision_length = (int)strspn(revision, "0123456789.");
+    int major_length = (int)strspn(major, DIGITS), revision_length = (int)strspn(revision, "0123456789.");
     if (!major_length || !revision_length)
         return NULL;
     return arena_printf(arena, "%.*s.%.*s", major_length, major, revision_length, revision);

@@ -36,7 +36,7 @@ const char *report_variable(const struct report *report, const char *name)
 
 static bool is_saved(const char *variable)
 {
-    if (variable[strspn(variable, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")] != '=')
+    if (variable[strspn(variable, UPPER DIGITS "_")] != '=')
         return false;
     for (const struct known_variable *known = NULL; (known = variable_next(known, VARIABLE_ANY));)
         if (value_if_named(variable, known->name))

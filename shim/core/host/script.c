@@ -1,13 +1,12 @@
 #include "host/script.h"
 
 #include "base/util.h"
-#include "host/secrets.h"
 
 /* Python's short options that take no value. */
 #define PYTHON_FLAGS "bBdEiIOPqRsSuvx"
 
 /* ".py" is absent, because only Python runs such a script. After another program, the word is data. */
-static const char *const script_endings[] = {".jl", ".js", ".mjs", ".rb", ".pl", ".lua", ".R", ".sh"};
+static const char *const script_endings[] = {".jl", ".js", ".mjs", ".rb", ".pl", ".lua", ".R", ".sh", NULL};
 
 /* Accepts the stem with a version and the letters of a build: python, python3.14t, pypy3. */
 static bool is_versioned(const char *name, const char *stem)
@@ -77,7 +76,6 @@ void script_find(const struct strings *command, enum word_role *roles)
     const char *name = file_name_of(command->items[0]), *word = command->items[1];
     if (is_versioned(name, "python") || is_versioned(name, "platform-python") || is_versioned(name, "pypy"))
         search_python(command, roles);
-    for (size_t i = 0; i < COUNT_OF(script_endings); i++)
-        if (*word != '-' && !word[plain_path_length(word)] && ends_with(word, script_endings[i]))
-            roles[1] = WORD_NAMES_CODE;
+    if (*word != '-' && !word[plain_path_length(word)] && matches_any(ends_with, word, script_endings))
+        roles[1] = WORD_NAMES_CODE;
 }

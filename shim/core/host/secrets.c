@@ -6,39 +6,29 @@
 
 /* A word of a name is secret if it ends like this, as "apikey" and "dbpass" do. A plural counts too. */
 static const char *const secret_endings[] = {
-    "token",  "secret", "password",      "passwd", "passphrase", "pass",      "pwd",       "credential", "apikey",
-    "cookie", "bearer", "authorization", "dsn",    "signature",  "accesskey", "secretkey", "passcode",   "webhook",
+    "token",    "secret",  "password", "passwd",        "passphrase", "pass",      "pwd",       "credential",
+    "apikey",   "cookie",  "bearer",   "authorization", "dsn",        "signature", "accesskey", "secretkey",
+    "passcode", "webhook", NULL,
 };
-static const char *const secret_words[] = {"key", "pw", "auth", "sig", "pat", "jwt", "cred", "otp", "totp", "mfa"};
-static const char *const ordinary_endings[] = {"tokens", "bypass"};
+static const char *const secret_words[] = {"key",  "pw",  "auth", "sig", "pat", "jwt",
+                                           "cred", "otp", "totp", "mfa", NULL};
+static const char *const ordinary_endings[] = {"tokens", "bypass", NULL};
 
 enum {
     LONGEST_WORD = 32
 };
-
-static bool is_listed_as_secret(const char *word)
-{
-    for (size_t i = 0; i < COUNT_OF(secret_endings); i++)
-        if (ends_with(word, secret_endings[i]))
-            return true;
-    for (size_t i = 0; i < COUNT_OF(secret_words); i++)
-        if (strcmp(word, secret_words[i]) == 0)
-            return true;
-    return false;
-}
 
 static enum secrecy secrecy_of_word(const char *start, size_t length, bool is_last)
 {
     char word[LONGEST_WORD + 1] = {0};
     size_t skipped = length > LONGEST_WORD ? length - LONGEST_WORD : 0;
     for (size_t i = skipped; i < length; i++)
-        word[i - skipped] = (char)(start[i] | 0x20);
-    for (size_t i = 0; i < COUNT_OF(ordinary_endings); i++)
-        if (ends_with(word, ordinary_endings[i]))
-            return SECRECY_NONE;
+        word[i - skipped] = ascii_lower(start[i]);
+    if (matches_any(ends_with, word, ordinary_endings))
+        return SECRECY_NONE;
     if (ends_with(word, "s") && !ends_with(word, "ss"))
         word[length - skipped - 1] = '\0';
-    if (!is_listed_as_secret(word))
+    if (!matches_any(ends_with, word, secret_endings) && !matches_any(same_string, word, secret_words))
         return SECRECY_NONE;
     /* Models have tokens and keys too, as in --pad-token-id and --num_key_value_heads. */
     return !is_last && (strcmp(word, "token") == 0 || strcmp(word, "key") == 0) ? SECRECY_TEXT : SECRECY_ALL;

@@ -5,10 +5,6 @@
 
 #define SECRET_MASK "***"
 
-#define LOWER "abcdefghijklmnopqrstuvwxyz"
-#define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-#define DIGITS "0123456789"
-
 enum secrecy {
     SECRECY_NONE,
     SECRECY_TEXT, /* the value is secret unless it is a plain number: --pad-token-id, HF_TOKEN_WRITE */

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/util.h"
 
-#include <errno.h>
 #include <stdatomic.h>
 
 enum {
@@ -19,7 +18,7 @@ static THREAD_LOCAL bool forking;
 /* A nested walk never waits, since the fork is waiting for the outer one. */
 static void begin_walk(void)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     ever_walked = true;
     walks++;
     for (bool waited = true; waited && forks && !forking && !own_walks; walks++) {
@@ -27,7 +26,6 @@ static void begin_walk(void)
         waited = wait_a_moment((struct deadline){fork_deadline});
     }
     own_walks++;
-    errno = saved_errno;
 }
 
 void loader_walk(int (*visit)(struct dl_phdr_info *info, size_t size, void *context), void *context)

@@ -24,15 +24,13 @@ static bool list_object(const struct object *object, void *context)
     if (seen)
         return false;
     const char *name = arena_strdup(listing->arena, object->name);
-    struct object *items = arena_grow(listing->arena, listing->list.items, listing->list.count, sizeof *items);
-    if (!name || !items || !(seen = arena_alloc(listing->arena, 1, sizeof *seen)))
+    if (!name || !(seen = arena_alloc(listing->arena, 1, sizeof *seen)))
         return true;
     seen->start = object->start;
     HASH_ADD(hh, listing->seen, start, sizeof seen->start, seen);
-    items[listing->list.count++] =
-        (struct object){.name = name, .dynamic.bias = object->dynamic.bias, .start = object->start, .end = object->end};
-    listing->list.items = items;
-    return false;
+    struct object copy = {
+        .name = name, .dynamic.bias = object->dynamic.bias, .start = object->start, .end = object->end};
+    return !ARENA_APPEND(listing->arena, listing->list.items, listing->list.count, copy);
 }
 
 struct object_list objects_list(struct arena *arena)

@@ -8,7 +8,6 @@
 
 #include "base/util.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/syscall.h>
 
@@ -66,7 +65,7 @@ static long copy_some(uintptr_t from, void *buffer, size_t length)
 
 size_t peek(const void *address, void *buffer, size_t length)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     size_t copied = 0;
     if (address && peek_begin()) {
         for (long count = 1; copied < length && count > 0;) {
@@ -75,7 +74,6 @@ size_t peek(const void *address, void *buffer, size_t length)
         }
         peek_end();
     }
-    errno = saved_errno;
     return copied;
 }
 

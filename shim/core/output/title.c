@@ -3,8 +3,6 @@
 #include "base/util.h"
 #include "catalog/projects.h"
 
-#include <ctype.h>
-
 enum {
     NAME_SIZE = 256
 };
@@ -14,8 +12,8 @@ static void copy_letters(char out[NAME_SIZE], const char *name, size_t length)
 {
     size_t count = 0;
     for (size_t i = 0; i < length && count < NAME_SIZE - 1; i++)
-        if (isalpha((unsigned char)name[i]))
-            out[count++] = (char)tolower((unsigned char)name[i]);
+        if (is_in(name[i], LOWER UPPER))
+            out[count++] = ascii_lower(name[i]);
     out[count] = '\0';
 }
 
@@ -23,7 +21,7 @@ static void copy_letters(char out[NAME_SIZE], const char *name, size_t length)
 static size_t length_without_variant(const char *package)
 {
     for (const char *at = package; *at; at++)
-        if (is_in(*at, "-_") && starts_with(at + 1, "cu") && isdigit((unsigned char)at[3]))
+        if (is_in(*at, "-_") && starts_with(at + 1, "cu") && is_in(at[3], DIGITS))
             return (size_t)(at - package);
     return strlen(package);
 }

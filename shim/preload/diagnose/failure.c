@@ -13,8 +13,6 @@
 #include "track/handles.h"
 #include "track/link_inputs.h"
 
-#include <errno.h>
-
 struct examination {
     const struct failure *failure;
     struct failure_key key;
@@ -86,9 +84,8 @@ static void failed(int error, struct failure failure)
     failure.error = load_error_code(error);
     if (!failure.error || (failure.api == API_DRIVER && !failure.error->driver_name[0]))
         return;
-    int saved_errno = errno;
+    KEEP_ERRNO;
     observe(&failure);
-    errno = saved_errno;
 }
 
 void watch_use_failed(const char *call, int error, enum api api, enum use use, const void *subject, void *stream)

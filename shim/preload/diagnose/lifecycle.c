@@ -21,26 +21,23 @@
 #include "track/registry.h"
 #include "track/starters.h"
 
-#include <errno.h>
 #include <pthread.h>
 
 void watch_initialised(const void *driver)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     devices_learn(driver);
     ending_watch();
-    errno = saved_errno;
 }
 
 void watch_device_opened(int device, const void *driver)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     if (device_note_opened(device) && devices_learn(driver)) {
         driver_log_listen(driver);
         devices_ask_loading_mode();
         ending_watch();
     }
-    errno = saved_errno;
 }
 
 struct failed_open {
@@ -86,12 +83,11 @@ static void repair_after_fork(bool torn)
 
 __attribute__((constructor)) static void start(void)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     shim_on_fork(repair_after_fork);
     pthread_atfork(loader_walks_before_fork, loader_walks_in_parent, loader_walks_in_child);
     loads_note_first_directory();
     progress_note_start();
     if (settings()->verbose || process_is_ptxas())
         ending_watch();
-    errno = saved_errno;
 }

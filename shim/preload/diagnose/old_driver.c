@@ -73,7 +73,7 @@ static unsigned release_of_runtime(const struct runtime_signs *signs, const stru
 static bool every_gpu_is_hidden(void)
 {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    return visible && !is_in(visible[strspn(visible, " ")], "0123456789") && !strstr(visible, "GPU-") &&
+    return visible && !is_in(visible[strspn(visible, " ")], DIGITS) && !strstr(visible, "GPU-") &&
            !strstr(visible, "MIG-");
 }
 

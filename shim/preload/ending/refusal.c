@@ -13,8 +13,6 @@
 #include "track/devices.h"
 #include "verdict/compiler.h"
 
-#include <errno.h>
-
 static THREAD_LOCAL struct refused_program {
     const void *program;
     struct stored_finding *stored;
@@ -103,14 +101,13 @@ void watch_compiler_succeeded(enum compiler_kind kind, const void *function)
 
 void watch_compiler_failed(const struct compiler_failure *failure)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     refused = (struct refused_program){0};
     if (name_of_refusal(failure->kind, failure->error) && failure->request.image[0] && devices_learn(NULL) &&
         device_asked_for(failure->request.image)) {
         ending_watch();
         run_isolated(examine, (void *)failure);
     }
-    errno = saved_errno;
 }
 
 static void make_log_line(void *context)

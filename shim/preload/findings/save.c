@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/util.h"
 #include "output/json.h"
 
 #include <errno.h>
@@ -37,10 +38,9 @@ static int open_directory(const char *path)
 /* A host name may hold any bytes, even a slash, so unsafe ones are replaced. */
 static void set_host(struct destination *to, const char *host)
 {
-    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.";
     snprintf(to->host, sizeof to->host, "%s", host && *host ? host : "unknown");
     for (char *letter = to->host; *letter; letter++)
-        if (!strchr(plain, *letter))
+        if (!is_in(*letter, LOWER UPPER DIGITS "_-."))
             *letter = '_';
 }
 

@@ -4,8 +4,6 @@
 #include "route/resolve.h"
 #include "runtime/lock.h"
 
-#include <errno.h>
-
 struct route no_route, unseen_route;
 
 /* Generated code is in no object, and all of it shares this route. Its range is empty, but does not look unused. */
@@ -167,13 +165,12 @@ static struct resolution resolution_at(struct routed_name function, const void *
     void *own = route ? route->own[function.slot] : NULL;
     if (own)
         return (struct resolution){own, route->real[function.slot] != NULL};
-    int saved_errno = errno;
+    KEEP_ERRNO;
     unsigned unloads = unload_count;
     struct object object = {.name = ""};
     route = object_at(address, &object) ? route_of(&object, address) : &generated_code;
     struct resolution found = resolve_for(&object, function.name);
     remember(route, function.slot, found, unloads);
-    errno = saved_errno;
     return found;
 }
 

@@ -4,7 +4,6 @@
 #include "base/util.h"
 #include "runtime/lock.h"
 
-#include <errno.h>
 #include <stdalign.h>
 #include <stddef.h>
 #include <sys/mman.h>
@@ -47,9 +46,8 @@ static struct heap_block **list_for(size_t *size)
 /* The system call is made directly, because profilers wrap mmap too. */
 static void *map(size_t size)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     void *memory = (void *)syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1L, 0L);
-    errno = saved_errno;
     return memory == MAP_FAILED ? NULL : memory;
 }
 

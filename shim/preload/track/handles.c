@@ -6,7 +6,6 @@
 #include "track/events.h"
 #include "track/failure_cache.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <utlist.h>
 
@@ -94,7 +93,7 @@ static struct handle *new_load(const void *value, const void *image, const char 
 
 void watch_load(const void *handle, const void *image, const char *path, const void *driver)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     struct handle *fresh = new_load(handle, image, path, driver);
     load_count++;
     if (shim_lock()) {
@@ -105,7 +104,6 @@ void watch_load(const void *handle, const void *image, const char *path, const v
     } else if (fresh) {
         free_handle(fresh);
     }
-    errno = saved_errno;
 }
 
 static void add_child(const void *value, struct handle *parent, const char *kernel)
@@ -190,13 +188,8 @@ struct wrapper_list wrappers_refused(struct arena *arena, uintptr_t start, uintp
         return list;
     for (const struct handle *handle = handles; handle; handle = handle->hh.next) {
         const void *wrapper = handle->owned && handle->owned->refused ? handle->owned->load.wrapper : NULL;
-        if (!wrapper || (uintptr_t)wrapper - start >= end - start)
-            continue;
-        const void **items = arena_grow(arena, list.items, list.count, sizeof *items);
-        if (!items)
-            break;
-        items[list.count++] = wrapper;
-        list.items = items;
+        if (wrapper && (uintptr_t)wrapper - start < end - start)
+            ARENA_APPEND(arena, list.items, list.count, wrapper);
     }
     shim_unlock();
     return list;

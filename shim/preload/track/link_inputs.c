@@ -7,8 +7,6 @@
 #include "track/events.h"
 #include "track/load.h"
 
-#include <errno.h>
-
 enum {
     INPUTS_KEPT = 64
 };
@@ -66,7 +64,7 @@ static bool is_worth_keeping(struct link_input *input, const void *driver)
 
 void watch_link_input(const void *image, const char *path, const void *driver)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     struct link_input input = {0};
     if (load_describe(&input.arena, image, path, driver, &input.load) && is_worth_keeping(&input, driver) &&
         shim_lock()) {
@@ -76,7 +74,6 @@ void watch_link_input(const void *image, const char *path, const void *driver)
         shim_unlock();
     }
     arena_free(&input.arena);
-    errno = saved_errno;
 }
 
 bool link_inputs_exist(void)

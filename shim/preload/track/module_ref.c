@@ -27,11 +27,9 @@ static bool read_parts(struct arena *arena, const struct object_file *file, cons
 {
     const void *part;
     for (size_t i = 0; parts && i < MAX_PARTS && peek(&parts[i], &part, sizeof part) == sizeof part && part; i++) {
-        struct module *grown = arena_grow(arena, module->parts, module->part_count, sizeof *grown);
-        if (!grown || !read_module(arena, file, part, &grown[module->part_count]))
+        struct module read = {0};
+        if (!read_module(arena, file, part, &read) || !ARENA_APPEND(arena, module->parts, module->part_count, read))
             return false;
-        module->parts = grown;
-        module->part_count++;
     }
     return true;
 }

@@ -115,12 +115,9 @@ const void *registered_wrapper(void **handle)
 static void add_registration(struct arena *arena, struct registrations *list, const struct registered_module *module,
                              enum symbol_kind kind, const struct registered_symbol *symbols, size_t count)
 {
-    struct registration *items = arena_grow(arena, list->items, list->count, sizeof *items);
     struct registered_symbol *copy = arena_copy(arena, symbols, count, sizeof *symbols);
-    if (!items || !copy)
-        return;
-    items[list->count++] = (struct registration){module->handle, kind, {copy, count}};
-    list->items = items;
+    if (copy)
+        ARENA_APPEND(arena, list->items, list->count, (struct registration){module->handle, kind, {copy, count}});
 }
 
 static const struct registered_symbol *symbol_of(const struct symbol_list *list, const void *host)
