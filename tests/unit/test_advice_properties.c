@@ -113,8 +113,7 @@ static bool excuses(const char *step, unsigned sm)
 static const char *images_of_wheel(const struct site *site, unsigned cuda, unsigned release)
 {
     struct text images = {0};
-    size_t count;
-    for (const struct torch_variant *variant = torch_variants(&count); count--; variant++) {
+    for (const struct torch_variant *variant = torch_variants; variant->cuda; variant++) {
         const unsigned char *sms = sm_needs_arm(site->gpus[0]) ? variant->aarch64 : variant->x86_64;
         bool matches = variant->cuda == cuda && release >= variant->first_release && release <= variant->last_release;
         for (size_t i = 0; matches && i < TORCH_MOST_ARCHITECTURES && sms[i]; i++)
@@ -131,8 +130,7 @@ static void judge_torch_step(const struct site *site, const char *step, unsigned
     unsigned number = version.parts[0] * 100 + version.parts[1];
     require(version.count >= 2, step);
     require(!same_string(installed, arena_printf(&arena, "%u.%u.0+cu%u", number / 100, number % 100, cuda)), step);
-    size_t count;
-    for (const struct torch_release *release = torch_releases(&count); count--; release++)
+    for (const struct torch_release *release = torch_releases; release->number; release++)
         if (release->number == number)
             require(stays == (python >= release->oldest_python && python <= release->newest_python), step);
     for (size_t i = 0; i < COUNT_OF(site->gpus) && site->gpus[i]; i++) {
@@ -170,9 +168,8 @@ static void visit_torch_release(const struct site *site, const struct torch_rele
 
 static void visit_torch(const struct site *site)
 {
-    size_t variants, releases;
-    for (const struct torch_variant *variant = torch_variants(&variants); variants--; variant++)
-        for (const struct torch_release *release = torch_releases(&releases); releases--; release++)
+    for (const struct torch_variant *variant = torch_variants; variant->cuda; variant++)
+        for (const struct torch_release *release = torch_releases; release->number; release++)
             if (release->number >= variant->first_release && release->number <= variant->last_release)
                 visit_torch_release(site, release, variant->cuda);
 }
@@ -261,8 +258,7 @@ static void visit_project(const struct site *site, const struct project *project
 
 static void visit_projects(const struct site *site)
 {
-    size_t count;
-    for (const struct project *project = known_projects(&count); count--; project++)
+    for (const struct project *project = known_projects; project->name; project++)
         for (size_t i = 0; i < 2 * COUNT_OF(installers); i++)
             visit_project(site, project, i / 2, i % 2);
 }

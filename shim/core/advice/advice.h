@@ -81,6 +81,9 @@ bool from_python_package(const struct library *library);
 /* Appends a space and one word of a command, quoted for the shell. */
 __attribute__((format(printf, 2, 3))) void add_argument(struct text *out, const char *format, ...);
 
+/* Appends the words as they are, and then the value as one more word. Appends nothing if the value is NULL. */
+void add_with_value(struct text *out, const char *words, const char *value);
+
 /* Appends " PACKAGE==VERSION". */
 void add_same_release(struct text *out, const struct library *library);
 

@@ -27,11 +27,10 @@ static bool matches(const char *patterns, const char *name, bool is_package)
 
 static const struct project *project_of_package(const char *package)
 {
-    size_t count;
-    for (const struct project *project = known_projects(&count); count--; project++)
+    for (const struct project *project = known_projects; project->name; project++)
         if (matches(project->packages, package, true))
             return project;
-    for (const struct known_library *library = known_libraries(&count); count--; library++)
+    for (const struct known_library *library = known_libraries; library->prefix; library++)
         if (library->project && matches(library->project->packages, package, true))
             return library->project;
     return NULL;
@@ -40,11 +39,10 @@ static const struct project *project_of_package(const char *package)
 static const struct project *project_of_file(const char *path)
 {
     const char *name = file_name_of(path);
-    size_t count;
-    for (const struct project *project = known_projects(&count); count--; project++)
+    for (const struct project *project = known_projects; project->name; project++)
         if (matches(project->files, name, false) || (project->folder && strstr(path, project->folder)))
             return project;
-    for (const struct known_library *library = known_libraries(&count); count--; library++)
+    for (const struct known_library *library = known_libraries; library->prefix; library++)
         if (library->project && starts_with(name, library->prefix))
             return library->project;
     return NULL;

@@ -8,24 +8,15 @@
 #include "host/components.h"
 #include "verdict/compiler.h"
 
-/* An image's name in a struct, so that a function can return it. */
-struct named {
-    char name[IMAGE_NAME_SIZE];
-};
+/* An image's name, which lives until the end of the enclosing block. */
+#define NAME_OF(image) image_name(image, (char[IMAGE_NAME_SIZE]){0})
 
-static struct named name_of(const struct image *image)
-{
-    struct named named;
-    image_name(image, named.name);
-    return named;
-}
-
-static const struct image *oldest_of_kind(const struct module *module, enum image_kind kind, unsigned above)
+static const struct image *oldest_of_kind(const struct module *module, enum image_kind kind)
 {
     const struct image *oldest = NULL;
     for (size_t i = 0; i < module->image_count; i++) {
         const struct image *image = &module->images[i];
-        if (image->kind == kind && image->sm > above && (!oldest || image->sm < oldest->sm))
+        if (image->kind == kind && image->sm && (!oldest || image->sm < oldest->sm))
             oldest = image;
     }
     return oldest;
@@ -34,15 +25,15 @@ static const struct image *oldest_of_kind(const struct module *module, enum imag
 /* Ends a sentence about machine code with the reason why PTX cannot be used instead. */
 static void add_why_no_ptx(struct text *out, const struct advice_context *context)
 {
-    const struct image *ptx = oldest_of_kind(context->verdict.module, IMAGE_PTX, 0);
+    const struct image *ptx = oldest_of_kind(context->verdict.module, IMAGE_PTX);
     if (!ptx)
         text_add(out, ", and there is no PTX to compile");
     else if (image_fit(ptx, &context->finding->target) == FIT_FOR_NEWER_GPU)
-        text_addf(out, ", and %s is newer than the GPU", name_of(ptx).name);
+        text_addf(out, ", and %s is newer than the GPU", NAME_OF(ptx));
     else if (image_fit(ptx, &context->finding->target) == FIT_SUFFIX)
-        text_addf(out, ", and %s is tied to another GPU", name_of(ptx).name);
+        text_addf(out, ", and %s is tied to another GPU", NAME_OF(ptx));
     else
-        text_addf(out, ", and the driver cannot use %s either", name_of(ptx).name);
+        text_addf(out, ", and the driver cannot use %s either", NAME_OF(ptx));
 }
 
 static void add_likely_build_reason(struct text *out, const struct advice_context *context)
@@ -73,25 +64,25 @@ static void bad_image(struct text *out, const struct advice_context *context)
 static void kernel_not_in_image(struct text *out, const struct advice_context *context)
 {
     const struct image *holder = oldest_with_kernel(context->verdict.module);
-    struct named picked = name_of(context->verdict.image);
+    const char *picked = NAME_OF(context->verdict.image);
     if (holder)
         text_addf(out, "the driver picks the %s image, and this kernel was compiled out of it; the %s image has it",
-                  picked.name, name_of(holder).name);
+                  picked, NAME_OF(holder));
     else
         text_addf(out, "the %s image loads, but has no kernel of this name; it was probably compiled out for that GPU",
-                  picked.name);
+                  picked);
 }
 
 static void jit_forced(struct text *out, const struct advice_context *context)
 {
-    text_addf(out, "%s fits, but %s makes the driver ignore machine code", name_of(context->verdict.image).name,
+    text_addf(out, "%s fits, but %s makes the driver ignore machine code", NAME_OF(context->verdict.image),
               jit_variable(context)->name);
     add_why_no_ptx(out, context);
 }
 
 static void jit_disabled(struct text *out, const struct advice_context *context)
 {
-    text_addf(out, "only the PTX for %s can serve, and %s forbids compiling it", name_of(context->verdict.image).name,
+    text_addf(out, "only the PTX for %s can serve, and %s forbids compiling it", NAME_OF(context->verdict.image),
               jit_variable(context)->name);
 }
 
@@ -99,8 +90,8 @@ static void jit_missing(struct text *out, const struct advice_context *context)
 {
     const struct image *image = context->verdict.image;
     if (context->finding->missing_library && image && image->kind == IMAGE_CUBIN)
-        text_addf(out, "%s fits, but the driver needs another library for it, and %s is not installed",
-                  name_of(image).name, missing_jit_library(context));
+        text_addf(out, "%s fits, but the driver needs another library for it, and %s is not installed", NAME_OF(image),
+                  missing_jit_library(context));
     else
         text_addf(out,
                   "the code must be compiled for this GPU as it loads, and the driver cannot find %s, which does that",
@@ -114,7 +105,7 @@ static void ptx_shadowed(struct text *out, const struct advice_context *context)
     while (image_fit(usable, &context->finding->target) != FIT_USABLE)
         usable++;
     bool tied = image_fit(picked, &context->finding->target) == FIT_SUFFIX;
-    text_addf(out, "%s would work, but this driver picks %s, which is %s", name_of(usable).name, name_of(picked).name,
+    text_addf(out, "%s would work, but this driver picks %s, which is %s", NAME_OF(usable), NAME_OF(picked),
               tied ? "tied to another GPU" : "too new for it to read");
 }
 
@@ -122,7 +113,7 @@ static void ptx_too_new(struct text *out, const struct advice_context *context)
 {
     const struct image *image = context->verdict.image;
     const struct driver_release *driver = driver_for_cuda(context->finding->target.cuda);
-    text_addf(out, "the PTX for %s fits, but it is version %u.%u, from CUDA %u.%u", name_of(image).name,
+    text_addf(out, "the PTX for %s fits, but it is version %u.%u, from CUDA %u.%u", NAME_OF(image),
               image->version / 100, image->version % 100, DOTTED(cuda_of_ptx_isa(image->version)));
     if (driver && context->finding->target.cuda)
         text_addf(out, ", and this driver reads only up to %u.%u", driver->ptx_isa / 100, driver->ptx_isa % 100);
@@ -138,12 +129,12 @@ static void driver_too_old(struct text *out, const struct advice_context *contex
         text_add(out, "the driver reports that its loader is too old for this module");
     else if (image->concatenated && driver < DRIVER_READS_CONCATENATED)
         text_addf(out, "%s fits, but it was packed with --concat, and a driver before CUDA %u.%u skips such code",
-                  name_of(image).name, DOTTED(DRIVER_READS_CONCATENATED));
+                  NAME_OF(image), DOTTED(DRIVER_READS_CONCATENATED));
     else if (image->kind == IMAGE_TILE)
         text_addf(out, "only the Tile IR can serve, and a driver before CUDA %u cannot compile that",
                   FIRST_TILE_DRIVER / 10);
     else
-        text_addf(out, "%s fits, but only a driver for CUDA %u.%u or later can read its format", name_of(image).name,
+        text_addf(out, "%s fits, but only a driver for CUDA %u.%u or later can read its format", NAME_OF(image),
                   DOTTED(image_oldest_driver(image)));
 }
 
@@ -157,17 +148,17 @@ static void arch_specific(struct text *out, const struct advice_context *context
 {
     const struct image *image = context->verdict.image;
     if (image->suffix == 'a')
-        text_addf(out, "%s would fit, but its 'a' ties it to capability %u.%u alone", name_of(image).name,
+        text_addf(out, "%s would fit, but its 'a' ties it to capability %u.%u alone", NAME_OF(image),
                   DOTTED(image->sm));
     else
-        text_addf(out, "%s would fit, but its 'f' ties it to the %u.x family", name_of(image).name, image->sm / 10);
+        text_addf(out, "%s would fit, but its 'f' ties it to the %u.x family", NAME_OF(image), image->sm / 10);
 }
 
 static void add_why_older_code_fails(struct text *out, const struct advice_context *context)
 {
     const struct image *image = context->verdict.image;
     bool for_jetson = image_fit(image, &context->finding->target) == FIT_JETSON;
-    text_addf(out, "%s %s", name_of(image).name,
+    text_addf(out, "%s %s", NAME_OF(image),
               for_jetson ? "is for a Jetson" : "machine code does not run on a later generation");
     add_why_no_ptx(out, context);
     add_likely_build_reason(out, context);
@@ -185,8 +176,7 @@ static void gpu_too_old(struct text *out, const struct advice_context *context)
         text_addf(out, "no machine code fits, and Tile IR needs a GPU of %u.%u or newer", DOTTED(FIRST_TILE_SM));
         return;
     }
-    text_addf(out, "the GPU is older than every image, the oldest of which is %s",
-              name_of(context->verdict.image).name);
+    text_addf(out, "the GPU is older than every image, the oldest of which is %s", NAME_OF(context->verdict.image));
     add_likely_build_reason(out, context);
 }
 
@@ -211,18 +201,17 @@ static void unknown(struct text *out, const struct advice_context *context)
         text_add(out, "unknown, since the GPU is not known");
     else if (verdict->cause == CAUSE_NONE && verdict->image->kind == IMAGE_PTX &&
              context->finding->error == LOAD_INVALID_PTX)
-        text_addf(out, "the PTX for %s fits this GPU, but the driver could not compile it",
-                  name_of(verdict->image).name);
+        text_addf(out, "the PTX for %s fits this GPU, but the driver could not compile it", NAME_OF(verdict->image));
     else if (verdict->image && verdict->image->kind == IMAGE_TILE)
         text_addf(out,
                   "no machine code fits, so the driver must compile Tile IR %u.%u with " TILE_COMPILER_NAME
                   "; kimgshim cannot tell whether it can",
                   verdict->image->version / 100, verdict->image->version % 100);
     else if (verdict->cause == CAUSE_NONE)
-        text_addf(out, "unknown; by the known rules %s should load", name_of(verdict->image).name);
+        text_addf(out, "unknown; by the known rules %s should load", NAME_OF(verdict->image));
     else if (verdict->image)
         text_add(out, "no readable image fits, and one is of a kind that kimgshim cannot read");
-    else if (oldest_of_kind(verdict->module, IMAGE_LTO, 0))
+    else if (oldest_of_kind(verdict->module, IMAGE_LTO))
         text_add(out, "it holds only link-time code, which must be linked before it can load");
     else
         text_add(out, "unknown, since no image could be read");
@@ -239,7 +228,7 @@ static bool explain_runtime(struct text *out, const struct advice_context *conte
         text_add(out, ", but updating the driver will not help: ");
         return false;
     } else if (context->verdict.cause == CAUSE_NONE) {
-        text_addf(out, "; under a newer driver its %s image would load", name_of(context->verdict.image).name);
+        text_addf(out, "; under a newer driver its %s image would load", NAME_OF(context->verdict.image));
     } else if (!context->sm && context->finding->module.image_count) {
         text_add(out, "; updating the driver helps only if one of the images above serves the GPU");
     } else if (!context->sm) {

@@ -14,33 +14,22 @@ static void add_needed_library(struct text *out, const struct advice_context *co
     if (!may_be_deliberate || !library->path || context->project->closed_source ||
         context->finding->origin != ORIGIN_LIBRARY)
         return;
-    text_add(out, rest_runs(library) ? " --needs-all" : " --needs");
-    add_argument(out, "%s", file_name_of(library->path));
+    add_with_value(out, rest_runs(library) ? " --needs-all" : " --needs", file_name_of(library->path));
 }
 
 void add_find_command(struct text *out, const struct advice_context *context, const char *requirement)
 {
     const struct report *report = context->report;
-    text_add(out, ":");
-    add_argument(out, "%s", report->command ? report->command : "kimgshim");
-    text_add(out, " find");
-    add_argument(out, "%s", requirement);
+    add_with_value(out, ":", report->command ? report->command : "kimgshim");
+    add_with_value(out, " find", requirement);
     for (size_t i = 0; i < context->gpus.count; i++)
         text_addf(out, "%s%u.%u", i ? "," : " --gpu ", DOTTED(context->gpus.sms[i]));
     if (report->driver.cuda)
         text_addf(out, " --driver %u.%u", DOTTED(report->driver.cuda));
-    if (context->library->python) {
-        text_add(out, " --python");
-        add_argument(out, "%s", context->library->python);
-    }
-    for (size_t i = 0; i < report->index_files.count; i++) {
-        text_add(out, " --indexes-of");
-        add_argument(out, "%s", report->index_files.items[i]);
-    }
-    if (context->library->target) {
-        text_add(out, " --target");
-        add_argument(out, "%s", context->library->target);
-    }
+    add_with_value(out, " --python", context->library->python);
+    for (size_t i = 0; i < report->index_files.count; i++)
+        add_with_value(out, " --indexes-of", report->index_files.items[i]);
+    add_with_value(out, " --target", context->library->target);
 }
 
 bool release_dropped_gpu(const struct advice_context *context)

@@ -3,7 +3,7 @@
 #include "base/util.h"
 #include "base/version.h"
 #include "catalog/architectures.h"
-#include "catalog/jetpack.h"
+#include "catalog/drivers.h"
 #include "catalog/torch_wheels.h"
 
 const char *owner_title(const struct advice_context *context)
@@ -27,15 +27,10 @@ const char *manifest_title(const struct library *library)
 void add_pixi_command(struct text *out, const struct library *library, const char *verb)
 {
     text_addf(out, "pixi %s", verb);
-    if (library->manifest) {
-        text_add(out, " --manifest-path");
-        add_argument(out, "%s", library->manifest);
-    }
+    add_with_value(out, " --manifest-path", library->manifest);
     const char *name = library->environment ? file_name_of(library->environment) : "default";
-    if (!same_string(verb, "add") && !same_string(name, "default")) {
-        text_add(out, " --environment");
-        add_argument(out, "%s", name);
-    }
+    if (!same_string(verb, "add") && !same_string(name, "default"))
+        add_with_value(out, " --environment", name);
 }
 
 void add_normalised_name(struct text *out, const char *package)
@@ -66,21 +61,24 @@ void add_install_command(struct text *out, const struct library *library)
         add_pixi_command(out, library, "add");
         text_add(out, library->installer == INSTALLER_CONDA ? "" : " --pypi");
     } else if (library->installer == INSTALLER_CONDA) {
-        text_addf(out, "%s install%s", conda_program(library), library->environment ? " -p " : "");
-        if (library->environment)
-            text_add_shell_word(out, library->environment);
+        text_addf(out, "%s install", conda_program(library));
+        add_with_value(out, " -p", library->environment);
     } else if (library->installer == INSTALLER_UV) {
-        text_add(out, library->python ? "uv pip install --python " : "uv pip install");
-        if (library->python)
-            text_add_shell_word(out, library->python);
+        text_add(out, "uv pip install");
+        add_with_value(out, " --python", library->python);
     } else {
         text_add_shell_word(out, library->python ? library->python : "python");
         text_add(out, " -m pip install");
     }
-    if (library->target) {
-        text_add(out, " --upgrade --target ");
-        text_add_shell_word(out, library->target);
-    }
+    add_with_value(out, " --upgrade --target", library->target);
+}
+
+void add_with_value(struct text *out, const char *words, const char *value)
+{
+    if (!value)
+        return;
+    text_addf(out, "%s ", words);
+    text_add_shell_word(out, value);
 }
 
 void add_argument(struct text *out, const char *format, ...)
@@ -90,8 +88,7 @@ void add_argument(struct text *out, const char *format, ...)
     va_start(args, format);
     text_vaddf(&word, format, args);
     va_end(args);
-    text_add(out, " ");
-    text_add_shell_word(out, text_str(&word));
+    add_with_value(out, "", text_str(&word));
     text_free_part(out, &word);
 }
 
@@ -103,9 +100,9 @@ void add_same_release(struct text *out, const struct library *library)
 
 static void add_jetpack_release(struct text *out, const char *l4t)
 {
-    const struct jetpack_release *release = l4t ? jetpack_for_l4t(major_of_version(l4t)) : NULL;
-    if (release)
-        text_addf(out, "JetPack %u", release->jetpack);
+    unsigned jetpack = jetpack_for_l4t(major_of_version(l4t));
+    if (jetpack)
+        text_addf(out, "JetPack %u", jetpack);
     else
         text_add(out, "your JetPack release");
     if (l4t)
@@ -228,8 +225,8 @@ void advise_reinstall(struct fix_list *fixes, const struct advice_context *conte
     if (context->finding->origin == ORIGIN_RUN_TIME) {
         text_add(step, "check what the program passes to the driver; if it comes from a cache of kernels, delete that");
     } else if (library->installer == INSTALLER_RPM) {
-        text_add(step, "install an intact copy of the package that this command names: rpm -qf");
-        add_argument(step, "%s", library->path ? library->path : "FILE");
+        add_with_value(step, "install an intact copy of the package that this command names: rpm -qf",
+                       library->path ? library->path : "FILE");
     } else if (!context->prebuilt || !library->package) {
         text_add(step, "build or copy the file again; an interrupted write or a full disk can leave one like this");
     } else if (library->manager == MANAGER_PIXI) {
@@ -240,11 +237,9 @@ void advise_reinstall(struct fix_list *fixes, const struct advice_context *conte
     } else if (library->installer == INSTALLER_CONDA) {
         text_addf(step, "install an intact copy: %s clean --packages --tarballs; ", conda_program(library));
         add_install_command(step, library);
-        add_argument(step, "--force-reinstall");
-        add_argument(step, "%s", library->package);
+        add_with_value(step, " --force-reinstall", library->package);
     } else if (library->installer == INSTALLER_DPKG) {
-        text_add(step, "install an intact copy: sudo apt-get install --reinstall");
-        add_argument(step, "%s", library->package);
+        add_with_value(step, "install an intact copy: sudo apt-get install --reinstall", library->package);
     } else if (!installed_by_python(library)) {
         text_addf(step, "install an intact copy of %s with %s", library->package,
                   library->installer == INSTALLER_PACMAN ? "pacman"

@@ -70,8 +70,7 @@ static bool has_release(const struct torch_variant *variant, unsigned release)
 bool torch_covers_gpu(const struct advice_context *context)
 {
     const char *version = installed_version(context);
-    size_t count;
-    for (const struct torch_variant *variant = torch_variants(&count); is_official(version) && count--; variant++)
+    for (const struct torch_variant *variant = torch_variants; is_official(version) && variant->cuda; variant++)
         if (variant->cuda == variant_of(version, context->library->cuda) &&
             has_release(variant, torch_release_of(version)))
             return covers(context, variant, context->sm);
@@ -124,9 +123,8 @@ static bool choose_wheel(const struct advice_context *context, struct torch_whee
     bool other_cpu = needs_aarch64(context) && same_string(context->report->machine.cpu, "x86_64");
     unsigned own_release = torch_release_of(version), own_variant = variant_of(version, context->library->cuda);
     uint64_t least = UINT64_MAX;
-    size_t variants, releases;
-    for (const struct torch_variant *variant = torch_variants(&variants); variants--; variant++) {
-        for (const struct torch_release *release = torch_releases(&releases); releases--; release++) {
+    for (const struct torch_variant *variant = torch_variants; variant->cuda; variant++) {
+        for (const struct torch_release *release = torch_releases; release->number; release++) {
             bool is_installed = !other_cpu && release->number == own_release && variant->cuda == own_variant;
             if (is_installed || !has_release(variant, release->number) || !covers(context, variant, context->sm) ||
                 (is_named(context, "torchaudio") && !torchaudio_for(release->number, variant->cuda)))

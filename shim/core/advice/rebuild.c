@@ -73,8 +73,7 @@ static void add_build_removal(struct text *out, const struct library *library)
 {
     if (!library->setuptools_build)
         return;
-    text_add(out, "rm -rf ");
-    text_add_shell_word(out, library->setuptools_build);
+    add_with_value(out, "rm -rf", library->setuptools_build);
     text_add(out, "; ");
 }
 
@@ -117,11 +116,9 @@ static void add_python_rebuild(struct text *out, const struct advice_context *co
     if (needs_checkout) {
         text_add(out, " .");
     } else if (library->source) {
-        text_add(out, library->editable ? " -e" : "");
-        add_argument(out, "%s", text_str(&source));
+        add_with_value(out, library->editable ? " -e" : "", text_str(&source));
     } else {
-        text_add(out, " --no-binary");
-        add_argument(out, "%s", library->package);
+        add_with_value(out, " --no-binary", library->package);
         add_same_release(out, library);
     }
     text_free_part(out, &source);
@@ -145,8 +142,7 @@ static void add_pixi_rebuild(struct text *out, const struct advice_context *cont
 static void add_rebuild_in_place(struct text *out, const struct advice_context *context)
 {
     const struct library *library = context->library;
-    text_add(out, ": cd");
-    add_argument(out, "%s", library->source);
+    add_with_value(out, ": cd", library->source);
     text_add(out, library->setuptools_build ? " && rm -rf build && " : " && ");
     add_as_variables(out, context);
     add_argument(out, "%s", library->python ? library->python : "python");
@@ -157,10 +153,8 @@ static void add_cmake_rebuild(struct text *out, const struct advice_context *con
 {
     text_add(out, ": cmake ");
     setting_write(out, &context->project->setting, &context->wanted, true);
-    text_add(out, " ");
-    text_add_shell_word(out, context->library->cmake_build);
-    text_add(out, " && cmake --build ");
-    text_add_shell_word(out, context->library->cmake_build);
+    add_with_value(out, "", context->library->cmake_build);
+    add_with_value(out, " && cmake --build", context->library->cmake_build);
 }
 
 static void add_setting_alone(struct text *out, const struct advice_context *context)

@@ -65,10 +65,12 @@ static const struct gpu_arch archs[] = {
 };
 /* clang-format on */
 
-/* Capabilities that a CUDA release gave a new number. */
-static const struct {
-    unsigned old_sm, new_sm, cuda;
-} renamings[] = {{101, 110, 130}};
+/* CUDA 13 gave Thor's capability a new number. */
+enum {
+    THOR_OLD_SM = 101,
+    THOR_SM = 110,
+    THOR_RENAMED_IN = 130,
+};
 
 /* What nvcc builds for when it is given no architecture, by the first toolkit that did so. Newest first. */
 static const struct {
@@ -111,18 +113,12 @@ bool sm_needs_arm(unsigned sm)
 
 unsigned sm_canonical(unsigned sm)
 {
-    for (size_t i = 0; i < COUNT_OF(renamings); i++)
-        if (renamings[i].old_sm == sm)
-            return renamings[i].new_sm;
-    return sm;
+    return sm == THOR_OLD_SM ? THOR_SM : sm;
 }
 
 unsigned sm_under_cuda(unsigned sm, unsigned cuda)
 {
-    for (size_t i = 0; i < COUNT_OF(renamings); i++)
-        if (renamings[i].new_sm == sm_canonical(sm))
-            return cuda < renamings[i].cuda ? renamings[i].old_sm : renamings[i].new_sm;
-    return sm;
+    return sm_canonical(sm) == THOR_SM && cuda < THOR_RENAMED_IN ? THOR_OLD_SM : sm_canonical(sm);
 }
 
 unsigned sm_first_cuda(unsigned sm)

@@ -16,6 +16,19 @@ static const struct driver_release releases[] = {
 /* Branch 540 is only for Jetson, and kept its number when JetPack 6 moved from CUDA 12.2 to 12.6. */
 static const struct driver_update updates[] = {{.first_minor = 4, .release = {540, 126, 805}}};
 
+/* A Jetson's driver comes with Jetson Linux, which is part of JetPack. These are their major versions. */
+static const struct {
+    unsigned l4t, jetpack;
+} jetpacks[] = {{28, 3}, {32, 4}, {34, 5}, {35, 5}, {36, 6}, {38, 7}, {39, 7}};
+
+unsigned jetpack_for_l4t(unsigned l4t)
+{
+    for (size_t i = 0; i < COUNT_OF(jetpacks); i++)
+        if (jetpacks[i].l4t == l4t)
+            return jetpacks[i].jetpack;
+    return 0;
+}
+
 const struct driver_release *driver_newest(void)
 {
     return &releases[COUNT_OF(releases) - 1];

@@ -43,6 +43,9 @@ struct driver_update {
 /* NULL if the whole branch serves one CUDA version, as nearly all do. */
 const struct driver_update *driver_update_in(unsigned branch);
 
+/* The major version of JetPack that has this major version of Jetson Linux; 0 if it is not known. */
+unsigned jetpack_for_l4t(unsigned l4t);
+
 /* The CUDA version that introduced a PTX ISA version, estimated for one newer than the table. 0 for one older. */
 unsigned cuda_of_ptx_isa(unsigned ptx_isa);
 

@@ -7,7 +7,7 @@
     .project = &(const struct project){.name = (title), .packages = (package_patterns), .published = true, __VA_ARGS__}
 
 /* Where several rows match, the first project and the first loaded compiler are used. */
-static const struct known_library libraries[] = {
+const struct known_library known_libraries[] = {
     /* NVIDIA's compilers and runtime */
     {"libnvrtc", .component = "nvrtc", .wheel = "nvidia_cuda_nvrtc", .compiler = "NVRTC"},
     {"libnvJitLink", .component = "nvjitlink", .wheel = "nvidia_nvjitlink", .compiler = "nvJitLink"},
@@ -41,19 +41,14 @@ static const struct known_library libraries[] = {
     {"libnvjpeg", PROJECT("nvJPEG", "libnvjpeg* nvidia-nvjpeg*", .closed_source = true)},
     {"libnvinfer", .component = "tensorrt",
      PROJECT("TensorRT", "tensorrt* libnvinfer*", .closed_source = true)},
+    {0},
 };
 /* clang-format on */
 
-const struct known_library *known_libraries(size_t *count)
-{
-    *count = COUNT_OF(libraries);
-    return libraries;
-}
-
 const struct known_library *library_of_component(const char *component)
 {
-    for (size_t i = 0; component && i < COUNT_OF(libraries); i++)
-        if (same_string(libraries[i].component, component))
-            return &libraries[i];
+    for (const struct known_library *library = known_libraries; component && library->prefix; library++)
+        if (same_string(library->component, component))
+            return library;
     return NULL;
 }

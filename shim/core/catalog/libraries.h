@@ -20,7 +20,7 @@ struct known_library {
     const struct project *project; /* for advice; NULL if it has none, or if catalog/projects.c has it */
 };
 
-const struct known_library *known_libraries(size_t *count);
+extern const struct known_library known_libraries[]; /* the last row is empty */
 
 /* The row with this `component`, or NULL. */
 const struct known_library *library_of_component(const char *component);

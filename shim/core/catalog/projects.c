@@ -10,8 +10,8 @@
 #define OWN_COMMAND(options, item, between) {SETTING_OTHER, options "=", "", item, between, false}
 #define KOKKOS_OPTION {SETTING_OTHER, "-DKokkos_ARCH_", "=ON", "@", NULL, false}
 
-/* The first row that matches is the project. Each setting is from the project's own build files. */
-static const struct project projects[] = {
+/* Each setting is from the project's own build files. */
+const struct project known_projects[] = {
     {"PyTorch", "torch pytorch libtorch", "libtorch_cuda* libc10_cuda*", .setting = TORCH_LIST(""),
      .published = true, .torch_wheel = true, .is_pytorch = true},
     {"torchvision", "torchvision", "libtorchvision*", .setting = TORCH_LIST(" FORCE_CUDA=1"), .torch_wheel = true},
@@ -64,6 +64,7 @@ static const struct project projects[] = {
      "libcudf* libcuml* libcugraph* libcuvs* libraft*", .setting = CMAKE_ARCHITECTURES, .oldest_sm_today = 70},
     {"GROMACS", "gromacs", "libgromacs*", .setting = CMAKE_ARCHITECTURES, .no_wheels = true,
      .alternative = CMAKE_LIST("-DGMX_CUDA_TARGET_SM", "#", ""), .alternative_for = "in older releases"},
+    {0},
 };
 
 static const struct run_time_switch switches[] = {
@@ -91,12 +92,6 @@ const char *const kernel_caches[] = {"/.cache/torch_extensions/",
                                      "/.cache/flashinfer/",
                                      "/.cache/pycuda/",
                                      NULL};
-
-const struct project *known_projects(size_t *count)
-{
-    *count = COUNT_OF(projects);
-    return projects;
-}
 
 const struct run_time_switch *switch_for(const char *package, const char *path)
 {

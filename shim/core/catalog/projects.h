@@ -50,7 +50,7 @@ struct project {
 };
 
 /* The projects other than NVIDIA's libraries, which are in catalog/libraries.c. The first that matches is used. */
-const struct project *known_projects(size_t *count);
+extern const struct project known_projects[]; /* the last row is empty */
 
 /* For a library of no known project, where only the way of building is known. */
 extern const struct project generic_torch_extension, generic_torch_cmake_project, generic_cmake_project,

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 
 /* Where the variants are published; "cu128" and the like follows. */
 #define TORCH_INDEX "https://download.pytorch.org/whl/"
@@ -21,16 +20,14 @@ struct torch_variant {
     unsigned char x86_64[TORCH_MOST_ARCHITECTURES], aarch64[TORCH_MOST_ARCHITECTURES];
 };
 
-/* Oldest first. */
-const struct torch_variant *torch_variants(size_t *count);
-
 struct torch_release {
     unsigned number;
     unsigned oldest_python, newest_python; /* that it has wheels for: 9 for 3.9 */
 };
 
-/* Oldest first. */
-const struct torch_release *torch_releases(size_t *count);
+/* Each table has the oldest first, and ends with an empty row. */
+extern const struct torch_variant torch_variants[];
+extern const struct torch_release torch_releases[];
 
 /* The last release that these tables describe. */
 unsigned torch_newest_release(void);

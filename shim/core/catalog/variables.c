@@ -46,13 +46,14 @@ static const struct known_variable variables[] = {
     {"CUDA_DRIVER_VERSION", VARIABLE_DESCRIBES_CUDA},
 };
 
-static const struct rank_variable ranks[] = {
+const struct rank_variable rank_variables[] = {
     {"RANK", "WORLD_SIZE", "torchrun"},
     {"OMPI_COMM_WORLD_RANK", NULL, "mpi"},
     {"MV2_COMM_WORLD_RANK", NULL, "mpi"},
     {"PMIX_RANK", NULL, "mpi"},
     {"PMI_RANK", NULL, "mpi"},
     {"SLURM_PROCID", NULL, "slurm"},
+    {0},
 };
 
 const struct known_variable *variable_next(const struct known_variable *previous, unsigned roles)
@@ -64,8 +65,10 @@ const struct known_variable *variable_next(const struct known_variable *previous
     return NULL;
 }
 
-const struct rank_variable *rank_variables(size_t *count)
+bool variable_is_known(const char *entry)
 {
-    *count = COUNT_OF(ranks);
-    return ranks;
+    for (size_t i = 0, length = strcspn(entry, "="); i < COUNT_OF(variables); i++)
+        if (strlen(variables[i].name) == length && starts_with(entry, variables[i].name))
+            return true;
+    return false;
 }

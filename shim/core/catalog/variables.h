@@ -1,7 +1,7 @@
 /* The environment variables of CUDA, of build tools and of job launchers. Pure functions. */
 #pragma once
 
-#include <stddef.h>
+#include <stdbool.h>
 
 /* These are bits, so that several can be asked for at once. */
 enum variable_role {
@@ -25,6 +25,9 @@ struct known_variable {
  * Of the variables with one JIT role, the driver obeys the first that is set, even if its value is 0. */
 const struct known_variable *variable_next(const struct known_variable *previous, unsigned roles);
 
+/* Whether the table has the name of this NAME=VALUE. */
+bool variable_is_known(const char *entry);
+
 /* The variable in which a launcher gives a process its rank. */
 struct rank_variable {
     const char *name;
@@ -33,4 +36,4 @@ struct rank_variable {
 };
 
 /* Innermost launcher first: torchrun is often started by mpirun or srun, whose variables it passes on. */
-const struct rank_variable *rank_variables(size_t *count);
+extern const struct rank_variable rank_variables[]; /* the last row is empty */

@@ -194,14 +194,6 @@ struct strings arguments_hide(struct arena *arena, const struct strings *command
     return copied ? shown : (struct strings){0};
 }
 
-static bool is_known_variable(const char *name, size_t length)
-{
-    for (const struct known_variable *known = NULL; (known = variable_next(known, VARIABLE_ANY));)
-        if (strlen(known->name) == length && starts_with(name, known->name))
-            return true;
-    return false;
-}
-
 struct strings variables_hide(struct arena *arena, const struct strings *variables)
 {
     struct strings shown = {0};
@@ -209,7 +201,7 @@ struct strings variables_hide(struct arena *arena, const struct strings *variabl
         const char *variable = variables->items[i];
         size_t length = strcspn(variable, "=");
         const char *value = variable + length + (variable[length] == '=');
-        bool safe = !*value || is_known_variable(variable, length) ||
+        bool safe = !*value || variable_is_known(variable) ||
                     (is_plain_number(value) && secrecy_of_name(variable, length) != SECRECY_ALL);
         strings_add(arena, &shown, safe ? variable : arena_printf(arena, "%.*s=" SECRET_MASK, (int)length, variable));
     }

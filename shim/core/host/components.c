@@ -21,8 +21,7 @@ struct wheels {
 static const struct known_library *kind_of(const char *path)
 {
     const char *name = file_name_of(path);
-    size_t count;
-    for (const struct known_library *kind = known_libraries(&count); count--; kind++) {
+    for (const struct known_library *kind = known_libraries; kind->prefix; kind++) {
         if (!kind->component || !starts_with(name, kind->prefix))
             continue;
         const char *rest = name + strlen(kind->prefix);
@@ -155,8 +154,7 @@ void finding_find_compiler(const struct report *report, struct finding *finding)
     if (finding->compiler.name || finding->origin != ORIGIN_RUN_TIME || finding->cause == CAUSE_BAD_IMAGE ||
         finding->cause == CAUSE_KERNEL_NOT_IN_IMAGE)
         return;
-    size_t count;
-    for (const struct known_library *kind = known_libraries(&count); count--; kind++) {
+    for (const struct known_library *kind = known_libraries; kind->prefix; kind++) {
         for (size_t i = 0; kind->compiler && i < report->component_count; i++) {
             const struct component *component = &report->components[i];
             if (!same_string(component->name, kind->component) || !component->path ||

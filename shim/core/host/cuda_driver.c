@@ -90,16 +90,3 @@ int driver_device_in_use(const struct driver_api *api, void *stream)
         context = current;
     return context ? device_of(api, context, current) : -1;
 }
-
-bool driver_device_is_open(const struct driver_api *api, int device)
-{
-    unsigned flags;
-    int active;
-    return api->cuDevicePrimaryCtxGetState && api->cuDevicePrimaryCtxGetState(device, &flags, &active) == 0 && active;
-}
-
-bool driver_loads_lazily(const struct driver_api *api)
-{
-    int mode;
-    return api->cuModuleGetLoadingMode && api->cuModuleGetLoadingMode(&mode) == 0 && mode == LOADING_MODE_LAZY;
-}

@@ -25,8 +25,3 @@ void driver_describe_file(struct arena *arena, const struct driver_api *api, str
 
 /* The GPU that a call on this stream (NULL for none) uses, or -1 if there is no context to ask. */
 int driver_device_in_use(const struct driver_api *api, void *stream);
-
-/* Whether the process has a primary context on this GPU. */
-bool driver_device_is_open(const struct driver_api *api, int device);
-
-bool driver_loads_lazily(const struct driver_api *api);

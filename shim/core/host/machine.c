@@ -84,7 +84,7 @@ static const char *recognise_container(struct arena *arena, const char *root)
         const char *path = arena_printf(arena, "%s%s", root, container_signs[i].path);
         if (!path)
             return NULL;
-        if (access(path, F_OK) == 0)
+        if (path_exists(path))
             return container_signs[i].name;
     }
     /* systemd counts WSL as a container, which would mislead here. */

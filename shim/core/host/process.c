@@ -13,35 +13,23 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-static const char *value_if_named(const char *variable, const char *name)
+static const char *find_variable(const struct strings *variables, const char *name)
 {
-    return starts_with(variable, name) && variable[strlen(name)] == '=' ? variable + strlen(name) + 1 : NULL;
-}
-
-static const char *find_variable(char *const *variables, const char *name)
-{
-    const char *value = NULL;
-    while (*variables && !value)
-        value = value_if_named(*variables++, name);
-    return value;
+    for (size_t i = 0, length = strlen(name); i < variables->count; i++)
+        if (starts_with(variables->items[i], name) && variables->items[i][length] == '=')
+            return variables->items[i] + length + 1;
+    return NULL;
 }
 
 const char *report_variable(const struct report *report, const char *name)
 {
-    const char *value = NULL;
-    for (size_t i = 0; i < report->environment.count && !value; i++)
-        value = value_if_named(report->environment.items[i], name);
-    return value;
+    return find_variable(&report->environment, name);
 }
 
 static bool is_saved(const char *variable)
 {
-    if (variable[strspn(variable, UPPER DIGITS "_")] != '=')
-        return false;
-    for (const struct known_variable *known = NULL; (known = variable_next(known, VARIABLE_ANY));)
-        if (value_if_named(variable, known->name))
-            return true;
-    return starts_with(variable, "CUDA_");
+    return variable[strspn(variable, UPPER DIGITS "_")] == '=' &&
+           (variable_is_known(variable) || starts_with(variable, "CUDA_"));
 }
 
 static struct rank parse_rank(const char *digits)
@@ -53,11 +41,10 @@ static struct rank parse_rank(const char *digits)
     return end > digits && !*end && number <= INT_MAX ? (struct rank){true, (unsigned)number} : (struct rank){0};
 }
 
-static void find_rank(char *const *variables, struct process *process)
+static void find_rank(const struct strings *variables, struct process *process)
 {
     process->rank = (struct rank){0};
-    size_t count;
-    for (const struct rank_variable *row = rank_variables(&count); count-- && !process->rank.known; row++) {
+    for (const struct rank_variable *row = rank_variables; row->name && !process->rank.known; row++) {
         const char *value = find_variable(variables, row->name);
         if (value && (!row->companion || find_variable(variables, row->companion)))
             process->rank = parse_rank(value);
@@ -67,15 +54,13 @@ static void find_rank(char *const *variables, struct process *process)
 
 void environment_describe(struct arena *arena, char *const *variables, struct report *report)
 {
-    static char *const none[] = {NULL};
-    if (!variables) /* after clearenv() */
-        variables = none;
-    find_rank(variables, &report->process);
-    report->process.home = arena_strdup(arena, find_variable(variables, "HOME"));
-    struct strings saved = {0};
-    for (; *variables; variables++)
-        if (is_saved(*variables))
-            strings_add(arena, &saved, *variables);
+    struct strings all = {(const char **)variables, 0}, saved = {0};
+    /* `variables` is NULL after clearenv(). */
+    for (; variables && variables[all.count]; all.count++)
+        if (is_saved(variables[all.count]))
+            strings_add(arena, &saved, variables[all.count]);
+    find_rank(&all, &report->process);
+    report->process.home = arena_strdup(arena, find_variable(&all, "HOME"));
     report->environment = variables_hide(arena, &saved);
     strings_sort(&report->environment);
 }
@@ -111,12 +96,6 @@ static struct strings read_command(struct arena *arena, const char *program)
     return arguments_hide(arena, &command, program);
 }
 
-static const char *read_program(struct arena *arena)
-{
-    char *path = arena_alloc(arena, PATH_MAX + 1, 1);
-    return path && readlink("/proc/self/exe", path, PATH_MAX) > 0 ? path : NULL;
-}
-
 void report_describe_process(struct arena *arena, struct report *report)
 {
     struct utsname system;
@@ -126,7 +105,7 @@ void report_describe_process(struct arena *arena, struct report *report)
     report->process.host = named ? arena_strdup(arena, system.nodename) : NULL;
     report->process.pid = getpid();
     report->machine.cpu = named ? arena_strdup(arena, system.machine) : NULL;
-    report->machine.program = read_program(arena);
+    report->machine.program = program_path(arena);
     report->process.command = read_command(arena, report->machine.program);
     machine_describe(arena, "", &report->machine);
     environment_describe(arena, environ, report);

@@ -97,15 +97,18 @@ static const char *mapped_file(struct arena *arena, uintptr_t address)
     return arena_strndup(arena, path, (size_t)length);
 }
 
+const char *program_path(struct arena *arena)
+{
+    char path[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", path, sizeof path);
+    return length > 0 ? arena_strndup(arena, path, (size_t)length) : NULL;
+}
+
 const char *object_path(struct arena *arena, const struct object *object)
 {
     const char *path =
         object->name[0] == '/' && !path_is_descriptor(object->name) ? NULL : mapped_file(arena, object->start);
     if (path)
         return path;
-    if (object->name[0])
-        return clean_path(arena, object->name);
-    char program[PATH_MAX];
-    ssize_t length = readlink("/proc/self/exe", program, sizeof program);
-    return length > 0 ? arena_strndup(arena, program, (size_t)length) : NULL;
+    return object->name[0] ? clean_path(arena, object->name) : program_path(arena);
 }

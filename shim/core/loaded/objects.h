@@ -18,5 +18,8 @@ bool objects_include(const char *prefix);
 /* The first definition in any object, even one opened RTLD_LOCAL; or NULL. */
 void *objects_symbol(const char *name);
 
+/* The path of this process's executable, or NULL. */
+const char *program_path(struct arena *arena);
+
 /* The absolute path, with its directories resolved and the file name under which it was loaded; or NULL. */
 const char *object_path(struct arena *arena, const struct object *object);

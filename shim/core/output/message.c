@@ -275,11 +275,15 @@ static void add_value(struct text *out, const char *value, size_t limit)
     text_free_part(out, &escaped);
 }
 
-static void add_label(struct text *out, const char *label, const char *style, struct layout layout)
+/* Appends one labelled line. `add` is add_value or add_step. */
+static void add_line(struct text *out, const char *label, const char *style, struct layout layout,
+                     void (*add)(struct text *, const char *, size_t), const char *value)
 {
     bool styled = layout.colour && *label;
     text_addf(out, "  %s%s%s%*s", styled ? style : "", label, styled ? "\033[0m" : "",
               (int)(LABEL_WIDTH - strlen(label)), "");
+    add(out, value, layout.line_limit);
+    text_add(out, "\n");
 }
 
 /* A command that does not fit is omitted whole, because a shortened command could do harm if it were pasted. */
@@ -304,20 +308,15 @@ static void add_body(struct text *out, struct subject subject, struct layout lay
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         text_truncate(&value, 0);
         lines[i].add(&value, subject);
-        if (!value.length)
-            continue;
-        add_label(out, lines[i].label, "\033[1m", layout);
-        add_value(out, text_str(&value), layout.line_limit);
-        text_add(out, "\n");
+        if (value.length)
+            add_line(out, lines[i].label, "\033[1m", layout, add_value, text_str(&value));
     }
     text_free_part(out, &value);
 
     const struct strings *fix = &subject.finding->fix;
-    for (size_t i = 0; i == 0 || i < fix->count; i++) {
-        add_label(out, i ? "" : "fix:", "\033[1;32m", layout);
-        add_step(out, fix->count ? fix->items[i] : "unknown (memory ran out)", layout.line_limit);
-        text_add(out, "\n");
-    }
+    for (size_t i = 0; i == 0 || i < fix->count; i++)
+        add_line(out, i ? "" : "fix:", "\033[1;32m", layout, add_step,
+                 fix->count ? fix->items[i] : "unknown (memory ran out)");
 }
 
 void message_write(struct text *out, const struct report *report, const struct finding *finding, long pid, bool colour)
@@ -363,9 +362,7 @@ static void add_check_command(struct text *out, const struct finding *finding)
 
 const char *message_brief(struct arena *arena, const struct finding *finding)
 {
-    enum {
-        LIMIT = PIPE_BUF / 4 /* for each of the three lines */
-    };
+    const struct layout layout = {.line_limit = PIPE_BUF / 4}; /* for each of the three lines */
     struct finding suspect = *finding;
     suspect.suspected = true;
     suspect.kernel_name = name_demangle(arena, finding->kernel);
@@ -373,14 +370,10 @@ const char *message_brief(struct arena *arena, const struct finding *finding)
     phrase_headline(&headline, &suspect);
     add_call(&call, (struct subject){NULL, &suspect});
     add_check_command(&step, finding);
-    add_value(&out, text_str(&headline), LIMIT);
+    add_value(&out, text_str(&headline), layout.line_limit);
     text_add(&out, "\n");
-    add_label(&out, "call:", "", (struct layout){0});
-    add_value(&out, text_str(&call), LIMIT);
-    text_add(&out, "\n");
-    add_label(&out, "fix:", "", (struct layout){0});
-    add_step(&out, text_str(&step), LIMIT);
-    text_add(&out, "\n");
+    add_line(&out, "call:", "", layout, add_value, text_str(&call));
+    add_line(&out, "fix:", "", layout, add_step, text_str(&step));
     text_free_part(&out, &headline);
     text_free_part(&out, &call);
     text_free_part(&out, &step);

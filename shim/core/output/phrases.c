@@ -177,12 +177,9 @@ struct rejected_image *rejected_images(struct arena *arena, const struct finding
             const struct image *image = &holder->images[i];
             if (part && image != verdict.image && is_listed(list, *count, image))
                 continue;
-            struct rejected_image *longer = arena_grow(arena, list, *count, sizeof *list);
-            if (!longer)
+            const char *why = image_rejection_reason(image, &finding->target, &verdict);
+            if (!ARENA_APPEND(arena, list, *count, (struct rejected_image){*image, why}))
                 return list;
-            list = longer;
-            list[(*count)++] =
-                (struct rejected_image){*image, image_rejection_reason(image, &finding->target, &verdict)};
         }
     }
     return list;

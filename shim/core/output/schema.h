@@ -30,17 +30,18 @@ enum field_type {
     FIELD_DERIVED, /* written for other programs to use, and never read back */
 };
 
+/* The members are small, because every process relocates these tables at start-up and pays for each page. */
 struct field {
     const char *key; /* NULL ends a table */
     enum field_type type;
-    size_t offset;
-    bool required; /* an object without it is corrupt; an object whose required string is NULL is written as null */
-
-    const struct field *fields; /* of an object, or of a list's items */
-    size_t count_offset, item_size;
-    const char *(*name_of)(unsigned value); /* of an enum; NULL for a value that has no name */
-    unsigned unknown;                       /* of an enum: the value used for a name from a later release */
-    json_t *(*derive)(const void *record);
+    uint16_t offset, count_offset, item_size;
+    uint8_t unknown; /* of an enum: the value used for a name from a later release */
+    bool required;   /* an object without it is corrupt; an object whose required string is NULL is written as null */
+    union {
+        const struct field *fields;             /* of an object, or of a list's items */
+        const char *(*name_of)(unsigned value); /* of an enum; NULL for a value that has no name */
+        json_t *(*derive)(const void *record);
+    };
 };
 
 extern const struct field report_fields[], finding_fields[];

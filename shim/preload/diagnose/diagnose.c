@@ -154,8 +154,7 @@ static void name_kernel(struct diagnosis *diagnosis)
         !module_ref_kernels(diagnosis->arena, &failed_module->ref, &kernels))
         return;
     if (failed_module->from_runtime && devices_load_lazily()) {
-        struct launch_hints hints;
-        launch_hints_gather(diagnosis->arena, &diagnosis->stack, NULL, &hints);
+        struct launch_hints hints = launch_hints_gather(diagnosis->arena, &diagnosis->stack, NULL);
         finding->kernel = launch_hints_pick(&hints, &kernels);
     }
     if (!finding->kernel)

@@ -26,8 +26,7 @@ static atomic_uint unplaced_sm;
 static void name_kernel(struct arena *arena, struct stack *stack, const struct affected *affected,
                         struct finding *finding)
 {
-    struct launch_hints hints;
-    launch_hints_gather(arena, stack, NULL, &hints);
+    struct launch_hints hints = launch_hints_gather(arena, stack, NULL);
     hints.from_registers = (struct strings){0}; /* register hints have not been verified for these old runtimes */
     finding->kernel = launch_hints_pick(&hints, &affected->kernels);
     if (!finding->kernel && affected->count_complete && affected->count <= AFFECTED_NAMES_KEPT)

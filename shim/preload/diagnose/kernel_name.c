@@ -49,11 +49,12 @@ static void gather_from_symbols(struct arena *arena, struct stack *stack, const 
     object_file_close(&file);
 }
 
-void launch_hints_gather(struct arena *arena, struct stack *stack, const void *stub, struct launch_hints *hints)
+struct launch_hints launch_hints_gather(struct arena *arena, struct stack *stack, const void *stub)
 {
-    *hints = (struct launch_hints){0};
-    gather_from_registers(arena, stack, &hints->from_registers);
-    gather_from_symbols(arena, stack, stub, &hints->from_symbols);
+    struct launch_hints hints = {0};
+    gather_from_registers(arena, stack, &hints.from_registers);
+    gather_from_symbols(arena, stack, stub, &hints.from_symbols);
+    return hints;
 }
 
 /* The stub of kernel _Z1kPi is "_Z20__device_stub__Z1kPiPi": its own name's length, the name, then its parameters. */

@@ -10,7 +10,7 @@ struct launch_hints {
 };
 
 /* `stub` is the kernel's host address, or NULL where that is not known. */
-void launch_hints_gather(struct arena *arena, struct stack *stack, const void *stub, struct launch_hints *hints);
+struct launch_hints launch_hints_gather(struct arena *arena, struct stack *stack, const void *stub);
 
 /* The one of `kernels` that the hints point to; NULL if they point to none or to several. */
 const char *launch_hints_pick(const struct launch_hints *hints, const struct strings *kernels);

@@ -70,8 +70,7 @@ static bool find_failed_earlier(struct arena *arena, struct stack *stack, const 
     struct wrapper_list refused = wrappers_refused(arena, holder.start, holder.end);
     if (!refused.count || !stack_direct_caller(stack, &caller) || caller.start != holder.start)
         return false;
-    struct launch_hints hints;
-    launch_hints_gather(arena, stack, stub, &hints);
+    struct launch_hints hints = launch_hints_gather(arena, stack, stub);
     const char *kernel = NULL;
     for (size_t i = 0; i < refused.count && i < MOST_TRIED && !kernel; i++) {
         struct strings kernels = {0};

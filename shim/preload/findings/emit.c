@@ -202,8 +202,7 @@ static void finish_report(bool incomplete)
     turn_end(&report_turn);
 }
 
-/* False if the finding may still have to be emitted. */
-static bool try_to_emit(const struct finding *finding, struct deadline deadline)
+bool emit(const struct finding *finding, struct deadline deadline)
 {
     if (!turn_take(&message_turn, MESSAGE_WAIT_MS))
         return false;
@@ -215,16 +214,11 @@ static bool try_to_emit(const struct finding *finding, struct deadline deadline)
     return done;
 }
 
-void emit(const struct finding *finding, struct deadline deadline)
-{
-    try_to_emit(finding, deadline);
-}
-
 void emit_stored(struct stored_finding *stored, enum severity severity, struct deadline deadline)
 {
     struct finding finding = stored->finding;
     finding.severity = severity;
-    if (!is_emitted(stored, severity) && try_to_emit(&finding, deadline))
+    if (!is_emitted(stored, severity) && emit(&finding, deadline))
         stored->emitted_in[severity] = generation;
 }
 

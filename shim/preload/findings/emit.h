@@ -11,8 +11,8 @@
 struct deadline message_deadline(void);
 
 /* Call these two through run_isolated, with a finding that has been judged. When they return, the message is out, even
- * if another thread printed it. */
-void emit(const struct finding *finding, struct deadline deadline);
+ * if another thread printed it. `emit` is false if it could not be printed, for lack of time or memory. */
+bool emit(const struct finding *finding, struct deadline deadline);
 void emit_stored(struct stored_finding *stored, enum severity severity, struct deadline deadline);
 
 /* Whether emit_stored has nothing left to do for this finding. */

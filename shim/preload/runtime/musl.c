@@ -16,10 +16,6 @@
 
 /* The symbols are named with __asm__, because the compiler and glibc's headers already declare those names
  * specially. */
-PRIVATE void *checked_memcpy(void *to, const void *from, size_t size, size_t room) __asm__("__memcpy_chk");
-PRIVATE void *checked_memmove(void *to, const void *from, size_t size, size_t room) __asm__("__memmove_chk");
-PRIVATE void *checked_memset(void *to, int value, size_t size, size_t room) __asm__("__memset_chk");
-PRIVATE char *checked_strncpy(char *to, const char *from, size_t size, size_t room) __asm__("__strncpy_chk");
 PRIVATE __attribute__((format(printf, 5, 0))) int checked_vsnprintf(char *to, size_t size, int flag, size_t room,
                                                                     const char *format,
                                                                     va_list args) __asm__("__vsnprintf_chk");
@@ -35,25 +31,17 @@ static size_t within(size_t size, size_t room)
     return size;
 }
 
-void *checked_memcpy(void *to, const void *from, size_t size, size_t room)
-{
-    return memcpy(to, from, within(size, room));
-}
+#define CHECKED(name, value_type)                                                                                  \
+    PRIVATE void *checked_##name(void *to, value_type value, size_t size, size_t room) __asm__("__" #name "_chk"); \
+    void *checked_##name(void *to, value_type value, size_t size, size_t room)                                     \
+    {                                                                                                              \
+        return name(to, value, within(size, room));                                                                \
+    }
 
-void *checked_memmove(void *to, const void *from, size_t size, size_t room)
-{
-    return memmove(to, from, within(size, room));
-}
-
-void *checked_memset(void *to, int value, size_t size, size_t room)
-{
-    return memset(to, value, within(size, room));
-}
-
-char *checked_strncpy(char *to, const char *from, size_t size, size_t room)
-{
-    return strncpy(to, from, within(size, room));
-}
+CHECKED(memcpy, const void *)
+CHECKED(memmove, const void *)
+CHECKED(memset, int)
+CHECKED(strncpy, const char *)
 
 int checked_vsnprintf(char *to, size_t size, int flag, size_t room, const char *format, va_list args)
 {

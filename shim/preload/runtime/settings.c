@@ -57,8 +57,8 @@ static int read_choice(const char *variable, const char *const *choices, int fal
 static void read_settings(void)
 {
     const char *const off_on[] = {"0", "1", NULL};
-    const char *const actions[ON_ERROR_COUNT + 1] = {
-        [ON_ERROR_CONTINUE] = "continue", [ON_ERROR_EXIT] = "exit", [ON_ERROR_ABORT] = "abort"};
+    const char *const actions[] = {
+        [ON_ERROR_CONTINUE] = "continue", [ON_ERROR_EXIT] = "exit", [ON_ERROR_ABORT] = "abort", NULL};
     stderr_remember();
     current.log = read_path("KIMGSHIM_LOG");
     current.report = read_path("KIMGSHIM_REPORT");

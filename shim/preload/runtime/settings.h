@@ -8,7 +8,6 @@ enum on_error {
     ON_ERROR_CONTINUE = 0,
     ON_ERROR_EXIT = 1,
     ON_ERROR_ABORT = 2,
-    ON_ERROR_COUNT = 3,
 };
 
 struct settings {

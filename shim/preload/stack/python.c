@@ -25,7 +25,7 @@ struct python_layout {
 
 /* The offsets for 64-bit builds. They are fixed within a release series, and these series get only security fixes. */
 // clang-format off
-static const struct python_layout fixed_layouts[] = {
+static const struct python_layout layouts[] = {
     /*   thread  frame             code                     objects                 copies types */
     { 6, 24, 0,  24, 32, 120,  0,   96, 104, 112, 36,   0,  8, 16, 32, 16, 32, 48,  0, 0,  0, 0, 0},
     { 7, 24, 0,  24, 32, 104,  0,   96, 104, 112, 36,   0,  8, 16, 32, 16, 32, 48,  0, 0,  0, 0, 0},
@@ -34,11 +34,8 @@ static const struct python_layout fixed_layouts[] = {
     {10, 24, 0,  24, 32,  96,  0,  104, 112, 120, 40,   0,  8, 16, 32, 16, 32, 48,  0, 0,  0, 0, 0},
     {11, 56, 8,  48, 32,  56,  0,  112, 120, 136, 72, 184,  8, 16, 32, 16, 32, 48,  0, 0,  0, 0, 0},
     {12, 56, 0,   8,  0,  56, 70,  112, 120, 136, 68, 192,  8, 16, 32, 16, 32, 40,  0, 0,  0, 0, 0},
-};
 
-/* From 3.13, _PyRuntime begins with a table of offsets for debuggers. These rows give each offset's place in that
- * table. */
-static const struct python_layout published_layouts[] = {
+    /* From 3.13, _PyRuntime begins with a table of offsets for debuggers. These rows give each offset's place in it. */
     /*   thread   frame                code                      objects                        copies     types */
     {13, 184, 0,  232, 240, 248, 264,  280, 288, 304, 312, 344,  360, 520, 528, 552, 544, 560,    0,   0,  0, 0, 0},
     {14, 208, 0,  256, 264, 272, 288,  320, 328, 344, 352, 384,  408, 600, 608, 632, 624, 640,  304, 392,  0, 0, 0},
@@ -47,6 +44,7 @@ static const struct python_layout published_layouts[] = {
 // clang-format on
 
 enum {
+    FIRST_PUBLISHED = 13,
     PUBLISHED_SIZE = 744,
     FREE_THREADED_AT = 16,
 };
@@ -62,49 +60,29 @@ static unsigned minor_version(struct dynamic python)
     return version.parts[0] == 3 ? version.parts[1] : 0;
 }
 
-static bool read_published(const struct python_layout *at, struct python_layout *layout)
+/* Replaces each place in Python's table with the offset that is stored there. */
+static bool read_published(struct python_layout *layout)
 {
     uint64_t table[PUBLISHED_SIZE / sizeof(uint64_t)];
     if (peek(objects_symbol("_PyRuntime"), table, sizeof table) != sizeof table || memcmp(table, "xdebugpy", 8) != 0)
         return false;
-#define TAKE(member) .member = table[at->member / sizeof *table]
-    *layout = (struct python_layout){
-        .minor = at->minor,
-        TAKE(thread_frame),
-        TAKE(frame_previous),
-        TAKE(frame_code),
-        TAKE(frame_instruction),
-        TAKE(frame_owner),
-        TAKE(code_file),
-        TAKE(code_name),
-        TAKE(code_lines),
-        TAKE(code_first_line),
-        TAKE(code_instructions),
-        TAKE(object_type),
-        TAKE(bytes_size),
-        TAKE(bytes_data),
-        TAKE(string_length),
-        TAKE(string_state),
-        TAKE(string_ascii_data),
-    };
-#undef TAKE
-    if (table[FREE_THREADED_AT / sizeof *table] && at->code_copies) {
-        layout->frame_copy = table[at->frame_copy / sizeof *table];
-        layout->code_copies = table[at->code_copies / sizeof *table];
+    for (size_t place = offsetof(struct python_layout, thread_frame);
+         place <= offsetof(struct python_layout, code_copies); place += sizeof(size_t)) {
+        size_t *offset = (size_t *)((char *)layout + place);
+        *offset = *offset ? table[*offset / sizeof *table] : 0;
     }
+    if (!table[FREE_THREADED_AT / sizeof *table])
+        layout->frame_copy = layout->code_copies = 0;
     return true;
 }
 
 static bool find_layout(struct dynamic python, struct python_layout *layout)
 {
     unsigned minor = minor_version(python);
-    for (size_t i = 0; i < COUNT_OF(published_layouts); i++)
-        if (published_layouts[i].minor == minor)
-            return read_published(&published_layouts[i], layout);
-    for (size_t i = 0; i < COUNT_OF(fixed_layouts); i++) {
-        if (fixed_layouts[i].minor == minor) {
-            *layout = fixed_layouts[i];
-            return true;
+    for (size_t i = 0; i < COUNT_OF(layouts); i++) {
+        if (layouts[i].minor == minor) {
+            *layout = layouts[i];
+            return minor < FIRST_PUBLISHED || read_published(layout);
         }
     }
     return false;

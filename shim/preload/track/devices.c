@@ -129,7 +129,9 @@ bool devices_log_is_subscribed(void)
 void devices_ask_loading_mode(void)
 {
     struct driver_api api;
-    loads_lazily = devices_driver(&api, NULL) && driver_loads_lazily(&api);
+    int mode;
+    loads_lazily = devices_driver(&api, NULL) && api.cuModuleGetLoadingMode && api.cuModuleGetLoadingMode(&mode) == 0 &&
+                   mode == LOADING_MODE_LAZY;
 }
 
 bool devices_load_lazily(void)
@@ -179,12 +181,15 @@ bool device_note_opened(int index)
 void devices_ask_opened(void)
 {
     struct driver_api api;
+    unsigned flags;
     const struct report *machine = devices_learn(NULL);
-    for (size_t i = 0; machine && i < machine->device_count && devices_driver(&api, NULL); i++)
-        if (driver_device_is_open(&api, (int)i))
-            device_note_opened((int)i);
-    if (machine)
-        devices_ask_loading_mode();
+    if (!machine)
+        return;
+    bool can_ask = devices_driver(&api, NULL) && api.cuDevicePrimaryCtxGetState;
+    for (int i = 0, active; can_ask && (size_t)i < machine->device_count; i++)
+        if (api.cuDevicePrimaryCtxGetState(i, &flags, &active) == 0 && active)
+            device_note_opened(i);
+    devices_ask_loading_mode();
 }
 
 bool device_was_opened(int index)
