@@ -34,8 +34,7 @@ static const struct driver_release *driver_that_loads(const struct advice_contex
     struct target target = context->finding->target;
     for (const struct driver_release *driver; target.cuda && (driver = driver_for_cuda(target.cuda + 1));) {
         target.cuda = driver->cuda;
-        if (target.cuda >= context->finding->runtime &&
-            judge_module(&context->finding->module, &target).cause == CAUSE_NONE)
+        if (target.cuda >= context->finding->runtime && module_loads(&context->finding->module, &target))
             return driver;
     }
     return NULL;
@@ -176,8 +175,7 @@ static void advise_other_gpu(struct fix_list *fixes, const struct advice_context
     for (size_t i = 0; i < report->device_count; i++) {
         const struct device *device = &report->devices[i];
         target.sm = device->sm;
-        struct verdict verdict = judge_module(&context->finding->module, &target);
-        if (device->index >= 0 && device->sm != context->sm && verdict.cause == CAUSE_NONE) {
+        if (device->index >= 0 && device->sm != context->sm && module_loads(&context->finding->module, &target)) {
             text_addf(&fixes->step, "or use GPU %d (%s), where this code loads as it is", device->index,
                       device->name ? device->name : "unnamed");
             return;

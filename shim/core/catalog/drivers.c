@@ -14,7 +14,7 @@ static const struct driver_release releases[] = {
 };
 
 /* Branch 540 is only for Jetson, and kept its number when JetPack 6 moved from CUDA 12.2 to 12.6. */
-static const struct driver_update updates[] = {{.first_minor = 4, .release = {540, 126, 805}}};
+static const struct driver_update jetson_update = {.first_minor = 4, .release = {540, 126, 805}};
 
 /* A Jetson's driver comes with Jetson Linux, which is part of JetPack. These are their major versions. */
 static const struct {
@@ -52,10 +52,7 @@ const struct driver_release *driver_for_branch(unsigned branch)
 
 const struct driver_update *driver_update_in(unsigned branch)
 {
-    for (size_t i = 0; i < COUNT_OF(updates); i++)
-        if (updates[i].release.branch == branch)
-            return &updates[i];
-    return NULL;
+    return branch == jetson_update.release.branch ? &jetson_update : NULL;
 }
 
 unsigned cuda_of_ptx_isa(unsigned ptx_isa)

@@ -79,21 +79,21 @@ static struct strings loaded_components(struct arena *arena)
     return paths;
 }
 
-static struct strings read_command(struct arena *arena, const char *program)
+struct strings command_words(struct arena *arena, size_t limit)
 {
     struct strings command = {0};
     size_t length = 0;
-    const char *words = read_small_file(arena, "/proc/self/cmdline", COMMAND_LIMIT, &length);
+    const char *words = read_small_file(arena, "/proc/self/cmdline", limit, &length);
     for (const char *word = words; words && word < words + length; word += strlen(word) + 1) {
         /* An argument that was cut off is hidden whole, because part of a secret may not be recognised as one. */
-        bool cut = length == COMMAND_LIMIT && word + strlen(word) + 1 >= words + length;
+        bool cut = length == limit && word + strlen(word) + 1 >= words + length;
         if (!strings_add(arena, &command, cut ? "..." : word))
             return (struct strings){0};
     }
     /* A program that sets its own title leaves the rest of the space empty. */
     while (command.count && !*command.items[command.count - 1])
         command.count--;
-    return arguments_hide(arena, &command, program);
+    return command;
 }
 
 void report_describe_process(struct arena *arena, struct report *report)
@@ -106,7 +106,8 @@ void report_describe_process(struct arena *arena, struct report *report)
     report->process.pid = getpid();
     report->machine.cpu = named ? arena_strdup(arena, system.machine) : NULL;
     report->machine.program = program_path(arena);
-    report->process.command = read_command(arena, report->machine.program);
+    struct strings command = command_words(arena, COMMAND_LIMIT);
+    report->process.command = arguments_hide(arena, &command, report->machine.program);
     machine_describe(arena, "", &report->machine);
     environment_describe(arena, environ, report);
 

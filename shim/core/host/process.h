@@ -6,6 +6,9 @@
 /* Fills in, afresh, what can be learnt about this process without CUDA. Reads files; runs nothing. */
 void report_describe_process(struct arena *arena, struct report *report);
 
+/* This process's command, with nothing hidden. If it has more than `limit` bytes, the last word is "...". */
+struct strings command_words(struct arena *arena, size_t limit);
+
 /* The value of a saved variable, or NULL. */
 const char *report_variable(const struct report *report, const char *name);
 

@@ -140,6 +140,11 @@ struct finding {
     struct strings fix;
 };
 
+static inline bool module_loads(const struct module *module, const struct target *target)
+{
+    return judge_module(module, target).cause == CAUSE_NONE;
+}
+
 /* The target that decides the cause. Where the runtime refused the driver, that is the GPU under the newest driver. */
 static inline struct target finding_target(const struct finding *finding)
 {

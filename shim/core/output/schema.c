@@ -27,16 +27,11 @@ static NAMES(name_presence, [PRESENCE_YES] = "yes", [PRESENCE_NO] = "no")
 static NAMES(name_format, [MODULE_FATBIN] = "fatbin", [MODULE_CUBIN] = "cubin", [MODULE_PTX] = "ptx",
              [MODULE_UNRECOGNISED] = "unrecognised", [MODULE_TILE] = "tile", [MODULE_LTO] = "lto")
 
-static const char *name_cause(unsigned value)
-{
-    return cause_name(value);
-}
-// clang-format on
-
 static const char *name_state(unsigned value)
 {
     return value != LIBRARY_NO_CODE ? library_state_name(value) : NULL;
 }
+// clang-format on
 
 static json_t *derive_image_name(const void *image)
 {
@@ -222,7 +217,7 @@ static const struct field python_fields[] = {
 };
 const struct field finding_fields[] = {
     {"severity", ENUM(severity, severity_name, SEVERITY_WARNING), .required = true},
-    {"cause", ENUM(cause, name_cause, CAUSE_NONE)},
+    {"cause", ENUM(cause, cause_name, CAUSE_NONE)},
     {"why", FIELD_STRING, AT(why)},
     {"fix", FIELD_STRINGS, AT(fix)},
     {"error", FIELD_INT, AT(error)},

@@ -32,18 +32,13 @@ static void set_device(struct finding *finding, const struct device *device)
     finding->target = device_target(device);
 }
 
-static bool should_load(const struct finding *finding)
-{
-    return judge_module(&finding->module, &finding->target).cause == CAUSE_NONE;
-}
-
 /* Without a context the call concerned every GPU, so the finding names the first on which the module fails. */
 static void set_first_failing_device(struct finding *finding)
 {
     const struct report *machine = devices_known();
     for (size_t i = 0; i < machine->device_count; i++) {
         set_device(finding, &machine->devices[i]);
-        if (!should_load(finding))
+        if (!module_loads(&finding->module, &finding->target))
             return;
     }
     set_device(finding, &machine->devices[0]);
@@ -97,21 +92,13 @@ static void inspect(struct diagnosis *diagnosis, void (*how)(struct diagnosis *,
     source_close(&source);
 }
 
-static bool any_image_has_kernel(const struct module *module)
-{
-    for (size_t i = 0; i < module->image_count; i++)
-        if (module->images[i].has_kernel == PRESENCE_YES)
-            return true;
-    return false;
-}
-
 /* Whether the images show that an ambiguous error code was caused by missing code. */
 static bool images_prove_it(const struct diagnosis *diagnosis)
 {
     const struct finding *finding = diagnosis->finding;
     /* A name that is in no image may be optional or misspelt, unless a runtime registered it. */
     if (finding->cause == CAUSE_KERNEL_NOT_IN_IMAGE)
-        return diagnosis->failed_module.from_runtime || any_image_has_kernel(&finding->module);
+        return diagnosis->failed_module.from_runtime || oldest_with_kernel(&finding->module);
     /* A lookup fails only after the driver has loaded the module, so the module's code is not missing, whatever the
      * verdict says. Only a device-linked module can load without its code. */
     bool own_lookup = diagnosis->failure->use == USE_LOOKUP && !diagnosis->failed_module.from_runtime &&
@@ -294,7 +281,7 @@ static void judge_failed_module(struct diagnosis *diagnosis)
     if (diagnosis->failure->device < 0)
         set_first_failing_device(finding);
 
-    if (should_load(finding) && worth_inspecting(diagnosis))
+    if (module_loads(&finding->module, &finding->target) && worth_inspecting(diagnosis))
         inspect(diagnosis, inspect_all);
     if (!diagnosis->failure->error->ambiguous)
         finding->missing_library = find_missing_library(finding);

@@ -22,7 +22,7 @@ static bool find_registered(struct arena *arena, const void *host, const struct 
         if (!wrapper || !module_ref_read(arena, wrapper, NULL, &ref))
             continue;
         bool refused = wrappers_refused(arena, (uintptr_t)wrapper, (uintptr_t)wrapper + 1).count;
-        int evidence = 2 * refused + (judge_module(&ref.module, target).cause != CAUSE_NONE);
+        int evidence = 2 * refused + !module_loads(&ref.module, target);
         if (evidence > best) {
             best = evidence;
             const char *name = peek_string(arena, found->symbols.items->name);

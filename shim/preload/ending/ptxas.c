@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "ending/refusal.h"
+#include "host/process.h"
 #include "runtime/log.h"
 #include "track/progress.h"
 #include "verdict/compiler.h"
@@ -109,16 +110,6 @@ static bool shares_stderr_with(struct arena *arena, long pid)
            own.st_ino == other.st_ino;
 }
 
-static struct request own_request(struct arena *arena)
-{
-    size_t length = 0;
-    struct strings words = {0};
-    const char *command = read_small_file(arena, "/proc/self/cmdline", COMMAND_LIMIT, &length);
-    for (const char *word = command; command && word < command + length; word += strlen(word) + 1)
-        strings_add(arena, &words, word);
-    return request_in(words.items, words.count);
-}
-
 static struct compiler compiler_of_note(struct arena *arena, const struct refusal_note *note)
 {
     return (struct compiler){"ptxas", note->release, arena_strdup(arena, note->request.image), .used = true,
@@ -159,7 +150,9 @@ static void tell_ancestors(struct arena *arena, const struct refusal_note *note,
 void ptxas_failed(int status)
 {
     struct arena arena = {0};
-    struct refusal_note note = {.time = time_of_day(), .status = status, .request = own_request(&arena)};
+    struct strings words = command_words(&arena, COMMAND_LIMIT);
+    struct refusal_note note = {
+        .time = time_of_day(), .status = status, .request = request_in(words.items, words.count)};
     struct image asked;
     if (image_of_name(note.request.image, &asked) && readlink("/proc/self/exe", note.path, sizeof note.path - 1) > 0) {
         note.release = compiler_release(note.path);

@@ -59,7 +59,6 @@ static struct stored_finding *new_finding(struct arena *arena, const struct find
     }
     if (disposition == DISPOSITION_DEFER)
         fresh->brief = message_brief(arena, finding);
-    fresh->arena = *arena;
     return arena->exhausted ? NULL : fresh;
 }
 

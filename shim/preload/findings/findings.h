@@ -23,7 +23,6 @@ struct stored_finding {
     atomic_uint emitted_in[2];                   /* for each severity; see emit.c */
     _Atomic(struct extended_text *) error_texts; /* see error_text.c */
     _Atomic(const char *) log_line;              /* see refusal.c */
-    struct arena arena;
     UT_hash_handle hh;
 };
 

@@ -93,31 +93,7 @@ static int append_to(const char *path, const char *bytes, size_t length)
     return close(fd) != 0 && errno != EINTR && !error ? errno : error;
 }
 
-__attribute__((format(printf, 3, 0))) static bool format_line(struct text *line, const char *label, const char *format,
-                                                              va_list args)
-{
-    struct text raw = {0};
-    text_vaddf(&raw, format, args);
-    text_addf(line, "kimgshim[%ld]: %s: ", (long)getpid(), label);
-    text_add_shown(line, text_str(&raw));
-    text_truncate(line, PIPE_BUF - 1);
-    text_add(line, "\n");
-    bool whole = !raw.failed && !line->failed;
-    text_free(&raw);
-    return whole;
-}
-
-__attribute__((format(printf, 1, 2))) static void note_on_stderr(const char *format, ...)
-{
-    struct text line = {0};
-    va_list args;
-    va_start(args, format);
-    if (format_line(&line, "note", format, args))
-        write_whole(original_stderr(), line.data, line.length);
-    va_end(args);
-    text_free(&line);
-}
-
+/* NOLINTNEXTLINE(misc-no-recursion): the note goes to stderr, which leads to no further note */
 void log_write(const char *log, const char *bytes, size_t length)
 {
     static atomic_flag error_printed = ATOMIC_FLAG_INIT;
@@ -125,7 +101,7 @@ void log_write(const char *log, const char *bytes, size_t length)
     quiet_writes_begin(&quiet);
     int error = log ? append_to(log, bytes, length) : 0;
     if (error && !atomic_flag_test_and_set(&error_printed))
-        note_on_stderr("cannot write to KIMGSHIM_LOG=%s: %s; using stderr", log, error_in_words(error));
+        log_line(NULL, "note", "cannot write to KIMGSHIM_LOG=%s: %s; using stderr", log, error_in_words(error));
     if (error || !log)
         write_whole(original_stderr(), bytes, length);
     quiet_writes_end(&quiet);
@@ -151,13 +127,20 @@ void log_warn_without_waiting(const char *text)
     quiet_writes_end(&quiet);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): as for log_write */
 void log_line(const char *log, const char *label, const char *format, ...)
 {
-    struct text line = {0};
+    struct text words = {0}, line = {0};
     va_list args;
     va_start(args, format);
-    if (format_line(&line, label, format, args))
-        log_write(log, line.data, line.length);
+    text_vaddf(&words, format, args);
     va_end(args);
+    text_addf(&line, "kimgshim[%ld]: %s: ", (long)getpid(), label);
+    text_add_shown(&line, text_str(&words));
+    text_free_part(&line, &words);
+    text_truncate(&line, PIPE_BUF - 1);
+    text_add(&line, "\n");
+    if (!line.failed)
+        log_write(log, line.data, line.length);
     text_free(&line);
 }

@@ -15,7 +15,6 @@ struct learnt_machine {
     struct report report;
     struct target settings; /* CUDA's variables, which the driver reads when it starts */
     bool from_driver;
-    struct arena arena;
 };
 
 static const struct learnt_machine nothing_learnt;
@@ -59,7 +58,7 @@ static void publish(struct arena arena, const struct report *report, bool from_d
 {
     struct learnt_machine *machine = arena_alloc(&arena, 1, sizeof *machine);
     if (machine) {
-        *machine = (struct learnt_machine){.report = *report, .from_driver = from_driver, .arena = arena};
+        *machine = (struct learnt_machine){.report = *report, .from_driver = from_driver};
         target_read_environment(&machine->settings);
     }
     for (const struct learnt_machine *old = learnt; !arena.exhausted && !old->from_driver;)

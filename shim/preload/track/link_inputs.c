@@ -28,11 +28,6 @@ void link_inputs_note_logged_fault(void)
     fault_logged = true;
 }
 
-static bool is_dropped(const struct module *module, const struct target *target)
-{
-    return judge_module(module, target).cause != CAUSE_NONE;
-}
-
 static void list_kernels(void *context)
 {
     struct link_input *input = context;
@@ -57,7 +52,7 @@ static bool is_worth_keeping(struct link_input *input, const void *driver)
     if (device < 0 || (size_t)device >= machine->device_count)
         return false;
     struct target target = device_target(&machine->devices[device]);
-    if (is_dropped(&input->load.ref.module, &target))
+    if (!module_loads(&input->load.ref.module, &target))
         run_isolated(list_kernels, input);
     return input->kernels.count;
 }
@@ -99,7 +94,7 @@ bool link_input_dropped(struct arena *arena, const char *kernel, const struct ta
         struct load load;
         struct strings kernels = {0};
         if (!copy_candidate(arena, i, kernel, &load) || !load_read(arena, &load, ref) ||
-            !is_dropped(&ref->module, target))
+            module_loads(&ref->module, target))
             continue;
         if (!load.path || (module_ref_kernels(arena, ref, &kernels) && strings_contain(&kernels, kernel)))
             return true;

@@ -23,7 +23,7 @@ static bool fits_some_gpu(const Elf64_Ehdr *header, const void *driver)
     const struct module module = {.format = MODULE_CUBIN, .images = &image, .image_count = 1};
     for (size_t i = 0; machine && i < machine->device_count; i++) {
         struct target target = device_target(&machine->devices[i]);
-        if (judge_module(&module, &target).cause == CAUSE_NONE)
+        if (module_loads(&module, &target))
             return true;
     }
     return false;
