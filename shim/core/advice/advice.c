@@ -5,7 +5,6 @@
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
 #include "catalog/variables.h"
-#include "host/components.h"
 #include "host/process.h"
 
 static void advise_unsetting(struct fix_list *fixes, const struct advice_context *context)

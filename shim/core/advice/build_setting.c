@@ -5,8 +5,6 @@
 #include "catalog/architectures.h"
 #include "catalog/libraries.h"
 
-#include <string.h>
-
 static char package_letter(char letter)
 {
     return letter == '_' ? '-' : ascii_lower(letter);

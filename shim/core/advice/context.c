@@ -4,7 +4,6 @@
 #include "base/version.h"
 #include "catalog/architectures.h"
 #include "catalog/libraries.h"
-#include "catalog/variables.h"
 #include "host/components.h"
 #include "host/process.h"
 

@@ -1,7 +1,6 @@
 #include "base/clock.h"
 
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {

@@ -1,17 +1,13 @@
 #include "base/files.h"
 
-#include "base/text.h"
 #include "base/util.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 const char *parent_of(struct arena *arena, const char *path)
 {

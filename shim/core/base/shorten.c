@@ -3,8 +3,6 @@
 
 #include "base/util.h"
 
-#include <stdlib.h>
-
 const char *name_without_return_type(const char *name)
 {
     return starts_with(name, "void ") ? name + strlen("void ") : name;

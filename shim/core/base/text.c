@@ -2,10 +2,7 @@
 
 #include "base/util.h"
 
-#include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 bool text_reserve(struct text *text, size_t more)
 {

@@ -2,8 +2,6 @@
  * functions, whose arguments may be NULL. */
 #pragma once
 
-#include <stdbool.h>
-
 enum library_exception {
     /* NVIDIA ships it only as a binary, and it picks among its kernels at run time. */
     LIBRARY_ALWAYS_PICKS = 1,

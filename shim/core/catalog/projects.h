@@ -2,7 +2,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 
 enum setting_kind {
     SETTING_NVCC = 0,    /* flags for nvcc */

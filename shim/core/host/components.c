@@ -8,7 +8,6 @@
 #include "catalog/libraries.h"
 #include "package/metadata.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 
 /* A cache of the names of NVIDIA's .dist-info directories in one directory. Nearly always all components share it. */

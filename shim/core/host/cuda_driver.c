@@ -4,8 +4,6 @@
 #include "base/util.h"
 #include "catalog/drivers.h"
 
-#include <stdlib.h>
-
 bool object_is_driver(const struct object *object)
 {
     return starts_with(dynamic_soname(object->dynamic).text, "libcuda.so");

@@ -3,8 +3,6 @@
 #include "base/util.h"
 #include "host/process.h"
 
-#include <unistd.h>
-
 enum {
     SYSTEM_FILE_LIMIT = 4096
 };

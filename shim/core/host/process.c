@@ -8,10 +8,7 @@
 #include "loaded/objects.h"
 
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 static const char *find_variable(const struct strings *variables, const char *name)
 {

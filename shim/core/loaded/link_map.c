@@ -6,7 +6,6 @@
 #include "loaded/loader_walk.h"
 #include "loaded/peek.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdatomic.h>

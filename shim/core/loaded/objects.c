@@ -4,8 +4,6 @@
 #include "base/util.h"
 
 #include <limits.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 struct object_listing {
     struct arena *arena;

@@ -4,8 +4,6 @@
 #include "host/urls.h"
 #include "output/schema.h"
 
-#include <string.h>
-
 #define MARK "\xef\xbf\xbd" /* U+FFFD */
 
 static size_t unmarked_length(const char *name)

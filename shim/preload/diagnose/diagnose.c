@@ -11,6 +11,7 @@
 #include "route/resolve.h"
 #include "track/compilers.h"
 #include "track/devices.h"
+#include "track/handles.h"
 
 enum {
     INSPECTION_BUDGET = 64 << 20, /* decompressed bytes, for a failure that the headers do not explain */

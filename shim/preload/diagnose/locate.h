@@ -3,7 +3,7 @@
 
 #include "stack/stack.h"
 #include "track/failure_cache.h"
-#include "track/handles.h"
+#include "track/module_ref.h"
 
 struct failed_module {
     struct module_ref ref;

@@ -6,13 +6,10 @@
 #include "base/util.h"
 #include "output/json.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     MOST_SAME_NAMES = 100000, /* a container that restarts for weeks has the same host name and pid each time */

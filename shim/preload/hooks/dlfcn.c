@@ -4,7 +4,6 @@
 #include "hooks/next.h"
 #include "hooks/trampolines.h"
 #include "host/cuda_driver.h"
-#include "loaded/objects.h"
 #include "route/resolve.h"
 #include "route/routes.h"
 #include "track/starters.h"

@@ -4,6 +4,8 @@
 
 #include "hooks/wrappers.h"
 
+#include <stdbool.h>
+
 /* False if we do not wrap a function of exactly this name. Calls nothing in libc unless the name looks like CUDA's. */
 bool hook_find(const char *name, enum hook *hook);
 

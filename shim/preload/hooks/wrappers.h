@@ -4,9 +4,6 @@
 
 #include "hooks/list.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #define EXPORT __attribute__((visibility("default")))
 
 enum hook {

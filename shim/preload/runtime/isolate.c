@@ -3,7 +3,6 @@
 #include "base/util.h"
 #include "loaded/peek.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>

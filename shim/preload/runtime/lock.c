@@ -3,7 +3,6 @@
 #include "base/util.h"
 #include "runtime/isolate.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 

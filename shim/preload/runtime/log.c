@@ -5,7 +5,6 @@
 #include "host/urls.h"
 #include "runtime/stderr.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <locale.h>
@@ -14,7 +13,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
 enum {
     WRITE_TIMEOUT_MS = 5000 /* how long to wait on a full pipe that nobody reads */

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <signal.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Appends to the file `log`; to the original stderr if that is NULL or cannot be written whole. */

@@ -8,7 +8,6 @@
 #include <limits.h>
 #include <pthread.h>
 #include <sys/auxv.h>
-#include <unistd.h>
 
 static struct settings current;
 

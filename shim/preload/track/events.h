@@ -2,8 +2,6 @@
  * CUDA's state unchanged. */
 #pragma once
 
-#include <stdbool.h>
-
 enum api {
     API_RUNTIME,
     API_DRIVER,

@@ -6,7 +6,6 @@
 #include "track/events.h"
 #include "track/failure_cache.h"
 
-#include <stdlib.h>
 #include <utlist.h>
 
 struct handle {

@@ -7,7 +7,6 @@
 #include "track/failure_cache.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 struct registered_module {
     void **handle;
