@@ -43,7 +43,7 @@ static void advise_newer_driver(struct fix_list *fixes, const struct advice_cont
 {
     const char *or_else = fixes->count ? "or " : "";
     unsigned runtime = context->finding->runtime;
-    /* The images do not show which loader the module needs. */
+    /* The driver said that it is too old, but the images do not show which driver is needed. */
     if (!runtime && context->finding->cause != context->verdict.cause) {
         text_add(&fixes->step, or_else);
         text_add(&fixes->step, "update the driver to one for the CUDA release that built the code");

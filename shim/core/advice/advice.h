@@ -62,7 +62,7 @@ void advise_other_back_end(struct fix_list *fixes, const struct advice_context *
 void advise_other_compiler(struct fix_list *fixes, const struct advice_context *context);
 void advise_other_request(struct fix_list *fixes, const struct advice_context *context);
 
-/* Appends the range of releases of which a compiler would have avoided the failure. */
+/* Appends the range of CUDA releases whose compiler would not have caused this failure. */
 void add_compiler_toolkits(struct text *out, const struct advice_context *context);
 
 /* install.c: advice to install another build of any package. */

@@ -31,7 +31,7 @@ void advise_sibling(struct fix_list *fixes, const struct advice_context *context
     fixes->complete = true;
 }
 
-/* A switch avoids one part of a package, so it helps only if the rest runs. */
+/* A run-time switch avoids only one library of a package, so it is advised only if the other libraries can run. */
 void advise_switch(struct fix_list *fixes, const struct advice_context *context)
 {
     const struct run_time_switch *known = switch_for(context->library->package, context->library->path);

@@ -10,7 +10,7 @@ static bool driver_cannot_read(const struct advice_context *context)
     return cause_is_in(context->finding->cause, OBSTACLE_CAUSES);
 }
 
-/* The releases of which a compiler would have avoided the failure. */
+/* The range of CUDA releases whose compiler would not have caused this failure. */
 static struct toolkits toolkits_for_compiler(const struct advice_context *context)
 {
     struct image asked;
@@ -34,7 +34,8 @@ static unsigned nearest_release(const struct advice_context *context)
     return context->toolkit < able.first ? able.first : able.last;
 }
 
-/* The upper limit keeps the major release, which is part of a library's name, and PTX that the driver can read. */
+/* The requirement has an upper limit for two reasons. A program loads the compiler by a name that includes its major
+ * release, and the driver cannot read PTX from a newer release than its own. */
 static void add_requirement(struct text *out, const char *package, const struct advice_context *context)
 {
     unsigned nearest = nearest_release(context), driver = context->finding->target.cuda;
@@ -60,7 +61,8 @@ static const char *triton_variable(const struct advice_context *context)
     return ends_with(path, "-blackwell") ? for_blackwell : usual;
 }
 
-/* NVIDIA's wheel with ptxas is installed beside Triton, whose own copy stays as it is. */
+/* Advises installing NVIDIA's wheel with ptxas and setting Triton's variable to it. Triton's own ptxas is not
+ * replaced. */
 static void point_triton_elsewhere(struct text *step, const struct advice_context *context, const char *variable)
 {
     const struct library *file = &context->finding->compiler.file;

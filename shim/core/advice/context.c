@@ -139,8 +139,9 @@ static bool add_wanted_sm(struct advice_context *context, unsigned sm)
     return true;
 }
 
-/* Machine code needs a driver of its toolkit's major release. Where the driver could not read the format, only a
- * toolkit as old as the driver is known to avoid it. 0 if every known toolkit will do. */
+/* The newest toolkit whose machine code this driver loads; 0 if it loads that of every known toolkit. Usually that is
+ * the last toolkit of the driver's major release. If the driver could not read the image's format, it is the driver's
+ * own release. */
 static unsigned last_toolkit_for_driver(const struct finding *finding)
 {
     unsigned driver = finding->target.cuda;
@@ -177,7 +178,7 @@ static void choose_architectures(struct advice_context *context)
         add_wanted_sm(context, lone);
 }
 
-/* Installers of applications use these directories, and people seldom build there. */
+/* A file in these directories was probably installed with an application, and not built by the user. */
 static bool is_where_applications_are(const char *path)
 {
     static const char *const places[] = {"/opt/",  "/usr/bin/",         "/usr/lib", "/usr/share/",

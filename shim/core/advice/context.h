@@ -29,7 +29,7 @@ struct advice_context advice_context_of(const struct report *report, const struc
 /* Whether that toolkit is known to be unable to build for the GPU. */
 bool toolkit_cannot_target(unsigned toolkit, unsigned sm);
 
-/* Whether a runtime that refused the driver is too new for the GPU, and no image shows that its code would load. */
+/* Whether the runtime that refused the driver has also dropped the GPU, so that a newer driver would not help. */
 bool runtime_dropped_gpu(const struct advice_context *context);
 
 /* Whether any release of the project can have code for the GPU. */

@@ -4,8 +4,8 @@
 #include "base/version.h"
 #include "catalog/architectures.h"
 
-/* A library that was built for other GPUs on purpose only makes its package `limited`. The search must then be told
- * that this library is needed, or it could name the same build again. */
+/* `find` accepts a release in which a library seems to be meant for other GPUs only. --needs makes it reject such a
+ * release, because it would otherwise name the installed one again. */
 static void add_needed_library(struct text *out, const struct advice_context *context)
 {
     const struct library *library = context->library;
@@ -68,8 +68,8 @@ static void add_bounds(struct text *requirement, const struct advice_context *co
         text_addf(requirement, "==%u.*", major);
 }
 
-/* torchvision and torchaudio follow PyTorch's release. A wheel that was installed from a file may share only its name
- * with a package on the index. */
+/* torchvision and torchaudio are not searched, because PyTorch's release decides theirs. A wheel that was installed
+ * from a file is not searched, because the index may have an unrelated package of that name. */
 bool can_search_releases(const struct advice_context *context)
 {
     const struct library *library = context->library;

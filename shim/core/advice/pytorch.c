@@ -94,8 +94,9 @@ static uint64_t distance(unsigned a, unsigned b)
     return a > b ? a - b : b - a;
 }
 
-/* Completes the wheel, and returns what it costs to move there: GPUs that it leaves out, then a new environment, then
- * the step from the installed release, then how far its CUDA is ahead of the driver, then the step from the variant. */
+/* Fills in the rest of the wheel, and returns the cost of installing it. The terms of the cost are, largest first: the
+ * number of GPUs without code, the need for another Python, the distance from the installed release, the distance by
+ * which its CUDA is newer than the driver, and the distance from the installed variant. */
 static uint64_t cost_of(const struct advice_context *context, const struct torch_variant *variant,
                         struct torch_wheel *wheel)
 {
@@ -145,7 +146,8 @@ static bool comes_in_variants(const struct advice_context *context)
     return context->project->torch_wheel && context->prebuilt;
 }
 
-/* PyTorch leaves old GPUs out of some parts, and does so in every variant of a release. */
+/* Whether only one part of PyTorch lacks the GPU. Another variant would not help, because all variants of a release
+ * leave the GPU out of that part. */
 static bool is_gap_in_one_part(const struct advice_context *context)
 {
     const struct library *library = context->library;
@@ -237,7 +239,7 @@ static void name_wheel(struct text *step, const struct advice_context *context, 
         add_command(step, context, wheel);
 }
 
-/* Where PyTorch covers the GPU, its torchvision or torchaudio fails only if that is of another variant. */
+/* If PyTorch has code for the GPU but torchvision or torchaudio does not, that package is from another variant. */
 static void advise_matching_companion(struct fix_list *fixes, const struct advice_context *context)
 {
     const struct library *library = context->library;

@@ -6,8 +6,8 @@
 #include "host/secrets.h"
 #include "host/urls.h"
 
-/* A limit on the toolkit is named if the build's own toolkit is outside it. If that one is not known, it is named if a
- * toolkit in common use is outside it. */
+/* Whether the step must say which toolkits can build the code. It must if the toolkit that built the code cannot. If
+ * that toolkit is not known, it must if some toolkit in common use cannot. */
 static bool toolkit_matters(const struct advice_context *context)
 {
     enum {
@@ -187,7 +187,8 @@ static bool can_be_built(const struct advice_context *context)
            !(context->prebuilt && context->sm < project->oldest_sm_today);
 }
 
-/* After a search, a source build is named only if its way is known and no other PyTorch must come first. */
+/* After a step with `kimgshim find`, a build from source is advised only if the project's build setting is known, and
+ * the installed PyTorch can stay. */
 static bool is_worth_naming(const struct fix_list *fixes, const struct advice_context *context)
 {
     const struct library *library = context->library;

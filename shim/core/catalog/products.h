@@ -10,8 +10,8 @@ extern const char *const product_variant_words[];
 /* Variants that are followed by a number, as in "sxm4", "hbm2e" and "nvl16". They are ignored too. */
 extern const char *const product_variant_prefixes[];
 
-/* Words that count only where the catalog has a product with them. The RTX 4090 D is an RTX 4090, but the RTX 6000D is
- * a different chip from every RTX 6000. */
+/* Words that are ignored unless the catalog has the product with that word. The RTX 4090 D is an RTX 4090, but the RTX
+ * 6000D is a different chip from every RTX 6000. */
 extern const char *const product_marker_words[];
 
 /* Series names, which people often omit. They count only where the rest of the name is not enough. */

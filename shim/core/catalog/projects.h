@@ -42,8 +42,7 @@ struct project {
     bool closed_source; /* it cannot be rebuilt */
     bool isolated;      /* pip cannot build it without fetching its build tools */
     bool torch_wheel;   /* it is published in PyTorch's variants, such as cu128 */
-    /* If a minor release of the project dropped the GPUs from `oldest_dropped` to below `dropped_below`: that release.
-     */
+    /* `dropped_in` is the project's release that dropped the GPUs from `oldest_dropped` to below `dropped_below`. */
     unsigned dropped_below, oldest_dropped;
     const char *dropped_in;
 };
@@ -55,7 +54,7 @@ extern const struct project known_projects[]; /* the last row is empty */
 extern const struct project generic_torch_extension, generic_torch_cmake_project, generic_cmake_project,
     generic_nvcc_project;
 
-/* A setting at run time with which a program avoids one library of a package. Each has been run. */
+/* A run-time setting that makes a program avoid one library of a package. A test has shown that each one works. */
 struct run_time_switch {
     const char *package, *file; /* `file` is the start of the library's name */
     const char *step;

@@ -188,7 +188,8 @@ struct strings arguments_hide(struct arena *arena, const struct strings *command
         copied &= strings_add(arena, &shown, SECRET_MASK);
     for (size_t i = 1; copied && !first[length] && i < command->count; i++)
         copied = strings_add(arena, &shown, command->items[i]);
-    /* A mask can change the meaning of the words after it. Repeating gives a command that a later pass leaves alone. */
+    /* Hiding a word can change how the next words are read. It is repeated until nothing changes, so that hiding the
+     * saved command again gives the same result. */
     while (copied && !first[length] && hide_words(arena, &shown, roles)) {
     }
     return copied ? shown : (struct strings){0};

@@ -15,7 +15,7 @@ unsigned module_toolkit(const struct module *module);
 /* Whether the module's images allow that a compiler of this release made them. */
 bool release_can_have_made(unsigned release, const struct module *module);
 
-/* For run-time code whose compiler was not seen at work: sets finding->compiler to a loaded one that can have made it.
- * Its path points into the report. A compiler of another release than the code's is never taken, because PyTorch loads
- * NVRTC whether or not it is used. */
+/* If the shim saw no compiler make this run-time code, sets finding->compiler to a loaded compiler of the same release
+ * as the code. Its path points into the report. Other releases are ignored, because PyTorch loads NVRTC even if it does
+ * not use it. */
 void finding_find_compiler(const struct report *report, struct finding *finding);

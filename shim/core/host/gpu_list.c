@@ -20,7 +20,8 @@ static const char *model_in(struct arena *arena, const char *path)
     return arena_strndup(arena, name, strcspn(name, "\n"));
 }
 
-/* glob calls the program's allocator. That is safe here, since the caller is a runtime that has just done so too. */
+/* glob calls the program's allocator. That is safe here, because this runs while a CUDA runtime starts, and the runtime
+ * calls that allocator too. */
 void gpus_list(struct arena *arena, struct report *report)
 {
     glob_t files;

@@ -45,7 +45,7 @@ static bool ends_with_pin(const char *name, size_t length)
 /* Words end at anything but a letter, and where camelCase begins a new one. */
 enum secrecy secrecy_of_name(const char *name, size_t length)
 {
-    /* A final "value" says nothing, so --token-value is read as --token. */
+    /* A final "value" is ignored, so --token-value is read as --token. */
     if (length > strlen("value") && strncasecmp(name + length - strlen("value"), "value", strlen("value")) == 0)
         length -= strlen("value");
     while (length && !is_in(name[length - 1], LOWER UPPER))

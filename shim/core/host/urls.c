@@ -52,7 +52,8 @@ static bool is_variable(const char *at, const char *end)
     return at < end && at + variable_length(at) == end;
 }
 
-/* Words have vowels at short distances and few rare letters, and a capital starts a word of some length. */
+/* Tells words from random tokens. In words, vowels are frequent, j, q, x and z are rare, and at least two small letters
+ * follow a capital. */
 static bool is_pronounceable(const char *at, const char *end)
 {
     ptrdiff_t length = end - at, vowels = 0, rare = 0, consonants = 0;
@@ -89,7 +90,8 @@ static bool is_ordinary_part(const char *at, const char *end)
     return (end - at < SHORTEST_TOKEN && words < 3) || (end - at <= LONGEST_PART && is_pronounceable(at, end));
 }
 
-/* Accepts ordinary parts with separators. The local version in a package's file name is free: 2.7+cu12cxx11abiFALSE. */
+/* Accepts ordinary parts with separators. In a package's file name, any local version is accepted:
+ * 2.7+cu12cxx11abiFALSE. */
 static bool is_ordinary(const char *at, const char *end)
 {
     bool is_package = has_ending(at, end, ".whl") || has_ending(at, end, ".tar.gz");
@@ -169,7 +171,7 @@ static void add_path_and_parameters(struct text *out, const char *at, const char
     add_parameters(out, parameters, end);
 }
 
-/* A login is shown if its secret is a variable, because a command needs the name beside it. */
+/* A login is shown if its password is only a ${NAME}, because a printed command needs the user's name to work. */
 static bool is_login_shown(const char *at, const char *end)
 {
     const char *colon = find_any(at, end, ":");
@@ -209,7 +211,8 @@ static void add_url(struct text *out, const char *scheme, const char *at, const 
     add_path_and_parameters(out, path, end, is_repository);
 }
 
-/* Returns the length of the mark at `at` if a URL follows it. urllib3 names a URL by its path, after the last marks. */
+/* Returns the length of the mark at `at` if a URL follows it, or else 0. The marks other than "://" are from the
+ * messages of urllib3, which give only the path of a URL. */
 static size_t mark_length(const char *at)
 {
     static const char *const marks[] = {"url: /", ")': /", "\"GET /", "\"HEAD /"};
@@ -219,8 +222,8 @@ static size_t mark_length(const char *at)
     return *at == ':' && starts_with(at, "://") ? strlen("://") : 0;
 }
 
-/* The length of the password at `at` in text that is no whole URL, or 0: that of "user:password@host", and the parts
- * that Python quotes when a password has an unescaped slash. */
+/* The length of the password at `at`, or 0. This is for passwords outside a whole URL: in "user:password@host", and in
+ * the errors that Python prints about a password with an unescaped slash. */
 static size_t password_length(const char *string, const char *at)
 {
     if (at == string || !is_in(at[-1], "':"))

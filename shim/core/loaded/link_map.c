@@ -56,7 +56,8 @@ static bool is_needed_earlier(const struct link_map *map)
     return false;
 }
 
-/* An upper limit on the objects loaded with the program, so that counting them reads none that may be unloaded. */
+/* The number of objects when our constructor ran. start_up_count stops there, because later objects may be unloaded
+ * while it reads them. */
 static _Atomic size_t count_in_constructor = SIZE_MAX;
 
 __attribute__((constructor)) static void count_objects(void)

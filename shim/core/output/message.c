@@ -105,7 +105,7 @@ static void add_candidates(struct text *out, const struct finding *finding)
     arena_free(&arena);
 }
 
-/* Whether this code itself was seen to fail. Otherwise a suspect is only a library that would fail. */
+/* Whether the shim saw this code fail. If not, it only knows that the library's code would fail. */
 static bool call_was_seen(const struct finding *finding)
 {
     return !finding->module_is_typical || same_string(finding->call, CALL_IN_DRIVER);

@@ -97,7 +97,8 @@ static void inspect(struct diagnosis *diagnosis, void (*how)(struct diagnosis *,
 static bool images_prove_it(const struct diagnosis *diagnosis)
 {
     const struct finding *finding = diagnosis->finding;
-    /* A name that is in no image may be optional or misspelt, unless a runtime registered it. */
+    /* A name that is in no image is reported only if a runtime registered it. Other such names may be optional or
+     * misspelt. */
     if (finding->cause == CAUSE_KERNEL_NOT_IN_IMAGE)
         return diagnosis->failed_module.from_runtime || oldest_with_kernel(&finding->module);
     /* A lookup fails only after the driver has loaded the module, so the module's code is not missing, whatever the
@@ -162,8 +163,8 @@ static bool is_loaded_in_advance(struct diagnosis *diagnosis)
         return true;
     if (failure->api == API_RUNTIME || !diagnosis->failed_module.from_runtime)
         return false;
-    /* A shared runtime's launches pass through our runtime wrappers, so a driver call seen directly from it is no
-     * launch. */
+    /* A launch through a shared runtime would have reached one of our runtime wrappers first. None is on the stack, so
+     * this call is not part of a launch. */
     struct object caller;
     if (stack_direct_caller(&diagnosis->stack, &caller) && object_is_runtime(&caller))
         return true;
@@ -183,8 +184,8 @@ static bool is_needed(struct diagnosis *diagnosis, const struct object *owner)
            stack_shows_launch(diagnosis->arena, &diagnosis->stack, diagnosis->failed_module.name);
 }
 
-/* Whether every healthy run of the library can have this failure. NCCL asks about all its kernels when it starts, and
- * through a static runtime that looks like any other use. */
+/* Whether this failure also occurs in healthy runs of the library. For example, NCCL queries all its kernels when it
+ * starts, and through a static runtime the shim cannot tell a query from a launch. */
 static bool is_expected(struct diagnosis *diagnosis, const struct object *owner, const struct judged_library *library)
 {
     bool probes = diagnosis->failure->use == USE_QUERY || library_exceptions(owner->name) & LIBRARY_PICKS_SPECIFIC;

@@ -18,7 +18,8 @@
 
 static atomic_bool left_to_runtime;
 
-/* The latest message that came while no GPU was known to be in use, as happens if the shim was opened by Python. */
+/* The latest message that came before the shim knew of any GPU in use. This happens if Python opened the shim with
+ * dlopen. */
 static _Atomic uintptr_t unplaced_caller;
 static atomic_uint unplaced_sm;
 
@@ -33,7 +34,7 @@ static void name_kernel(struct arena *arena, struct stack *stack, const struct a
         finding->candidates = affected->kernels;
 }
 
-/* `stack` is NULL if the failure is past. */
+/* `stack` is NULL if the failed call has already returned. */
 static void note_failed_load(struct stack *stack, const struct object *caller, const struct device *device)
 {
     struct arena arena = {0};

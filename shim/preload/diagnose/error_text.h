@@ -1,5 +1,5 @@
-/* A program that asks for an error's text has been reached by that error. Its finding is then emitted, and its facts
- * are added to the text. */
+/* If a program asks for an error's text, the error has reached the program's own code. The shim then emits the error's
+ * finding, and adds its facts to the text. */
 #pragma once
 
 #include "findings/findings.h"

@@ -28,7 +28,8 @@ static void find_cause(struct examination *examination, struct deadline deadline
     if (disposition != DISPOSITION_IGNORE && disposition != DISPOSITION_NESTED)
         examination->stored = findings_store(&arena, &finding, true, disposition);
     examination->known = disposition != DISPOSITION_NESTED;
-    /* A runtime may look a kernel up in advance and again for a launch, so such a warning is not final. */
+    /* A warning about a lookup is not cached, because a runtime may repeat the lookup for a launch, and that is an
+     * error. */
     const struct stored_finding *stored = examination->stored;
     bool is_final =
         stored ? !examination->failure->name || stored->finding.severity == SEVERITY_ERROR : !arena.exhausted;
@@ -54,7 +55,8 @@ static void examine(void *context)
         emit_stored(examination->stored, examination->stored->finding.severity, deadline);
 }
 
-/* A name that is not in a module's only image is in no other image either, so it was optional. */
+/* Whether the lookup failed in a module that has only one image. Then no other image can hold the name, so the failure
+ * is not caused by missing code. */
 static bool is_plainly_optional(const struct failure *failure)
 {
     return failure->name && failure->error->number == ERROR_NOT_FOUND && !link_inputs_exist() &&

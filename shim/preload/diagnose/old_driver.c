@@ -12,9 +12,10 @@
 #include "track/registry.h"
 #include "track/starters.h"
 
-/* A shared runtime is often first called by a library with no device code, such as PyTorch's libc10_cuda.so. The
- * library of that package which registered the most modules then stands for the build. A caller that only opened the
- * runtime, as Python does through ctypes, was not built for it. */
+/* Chooses the library to judge. The first caller of a shared runtime often has no device code, as PyTorch's
+ * libc10_cuda.so has none. Then the library of the same package that registered the most modules is chosen. If there is
+ * none, the caller is chosen if it links to the runtime, and otherwise the runtime itself, as when Python opened it
+ * through ctypes. */
 static struct object main_user_of(struct arena *arena, const struct object *runtime, const struct object *caller)
 {
     struct object best = object_needs(caller, runtime) ? *caller : *runtime;
@@ -49,7 +50,7 @@ static void emit_for_device(struct arena *arena, const struct object *owner, con
     };
     struct target updated = finding_target(&finding);
     const struct judged_library *library = library_judged(owner, &updated, NO_DEADLINE);
-    /* The example of a library whose main code would run is a module that would not. */
+    /* If the library's main code would run, its example is one of the few modules that would not, and would mislead. */
     if (library && library_overall_state(&library->verdict) != LIBRARY_PARTIAL)
         finding.module = library->verdict.example;
     finding_judge(&finding);
@@ -58,8 +59,9 @@ static void emit_for_device(struct arena *arena, const struct object *owner, con
         emit_stored(stored, SEVERITY_WARNING, deadline);
 }
 
-/* A runtime asks for no function that the driver's version rules out, unless the driver is before CUDA 12. But it
- * accepts every driver of its own major release, so a refusal shows that it is of a later one. */
+/* A shared runtime's name gives its release. A static runtime's lookups give it only under a driver before CUDA 12,
+ * because under later drivers it skips the functions that they lack. There the next major release is assumed, because a
+ * runtime accepts every driver of its own major release. */
 static unsigned release_of_runtime(const struct runtime_signs *signs, const struct object *runtime, unsigned driver)
 {
     static const char prefix[] = "libcudart.so.";
@@ -69,7 +71,7 @@ static unsigned release_of_runtime(const struct runtime_signs *signs, const stru
     return signs->asked_empty_name ? (driver / 10 + 1) * 10 : signs->release;
 }
 
-/* The variable names GPUs by number or by UUID, so any other value hides them all. */
+/* CUDA_VISIBLE_DEVICES names GPUs by number or by UUID, so any other value hides them all. */
 static bool every_gpu_is_hidden(void)
 {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");

@@ -24,7 +24,8 @@ enum {
     FATAL_WITHIN_MS = 5000, /* a program that fails later than this after a refusal may have survived it */
 };
 
-/* Another thread's exit must not end the process before this deadline, or it would change the status. 0 for none. */
+/* While one thread explains its exit, other threads that exit wait until this deadline, so that the first status is
+ * kept. 0 if no thread is explaining. */
 static _Atomic int64_t ending_until;
 static THREAD_LOCAL bool is_ending;
 
@@ -69,7 +70,8 @@ static void explain(void *context)
     suspects_forget();
 }
 
-/* A child of vfork or clone has our variables, but the thread that libc takes it for belongs to its parent. */
+/* Whether this is a child of vfork or clone, in which no fork handler has run. libc then still has the parent's thread
+ * id, so reading that thread's clock fails. */
 static bool is_unrepaired_child(void)
 {
     clockid_t clock;

@@ -55,7 +55,8 @@ static struct note_name note_of(long pid)
     return name;
 }
 
-/* Only the age of another namespace's note shows that it is no longer needed. */
+/* A note is stale if its process has ended. That cannot be checked in another PID namespace, so there the note's age
+ * decides. */
 static bool is_stale(const char *path)
 {
     struct stat status;
@@ -116,7 +117,8 @@ static struct compiler compiler_of_note(struct arena *arena, const struct refusa
                              .file.path = arena_strdup(arena, note->path)};
 }
 
-/* The line follows ptxas's own complaint. The GPU is not known here, and is taken to be the one that was asked for. */
+/* Prints one line after ptxas's own error message. ptxas does not know the GPU, so the requested architecture is used
+ * for it. */
 static void add_to_complaint(struct arena *arena, const struct refusal_note *note, unsigned sm)
 {
     struct finding finding = {.origin = ORIGIN_COMPILER,
@@ -142,7 +144,8 @@ static void tell_ancestors(struct arena *arena, const struct refusal_note *note,
     if (!nearest)
         return;
     remove_stale_notes(arena);
-    /* A complaint that the program does not capture is shown even if the program is only probing. */
+    /* If ptxas writes to the program's own stderr, no line is added. The user would see it even if the program was only
+     * probing. */
     if (!shares_stderr_with(arena, nearest))
         add_to_complaint(arena, note, sm);
 }

@@ -16,7 +16,7 @@
 static THREAD_LOCAL struct refused_program {
     const void *program;
     struct stored_finding *stored;
-    size_t log_size; /* that the compiler gave, once the program has been given a larger one */
+    size_t log_size; /* the compiler's own size, set when the program was told a larger one */
 } refused;
 
 static const char *name_of_refusal(enum compiler_kind kind, int error)
@@ -81,7 +81,7 @@ static void examine(void *context)
         finding.error = failure->error;
         finding.error_name = name_of_refusal(failure->kind, failure->error);
         finding.loader = stack_true_caller(&stack, &caller) ? object_path(&arena, &caller) : NULL;
-        /* cuDNN and cuFFT turn to kernels that they ship, so their refusal is only a suspect. */
+        /* After a refusal, cuDNN and cuFFT use their precompiled kernels, so the refusal may be harmless. */
         if (library_exceptions(finding.loader) & LIBRARY_ALWAYS_PICKS)
             finding.severity = SEVERITY_WARNING;
         refused.stored = findings_store(&arena, &finding, true, DISPOSITION_DEFER);
@@ -136,7 +136,7 @@ void watch_log(const void *program, char *log)
     if (!size || program != refused.program)
         return;
     const char *line = refused.stored->log_line;
-    /* The log fills the size exactly, since some programs take its length from that. */
+    /* The text must fill the reported size exactly, because some programs use that size as its length. */
     char *end = log + strnlen(log, size - 1);
     *end = '\n';
     memcpy(end + 1, line, strlen(line) + 1);

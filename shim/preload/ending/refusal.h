@@ -1,7 +1,6 @@
-/* A run-time compiler that refuses the GPU's architecture. A program may be probing, and go on with another
- * architecture, so a refusal is emitted only when the program then fails. Until then one line is added to the
- * compiler's log, which a program that is not probing shows. Any thread may call these functions, and they leave errno
- * unchanged. */
+/* Explains a run-time compiler that refuses the GPU's architecture. The program may be probing and go on with another
+ * architecture, so a refusal is emitted only if the program then fails. One line is also added to the compiler's log,
+ * which programs usually print with the error. Any thread may call these functions, and they leave errno unchanged. */
 #pragma once
 
 #include "findings/findings.h"

@@ -71,7 +71,8 @@ void suspects_of_error(const char *call, int error, const char *error_name)
     arena_free(&arena);
 }
 
-/* Of several, the one with the most code is taken, since the rest are often its helpers. */
+/* Finds a library that has started its own runtime and cannot run. If there are several, the one with the most code is
+ * taken, because the others are often its helpers. */
 static const struct judged_library *starter_that_cannot_run(const struct device *device, struct deadline deadline)
 {
     struct target target = device_target(device);
@@ -88,7 +89,8 @@ static const struct judged_library *starter_that_cannot_run(const struct device 
     return best;
 }
 
-/* A failure in the library's own package says more than the library, even if the program went on after it. */
+/* If a call has failed in the library's package, that finding is used, because it has more facts. This holds even if
+ * the program continued after that call. */
 static struct finding best_evidence(struct arena *arena, const struct judged_library *library,
                                     const struct device *device)
 {

@@ -59,8 +59,8 @@ static bool covers(const struct finding *earlier, const struct finding *finding)
            (earlier->severity == SEVERITY_ERROR || finding->severity == SEVERITY_WARNING);
 }
 
-/* The entry of an equal finding from an earlier cell, or else the next free one. MOST_EMITTED if it is not to be
- * printed. */
+/* Returns the entry of an equal finding from an earlier cell, or else the next free entry. Returns MOST_EMITTED if the
+ * finding must not be printed. */
 static size_t entry_for(const struct finding *finding)
 {
     size_t entry = emitted_count;
@@ -187,7 +187,7 @@ static bool explain_and_print(const struct finding *observed, size_t index, stru
     return whole && !saved;
 }
 
-/* A thread with nothing to add waits too, since it may be about to end the process. */
+/* A thread waits here even if it has nothing to save, because it may end the process while another thread is saving. */
 static void finish_report(bool incomplete)
 {
     if (!saves_reports() || !turn_take(&report_turn, REPORT_WAIT_MS))

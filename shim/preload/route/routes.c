@@ -6,7 +6,8 @@
 
 struct route no_route, unseen_route;
 
-/* Generated code is in no object, and all of it shares this route. Its range is empty, but does not look unused. */
+/* Generated code is in no object, and all of it shares this route. `end` is not 0, because that marks a route as
+ * free. */
 static struct route generated_code = {.start = 1, .end = 1};
 
 static _Atomic(struct route *) routes = &generated_code;
@@ -142,7 +143,8 @@ bool routes_know_address(const void *address)
     return route_at(address) != NULL;
 }
 
-/* `unloads` is the count from before the resolution, whose library may have gone since. */
+/* `unloads` is the count from before the resolution. If it has changed, the function's library may be gone, so nothing
+ * is stored. */
 static void remember(struct route *route, unsigned slot, struct resolution found, unsigned unloads)
 {
     struct route *target = route && found.function ? route_at(found.function) : NULL;
@@ -188,7 +190,8 @@ void *route_find(struct routed_name function, const void *kernel, const void *ca
     return resolution_at(function, caller).function;
 }
 
-/* Only a newly loaded object registers kernels, so what an earlier one left in its route is forgotten. */
+/* An object that registers kernels has just been loaded. So the route is emptied of what an earlier object at this
+ * address left in it. */
 static void start_afresh(struct route *route)
 {
     if (!route->after_finalize || !shim_lock())

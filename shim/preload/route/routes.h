@@ -16,12 +16,12 @@ enum {
 /* A route is never freed, since readers take no lock. It is emptied when its object is unloaded, and then reused. */
 struct route {
     _Atomic(void *) real[ROUTE_SLOTS]; /* for calls about its kernels; NULL until first needed */
-    _Atomic(void *) own[ROUTE_SLOTS];  /* for its own calls, even if the function is a guess or it shares kernels */
+    _Atomic(void *) own[ROUTE_SLOTS];  /* for calls from its code; set even if the function is a guess */
     atomic_bool shares_kernels;
     bool is_target;   /* other routes may lead into the object */
     bool unannounced; /* the object's unloading does not reach our __cxa_finalize */
-    atomic_bool
-        after_finalize; /* an object was unloaded here, so this may be the same one, running its last destructors */
+    /* An object at this address has called __cxa_finalize. It may still be running its last destructors. */
+    atomic_bool after_finalize;
     uintptr_t start, end, former_start;
     struct route *next;
 };

@@ -1,5 +1,5 @@
-/* Runs a diagnosis apart from the program's thread: on a stack of ours, with no signal handler or cancellation in the
- * middle of it, with peek ready, and with errno restored afterwards. */
+/* Runs a diagnosis on the shim's own stack. Signals and cancellation are blocked meanwhile, peek is ready, and errno is
+ * restored afterwards. */
 #pragma once
 
 /* Does nothing if there is no memory for a stack, if peek cannot work, or if this thread is already in such a call. */

@@ -24,7 +24,8 @@ static long generation_of(int fd)
     return generation;
 }
 
-/* A descriptor that closes on exec was not inherited. It was opened before the shim started. */
+/* If descriptor 2 has the close-on-exec flag, it was not inherited. It is then a file that an earlier constructor
+ * opened, and not stderr. */
 void stderr_remember(void)
 {
     existed = fcntl(STDERR_FILENO, F_GETFD) == 0 && fstat(STDERR_FILENO, &original) == 0;

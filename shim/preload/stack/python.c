@@ -9,7 +9,7 @@
 #include "loaded/objects.h"
 #include "loaded/peek.h"
 
-/* Each size_t is an offset into the structure that its name begins with. */
+/* Each size_t is an offset into the structure that its name begins with. read_published needs them to be adjacent. */
 struct python_layout {
     unsigned minor;
     size_t thread_frame;

@@ -196,7 +196,8 @@ bool device_was_opened(int index)
     return opened & bit_of(index);
 }
 
-/* A child cannot use its parent's contexts. Only the driver's address is kept, since the rest may be half written. */
+/* A child cannot use its parent's contexts. The driver's functions are looked up again, because another thread may have
+ * been storing them at the fork. */
 void devices_after_fork(void)
 {
     opened = 0;

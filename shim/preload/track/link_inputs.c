@@ -11,8 +11,9 @@ enum {
     INPUTS_KEPT = 64
 };
 
-/* An image is kept only if it was dropped, with its kernels, since it may be freed at once. So is a file, if the
- * driver's log shows a fault. Any other file is kept by its path, and is read only when a lookup fails. */
+/* An image in memory is kept only if the linker dropped it. Its kernels are listed at once, because the program may
+ * free it. A file is kept by its path. Its kernels are listed at once if the driver's log shows a fault, and otherwise
+ * when a lookup fails. */
 struct link_input {
     struct arena arena;
     struct load load;

@@ -120,7 +120,8 @@ void loads_note_first_directory(void)
         first_directory[0] = '\0';
 }
 
-/* NULL if a relative path leads to no file, or to different ones from the first directory and the present one. */
+/* A relative path is tried in the current directory and in the one that the process started in. NULL if neither has the
+ * file, or if they have different files. */
 static const char *find_loaded_file(struct arena *arena, const char *path)
 {
     const char *now = clean_path(arena, path);

@@ -1,5 +1,5 @@
-/* When the process started, and when it last got on with GPU code. A program that finds or compiles code after a
- * failure has survived that failure, so the failure does not explain a later one. No function makes a system call. */
+/* Records when the process started, and when it last found or compiled GPU code. If it did so after a failure, it has
+ * survived that failure, which then does not explain a later exit. No function makes a system call. */
 #pragma once
 
 #include <stdbool.h>

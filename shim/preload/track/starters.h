@@ -16,15 +16,16 @@ void starters_note_init(const void *caller, bool succeeded);
 
 /* What its lookups show of a runtime. */
 struct runtime_signs {
-    unsigned release;      /* the newest major release, times ten, of which it asked dlsym for a function */
+    unsigned release;      /* the newest major release, times ten, whose functions it looked up with dlsym */
     bool asked_empty_name; /* from 12.0, a runtime tests cuGetProcAddress_v2 in this way, and other code does not */
 };
 
-/* The code at `caller` is closing this handle. True if it has looked the driver up there, and not called cuInit. */
+/* The code at `caller` is closing this handle. True if that code is a runtime that looked up the driver's functions in
+ * the handle and did not call cuInit, which means that it refused the driver. */
 bool starters_note_close(const void *handle, const void *caller, struct runtime_signs *signs);
 
-/* The code at `caller` has found a kernel, so its library has code that loads. Nor has any of NVIDIA's libraries
- * that started earlier refused the GPU, since the program has gone on. */
+/* The code at `caller` has found a kernel, so its library is no longer a suspect. NVIDIA's libraries that started
+ * earlier are cleared too, because the program continued after using them. */
 void starters_note_kernel_found(const void *caller);
 
 /* Forgets the libraries that have been unloaded, since another may get the same addresses. */
