@@ -19,7 +19,8 @@ function(link_as_shim target)
     target_link_libraries(${target} PRIVATE -Wl,--whole-archive $<TARGET_FILE:kimgshim_core> -Wl,--no-whole-archive
                           kimgshim_core Threads::Threads)
     # nodelete keeps the library loaded, because the program holds pointers to its wrappers and handlers.
-    target_link_options(${target} PRIVATE -static-libgcc
+    # Sorting puts the small variables on one page, which saves every process page faults at start-up.
+    target_link_options(${target} PRIVATE -static-libgcc LINKER:--sort-section=alignment
         LINKER:--version-script=${exports},--wrap=stdin,--gc-sections,--no-undefined,--as-needed,-z,nodelete,-z,noexecstack)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME kimgshim LINK_DEPENDS ${exports})
 endfunction()
