@@ -26,6 +26,11 @@ static bool update_findings(const struct library_scan *scan, const struct judged
     return named;
 }
 
+static void add_affected(const struct library_scan *scan, const struct affected *affected)
+{
+    ARENA_APPEND(scan->arena, scan->report->affected, scan->report->affected_count, *affected);
+}
+
 static void scan_object(struct library_scan *scan, const struct object *object)
 {
     struct judged_library *library = library_judged(object, scan->target, scan->deadline);
@@ -35,11 +40,12 @@ static void scan_object(struct library_scan *scan, const struct object *object)
     if (!library->verdict.modules_missing || (!named && library_gaps_are_expected(library)))
         return;
     const struct affected *affected = library_count(library, object, scan->target, scan->deadline, &scan->budget);
-    struct affected uncounted = {
-        .path = library->path, .sm = scan->target->sm, .modules = library->verdict.modules_missing};
-    if (!affected || affected->count || !affected->count_complete)
-        ARENA_APPEND(scan->arena, scan->report->affected, scan->report->affected_count,
-                     affected ? *affected : uncounted);
+    if (!affected)
+        add_affected(scan, &(struct affected){.path = library->path,
+                                              .sm = scan->target->sm,
+                                              .modules = library->verdict.modules_missing});
+    else if (affected->count || !affected->count_complete)
+        add_affected(scan, affected);
 }
 
 static bool is_first_of_its_gpu(const struct report *report, size_t index)
