@@ -7,6 +7,7 @@
 enum {
     BYTES_PER_PAGE = 1 << 12,
     BYTES_PER_LEAF = 1 << 21,
+    BLOCK_SIZE = 256 << 10, /* only the pages that are used take memory */
 };
 
 _Atomic(struct route_branch *) route_branches[65536];
@@ -28,6 +29,22 @@ struct route *route_table_find(const void *address)
     return route == &unseen_route ? NULL : route;
 }
 
+/* The number of nodes varies with the load addresses. They are cut from one large block, so that the shim's allocations
+ * are the same in every run of a program. */
+static void *allocate_node(size_t size)
+{
+    static _Atomic(char *) block;
+    static _Atomic size_t left;
+    if (left < size) {
+        block = malloc(BLOCK_SIZE);
+        left = block ? BLOCK_SIZE : 0;
+    }
+    if (!block)
+        return NULL;
+    left -= size;
+    return block + left;
+}
+
 static struct route_leaf *mark_unseen(struct route_leaf *leaf)
 {
     for (size_t i = 0; leaf && i < COUNT_OF(leaf->routes); i++)
@@ -38,7 +55,7 @@ static struct route_leaf *mark_unseen(struct route_leaf *leaf)
 static struct route_branch *new_branch(void)
 {
     struct route_leaf *leaf = mark_unseen(&unseen_leaf);
-    struct route_branch *branch = malloc(sizeof *branch);
+    struct route_branch *branch = allocate_node(sizeof *branch);
     for (size_t i = 0; branch && i < COUNT_OF(branch->leaves); i++)
         atomic_init(&branch->leaves[i], leaf);
     return branch;
@@ -53,7 +70,7 @@ void route_table_set(const void *address, struct route *route)
         *branch_entry(bits) = new_branch();
     struct route_branch *branch = *branch_entry(bits);
     struct route_leaf *leaf = leaf_of(bits);
-    if (branch && !leaf && (leaf = mark_unseen(malloc(sizeof *leaf))))
+    if (branch && !leaf && (leaf = mark_unseen(allocate_node(sizeof *leaf))))
         *leaf_entry(branch, bits) = leaf;
     if (leaf)
         *route_entry(leaf, bits) = route;
