@@ -5,7 +5,6 @@
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
 #include "catalog/variables.h"
-#include "host/components.h"
 #include "host/process.h"
 
 static void advise_unsetting(struct fix_list *fixes, const struct advice_context *context)
@@ -34,8 +33,7 @@ static const struct driver_release *driver_that_loads(const struct advice_contex
     struct target target = context->finding->target;
     for (const struct driver_release *driver; target.cuda && (driver = driver_for_cuda(target.cuda + 1));) {
         target.cuda = driver->cuda;
-        if (target.cuda >= context->finding->runtime &&
-            judge_module(&context->finding->module, &target).cause == CAUSE_NONE)
+        if (target.cuda >= context->finding->runtime && module_loads(&context->finding->module, &target))
             return driver;
     }
     return NULL;
@@ -45,7 +43,7 @@ static void advise_newer_driver(struct fix_list *fixes, const struct advice_cont
 {
     const char *or_else = fixes->count ? "or " : "";
     unsigned runtime = context->finding->runtime;
-    /* The images do not show which loader the module needs. */
+    /* The driver said that it is too old, but the images do not show which driver is needed. */
     if (!runtime && context->finding->cause != context->verdict.cause) {
         text_add(&fixes->step, or_else);
         text_add(&fixes->step, "update the driver to one for the CUDA release that built the code");
@@ -176,8 +174,7 @@ static void advise_other_gpu(struct fix_list *fixes, const struct advice_context
     for (size_t i = 0; i < report->device_count; i++) {
         const struct device *device = &report->devices[i];
         target.sm = device->sm;
-        struct verdict verdict = judge_module(&context->finding->module, &target);
-        if (device->index >= 0 && device->sm != context->sm && verdict.cause == CAUSE_NONE) {
+        if (device->index >= 0 && device->sm != context->sm && module_loads(&context->finding->module, &target)) {
             text_addf(&fixes->step, "or use GPU %d (%s), where this code loads as it is", device->index,
                       device->name ? device->name : "unnamed");
             return;

@@ -62,7 +62,7 @@ void advise_other_back_end(struct fix_list *fixes, const struct advice_context *
 void advise_other_compiler(struct fix_list *fixes, const struct advice_context *context);
 void advise_other_request(struct fix_list *fixes, const struct advice_context *context);
 
-/* Appends the range of releases of which a compiler would have avoided the failure. */
+/* Appends the range of CUDA releases whose compiler would not have caused this failure. */
 void add_compiler_toolkits(struct text *out, const struct advice_context *context);
 
 /* install.c: advice to install another build of any package. */
@@ -80,6 +80,9 @@ bool from_python_package(const struct library *library);
 
 /* Appends a space and one word of a command, quoted for the shell. */
 __attribute__((format(printf, 2, 3))) void add_argument(struct text *out, const char *format, ...);
+
+/* Appends the words as they are, and then the value as one more word. Appends nothing if the value is NULL. */
+void add_with_value(struct text *out, const char *words, const char *value);
 
 /* Appends " PACKAGE==VERSION". */
 void add_same_release(struct text *out, const struct library *library);

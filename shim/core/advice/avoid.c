@@ -7,8 +7,8 @@
 /* Ollama names a build by its directory, as in cuda_v12. bitsandbytes uses the number in the file's name. */
 static void add_sibling_variable(struct text *out, const struct project *project, const char *sibling)
 {
-    const char *name = file_name_of(sibling), *value = name + strcspn(name, "0123456789");
-    size_t length = strspn(value, "0123456789");
+    const char *name = file_name_of(sibling), *value = name + strcspn(name, DIGITS);
+    size_t length = strspn(value, DIGITS);
     if (project->folder && name > sibling) {
         const char *slash = memrchr(sibling, '/', (size_t)(name - 1 - sibling));
         value = slash ? slash + 1 : sibling;
@@ -31,7 +31,7 @@ void advise_sibling(struct fix_list *fixes, const struct advice_context *context
     fixes->complete = true;
 }
 
-/* A switch avoids one part of a package, so it helps only if the rest runs. */
+/* A run-time switch avoids only one library of a package, so it is advised only if the other libraries can run. */
 void advise_switch(struct fix_list *fixes, const struct advice_context *context)
 {
     const struct run_time_switch *known = switch_for(context->library->package, context->library->path);

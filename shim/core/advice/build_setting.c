@@ -5,18 +5,16 @@
 #include "catalog/architectures.h"
 #include "catalog/libraries.h"
 
-#include <string.h>
-
-static char as_in_package_patterns(char c)
+static char package_letter(char letter)
 {
-    return c == '_' ? '-' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+    return letter == '_' ? '-' : ascii_lower(letter);
 }
 
 static bool matches(const char *patterns, const char *name, bool is_package)
 {
     for (const char *pattern = patterns; name && *pattern; pattern += strspn(pattern, " ")) {
         size_t length = strcspn(pattern, " "), same = 0;
-        while (same < length && pattern[same] == (is_package ? as_in_package_patterns(name[same]) : name[same]))
+        while (same < length && pattern[same] == (is_package ? package_letter(name[same]) : name[same]))
             same++;
         if (same == length ? name[same] == '\0' : pattern[same] == '*')
             return true;
@@ -27,11 +25,10 @@ static bool matches(const char *patterns, const char *name, bool is_package)
 
 static const struct project *project_of_package(const char *package)
 {
-    size_t count;
-    for (const struct project *project = known_projects(&count); count--; project++)
+    for (const struct project *project = known_projects; project->name; project++)
         if (matches(project->packages, package, true))
             return project;
-    for (const struct known_library *library = known_libraries(&count); count--; library++)
+    for (const struct known_library *library = known_libraries; library->prefix; library++)
         if (library->project && matches(library->project->packages, package, true))
             return library->project;
     return NULL;
@@ -40,11 +37,10 @@ static const struct project *project_of_package(const char *package)
 static const struct project *project_of_file(const char *path)
 {
     const char *name = file_name_of(path);
-    size_t count;
-    for (const struct project *project = known_projects(&count); count--; project++)
+    for (const struct project *project = known_projects; project->name; project++)
         if (matches(project->files, name, false) || (project->folder && strstr(path, project->folder)))
             return project;
-    for (const struct known_library *library = known_libraries(&count); count--; library++)
+    for (const struct known_library *library = known_libraries; library->prefix; library++)
         if (library->project && starts_with(name, library->prefix))
             return library->project;
     return NULL;

@@ -4,10 +4,8 @@
 #include "base/version.h"
 #include "catalog/architectures.h"
 
-#include <ctype.h>
-
-/* A library that was built for other GPUs on purpose only makes its package `limited`. The search must then be told
- * that this library is needed, or it could name the same build again. */
+/* `find` accepts a release in which a library seems to be meant for other GPUs only. --needs makes it reject such a
+ * release, because it would otherwise name the installed one again. */
 static void add_needed_library(struct text *out, const struct advice_context *context)
 {
     const struct library *library = context->library;
@@ -16,33 +14,22 @@ static void add_needed_library(struct text *out, const struct advice_context *co
     if (!may_be_deliberate || !library->path || context->project->closed_source ||
         context->finding->origin != ORIGIN_LIBRARY)
         return;
-    text_add(out, rest_runs(library) ? " --needs-all" : " --needs");
-    add_argument(out, "%s", file_name_of(library->path));
+    add_with_value(out, rest_runs(library) ? " --needs-all" : " --needs", file_name_of(library->path));
 }
 
 void add_find_command(struct text *out, const struct advice_context *context, const char *requirement)
 {
     const struct report *report = context->report;
-    text_add(out, ":");
-    add_argument(out, "%s", report->command ? report->command : "kimgshim");
-    text_add(out, " find");
-    add_argument(out, "%s", requirement);
+    add_with_value(out, ":", report->command ? report->command : "kimgshim");
+    add_with_value(out, " find", requirement);
     for (size_t i = 0; i < context->gpus.count; i++)
         text_addf(out, "%s%u.%u", i ? "," : " --gpu ", DOTTED(context->gpus.sms[i]));
     if (report->driver.cuda)
         text_addf(out, " --driver %u.%u", DOTTED(report->driver.cuda));
-    if (context->library->python) {
-        text_add(out, " --python");
-        add_argument(out, "%s", context->library->python);
-    }
-    for (size_t i = 0; i < report->index_files.count; i++) {
-        text_add(out, " --indexes-of");
-        add_argument(out, "%s", report->index_files.items[i]);
-    }
-    if (context->library->target) {
-        text_add(out, " --target");
-        add_argument(out, "%s", context->library->target);
-    }
+    add_with_value(out, " --python", context->library->python);
+    for (size_t i = 0; i < report->index_files.count; i++)
+        add_with_value(out, " --indexes-of", report->index_files.items[i]);
+    add_with_value(out, " --target", context->library->target);
 }
 
 bool release_dropped_gpu(const struct advice_context *context)
@@ -56,7 +43,7 @@ static char *major_in_name(char *name)
 {
     for (char *at = name; (at = strstr(at, "-cu")); at++) {
         char *digits = at + strlen(starts_with(at, "-cuda") ? "-cuda" : "-cu");
-        if (strspn(digits, "0123456789") == 2)
+        if (strspn(digits, DIGITS) == 2)
             return digits;
     }
     return NULL;
@@ -81,13 +68,13 @@ static void add_bounds(struct text *requirement, const struct advice_context *co
         text_addf(requirement, "==%u.*", major);
 }
 
-/* torchvision and torchaudio follow PyTorch's release. A wheel that was installed from a file may share only its name
- * with a package on the index. */
+/* torchvision and torchaudio are not searched, because PyTorch's release decides theirs. A wheel that was installed
+ * from a file is not searched, because the index may have an unrelated package of that name. */
 bool can_search_releases(const struct advice_context *context)
 {
     const struct library *library = context->library;
     const struct project *project = context->project;
-    if (!context->prebuilt || !from_python_package(library) || !isalnum((unsigned char)*library->package) ||
+    if (!context->prebuilt || !from_python_package(library) || !is_in(*library->package, LOWER UPPER DIGITS) ||
         project->no_wheels || context->finding->origin == ORIGIN_RUN_TIME || (library->from_file && !project->name))
         return false;
     return !project->torch_wheel || (project->is_pytorch && !sm_is_jetson(context->sm));

@@ -14,7 +14,20 @@ static const struct driver_release releases[] = {
 };
 
 /* Branch 540 is only for Jetson, and kept its number when JetPack 6 moved from CUDA 12.2 to 12.6. */
-static const struct driver_update updates[] = {{.first_minor = 4, .release = {540, 126, 805}}};
+static const struct driver_update jetson_update = {.first_minor = 4, .release = {540, 126, 805}};
+
+/* A Jetson's driver comes with Jetson Linux, which is part of JetPack. These are their major versions. */
+static const struct {
+    unsigned l4t, jetpack;
+} jetpacks[] = {{28, 3}, {32, 4}, {34, 5}, {35, 5}, {36, 6}, {38, 7}, {39, 7}};
+
+unsigned jetpack_for_l4t(unsigned l4t)
+{
+    for (size_t i = 0; i < COUNT_OF(jetpacks); i++)
+        if (jetpacks[i].l4t == l4t)
+            return jetpacks[i].jetpack;
+    return 0;
+}
 
 const struct driver_release *driver_newest(void)
 {
@@ -39,10 +52,7 @@ const struct driver_release *driver_for_branch(unsigned branch)
 
 const struct driver_update *driver_update_in(unsigned branch)
 {
-    for (size_t i = 0; i < COUNT_OF(updates); i++)
-        if (updates[i].release.branch == branch)
-            return &updates[i];
-    return NULL;
+    return branch == jetson_update.release.branch ? &jetson_update : NULL;
 }
 
 unsigned cuda_of_ptx_isa(unsigned ptx_isa)

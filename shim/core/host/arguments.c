@@ -188,18 +188,11 @@ struct strings arguments_hide(struct arena *arena, const struct strings *command
         copied &= strings_add(arena, &shown, SECRET_MASK);
     for (size_t i = 1; copied && !first[length] && i < command->count; i++)
         copied = strings_add(arena, &shown, command->items[i]);
-    /* A mask can change the meaning of the words after it. Repeating gives a command that a later pass leaves alone. */
+    /* Hiding a word can change how the next words are read. It is repeated until nothing changes, so that hiding the
+     * saved command again gives the same result. */
     while (copied && !first[length] && hide_words(arena, &shown, roles)) {
     }
     return copied ? shown : (struct strings){0};
-}
-
-static bool is_known_variable(const char *name, size_t length)
-{
-    for (const struct known_variable *known = NULL; (known = variable_next(known, VARIABLE_ANY));)
-        if (strlen(known->name) == length && starts_with(name, known->name))
-            return true;
-    return false;
 }
 
 struct strings variables_hide(struct arena *arena, const struct strings *variables)
@@ -209,7 +202,7 @@ struct strings variables_hide(struct arena *arena, const struct strings *variabl
         const char *variable = variables->items[i];
         size_t length = strcspn(variable, "=");
         const char *value = variable + length + (variable[length] == '=');
-        bool safe = !*value || is_known_variable(variable, length) ||
+        bool safe = !*value || variable_is_known(variable) ||
                     (is_plain_number(value) && secrecy_of_name(variable, length) != SECRECY_ALL);
         strings_add(arena, &shown, safe ? variable : arena_printf(arena, "%.*s=" SECRET_MASK, (int)length, variable));
     }

@@ -5,8 +5,6 @@
 #include "catalog/drivers.h"
 #include "catalog/variables.h"
 
-#include <stdlib.h>
-
 bool object_is_driver(const struct object *object)
 {
     return starts_with(dynamic_soname(object->dynamic).text, "libcuda.so");
@@ -65,7 +63,7 @@ void driver_describe_file(struct arena *arena, const struct driver_api *api, str
         return;
     /* On Jetson and WSL the file is named libcuda.so.1.1, and that suffix is not a driver version. */
     const char *suffix = file_name_of(driver->path) + strlen("libcuda.so.");
-    if (strspn(suffix, "0123456789") >= 3)
+    if (strspn(suffix, DIGITS) >= 3)
         driver->version = suffix;
 }
 
@@ -90,19 +88,6 @@ int driver_device_in_use(const struct driver_api *api, void *stream)
     if ((uintptr_t)stream <= LAST_BUILT_IN_STREAM || !api->cuStreamGetCtx || api->cuStreamGetCtx(stream, &context) != 0)
         context = current;
     return context ? device_of(api, context, current) : -1;
-}
-
-bool driver_device_is_open(const struct driver_api *api, int device)
-{
-    unsigned flags;
-    int active;
-    return api->cuDevicePrimaryCtxGetState && api->cuDevicePrimaryCtxGetState(device, &flags, &active) == 0 && active;
-}
-
-bool driver_loads_lazily(const struct driver_api *api)
-{
-    int mode;
-    return api->cuModuleGetLoadingMode && api->cuModuleGetLoadingMode(&mode) == 0 && mode == LOADING_MODE_LAZY;
 }
 
 static bool switched_on(enum variable_role role)

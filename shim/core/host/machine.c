@@ -3,8 +3,6 @@
 #include "base/util.h"
 #include "host/process.h"
 
-#include <unistd.h>
-
 enum {
     SYSTEM_FILE_LIMIT = 4096
 };
@@ -53,7 +51,7 @@ static const char *parse_l4t(struct arena *arena, const char *line)
         return NULL;
     const char *major = line + strlen(start);
     revision += strlen(revision_label);
-    int major_length = (int)strspn(major, "0123456789"), revision_length = (int)strspn(revision, "0123456789.");
+    int major_length = (int)strspn(major, DIGITS), revision_length = (int)strspn(revision, "0123456789.");
     if (!major_length || !revision_length)
         return NULL;
     return arena_printf(arena, "%.*s.%.*s", major_length, major, revision_length, revision);
@@ -84,7 +82,7 @@ static const char *recognise_container(struct arena *arena, const char *root)
         const char *path = arena_printf(arena, "%s%s", root, container_signs[i].path);
         if (!path)
             return NULL;
-        if (access(path, F_OK) == 0)
+        if (path_exists(path))
             return container_signs[i].name;
     }
     /* systemd counts WSL as a container, which would mislead here. */

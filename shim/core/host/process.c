@@ -8,40 +8,25 @@
 #include "loaded/objects.h"
 
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
-static const char *value_if_named(const char *variable, const char *name)
+static const char *find_variable(const struct strings *variables, const char *name)
 {
-    return starts_with(variable, name) && variable[strlen(name)] == '=' ? variable + strlen(name) + 1 : NULL;
-}
-
-static const char *find_variable(char *const *variables, const char *name)
-{
-    const char *value = NULL;
-    while (*variables && !value)
-        value = value_if_named(*variables++, name);
-    return value;
+    for (size_t i = 0, length = strlen(name); i < variables->count; i++)
+        if (starts_with(variables->items[i], name) && variables->items[i][length] == '=')
+            return variables->items[i] + length + 1;
+    return NULL;
 }
 
 const char *report_variable(const struct report *report, const char *name)
 {
-    const char *value = NULL;
-    for (size_t i = 0; i < report->environment.count && !value; i++)
-        value = value_if_named(report->environment.items[i], name);
-    return value;
+    return find_variable(&report->environment, name);
 }
 
 static bool is_saved(const char *variable)
 {
-    if (variable[strspn(variable, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")] != '=')
-        return false;
-    for (const struct known_variable *known = NULL; (known = variable_next(known, VARIABLE_ANY));)
-        if (value_if_named(variable, known->name))
-            return true;
-    return starts_with(variable, "CUDA_");
+    return variable[strspn(variable, UPPER DIGITS "_")] == '=' &&
+           (variable_is_known(variable) || starts_with(variable, "CUDA_"));
 }
 
 static struct rank parse_rank(const char *digits)
@@ -53,11 +38,10 @@ static struct rank parse_rank(const char *digits)
     return end > digits && !*end && number <= INT_MAX ? (struct rank){true, (unsigned)number} : (struct rank){0};
 }
 
-static void find_rank(char *const *variables, struct process *process)
+static void find_rank(const struct strings *variables, struct process *process)
 {
     process->rank = (struct rank){0};
-    size_t count;
-    for (const struct rank_variable *row = rank_variables(&count); count-- && !process->rank.known; row++) {
+    for (const struct rank_variable *row = rank_variables; row->name && !process->rank.known; row++) {
         const char *value = find_variable(variables, row->name);
         if (value && (!row->companion || find_variable(variables, row->companion)))
             process->rank = parse_rank(value);
@@ -67,15 +51,13 @@ static void find_rank(char *const *variables, struct process *process)
 
 void environment_describe(struct arena *arena, char *const *variables, struct report *report)
 {
-    static char *const none[] = {NULL};
-    if (!variables) /* after clearenv() */
-        variables = none;
-    find_rank(variables, &report->process);
-    report->process.home = arena_strdup(arena, find_variable(variables, "HOME"));
-    struct strings saved = {0};
-    for (; *variables; variables++)
-        if (is_saved(*variables))
-            strings_add(arena, &saved, *variables);
+    struct strings all = {(const char **)variables, 0}, saved = {0};
+    /* `variables` is NULL after clearenv(). */
+    for (; variables && variables[all.count]; all.count++)
+        if (is_saved(variables[all.count]))
+            strings_add(arena, &saved, variables[all.count]);
+    find_rank(&all, &report->process);
+    report->process.home = arena_strdup(arena, find_variable(&all, "HOME"));
     report->environment = variables_hide(arena, &saved);
     strings_sort(&report->environment);
 }
@@ -94,27 +76,21 @@ static struct strings loaded_components(struct arena *arena)
     return paths;
 }
 
-static struct strings read_command(struct arena *arena, const char *program)
+struct strings command_words(struct arena *arena, size_t limit)
 {
     struct strings command = {0};
     size_t length = 0;
-    const char *words = read_small_file(arena, "/proc/self/cmdline", COMMAND_LIMIT, &length);
+    const char *words = read_small_file(arena, "/proc/self/cmdline", limit, &length);
     for (const char *word = words; words && word < words + length; word += strlen(word) + 1) {
         /* An argument that was cut off is hidden whole, because part of a secret may not be recognised as one. */
-        bool cut = length == COMMAND_LIMIT && word + strlen(word) + 1 >= words + length;
+        bool cut = length == limit && word + strlen(word) + 1 >= words + length;
         if (!strings_add(arena, &command, cut ? "..." : word))
             return (struct strings){0};
     }
     /* A program that sets its own title leaves the rest of the space empty. */
     while (command.count && !*command.items[command.count - 1])
         command.count--;
-    return arguments_hide(arena, &command, program);
-}
-
-static const char *read_program(struct arena *arena)
-{
-    char *path = arena_alloc(arena, PATH_MAX + 1, 1);
-    return path && readlink("/proc/self/exe", path, PATH_MAX) > 0 ? path : NULL;
+    return command;
 }
 
 void report_describe_process(struct arena *arena, struct report *report)
@@ -126,8 +102,9 @@ void report_describe_process(struct arena *arena, struct report *report)
     report->process.host = named ? arena_strdup(arena, system.nodename) : NULL;
     report->process.pid = getpid();
     report->machine.cpu = named ? arena_strdup(arena, system.machine) : NULL;
-    report->machine.program = read_program(arena);
-    report->process.command = read_command(arena, report->machine.program);
+    report->machine.program = program_path(arena);
+    struct strings command = command_words(arena, COMMAND_LIMIT);
+    report->process.command = arguments_hide(arena, &command, report->machine.program);
     machine_describe(arena, "", &report->machine);
     environment_describe(arena, environ, report);
 

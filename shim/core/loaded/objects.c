@@ -4,8 +4,6 @@
 #include "base/util.h"
 
 #include <limits.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 struct object_listing {
     struct arena *arena;
@@ -24,15 +22,13 @@ static bool list_object(const struct object *object, void *context)
     if (seen)
         return false;
     const char *name = arena_strdup(listing->arena, object->name);
-    struct object *items = arena_grow(listing->arena, listing->list.items, listing->list.count, sizeof *items);
-    if (!name || !items || !(seen = arena_alloc(listing->arena, 1, sizeof *seen)))
+    if (!name || !(seen = arena_alloc(listing->arena, 1, sizeof *seen)))
         return true;
     seen->start = object->start;
     HASH_ADD(hh, listing->seen, start, sizeof seen->start, seen);
-    items[listing->list.count++] =
-        (struct object){.name = name, .dynamic.bias = object->dynamic.bias, .start = object->start, .end = object->end};
-    listing->list.items = items;
-    return false;
+    struct object copy = {
+        .name = name, .dynamic.bias = object->dynamic.bias, .start = object->start, .end = object->end};
+    return !ARENA_APPEND(listing->arena, listing->list.items, listing->list.count, copy);
 }
 
 struct object_list objects_list(struct arena *arena)
@@ -99,15 +95,18 @@ static const char *mapped_file(struct arena *arena, uintptr_t address)
     return arena_strndup(arena, path, (size_t)length);
 }
 
+const char *program_path(struct arena *arena)
+{
+    char path[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", path, sizeof path);
+    return length > 0 ? arena_strndup(arena, path, (size_t)length) : NULL;
+}
+
 const char *object_path(struct arena *arena, const struct object *object)
 {
     const char *path =
         object->name[0] == '/' && !path_is_descriptor(object->name) ? NULL : mapped_file(arena, object->start);
     if (path)
         return path;
-    if (object->name[0])
-        return clean_path(arena, object->name);
-    char program[PATH_MAX];
-    ssize_t length = readlink("/proc/self/exe", program, sizeof program);
-    return length > 0 ? arena_strndup(arena, program, (size_t)length) : NULL;
+    return object->name[0] ? clean_path(arena, object->name) : program_path(arena);
 }

@@ -11,6 +11,7 @@
 #include "route/resolve.h"
 #include "track/compilers.h"
 #include "track/devices.h"
+#include "track/handles.h"
 
 enum {
     INSPECTION_BUDGET = 64 << 20, /* decompressed bytes, for a failure that the headers do not explain */
@@ -32,18 +33,13 @@ static void set_device(struct finding *finding, const struct device *device)
     finding->target = device_target(device);
 }
 
-static bool should_load(const struct finding *finding)
-{
-    return judge_module(&finding->module, &finding->target).cause == CAUSE_NONE;
-}
-
 /* Without a context the call concerned every GPU, so the finding names the first on which the module fails. */
 static void set_first_failing_device(struct finding *finding)
 {
     const struct report *machine = devices_known();
     for (size_t i = 0; i < machine->device_count; i++) {
         set_device(finding, &machine->devices[i]);
-        if (!should_load(finding))
+        if (!module_loads(&finding->module, &finding->target))
             return;
     }
     set_device(finding, &machine->devices[0]);
@@ -97,21 +93,14 @@ static void inspect(struct diagnosis *diagnosis, void (*how)(struct diagnosis *,
     source_close(&source);
 }
 
-static bool any_image_has_kernel(const struct module *module)
-{
-    for (size_t i = 0; i < module->image_count; i++)
-        if (module->images[i].has_kernel == PRESENCE_YES)
-            return true;
-    return false;
-}
-
 /* Whether the images show that an ambiguous error code was caused by missing code. */
 static bool images_prove_it(const struct diagnosis *diagnosis)
 {
     const struct finding *finding = diagnosis->finding;
-    /* A name that is in no image may be optional or misspelt, unless a runtime registered it. */
+    /* A name that is in no image is reported only if a runtime registered it. Other such names may be optional or
+     * misspelt. */
     if (finding->cause == CAUSE_KERNEL_NOT_IN_IMAGE)
-        return diagnosis->failed_module.from_runtime || any_image_has_kernel(&finding->module);
+        return diagnosis->failed_module.from_runtime || oldest_with_kernel(&finding->module);
     /* A lookup fails only after the driver has loaded the module, so the module's code is not missing, whatever the
      * verdict says. Only a device-linked module can load without its code. */
     bool own_lookup = diagnosis->failure->use == USE_LOOKUP && !diagnosis->failed_module.from_runtime &&
@@ -154,8 +143,7 @@ static void name_kernel(struct diagnosis *diagnosis)
         !module_ref_kernels(diagnosis->arena, &failed_module->ref, &kernels))
         return;
     if (failed_module->from_runtime && devices_load_lazily()) {
-        struct launch_hints hints;
-        launch_hints_gather(diagnosis->arena, &diagnosis->stack, NULL, &hints);
+        struct launch_hints hints = launch_hints_gather(diagnosis->arena, &diagnosis->stack, NULL);
         finding->kernel = launch_hints_pick(&hints, &kernels);
     }
     if (!finding->kernel)
@@ -175,8 +163,8 @@ static bool is_loaded_in_advance(struct diagnosis *diagnosis)
         return true;
     if (failure->api == API_RUNTIME || !diagnosis->failed_module.from_runtime)
         return false;
-    /* A shared runtime's launches pass through our runtime wrappers, so a driver call seen directly from it is no
-     * launch. */
+    /* A launch through a shared runtime would have reached one of our runtime wrappers first. None is on the stack, so
+     * this call is not part of a launch. */
     struct object caller;
     if (stack_direct_caller(&diagnosis->stack, &caller) && object_is_runtime(&caller))
         return true;
@@ -196,8 +184,8 @@ static bool is_needed(struct diagnosis *diagnosis, const struct object *owner)
            stack_shows_launch(diagnosis->arena, &diagnosis->stack, diagnosis->failed_module.name);
 }
 
-/* Whether every healthy run of the library can have this failure. NCCL asks about all its kernels when it starts, and
- * through a static runtime that looks like any other use. */
+/* Whether this failure also occurs in healthy runs of the library. For example, NCCL queries all its kernels when it
+ * starts, and through a static runtime the shim cannot tell a query from a launch. */
 static bool is_expected(struct diagnosis *diagnosis, const struct object *owner, const struct judged_library *library)
 {
     bool probes = diagnosis->failure->use == USE_QUERY || library_exceptions(owner->name) & LIBRARY_PICKS_SPECIFIC;
@@ -295,7 +283,7 @@ static void judge_failed_module(struct diagnosis *diagnosis)
     if (diagnosis->failure->device < 0)
         set_first_failing_device(finding);
 
-    if (should_load(finding) && worth_inspecting(diagnosis))
+    if (module_loads(&finding->module, &finding->target) && worth_inspecting(diagnosis))
         inspect(diagnosis, inspect_all);
     if (!diagnosis->failure->error->ambiguous)
         finding->missing_library = find_missing_library(finding);

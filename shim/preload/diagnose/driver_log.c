@@ -16,9 +16,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-static atomic_bool subscribed, left_to_runtime;
+static atomic_bool left_to_runtime;
 
-/* The latest message that came while no GPU was known to be in use, as happens if the shim was opened by Python. */
+/* The latest message that came before the shim knew of any GPU in use. This happens if Python opened the shim with
+ * dlopen. */
 static _Atomic uintptr_t unplaced_caller;
 static atomic_uint unplaced_sm;
 
@@ -26,15 +27,14 @@ static atomic_uint unplaced_sm;
 static void name_kernel(struct arena *arena, struct stack *stack, const struct affected *affected,
                         struct finding *finding)
 {
-    struct launch_hints hints;
-    launch_hints_gather(arena, stack, NULL, &hints);
+    struct launch_hints hints = launch_hints_gather(arena, stack, NULL);
     hints.from_registers = (struct strings){0}; /* register hints have not been verified for these old runtimes */
     finding->kernel = launch_hints_pick(&hints, &affected->kernels);
     if (!finding->kernel && affected->count_complete && affected->count <= AFFECTED_NAMES_KEPT)
         finding->candidates = affected->kernels;
 }
 
-/* `stack` is NULL if the failure is past. */
+/* `stack` is NULL if the failed call has already returned. */
 static void note_failed_load(struct stack *stack, const struct object *caller, const struct device *device)
 {
     struct arena arena = {0};
@@ -126,17 +126,9 @@ static void on_message(void *context, int level, char *message, size_t length)
     run_isolated(note_message, &sm);
 }
 
-void driver_log_listen(const struct driver_api *api)
+void driver_log_listen(const void *driver)
 {
-    static atomic_flag tried = ATOMIC_FLAG_INIT;
-    void *handle;
-    if (api->cuLogsRegisterCallback && !atomic_flag_test_and_set(&tried))
-        subscribed = api->cuLogsRegisterCallback(on_message, NULL, &handle) == 0;
-}
-
-bool driver_log_is_subscribed(void)
-{
-    return subscribed;
+    devices_subscribe_to_log(on_message, driver);
 }
 
 bool driver_log_left_to_runtime(void)

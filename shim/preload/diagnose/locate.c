@@ -22,7 +22,7 @@ static bool find_registered(struct arena *arena, const void *host, const struct 
         if (!wrapper || !module_ref_read(arena, wrapper, NULL, &ref))
             continue;
         bool refused = wrappers_refused(arena, (uintptr_t)wrapper, (uintptr_t)wrapper + 1).count;
-        int evidence = 2 * refused + (judge_module(&ref.module, target).cause != CAUSE_NONE);
+        int evidence = 2 * refused + !module_loads(&ref.module, target);
         if (evidence > best) {
             best = evidence;
             const char *name = peek_string(arena, found->symbols.items->name);
@@ -70,8 +70,7 @@ static bool find_failed_earlier(struct arena *arena, struct stack *stack, const 
     struct wrapper_list refused = wrappers_refused(arena, holder.start, holder.end);
     if (!refused.count || !stack_direct_caller(stack, &caller) || caller.start != holder.start)
         return false;
-    struct launch_hints hints;
-    launch_hints_gather(arena, stack, stub, &hints);
+    struct launch_hints hints = launch_hints_gather(arena, stack, stub);
     const char *kernel = NULL;
     for (size_t i = 0; i < refused.count && i < MOST_TRIED && !kernel; i++) {
         struct strings kernels = {0};

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "ending/refusal.h"
+#include "host/process.h"
 #include "runtime/log.h"
 #include "track/progress.h"
 #include "verdict/compiler.h"
@@ -54,7 +55,8 @@ static struct note_name note_of(long pid)
     return name;
 }
 
-/* Only the age of another namespace's note shows that it is no longer needed. */
+/* A note is stale if its process has ended. That cannot be checked in another PID namespace, so there the note's age
+ * decides. */
 static bool is_stale(const char *path)
 {
     struct stat status;
@@ -109,23 +111,14 @@ static bool shares_stderr_with(struct arena *arena, long pid)
            own.st_ino == other.st_ino;
 }
 
-static struct request own_request(struct arena *arena)
-{
-    size_t length = 0;
-    struct strings words = {0};
-    const char *command = read_small_file(arena, "/proc/self/cmdline", COMMAND_LIMIT, &length);
-    for (const char *word = command; command && word < command + length; word += strlen(word) + 1)
-        strings_add(arena, &words, word);
-    return request_in(words.items, words.count);
-}
-
 static struct compiler compiler_of_note(struct arena *arena, const struct refusal_note *note)
 {
     return (struct compiler){"ptxas", note->release, arena_strdup(arena, note->request.image), .used = true,
                              .file.path = arena_strdup(arena, note->path)};
 }
 
-/* The line follows ptxas's own complaint. The GPU is not known here, and is taken to be the one that was asked for. */
+/* Prints one line after ptxas's own error message. ptxas does not know the GPU, so the requested architecture is used
+ * for it. */
 static void add_to_complaint(struct arena *arena, const struct refusal_note *note, unsigned sm)
 {
     struct finding finding = {.origin = ORIGIN_COMPILER,
@@ -151,7 +144,8 @@ static void tell_ancestors(struct arena *arena, const struct refusal_note *note,
     if (!nearest)
         return;
     remove_stale_notes(arena);
-    /* A complaint that the program does not capture is shown even if the program is only probing. */
+    /* If ptxas writes to the program's own stderr, no line is added. The user would see it even if the program was only
+     * probing. */
     if (!shares_stderr_with(arena, nearest))
         add_to_complaint(arena, note, sm);
 }
@@ -159,7 +153,9 @@ static void tell_ancestors(struct arena *arena, const struct refusal_note *note,
 void ptxas_failed(int status)
 {
     struct arena arena = {0};
-    struct refusal_note note = {.time = time_of_day(), .status = status, .request = own_request(&arena)};
+    struct strings words = command_words(&arena, COMMAND_LIMIT);
+    struct refusal_note note = {
+        .time = time_of_day(), .status = status, .request = request_in(words.items, words.count)};
     struct image asked;
     if (image_of_name(note.request.image, &asked) && readlink("/proc/self/exe", note.path, sizeof note.path - 1) > 0) {
         note.release = compiler_release(note.path);

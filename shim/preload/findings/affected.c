@@ -28,12 +28,7 @@ static bool update_findings(const struct library_scan *scan, const struct judged
 
 static void add_affected(const struct library_scan *scan, const struct affected *affected)
 {
-    struct report *report = scan->report;
-    struct affected *list = arena_grow(scan->arena, report->affected, report->affected_count, sizeof *list);
-    if (!list)
-        return;
-    list[report->affected_count++] = *affected;
-    report->affected = list;
+    ARENA_APPEND(scan->arena, scan->report->affected, scan->report->affected_count, *affected);
 }
 
 static void scan_object(struct library_scan *scan, const struct object *object)

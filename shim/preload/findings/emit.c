@@ -59,8 +59,8 @@ static bool covers(const struct finding *earlier, const struct finding *finding)
            (earlier->severity == SEVERITY_ERROR || finding->severity == SEVERITY_WARNING);
 }
 
-/* The entry of an equal finding from an earlier cell, or else the next free one. MOST_EMITTED if it is not to be
- * printed. */
+/* Returns the entry of an equal finding from an earlier cell, or else the next free entry. Returns MOST_EMITTED if the
+ * finding must not be printed. */
 static size_t entry_for(const struct finding *finding)
 {
     size_t entry = emitted_count;
@@ -187,7 +187,7 @@ static bool explain_and_print(const struct finding *observed, size_t index, stru
     return whole && !saved;
 }
 
-/* A thread with nothing to add waits too, since it may be about to end the process. */
+/* A thread waits here even if it has nothing to save, because it may end the process while another thread is saving. */
 static void finish_report(bool incomplete)
 {
     if (!saves_reports() || !turn_take(&report_turn, REPORT_WAIT_MS))
@@ -202,8 +202,7 @@ static void finish_report(bool incomplete)
     turn_end(&report_turn);
 }
 
-/* False if the finding may still have to be emitted. */
-static bool try_to_emit(const struct finding *finding, struct deadline deadline)
+bool emit(const struct finding *finding, struct deadline deadline)
 {
     if (!turn_take(&message_turn, MESSAGE_WAIT_MS))
         return false;
@@ -215,16 +214,11 @@ static bool try_to_emit(const struct finding *finding, struct deadline deadline)
     return done;
 }
 
-void emit(const struct finding *finding, struct deadline deadline)
-{
-    try_to_emit(finding, deadline);
-}
-
 void emit_stored(struct stored_finding *stored, enum severity severity, struct deadline deadline)
 {
     struct finding finding = stored->finding;
     finding.severity = severity;
-    if (!is_emitted(stored, severity) && try_to_emit(&finding, deadline))
+    if (!is_emitted(stored, severity) && emit(&finding, deadline))
         stored->emitted_in[severity] = generation;
 }
 

@@ -16,12 +16,12 @@ enum {
 /* A route is never freed, since readers take no lock. It is emptied when its object is unloaded, and then reused. */
 struct route {
     _Atomic(void *) real[ROUTE_SLOTS]; /* for calls about its kernels; NULL until first needed */
-    _Atomic(void *) own[ROUTE_SLOTS];  /* for its own calls, even if the function is a guess or it shares kernels */
+    _Atomic(void *) own[ROUTE_SLOTS];  /* for calls from its code; set even if the function is a guess */
     atomic_bool shares_kernels;
     bool is_target;   /* other routes may lead into the object */
     bool unannounced; /* the object's unloading does not reach our __cxa_finalize */
-    atomic_bool
-        after_finalize; /* an object was unloaded here, so this may be the same one, running its last destructors */
+    /* An object at this address has called __cxa_finalize. It may still be running its last destructors. */
+    atomic_bool after_finalize;
     uintptr_t start, end, former_start;
     struct route *next;
 };
@@ -29,8 +29,12 @@ struct route {
 /* Returns the cached real function, or NULL if route_find must be called. */
 static inline void *route_lookup(unsigned slot, const void *address, bool is_caller)
 {
-    struct route *route = route_table_find(address);
-    return route ? (is_caller ? route->own : route->real)[slot] : NULL;
+    uintptr_t bits = (uintptr_t)address;
+    struct route_branch *branch = *branch_entry(bits);
+    if (!branch)
+        return NULL;
+    struct route *route = *route_entry(*leaf_entry(branch, bits), bits);
+    return (is_caller ? route->own : route->real)[slot];
 }
 
 /* A wrapped function. */

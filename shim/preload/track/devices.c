@@ -15,13 +15,12 @@ struct learnt_machine {
     struct report report;
     struct target settings; /* CUDA's variables, which the driver reads when it starts */
     bool from_driver;
-    struct arena arena;
 };
 
 static const struct learnt_machine nothing_learnt;
 static _Atomic(const struct learnt_machine *) learnt = &nothing_learnt;
 static _Atomic uint64_t opened; /* a bit for each GPU */
-static atomic_bool jit_missing, loads_lazily;
+static atomic_bool jit_missing, loads_lazily, log_subscribed;
 
 /* It is searched for again after any unloading, which may have been the driver's. */
 static struct found_driver {
@@ -29,7 +28,8 @@ static struct found_driver {
     unsigned unload_count;
 } found;
 
-bool devices_driver(struct driver_api *api, const void *hint)
+/* Finds the driver, and calls nothing in it. */
+static bool devices_driver(struct driver_api *api, const void *hint)
 {
     unsigned unloads = routes_unload_count();
     if (!shim_lock())
@@ -58,7 +58,7 @@ static void publish(struct arena arena, const struct report *report, bool from_d
 {
     struct learnt_machine *machine = arena_alloc(&arena, 1, sizeof *machine);
     if (machine) {
-        *machine = (struct learnt_machine){.report = *report, .from_driver = from_driver, .arena = arena};
+        *machine = (struct learnt_machine){.report = *report, .from_driver = from_driver};
         target_read_environment(&machine->settings);
     }
     for (const struct learnt_machine *old = learnt; !arena.exhausted && !old->from_driver;)
@@ -111,10 +111,26 @@ int device_in_use(void *stream)
     return devices_driver(&api, NULL) ? driver_device_in_use(&api, stream) : -1;
 }
 
+void devices_subscribe_to_log(log_callback *callback, const void *hint)
+{
+    static atomic_flag tried = ATOMIC_FLAG_INIT;
+    struct driver_api api;
+    void *handle;
+    if (devices_driver(&api, hint) && api.cuLogsRegisterCallback && !atomic_flag_test_and_set(&tried))
+        log_subscribed = api.cuLogsRegisterCallback(callback, NULL, &handle) == 0;
+}
+
+bool devices_log_is_subscribed(void)
+{
+    return log_subscribed;
+}
+
 void devices_ask_loading_mode(void)
 {
     struct driver_api api;
-    loads_lazily = devices_driver(&api, NULL) && driver_loads_lazily(&api);
+    int mode;
+    loads_lazily = devices_driver(&api, NULL) && api.cuModuleGetLoadingMode && api.cuModuleGetLoadingMode(&mode) == 0 &&
+                   mode == LOADING_MODE_LAZY;
 }
 
 bool devices_load_lazily(void)
@@ -164,12 +180,15 @@ bool device_note_opened(int index)
 void devices_ask_opened(void)
 {
     struct driver_api api;
+    unsigned flags;
     const struct report *machine = devices_learn(NULL);
-    for (size_t i = 0; machine && i < machine->device_count && devices_driver(&api, NULL); i++)
-        if (driver_device_is_open(&api, (int)i))
-            device_note_opened((int)i);
-    if (machine)
-        devices_ask_loading_mode();
+    if (!machine)
+        return;
+    bool can_ask = devices_driver(&api, NULL) && api.cuDevicePrimaryCtxGetState;
+    for (int i = 0, active; can_ask && (size_t)i < machine->device_count; i++)
+        if (api.cuDevicePrimaryCtxGetState(i, &flags, &active) == 0 && active)
+            device_note_opened(i);
+    devices_ask_loading_mode();
 }
 
 bool device_was_opened(int index)
@@ -177,7 +196,8 @@ bool device_was_opened(int index)
     return opened & bit_of(index);
 }
 
-/* A child cannot use its parent's contexts. Only the driver's address is kept, since the rest may be half written. */
+/* A child cannot use its parent's contexts. The driver's functions are looked up again, because another thread may have
+ * been storing them at the fork. */
 void devices_after_fork(void)
 {
     opened = 0;

@@ -7,14 +7,13 @@
 #include "track/events.h"
 #include "track/load.h"
 
-#include <errno.h>
-
 enum {
     INPUTS_KEPT = 64
 };
 
-/* An image is kept only if it was dropped, with its kernels, since it may be freed at once. So is a file, if the
- * driver's log shows a fault. Any other file is kept by its path, and is read only when a lookup fails. */
+/* An image in memory is kept only if the linker dropped it. Its kernels are listed at once, because the program may
+ * free it. A file is kept by its path. Its kernels are listed at once if the driver's log shows a fault, and otherwise
+ * when a lookup fails. */
 struct link_input {
     struct arena arena;
     struct load load;
@@ -28,11 +27,6 @@ static THREAD_LOCAL bool fault_logged;
 void link_inputs_note_logged_fault(void)
 {
     fault_logged = true;
-}
-
-static bool is_dropped(const struct module *module, const struct target *target)
-{
-    return judge_module(module, target).cause != CAUSE_NONE;
 }
 
 static void list_kernels(void *context)
@@ -59,14 +53,14 @@ static bool is_worth_keeping(struct link_input *input, const void *driver)
     if (device < 0 || (size_t)device >= machine->device_count)
         return false;
     struct target target = device_target(&machine->devices[device]);
-    if (is_dropped(&input->load.ref.module, &target))
+    if (!module_loads(&input->load.ref.module, &target))
         run_isolated(list_kernels, input);
     return input->kernels.count;
 }
 
 void watch_link_input(const void *image, const char *path, const void *driver)
 {
-    int saved_errno = errno;
+    KEEP_ERRNO;
     struct link_input input = {0};
     if (load_describe(&input.arena, image, path, driver, &input.load) && is_worth_keeping(&input, driver) &&
         shim_lock()) {
@@ -76,7 +70,6 @@ void watch_link_input(const void *image, const char *path, const void *driver)
         shim_unlock();
     }
     arena_free(&input.arena);
-    errno = saved_errno;
 }
 
 bool link_inputs_exist(void)
@@ -102,7 +95,7 @@ bool link_input_dropped(struct arena *arena, const char *kernel, const struct ta
         struct load load;
         struct strings kernels = {0};
         if (!copy_candidate(arena, i, kernel, &load) || !load_read(arena, &load, ref) ||
-            !is_dropped(&ref->module, target))
+            module_loads(&ref->module, target))
             continue;
         if (!load.path || (module_ref_kernels(arena, ref, &kernels) && strings_contain(&kernels, kernel)))
             return true;

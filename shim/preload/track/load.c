@@ -23,7 +23,7 @@ static bool fits_some_gpu(const Elf64_Ehdr *header, const void *driver)
     const struct module module = {.format = MODULE_CUBIN, .images = &image, .image_count = 1};
     for (size_t i = 0; machine && i < machine->device_count; i++) {
         struct target target = device_target(&machine->devices[i]);
-        if (judge_module(&module, &target).cause == CAUSE_NONE)
+        if (module_loads(&module, &target))
             return true;
     }
     return false;
@@ -120,7 +120,8 @@ void loads_note_first_directory(void)
         first_directory[0] = '\0';
 }
 
-/* NULL if a relative path leads to no file, or to different ones from the first directory and the present one. */
+/* A relative path is tried in the current directory and in the one that the process started in. NULL if neither has the
+ * file, or if they have different files. */
 static const char *find_loaded_file(struct arena *arena, const char *path)
 {
     const char *now = clean_path(arena, path);
