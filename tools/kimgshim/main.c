@@ -52,6 +52,7 @@ int main(int argc, char **argv)
             set_subcommand(command->name, command->status_of_failure);
         }
     }
+    on_no_memory = out_of_memory;
     watch_stdout();
     demangle_timer_enable();
     json_set_alloc_funcs(allocate_for_json, free);

@@ -17,6 +17,21 @@ struct arena_block {
     alignas(max_align_t) unsigned char bytes[];
 };
 
+void (*on_no_memory)(void);
+
+void memory_ran_out(void)
+{
+    if (on_no_memory)
+        on_no_memory();
+}
+
+static void *exhaust(struct arena *arena)
+{
+    memory_ran_out();
+    arena->exhausted = true;
+    return NULL;
+}
+
 static struct arena_block *add_block(struct arena *arena, size_t needed)
 {
     size_t size = arena->blocks ? arena->blocks->size * 2 : FIRST_BLOCK_SIZE;
@@ -39,18 +54,14 @@ static struct arena_block *add_block(struct arena *arena, size_t needed)
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
     size_t needed;
-    if (__builtin_mul_overflow(count, size, &needed) || needed > SIZE_MAX / 4) {
-        arena->exhausted = true;
-        return NULL;
-    }
+    if (__builtin_mul_overflow(count, size, &needed) || needed > SIZE_MAX / 4)
+        return exhaust(arena);
     needed = (needed + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     struct arena_block *block = arena->blocks;
     if (!block || block->size - block->used < needed)
         block = add_block(arena, needed);
-    if (!block) {
-        arena->exhausted = true;
-        return NULL;
-    }
+    if (!block)
+        return exhaust(arena);
     void *room = block->bytes + block->used;
     block->used += needed;
     return room;
@@ -100,8 +111,7 @@ char *arena_vprintf(struct arena *arena, const char *format, va_list args)
     char *string = length < 0 ? NULL : arena_alloc(arena, (size_t)length + 1, 1);
     if (string)
         vsnprintf(string, (size_t)length + 1, format, args);
-    arena->exhausted |= !string;
-    return string;
+    return string ? string : exhaust(arena);
 }
 
 char *arena_printf(struct arena *arena, const char *format, ...)

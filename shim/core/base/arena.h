@@ -5,6 +5,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The shim must survive a lack of memory, so code in shim/ checks every allocation. The command sets this to a function
+ * that exits, so its own code checks none: arenas, texts, hash tables and the parsers all call memory_ran_out. */
+extern void (*on_no_memory)(void);
+void memory_ran_out(void);
+
 /* Starts as {0}. Every function returns NULL or false when memory runs out, and sets `exhausted`. */
 struct arena {
     struct arena_block *blocks;

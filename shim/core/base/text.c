@@ -13,6 +13,7 @@ bool text_reserve(struct text *text, size_t more)
     size_t capacity = (text->length + more) * 2 + 64;
     char *data = more < SIZE_MAX / 8 ? realloc(text->data, capacity) : NULL;
     if (!data) {
+        memory_ran_out();
         text->failed = true;
         return false;
     }

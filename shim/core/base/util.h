@@ -1,7 +1,9 @@
 /* Small helpers that every layer uses. */
 #pragma once
 
+#include "base/arena.h"
 #include <errno.h>
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -10,6 +12,7 @@
 
 /* uthash must not end the process when memory runs out, so include it only through this header. */
 #define HASH_NONFATAL_OOM 1
+#define uthash_nonfatal_oom(item) memory_ran_out()
 #include <uthash.h>
 
 /* The initial-exec model is used because the other models allocate on first use, and import a symbol from the

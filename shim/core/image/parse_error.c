@@ -15,6 +15,7 @@ bool parse_error_set(struct parse_error *error, enum parse_error_kind kind, cons
 
 bool parse_error_no_memory(struct parse_error *error)
 {
+    memory_ran_out();
     return parse_error_set(error, PARSE_NO_MEMORY, "out of memory");
 }
 

@@ -139,7 +139,8 @@ void inventory_sample(struct arena *arena, const struct source *source, struct i
 {
     if (!inventory->count)
         return;
-    struct sorted_module *sorted = calloc(inventory->count, sizeof *sorted);
+    struct arena scratch = {0};
+    struct sorted_module *sorted = arena_alloc(&scratch, inventory->count, sizeof *sorted);
     arena->exhausted |= !sorted;
     if (!sorted)
         return;
@@ -155,5 +156,5 @@ void inventory_sample(struct arena *arena, const struct source *source, struct i
     if (sample)
         open_module(arena, source, inventory, sample);
     spread_toolkits(sorted, inventory->count);
-    free(sorted);
+    arena_free(&scratch);
 }

@@ -79,14 +79,6 @@ static json_t *derive_rejected_images(const void *record)
     return array;
 }
 
-/* In each table, RECORD is the struct that it describes. */
-#define AT(member) .offset = offsetof(RECORD, member)
-#define OBJECT(member, table) FIELD_OBJECT, AT(member), .fields = (table)
-#define LIST(member, count, table)                                                      \
-    FIELD_LIST, AT(member), .fields = (table), .count_offset = offsetof(RECORD, count), \
-                            .item_size = sizeof *((RECORD *)0)->member
-#define ENUM(member, names, fallback) FIELD_ENUM, AT(member), .name_of = (names), .unknown = (fallback)
-
 #define RECORD struct image
 static const struct field image_fields[] = {
     {"name", FIELD_DERIVED, .derive = derive_image_name},
@@ -111,7 +103,7 @@ static const struct field part_fields[] = {
     {"images", LIST(images, image_count, image_fields)},
     {0},
 };
-static const struct field module_fields[] = {
+const struct field module_fields[] = {
     {"format", ENUM(format, name_format, MODULE_UNRECOGNISED)},
     {"damage", FIELD_STRING, AT(corruption)},
     {"images", LIST(images, image_count, image_fields)},
@@ -141,7 +133,7 @@ static const struct field device_fields[] = {
 #undef RECORD
 
 #define RECORD struct library
-static const struct field library_fields[] = {
+const struct field library_fields[] = {
     {"path", FIELD_STRING, AT(path)},
     {"package", FIELD_STRING, AT(package)},
     {"version", FIELD_STRING, AT(version)},

@@ -44,7 +44,15 @@ struct field {
     };
 };
 
-extern const struct field report_fields[], finding_fields[];
+/* In each table, RECORD is the struct that it describes. */
+#define AT(member) .offset = offsetof(RECORD, member)
+#define OBJECT(member, table) FIELD_OBJECT, AT(member), .fields = (table)
+#define LIST(member, count, table)                                                      \
+    FIELD_LIST, AT(member), .fields = (table), .count_offset = offsetof(RECORD, count), \
+                            .item_size = sizeof *((RECORD *)0)->member
+#define ENUM(member, names, fallback) FIELD_ENUM, AT(member), .name_of = (names), .unknown = (fallback)
+
+extern const struct field report_fields[], finding_fields[], module_fields[], library_fields[];
 
 /* NULL for a value that has no name. */
 const char *severity_name(unsigned value);

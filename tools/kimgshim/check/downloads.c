@@ -19,7 +19,7 @@ static void pass_over(const struct downloader *downloader, const struct requirem
     const char *options = strstr(shown, " --");
     options = options ? options : strstr(shown, " -C");
     if (options)
-        shown = xasprintf(downloader->arena, "%.*s", (int)(options - shown), shown);
+        shown = arena_printf(downloader->arena, "%.*s", (int)(options - shown), shown);
     inputs_add(downloader->arena, inputs, NULL, shown,
                &(struct contents){.unread = "built from source, so its code depends on the build"});
 }
@@ -73,7 +73,7 @@ static struct trouble fetch(struct downloader *downloader, struct requirement_li
                                                                   strstr(trouble.message, "no usable wheels")));
         if (blamed == wanted->count && lacks_wheel && request.with_dependencies)
             trouble.message =
-                xasprintf(arena, "%s; only wheels are read, and --no-deps leaves dependencies out", trouble.message);
+                arena_printf(arena, "%s; only wheels are read, and --no-deps leaves dependencies out", trouble.message);
         if (blamed == wanted->count || blamed < options->requirements.count || !trouble.has_source)
             return trouble;
         pass_over(downloader, lines, wanted->items[blamed], inputs);
@@ -97,14 +97,14 @@ static bool add_bounds(const struct downloader *downloader, const struct strings
         text_addf(&bounds, "%s%s", *line.bounds ? "," : "", line.bounds);
         named = true;
     }
-    newer->bounds = or_exit(text_to_arena(downloader->arena, &bounds));
+    newer->bounds = text_to_arena(downloader->arena, &bounds);
     arena_free(&temporary);
     return named;
 }
 
 static bool is_given_as_file(struct arena *arena, const struct strings *lines, const struct python_package *wheel)
 {
-    const char *file = normalised_name(arena, xasprintf(arena, "%s-%.1s", wheel->name, wheel->version));
+    const char *file = normalised_name(arena, arena_printf(arena, "%s-%.1s", wheel->name, wheel->version));
     for (size_t i = 0; i < lines->count; i++)
         if (strstr(lines->items[i], ".whl") && strstr(normalised_name(arena, lines->items[i]), file))
             return true;
@@ -133,14 +133,14 @@ static void pass_over_newer_sources(struct downloader *downloader, const struct 
             xstrings_add(arena, &needed, own.items[i], NULL);
     }
     for (const struct python_package *wheel = wheels; wheel; wheel = wheel->next) {
-        const char *version = xasprintf(arena, "%.*s", (int)strcspn(wheel->version, "+"), wheel->version);
-        struct requirement newer = {wheel->name, "", xasprintf(arena, ">=%s,!=%s", version, version), NULL};
+        const char *version = arena_printf(arena, "%.*s", (int)strcspn(wheel->version, "+"), wheel->version);
+        struct requirement newer = {wheel->name, "", arena_printf(arena, ">=%s,!=%s", version, version), NULL};
         bool wanted = add_bounds(downloader, &lines->requirements, &newer);
         add_bounds(downloader, &needed, &newer);
         add_bounds(downloader, &lines->constraints, &newer);
         if ((wanted || (!package_is_pure(arena, wheel) && !is_given_as_file(arena, &lines->requirements, wheel))) &&
             !is_pinned(newer.bounds) && downloader_would_build(downloader, &newer))
-            inputs_add(arena, inputs, NULL, xasprintf(arena, "%s>%s", wheel->name, version),
+            inputs_add(arena, inputs, NULL, arena_printf(arena, "%s>%s", wheel->name, version),
                        &(struct contents){.unread = UNREAD_NEWER});
     }
 }
@@ -157,7 +157,7 @@ bool download_requirements(struct downloader *downloader, struct check_options *
             xstrings_add(arena, &lines.requirements, requirement_text(arena, &wanted), NULL);
         else
             error =
-                xasprintf(arena, "the marker of '%s' does not hold for this Python", options->requirements.items[i]);
+                arena_printf(arena, "the marker of '%s' does not hold for this Python", options->requirements.items[i]);
     }
     for (size_t i = 0; i < options->requirement_files.count && !error; i++)
         error = requirements_read(arena, options->requirement_files.items[i], &lines);

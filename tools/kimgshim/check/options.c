@@ -177,6 +177,4 @@ void options_read(struct arena *arena, int argc, char **argv, struct check_optio
     else if (!options->inputs.pid)
         use_active_environment(arena, &options->inputs);
     gpus_choose(arena, &gpus, &options->hardware);
-    if (arena->exhausted)
-        out_of_memory();
 }

@@ -19,37 +19,12 @@ void *require_memory(void *allocated)
     return allocated;
 }
 
-char *xasprintf(struct arena *arena, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    char *string = arena_vprintf(arena, format, args);
-    va_end(args);
-    return or_exit(string);
-}
-
-char *xstrndup(struct arena *arena, const char *string, size_t length)
-{
-    return or_exit(arena_strndup(arena, string, length));
-}
-
-void *xcalloc(struct arena *arena, size_t count, size_t size)
-{
-    return or_exit(arena_alloc(arena, count, size));
-}
-
-void *xgrow(struct arena *arena, void *items, size_t count, size_t size)
-{
-    return or_exit(arena_grow(arena, items, count, size));
-}
-
 void xstrings_add(struct arena *arena, struct strings *list, ...)
 {
     va_list words;
     va_start(words, list);
     for (const char *word; (word = va_arg(words, const char *));)
-        if (!strings_add(arena, list, word))
-            out_of_memory();
+        strings_add(arena, list, word);
     va_end(words);
 }
 
@@ -57,7 +32,7 @@ void xstrings_addf(struct arena *arena, struct strings *list, const char *format
 {
     va_list args;
     va_start(args, format);
-    xstrings_add(arena, list, or_exit(arena_vprintf(arena, format, args)), NULL);
+    xstrings_add(arena, list, arena_vprintf(arena, format, args), NULL);
     va_end(args);
 }
 
@@ -66,7 +41,7 @@ const char *xjoin(struct arena *arena, const struct strings *list, const char *s
     struct text joined = {0};
     for (size_t i = 0; i < list->count; i++)
         text_addf(&joined, "%s%s", i ? separator : "", list->items[i]);
-    return or_exit(text_to_arena(arena, &joined));
+    return text_to_arena(arena, &joined);
 }
 
 int input_read(const char *path, size_t limit, struct text *bytes)
@@ -76,8 +51,6 @@ int input_read(const char *path, size_t limit, struct text *bytes)
         return errno;
     int error = descriptor_read_all(fd, limit, bytes);
     close(fd);
-    if (bytes->failed)
-        out_of_memory();
     return error;
 }
 
@@ -98,5 +71,5 @@ void prepend_to_variable(struct arena *arena, const char *name, const char *entr
 {
     /* No colon is added before an empty list, because the loader takes an empty entry for the current directory. */
     const char *rest = getenv_nonempty(name);
-    set_variable(name, rest ? xasprintf(arena, "%s:%s", entry, rest) : entry);
+    set_variable(name, rest ? arena_printf(arena, "%s:%s", entry, rest) : entry);
 }

@@ -1,26 +1,13 @@
-/* Allocates, builds strings, reads inputs and sets variables. If memory runs out, these functions fail as common/cli.h
- * does. */
+/* Builds lists of strings, reads inputs and sets variables. */
 #pragma once
 
 #include "base/text.h"
 
 _Noreturn void out_of_memory(void);
 
-/* Returns what an allocation gave. If that is NULL, fails because memory ran out. */
+/* Returns what malloc or a library gave. If that is NULL, fails because memory ran out. */
 #define or_exit(allocated) ((__typeof__(allocated))require_memory((void *)(allocated)))
 __attribute__((returns_nonnull)) void *require_memory(void *allocated);
-
-/* Formats a string into the arena. Never NULL. */
-__attribute__((format(printf, 2, 3), returns_nonnull)) char *xasprintf(struct arena *arena, const char *format, ...);
-
-/* A copy of at most `length` bytes of the string. Never NULL. */
-__attribute__((returns_nonnull)) char *xstrndup(struct arena *arena, const char *string, size_t length);
-
-/* Zeroed memory in the arena. Never NULL. */
-__attribute__((returns_nonnull)) void *xcalloc(struct arena *arena, size_t count, size_t size);
-
-/* As arena_grow. Never NULL. */
-__attribute__((returns_nonnull)) void *xgrow(struct arena *arena, void *items, size_t count, size_t size);
 
 /* Appends copies of the strings. The last must be NULL. */
 __attribute__((sentinel)) void xstrings_add(struct arena *arena, struct strings *list, ...);

@@ -19,7 +19,6 @@ bool inode_set_add(struct arena *arena, struct inode_set *set, const struct stat
         return false;
     entry->key = key;
     HASH_ADD(hh, set->entries, key, sizeof key, entry);
-    arena->exhausted |= !HASH_ADDED(entry);
     return HASH_ADDED(entry);
 }
 

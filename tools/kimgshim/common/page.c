@@ -28,7 +28,7 @@ void page_print(struct page *page, enum style style, const char *format, ...)
         text_addf(&page->line, "\033[%sm", codes[style]);
     text_add_shown(&page->line, text_str(&words));
     text_add(&page->line, styled ? "\033[0m" : "");
-    text_free_part(&page->line, &words);
+    text_free(&words);
 }
 
 void page_label(struct page *page, const char *label)

@@ -48,7 +48,7 @@ static bool refuse(struct decoder *decoder, const struct json_place *place, cons
 {
     struct text where = {0};
     add_place(&where, place);
-    decoder->error = xasprintf(decoder->arena, "damaged: %s %s", or_exit(text_to_arena(decoder->arena, &where)), what);
+    decoder->error = arena_printf(decoder->arena, "damaged: %s %s", text_to_arena(decoder->arena, &where), what);
     return false;
 }
 
@@ -147,7 +147,7 @@ static bool decode_variables(struct decoder *decoder, const json_t *json, const 
     json_object_foreach ((json_t *)json, name, item) {
         if (!json_is_string(item))
             return refuse(decoder, &(struct json_place){place, name, 0}, "is not a string");
-        const char *value = or_exit(name_of_json(decoder->arena, item));
+        const char *value = name_of_json(decoder->arena, item);
         xstrings_addf(decoder->arena, list, "%s=%s", name, value);
     }
     return true;
@@ -166,7 +166,7 @@ static bool decode_list(struct decoder *decoder, const struct field *field, cons
         return refuse(decoder, place, "has more than 256 items");
     if (count > LONGEST_LIST)
         return refuse(decoder, place, "has more than 10,000 items");
-    char *items = xcalloc(decoder->arena, count, field->item_size);
+    char *items = arena_alloc(decoder->arena, count, field->item_size);
     *(char **)(record + field->offset) = items;
     *(size_t *)(record + field->count_offset) = count;
     for (size_t i = 0; i < count; i++)
@@ -208,6 +208,13 @@ static bool decode_record(struct decoder *decoder, const struct field *fields, c
 
 // NOLINTEND(misc-no-recursion)
 
+const char *record_of_json(struct arena *arena, const struct field *fields, const json_t *json, void *record)
+{
+    struct decoder decoder = {.arena = arena};
+    decode_record(&decoder, fields, json, NULL, record);
+    return decoder.error;
+}
+
 static const char *check_format(struct arena *arena, const json_t *json)
 {
     const char *format = json_string_value(json_object_get(json, "format"));
@@ -219,7 +226,7 @@ static const char *check_format(struct arena *arena, const json_t *json)
     if (version < 1)
         return "damaged: its \"version\" is not a number from 1 up";
     if (version > REPORT_VERSION)
-        return xasprintf(
+        return arena_printf(
             arena, "format version %lld is newer than this kimgshim (%s) can read, which is %d; use a newer kimgshim",
             version, KIMGSHIM_VERSION, REPORT_VERSION);
     return NULL;
@@ -232,14 +239,11 @@ static const char *read_utf8(struct arena *arena, const char *bytes, size_t size
     json_error_t syntax;
     json_t *json = json_loadb(bytes, size, JSON_REJECT_DUPLICATES, &syntax);
     if (!json)
-        return xasprintf(arena, "not valid JSON at line %d, column %d: %s", syntax.line, syntax.column, syntax.text);
-    struct decoder decoder = {arena, check_format(arena, json)};
-    if (!decoder.error)
-        decode_record(&decoder, report_fields, json, NULL, (char *)report);
+        return arena_printf(arena, "not valid JSON at line %d, column %d: %s", syntax.line, syntax.column, syntax.text);
+    const char *error = check_format(arena, json);
+    error = error ? error : record_of_json(arena, report_fields, json, report);
     json_decref(json);
-    if (arena->exhausted)
-        out_of_memory();
-    return decoder.error;
+    return error;
 }
 
 /* Windows PowerShell's ">" and Notepad's "Unicode" write UTF-16. Each unit beyond ASCII is rewritten as a JSON escape,
@@ -255,8 +259,6 @@ static const char *read_utf16(struct arena *arena, const unsigned char *bytes, s
         else
             text_addf(&text, "\\u%04x", unit);
     }
-    if (text.failed)
-        out_of_memory();
     const char *error = read_utf8(arena, text_str(&text), text.length, report);
     text_free(&text);
     return error;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "model/report.h"
+#include "output/json.h"
 
 const char *report_read_bytes(struct arena *arena, const void *bytes, size_t size, struct report *report);
 
@@ -16,3 +16,6 @@ const char *report_load(const char *path, struct text *bytes);
 
 /* Calls report_load and then report_read_bytes. */
 const char *report_read_file(struct arena *arena, const char *path, struct report *report);
+
+/* Reads an object that json_of_record made with the same fields. */
+const char *record_of_json(struct arena *arena, const struct field *fields, const json_t *json, void *record);

@@ -28,8 +28,8 @@ bool downloader_open(struct arena *arena, const char *python, struct downloader 
 {
     *downloader = (struct downloader){.arena = arena, .meter = {.arena = arena, .limit = NO_LIMIT}};
     downloader->scratch = scratch_begin(arena);
-    downloader->work = xasprintf(arena, "%s/work", downloader->scratch);
-    downloader->wheels = xasprintf(arena, "%s/wheels", downloader->work);
+    downloader->work = arena_printf(arena, "%s/work", downloader->scratch);
+    downloader->wheels = arena_printf(arena, "%s/wheels", downloader->work);
     set_variable("TMPDIR", downloader->work);
     for (size_t i = 0; i < COUNT_OF(overrides); i++)
         set_variable(overrides[i][0], overrides[i][1]);
@@ -52,12 +52,12 @@ const char *downloader_write(struct downloader *downloader, enum installer_input
         close(downloader->inputs[input]);
     int fd = downloader->inputs[input] = scratch_file(downloader->arena);
     int error = errno = fd < 0 ? errno : descriptor_write_all(fd, text, strlen(text));
-    return error ? NULL : xasprintf(downloader->arena, "/proc/self/fd/%d", fd);
+    return error ? NULL : arena_printf(downloader->arena, "/proc/self/fd/%d", fd);
 }
 
 const char *as_lines(struct arena *arena, const struct strings *items)
 {
-    return xasprintf(arena, "%s\n", xjoin(arena, items, "\n"));
+    return arena_printf(arena, "%s\n", xjoin(arena, items, "\n"));
 }
 
 const char *downloader_use_settings(struct downloader *downloader, const struct requirement_lines *files)
@@ -73,7 +73,7 @@ const char *downloader_shown(const struct downloader *downloader, const char *te
 {
     struct text shown = {0};
     text_add_hiding_urls(&shown, variables_restore(downloader->arena, &downloader->expansions, text));
-    return or_exit(text_to_arena(downloader->arena, &shown));
+    return text_to_arena(downloader->arena, &shown);
 }
 
 void downloader_follow_project(struct downloader *downloader, const char *package)
@@ -94,9 +94,9 @@ static struct trouble disk_full(const struct downloader *downloader, const char 
     struct arena *arena = downloader->arena;
     return (struct trouble){
         .kind = TROUBLE_DISK_FULL,
-        .message = xasprintf(arena, "cannot write the download to the disk under %s%s: %s; TMPDIR names another place",
-                             or_exit(parent_of(arena, downloader->scratch)),
-                             downloader->uses_cache ? " or to the cache" : "", reason)};
+        .message = arena_printf(
+            arena, "cannot write the download to the disk under %s%s: %s; TMPDIR names another place",
+            or_exit(parent_of(arena, downloader->scratch)), downloader->uses_cache ? " or to the cache" : "", reason)};
 }
 
 struct trouble trouble_of_errno(const struct downloader *downloader)
@@ -107,8 +107,8 @@ struct trouble trouble_of_errno(const struct downloader *downloader)
 struct trouble trouble_unreachable(const struct downloader *downloader, const char *detail)
 {
     return (struct trouble){.kind = TROUBLE_UNREACHABLE,
-                            .message = xasprintf(downloader->arena, "cannot reach the package index; %s says: %s",
-                                                 installer_title(downloader), detail)};
+                            .message = arena_printf(downloader->arena, "cannot reach the package index; %s says: %s",
+                                                    installer_title(downloader), detail)};
 }
 
 /* The installer's errors as one line. pip marks each with "ERROR: ", and ends a crash with its cause. Its newer errors
@@ -127,11 +127,11 @@ static const char *quote_errors(const struct downloader *downloader, const struc
             text_addf(&quote, "%s%s", quote.length ? " " : "", line + (marked ? strlen("error: ") : 0));
     }
     /* The quote is cut last, because part of a secret may not be recognised as one. */
-    const char *shown = downloader_shown(downloader, or_exit(text_to_arena(downloader->arena, &quote)));
+    const char *shown = downloader_shown(downloader, text_to_arena(downloader->arena, &quote));
     text_add(&quote, *shown ? shown : "nothing");
     text_truncate(&quote, LONGEST_QUOTE);
     text_add(&quote, strlen(shown) > LONGEST_QUOTE ? "..." : "");
-    return or_exit(text_to_arena(downloader->arena, &quote));
+    return text_to_arena(downloader->arena, &quote);
 }
 
 /* pip last named the package in a line such as "Collecting NAME@ URL (from OTHER)". */
@@ -143,9 +143,9 @@ static struct trouble needs_build(const struct downloader *downloader, const str
             what = downloader_shown(downloader, strchr(lines->items[i], ' ') + 1);
     const char *from = strstr(what, " (from ");
     return (struct trouble){.kind = TROUBLE_ONLY_SOURCE,
-                            .message =
-                                xasprintf(downloader->arena, "%.*s is not a wheel, and building it would run its code",
-                                          (int)(from ? (size_t)(from - what) : strlen(what)), what)};
+                            .message = arena_printf(downloader->arena,
+                                                    "%.*s is not a wheel, and building it would run its code",
+                                                    (int)(from ? (size_t)(from - what) : strlen(what)), what)};
 }
 
 struct trouble trouble_of_failure(const struct downloader *downloader, const struct child_outcome *outcome)
@@ -166,12 +166,12 @@ struct trouble trouble_of_failure(const struct downloader *downloader, const str
             return trouble_unreachable(downloader, quote);
     return (struct trouble){
         .kind = TROUBLE_INSTALLER,
-        .message = xasprintf(downloader->arena, "%s failed, and says: %s", installer_title(downloader), quote)};
+        .message = arena_printf(downloader->arena, "%s failed, and says: %s", installer_title(downloader), quote)};
 }
 
 void release_list_add(struct arena *arena, struct release_list *releases, struct published_release release)
 {
-    releases->items = xgrow(arena, releases->items, releases->count, sizeof release);
+    releases->items = arena_grow(arena, releases->items, releases->count, sizeof release);
     releases->items[releases->count++] = release;
 }
 
@@ -197,17 +197,18 @@ static const char *why_no_release(const struct downloader *downloader, const str
     const struct python_environment *python = &downloader->python;
     switch (kind) {
     case TROUBLE_NO_PACKAGE:
-        return xasprintf(arena, "no package named %s was found on the index that %s is set to use", wanted->name,
-                         installer_title(downloader));
+        return arena_printf(arena, "no package named %s was found on the index that %s is set to use", wanted->name,
+                            installer_title(downloader));
     case TROUBLE_ONLY_SOURCE:
-        return xasprintf(arena, "%s%s has only source archives, whose code depends on the build; no wheel can be read",
-                         wanted->name, wanted->bounds);
+        return arena_printf(arena,
+                            "%s%s has only source archives, whose code depends on the build; no wheel can be read",
+                            wanted->name, wanted->bounds);
     case TROUBLE_OTHER_PYTHON:
-        return xasprintf(arena, "%s%s has no wheel for this Python (%s on %s); --python names another", wanted->name,
-                         wanted->bounds, python->version, python->cpu);
+        return arena_printf(arena, "%s%s has no wheel for this Python (%s on %s); --python names another", wanted->name,
+                            wanted->bounds, python->version, python->cpu);
     default:
-        return xasprintf(arena, "no release matches %s%s, except any that is yanked or that %s's settings exclude",
-                         wanted->name, wanted->bounds, installer_title(downloader));
+        return arena_printf(arena, "no release matches %s%s, except any that is yanked or that %s's settings exclude",
+                            wanted->name, wanted->bounds, installer_title(downloader));
     }
 }
 
@@ -251,8 +252,8 @@ static bool watch_fetch(void *context, const char *line, pid_t child)
     else if (!meter_watch(&downloader->meter, line, child))
         watch->trouble = (struct trouble){
             .kind = TROUBLE_LIMIT,
-            .message = xasprintf(arena, "stopped at the download limit of %s; --limit raises it, as in --limit 20GB",
-                                 size_text(arena, downloader->meter.limit))};
+            .message = arena_printf(arena, "stopped at the download limit of %s; --limit raises it, as in --limit 20GB",
+                                    size_text(arena, downloader->meter.limit))};
     return !watch->trouble.kind;
 }
 

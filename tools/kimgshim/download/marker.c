@@ -30,7 +30,7 @@ static const char *take_value(struct marker_reader *reader)
 {
     const char *quote = take(reader, "'") ? "'" : take(reader, "\"") ? "\"" : NULL;
     size_t length = quote ? strcspn(reader->at, quote) : strspn(reader->at, "abcdefghijklmnopqrstuvwxyz_");
-    const char *word = xstrndup(&reader->arena, reader->at, length);
+    const char *word = arena_strndup(&reader->arena, reader->at, length);
     reader->at += length;
     if (!quote && same_string(word, "extra")) {
         reader->names_extra = true;
@@ -63,7 +63,7 @@ static bool take_comparison(struct marker_reader *reader)
     }
     if (ends_with(relation, "in"))
         return (strstr(right, left) != NULL) == same_string(relation, "in");
-    const char *bound = xasprintf(&reader->arena, "%s%s", relation, right);
+    const char *bound = arena_printf(&reader->arena, "%s%s", relation, right);
     if (release_is_valid(left) && bounds_are_valid(bound))
         return bounds_allow(bound, left);
     return same_string(left, right) ? ends_with(relation, "=") && *relation != '!' : *relation == '!';
@@ -89,7 +89,7 @@ static bool take_expression(struct marker_reader *reader, unsigned depth)
 static bool holds_with_extra(const char *marker, const json_t *variables, struct piece extra)
 {
     struct marker_reader reader = {.at = marker, .variables = variables};
-    reader.extra = xasprintf(&reader.arena, "%.*s", (int)extra.length, extra.start);
+    reader.extra = arena_printf(&reader.arena, "%.*s", (int)extra.length, extra.start);
     bool holds = take_expression(&reader, 0) && !reader.invalid && !*reader.at;
     arena_free(&reader.arena);
     return holds;

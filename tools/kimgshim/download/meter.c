@@ -21,7 +21,7 @@ const char *size_text(struct arena *arena, uint64_t bytes)
     size_t unit = 0;
     for (; size >= 999.5 && prefixes[unit + 1]; unit++)
         size /= 1000;
-    return xasprintf(arena, "%.*f %cB", size < 9.95, size, prefixes[unit]);
+    return arena_printf(arena, "%.*f %cB", size < 9.95, size, prefixes[unit]);
 }
 
 const char *size_parse(const char *text, uint64_t *bytes)
@@ -97,7 +97,7 @@ bool meter_watch(struct meter *meter, const char *line, pid_t child)
     if (!bracket || strstr(line, ".metadata (") || !size_parse(bracket + 1, &size))
         return true;
     const char *named = line + strlen("Downloading ");
-    named = file_name_of(xstrndup(meter->arena, named, strcspn(named, " ?#")));
+    named = file_name_of(arena_strndup(meter->arena, named, strcspn(named, " ?#")));
     progress_clear(&meter->progress);
     if (meter->title || size >= SMALLEST_SHOWN)
         print_error_line("downloading %s (%s)", meter->title ? meter->title : named, size_text(meter->arena, size));

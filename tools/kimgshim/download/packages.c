@@ -18,7 +18,7 @@ static struct strings requirements_in(struct arena *arena, const char *metadata)
     for (const char *line = metadata; line && *line && !is_in(*line, "\r\n");) {
         if (strncasecmp(line, header, strlen(header)) == 0) {
             const char *value = line + strlen(header);
-            xstrings_add(arena, &requirements, xstrndup(arena, value, strcspn(value, "\r\n")), NULL);
+            xstrings_add(arena, &requirements, arena_strndup(arena, value, strcspn(value, "\r\n")), NULL);
         }
         line = strchr(line, '\n');
         line = line ? line + 1 : NULL;
@@ -28,7 +28,7 @@ static struct strings requirements_in(struct arena *arena, const char *metadata)
 
 static const char *metadata_in_wheel(struct arena *arena, const char *path)
 {
-    char *metadata = xcalloc(arena, SMALL_RECORD_LIMIT + 1, 1);
+    char *metadata = arena_alloc(arena, SMALL_RECORD_LIMIT + 1, 1);
     struct archive *archive = archive_read_new();
     struct archive_entry *entry;
     bool readable = archive && archive_read_support_format_zip_seekable(archive) == ARCHIVE_OK &&
@@ -71,14 +71,14 @@ const struct python_package *packages_list(struct arena *arena, const struct str
     for (size_t i = 0; i < directories->count; i++) {
         struct strings entries = directory_list(arena, directories->items[i], "", ending);
         for (size_t k = 0; k < entries.count; k++) {
-            char *rest = xasprintf(arena, "%s", entries.items[k]);
+            char *rest = arena_printf(arena, "%s", entries.items[k]);
             *strrchr(rest, '.') = '\0';
             const char *name = normalised_name(arena, strsep(&rest, "-")), *version = strsep(&rest, "-");
             if (!version || package_named(first, name))
                 continue;
-            *end = xcalloc(arena, 1, sizeof **end);
-            **end = (struct python_package){name, version,
-                                            or_exit(path_in(arena, directories->items[i], entries.items[k])), NULL};
+            *end = arena_alloc(arena, 1, sizeof **end);
+            **end =
+                (struct python_package){name, version, path_in(arena, directories->items[i], entries.items[k]), NULL};
             end = &(*end)->next;
         }
     }

@@ -57,14 +57,14 @@ static char *url_in(struct arena *arena, const char *line)
     const char *start = strstr(line, "://");
     while (start && start > line && start[-1] != ' ')
         start--;
-    return start ? xstrndup(arena, start, strcspn(start, " ?#")) : NULL;
+    return start ? arena_strndup(arena, start, strcspn(start, " ?#")) : NULL;
 }
 
 /* The version in the name of a wheel or a source archive. */
 static const char *version_in_url(struct arena *arena, const char *url)
 {
     const char *name = file_name_of(url), *dash = ends_with(name, ".whl") ? strchr(name, '-') : strrchr(name, '-');
-    char *version = xasprintf(arena, "%s", dash ? dash + 1 : "");
+    char *version = arena_printf(arena, "%s", dash ? dash + 1 : "");
     for (const char *const *end = PATTERNS("-", "%2", ".tar", ".tgz", ".zip"); *end; end++)
         if (strstr(version, *end))
             *strstr(version, *end) = '\0';
@@ -101,7 +101,7 @@ static void add_link(struct arena *arena, const char *line, const char *version,
     for (size_t i = 0; i < releases->count; i++) {
         struct published_release *known = &releases->items[i];
         if (release_compare(known->version, version) == 0) {
-            known->hashes = hash && known->hashes ? xasprintf(arena, "%s%s", known->hashes, hash) : NULL;
+            known->hashes = hash && known->hashes ? arena_printf(arena, "%s%s", known->hashes, hash) : NULL;
             return;
         }
     }
@@ -138,7 +138,7 @@ struct trouble pip_list(struct downloader *downloader, const struct requirement 
     struct arena *arena = downloader->arena;
     struct strings command = pip_download_command(downloader);
     xstrings_add(arena, &command, "-vv", "--no-deps", "--only-binary=:none:", "--",
-                 xasprintf(arena, "%s<0", wanted->name), NULL);
+                 arena_printf(arena, "%s<0", wanted->name), NULL);
     struct child_outcome outcome = child_run(arena, &command, (struct child_options){0});
     const char *yanked = yanked_versions(&outcome);
     struct trouble trouble = {.kind = TROUBLE_NO_PACKAGE};

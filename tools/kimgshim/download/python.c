@@ -66,8 +66,8 @@ static const char *choose_installer(struct arena *arena, const char *prefix, boo
         python->home.uv_project = NULL;
     return python->uv || has_pip
                ? NULL
-               : xasprintf(arena, "%s has no pip, and uv is not on PATH; one of them must do the downloading",
-                           python->home.python);
+               : arena_printf(arena, "%s has no pip, and uv is not on PATH; one of them must do the downloading",
+                              python->home.python);
 }
 
 const char *python_open(struct arena *arena, const char *given, struct python_environment *python)
@@ -75,7 +75,7 @@ const char *python_open(struct arena *arena, const char *given, struct python_en
     *python = (struct python_environment){0};
     const char *name = choose_program(arena, given), *program = find_program(arena, name), *prefix = NULL;
     if (!program)
-        return xasprintf(arena, "no Python at '%s'; --python names an interpreter or an environment", name);
+        return arena_printf(arena, "no Python at '%s'; --python names an interpreter or an environment", name);
     struct strings command = {0};
     xstrings_add(arena, &command, program, "-B", "-c", question, NULL);
     struct child_outcome outcome = child_run(arena, &command, (struct child_options){0});
@@ -87,8 +87,8 @@ const char *python_open(struct arena *arena, const char *given, struct python_en
                     &python->version, "platform_machine", &python->cpu, "sites", &sites, "program",
                     &python->home.python, "prefix", &prefix, "pip", &has_pip, "managed", &managed, "platform",
                     &python->platform) != 0)
-        return xasprintf(arena, "%s does not answer as Python 3 does%s%s", program, outcome.lines.count ? ": " : "",
-                         outcome.lines.count ? outcome.lines.items[outcome.lines.count - 1] : "");
+        return arena_printf(arena, "%s does not answer as Python 3 does%s%s", program, outcome.lines.count ? ": " : "",
+                            outcome.lines.count ? outcome.lines.items[outcome.lines.count - 1] : "");
     python->markers = json_object_get(python->answer, "markers");
     python->system_managed = managed;
     for (size_t i = 0; i < json_array_size(sites); i++)

@@ -14,13 +14,13 @@ const char *normalised_name(struct arena *arena, const char *name)
 {
     struct text normal = {0};
     add_normalised_name(&normal, name);
-    return or_exit(text_to_arena(arena, &normal));
+    return text_to_arena(arena, &normal);
 }
 
 /* Returns NULL if the spaces separate two words, as in "==1 2". */
 static const char *without_spaces(struct arena *arena, const char *text, size_t length)
 {
-    char *kept = xcalloc(arena, length + 1, 1), *end = kept;
+    char *kept = arena_alloc(arena, length + 1, 1), *end = kept;
     for (size_t i = 0; i < length; i++) {
         if (is_in(text[i], SPACES))
             continue;
@@ -37,20 +37,20 @@ bool requirement_parse(struct arena *arena, const char *text, struct requirement
     size_t length = at ? strspn(at, NAME_LETTERS) : 0;
     if (!length || !isalnum((unsigned char)at[0]) || !isalnum((unsigned char)at[length - 1]))
         return false;
-    *requirement = (struct requirement){.name = normalised_name(arena, xstrndup(arena, at, length)),
-                                        .marker = *semicolon ? xasprintf(arena, "%s", semicolon + 1) : NULL};
+    *requirement = (struct requirement){.name = normalised_name(arena, arena_strndup(arena, at, length)),
+                                        .marker = *semicolon ? arena_printf(arena, "%s", semicolon + 1) : NULL};
     at += length;
     length = *at == '[' ? strspn(at + 1, NAME_LETTERS ",") + 2 : 0;
     if (length && at[length - 1] != ']')
         return false;
-    requirement->extras = xstrndup(arena, at, length);
+    requirement->extras = arena_strndup(arena, at, length);
     at += length;
     bool in_brackets = *at == '(' && ends_with(at, ")");
-    requirement->bounds = in_brackets ? xasprintf(arena, "%.*s", (int)strlen(at) - 2, at + 1) : at;
+    requirement->bounds = in_brackets ? arena_printf(arena, "%.*s", (int)strlen(at) - 2, at + 1) : at;
     return bounds_are_valid(requirement->bounds);
 }
 
 const char *requirement_text(struct arena *arena, const struct requirement *requirement)
 {
-    return xasprintf(arena, "%s%s%s", requirement->name, requirement->extras, requirement->bounds);
+    return arena_printf(arena, "%s%s%s", requirement->name, requirement->extras, requirement->bounds);
 }

@@ -30,8 +30,8 @@ static const char *read_file(struct arena *arena, struct requirements_source fil
 
 static const char *over_budget(struct arena *arena, const char *path, size_t most, const char *unit)
 {
-    return xasprintf(arena, "%s: the requirements files, with all that they include, pass the limit of %zu %s", path,
-                     most, unit);
+    return arena_printf(arena, "%s: the requirements files, with all that they include, pass the limit of %zu %s", path,
+                        most, unit);
 }
 
 /* Returns NULL, or an error. */
@@ -47,10 +47,10 @@ static char *decode(struct arena *arena, const struct text *bytes)
     char *in = (char *)text_str(bytes);
     bool wide = starts_with(in, "\xff\xfe") || starts_with(in, "\xfe\xff");
     if (!wide)
-        return strlen(in) == bytes->length ? xasprintf(arena, "%s", in + (starts_with(in, "\xef\xbb\xbf") ? 3 : 0))
+        return strlen(in) == bytes->length ? arena_printf(arena, "%s", in + (starts_with(in, "\xef\xbb\xbf") ? 3 : 0))
                                            : NULL;
     size_t left = bytes->length, room = 2 * left;
-    char *text = xcalloc(arena, room + 1, 1), *out = text;
+    char *text = arena_alloc(arena, room + 1, 1), *out = text;
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
     if (converter == (iconv_t)-1)
         return NULL;
@@ -90,7 +90,7 @@ static const char *take_word(struct arena *arena, const char **rest)
         else
             text_add_bytes(&word, *rest, 1);
     }
-    return or_exit(text_to_arena(arena, &word));
+    return text_to_arena(arena, &word);
 }
 
 struct file_option {
@@ -107,7 +107,7 @@ static struct file_option take_option(struct arena *arena, const char **rest)
                                                  {"-f", "--find-links"},
                                                  {"-i", "--index-url"}};
     const char *word = take_word(arena, rest), *equals = strchr(word, '=');
-    struct file_option option = {xstrndup(arena, word, strcspn(word, "=")), equals ? equals + 1 : NULL};
+    struct file_option option = {arena_strndup(arena, word, strcspn(word, "=")), equals ? equals + 1 : NULL};
     for (size_t i = 0; i < COUNT_OF(short_forms); i++)
         if (starts_with(word, short_forms[i][0]))
             option = (struct file_option){short_forms[i][1], word[2] ? word + 2 : NULL};
@@ -124,12 +124,12 @@ static const char *file_url(struct arena *arena, const char *path)
     text_add(&url, "file://");
     for (; *path; path++)
         text_addf(&url, isalnum((unsigned char)*path) || is_in(*path, "/._-") ? "%c" : "%%%02X", (unsigned char)*path);
-    return or_exit(text_to_arena(arena, &url));
+    return text_to_arena(arena, &url);
 }
 
 static const char *beside(struct arena *arena, const char *file, const char *path)
 {
-    return *path == '/' ? path : xasprintf(arena, "%.*s%s", (int)(file_name_of(file) - file), file, path);
+    return *path == '/' ? path : arena_printf(arena, "%.*s%s", (int)(file_name_of(file) - file), file, path);
 }
 
 /* Options that would allow a build or demand hashes are dropped. The installer judges any that are unknown. */
@@ -139,7 +139,7 @@ static const char *add_option(struct arena *arena, struct requirements_source fi
     struct piece name = piece_of(option.name);
     if (piece_matches(name, PATTERNS("--requirement", "--constraint"))) {
         if (!option.value || strstr(option.value, "://"))
-            return xasprintf(arena, "%s: %s needs the path of a saved file", file.path, option.name);
+            return arena_printf(arena, "%s: %s needs the path of a saved file", file.path, option.name);
         bool constrains = file.constrains || same_string(option.name, "--constraint");
         return read_file(
             arena, (struct requirements_source){beside(arena, file.path, option.value), constrains, file.depth + 1},
@@ -154,7 +154,7 @@ static const char *add_option(struct arena *arena, struct requirements_source fi
     if (same_string(option.name, "--no-binary") && !same_string(value, ":none:"))
         xstrings_addf(arena, &lines->from_source, "--no-binary %s", value ? value : "");
     else if (!piece_matches(name, PATTERNS("--*-binary", "--require-hashes", "--use-feature")))
-        xstrings_add(arena, &lines->settings, value ? xasprintf(arena, "%s=%s", option.name, value) : option.name,
+        xstrings_add(arena, &lines->settings, value ? arena_printf(arena, "%s=%s", option.name, value) : option.name,
                      NULL);
     return NULL;
 }
@@ -171,7 +171,7 @@ static const char *add_options(struct arena *arena, struct requirements_source f
             break;
         }
         error = *option.name == '-' ? add_option(arena, file, option, lines)
-                                    : xasprintf(arena, "%s: '%s' has a word that is no option", file.path, written);
+                                    : arena_printf(arena, "%s: '%s' has a word that is no option", file.path, written);
     }
     return error;
 }
@@ -182,7 +182,7 @@ static const char *requirement_in_line(struct arena *arena, const char *line)
     size_t length = 0;
     while (line[length] && !(is_in(line[length], " \t") && starts_with(line + length + 1, "--")))
         length++;
-    return xstrndup(arena, line, length);
+    return arena_strndup(arena, line, length);
 }
 
 static bool names_wheel(const char *requirement)
@@ -220,15 +220,15 @@ static const char *add_line(struct arena *arena, struct requirements_source file
     if (*line == '-')
         return add_options(arena, file, line, written, lines);
     if (!add_requirement(arena, file.constrains, line, lines))
-        return xasprintf(arena, "%s, line %zu: '%s' is not a requirement, such as torch==2.5.1", file.path, number,
-                         written);
+        return arena_printf(arena, "%s, line %zu: '%s' is not a requirement, such as torch==2.5.1", file.path, number,
+                            written);
     return count_entry(arena, file.path, lines);
 }
 
 static const char *read_file(struct arena *arena, struct requirements_source file, struct requirement_lines *lines)
 {
     if (file.depth > DEEPEST_INCLUDE)
-        return xasprintf(arena, "%s includes itself", file.path);
+        return arena_printf(arena, "%s includes itself", file.path);
     if (++lines->files_used > MOST_FILES)
         return over_budget(arena, file.path, MOST_FILES, "files");
     struct text bytes = {0};
@@ -239,7 +239,7 @@ static const char *read_file(struct arena *arena, struct requirements_source fil
     if (failure == EFBIG)
         return over_budget(arena, file.path, MOST_BYTES >> 20, "MiB");
     if (!rest)
-        return xasprintf(arena, "%s: cannot read it: %s", file.path, failure ? strerror(failure) : "it is not text");
+        return arena_printf(arena, "%s: cannot read it: %s", file.path, failure ? strerror(failure) : "it is not text");
     const char *error = NULL;
     for (size_t number = 0; rest && !error;) {
         const char *line = take_line(&rest, &number);

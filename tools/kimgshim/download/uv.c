@@ -20,7 +20,7 @@ static struct strings uv_command(const struct downloader *downloader, const char
     for (size_t i = 0; i < downloader->indexes.count; i++)
         xstrings_add(arena, &command, "--index", downloader->indexes.items[i], NULL);
     if (!downloader->uses_cache)
-        xstrings_add(arena, &command, "--cache-dir", xasprintf(arena, "%s/cache", downloader->work), NULL);
+        xstrings_add(arena, &command, "--cache-dir", arena_printf(arena, "%s/cache", downloader->work), NULL);
     return command;
 }
 
@@ -64,7 +64,7 @@ static struct child_outcome resolve(struct downloader *downloader, const char *r
         return outcome;
     }
     /* The user's settings may name an output file. uv would take versions and hashes from an earlier one. */
-    const char *output = xasprintf(arena, "%s/resolved.txt", downloader->scratch);
+    const char *output = arena_printf(arena, "%s/resolved.txt", downloader->scratch);
     unlink(output);
     struct strings command = uv_command(downloader, "compile", sources ? "--offline" : ONLY_WHEELS);
     xstrings_add(arena, &command, "--no-deps", "--no-header", "--no-universal", "--no-emit-index-annotation",
@@ -95,15 +95,15 @@ static struct trouble add_newest(struct downloader *downloader, const char *name
                                  struct release_list *releases)
 {
     struct arena *arena = downloader->arena;
-    struct child_outcome outcome = resolve(downloader, xasprintf(arena, "%s%s\n", name, bounds), early, false);
+    struct child_outcome outcome = resolve(downloader, arena_printf(arena, "%s%s\n", name, bounds), early, false);
     if (outcome.status != 0)
         return why_no_solution(downloader, &outcome);
-    const char *pin = child_said(&outcome, xasprintf(arena, "%s==", name)), *hashes = NULL;
+    const char *pin = child_said(&outcome, arena_printf(arena, "%s==", name)), *hashes = NULL;
     for (size_t i = 0; i < outcome.lines.count; i++)
         if (starts_with(outcome.lines.items[i], "--hash="))
-            hashes = xasprintf(arena, "%s%s", hashes ? hashes : "", outcome.lines.items[i]);
+            hashes = arena_printf(arena, "%s%s", hashes ? hashes : "", outcome.lines.items[i]);
     pin = pin ? pin + strlen(name) + strlen("==") : "";
-    const char *version = xstrndup(arena, pin, strcspn(pin, " "));
+    const char *version = arena_strndup(arena, pin, strcspn(pin, " "));
     /* A project's settings can override the bounds, and the same release would then be named for ever. */
     if (!release_is_valid(version) || !bounds_allow(bounds, version))
         return (struct trouble){.kind = TROUBLE_OUT_OF_BOUNDS};
@@ -121,7 +121,7 @@ static struct trouble add_all(struct downloader *downloader, const struct requir
         if (trouble.kind)
             return releases->count && trouble.kind < TROUBLE_INSTALLER ? (struct trouble){0} : trouble;
         const char *version = releases->items[releases->count - 1].version;
-        bounds = xasprintf(downloader->arena, "%s%s!=%s", bounds, *bounds ? "," : "", version);
+        bounds = arena_printf(downloader->arena, "%s%s!=%s", bounds, *bounds ? "," : "", version);
         progress_show(&downloader->meter.progress, "listing the releases of %s: %s", wanted->name, version);
     }
 }

@@ -13,8 +13,6 @@ enum {
 static char *read_in_project(struct arena *arena, const char *project, const char *name, size_t limit)
 {
     char *text = read_small_file(arena, path_in(arena, project, name), limit, NULL);
-    if (arena->exhausted)
-        out_of_memory();
     return text;
 }
 
@@ -22,7 +20,7 @@ static char *read_in_project(struct arena *arena, const char *project, const cha
 static const char *quoted_after(struct arena *arena, const char *text, const char *start)
 {
     const char *found = text ? strstr(text, start) : NULL;
-    return found ? xstrndup(arena, found + strlen(start), strcspn(found + strlen(start), "\"'")) : NULL;
+    return found ? arena_strndup(arena, found + strlen(start), strcspn(found + strlen(start), "\"'")) : NULL;
 }
 
 static struct uv_sources read_sources(struct arena *arena, const char *project)
@@ -72,7 +70,7 @@ struct strings uv_lock_place(struct arena *arena, const char *project, const cha
 {
     char *rest = read_in_project(arena, project, "uv.lock", LOCK_SIZE_LIMIT);
     bool is_workspace = rest && strstr(rest, "\nmembers = [");
-    const char *start = xasprintf(arena, "{ name = \"%s\"", package), *name = NULL;
+    const char *start = arena_printf(arena, "{ name = \"%s\"", package), *name = NULL;
     struct lock_position at = {0};
     struct strings best = {0};
     /* 1 for any member, 2 for the root, 3 for a requirement on the package, 4 for one that excludes the version. */
@@ -89,7 +87,7 @@ struct strings uv_lock_place(struct arena *arena, const char *project, const cha
             at.in_metadata = starts_with(line, "[package.metadata");
             at.in_groups = starts_with(line, "[package.metadata.requires-dev");
         } else if (at.in_groups && !is_in(*line, " ]")) {
-            at.group = xstrndup(arena, line, strcspn(line, " "));
+            at.group = arena_strndup(arena, line, strcspn(line, " "));
         }
         if (at.in_metadata && (entry = strstr(line, start))) {
             const char *bounds = quoted_after(arena, entry, "specifier = \"");

@@ -27,7 +27,7 @@ const char *variables_expand(struct arena *arena, struct strings *expansions, co
         size_t start = out.length;
         bool expanded = false;
         for (size_t length; (length = variable_length(at)) || isalnum((unsigned char)*at) || *at == '.';) {
-            const char *value = length ? getenv_nonempty(xasprintf(arena, "%.*s", (int)length - 3, at + 2)) : NULL;
+            const char *value = length ? getenv_nonempty(arena_printf(arena, "%.*s", (int)length - 3, at + 2)) : NULL;
             length += !length;
             text_add_bytes(&out, value ? value : at, value ? strlen(value) : length);
             expanded |= value != NULL;
@@ -36,7 +36,7 @@ const char *variables_expand(struct arena *arena, struct strings *expansions, co
                 break;
         }
         if (expanded && !out.failed)
-            record(arena, expansions, xstrndup(arena, word, (size_t)(at - word)), out.data + start);
+            record(arena, expansions, arena_strndup(arena, word, (size_t)(at - word)), out.data + start);
         if (out.length > limit || expansions->count > 2 * (size_t)MOST_EXPANSIONS) {
             text_free(&out);
             return NULL;
@@ -44,7 +44,7 @@ const char *variables_expand(struct arena *arena, struct strings *expansions, co
         if (*at)
             text_add_bytes(&out, at++, 1);
     }
-    return or_exit(text_to_arena(arena, &out));
+    return text_to_arena(arena, &out);
 }
 
 /* Takes one byte, which may be written as %XX. */
@@ -85,5 +85,5 @@ const char *variables_restore(struct arena *arena, const struct strings *expansi
         text_add_bytes(&out, written ? written : at, written ? strlen(written) : longest);
         at += longest;
     }
-    return or_exit(text_to_arena(arena, &out));
+    return text_to_arena(arena, &out);
 }

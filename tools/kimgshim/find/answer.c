@@ -58,9 +58,9 @@ const char *install_command(const struct find_question *question, const struct c
         text_add(&command, " && ");
     }
     add_install(&command, question, answer,
-                replaces && python->uv ? xasprintf(question->arena, " --reinstall-package %s", question->wanted.name)
+                replaces && python->uv ? arena_printf(question->arena, " --reinstall-package %s", question->wanted.name)
                                        : "");
-    return or_exit(text_to_arena(question->arena, &command));
+    return text_to_arena(question->arena, &command);
 }
 
 struct strings assumed_releases(const struct find_question *question, const struct candidate *answer)

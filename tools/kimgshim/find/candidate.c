@@ -22,8 +22,8 @@ static bool take_record(struct find_question *question, json_t *record, struct c
         return false;
     const json_t *lines = json_object_get(record, "requirements");
     for (size_t i = 0; json_is_string(json_array_get(lines, i)); i++)
-        xstrings_add(question->arena, &candidate->requirements,
-                     or_exit(name_of_json(question->arena, json_array_get(lines, i))), NULL);
+        xstrings_add(question->arena, &candidate->requirements, name_of_json(question->arena, json_array_get(lines, i)),
+                     NULL);
     candidate->size = (uint64_t)json_integer_value(json_object_get(record, "size"));
     return true;
 }
@@ -51,10 +51,10 @@ static const char *record_path(const struct find_question *question, const struc
     if (!directory || !candidate->published.hashes || !identify_file(arena, "/proc/self/exe", &command))
         return NULL;
     const char *identity =
-        xasprintf(arena, "%s %s %s %s", command.build_id ? command.build_id : KIMGSHIM_VERSION,
-                  candidate->published.version, candidate->published.hashes, question->downloader.python.platform);
-    return xasprintf(arena, "%s/%s-%016" PRIx64 ".json", directory, question->wanted.name,
-                     fnv1a(FNV1A_START, identity, strlen(identity)));
+        arena_printf(arena, "%s %s %s %s", command.build_id ? command.build_id : KIMGSHIM_VERSION,
+                     candidate->published.version, candidate->published.hashes, question->downloader.python.platform);
+    return arena_printf(arena, "%s/%s-%016" PRIx64 ".json", directory, question->wanted.name,
+                        fnv1a(FNV1A_START, identity, strlen(identity)));
 }
 
 void candidate_recall(struct find_question *question, struct candidate *candidate)
@@ -68,7 +68,7 @@ void candidate_recall(struct find_question *question, struct candidate *candidat
 /* A record that cannot be saved costs only a later download. */
 static void save_record(struct arena *arena, const char *path, const json_t *record)
 {
-    const char *partial = xasprintf(arena, "%s.%d", path, getpid());
+    const char *partial = arena_printf(arena, "%s.%d", path, getpid());
     if (!make_directories(parent_of(arena, path), S_IRWXU) || json_dump_file(record, partial, JSON_COMPACT) != 0 ||
         rename(partial, path) != 0)
         unlink(partial);
@@ -77,9 +77,9 @@ static void save_record(struct arena *arena, const char *path, const json_t *rec
 /* "==1.0" also matches 1.0+cu118, which an installer prefers. */
 const char *candidate_pin(const struct find_question *question, const struct candidate *candidate)
 {
-    const char *version = candidate->published.version, *variant = xasprintf(question->arena, "%s+", version);
+    const char *version = candidate->published.version, *variant = arena_printf(question->arena, "%s+", version);
     bool has_variants = candidate > question->candidates && starts_with(candidate[-1].published.version, variant);
-    return xasprintf(question->arena, "%s%s", has_variants ? "===" : "==", version);
+    return arena_printf(question->arena, "%s%s", has_variants ? "===" : "==", version);
 }
 
 struct trouble candidate_read(struct find_question *question, struct candidate *candidate)
@@ -89,8 +89,8 @@ struct trouble candidate_read(struct find_question *question, struct candidate *
     const char *name = question->wanted.name, *path = record_path(question, candidate);
     struct trouble trouble = downloader_fetch(
         downloader, &(struct download_request){
-                        .title = xasprintf(arena, "%s %s", name, candidate->published.version),
-                        .requirements = xasprintf(arena, "%s%s\n", name, candidate_pin(question, candidate))});
+                        .title = arena_printf(arena, "%s %s", name, candidate->published.version),
+                        .requirements = arena_printf(arena, "%s%s\n", name, candidate_pin(question, candidate))});
     if (!trouble.kind) {
         struct strings requirements = package_requirements(arena, packages_downloaded(arena, downloader->wheels));
         json_t *record = json_pack("{s:I, s:o, s:o}", "size", (json_int_t)downloader->meter.counted, "requirements",
@@ -103,7 +103,7 @@ struct trouble candidate_read(struct find_question *question, struct candidate *
         json_decref(record);
     } else if (trouble.kind < TROUBLE_UNREACHABLE) {
         candidate->error = trouble.message;
-        candidate->verdicts = xcalloc(arena, question->gpus.machine.device_count, sizeof *candidate->verdicts);
+        candidate->verdicts = arena_alloc(arena, question->gpus.machine.device_count, sizeof *candidate->verdicts);
         for (size_t gpu = 0; gpu < question->gpus.machine.device_count; gpu++)
             candidate->verdicts[gpu].status = STATUS_UNKNOWN;
     }

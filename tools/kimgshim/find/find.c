@@ -30,7 +30,7 @@ static enum release_state state_of(const struct find_question *question, const s
 
 static struct candidate *next_candidate(const struct find_question *question)
 {
-    enum release_state *states = xcalloc(question->arena, question->count, sizeof *states);
+    enum release_state *states = arena_alloc(question->arena, question->count, sizeof *states);
     for (size_t i = 0; i < question->count; i++)
         states[i] = state_of(question, &question->candidates[i]);
     size_t next = choose_release(states, question->count, question->all);
@@ -42,7 +42,7 @@ static struct trouble list_candidates(struct find_question *question)
     struct release_list releases;
     struct trouble trouble = downloader_list(&question->downloader, &question->wanted, &releases);
     question->count = trouble.kind ? 0 : releases.count;
-    question->candidates = xcalloc(question->arena, question->count + 1, sizeof *question->candidates);
+    question->candidates = arena_alloc(question->arena, question->count + 1, sizeof *question->candidates);
     for (size_t i = 0; i < question->count; i++) {
         question->candidates[i].published = releases.items[i];
         if (!question->refresh)
@@ -86,8 +86,8 @@ static const char *why_driver_cannot_serve(const struct find_question *question)
         if (question->gpus.driver_support[gpu] == DRIVER_SERVES_GPU)
             continue;
         struct explanation explanation = explain_driver(question->arena, &question->gpus, gpu);
-        return xasprintf(question->arena, "%s; %s", or_exit(explanation.why),
-                         or_exit(explanation.fix.count ? explanation.fix.items[0] : NULL));
+        return arena_printf(question->arena, "%s; %s", or_exit(explanation.why),
+                            or_exit(explanation.fix.count ? explanation.fix.items[0] : NULL));
     }
     return NULL;
 }
@@ -102,7 +102,7 @@ static int answer(struct find_question *question)
         any_unknown |= question->candidates[i].error != NULL;
     }
     bool printed = question->json ? find_print_json(question, found, error) : error || find_print_text(question, found);
-    if (!printed || question->arena->exhausted)
+    if (!printed)
         error = "out of memory";
     if (error)
         print_error_line("%s", error);

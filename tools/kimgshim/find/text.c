@@ -20,7 +20,7 @@ const char *candidate_summary(const struct find_question *question, const struct
         else if (verdict->status == STATUS_FAILS ? verdict->cause != CAUSE_NONE : verdict->ptx.count > 0)
             text_addf(&summary, " (%s)", verdict->status == STATUS_FAILS ? cause_name(verdict->cause) : "PTX");
     }
-    return or_exit(text_to_arena(question->arena, &summary));
+    return text_to_arena(question->arena, &summary);
 }
 
 static void print_names(struct page *page, const struct strings *names)
@@ -172,10 +172,11 @@ bool find_print_text(const struct find_question *question, const struct candidat
     if (with_dependencies && with_dependencies->requirements.count && !question->index_files.settings.count)
         print_dependency_hint(&page, question, with_dependencies);
     if (!answer && any_has_code(question))
-        print_line(&page, "note:",
-                   xasprintf(question->arena,
-                             "what remains is a pre-release (ask for '%s>=0a0'), another index, or a build from source",
-                             question->wanted.name));
+        print_line(
+            &page, "note:",
+            arena_printf(question->arena,
+                         "what remains is a pre-release (ask for '%s>=0a0'), another index, or a build from source",
+                         question->wanted.name));
     struct strings warnings = warnings_of(question, answer);
     for (size_t i = 0; i < warnings.count; i++)
         print_line(&page, i ? "" : "warning:", warnings.items[i]);

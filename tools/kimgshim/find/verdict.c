@@ -49,9 +49,7 @@ bool candidate_judge(const struct find_question *question, json_t *summaries, st
         return false;
     }
     results_judge(&results);
-    if (scratch.exhausted)
-        out_of_memory();
-    candidate->verdicts = xcalloc(question->arena, gpus, sizeof *candidate->verdicts);
+    candidate->verdicts = arena_alloc(question->arena, gpus, sizeof *candidate->verdicts);
     bool any_unknown = false;
     for (size_t gpu = 0; gpu < gpus; gpu++) {
         candidate->verdicts[gpu] = verdict_on(question->arena, &results, gpu);
@@ -59,8 +57,8 @@ bool candidate_judge(const struct find_question *question, json_t *summaries, st
     }
     for (size_t i = 0; any_unknown && i < results.record_count && !candidate->error; i++)
         if (results.records[i].error)
-            candidate->error =
-                xasprintf(question->arena, "%s: %s", file_name_of(results.records[i].path), results.records[i].error);
+            candidate->error = arena_printf(question->arena, "%s: %s", file_name_of(results.records[i].path),
+                                            results.records[i].error);
     arena_free(&scratch);
     return true;
 }

@@ -36,7 +36,7 @@ const char *driver_option_read(struct arena *arena, const char *text, struct dri
         if (piece_matches(line, PATTERNS("driver_version")))
             continue;
         line = without_prefix(line);
-        const char *next = xstrndup(arena, line.start, line.length);
+        const char *next = arena_strndup(arena, line.start, line.length);
         if (version && !same_string(version, next))
             return NULL;
         version = next;

@@ -43,7 +43,7 @@ static void choose_devices(struct arena *arena, const struct gpu_request *reques
     if (!hardware->gpus_named)
         hardware->no_gpu = probe_machine(arena, &probed);
     hardware->machine.driver = probed.driver;
-    hardware->machine.devices = xcalloc(arena, CHECK_GPU_LIMIT, sizeof *hardware->machine.devices);
+    hardware->machine.devices = arena_alloc(arena, CHECK_GPU_LIMIT, sizeof *hardware->machine.devices);
     for (const struct gpu_choice *gpu = request->gpus; gpu < request->gpus + request->count; gpu++)
         add_device(hardware, (struct device){-1, gpu->sm, gpu->product}, gpu_choice_label(arena, gpu));
     for (size_t i = 0; !hardware->no_gpu && i < probed.device_count; i++)
@@ -106,7 +106,7 @@ static void choose_driver(struct arena *arena, const struct gpu_request *request
 static bool has_our_devices(struct arena *arena, int pid)
 {
     struct stat ours, theirs;
-    return stat("/dev", &ours) == 0 && stat(xasprintf(arena, "/proc/%d/root/dev", pid), &theirs) == 0 &&
+    return stat("/dev", &ours) == 0 && stat(arena_printf(arena, "/proc/%d/root/dev", pid), &theirs) == 0 &&
            ours.st_dev == theirs.st_dev;
 }
 
@@ -125,7 +125,7 @@ static void adopt_variable(int pid, const struct text *variables, const char *na
  * inherited, and /proc lacks its later changes. */
 static void choose_variables(struct arena *arena, int pid, struct hardware *hardware)
 {
-    int fd = pid && pid != getppid() ? open(xasprintf(arena, "/proc/%d/environ", pid), O_RDONLY | O_CLOEXEC) : -1;
+    int fd = pid && pid != getppid() ? open(arena_printf(arena, "/proc/%d/environ", pid), O_RDONLY | O_CLOEXEC) : -1;
     struct text theirs = {0}, none = {0};
     bool adopts = fd >= 0 && descriptor_read_all(fd, SIZE_MAX, &theirs) == 0;
     const unsigned roles = VARIABLE_FORCES_JIT | VARIABLE_DISABLES_JIT | VARIABLE_VISIBLE_GPUS;
@@ -135,7 +135,7 @@ static void choose_variables(struct arena *arena, int pid, struct hardware *hard
             adopt_variable(pid, known->role != VARIABLE_VISIBLE_GPUS || has_our_devices(arena, pid) ? &theirs : &none,
                            name);
         if (getenv(name))
-            strings_add(arena, &hardware->machine.environment, xasprintf(arena, "%s=%s", name, getenv(name)));
+            strings_add(arena, &hardware->machine.environment, arena_printf(arena, "%s=%s", name, getenv(name)));
     }
     if (fd >= 0)
         close(fd);

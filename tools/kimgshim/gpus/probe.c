@@ -14,7 +14,7 @@ const char *probe_machine(struct arena *arena, struct report *report)
     if (error == ERROR_NO_DEVICE)
         return "the driver sees no GPU";
     if (error)
-        return xasprintf(arena, "the driver did not start (cuInit returned %d)", error);
+        return arena_printf(arena, "the driver did not start (cuInit returned %d)", error);
     if (!driver_ask_machine(arena, &api, report))
         return "the driver would not list its GPUs";
     driver_describe_file(arena, &api, &report->driver);

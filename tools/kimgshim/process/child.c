@@ -20,7 +20,7 @@ enum {
 
 static char **ending_in_null(struct arena *arena, const struct strings *list)
 {
-    return memcpy(xcalloc(arena, list->count + 1, sizeof(char *)), list->items, list->count * sizeof(char *));
+    return memcpy(arena_alloc(arena, list->count + 1, sizeof(char *)), list->items, list->count * sizeof(char *));
 }
 
 static _Noreturn void become(char *const *arguments, char *const *environment, pid_t parent, int output)
@@ -51,8 +51,6 @@ static void tell_watcher(struct child_reader *reader, const char *line)
 
 static void end_line(struct child_reader *reader)
 {
-    if (reader->line.failed)
-        out_of_memory();
     const char *line = text_str(&reader->line) + strspn(text_str(&reader->line), " ");
     if (*line) {
         xstrings_add(reader->arena, &reader->lines, line, NULL);

@@ -27,10 +27,10 @@ static const char *library_near(struct arena *arena, const char *directory, cons
 {
     const char *found = NULL;
     for (size_t i = 0; i < COUNT_OF(library_directories) && !found; i++) {
-        found = real_path(arena, xasprintf(arena, "%s/%s/%s", directory, library_directories[i], file_name));
+        found = real_path(arena, arena_printf(arena, "%s/%s/%s", directory, library_directories[i], file_name));
         if (!found)
-            found =
-                real_path(arena, xasprintf(arena, "%s/%s/kimgshim/%s", directory, library_directories[i], file_name));
+            found = real_path(arena,
+                              arena_printf(arena, "%s/%s/kimgshim/%s", directory, library_directories[i], file_name));
     }
     return found;
 }
@@ -64,12 +64,12 @@ const char *cache_directory(struct arena *arena, const char *name)
 {
     const char *cache = getenv_nonempty("XDG_CACHE_HOME"), *home = getenv_nonempty("HOME");
     if (cache && cache[0] == '/')
-        return xasprintf(arena, "%s/kimgshim/%s", cache, name);
+        return arena_printf(arena, "%s/kimgshim/%s", cache, name);
     if (!home) {
         const struct passwd *user = getpwuid(geteuid());
         home = user ? user->pw_dir : NULL;
     }
-    return home && home[0] == '/' ? xasprintf(arena, "%s/.cache/kimgshim/%s", home, name) : NULL;
+    return home && home[0] == '/' ? arena_printf(arena, "%s/.cache/kimgshim/%s", home, name) : NULL;
 }
 
 enum {
@@ -95,10 +95,10 @@ static const char *alias_in(struct arena *arena, const char *links, const char *
         !is_private(or_exit(parent_of(arena, links))))
         return NULL;
     const char *directory = or_exit(parent_of(arena, path)),
-               *link = xasprintf(arena, "%s/%016" PRIx64, links, fnv1a(FNV1A_START, directory, strlen(directory)));
+               *link = arena_printf(arena, "%s/%016" PRIx64, links, fnv1a(FNV1A_START, directory, strlen(directory)));
     if (symlink(directory, link) != 0 && errno != EEXIST)
         return NULL;
-    const char *alias = xasprintf(arena, "%s/%s", link, file_name_of(path)), *target = real_path(arena, alias);
+    const char *alias = arena_printf(arena, "%s/%s", link, file_name_of(path)), *target = real_path(arena, alias);
     return target && same_string(target, real_path(arena, path)) ? alias : NULL;
 }
 
@@ -109,7 +109,7 @@ const char *lasting_alias(struct arena *arena, const char *path)
     const char *alias = alias_in(arena, cache_directory(arena, "links"), path),
                *runtime = getenv_nonempty("XDG_RUNTIME_DIR");
     if (!alias && runtime && runtime[0] == '/')
-        alias = alias_in(arena, xasprintf(arena, "%s/kimgshim/links", runtime), path);
+        alias = alias_in(arena, arena_printf(arena, "%s/kimgshim/links", runtime), path);
     return alias;
 }
 
@@ -124,7 +124,7 @@ static const char *alias_by_descriptor(struct arena *arena, const char *path)
     if (kept < 0)
         kept = fcntl(opened, F_DUPFD, STDERR_FILENO + 1);
     close(opened);
-    const char *alias = xasprintf(arena, "%s/fd/%d/%s", process, kept, file_name_of(path));
+    const char *alias = arena_printf(arena, "%s/fd/%d/%s", process, kept, file_name_of(path));
     return access(alias, F_OK) == 0 ? alias : NULL;
 }
 

@@ -22,16 +22,16 @@ void default_asan_option(struct arena *arena, const char *name, const char *valu
 {
     const char *options = getenv_nonempty("ASAN_OPTIONS");
     if (!options || !strstr(options, name))
-        prepend_to_variable(arena, "ASAN_OPTIONS", xasprintf(arena, "%s=%s", name, value));
+        prepend_to_variable(arena, "ASAN_OPTIONS", arena_printf(arena, "%s=%s", name, value));
 }
 
 void drop_preload(struct arena *arena, const char *file_name)
 {
     const char *existing = getenv_nonempty("LD_PRELOAD"), *kept = NULL;
-    for (char *rest = existing ? xasprintf(arena, "%s", existing) : NULL; rest;) {
+    for (char *rest = existing ? arena_printf(arena, "%s", existing) : NULL; rest;) {
         const char *entry = strsep(&rest, " :");
         if (*entry && !same_string(file_name_of(entry), file_name))
-            kept = kept ? xasprintf(arena, "%s:%s", kept, entry) : entry;
+            kept = kept ? arena_printf(arena, "%s:%s", kept, entry) : entry;
     }
     set_variable("LD_PRELOAD", kept);
 }
@@ -61,7 +61,7 @@ static void make_absolute(struct arena *arena, const char *name)
     if (!here)
         fail("cannot make '%s' (%s) absolute, because the current folder cannot be found: %s", path, name,
              strerror(errno));
-    set_variable(name, xasprintf(arena, "%s/%s", same_string(here, "/") ? "" : here, path));
+    set_variable(name, arena_printf(arena, "%s/%s", same_string(here, "/") ? "" : here, path));
 }
 
 void preload_shim(struct arena *arena)

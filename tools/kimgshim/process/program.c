@@ -28,10 +28,10 @@ const char *find_program(struct arena *arena, const char *name)
     if (strchr(name, '/'))
         return is_executable_file(name) ? name : NULL;
     const char *search = getenv("PATH");
-    char *rest = xasprintf(arena, "%s", search ? search : DEFAULT_PATH);
+    char *rest = arena_printf(arena, "%s", search ? search : DEFAULT_PATH);
     while (rest) {
         const char *directory = strsep(&rest, ":"),
-                   *path = xasprintf(arena, "%s/%s", *directory ? directory : ".", name);
+                   *path = arena_printf(arena, "%s/%s", *directory ? directory : ".", name);
         if (is_executable_file(path))
             return path;
     }
@@ -66,7 +66,7 @@ static const char *follow_scripts(struct arena *arena, const char *path)
         if (!starts_with(start, "#!"))
             break;
         const char *interpreter = start + 2 + strspn(start + 2, " \t");
-        path = xstrndup(arena, interpreter, strcspn(interpreter, " \t\n"));
+        path = arena_strndup(arena, interpreter, strcspn(interpreter, " \t\n"));
     }
     return path;
 }
@@ -93,7 +93,7 @@ bool identify_file(struct arena *arena, const char *path, struct elf_identity *i
     struct source source;
     if (!source_open(path, &source))
         return false;
-    bool known = elf_identify(arena, &source, identity) && !arena->exhausted;
+    bool known = elf_identify(arena, &source, identity);
     source_close(&source);
     return known;
 }
@@ -121,7 +121,7 @@ static const char *linking_obstacle(struct arena *arena, const char *path)
 /* `loaded` is the program itself, or its interpreter. */
 static void warn_if_preload_is_ignored(struct arena *arena, const char *program, const char *loaded)
 {
-    const char *subject = loaded == program ? program : xasprintf(arena, "%s, which runs %s,", loaded, program);
+    const char *subject = loaded == program ? program : arena_printf(arena, "%s, which runs %s,", loaded, program);
     const char *reason = privilege_gained(loaded);
     if (reason)
         print_error_line("warning: %s %s, so it ignores LD_PRELOAD, and so may the programs that it starts", subject,

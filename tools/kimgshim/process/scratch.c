@@ -69,7 +69,7 @@ const char *scratch_make(struct arena *arena)
 {
     const char *temporary = getenv_nonempty("TMPDIR") ? getenv("TMPDIR") : "/tmp",
                *parent = real_path(arena, temporary);
-    scratch = parent ? mkdtemp(xasprintf(arena, "%s/kimgshim-XXXXXX", parent)) : NULL;
+    scratch = parent ? mkdtemp(arena_printf(arena, "%s/kimgshim-XXXXXX", parent)) : NULL;
     if (!scratch)
         fail("cannot make a temporary folder in %s: %s; TMPDIR names another place", temporary, strerror(errno));
     start_remover();
@@ -85,7 +85,7 @@ void scratch_remove(void)
 
 int scratch_file(struct arena *arena)
 {
-    char *path = xasprintf(arena, "%s/file-XXXXXX", scratch);
+    char *path = arena_printf(arena, "%s/file-XXXXXX", scratch);
     int named = mkostemp(path, O_CLOEXEC);
     if (named < 0)
         return -1;
@@ -129,7 +129,7 @@ static _Noreturn void supervise(pid_t child, const sigset_t *signals)
         fputs(isatty(STDERR_FILENO) ? "\n" : "", stderr);
         print_error_line("%s; the downloads were removed, and nothing was installed",
                          number == SIGINT ? "interrupted"
-                                          : xasprintf(&(struct arena){0}, "ended by signal %d", number));
+                                          : arena_printf(&(struct arena){0}, "ended by signal %d", number));
     }
     sigprocmask(SIG_UNBLOCK, signals, NULL);
     raise(number);

@@ -103,7 +103,7 @@ static void add_native_frame(struct block *block, const struct stack_frame *fram
     }
     block_add(block, "#%-2zu %s+0x%" PRIx64 "%s", number, file_name_of(or_unknown(frame->library)), frame->offset,
               text_str(&function));
-    text_free_part(&block->lines, &function);
+    text_free(&function);
 }
 
 static void add_stacks(struct text *out, const struct finding *finding)
@@ -131,9 +131,9 @@ void details_add_finding(struct text *out, const struct job_summary *summary, co
 static void add_device(struct block *block, const struct device *device, bool failed)
 {
     struct arena *arena = &block->arena;
-    const char *sm = device->sm ? xasprintf(arena, ", sm_%u", device->sm) : "";
-    block_add_labelled(block, device->index < 0 ? "GPU" : xasprintf(arena, "GPU %d", device->index),
-                       xasprintf(arena, "%s%s%s", or_unknown(device->name), sm, failed ? "  <- failed" : ""));
+    const char *sm = device->sm ? arena_printf(arena, ", sm_%u", device->sm) : "";
+    block_add_labelled(block, device->index < 0 ? "GPU" : arena_printf(arena, "GPU %d", device->index),
+                       arena_printf(arena, "%s%s%s", or_unknown(device->name), sm, failed ? "  <- failed" : ""));
 }
 
 static void add_devices(struct block *block, const struct report *report, const struct device *failed)
@@ -153,8 +153,8 @@ static void add_machine(struct text *out, const struct report *report, const str
     struct block block = {0};
     add_devices(&block, report, failed);
     const char *cuda =
-        report->driver.cuda ? xasprintf(&block.arena, ", for CUDA %u.%u", DOTTED(report->driver.cuda)) : "";
-    block_add_labelled(&block, "driver", xasprintf(&block.arena, "%s%s", or_unknown(report->driver.version), cuda));
+        report->driver.cuda ? arena_printf(&block.arena, ", for CUDA %u.%u", DOTTED(report->driver.cuda)) : "";
+    block_add_labelled(&block, "driver", arena_printf(&block.arena, "%s%s", or_unknown(report->driver.version), cuda));
     block_add_labelled(&block, "libcuda", report->driver.path);
     block_add_labelled(&block, "CPU", machine->cpu);
     block_add_labelled(&block, "system", machine->system);

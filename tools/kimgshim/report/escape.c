@@ -26,7 +26,7 @@ static size_t longest_backtick_run(const char *string)
 
 static const char *backticks(struct arena *arena, size_t count)
 {
-    return memset(xcalloc(arena, count + 1, 1), '`', count);
+    return memset(arena_alloc(arena, count + 1, 1), '`', count);
 }
 
 static const char *escaped_within(struct arena *arena, const char *string, size_t limit)
@@ -37,7 +37,7 @@ static const char *escaped_within(struct arena *arena, const char *string, size_
         text_truncate(&escaped, limit);
         text_add(&escaped, "...");
     }
-    return or_exit(text_to_arena(arena, &escaped));
+    return text_to_arena(arena, &escaped);
 }
 
 /* Returns a copy that a mark of at most `longest_mark` backticks can enclose. In a run of that length, the last
@@ -54,7 +54,7 @@ static const char *enclosable(struct arena *arena, const char *string, size_t lo
             text_add_bytes(&copy, string, 1);
         }
     }
-    return or_exit(text_to_arena(arena, &copy));
+    return text_to_arena(arena, &copy);
 }
 
 void markdown_add_code(struct text *out, const char *string, size_t limit)
@@ -72,8 +72,8 @@ void markdown_add_fenced(struct text *out, const char *language, struct text *li
 {
     struct arena arena = {0};
     struct text shown = {0};
-    text_add_hiding_urls(&shown, or_exit(text_to_arena(&arena, lines)));
-    const char *code = enclosable(&arena, or_exit(text_to_arena(&arena, &shown)), LONGEST_FENCE);
+    text_add_hiding_urls(&shown, text_to_arena(&arena, lines));
+    const char *code = enclosable(&arena, text_to_arena(&arena, &shown), LONGEST_FENCE);
     size_t run = longest_backtick_run(code);
     const char *fence = backticks(&arena, run < SHORTEST_FENCE ? SHORTEST_FENCE : run + 1);
     text_addf(out, "%s%s\n%s%s\n", fence, language, code, fence);
@@ -88,7 +88,7 @@ void block_add(struct block *block, const char *format, ...)
     }
     va_list args;
     va_start(args, format);
-    const char *line = escaped_within(&block->arena, or_exit(arena_vprintf(&block->arena, format, args)), LONGEST_LINE);
+    const char *line = escaped_within(&block->arena, arena_vprintf(&block->arena, format, args), LONGEST_LINE);
     va_end(args);
     if (block->lines.length + strlen(line) < BLOCK_SIZE)
         text_addf(&block->lines, "%s\n", line);

@@ -40,7 +40,7 @@ static bool learn_list(struct arena *arena, const char *bytes, size_t size, stru
     for (size_t i = 0; valid && i < json_array_size(json); i++)
         valid = strings_add(arena, &list->names, name_of_json(arena, json_array_get(json, i)));
     json_decref(json);
-    return valid && !arena->exhausted;
+    return valid;
 }
 
 /* Returns the list that the bytes begin with; NULL if it is corrupt, or if the cache is full. */

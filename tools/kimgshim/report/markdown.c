@@ -74,14 +74,14 @@ static void add_subject(struct text *out, const struct finding *finding)
         markdown_add_code(out, text_str(&title), NAME_LIMIT);
     else
         text_add(out, "an unknown library");
-    text_free_part(out, &title);
+    text_free(&title);
     const char *kernel = finding->kernel_name ? finding->kernel_name : finding->kernel;
     if (kernel) {
         struct text name = {0};
         name_shorten(&name, kernel, NAME_LIMIT);
         text_add(out, ", kernel ");
         markdown_add_code(out, text_str(&name), NAME_LIMIT);
-        text_free_part(out, &name);
+        text_free(&name);
     }
 }
 
@@ -136,7 +136,7 @@ static void add_message(struct text *out, const struct group *group, size_t numb
     /* The pid is removed, so that the same failure gives the same text. */
     const char *after_pid = strstr(text_str(&message), "]: ");
     text_add(&lines, after_pid ? after_pid + strlen("]: ") : text_str(&message));
-    text_free_part(&lines, &message);
+    text_free(&message);
     if (several)
         text_addf(out, "\n### Finding %zu\n", number);
     text_add(out, "\n");
@@ -214,7 +214,7 @@ static void move_text(struct text *out, struct text *text, bool wanted)
     if (wanted)
         text_append(out, text);
     else
-        text_free_part(out, text);
+        text_free(text);
 }
 
 void markdown_write(struct text *out, const struct job_summary *summary)

@@ -67,14 +67,12 @@ static const char *shared_path(struct example *example, const struct finding *fi
 
 static struct group *find_group(struct job_summary *summary, const struct text *key)
 {
-    if (key->failed)
-        out_of_memory();
     struct group *group;
     HASH_FIND(hh, summary->groups, key->data, key->length, group);
     if (group)
         return group;
-    group = xcalloc(&summary->arena, 1, sizeof *group);
-    group->key = xstrndup(&summary->arena, key->data, key->length);
+    group = arena_alloc(&summary->arena, 1, sizeof *group);
+    group->key = arena_strndup(&summary->arena, key->data, key->length);
     HASH_ADD_KEYPTR(hh, summary->groups, group->key, key->length, group);
     if (!HASH_ADDED(group))
         out_of_memory();
@@ -92,7 +90,7 @@ static const char *facts_of(struct example *example)
     shown.process.pid = 0;
     shown.affected_count = 0;
     json_t *json = json_of_report(&shown);
-    example->facts = or_exit(json_dumps(json, JSON_COMPACT));
+    example->facts = json_dumps(json, JSON_COMPACT);
     json_decref(json);
     return example->facts;
 }
@@ -127,7 +125,7 @@ static void add_occurrence(struct job_summary *summary, struct group *group, con
         return;
     const char *host = hosts_add(&summary->arena, &summary->hosts, process->host);
     group->occurrences =
-        xgrow(&summary->arena, group->occurrences, group->occurrence_count, sizeof *group->occurrences);
+        arena_grow(&summary->arena, group->occurrences, group->occurrence_count, sizeof *group->occurrences);
     group->occurrences[group->occurrence_count++] = (struct occurrence){process->rank, host, summary->process_count};
 }
 
@@ -164,7 +162,7 @@ const char *summary_add(struct job_summary *summary, const char *bytes, size_t s
     example->users = 1;
     const char *error = report_read_cached(&summary->cache, &example->arena, bytes, size, &example->report);
     if (error) {
-        error = xasprintf(&summary->arena, "%s", error);
+        error = arena_printf(&summary->arena, "%s", error);
         release(example);
         return error;
     }
@@ -172,8 +170,6 @@ const char *summary_add(struct job_summary *summary, const char *bytes, size_t s
     summary->merged_before |= example->report.process_count > 1;
     for (size_t i = 0; i < example->report.finding_count; i++)
         add_finding(summary, example, i);
-    if (example->arena.exhausted)
-        out_of_memory();
     release(example);
     return NULL;
 }
@@ -221,8 +217,6 @@ static void finish_group(struct job_summary *summary, struct group *group)
             report_hide_names(&example->arena, summary->hosts, report);
     }
     example->finished = true;
-    if (example->arena.exhausted)
-        out_of_memory();
     group->report = &example->report;
     group->finding = &example->report.findings[group->finding_index];
     qsort(group->occurrences, group->occurrence_count, sizeof *group->occurrences, compare_occurrences);

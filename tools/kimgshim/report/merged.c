@@ -24,9 +24,9 @@ static json_t *json_of_occurrences(const struct job_summary *summary, const stru
 
 static json_t *json_of_group(const struct job_summary *summary, const struct group *group)
 {
-    json_t *finding = or_exit(json_of_record(finding_fields, group->finding));
-    json_object_set_new(finding, "saved_cause", or_exit(json_of_name(cause_name(group->saved_cause))));
-    json_object_set_new(finding, "seen", or_exit(json_of_occurrences(summary, group)));
+    json_t *finding = json_of_record(finding_fields, group->finding);
+    json_object_set_new(finding, "saved_cause", json_of_name(cause_name(group->saved_cause)));
+    json_object_set_new(finding, "seen", json_of_occurrences(summary, group));
     return finding;
 }
 
@@ -39,11 +39,11 @@ static void gather_affected(struct arena *arena, const struct job_summary *summa
     for (const struct group *group = summary->groups; group; group = group->hh.next) {
         for (size_t i = 0; i < group->report->affected_count; i++) {
             const struct affected *library = &group->report->affected[i];
-            const char *key = xasprintf(arena, "%u %s", library->sm, library->path ? library->path : "");
+            const char *key = arena_printf(arena, "%u %s", library->sm, library->path ? library->path : "");
             if (json_object_get(seen, key))
                 continue;
             json_object_set_new_nocheck(seen, key, json_null());
-            merged->affected = xgrow(arena, merged->affected, merged->affected_count, sizeof *library);
+            merged->affected = arena_grow(arena, merged->affected, merged->affected_count, sizeof *library);
             merged->affected[merged->affected_count++] = *library;
         }
     }
@@ -57,7 +57,7 @@ void merged_write(struct text *out, const struct job_summary *summary)
     merged.process_count = summary->process_count;
     merged.finding_count = 0;
     gather_affected(&arena, summary, &merged);
-    json_t *json = or_exit(json_of_report(&merged));
+    json_t *json = json_of_report(&merged);
     for (const struct group *group = summary->groups; group; group = group->hh.next)
         json_array_append_new(json_object_get(json, "findings"), json_of_group(summary, group));
     text_add_json(out, json);

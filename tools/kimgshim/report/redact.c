@@ -21,7 +21,7 @@ static const char *add_host(struct arena *arena, struct host **hosts, const char
     HASH_FIND(hh, *hosts, name, length, host);
     if (host)
         return host->name;
-    host = xcalloc(arena, 1, sizeof *host + length + 1);
+    host = arena_alloc(arena, 1, sizeof *host + length + 1);
     memcpy(host->name, name, length);
     HASH_ADD_KEYPTR(hh, *hosts, host->name, length, host);
     if (!HASH_ADDED(host))
@@ -146,7 +146,7 @@ static const char *hide(struct arena *arena, const struct hider *hider, const ch
             text_add_bytes(&out, at, length = 1);
         at += length;
     }
-    return or_exit(text_to_arena(arena, &out));
+    return text_to_arena(arena, &out);
 }
 
 const char *hide_names(struct arena *arena, const struct private_names *private_names, const char *text)
@@ -158,7 +158,7 @@ const char *hide_names(struct arena *arena, const struct private_names *private_
 /* Lists can be shared between reports, so each is replaced by a copy. */
 static void hide_in_strings(struct arena *arena, const struct hider *hider, struct strings *list)
 {
-    const char **items = xcalloc(arena, list->count, sizeof *items);
+    const char **items = arena_alloc(arena, list->count, sizeof *items);
     for (size_t i = 0; i < list->count; i++)
         items[i] = hide(arena, hider, list->items[i]);
     list->items = items;
@@ -178,7 +178,7 @@ static void hide_in_record(struct arena *arena, const struct hider *hider, const
             hide_in_record(arena, hider, field->fields, member);
         } else if (field->type == FIELD_LIST) {
             size_t count = *(size_t *)(record + field->count_offset);
-            char *items = or_exit(arena_copy(arena, *(char **)member, count, field->item_size));
+            char *items = arena_copy(arena, *(char **)member, count, field->item_size);
             for (size_t i = 0; i < count; i++)
                 hide_in_record(arena, hider, field->fields, items + i * field->item_size);
             *(char **)member = items;

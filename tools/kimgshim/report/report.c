@@ -114,7 +114,7 @@ static void add_directory(struct inputs *inputs, const char *directory, struct s
     }
     const char *slash = ends_with(directory, "/") ? "" : "/";
     for (int i = 0; i < count; i++) {
-        add_entry(inputs, xasprintf(&inputs->arena, "%s%s%s", directory, slash, entries[i]->d_name), directories);
+        add_entry(inputs, arena_printf(&inputs->arena, "%s%s%s", directory, slash, entries[i]->d_name), directories);
         free(entries[i]);
     }
     free(entries);
@@ -146,8 +146,6 @@ static bool summary_add_paths(struct job_summary *summary, char *const *paths, s
         else if (!exists || inode_set_add(&inputs.arena, &inputs.visited, &status))
             add_file(&inputs, paths[i], true);
     }
-    if (inputs.arena.exhausted)
-        out_of_memory();
     inode_set_clear(&inputs.visited);
     arena_free(&inputs.arena);
     text_free(&inputs.bytes);
@@ -179,7 +177,7 @@ int report_main(int argc, char **argv)
     struct text out = {0};
     if (summary.process_count)
         (json ? merged_write : markdown_write)(&out, &summary);
-    fputs(or_exit(text_to_arena(&summary.arena, &out)), stdout);
+    fputs(text_to_arena(&summary.arena, &out), stdout);
     summary_free(&summary);
     return all_read ? 0 : EXIT_ERROR;
 }

@@ -23,7 +23,7 @@ const char *quoted_command(struct arena *arena, const struct strings *words)
         text_addf(&command, "%s%s", i ? " " : "", in_home ? "~/" : "");
         text_add_shell_word(&command, in_home ? word + 2 : word);
     }
-    return or_exit(text_to_arena(arena, &command));
+    return text_to_arena(arena, &command);
 }
 
 static void add_settings(struct text *line, const struct report *report, unsigned roles)

@@ -69,7 +69,7 @@ static unsigned distance(const struct sim_config *config, const struct release *
 static const struct release *try_untested(struct arena *arena, const struct sim_config *config,
                                           const struct local_driver *local)
 {
-    struct release *release = xcalloc(arena, 1, sizeof *release);
+    struct release *release = arena_alloc(arena, 1, sizeof *release);
     *release = (struct release){.branch = local->branch, .newest_sm = UINT_MAX, .untested_cuda = local->cuda};
     struct sim_config trial = *config;
     trial.release = release;
@@ -144,7 +144,7 @@ void choose_driver(struct arena *arena, struct sim_config *config, const char *o
         version && same_string(version, release->download) && !same_string(version, local.version);
     config->release = release;
     config->driver_is_local = release->branch == local.branch && !download_is_closer;
-    config->driver_version = xasprintf(arena, "%s", config->driver_is_local ? local.version : release->download);
+    config->driver_version = arena_printf(arena, "%s", config->driver_is_local ? local.version : release->download);
     static bool warned; /* --each chooses once for each GPU */
     if (release->untested_cuda && !warned)
         print_error_line("warning: driver %s on the library path is untested on the simulated GPU; if the command "
@@ -179,11 +179,11 @@ bool has_ptx_compiler(const struct sim_config *config)
 void hide_ptx_compiler(struct arena *arena)
 {
     const char *directory = cache_directory(arena, "no-ptx-compiler");
-    const char *stand_in = directory ? xasprintf(arena, "%s/" PTX_COMPILER, directory) : NULL;
+    const char *stand_in = directory ? arena_printf(arena, "%s/" PTX_COMPILER, directory) : NULL;
     int fd = directory && make_directories(directory, 0755) ? open(stand_in, O_RDONLY | O_CREAT | O_CLOEXEC, 0644) : -1;
     if (fd < 0)
         fail("the report's driver had no PTX compiler, and hiding ours needs a writable cache folder: %s",
-             directory ? xasprintf(arena, "%s: %s", directory, strerror(errno)) : "set XDG_CACHE_HOME");
+             directory ? arena_printf(arena, "%s: %s", directory, strerror(errno)) : "set XDG_CACHE_HOME");
     close(fd);
     put_on_library_path(arena, stand_in);
 }

@@ -53,9 +53,9 @@ static void compare_gpus(struct arena *arena, const struct sim_config *config, c
         int index = gpu ? (int)(gpu - config->gpus) : 0;
         if (gpu && sm == devices[i].sm && (index == devices[i].index || devices[i].index < 0))
             continue;
-        const char *was = devices[i].sm ? xasprintf(arena, "sm_%u", devices[i].sm) : "of an unknown capability";
+        const char *was = devices[i].sm ? arena_printf(arena, "sm_%u", devices[i].sm) : "of an unknown capability";
         print_error_line(DIFFERS "its GPU %d (%s) is %s here", devices[i].index, was,
-                         gpu ? xasprintf(arena, "GPU %d (sm_%u)", index, sm) : "left out");
+                         gpu ? arena_printf(arena, "GPU %d (sm_%u)", index, sm) : "left out");
         lines++;
     }
 }
@@ -63,7 +63,7 @@ static void compare_gpus(struct arena *arena, const struct sim_config *config, c
 static void compare_drivers(struct arena *arena, const struct sim_config *config, const struct report *report)
 {
     const struct driver *driver = &report->driver;
-    const char *cuda = driver->cuda ? xasprintf(arena, " (CUDA %u.%u)", DOTTED(driver->cuda)) : "";
+    const char *cuda = driver->cuda ? arena_printf(arena, " (CUDA %u.%u)", DOTTED(driver->cuda)) : "";
     if (!same_string(driver->version, config->driver_version))
         print_error_line(DIFFERS "its driver was %s%s, and this one is %s",
                          driver->version ? driver->version : "of an unknown version", cuda, config->driver_version);
@@ -111,7 +111,7 @@ static void add_unmatched_variables(struct arena *arena, const struct report *on
                                     struct strings *names)
 {
     for (size_t i = 0; i < one->environment.count && names->count <= MOST_OF_A_KIND; i++) {
-        const char *entry = one->environment.items[i], *name = xstrndup(arena, entry, strcspn(entry, "="));
+        const char *entry = one->environment.items[i], *name = arena_strndup(arena, entry, strcspn(entry, "="));
         if (!belongs_to_simulation(name) && !strings_contain(names, name) &&
             !strings_contain(&other->environment, entry))
             xstrings_add(arena, names, name, NULL);
@@ -144,8 +144,8 @@ static void compare_components(struct arena *arena, const struct report *report)
 static void compare_library(struct arena *arena, const struct library *reported)
 {
     const char *package = reported->package
-                              ? xasprintf(arena, " (%s%s%s)", reported->package, reported->version ? " " : "",
-                                          reported->version ? reported->version : "")
+                              ? arena_printf(arena, " (%s%s%s)", reported->package, reported->version ? " " : "",
+                                             reported->version ? reported->version : "")
                               : "";
     if (access(reported->path, F_OK) != 0) {
         print_error_line(DIFFERS "there is no %s%s here, so the command needs the same build from elsewhere",
@@ -176,7 +176,8 @@ static void compare_verdicts(struct arena *arena, const struct sim_config *confi
     enum cause cause = simulated_cause(config, config->release, finding);
     print_error_line(DIFFERS "with this GPU and driver, the code that failed in %s should %s",
                      finding->library.path ? file_name_of(finding->library.path) : "it",
-                     cause == CAUSE_NONE ? "load" : xasprintf(arena, "fail for another cause (%s)", cause_name(cause)));
+                     cause == CAUSE_NONE ? "load"
+                                         : arena_printf(arena, "fail for another cause (%s)", cause_name(cause)));
 }
 
 void name_differences(struct arena *arena, const struct sim_config *config, const struct report *report)

@@ -31,10 +31,10 @@ static const char *find_client(struct arena *arena)
 
 static bool holds_driver(struct arena *arena, const char *directory, const char *version)
 {
-    const char *library = real_path(arena, xasprintf(arena, "%s/libcuda.so.1", directory));
+    const char *library = real_path(arena, arena_printf(arena, "%s/libcuda.so.1", directory));
     if (arena->exhausted) /* a whole driver must not be taken for a damaged one, and removed */
         out_of_memory();
-    return library && same_string(file_name_of(library), xasprintf(arena, "libcuda.so.%s", version));
+    return library && same_string(file_name_of(library), arena_printf(arena, "libcuda.so.%s", version));
 }
 
 /* Returns NULL, or what went wrong. The client's output is shown only if it fails. */
@@ -49,9 +49,9 @@ static const char *run_client(struct arena *arena, const char *client, const cha
     for (size_t i = run.lines.count > MOST_LINES_SHOWN ? run.lines.count - MOST_LINES_SHOWN : 0; i < run.lines.count;
          i++)
         print_error_line("  %s", run.lines.items[i]);
-    return xasprintf(arena, "%s could not download %s (%s %d)", client, package,
-                     WIFEXITED(run.status) ? "status" : "signal",
-                     WIFEXITED(run.status) ? WEXITSTATUS(run.status) : WTERMSIG(run.status));
+    return arena_printf(arena, "%s could not download %s (%s %d)", client, package,
+                        WIFEXITED(run.status) ? "status" : "signal",
+                        WIFEXITED(run.status) ? WEXITSTATUS(run.status) : WTERMSIG(run.status));
 }
 
 static void install(struct arena *arena, const char *client, const char *directory, const char *version)
@@ -60,16 +60,16 @@ static void install(struct arena *arena, const char *client, const char *directo
     print_error_line(
         "it is NVIDIA's software, and NVIDIA's End User License Agreement for CUDA applies to it, not kimgshim's "
         "licence");
-    const char *prefix = xasprintf(arena, "%s.partial", directory);
-    const char *downloaded = xasprintf(arena, "%s/" DIRECTORY_IN_PACKAGE, prefix);
+    const char *prefix = arena_printf(arena, "%s.partial", directory);
+    const char *downloaded = arena_printf(arena, "%s/" DIRECTORY_IN_PACKAGE, prefix);
     remove_tree(prefix);
     remove_tree(directory);
-    const char *error = run_client(arena, client, prefix, xasprintf(arena, PACKAGE "==%s", version));
+    const char *error = run_client(arena, client, prefix, arena_printf(arena, PACKAGE "==%s", version));
     if (!error && !holds_driver(arena, downloaded, version))
-        error = xasprintf(arena, "the package " PACKAGE " %s has no " DIRECTORY_IN_PACKAGE "/libcuda.so.%s", version,
-                          version);
+        error = arena_printf(arena, "the package " PACKAGE " %s has no " DIRECTORY_IN_PACKAGE "/libcuda.so.%s", version,
+                             version);
     if (!error && rename(downloaded, directory) != 0)
-        error = xasprintf(arena, "cannot move the driver to %s: %s", directory, strerror(errno));
+        error = arena_printf(arena, "cannot move the driver to %s: %s", directory, strerror(errno));
     remove_tree(prefix);
     if (error)
         fail("%s", error);
@@ -79,7 +79,7 @@ static void install(struct arena *arena, const char *client, const char *directo
  */
 static int take_lock(struct arena *arena, const char *drivers, const char *version)
 {
-    const char *path = xasprintf(arena, "%s/%s.lock", drivers, version);
+    const char *path = arena_printf(arena, "%s/%s.lock", drivers, version);
     int fd = make_directories(drivers, 0755) ? open(path, O_RDWR | O_CREAT, 0644) : -1;
     if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         print_error_line("waiting for another process that is downloading driver %s", version);
@@ -94,7 +94,7 @@ const char *download_driver(struct arena *arena, const char *version)
     const char *drivers = cache_directory(arena, "drivers");
     if (!drivers)
         fail("there is no home folder to keep driver %s in; set XDG_CACHE_HOME", version);
-    const char *directory = xasprintf(arena, "%s/%s", drivers, version);
+    const char *directory = arena_printf(arena, "%s/%s", drivers, version);
     if (!holds_driver(arena, directory, version)) {
         const char *client = find_client(arena);
         if (!client)
@@ -107,5 +107,5 @@ const char *download_driver(struct arena *arena, const char *version)
         flock(lock, LOCK_UN);
         close(lock);
     }
-    return xasprintf(arena, "%s/libcuda.so.1", directory);
+    return arena_printf(arena, "%s/libcuda.so.1", directory);
 }

@@ -49,13 +49,13 @@ static void choose_drivers(struct series *series, const struct named_gpus *named
 /* "RTX 5090" gives "RTX-5090", and "RTX-5090-2" if it is named again. */
 static const char *directory_name(struct arena *arena, const char *gpu, struct strings *taken)
 {
-    char *plain = xasprintf(arena, "%s", gpu);
+    char *plain = arena_printf(arena, "%s", gpu);
     for (char *c = plain; *c; c++)
         if (!isalnum((unsigned char)*c))
             *c = '-';
     const char *name = plain;
     for (unsigned number = 2; strings_contain(taken, name); number++)
-        name = xasprintf(arena, "%s-%u", plain, number);
+        name = arena_printf(arena, "%s-%u", plain, number);
     xstrings_add(arena, taken, name, NULL);
     return name;
 }
@@ -66,7 +66,7 @@ static void make_report_directories(struct series *series)
     struct strings taken = {0};
     for (struct gpu_run *run = series->runs; run < series->runs + series->count; run++) {
         run->directory =
-            xasprintf(arena, "%s/%s", series->saved_in, directory_name(arena, run->config.gpus[0].name, &taken));
+            arena_printf(arena, "%s/%s", series->saved_in, directory_name(arena, run->config.gpus[0].name, &taken));
         if (!make_directories(run->directory, 0777) || access(run->directory, W_OK) != 0)
             fail("cannot save reports in %s: %s", run->directory, strerror(errno));
     }
@@ -89,7 +89,7 @@ static bool has_room_for_reports(const struct series *series)
 
 static const char *scratch_path(const struct series *series, const char *name)
 {
-    return xasprintf(series->arena, "%s/%s-%td", series->scratch, name, series->current - series->runs);
+    return arena_printf(series->arena, "%s/%s-%td", series->scratch, name, series->current - series->runs);
 }
 
 /* The table is made from private copies of the reports, because the command may redirect or delete the others. */
@@ -113,8 +113,9 @@ static bool streams_are_one_file(void)
 static void print_heading(const struct series *series)
 {
     const struct sim_config *config = &series->current->config;
-    const char *heading = xasprintf(series->arena, "== [%td/%zu] %s, driver %s", series->current - series->runs + 1,
-                                    series->count, sim_config_gpu_names(series->arena, config), config->driver_version);
+    const char *heading =
+        arena_printf(series->arena, "== [%td/%zu] %s, driver %s", series->current - series->runs + 1, series->count,
+                     sim_config_gpu_names(series->arena, config), config->driver_version);
     struct page page = page_start();
     page_print(&page, STYLE_LABEL, "%s", heading);
     page_end_line(&page);
@@ -127,7 +128,7 @@ static void run_current(struct series *series)
 {
     struct arena *arena = series->arena;
     struct gpu_run *run = series->current;
-    const char *log_path = run->directory ? xasprintf(arena, "%s/" LOG_NAME, run->directory) : NULL;
+    const char *log_path = run->directory ? arena_printf(arena, "%s/" LOG_NAME, run->directory) : NULL;
     int log = log_path ? open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : -1;
     int open_error = log_path && log < 0 ? errno : 0;
     print_heading(series);
@@ -181,7 +182,7 @@ int simulate_each(struct arena *arena, const struct named_gpus *named, const cha
         .arena = arena,
         .command = command,
         .saved_in = getenv_nonempty("KIMGSHIM_REPORT"),
-        .runs = xcalloc(arena, named->count, sizeof *series.runs),
+        .runs = arena_alloc(arena, named->count, sizeof *series.runs),
         .count = named->count,
     };
     fill_closed_streams();

@@ -27,9 +27,9 @@ static bool add_finding(struct arena *arena, struct gpu_run *run, const struct f
     const struct library *library = &finding->library;
     const char *name = library->path ? file_name_of(library->path) : "an unknown library";
     const char *entry =
-        xasprintf(arena, "%s%s%s: %s%s", finding->origin == ORIGIN_RUN_TIME ? "run-time code of " : "", name,
-                  library->package ? xasprintf(arena, " (%s)", library->package) : "",
-                  finding->cause ? cause_name(finding->cause) : "unknown", finding->suspected ? " (suspected)" : "");
+        arena_printf(arena, "%s%s%s: %s%s", finding->origin == ORIGIN_RUN_TIME ? "run-time code of " : "", name,
+                     library->package ? arena_printf(arena, " (%s)", library->package) : "",
+                     finding->cause ? cause_name(finding->cause) : "unknown", finding->suspected ? " (suspected)" : "");
     struct strings *list = is_error(finding) ? &run->errors : &run->warnings;
     if (strings_contain(list, entry))
         return false;
@@ -57,7 +57,7 @@ void read_findings(struct arena *arena, struct gpu_run *run, const char *directo
     for (size_t i = 0; i < names.count; i++) {
         struct arena temporary = {0};
         struct report report = {0};
-        const char *path = xasprintf(arena, "%s/%s", directory, names.items[i]);
+        const char *path = arena_printf(arena, "%s/%s", directory, names.items[i]);
         const char *error = report_read_file(&temporary, path, &report);
         if (error)
             print_error_line("%s: %s", path, error);

@@ -88,8 +88,8 @@ static void fill_cells(struct arena *arena, const struct gpu_run *run, const cha
     cells[0] = sim_config_gpu_names(arena, &run->config);
     cells[1] = run->config.driver_version;
     cells[2] = !has_status(run)      ? "-"
-               : WIFSIGNALED(status) ? xasprintf(arena, "signal %d", WTERMSIG(status))
-                                     : xasprintf(arena, "%d", WEXITSTATUS(status));
+               : WIFSIGNALED(status) ? arena_printf(arena, "signal %d", WTERMSIG(status))
+                                     : arena_printf(arena, "%d", WEXITSTATUS(status));
 }
 
 /* Prints the cells once, and leaves them empty for the run's further lines. */

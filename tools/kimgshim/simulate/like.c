@@ -21,7 +21,7 @@ const struct device *reported_devices(struct arena *arena, const struct report *
     *count = report->device_count;
     if (*count > 0)
         return report->devices;
-    struct device *devices = xcalloc(arena, report->finding_count, sizeof *devices);
+    struct device *devices = arena_alloc(arena, report->finding_count, sizeof *devices);
     for (size_t i = 0; i < report->finding_count; i++) {
         const struct device *device = &report->findings[i].device;
         size_t seen = 0;

@@ -69,11 +69,11 @@ static const char *describe_failure(struct arena *arena, const struct child_outc
     if (WIFSIGNALED(run->status) && WTERMSIG(run->status) == SIGALRM)
         return "the driver did not finish starting within a minute";
     if (WIFSIGNALED(run->status))
-        return xasprintf(arena, "the driver crashed (%s)", strsignal(WTERMSIG(run->status)));
+        return arena_printf(arena, "the driver crashed (%s)", strsignal(WTERMSIG(run->status)));
     const char *reason = run->lines.count ? run->lines.items[run->lines.count - 1] : "the driver ended the process";
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
-        return xasprintf(arena, "%s; 'ulimit -v' is set, and CUDA reserves far more addresses than it uses", reason);
+        return arena_printf(arena, "%s; 'ulimit -v' is set, and CUDA reserves far more addresses than it uses", reason);
     return reason;
 }
 

@@ -9,7 +9,7 @@
 /* Commas and unusual bytes are replaced, because the name may come from an untrusted report and goes into a list. */
 static const char *plain_name(struct arena *arena, const char *name)
 {
-    char *plain = xasprintf(arena, "%.*s", GPU_NAME_SIZE - 1, name);
+    char *plain = arena_printf(arena, "%.*s", GPU_NAME_SIZE - 1, name);
     for (char *c = plain; *c; c++)
         if (*c == ',' || (unsigned char)*c < ' ' || (unsigned char)*c > '~')
             *c = '_';
@@ -22,8 +22,8 @@ struct sim_gpu sim_gpu_make(struct arena *arena, unsigned sm, const char *name)
     if (!model) {
         const char *known = "";
         for (size_t i = 0; i < COUNT_OF(models); i++)
-            known = xasprintf(arena, "%s sm_%u", known, models[i].sm);
-        fail("the simulator cannot play sm_%u%s; it has%s", sm, name ? xasprintf(arena, " (%s)", name) : "", known);
+            known = arena_printf(arena, "%s sm_%u", known, models[i].sm);
+        fail("the simulator cannot play sm_%u%s; it has%s", sm, name ? arena_printf(arena, " (%s)", name) : "", known);
     }
     return (struct sim_gpu){model, name && *name ? plain_name(arena, name) : model->name, NULL};
 }
@@ -52,8 +52,8 @@ const char *sim_config_gpu_names(struct arena *arena, const struct sim_config *c
     const char *names = "";
     for (size_t i = 0; i < config->gpu_count; i++) {
         unsigned sm = config->gpus[i].model->sm;
-        names = xasprintf(arena, "%s%s%s (sm_%u)", names, i ? ", " : "", config->gpus[i].name,
-                          config->release ? release_name_for_sm(config->release, sm) : sm);
+        names = arena_printf(arena, "%s%s%s (sm_%u)", names, i ? ", " : "", config->gpus[i].name,
+                             config->release ? release_name_for_sm(config->release, sm) : sm);
     }
     return names;
 }
@@ -63,7 +63,7 @@ const char *sim_config_simgpu_list(struct arena *arena, const struct sim_config 
     const char *list = "";
     for (size_t i = 0; i < config->gpu_count; i++) {
         unsigned sm = config->gpus[i].model->sm;
-        list = xasprintf(arena, "%s%s%u.%u:%s", list, i ? "," : "", DOTTED(sm), config->gpus[i].name);
+        list = arena_printf(arena, "%s%s%u.%u:%s", list, i ? "," : "", DOTTED(sm), config->gpus[i].name);
     }
     return list;
 }

@@ -50,8 +50,6 @@ static void read_input(struct replayed_input *input)
     ssize_t length = read(STDIN_FILENO, block, sizeof block);
     if (length > 0)
         text_add_bytes(&input->bytes, block, (size_t)length);
-    if (input->bytes.failed)
-        out_of_memory();
     input->ended = length == 0 || (length < 0 && errno != EAGAIN);
 }
 

@@ -103,7 +103,6 @@ static struct path_node *make_node(struct replay *replay, const char *name)
         if (!node &&
             (node = arena_copy(&replay->scratch, &(struct path_node){path, .parent = parent}, 1, sizeof *node))) {
             HASH_ADD(hh, replay->nodes, path, sizeof path, node);
-            replay->scratch.exhausted |= !HASH_ADDED(node);
         }
         if (!node || !name[length])
             return node;
@@ -167,8 +166,7 @@ struct tree *changes_apply(struct arena *arena, const struct changes *const *lay
         entries[tree.count++].name = arena_strdup(arena, node->entry.name);
         tree.entries = entries;
     }
-    arena->exhausted |= replay.scratch.exhausted;
     HASH_CLEAR(hh, replay.nodes);
     arena_free(&replay.scratch);
-    return tree.count && !arena->exhausted ? arena_copy(arena, &tree, 1, sizeof tree) : NULL;
+    return tree.count ? arena_copy(arena, &tree, 1, sizeof tree) : NULL;
 }

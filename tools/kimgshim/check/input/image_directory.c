@@ -95,6 +95,5 @@ void read_image_directory(struct reading *reading, const char *directory, bool n
         refuse_if_over_budget(reading, &contents);
         reading_add(reading, image.path, &contents);
     }
-    arena->exhausted |= scratch.exhausted;
     arena_free(&scratch);
 }

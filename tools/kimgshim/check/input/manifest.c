@@ -88,11 +88,7 @@ static void add_image(struct image_list *list, struct container_image image, con
     for (size_t i = 0; i < list->count; i++)
         if (same_image(&list->images[i], &image))
             return;
-    struct container_image *images = arena_grow(list->arena, list->images, list->count, sizeof *images);
-    if (!images)
-        return;
-    images[list->count++] = image;
-    list->images = images;
+    ARENA_APPEND(list->arena, list->images, list->count, image);
 }
 
 /* The documents to read, each with what the indexes above it say about it. */

@@ -54,7 +54,6 @@ static struct blob *add_blob(struct container *container, const char *name)
     if (!blob || !(blob->name = arena_strdup(&container->arena, name)))
         return NULL;
     HASH_ADD_KEYPTR(hh, container->blobs, blob->name, strlen(blob->name), blob);
-    container->arena.exhausted |= !HASH_ADDED(blob);
     return HASH_ADDED(blob) ? blob : NULL;
 }
 
@@ -81,7 +80,6 @@ bool container_add_document(struct container *container, const char *name, const
         container->document_bytes += text.length;
         blob->document = arena_strdup(&container->arena, text_str(&text));
     }
-    container->arena.exhausted |= text.failed;
     text_free(&text);
     return true;
 }
@@ -222,7 +220,6 @@ void container_finish(struct container *container, struct reading *reading, stru
         contents_fail(reading->arena, contents, "its manifest cannot be read, so the order of its layers is not known");
     else if (!list.count && list.has_index)
         contents->unread = "it holds none of the images that its index lists";
-    reading->arena->exhausted |= container->arena.exhausted;
     HASH_CLEAR(hh, container->blobs);
     arena_free(&container->arena);
 }

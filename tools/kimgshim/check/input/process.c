@@ -181,7 +181,6 @@ void read_process(struct reading *reading)
             inode_set_add(&walk.arena, &walk.mapped, &mapping.file))
             read_mapping(&walk, &mapping);
     }
-    reading->arena->exhausted |= walk.arena.exhausted;
     text_free(&maps);
     inode_set_clear(&walk.mapped);
     inode_set_clear(&walk.checked);

@@ -195,7 +195,6 @@ static void list_directory(struct walk *walk, int directory, struct walk_entry p
         }
         free(entries[i]);
     }
-    walk->arena.exhausted |= path.failed;
     text_free(&path);
     free(entries);
 }
@@ -314,7 +313,6 @@ void walk_paths(struct reading *reading)
     }
     visit_python_path(&walk);
     outside_report(&walk.arena, &walk.outside, &walk.visited, reading);
-    reading->arena->exhausted |= walk.arena.exhausted;
     inode_set_clear(&walk.visited);
     arena_free(&walk.arena);
 }

@@ -89,11 +89,7 @@ struct place *place_of_archive(struct arena *arena, const char *path, const stru
 
 void place_add_file(struct arena *arena, struct place *place, const struct tree_entry *entry)
 {
-    struct kept_file *files = arena_grow(arena, place->files, place->count, sizeof *files);
-    if (!files)
-        return;
-    files[place->count++] = (struct kept_file){entry->name, entry->contents};
-    place->files = files;
+    ARENA_APPEND(arena, place->files, place->count, (struct kept_file){entry->name, entry->contents});
     place->is_root |= same_string(entry->name, "usr/lib/os-release") || same_string(entry->name, "etc/os-release");
 }
 

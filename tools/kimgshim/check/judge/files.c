@@ -8,7 +8,6 @@ static bool loads(struct arena *arena, const struct record *record, const struct
 {
     struct arena scratch = {0};
     struct library_verdict verdict = judge_library(&scratch, record->summary, record->catalog_name, target);
-    arena->exhausted |= scratch.exhausted;
     arena_free(&scratch);
     return !library_has_fault(&verdict) && verdict.state != LIBRARY_UNKNOWN;
 }
@@ -51,7 +50,7 @@ void file_judge(struct arena *arena, const struct hardware *hardware, struct rec
     record->library.links_libtorch = links_libtorch(&summary->links);
     record->verdicts = arena_alloc(arena, gpus, sizeof *record->verdicts);
     record->oldest_drivers = arena_alloc(arena, gpus, sizeof *record->oldest_drivers);
-    for (size_t gpu = 0; gpu < gpus && !arena->exhausted; gpu++) {
+    for (size_t gpu = 0; gpu < gpus; gpu++) {
         struct target target = target_for(hardware, gpu, &record->images);
         struct library_verdict *verdict = &record->verdicts[gpu];
         *verdict = judge_library(arena, summary, record->catalog_name, &target);

@@ -66,12 +66,7 @@ void owners_assign(struct results *results)
 {
     for (size_t i = 0; i < results->record_count; i++) {
         struct place *place = results->records[i].place;
-        struct record **records =
-            arena_grow(results->arena, place->records, place->record_count, sizeof(struct record *));
-        if (!records)
-            return;
-        records[place->record_count++] = &results->records[i];
-        place->records = records;
+        ARENA_APPEND(results->arena, place->records, place->record_count, &results->records[i]);
     }
     for (size_t i = 0; i < results->record_count; i++)
         if (results->records[i].place->record_count)

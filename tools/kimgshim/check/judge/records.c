@@ -12,20 +12,13 @@ struct visit {
 
 static void add_record(struct results *results, const struct record *record)
 {
-    struct record *records = arena_grow(results->arena, results->records, results->record_count, sizeof *records);
-    if (!records)
-        return;
-    records[results->record_count++] = *record;
-    results->records = records;
+    ARENA_APPEND(results->arena, results->records, results->record_count, *record);
 }
 
 static void add_unread(struct results *results, const struct record *where, const char *why)
 {
-    struct unread_file *files = arena_grow(results->arena, results->unread, results->unread_count, sizeof *files);
-    if (!files)
-        return;
-    files[results->unread_count++] = (struct unread_file){where->path, where->short_path, why};
-    results->unread = files;
+    ARENA_APPEND(results->arena, results->unread, results->unread_count,
+                 (struct unread_file){where->path, where->short_path, why});
 }
 
 static void add_file(struct results *results, const struct visit *visit, const struct contents *contents)
@@ -78,7 +71,7 @@ static void add_contents(struct results *results, struct visit visit, const stru
     visit.record.installed = contents->installed;
     for (const struct tree *tree = contents->trees; tree; tree = tree->next) {
         struct place *place = shared ? shared : place_of_archive(arena, visit.record.path, tree);
-        for (size_t i = 0, listed = 0; i < tree->count && !arena->exhausted; i++) {
+        for (size_t i = 0, listed = 0; i < tree->count; i++) {
             const struct tree_entry *entry = &tree->entries[i];
             struct visit member = visit_of_member(arena, &visit, tree, entry->name);
             member.record.place = place;
@@ -103,12 +96,11 @@ void results_list(struct results *results, const struct inputs *inputs)
     struct place *disk = arena_alloc(results->arena, 1, sizeof *disk);
     results->files_seen = inputs->files_seen;
     results->files_ignored = inputs->files_ignored;
-    for (size_t i = 0; i < inputs->count && !results->arena->exhausted; i++) {
+    for (size_t i = 0; i < inputs->count; i++) {
         const struct top_entry *entry = &inputs->entries[i];
         struct record record = {entry->path, *entry->name ? entry->name : entry->path, .place = disk,
                                 .named = entry->named, .loaded = entry->loaded};
         add_contents(results, (struct visit){record, .top = entry}, entry->contents, NULL);
     }
-    if (!results->arena->exhausted)
-        owners_assign(results);
+    owners_assign(results);
 }

@@ -4,11 +4,10 @@
 
 void results_judge(struct results *results)
 {
-    for (size_t i = 0; i < results->record_count && !results->arena->exhausted; i++)
+    for (size_t i = 0; i < results->record_count; i++)
         if (results->records[i].summary)
             file_judge(results->arena, results->hardware, &results->records[i]);
-    if (!results->arena->exhausted)
-        packages_judge(results);
+    packages_judge(results);
 }
 
 bool record_fails_on(const struct record *record, size_t gpu)

@@ -36,7 +36,6 @@ static struct sibling_group *group_of(struct results *results, struct sibling_gr
         !(group->best = arena_alloc(results->arena, results->hardware->machine.device_count, sizeof(struct record *))))
         return NULL;
     HASH_ADD_KEYPTR(hh, *groups, key, strlen(key), group);
-    results->arena->exhausted |= !HASH_ADDED(group);
     return group;
 }
 
@@ -70,7 +69,6 @@ void siblings_find(struct results *results)
                 *best = record;
         }
     }
-    results->arena->exhausted |= key.failed;
     text_free(&key);
     HASH_CLEAR(hh, groups);
 }

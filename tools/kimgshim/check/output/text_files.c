@@ -22,7 +22,6 @@ static void print_failure(struct page *page, const struct results *results, cons
         print_line(page, "why:", explanation.why);
     print_fix(page, &explanation.fix);
     page_end_line(page);
-    page->line.failed |= arena.exhausted;
     arena_free(&arena);
 }
 
@@ -41,7 +40,6 @@ static void print_harmless_missing(struct page *page, const struct results *resu
         print_kernels(page, results, &missing);
         page_end_line(page);
     }
-    page->line.failed |= arena.exhausted;
     arena_free(&arena);
 }
 
@@ -110,7 +108,6 @@ static void print_remarks(struct page *page, const struct results *results, size
                    why ? why : "");
         page_end_line(page);
     }
-    page->line.failed |= arena.exhausted;
     arena_free(&arena);
 }
 

@@ -21,7 +21,6 @@ void print_unsupported_gpus(struct page *page, const struct hardware *hardware)
         print_fix(page, &explanation.fix);
         page_end_line(page);
     }
-    page->line.failed |= arena.exhausted;
     arena_free(&arena);
 }
 
@@ -119,6 +118,5 @@ void print_unread(struct page *page, const struct results *results)
         if (results->by_file || (!strings_contain(&printed, why) && strings_add(&arena, &printed, why)))
             print_unread_group(page, results, i);
     }
-    page->line.failed |= arena.exhausted;
     arena_free(&arena);
 }

@@ -201,6 +201,5 @@ void print_packages(struct page *page, const struct results *results)
     }
     if (limits)
         page_end_line(page);
-    page->line.failed |= arena.exhausted;
     arena_free(&arena);
 }

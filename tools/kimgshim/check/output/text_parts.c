@@ -28,7 +28,7 @@ const char *short_path(const struct results *results, const struct record *recor
 void print_part(struct page *page, struct text *text)
 {
     page_print(page, STYLE_PLAIN, "%s", text_str(text));
-    text_free_part(&page->line, text);
+    text_free(text);
 }
 
 void print_line(struct page *page, const char *label, const char *value)
@@ -116,7 +116,7 @@ void print_library(struct page *page, const struct record *record, size_t gpu)
     phrase_owner(&owner, &record->library);
     page_label(page, "library:");
     page_print(page, STYLE_PLAIN, owner.length ? "%s (%s)" : "%s%s", record->path, text_str(&owner));
-    text_free_part(&page->line, &owner);
+    text_free(&owner);
     page_end_line(page);
     if (record->verdicts[gpu].cause && record->verdicts[gpu].object)
         print_line(page, "object:", record->verdicts[gpu].object);
@@ -160,7 +160,7 @@ static void print_some_kernels(struct page *page, const struct named_kernels *mi
         name_shorten(&shown, name ? name : missing->names.items[i], SHORT_NAME_LIMIT);
         if (!strings_contain(&printed, text_str(&shown)) && strings_add(&arena, &printed, text_str(&shown)))
             page_print(page, STYLE_PLAIN, "%s%s", printed.count > 1 ? ", " : "", text_str(&shown));
-        text_free_part(&page->line, &shown);
+        text_free(&shown);
     }
     if (missing->count > printed.count)
         page_print(page, STYLE_PLAIN, " and %zu more (--kernels lists them)", missing->count - printed.count);
@@ -185,7 +185,6 @@ void print_facts(struct page *page, const struct results *results, const struct 
     print_library(page, record, gpu);
     print_verdict(page, verdict, missing.count, kernels_in_all(record, gpu));
     print_kernels(page, results, &missing);
-    page->line.failed |= arena.exhausted;
     arena_free(&arena);
     page_label(page, "needs:");
     print_gpus(page, results->hardware, gpus, true);

@@ -53,7 +53,6 @@ static bool note_kernel(struct groups *groups, size_t item, const char *name)
     if (holder) {
         holder->item = item;
         HASH_ADD_KEYPTR(hh, groups->by_name, name, strlen(name), holder);
-        groups->scratch.exhausted |= !HASH_ADDED(holder);
     }
     return true;
 }
@@ -89,9 +88,8 @@ struct inventory bare_images_group(struct arena *arena, const struct inventory *
     struct inventory modules = {.error = bare->error};
     groups.leaders = arena_alloc(&groups.scratch, bare->count, sizeof *groups.leaders);
     size_t *module_of = arena_alloc(&groups.scratch, bare->count, sizeof *module_of);
-    if (!groups.scratch.exhausted)
-        find_groups(&groups, bare->items, bare->count);
-    for (size_t i = 0; i < bare->count && !groups.scratch.exhausted; i++) {
+    find_groups(&groups, bare->items, bare->count);
+    for (size_t i = 0; i < bare->count; i++) {
         size_t leader = leader_of(&groups, i);
         if (leader == i) {
             struct inventory_item empty = {
@@ -102,7 +100,6 @@ struct inventory bare_images_group(struct arena *arena, const struct inventory *
         if (module_of[leader] < modules.count)
             add_to_group(arena, &bare->items[i], &modules.items[module_of[leader]]);
     }
-    arena->exhausted |= groups.scratch.exhausted;
     HASH_CLEAR(hh, groups.by_name);
     arena_free(&groups.scratch);
     return modules;

@@ -37,7 +37,7 @@ static void search_range(struct arena *arena, const struct source *source, uint6
     struct window window = {.source = source};
     search_start(&search, source, patterns, compiler->compiler.name ? COUNT_OF(patterns) : FIRST_COMPILER_MARK, end);
     for (const struct pattern *found;
-         !code->fatbins.error && !code->bare.error && !arena->exhausted && (found = search_next(&search, &offset));) {
+         !code->fatbins.error && !code->bare.error && (found = search_next(&search, &offset));) {
         struct inventory_item item;
         if (found == &patterns[FATBIN]) {
             uint64_t next =
@@ -67,7 +67,6 @@ struct data_code data_sections_search(struct arena *arena, const struct source *
             !__builtin_sub_overflow(allowance, section->sh_size, &allowance))
             search_range(arena, source, section->sh_offset, section->sh_offset + section->sh_size, compiler, &code);
     }
-    arena->exhausted |= error.kind == PARSE_NO_MEMORY;
     sections_close(&sections);
     return code;
 }

@@ -139,7 +139,7 @@ struct scanned scan_file(struct arena *arena, const struct scan_input *input, st
         scanned.summary = copy_summary(arena, code.summary);
     if (!code.summary.error && scan.compiler.compiler.name)
         scanned.unread = compiler_conclude(&scan.compiler, &scanned.compiler);
-    if (scanned.summary.count && !scratch.exhausted) {
+    if (scanned.summary.count) {
         /* A link's own name may say less than that of the file. */
         if (input->real_path && !library_exceptions(input->path))
             scanned.catalog_name = arena_strdup(arena, file_name_of(input->real_path));
@@ -147,7 +147,6 @@ struct scanned scan_file(struct arena *arena, const struct scan_input *input, st
         name_missing_kernels(arena, &source, &code.inventory, &scanned.summary,
                              scanned.catalog_name ? scanned.catalog_name : input->path, naming);
     }
-    arena->exhausted |= scratch.exhausted;
     arena_free(&scratch);
     return scanned;
 }
