@@ -25,7 +25,7 @@ void memory_ran_out(void)
         on_no_memory();
 }
 
-static void *exhaust(struct arena *arena)
+void *arena_exhaust(struct arena *arena)
 {
     memory_ran_out();
     arena->exhausted = true;
@@ -55,13 +55,13 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
     size_t needed;
     if (__builtin_mul_overflow(count, size, &needed) || needed > SIZE_MAX / 4)
-        return exhaust(arena);
+        return arena_exhaust(arena);
     needed = (needed + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     struct arena_block *block = arena->blocks;
     if (!block || block->size - block->used < needed)
         block = add_block(arena, needed);
     if (!block)
-        return exhaust(arena);
+        return arena_exhaust(arena);
     void *room = block->bytes + block->used;
     block->used += needed;
     return room;
@@ -111,7 +111,7 @@ char *arena_vprintf(struct arena *arena, const char *format, va_list args)
     char *string = length < 0 ? NULL : arena_alloc(arena, (size_t)length + 1, 1);
     if (string)
         vsnprintf(string, (size_t)length + 1, format, args);
-    return string ? string : exhaust(arena);
+    return string ? string : arena_exhaust(arena);
 }
 
 char *arena_printf(struct arena *arena, const char *format, ...)

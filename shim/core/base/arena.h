@@ -16,6 +16,9 @@ struct arena {
     bool exhausted; /* an allocation failed, so the data built here may be incomplete */
 };
 
+/* Notes that an allocation for this arena's data failed, and returns NULL. */
+void *arena_exhaust(struct arena *arena);
+
 /* Zeroed room for `count` items. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size);
 void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size);

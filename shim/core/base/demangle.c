@@ -57,10 +57,8 @@ const char *name_demangle(struct arena *arena, const char *mangled)
     if (!mangled || !starts_with(mangled, "_Z") || strlen(mangled) > MANGLED_LIMIT)
         return arena_strdup(arena, mangled);
     struct demangling attempt = {.mangled = mangled, .readable = malloc(READABLE_LIMIT)};
-    if (!attempt.readable) {
-        arena->exhausted = true;
-        return NULL;
-    }
+    if (!attempt.readable)
+        return arena_exhaust(arena);
     bool whole = current_guard ? current_guard(run_demangler, &attempt) : run_demangler(&attempt);
     const char *name = whole ? arena_strndup(arena, attempt.readable, attempt.length) : arena_strdup(arena, mangled);
     free(attempt.readable);

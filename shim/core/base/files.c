@@ -25,8 +25,7 @@ const char *real_path(struct arena *arena, const char *path)
     char resolved[PATH_MAX];
     if (path && realpath(path, resolved))
         return arena_strdup(arena, resolved);
-    arena->exhausted |= path && errno == ENOMEM;
-    return NULL;
+    return path && errno == ENOMEM ? arena_exhaust(arena) : NULL;
 }
 
 const char *clean_path(struct arena *arena, const char *path)
@@ -58,7 +57,8 @@ struct strings directory_list(struct arena *arena, const char *directory, const 
     struct strings names = {0};
     int fd = directory ? open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (fd < 0) {
-        arena->exhausted |= directory && errno == ENOMEM;
+        if (directory && errno == ENOMEM)
+            arena_exhaust(arena);
         return names;
     }
     _Alignas(struct dirent64) char entries[32 << 10];

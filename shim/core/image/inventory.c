@@ -32,13 +32,8 @@ static bool add_weight(struct arena *arena, struct inventory *inventory, const s
 
 void inventory_add(struct arena *arena, struct inventory *inventory, const struct inventory_item *item)
 {
-    struct inventory_item *items = add_weight(arena, inventory, &item->module)
-                                       ? arena_grow(arena, inventory->items, inventory->count, sizeof *items)
-                                       : NULL;
-    if (!items)
-        return;
-    items[inventory->count++] = *item;
-    inventory->items = items;
+    if (add_weight(arena, inventory, &item->module))
+        ARENA_APPEND(arena, inventory->items, inventory->count, *item);
 }
 
 uint64_t inventory_read_fatbin(struct arena *arena, struct window *window, uint64_t offset, uint64_t end,

@@ -22,12 +22,7 @@ bool module_has_signature(const void *bytes, size_t size)
 
 bool module_add_image(struct arena *arena, struct module *module, const struct image *image)
 {
-    struct image *images = arena_grow(arena, module->images, module->image_count, sizeof *images);
-    if (!images)
-        return false;
-    images[module->image_count++] = *image;
-    module->images = images;
-    return true;
+    return ARENA_APPEND(arena, module->images, module->image_count, *image);
 }
 
 static void add_image(struct arena *arena, struct module *module, const struct image *image, struct parse_error *error)

@@ -255,7 +255,8 @@ void packages_find(struct owner_search *search, const char *const *paths, const 
     static void (*const passes[])(struct matcher *, struct node *) = {read_wheels, read_conda_and_system,
                                                                       read_wheels_for_data};
     struct matcher matcher = {.search = search, .path = malloc(PATH_MAX)};
-    search->arena->exhausted |= !matcher.path;
+    if (!matcher.path)
+        arena_exhaust(search->arena);
     for (size_t i = 0; matcher.path && i < count; i++)
         if (paths[i])
             add_file(&matcher, paths[i]);

@@ -128,8 +128,10 @@ bool list_search(const struct source *source, enum list_format format, const cha
                  void *context)
 {
     char *buffer = malloc(CHUNK_SIZE + 1);
-    if (!buffer)
+    if (!buffer) {
+        memory_ran_out();
         return false;
+    }
     *buffer = '\0';
     struct splitter in = {.source = source, .buffer = buffer, .next = buffer, .end = buffer};
     /* A name with other characters may be escaped in the list. */

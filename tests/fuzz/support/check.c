@@ -18,13 +18,15 @@ static const struct check_options *fixed_options(void)
 }
 
 /* What the function prints, for the caller to free. */
-static char *output_of(bool (*output)(const struct results *), const struct results *results)
+static char *output_of(void (*output)(const struct results *), const struct results *results)
 {
     char *text;
     size_t size;
     FILE *real = stdout;
     stdout = open_memstream(&text, &size);
-    REQUIRE(stdout && output(results) && fclose(stdout) == 0);
+    REQUIRE(stdout);
+    output(results);
+    REQUIRE(fclose(stdout) == 0);
     stdout = real;
     return text;
 }

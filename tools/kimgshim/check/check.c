@@ -17,10 +17,7 @@ static int print_results(const struct results *results, bool as_json)
     for (size_t i = 0; i < results->record_count; i++)
         if (results->records[i].error)
             print_error_line("%s: %s", results->records[i].path, results->records[i].error);
-    if (results->arena->exhausted || !(as_json ? print_json(results) : print_text(results))) {
-        print_error_line("out of memory");
-        return EXIT_ERROR;
-    }
+    (as_json ? print_json : print_text)(results);
     return results_tally(results).with_error ? EXIT_ERROR : check_passes(results) ? 0 : EXIT_CANNOT_LOAD;
 }
 

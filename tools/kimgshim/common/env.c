@@ -9,6 +9,7 @@
 
 _Noreturn void out_of_memory(void)
 {
+    on_no_memory = NULL; /* printing allocates too */
     fail("out of memory");
 }
 

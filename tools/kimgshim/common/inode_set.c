@@ -15,11 +15,12 @@ bool inode_set_add(struct arena *arena, struct inode_set *set, const struct stat
     struct inode_entry *entry;
     /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the analyser takes the key's bytes as unset */
     HASH_FIND(hh, set->entries, &key, sizeof key, entry);
-    if (entry || !(entry = arena_alloc(arena, 1, sizeof *entry)))
+    if (entry)
         return false;
+    entry = arena_alloc(arena, 1, sizeof *entry);
     entry->key = key;
     HASH_ADD(hh, set->entries, key, sizeof key, entry);
-    return HASH_ADDED(entry);
+    return true;
 }
 
 void inode_set_clear(struct inode_set *set)

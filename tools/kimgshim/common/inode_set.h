@@ -10,7 +10,7 @@ struct inode_set {
     struct inode_entry *entries;
 };
 
-/* Adds the file. False if it was there already, or if memory ran out, which sets arena->exhausted. */
+/* Adds the file. False if it was there already. */
 bool inode_set_add(struct arena *arena, struct inode_set *set, const struct stat *status);
 
 /* Call this before freeing the arena that holds the entries. */

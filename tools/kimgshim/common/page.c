@@ -43,9 +43,7 @@ void page_end_line(struct page *page)
     text_truncate(&page->line, 0);
 }
 
-bool page_finish(struct page *page)
+void page_finish(struct page *page)
 {
-    bool failed = page->line.failed;
     text_free(&page->line);
-    return !failed;
 }

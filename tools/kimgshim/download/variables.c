@@ -35,7 +35,7 @@ const char *variables_expand(struct arena *arena, struct strings *expansions, co
             if (out.length > limit)
                 break;
         }
-        if (expanded && !out.failed)
+        if (expanded)
             record(arena, expansions, arena_strndup(arena, word, (size_t)(at - word)), out.data + start);
         if (out.length > limit || expansions->count > 2 * (size_t)MOST_EXPANSIONS) {
             text_free(&out);

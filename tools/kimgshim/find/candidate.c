@@ -37,7 +37,7 @@ static json_t *read_summaries(const struct downloader *downloader)
     inputs_read(&scratch, &request, &wheel);
     struct results results = {&scratch, .request = &request};
     results_list(&results, &wheel);
-    json_t *summaries = scratch.exhausted ? NULL : json_of_records(&results);
+    json_t *summaries = json_of_records(&results);
     arena_free(&scratch);
     return summaries;
 }
@@ -96,12 +96,12 @@ struct trouble candidate_read(struct find_question *question, struct candidate *
         json_t *record = json_pack("{s:I, s:o, s:o}", "size", (json_int_t)downloader->meter.counted, "requirements",
                                    json_of_names(&requirements), "summaries", read_summaries(downloader));
         if (!take_record(question, record, candidate))
-            out_of_memory();
-        /* A wheel that could not be read may have met a full disk. */
-        if (path && !candidate->error)
+            trouble = (struct trouble){TROUBLE_INSTALLER, .message = "its wheel has values beyond kimgshim's limits"};
+        else if (path && !candidate->error) /* an error may be this machine's, such as a full disk */
             save_record(arena, path, record);
         json_decref(record);
-    } else if (trouble.kind < TROUBLE_UNREACHABLE) {
+    }
+    if (trouble.kind && trouble.kind < TROUBLE_UNREACHABLE) {
         candidate->error = trouble.message;
         candidate->verdicts = arena_alloc(arena, question->gpus.machine.device_count, sizeof *candidate->verdicts);
         for (size_t gpu = 0; gpu < question->gpus.machine.device_count; gpu++)

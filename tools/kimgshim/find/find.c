@@ -86,8 +86,7 @@ static const char *why_driver_cannot_serve(const struct find_question *question)
         if (question->gpus.driver_support[gpu] == DRIVER_SERVES_GPU)
             continue;
         struct explanation explanation = explain_driver(question->arena, &question->gpus, gpu);
-        return arena_printf(question->arena, "%s; %s", or_exit(explanation.why),
-                            or_exit(explanation.fix.count ? explanation.fix.items[0] : NULL));
+        return arena_printf(question->arena, "%s; %s", explanation.why, explanation.fix.items[0]);
     }
     return NULL;
 }
@@ -101,9 +100,10 @@ static int answer(struct find_question *question)
         found = candidate_covers(question, &question->candidates[i]) ? &question->candidates[i] : NULL;
         any_unknown |= question->candidates[i].error != NULL;
     }
-    bool printed = question->json ? find_print_json(question, found, error) : error || find_print_text(question, found);
-    if (!printed)
-        error = "out of memory";
+    if (question->json)
+        find_print_json(question, found, error);
+    else if (!error)
+        find_print_text(question, found);
     if (error)
         print_error_line("%s", error);
     return error != hopeless ? EXIT_ERROR : found ? 0 : any_unknown ? EXIT_ERROR : EXIT_NONE_FOUND;

@@ -74,9 +74,9 @@ struct strings warnings_of(const struct find_question *question, const struct ca
 /* The releases that were not read, among those newer than the answer. */
 struct strings assumed_releases(const struct find_question *question, const struct candidate *answer);
 
-/* json.c and text.c. `error` is why the search ended early, or NULL. False if memory ran out. */
-bool find_print_json(const struct find_question *question, const struct candidate *answer, const char *error);
-bool find_print_text(const struct find_question *question, const struct candidate *answer);
+/* json.c and text.c. `error` is why the search ended early, or NULL. */
+void find_print_json(const struct find_question *question, const struct candidate *answer, const char *error);
+void find_print_text(const struct find_question *question, const struct candidate *answer);
 
 /* "fails on sm_100 (not-built)". */
 const char *candidate_summary(const struct find_question *question, const struct candidate *candidate);

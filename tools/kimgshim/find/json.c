@@ -22,7 +22,7 @@ static json_t *json_of_candidate(const struct find_question *question, const str
                      json_of_name(candidate->error));
 }
 
-bool find_print_json(const struct find_question *question, const struct candidate *answer, const char *error)
+void find_print_json(const struct find_question *question, const struct candidate *answer, const char *error)
 {
     json_t *examined = json_array();
     for (size_t i = 0; i < question->count; i++)
@@ -41,5 +41,5 @@ bool find_print_json(const struct find_question *question, const struct candidat
                              "warnings", json_of_names(&warnings),
                              "error", json_of_name(error));
     /* clang-format on */
-    return print_json_value(root);
+    print_json_value(root);
 }

@@ -160,7 +160,7 @@ static void print_headline(struct page *page, const struct find_question *questi
     page_end_line(page);
 }
 
-bool find_print_text(const struct find_question *question, const struct candidate *answer)
+void find_print_text(const struct find_question *question, const struct candidate *answer)
 {
     struct page page = page_start();
     print_headline(&page, question, answer);
@@ -182,5 +182,5 @@ bool find_print_text(const struct find_question *question, const struct candidat
         print_line(&page, i ? "" : "warning:", warnings.items[i]);
     if (answer)
         print_line(&page, "install:", install_command(question, answer));
-    return page_finish(&page);
+    page_finish(&page);
 }

@@ -22,7 +22,7 @@ unsigned gpu_read_capability(const char *text);
 /* Whether the name starts as the driver's names do, with a word such as "NVIDIA" or "Tesla". */
 bool gpu_name_has_brand(const char *name);
 
-/* The next three functions return NULL for a GPU without a name, or if memory ran out. */
+/* The next three functions return NULL for a GPU without a name. */
 
 /* "RTX 3060 Laptop" for "NVIDIA GeForce RTX 3060 Laptop GPU". */
 const char *gpu_short_name(struct arena *arena, const char *name);

@@ -52,8 +52,6 @@ const char *find_own_library(struct arena *arena, const char *file_name)
     const char *link = found ? NULL : parent_of(arena, clean_path(arena, (const char *)getauxval(AT_EXECFN)));
     if (link)
         found = library_near(arena, link, file_name);
-    if (!found && arena->exhausted)
-        out_of_memory();
     if (!found)
         fail("cannot find %s in %s or the lib folder beside it; copy or mount the whole install folder", file_name,
              *directory ? directory : "/");

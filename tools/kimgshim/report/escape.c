@@ -107,11 +107,10 @@ void markdown_add_block(struct text *out, const char *title, struct block *block
 {
     if (block->skipped)
         text_addf(&block->lines, "... and %zu more\n", block->skipped);
-    if (block->lines.length || block->lines.failed) {
+    if (block->lines.length) {
         text_addf(out, "\n%s\n\n", title);
         markdown_add_fenced(out, "text", &block->lines);
     }
-    out->failed |= block->arena.exhausted;
     text_free(&block->lines);
     arena_free(&block->arena);
     *block = (struct block){0};

@@ -70,7 +70,7 @@ static bool take_lists(struct list_cache *cache, const char *bytes, size_t size,
         bytes = at + list->size;
     }
     text_add_bytes(rest, bytes, (size_t)(end - bytes));
-    return taken->count && !rest->failed;
+    return taken->count;
 }
 
 const char *report_read_cached(struct list_cache *cache, struct arena *arena, const char *bytes, size_t size,

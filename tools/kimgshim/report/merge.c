@@ -74,8 +74,6 @@ static struct group *find_group(struct job_summary *summary, const struct text *
     group = arena_alloc(&summary->arena, 1, sizeof *group);
     group->key = arena_strndup(&summary->arena, key->data, key->length);
     HASH_ADD_KEYPTR(hh, summary->groups, group->key, key->length, group);
-    if (!HASH_ADDED(group))
-        out_of_memory();
     return group;
 }
 

@@ -24,8 +24,6 @@ static const char *add_host(struct arena *arena, struct host **hosts, const char
     host = arena_alloc(arena, 1, sizeof *host + length + 1);
     memcpy(host->name, name, length);
     HASH_ADD_KEYPTR(hh, *hosts, host->name, length, host);
-    if (!HASH_ADDED(host))
-        out_of_memory();
     return host->name;
 }
 

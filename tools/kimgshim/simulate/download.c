@@ -32,8 +32,6 @@ static const char *find_client(struct arena *arena)
 static bool holds_driver(struct arena *arena, const char *directory, const char *version)
 {
     const char *library = real_path(arena, arena_printf(arena, "%s/libcuda.so.1", directory));
-    if (arena->exhausted) /* a whole driver must not be taken for a damaged one, and removed */
-        out_of_memory();
     return library && same_string(file_name_of(library), arena_printf(arena, "libcuda.so.%s", version));
 }
 

@@ -52,8 +52,6 @@ static void print_unseen_message(struct gpu_run *run, const struct report *repor
 void read_findings(struct arena *arena, struct gpu_run *run, const char *directory, int log)
 {
     struct strings names = directory_list(arena, directory, "kimgshim-", ".json");
-    if (arena->exhausted) /* a report may be missing from the list */
-        out_of_memory();
     for (size_t i = 0; i < names.count; i++) {
         struct arena temporary = {0};
         struct report report = {0};

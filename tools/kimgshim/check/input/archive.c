@@ -135,9 +135,7 @@ static bool is_empty_layer(const struct head *head)
 void read_layer(struct reading *reading, struct container *container, const char *name, const struct input *input,
                 struct contents *contents)
 {
-    struct layer *layer = contents ? container_add_layer(container, name, contents) : NULL;
-    if (!layer)
-        return;
+    struct layer *layer = container_add_layer(container, name, contents);
     struct archive_walk part = {reading, .contents = contents, .changes = &layer->changes, .is_layer = true};
     struct head head;
     head_read(&head, &input->source, 0);

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "kimgshim/check/input/names.h"
+#include "kimgshim/common/env.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -114,6 +115,9 @@ static const char *current_member(const struct archive_reader *reader)
 
 static const char *reason_of(const struct archive_reader *reader)
 {
+    /* A lack of memory must not be taken for damage, which is tolerated in test data. */
+    if (archive_errno(reader->archive) == ENOMEM)
+        out_of_memory();
     const char *reason = archive_error_string(reader->archive);
     return reason ? reason : "its data cannot be unpacked";
 }
@@ -136,10 +140,8 @@ static bool fail_with(struct archive_reader *reader, const char *reason)
 bool reader_open(struct archive_reader *reader, struct reading *reading, const struct input *input, enum format format)
 {
     *reader = (struct archive_reader){.reading = reading, .input = input, .spool = {read_member, reader, .fd = -1}};
-    reader->archive = archive_read_new();
-    reader->block = malloc(BLOCK_SIZE);
-    if (!reader->archive || !reader->block)
-        return fail_with(reader, "out of memory");
+    reader->archive = or_exit(archive_read_new());
+    reader->block = or_exit(malloc(BLOCK_SIZE));
     if (!enable_format(reader->archive, format))
         return fail_with(reader, "this build's libarchive lacks gzip, bzip2, xz or zstd");
     archive_read_set_callback_data(reader->archive, reader);
@@ -182,8 +184,6 @@ bool reader_is_compressed_tar(const struct archive_reader *reader)
 /* Cleans the text from `start` on. */
 static void clean_from(struct text *text, size_t start)
 {
-    if (text->failed)
-        return;
     path_clean(text->data + start);
     text->length = start + strlen(text->data + start);
 }
@@ -296,13 +296,11 @@ bool reader_next(struct archive_reader *reader, struct member *member)
         return true;
 
     name_member(reader, entry);
-    if (reader->path.failed)
-        return fail_with(reader, "out of memory");
     member->input.path = reader->path.data;
     member->input.member = current_member(reader);
     member->input.named = false;
     member->encrypted = archive_entry_is_data_encrypted(entry);
     member->type = read_type(reader, entry, member->input.member);
     member->target = text_str(&reader->target);
-    return !reader->target.failed || fail_with(reader, "out of memory");
+    return true;
 }

@@ -35,11 +35,7 @@ static uint64_t hash_of(const char *path)
 
 static void add_change(struct changes *changes, uint64_t path, const struct change_detail *detail)
 {
-    struct change *items = detail ? arena_grow(changes->arena, changes->items, changes->count, sizeof *items) : NULL;
-    if (!items)
-        return;
-    items[changes->count++] = (struct change){path, detail};
-    changes->items = items;
+    ARENA_APPEND(changes->arena, changes->items, changes->count, (struct change){path, detail});
 }
 
 void changes_add(struct changes *changes, const struct member *member, const struct contents *contents)
@@ -49,7 +45,7 @@ void changes_add(struct changes *changes, const struct member *member, const str
     if (contents || member->type == MEMBER_HARD_LINK) {
         struct change_detail own = {.entry = {arena_strdup(changes->arena, name), contents, .ignored = member->ignored},
                                     .target = member->type == MEMBER_HARD_LINK ? hash_of(member->target) : 0};
-        detail = own.entry.name ? arena_copy(changes->arena, &own, 1, sizeof own) : NULL;
+        detail = arena_copy(changes->arena, &own, 1, sizeof own);
     }
     add_change(changes, hash_of(name), detail);
 }
@@ -100,11 +96,11 @@ static struct path_node *make_node(struct replay *replay, const char *name)
     for (size_t length = 0;; name += length, length = 1 + strcspn(name + 1, "/")) {
         path = fnv1a(path, name, length);
         struct path_node *node = find_node(replay, path);
-        if (!node &&
-            (node = arena_copy(&replay->scratch, &(struct path_node){path, .parent = parent}, 1, sizeof *node))) {
+        if (!node) {
+            node = arena_copy(&replay->scratch, &(struct path_node){path, .parent = parent}, 1, sizeof *node);
             HASH_ADD(hh, replay->nodes, path, sizeof path, node);
         }
-        if (!node || !name[length])
+        if (!name[length])
             return node;
         parent = node;
     }
@@ -159,12 +155,10 @@ struct tree *changes_apply(struct arena *arena, const struct changes *const *lay
     HASH_SORT(replay.nodes, compare_nodes);
     struct tree tree = {0};
     for (const struct path_node *node = replay.nodes; node; node = node->hh.next) {
-        struct tree_entry *entries = exists(node) ? arena_grow(arena, tree.entries, tree.count, sizeof *entries) : NULL;
-        if (!entries)
+        if (!exists(node))
             continue;
-        entries[tree.count] = node->entry;
-        entries[tree.count++].name = arena_strdup(arena, node->entry.name);
-        tree.entries = entries;
+        ARENA_APPEND(arena, tree.entries, tree.count, node->entry);
+        tree.entries[tree.count - 1].name = arena_strdup(arena, node->entry.name);
     }
     HASH_CLEAR(hh, replay.nodes);
     arena_free(&replay.scratch);

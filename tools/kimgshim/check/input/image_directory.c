@@ -41,8 +41,8 @@ static bool is_image(struct arena *arena, const char *directory)
 /* A file that cannot be opened is left to the walk, which reports it. */
 static void take_file(struct image_directory *image, const char *name)
 {
-    struct input input = {.path = name ? path_in(&image->container.arena, image->path, name) : NULL};
-    if (!input.path || !source_open(input.path, &input.source))
+    struct input input = {.path = path_in(&image->container.arena, image->path, name)};
+    if (!source_open(input.path, &input.source))
         return;
     struct stat status;
     if (!container_add_document(&image->container, name, &input.source) && container_names_layer(name)) {
@@ -50,7 +50,7 @@ static void take_file(struct image_directory *image, const char *name)
         struct top_entry *entry = inputs_add(reading->arena, reading->inputs, reading->argument, input.path,
                                              &(struct contents){.tolerant = image->tolerant});
         reading->budget.size += input.source.size;
-        read_layer(reading, &image->container, name, &input, entry ? entry->contents : NULL);
+        read_layer(reading, &image->container, name, &input, entry->contents);
         if (fstat(input.source.fd, &status) == 0)
             inode_set_add(image->visited_arena, image->visited, &status);
     }
@@ -87,7 +87,7 @@ void read_image_directory(struct reading *reading, const char *directory, bool n
                                     .path = arena_strndup(&scratch, directory, length),
                                     .visited_arena = arena,
                                     .visited = visited};
-    if (image.path && is_image(&scratch, image.path)) {
+    if (is_image(&scratch, image.path)) {
         struct contents contents = {.tolerant = !named};
         reading->budget = (struct input_budget){0};
         take_files(&image);

@@ -113,8 +113,7 @@ bool keep_record(struct arena *arena, const struct input *input, struct contents
     if (kind->keeping == KEEP_TEXT)
         source_read_all(&start, SMALL_RECORD_LIMIT, &keeper.text);
     else if (kind->keeping != KEEP_NAME)
-        keeper.text.failed |=
-            !list_read(&input->source, kind->format, kind->keeping == KEEP_LIST ? keep_entry : keep_line, &keeper);
+        list_read(&input->source, kind->format, kind->keeping == KEEP_LIST ? keep_entry : keep_line, &keeper);
     contents->kept = text_to_arena(arena, &keeper.text);
     contents->size = input->source.size == SOURCE_SIZE_UNKNOWN ? 0 : input->source.size;
     return kind->keeping != KEEP_NAME;

@@ -102,11 +102,8 @@ static void add_pending(struct arena *arena, struct pending *pending, const char
     size_t count = pending->members.count;
     if (!member || count == MANIFEST_LIMIT || strings_contain(&pending->members, member))
         return;
-    struct container_image *grown = arena_grow(arena, pending->facts, count, sizeof *grown);
-    if (!grown || !strings_add(arena, &pending->members, member))
-        return;
-    grown[count] = facts;
-    pending->facts = grown;
+    ARENA_APPEND(arena, pending->facts, count, facts);
+    strings_add(arena, &pending->members, member);
 }
 
 static void add_descriptor(struct arena *arena, struct pending *pending, const json_t *descriptor, const char *name)

@@ -51,10 +51,9 @@ static struct blob *find_blob(const struct container *container, const char *nam
 static struct blob *add_blob(struct container *container, const char *name)
 {
     struct blob *blob = arena_alloc(&container->arena, 1, sizeof *blob);
-    if (!blob || !(blob->name = arena_strdup(&container->arena, name)))
-        return NULL;
+    blob->name = arena_strdup(&container->arena, name);
     HASH_ADD_KEYPTR(hh, container->blobs, blob->name, strlen(blob->name), blob);
-    return HASH_ADDED(blob) ? blob : NULL;
+    return blob;
 }
 
 static bool is_document(const char *name, const struct source *source)
@@ -76,7 +75,7 @@ bool container_add_document(struct container *container, const char *name, const
         return false;
     struct blob *blob = add_blob(container, name);
     struct text text = {0};
-    if (blob && container->document_bytes < ALL_DOCUMENTS_LIMIT && source_read_all(source, DOCUMENT_LIMIT, &text)) {
+    if (container->document_bytes < ALL_DOCUMENTS_LIMIT && source_read_all(source, DOCUMENT_LIMIT, &text)) {
         container->document_bytes += text.length;
         blob->document = arena_strdup(&container->arena, text_str(&text));
     }
@@ -86,16 +85,13 @@ bool container_add_document(struct container *container, const char *name, const
 
 void container_add_link(struct container *container, const char *name, const char *target)
 {
-    struct blob *blob = add_blob(container, name);
-    if (blob)
-        blob->target = arena_strdup(&container->arena, target);
+    add_blob(container, name)->target = arena_strdup(&container->arena, target);
 }
 
 struct layer *container_add_layer(struct container *container, const char *name, struct contents *contents)
 {
-    struct blob *blob = add_blob(container, name);
     struct layer layer = {.changes.arena = &container->arena, .contents = contents};
-    return blob ? blob->layer = arena_copy(&container->arena, &layer, 1, sizeof layer) : NULL;
+    return add_blob(container, name)->layer = arena_copy(&container->arena, &layer, 1, sizeof layer);
 }
 
 static json_t *load_document(const void *container, const char *name)

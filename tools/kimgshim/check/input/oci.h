@@ -26,7 +26,6 @@ bool container_add_document(struct container *container, const char *name, const
 
 void container_add_link(struct container *container, const char *name, const char *target);
 
-/* NULL when memory ran out. */
 struct layer *container_add_layer(struct container *container, const char *name, struct contents *contents);
 
 /* Adds a tree to the archive's contents for each image that it held. Frees the container. */

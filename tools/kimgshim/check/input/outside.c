@@ -63,12 +63,8 @@ void outside_note_file(struct arena *arena, struct outside *outside, const char 
     enum outside_kind kind = kind_of(arena, path);
     if (kind == OTHER_FILE || is_root_file_system(arena, argument))
         return;
-    const char *copy = arena_strdup(arena, path);
-    struct outside_file *files = copy ? arena_grow(arena, outside->files, outside->count, sizeof *files) : NULL;
-    if (!files)
-        return;
-    files[outside->count++] = (struct outside_file){kind, copy, argument};
-    outside->files = files;
+    ARENA_APPEND(arena, outside->files, outside->count,
+                 (struct outside_file){kind, arena_strdup(arena, path), argument});
 }
 
 /* Returns the real path if it exists and was not read, ignored or reported before. */

@@ -63,7 +63,7 @@ static const char *unescaped_path(struct arena *arena, const char *path, const c
     if (!strstr(path, newline))
         return path;
     char target[PATH_MAX];
-    ssize_t length = link ? readlink(link, target, sizeof target) : -1;
+    ssize_t length = readlink(link, target, sizeof target);
     if (length > 0)
         return arena_strndup(arena, target, (size_t)length);
     struct text plain = {0};
@@ -93,10 +93,10 @@ static const char *find_mapped_file(struct process_walk *walk, const struct mapp
 {
     const char *inside = arena_printf(&walk->arena, "%s/root%s", walk->directory, mapping->path);
     const char *routes[] = {inside, mapping->path, path_in(&walk->arena, walk->directory, "exe")};
-    bool linked = link && stat(link, status) == 0;
+    bool linked = stat(link, status) == 0;
     for (size_t i = 0; i < COUNT_OF(routes); i++) {
-        if (routes[i] && (linked ? is_same_file(routes[i], status)
-                                 : stat(routes[i], status) == 0 && status->st_ino == mapping->file.st_ino))
+        if ((linked ? is_same_file(routes[i], status)
+                    : stat(routes[i], status) == 0 && status->st_ino == mapping->file.st_ino))
             return routes[i];
     }
     return linked ? link : NULL;
@@ -117,7 +117,7 @@ static void read_mapping(struct process_walk *walk, struct mapping *mapping)
     const char *link =
         arena_printf(&walk->arena, "%s/map_files/%llx-%llx", walk->directory, mapping->start, mapping->end);
     mapping->path = unescaped_path(&walk->arena, mapping->path, link);
-    if (!mapping->path || reading_ignores(reading, mapping->path))
+    if (reading_ignores(reading, mapping->path))
         return;
     struct stat status;
     const char *route = find_mapped_file(walk, mapping, link, &status);
@@ -146,8 +146,8 @@ static void read_mapping(struct process_walk *walk, struct mapping *mapping)
 static const char *read_maps(struct process_walk *walk, struct text *maps)
 {
     const char *path = path_in(&walk->arena, walk->directory, "maps");
-    int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    int error = fd >= 0 ? descriptor_read_all(fd, MAPS_LIMIT, maps) : path ? errno : ENOMEM;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int error = fd >= 0 ? descriptor_read_all(fd, MAPS_LIMIT, maps) : errno;
     if (fd >= 0)
         close(fd);
     if (error == ENOENT || error == ESRCH)
@@ -172,7 +172,7 @@ void read_process(struct reading *reading)
         reading_add(reading, name, &(struct contents){.error = arena_strdup(reading->arena, error)});
     }
     walk.listed = arena_alloc(&walk.arena, reading->inputs->count, sizeof *walk.listed);
-    for (; walk.listed && walk.listed_count < reading->inputs->count; walk.listed_count++)
+    for (; walk.listed_count < reading->inputs->count; walk.listed_count++)
         stat(reading->inputs->entries[walk.listed_count].path, &walk.listed[walk.listed_count]);
     for (char *rest = error ? NULL : maps.data, *line; (line = strsep(&rest, "\n"));) {
         struct mapping mapping;

@@ -50,13 +50,9 @@ struct top_entry *inputs_add(struct arena *arena, struct inputs *inputs, const c
 {
     struct top_entry entry = {.path = arena_strdup(arena, path),
                               .contents = arena_copy(arena, contents, 1, sizeof *contents)};
-    struct top_entry *entries = arena_grow(arena, inputs->entries, inputs->count, sizeof *entries);
-    if (!entry.path || !entry.contents || !entries)
-        return NULL;
     entry.argument = argument && starts_with(path, argument) ? argument : entry.path;
     entry.name = entry.path + strlen(entry.argument);
     entry.name += *entry.name == '/';
-    inputs->entries = entries;
-    entries[inputs->count] = entry;
-    return &entries[inputs->count++];
+    ARENA_APPEND(arena, inputs->entries, inputs->count, entry);
+    return &inputs->entries[inputs->count - 1];
 }

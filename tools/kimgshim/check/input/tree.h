@@ -72,6 +72,6 @@ __attribute__((format(printf, 3, 4))) void contents_fail(struct arena *arena, st
 /* Appends the tree to the file's list, unless it is NULL. */
 void contents_add_tree(struct contents *contents, struct tree *tree);
 
-/* Adds a file with a copy of its contents. `argument` may be NULL. Returns NULL when memory ran out. */
+/* Adds a file with a copy of its contents. `argument` may be NULL. */
 struct top_entry *inputs_add(struct arena *arena, struct inputs *inputs, const char *argument, const char *path,
                              const struct contents *contents);

@@ -41,12 +41,7 @@ struct walk {
 static void enqueue(struct walk *walk, struct queue *queue, struct walk_entry place)
 {
     place.path = arena_strdup(&walk->arena, place.path);
-    struct walk_entry *places =
-        place.path ? arena_grow(&walk->arena, queue->places, queue->count, sizeof *places) : NULL;
-    if (!places)
-        return;
-    places[queue->count++] = place;
-    queue->places = places;
+    ARENA_APPEND(&walk->arena, queue->places, queue->count, place);
 }
 
 /* `name` is the file's name within `directory`. With AT_FDCWD it is a path, which may be a link. */
@@ -188,11 +183,8 @@ static void list_directory(struct walk *walk, int directory, struct walk_entry p
     size_t length = path.length;
     for (int i = 0; i < count; i++) {
         text_add(&path, entries[i]->d_name);
-        if (!path.failed) {
-            visit_entry(walk, directory, entries[i],
-                        (struct walk_entry){.path = path.data, .installed = place.installed});
-            path.length = length;
-        }
+        visit_entry(walk, directory, entries[i], (struct walk_entry){.path = path.data, .installed = place.installed});
+        path.length = length;
         free(entries[i]);
     }
     text_free(&path);

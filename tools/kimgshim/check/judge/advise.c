@@ -27,9 +27,7 @@ static void write_driver_advice(const struct hardware *hardware, size_t gpu, str
 static struct explanation explanation_of(struct arena *arena, struct text *why, struct text *fix)
 {
     struct explanation explanation = {.why = text_to_arena(arena, why)};
-    const char *step = text_to_arena(arena, fix);
-    if (step)
-        strings_add(arena, &explanation.fix, step);
+    strings_add(arena, &explanation.fix, text_to_arena(arena, fix));
     return explanation;
 }
 

@@ -46,7 +46,7 @@ static struct strings list_kept(const struct file_tree *tree, struct arena *aren
         return directory_list(arena, directory, prefix, suffix);
     struct strings names = {0};
     const char *start = path_in(arena, directory, prefix);
-    size_t suffix_length = strlen(suffix), i = start ? first_from(place, start) : place->count;
+    size_t suffix_length = strlen(suffix), i = first_from(place, start);
     for (const char *last = ""; i < place->count && starts_with(place->files[i].path, start); i++) {
         const char *name = place->files[i].path + strlen(directory) + 1;
         size_t length = strcspn(name, "/");
@@ -68,7 +68,7 @@ static bool find_kept(const struct file_tree *tree, const char *path, uint64_t *
     *size = contents ? contents->size : 0;
     struct text below = {0};
     text_addf(&below, "%s/", path);
-    size_t i = below.failed ? place->count : first_from(place, below.data);
+    size_t i = first_from(place, below.data);
     bool is_directory = i < place->count && starts_with(place->files[i].path, below.data);
     text_free(&below);
     return contents || is_directory;
@@ -107,8 +107,7 @@ const struct file_tree *place_finish(struct arena *arena, struct place *place)
     struct strings *sites = &place->tree.sites;
     for (size_t i = 0; i < place->count; i++) {
         const char *path = place->files[i].path = place_path(arena, place, place->files[i].path);
-        size_t length = path ? site_length(path) : 0;
-        place->count = path ? place->count : 0;
+        size_t length = site_length(path);
         if (length && (!sites->count || strncmp(sites->items[sites->count - 1], path, length) != 0))
             strings_add(arena, sites, arena_strndup(arena, path, length));
     }

@@ -21,7 +21,6 @@ struct place {
     size_t record_count;
 };
 
-/* NULL when memory ran out. */
 struct place *place_of_archive(struct arena *arena, const char *path, const struct tree *tree);
 
 void place_add_file(struct arena *arena, struct place *place, const struct tree_entry *entry);

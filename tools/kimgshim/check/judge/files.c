@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-static bool loads(struct arena *arena, const struct record *record, const struct target *target)
+static bool loads(const struct record *record, const struct target *target)
 {
     struct arena scratch = {0};
     struct library_verdict verdict = judge_library(&scratch, record->summary, record->catalog_name, target);
@@ -13,13 +13,13 @@ static bool loads(struct arena *arena, const struct record *record, const struct
 }
 
 /* For a file that loads, returns the oldest driver under which it still loads; 0 if any driver for this GPU will do. */
-static unsigned oldest_driver(struct arena *arena, const struct record *record, struct target target)
+static unsigned oldest_driver(const struct record *record, struct target target)
 {
     const struct gpu_arch *arch = gpu_arch_of(target.sm);
     unsigned first = arch ? arch->first_toolkit : target.cuda, low = first, high = target.cuda;
     while (low < high) {
         target.cuda = low + (high - low) / 2;
-        if (!loads(arena, record, &target))
+        if (!loads(record, &target))
             low = target.cuda + 1;
         else
             high = target.cuda;
@@ -59,6 +59,6 @@ void file_judge(struct arena *arena, const struct hardware *hardware, struct rec
         if (verdict->state == LIBRARY_UNKNOWN && !record->error)
             record->error = unknown_image(arena, &verdict->example);
         if (verdict->state != LIBRARY_UNKNOWN && driver_is_open && !record->optional && !library_has_fault(verdict))
-            record->oldest_drivers[gpu] = oldest_driver(arena, record, target);
+            record->oldest_drivers[gpu] = oldest_driver(record, target);
     }
 }

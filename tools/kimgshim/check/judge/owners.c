@@ -37,7 +37,7 @@ static void assign_place(struct arena *arena, struct place *place)
     struct owned_file *files = arena_alloc(arena, place->record_count, sizeof *files);
     struct resolved_directory last = {0};
     size_t count = 0;
-    for (size_t i = 0; files && i < place->record_count; i++) {
+    for (size_t i = 0; i < place->record_count; i++) {
         struct record *record = place->records[i];
         const char *path =
             place->archive ? place_path(arena, place, record->member) : path_on_disk(arena, record, &last);

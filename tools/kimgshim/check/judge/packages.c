@@ -40,35 +40,26 @@ static int compare_records(const void *left, const void *right)
     return order ? order : (a > b) - (a < b);
 }
 
-static bool group_records(struct results *results)
+static void group_records(struct results *results)
 {
     struct arena *arena = results->arena;
-    size_t gpus = results->hardware->machine.device_count, count = 0;
-    struct record **sorted = arena_alloc(arena, results->record_count, sizeof(struct record *));
-    for (struct record *record = results->records;
-         sorted && record && record < results->records + results->record_count; record++)
-        if ((record->reasons = arena_alloc(arena, gpus, sizeof *record->reasons)))
-            sorted[count++] = record;
-    if (count)
-        qsort(sorted, count, sizeof(struct record *), compare_records);
+    size_t gpus = results->hardware->machine.device_count, count = results->record_count;
+    struct record **sorted = arena_alloc(arena, count, sizeof(struct record *));
+    for (size_t i = 0; i < count; i++) {
+        sorted[i] = &results->records[i];
+        sorted[i]->reasons = arena_alloc(arena, gpus, sizeof *sorted[i]->reasons);
+    }
+    qsort(sorted, count, sizeof(struct record *), compare_records);
 
     for (size_t i = 0; i < count; i++) {
-        if (i == 0 || !sorted[i]->library.package || compare_owners(sorted[i - 1], sorted[i]) != 0) {
-            struct checked_package *packages =
-                arena_grow(arena, results->packages, results->package_count, sizeof *packages);
-            if (!packages)
-                return false;
-            results->packages = packages;
-            packages[results->package_count++] = (struct checked_package){
-                .library = &sorted[i]->library,
-                .records = &sorted[i],
-                .verdicts = arena_alloc(arena, gpus, sizeof(struct package_verdict)),
-            };
-        }
+        if (i == 0 || !sorted[i]->library.package || compare_owners(sorted[i - 1], sorted[i]) != 0)
+            ARENA_APPEND(
+                arena, results->packages, results->package_count,
+                (struct checked_package){&sorted[i]->library, &sorted[i],
+                                         .verdicts = arena_alloc(arena, gpus, sizeof(struct package_verdict))});
         results->packages[results->package_count - 1].record_count++;
         results->packages[results->package_count - 1].bytes += sorted[i]->bytes;
     }
-    return !arena->exhausted;
 }
 
 /* The packages must still be in the order of their names. */
@@ -129,8 +120,7 @@ void packages_judge(struct results *results)
 {
     size_t with_required_code = 0;
     siblings_find(results);
-    if (!group_records(results))
-        return;
+    group_records(results);
     mark_copies(results);
     for (size_t i = 0; i < results->package_count; i++)
         with_required_code += has_required_code(&results->packages[i]);

@@ -10,11 +10,6 @@ struct visit {
     bool tolerant;
 };
 
-static void add_record(struct results *results, const struct record *record)
-{
-    ARENA_APPEND(results->arena, results->records, results->record_count, *record);
-}
-
 static void add_unread(struct results *results, const struct record *where, const char *why)
 {
     ARENA_APPEND(results->arena, results->unread, results->unread_count,
@@ -29,7 +24,7 @@ static void add_file(struct results *results, const struct visit *visit, const s
         add_unread(results, &record, contents->unread);
     record.compiler = code->compiler;
     if (record.compiler.name)
-        add_record(results, &record);
+        ARENA_APPEND(results->arena, results->records, results->record_count, record);
 
     record = visit->record;
     record.summary = summary_has_kernels(&code->summary) ? &code->summary : NULL;
@@ -40,7 +35,7 @@ static void add_file(struct results *results, const struct visit *visit, const s
         record.error = NULL;
     }
     if (record.summary || record.error)
-        add_record(results, &record);
+        ARENA_APPEND(results->arena, results->records, results->record_count, record);
 }
 
 static struct visit visit_of_member(struct arena *arena, const struct visit *archive, const struct tree *tree,
@@ -51,10 +46,8 @@ static struct visit visit_of_member(struct arena *arena, const struct visit *arc
     const char *path = record->path, *label = tree->label ? tree->label : "";
     bool is_argument = !record->member && !*archive->top->name;
     record->path = arena_printf(arena, "%s%s!/%s", path, label, name);
-    if (record->path) {
-        record->member = record->path + strlen(record->path) - strlen(name);
-        record->short_path = is_argument && !*label ? record->member : record->path + (record->short_path - path);
-    }
+    record->member = record->path + strlen(record->path) - strlen(name);
+    record->short_path = is_argument && !*label ? record->member : record->path + (record->short_path - path);
     record->platform = tree->platform ? tree->platform : record->platform;
     record->named = false;
     return member;
@@ -77,7 +70,7 @@ static void add_contents(struct results *results, struct visit visit, const stru
             member.record.place = place;
             if (entry->contents->kept)
                 place_add_file(arena, place, entry);
-            if (!member.record.path || entry->file == listed || !contents_are_listed(entry->contents) ||
+            if (entry->file == listed || !contents_are_listed(entry->contents) ||
                 (name_in_conda_cache(entry->name) && !same_string(entry->contents->unread, UNREAD_CONDA_CACHE)))
                 continue;
             if (path_is_ignored(&results->request->ignore, member.record.path, visit.top->argument)) {

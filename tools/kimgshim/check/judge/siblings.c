@@ -32,9 +32,7 @@ static struct sibling_group *group_of(struct results *results, struct sibling_gr
         return group;
     group = arena_alloc(results->arena, 1, sizeof *group);
     key = arena_strdup(results->arena, key);
-    if (!group || !key ||
-        !(group->best = arena_alloc(results->arena, results->hardware->machine.device_count, sizeof(struct record *))))
-        return NULL;
+    group->best = arena_alloc(results->arena, results->hardware->machine.device_count, sizeof(struct record *));
     HASH_ADD_KEYPTR(hh, *groups, key, strlen(key), group);
     return group;
 }
@@ -60,10 +58,10 @@ void siblings_find(struct results *results)
          record++) {
         text_truncate(&key, 0);
         /* The user or a process has already chosen a file that was named or loaded. */
-        if (!record->verdicts || record->named || record->loaded || !write_key(&key, record) || key.failed)
+        if (!record->verdicts || record->named || record->loaded || !write_key(&key, record))
             continue;
         record->siblings = group_of(results, &groups, text_str(&key));
-        for (size_t gpu = 0; record->siblings && gpu < results->hardware->machine.device_count; gpu++) {
+        for (size_t gpu = 0; gpu < results->hardware->machine.device_count; gpu++) {
             const struct record **best = &record->siblings->best[gpu];
             if (loads(record, gpu) && (!*best || serves_better(record, *best, gpu)))
                 *best = record;

@@ -50,11 +50,7 @@ static void add_finding(struct finding_list *list, size_t first, const struct pa
         *known = both;
         return;
     }
-    struct package_finding *items = arena_grow(list->arena, list->items, list->count, sizeof *items);
-    if (items) {
-        items[list->count++] = *fresh;
-        list->items = items;
-    }
+    ARENA_APPEND(list->arena, list->items, list->count, *fresh);
 }
 
 static void add_package(struct finding_list *list, const struct checked_package *package, enum reason reason,

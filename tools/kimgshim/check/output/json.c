@@ -7,11 +7,10 @@
 #include "kimgshim/check/judge/packages.h"
 #include "kimgshim/check/output/kernels.h"
 #include "kimgshim/check/output/output.h"
+#include "kimgshim/common/env.h"
 
 #include <stdio.h>
 #include <string.h>
-
-/* Every function here returns NULL when memory ran out, and jansson passes that on. */
 
 static json_t *json_of_images(const struct module *module)
 {
@@ -43,11 +42,11 @@ static json_t *json_of_count(size_t count, bool known)
 static json_t *json_of_kernels(const struct strings *kernels)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < kernels->count && list; i++) {
+    for (size_t i = 0; i < kernels->count; i++) {
         struct arena arena = {0};
         const char *name = name_demangle(&arena, kernels->items[i]);
-        list = json_with_item(list, json_pack("{s:o, s:o}", "name", name ? json_of_name(name) : NULL, "mangled",
-                                              json_of_name(kernels->items[i])));
+        list = json_with_item(
+            list, json_pack("{s:o, s:o}", "name", json_of_name(name), "mangled", json_of_name(kernels->items[i])));
         arena_free(&arena);
     }
     return list;
@@ -61,23 +60,9 @@ static json_t *json_by_gpu(const struct results *results, const void *subject,
     for (size_t gpu = 0; gpu < results->hardware->machine.device_count; gpu++) {
         char arch[IMAGE_NAME_SIZE];
         snprintf(arch, sizeof arch, "sm_%u", results->hardware->targets[gpu].sm);
-        if (json_object_set_new(values, arch, value_of(results, subject, gpu)) != 0) {
-            json_decref(values);
-            return NULL;
-        }
+        json_object_set_new(values, arch, value_of(results, subject, gpu));
     }
     return values;
-}
-
-/* Returns the value, unless the arena that it was made from ran out of memory. Frees the arena. */
-static json_t *json_from_arena(json_t *value, struct arena *arena)
-{
-    if (arena->exhausted) {
-        json_decref(value);
-        value = NULL;
-    }
-    arena_free(arena);
-    return value;
 }
 
 static json_t *json_of_file_verdict(const struct results *results, const void *subject, size_t gpu)
@@ -92,7 +77,7 @@ static json_t *json_of_file_verdict(const struct results *results, const void *s
     struct named_kernels missing = kernels_missing(&arena, results, record, gpu);
     size_t all = kernels_in_all(record, gpu);
     /* clang-format off */
-    return json_from_arena(json_pack("{s:s, s:s?, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
+    json_t *value = json_pack("{s:s, s:s?, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
         "verdict", library_state_name(verdict->state),
         "cause", cause_name(verdict->cause),
         "fails", fails,
@@ -102,15 +87,16 @@ static json_t *json_of_file_verdict(const struct results *results, const void *s
         "oldest_driver", json_of_driver(record->summary ? record->oldest_drivers[gpu] : 0, NULL),
         "kernels_lacking", json_of_count(missing.count, missing.complete),
         "kernel_count", json_of_count(all, all),
-        "kernels", lists_kernels(results) ? json_of_kernels(&missing.names) : json_null()),
-        &arena);
+        "kernels", lists_kernels(results) ? json_of_kernels(&missing.names) : json_null());
     /* clang-format on */
+    arena_free(&arena);
+    return value;
 }
 
 static json_t *json_of_files(const struct results *results)
 {
     json_t *files = json_array();
-    for (size_t i = 0; i < results->record_count && files; i++) {
+    for (size_t i = 0; i < results->record_count; i++) {
         const struct record *record = &results->records[i];
         if (!record->verdicts && !record->error)
             continue;
@@ -142,22 +128,23 @@ static json_t *json_of_package_verdict(const struct results *results, const void
     struct explanation explanation =
         lead ? explain_record(&arena, results->hardware, lead, gpu) : (struct explanation){0};
     /* clang-format off */
-    return json_from_arena(json_pack("{s:s, s:s?, s:o, s:o, s:o, s:b, s:b}",
-                                     "status", status_name(status),
-                                     "cause", lead ? record_cause(results->hardware, lead, gpu) : NULL,
-                                     "files", files,
-                                     "why", json_of_name(explanation.why),
-                                     "fix", json_of_names(&explanation.fix),
-                                     "jit", verdict->jit,
-                                     "judged", verdict->reason != REASON_PLATFORM),
-                           &arena);
+    json_t *value = json_pack("{s:s, s:s?, s:o, s:o, s:o, s:b, s:b}",
+                              "status", status_name(status),
+                              "cause", lead ? record_cause(results->hardware, lead, gpu) : NULL,
+                              "files", files,
+                              "why", json_of_name(explanation.why),
+                              "fix", json_of_names(&explanation.fix),
+                              "jit", verdict->jit,
+                              "judged", verdict->reason != REASON_PLATFORM);
     /* clang-format on */
+    arena_free(&arena);
+    return value;
 }
 
 static json_t *json_of_packages(const struct results *results)
 {
     json_t *packages = json_array();
-    for (size_t i = 0; i < results->package_count && packages; i++) {
+    for (size_t i = 0; i < results->package_count; i++) {
         const struct record *first = results->packages[i].records[0];
         /* clang-format off */
         packages = json_with_item(packages, json_pack("{s:o, s:o, s:o, s:o, s:o}",
@@ -216,20 +203,16 @@ static json_t *json_of_compilers(const struct results *results)
     return compilers;
 }
 
-bool print_json_value(json_t *root)
+void print_json_value(json_t *root)
 {
     struct text text = {0};
-    if (root)
-        text_add_json(&text, root);
-    bool done = root && !text.failed;
-    if (done)
-        fputs(text_str(&text), stdout);
+    text_add_json(&text, or_exit(root));
+    fputs(text_str(&text), stdout);
     json_decref(root);
     text_free(&text);
-    return done;
 }
 
-bool print_json(const struct results *results)
+void print_json(const struct results *results)
 {
     struct tally tally = results_tally(results);
     /* clang-format off */
@@ -250,5 +233,5 @@ bool print_json(const struct results *results)
                                  "trouble", (json_int_t)tally.with_error,
                                  "ignored", (json_int_t)results->files_ignored);
     /* clang-format on */
-    return print_json_value(root);
+    print_json_value(root);
 }

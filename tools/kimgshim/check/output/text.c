@@ -113,11 +113,11 @@ static void print_with_gpus(struct page *page, const struct results *results, st
             print_gpu_verdict(page, results, gpu);
 }
 
-bool print_text(const struct results *results)
+void print_text(const struct results *results)
 {
     struct page page = page_start();
     struct tally tally = results_tally(results);
     (results->hardware->no_gpu ? print_without_gpu : print_with_gpus)(&page, results, tally);
     print_summary(&page, results, tally);
-    return page_finish(&page);
+    page_finish(&page);
 }

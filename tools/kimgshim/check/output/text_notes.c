@@ -17,7 +17,7 @@ void print_unsupported_gpus(struct page *page, const struct hardware *hardware)
         page_print(page, STYLE_PLAIN, " does not support ");
         print_gpus(page, hardware, only_gpu(gpu), true);
         page_end_line(page);
-        print_line(page, "why:", explanation.why ? explanation.why : "");
+        print_line(page, "why:", explanation.why);
         print_fix(page, &explanation.fix);
         page_end_line(page);
     }

@@ -143,7 +143,7 @@ static void print_all_kernels(struct page *page, const struct strings *kernels)
     for (size_t i = 0; i < kernels->count; i++) {
         struct arena arena = {0};
         const char *name = name_demangle(&arena, kernels->items[i]);
-        print_line(page, i ? "" : "kernels:", name_without_return_type(name ? name : kernels->items[i]));
+        print_line(page, i ? "" : "kernels:", name_without_return_type(name));
         arena_free(&arena);
     }
 }
@@ -157,7 +157,7 @@ static void print_some_kernels(struct page *page, const struct named_kernels *mi
     for (size_t i = 0; i < missing->names.count; i++) {
         struct text shown = {0};
         const char *name = name_demangle(&arena, missing->names.items[i]);
-        name_shorten(&shown, name ? name : missing->names.items[i], SHORT_NAME_LIMIT);
+        name_shorten(&shown, name, SHORT_NAME_LIMIT);
         if (!strings_contain(&printed, text_str(&shown)) && strings_add(&arena, &printed, text_str(&shown)))
             page_print(page, STYLE_PLAIN, "%s%s", printed.count > 1 ? ", " : "", text_str(&shown));
         text_free(&shown);

@@ -50,10 +50,8 @@ static bool note_kernel(struct groups *groups, size_t item, const char *name)
         return false;
     }
     holder = arena_alloc(&groups->scratch, 1, sizeof *holder);
-    if (holder) {
-        holder->item = item;
-        HASH_ADD_KEYPTR(hh, groups->by_name, name, strlen(name), holder);
-    }
+    holder->item = item;
+    HASH_ADD_KEYPTR(hh, groups->by_name, name, strlen(name), holder);
     return true;
 }
 

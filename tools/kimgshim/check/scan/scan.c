@@ -108,7 +108,6 @@ static struct summary copy_summary(struct arena *arena, struct summary summary)
 {
     summary.error = arena_strdup(arena, summary.error);
     summary.groups = arena_copy(arena, summary.groups, summary.count, sizeof *summary.groups);
-    summary.count = summary.groups ? summary.count : 0;
     for (size_t i = 0; i < summary.count; i++) {
         module_copy(arena, &summary.groups[i].module, &summary.groups[i].module);
         summary.groups[i].object = arena_strdup(arena, summary.groups[i].object);

@@ -50,12 +50,8 @@ static bool add_member(struct archive_listing *listing, const struct source *byt
         return !may_hold_device_code(bytes);
     if (format != FORMAT_HOST_ELF)
         return format == FORMAT_OTHER || format == FORMAT_SCRIPT;
-    struct elf_objects *objects = &listing->objects;
-    struct elf_object *items = arena_grow(listing->arena, objects->items, objects->count, sizeof *items);
-    if (items) {
-        items[objects->count++] = (struct elf_object){base, bytes->size, arena_strdup(listing->arena, name)};
-        objects->items = items;
-    }
+    ARENA_APPEND(listing->arena, listing->objects.items, listing->objects.count,
+                 (struct elf_object){base, bytes->size, arena_strdup(listing->arena, name)});
     return true;
 }
 
@@ -126,7 +122,7 @@ struct elf_objects static_archive_list(struct arena *arena, struct source *sourc
 {
     bool thin = format_of(source) == FORMAT_THIN_ARCHIVE;
     struct archive_listing *listing = arena_alloc(arena, 1, sizeof *listing);
-    if (!listing || (thin && !path))
+    if (thin && !path)
         return (struct elf_objects){.unread = UNREAD_THIN};
     *listing = (struct archive_listing){arena, source, path, .thin = thin};
     for (uint64_t offset = SARMAG; offset < source->size;)
