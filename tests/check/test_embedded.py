@@ -10,7 +10,7 @@ import pytest
 from support import archives
 from support.both_ways import checked_both_ways, file_both_ways, missing_kernels
 from support.build import cc, nvcc
-from support.check import checked_files
+from support.check import checked_files, write_files
 from support.images import ZSTD, Section, cubin, elf, entry, fatbin, fatbin_of, library, ptx
 from support.paths import driver_directory
 
@@ -164,3 +164,10 @@ def test_only_a_needed_library_makes_a_file_a_pytorch_extension(needed, expected
     files = checked_files("--gpu=9.0", "ops.so", "a.tar", "a.tar.gz", status=1)
     fixes = [" ".join(file["verdicts"]["sm_90"]["fix"]) for file in files.values()]
     assert ["TORCH_CUDA_ARCH_LIST" in fix for fix in fixes] == [expected] * 3
+
+    # The PyTorch beside an extension decides which release is named.
+    version = b"__version__ = '2.5.1+cu118'\ncuda = '11.8'\n"
+    site = archives.installed({"torchvision/_C.so": data}, "torchvision", "9.9") | {"torch/version.py": version}
+    write_files(Path("env/lib/python3.12/site-packages"), site | {"torchvision-9.9.dist-info/INSTALLER": b"pip"})
+    (file,) = checked_files("--gpu=9.0", "--driver=550", "env", status=1).values()
+    assert ("torch==2.5" in file["verdicts"]["sm_90"]["fix"][0]) == expected

@@ -66,20 +66,19 @@ static bool headers_hide_toolkit(const struct module *module)
     return true;
 }
 
-/* Modules with the same headers are opened from the smallest up, until one has kernels. The rest are taken to have some
- * too. If the whole file fits the budget, every module whose headers hide its toolkit is opened as well. If it does
- * not, only small modules are opened. */
-static void open_samples(struct arena *arena, const struct source *source, struct inventory *inventory,
-                         const struct sorted_module *sorted, bool file_fits)
+/* Opens modules that have the same headers, from the smallest up, until one has kernels. The rest are taken to have
+ * some too. If the whole file fits the budget, each module whose headers hide its toolkit is opened as well. If it does
+ * not, the modules are opened only if all are small, because a large one almost surely has kernels. */
+static void open_alike(struct arena *arena, const struct source *source, struct inventory *inventory,
+                       const struct sorted_module *first, const struct sorted_module *last, bool file_fits)
 {
-    bool found = false;
-    for (size_t i = 0; i < inventory->count; i++) {
-        struct inventory_item *item = sorted[i].item;
-        found &= i && sorted[i].signature == sorted[i - 1].signature;
-        bool affordable = file_fits || (sorted[i].cost <= SMALL_IMAGE && inventory->unpacked < SAMPLE_BUDGET);
-        if (affordable && (!found || (file_fits && headers_hide_toolkit(&item->module))))
-            open_module(arena, source, inventory, item);
-        found |= item->has_kernels != PRESENCE_NO;
+    if (!file_fits && last->cost > SMALL_IMAGE)
+        return;
+    bool open_all = file_fits && headers_hide_toolkit(&first->item->module);
+    for (; first <= last && inventory->unpacked <= SAMPLE_BUDGET; first++) {
+        open_module(arena, source, inventory, first->item);
+        if (first->item->has_kernels != PRESENCE_NO && !open_all)
+            break;
     }
 }
 
@@ -151,7 +150,12 @@ void inventory_sample(struct arena *arena, const struct source *source, struct i
         total += sorted[i].cost;
     }
     qsort(sorted, inventory->count, sizeof *sorted, compare_modules);
-    open_samples(arena, source, inventory, sorted, total <= SAMPLE_BUDGET);
+    for (size_t first = 0, last = 0; last < inventory->count; last++) {
+        if (last + 1 < inventory->count && sorted[last + 1].signature == sorted[first].signature)
+            continue;
+        open_alike(arena, source, inventory, &sorted[first], &sorted[last], total <= SAMPLE_BUDGET);
+        first = last + 1;
+    }
     struct inventory_item *sample = sample_for_toolkit(inventory);
     if (sample)
         open_module(arena, source, inventory, sample);

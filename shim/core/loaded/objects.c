@@ -4,6 +4,7 @@
 #include "base/util.h"
 
 #include <limits.h>
+#include <sys/auxv.h>
 
 struct object_listing {
     struct arena *arena;
@@ -104,8 +105,12 @@ const char *program_path(struct arena *arena)
 
 const char *object_path(struct arena *arena, const struct object *object)
 {
-    const char *path =
-        object->name[0] == '/' && !path_is_descriptor(object->name) ? NULL : mapped_file(arena, object->start);
+    /* Listing the mappings takes milliseconds, so the program's own link is tried first. That link names the loader
+     * instead if the user ran the loader, and AT_BASE is then 0. */
+    const char *path = !object->name[0] && getauxval(AT_BASE) ? program_path(arena) : NULL;
+    if (path && !ends_with(path, " (deleted)"))
+        return path;
+    path = object->name[0] == '/' && !path_is_descriptor(object->name) ? NULL : mapped_file(arena, object->start);
     if (path)
         return path;
     return object->name[0] ? clean_path(arena, object->name) : program_path(arena);

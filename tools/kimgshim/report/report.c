@@ -35,7 +35,7 @@ static const char help[] =
     "  0  every report was read\n"
     "  2  bad usage, no reports, or a file that could not be read; the others are still merged\n";
 
-struct inputs {
+struct report_files {
     struct job_summary *summary;
     struct inode_set visited;
     struct arena arena;
@@ -44,7 +44,7 @@ struct inputs {
     bool had_error;
 };
 
-static void skip_input(struct inputs *inputs, const char *path, const char *error)
+static void skip_input(struct report_files *inputs, const char *path, const char *error)
 {
     print_error_line("%s: %s", strcmp(path, "-") == 0 ? "standard input" : path, error);
     inputs->summary->unread_count++;
@@ -64,7 +64,7 @@ static bool mentions_format(const struct text *bytes)
 }
 
 /* Unless `expected`, a file that does not mention our format is taken for unrelated JSON, and skipped. */
-static void add_file(struct inputs *inputs, const char *path, bool expected)
+static void add_file(struct report_files *inputs, const char *path, bool expected)
 {
     struct text *bytes = &inputs->bytes;
     text_truncate(bytes, 0);
@@ -85,7 +85,7 @@ static int is_shown(const struct dirent *entry)
 }
 
 /* Links to directories are not followed. */
-static void add_entry(struct inputs *inputs, const char *path, struct strings *directories)
+static void add_entry(struct report_files *inputs, const char *path, struct strings *directories)
 {
     struct stat status;
     if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
@@ -104,7 +104,7 @@ static void add_entry(struct inputs *inputs, const char *path, struct strings *d
         inputs->found++;
 }
 
-static void add_directory(struct inputs *inputs, const char *directory, struct strings *directories)
+static void add_directory(struct report_files *inputs, const char *directory, struct strings *directories)
 {
     struct dirent **entries;
     int count = scandir(directory, &entries, is_shown, alphasort);
@@ -120,7 +120,7 @@ static void add_directory(struct inputs *inputs, const char *directory, struct s
     free(entries);
 }
 
-static void add_tree(struct inputs *inputs, const char *top)
+static void add_tree(struct report_files *inputs, const char *top)
 {
     size_t found_before = inputs->found;
     struct strings directories = {0};
@@ -137,7 +137,7 @@ static void add_tree(struct inputs *inputs, const char *top)
 /* Adds each report once, and prints an error for whatever cannot be read. False if there was any error. */
 static bool summary_add_paths(struct job_summary *summary, char *const *paths, size_t count)
 {
-    struct inputs inputs = {.summary = summary};
+    struct report_files inputs = {.summary = summary};
     for (size_t i = 0; i < count; i++) {
         struct stat status;
         bool exists = strcmp(paths[i], "-") != 0 && stat(paths[i], &status) == 0;

@@ -47,7 +47,6 @@ void file_judge(struct arena *arena, const struct hardware *hardware, struct rec
     record->multi_arch = !summary->merged && library_is_multi_arch(summary, record->catalog_name);
     record->generations = generations_in_widest(summary);
     record->images = summary_images(arena, summary, false);
-    record->library.links_libtorch = links_libtorch(&summary->links);
     record->verdicts = arena_alloc(arena, gpus, sizeof *record->verdicts);
     record->oldest_drivers = arena_alloc(arena, gpus, sizeof *record->oldest_drivers);
     for (size_t gpu = 0; gpu < gpus; gpu++) {
