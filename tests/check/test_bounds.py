@@ -1,6 +1,8 @@
 """Inputs that unpack without end are refused, and a lack of room in TMPDIR or in memory works or is named."""
 
+import bz2
 import gzip
+import lzma
 import os
 import struct
 import zipfile
@@ -60,6 +62,41 @@ def test_a_tarball_that_unpacks_without_end_is_refused_whether_its_member_is_rea
     outcome = check("--gpu=8.6", "a.tar.zst")
     assert outcome.status == 2
     assert outcome.stderr.startswith("kimgshim: a.tar.zst: it unpacks to more than the limit of 2 GiB")
+
+
+def test_compression_inside_compression_counts_against_the_budget():
+    """The innermost stream is a terabyte of gzip members that each hold nothing."""
+    data = gzip.compress(b"")
+    for copies in (1 << 18, 1 << 9, 1 << 9):
+        data = gzip.compress(data * copies)
+    Path("a.gz").write_bytes(data)
+    outcome = check("--gpu=8.6", "a.gz")
+    assert outcome.status == 2
+    assert "limit of 2 GiB" in outcome.stderr
+
+
+def test_a_tarball_that_was_compressed_twice_is_read():
+    Path("a.tar.gz.gz").write_bytes(gzip.compress(gzip.compress(tar({"k.so": STALE}))))
+    assert verdicts(checked_files("--gpu=8.6", "a.tar.gz.gz", status=1), "sm_86") == {"a.tar.gz.gz!/k.so": "missing"}
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress, lambda data: zstd_of_zeros(data, 0)])
+def test_a_stream_that_is_cut_short_is_never_taken_for_an_empty_one(compress):
+    data = compress(tar({"k.so": STALE}))
+    names = [f"{length}.tar.z" for length in range(10, 100)]
+    for length, name in enumerate(names, 10):
+        Path(name).write_bytes(data[:length])
+    files = checked_files("--gpu=8.6", *names, status=2)
+    assert verdicts(files, "sm_86") == dict.fromkeys(names, "unknown")
+
+
+def test_a_gzip_header_with_reserved_flags_is_an_error():
+    data = bytearray(gzip.compress(tar({"k.so": STALE})))
+    data[3] = 0xE0
+    Path("a.tgz").write_bytes(data)
+    outcome = check("--gpu=8.6", "a.tgz")
+    assert outcome.status == 2
+    assert "cannot read it as an archive" in outcome.stderr
 
 
 def test_each_input_has_its_own_budget():

@@ -15,6 +15,9 @@
 enum {
     BLOCK_SIZE = 64 * 1024,
     HEADER_COST = 512, /* a tar header */
+    /* A compressed file inside another can be slow to read and give no bytes. A real one is about as large as the part
+     * of the input that holds it, so the budget still has ample room. */
+    RECOMPRESSED_COST = 16,
 };
 
 static la_ssize_t read_block(struct archive *archive, void *context, const void **block)
@@ -33,7 +36,10 @@ static la_ssize_t read_block(struct archive *archive, void *context, const void 
         archive_set_error(archive, EIO, "cannot read it");
         return ARCHIVE_FATAL;
     }
-    reading->budget.read += reader->input->unpacked ? 0 : count;
+    if (!reader->input->unpacked)
+        reading->budget.read += count;
+    else if (archive_filter_count(archive) > 1)
+        budget_spend(&reading->budget, RECOMPRESSED_COST * count, 0);
     reader->just_skipped = false;
     reader->position += count;
     *block = reader->block;
@@ -87,25 +93,21 @@ static bool skip_member(struct archive_reader *reader)
     return status >= ARCHIVE_WARN;
 }
 
-/* Only the format that was recognised is enabled, so that libarchive cannot choose another. If a decompressor is not
- * built in, libarchive would run a program instead and returns a warning. That counts as failure. */
-static bool enable_format(struct archive *archive, enum format format)
+/* Only the format that was recognised is enabled, so that libarchive cannot choose another. It gets one decompressor,
+ * since the budget would not see the bytes that pass between two. If that one is not built in, libarchive would run a
+ * program instead and returns a warning. That counts as failure. */
+static bool enable_format(struct archive *archive, const struct source *source, enum format format)
 {
-    static const struct {
-        enum format format;
-        int (*enable)(struct archive *);
-    } enablers[] = {
-        {FORMAT_ZIP, archive_read_support_format_zip},           {FORMAT_TAR, archive_read_support_format_tar},
-        {FORMAT_DEBIAN_PACKAGE, archive_read_support_format_ar}, {FORMAT_COMPRESSED, archive_read_support_filter_gzip},
-        {FORMAT_COMPRESSED, archive_read_support_filter_bzip2},  {FORMAT_COMPRESSED, archive_read_support_filter_xz},
-        {FORMAT_COMPRESSED, archive_read_support_filter_lzma},   {FORMAT_COMPRESSED, archive_read_support_filter_zstd},
-        {FORMAT_COMPRESSED, archive_read_support_format_tar},    {FORMAT_COMPRESSED, archive_read_support_format_empty},
-        {FORMAT_COMPRESSED, archive_read_support_format_raw},
-    };
-    for (size_t i = 0; i < COUNT_OF(enablers); i++)
-        if (enablers[i].format == format && enablers[i].enable(archive) != ARCHIVE_OK)
-            return false;
-    return true;
+    struct head head;
+    if (format != FORMAT_COMPRESSED)
+        return archive_read_support_format_by_code(archive, format == FORMAT_ZIP   ? ARCHIVE_FORMAT_ZIP
+                                                            : format == FORMAT_TAR ? ARCHIVE_FORMAT_TAR
+                                                                                   : ARCHIVE_FORMAT_AR) == ARCHIVE_OK;
+    head_read(&head, source, 0);
+    return archive_read_append_filter(archive, head.filter) == ARCHIVE_OK &&
+           archive_read_support_format_tar(archive) == ARCHIVE_OK &&
+           archive_read_support_format_empty(archive) == ARCHIVE_OK &&
+           archive_read_support_format_raw(archive) == ARCHIVE_OK;
 }
 
 static const char *current_member(const struct archive_reader *reader)
@@ -142,7 +144,7 @@ bool reader_open(struct archive_reader *reader, struct reading *reading, const s
     *reader = (struct archive_reader){.reading = reading, .input = input, .spool = {read_member, reader, .fd = -1}};
     reader->archive = or_exit(archive_read_new());
     reader->block = or_exit(malloc(BLOCK_SIZE));
-    if (!enable_format(reader->archive, format))
+    if (!enable_format(reader->archive, &input->source, format))
         return fail_with(reader, "this build's libarchive lacks gzip, bzip2, xz or zstd");
     archive_read_set_callback_data(reader->archive, reader);
     archive_read_set_read_callback(reader->archive, read_block);
@@ -150,8 +152,10 @@ bool reader_open(struct archive_reader *reader, struct reading *reading, const s
         archive_read_set_skip_callback(reader->archive, skip_bytes);
         archive_read_set_seek_callback(reader->archive, seek_to);
     }
+    /* A stream whose decompressor fails at once, or rejects its header and takes no byte, opens as an empty archive. */
     if (archive_read_open1(reader->archive) == ARCHIVE_OK &&
-        (format != FORMAT_COMPRESSED || archive_filter_count(reader->archive) > 1))
+        (format != FORMAT_COMPRESSED ||
+         (!archive_error_string(reader->archive) && archive_filter_bytes(reader->archive, -1) > 0)))
         return true;
     snprintf(reader->error, sizeof reader->error, "cannot read it as an archive: %s", reason_of(reader));
     return false;

@@ -5,8 +5,11 @@
 #include "image/fatbin.h"
 #include "kimgshim/check/scan/search.h"
 
+#include <archive.h>
+
 #define BYTES(literal) literal, sizeof(literal) - 1
-#define UNSUPPORTED(what) FORMAT_UNSUPPORTED, "kimgshim cannot read " what
+#define UNSUPPORTED(what) FORMAT_UNSUPPORTED, .unsupported = "kimgshim cannot read " what
+#define COMPRESSED(name) FORMAT_COMPRESSED, .filter = ARCHIVE_FILTER_##name
 
 /* The first row that matches decides. */
 static const struct magic {
@@ -14,21 +17,22 @@ static const struct magic {
     const char *bytes;
     size_t size;
     enum format format;
+    int filter;
     const char *unsupported;
 } magics[] = {
-    {257, BYTES("ustar\0"), FORMAT_TAR, NULL},
-    {257, BYTES("ustar  \0"), FORMAT_TAR, NULL},
-    {0, BYTES("!<arch>\ndebian-binary"), FORMAT_DEBIAN_PACKAGE, NULL},
-    {0, BYTES("!<arch>\n"), FORMAT_STATIC_ARCHIVE, NULL},
-    {0, BYTES("!<thin>\n"), FORMAT_THIN_ARCHIVE, NULL},
-    {0, BYTES("PK\3\4"), FORMAT_ZIP, NULL},
-    {0, BYTES("PK\5\6"), FORMAT_ZIP, NULL},
-    {0, BYTES("\x1f\x8b\x08"), FORMAT_COMPRESSED, NULL},
-    {4, BYTES("1AY&SY"), FORMAT_COMPRESSED, NULL}, /* the first block of bzip2 */
-    {0, BYTES("\xfd\x37zXZ"), FORMAT_COMPRESSED, NULL},
-    {0, BYTES("\x5d\0\0\x80\0\xff\xff\xff\xff"), FORMAT_COMPRESSED, NULL}, /* lzma, with its default settings */
-    {0, BYTES("\x28\xb5\x2f\xfd"), FORMAT_COMPRESSED, NULL},
-    {1, BYTES("\x2a\x4d\x18"), FORMAT_COMPRESSED, NULL}, /* a skippable frame of zstd */
+    {257, BYTES("ustar\0"), .format = FORMAT_TAR},
+    {257, BYTES("ustar  \0"), .format = FORMAT_TAR},
+    {0, BYTES("!<arch>\ndebian-binary"), .format = FORMAT_DEBIAN_PACKAGE},
+    {0, BYTES("!<arch>\n"), .format = FORMAT_STATIC_ARCHIVE},
+    {0, BYTES("!<thin>\n"), .format = FORMAT_THIN_ARCHIVE},
+    {0, BYTES("PK\3\4"), .format = FORMAT_ZIP},
+    {0, BYTES("PK\5\6"), .format = FORMAT_ZIP},
+    {0, BYTES("\x1f\x8b\x08"), COMPRESSED(GZIP)},
+    {4, BYTES("1AY&SY"), COMPRESSED(BZIP2)}, /* the first block of bzip2 */
+    {0, BYTES("\xfd\x37zXZ"), COMPRESSED(XZ)},
+    {0, BYTES("\x5d\0\0\x80\0\xff\xff\xff\xff"), COMPRESSED(LZMA)}, /* lzma, with its default settings */
+    {0, BYTES("\x28\xb5\x2f\xfd"), COMPRESSED(ZSTD)},
+    {1, BYTES("\x2a\x4d\x18"), COMPRESSED(ZSTD)}, /* a skippable frame of zstd */
     {0, BYTES("7z\xbc\xaf\x27\x1c"), UNSUPPORTED("7z archives")},
     {0, BYTES("Rar!\x1a\x07"), UNSUPPORTED("rar archives")},
     {0, BYTES("\xed\xab\xee\xdb"), UNSUPPORTED("rpm packages")},
@@ -47,10 +51,10 @@ static const struct magic {
     {0, BYTES("LZIP\1"), UNSUPPORTED("lzip files")},
     {0, BYTES("\x89LZO\0"), UNSUPPORTED("lzop files")},
     {0, BYTES("\x1f\x9d\x90"), UNSUPPORTED(".Z files")},
-    {0, BYTES("MZ"), FORMAT_FOREIGN_PROGRAM, NULL},
-    {0, BYTES("\x64\x86"), FORMAT_FOREIGN_PROGRAM, NULL}, /* an x86-64 COFF object */
-    {0, BYTES("\xcf\xfa\xed\xfe"), FORMAT_FOREIGN_PROGRAM, NULL},
-    {0, BYTES("#!"), FORMAT_SCRIPT, NULL},
+    {0, BYTES("MZ"), .format = FORMAT_FOREIGN_PROGRAM},
+    {0, BYTES("\x64\x86"), .format = FORMAT_FOREIGN_PROGRAM}, /* an x86-64 COFF object */
+    {0, BYTES("\xcf\xfa\xed\xfe"), .format = FORMAT_FOREIGN_PROGRAM},
+    {0, BYTES("#!"), .format = FORMAT_SCRIPT},
 };
 
 /* File systems leave their first bytes to a boot loader, so their magic numbers lie beyond the head. */
@@ -101,6 +105,7 @@ static enum format recognise(struct head *head, const struct source *source, uin
         return FORMAT_TAR;
     const struct magic *magic = find_magic(head, source, offset);
     head->unsupported = magic ? magic->unsupported : NULL;
+    head->filter = magic ? magic->filter : ARCHIVE_FILTER_NONE;
     return magic ? magic->format : FORMAT_OTHER;
 }
 
@@ -108,6 +113,7 @@ enum format head_read(struct head *head, const struct source *source, uint64_t o
 {
     head->size = source_read_some(source, offset, head->bytes, sizeof head->bytes);
     head->unsupported = NULL;
+    head->filter = ARCHIVE_FILTER_NONE;
     head->format = recognise(head, source, offset);
     return head->format;
 }

@@ -27,6 +27,7 @@ struct head {
     char bytes[HEAD_SIZE];
     size_t size;
     enum format format;
+    int filter;              /* for FORMAT_COMPRESSED, libarchive's code for the compression */
     const char *unsupported; /* for FORMAT_UNSUPPORTED, a clause that names the format */
 };
 
