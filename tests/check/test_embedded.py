@@ -170,4 +170,4 @@ def test_only_a_needed_library_makes_a_file_a_pytorch_extension(needed, expected
     site = archives.installed({"torchvision/_C.so": data}, "torchvision", "9.9") | {"torch/version.py": version}
     write_files(Path("env/lib/python3.12/site-packages"), site | {"torchvision-9.9.dist-info/INSTALLER": b"pip"})
     (file,) = checked_files("--gpu=9.0", "--driver=550", "env", status=1).values()
-    assert ("torch==2.5" in file["verdicts"]["sm_90"]["fix"][0]) == expected
+    assert ("torchvision==0.20" in file["verdicts"]["sm_90"]["fix"][0]) == expected

@@ -3,7 +3,7 @@
 #include "base/util.h"
 #include "host/arguments.h"
 #include "host/urls.h"
-#include "kimgshim/check/input/file.h"
+#include "kimgshim/check/input/names.h"
 #include "kimgshim/common/demangle_timer.h"
 #include "kimgshim/report/redact.h"
 #include "output/json.h"

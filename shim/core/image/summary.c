@@ -74,7 +74,7 @@ static void make_groups(struct arena *arena, struct arena *scratch, const struct
         struct inventory_item *item = &inventory->items[i];
         bool has_kernels = item->has_kernels != PRESENCE_NO && module_generations(&item->module);
         item->group = number_of(scratch, &table, module_signature(&item->module) << 1 | has_kernels);
-        if (item->group == summary->count &&
+        if (item->group >= summary->count &&
             !ARENA_APPEND(arena, summary->groups, summary->count,
                           (struct module_group){copy_module(arena, scratch, item->module),
                                                 arena_strdup(arena, item->object), .has_kernels = has_kernels}))

@@ -110,8 +110,9 @@ struct finding {
     int error;              /* 0 when no call was seen to fail, as in `kimgshim check` */
     const char *error_name; /* in the terms of the API that `call` belongs to */
     const char *call;
-    unsigned runtime; /* if the runtime refused the driver: its major release times ten */
-    bool suspected;   /* the code cannot run, but nothing shows that the program needed it */
+    unsigned runtime;       /* if the runtime refused the driver: its major release times ten */
+    bool suspected;         /* the code cannot run, but nothing shows that the program needed it */
+    bool module_is_typical; /* the failing module was not seen, so `module` is the library's example */
     enum code_origin origin;
     struct library library;
     const char *soname; /* of a library that has no file on disk */
@@ -123,7 +124,6 @@ struct finding {
     const char *symbol;          /* mangled: the variable, when the call was not about a kernel */
     struct strings candidates;   /* when the kernel is not known: the module's kernels, mangled */
     struct module module;
-    bool module_is_typical; /* the failing module was not seen; this is the library's example */
     struct device device;
     struct target target;
     struct stack_frame *stack;

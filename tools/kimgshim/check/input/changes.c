@@ -108,10 +108,10 @@ static struct path_node *make_node(struct replay *replay, const char *name)
 
 static bool exists(const struct path_node *node)
 {
-    for (const struct path_node *above = node ? node->parent : NULL; above; above = above->parent)
+    for (const struct path_node *above = node->parent; above; above = above->parent)
         if (above->emptied > node->time)
             return false;
-    return node && node->entry.contents;
+    return node->entry.contents;
 }
 
 static void apply(struct replay *replay, const struct change *change)
@@ -120,7 +120,7 @@ static void apply(struct replay *replay, const struct change *change)
     struct tree_entry entry = change->detail->entry;
     const struct path_node *target = change->detail->target ? find_node(replay, change->detail->target) : NULL;
     entry.file = ++replay->time;
-    if (exists(target)) {
+    if (target && exists(target)) {
         entry.contents = target->entry.contents;
         entry.file = target->entry.file;
     }
@@ -157,8 +157,9 @@ struct tree *changes_apply(struct arena *arena, const struct changes *const *lay
     for (const struct path_node *node = replay.nodes; node; node = node->hh.next) {
         if (!exists(node))
             continue;
-        ARENA_APPEND(arena, tree.entries, tree.count, node->entry);
-        tree.entries[tree.count - 1].name = arena_strdup(arena, node->entry.name);
+        struct tree_entry entry = node->entry;
+        entry.name = arena_strdup(arena, entry.name);
+        ARENA_APPEND(arena, tree.entries, tree.count, entry);
     }
     HASH_CLEAR(hh, replay.nodes);
     arena_free(&replay.scratch);
