@@ -53,7 +53,6 @@ int main(int argc, char **argv)
         }
     }
     on_no_memory = out_of_memory;
-    watch_stdout();
     demangle_timer_enable();
     json_set_alloc_funcs(allocate_for_json, free);
     if (argc < 2)

@@ -1,16 +1,15 @@
 #include "kimgshim/common/cli.h"
 
-#include "base/files.h"
+#include "base/text.h"
 #include "host/urls.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char *subcommand = "";
 static int failure_status = EXIT_ERROR;
-static int stdout_error; /* the errno of the first write that failed */
 
 void set_subcommand(const char *name, int status_of_failure)
 {
@@ -18,28 +17,15 @@ void set_subcommand(const char *name, int status_of_failure)
     failure_status = status_of_failure;
 }
 
-static ssize_t write_stdout(void *cookie, const char *bytes, size_t length)
-{
-    (void)cookie;
-    if (!stdout_error)
-        stdout_error = descriptor_write_all(STDOUT_FILENO, bytes, length);
-    return (ssize_t)length;
-}
-
-void watch_stdout(void)
-{
-    FILE *watched = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_stdout});
-    if (!watched)
-        fail("out of memory");
-    setvbuf(watched, NULL, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, BUFSIZ);
-    stdout = watched;
-}
-
 void finish(int status)
 {
-    fflush(stdout);
-    if (stdout_error)
-        fail("cannot write to standard output: %s", strerror(stdout_error));
+    /* stdio does not keep the errno of a failed write, so one more byte is written to learn it. */
+    if (ferror(stdout))
+        putchar('\n');
+    if (fflush(stdout) != 0)
+        fail("cannot write to standard output: %s", strerror(errno));
+    if (ferror(stdout))
+        fail("cannot write to standard output: a part of it was lost");
     exit(status);
 }
 

@@ -21,9 +21,6 @@ enum {
 /* Names the running subcommand, and the exit status that it documents for a failure of its own. */
 void set_subcommand(const char *name, int status_of_failure);
 
-/* Makes stdout remember why a write failed, which stdio does not. Call it before anything is printed. */
-void watch_stdout(void);
-
 /* Exits with `status`, or fails if any output was lost, so that incomplete output is not taken for complete output. */
 _Noreturn void finish(int status);
 
