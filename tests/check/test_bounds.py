@@ -83,8 +83,9 @@ def test_a_tarball_that_was_compressed_twice_is_read():
 @pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress, lambda data: zstd_of_zeros(data, 0)])
 def test_a_stream_that_is_cut_short_is_never_taken_for_an_empty_one(compress):
     data = compress(tar({"k.so": STALE}))
-    names = [f"{length}.tar.z" for length in range(10, 100)]
-    for length, name in enumerate(names, 10):
+    lengths = [*range(10, 100), *range(len(data) - 12, len(data))]
+    names = [f"{length}.tar.z" for length in lengths]
+    for length, name in zip(lengths, names, strict=True):
         Path(name).write_bytes(data[:length])
     files = checked_files("--gpu=8.6", *names, status=2)
     assert verdicts(files, "sm_86") == dict.fromkeys(names, "unknown")
@@ -96,7 +97,13 @@ def test_a_gzip_header_with_reserved_flags_is_an_error():
     Path("a.tgz").write_bytes(data)
     outcome = check("--gpu=8.6", "a.tgz")
     assert outcome.status == 2
-    assert "cannot read it as an archive" in outcome.stderr
+    assert "archive is damaged" in outcome.stderr
+
+
+def test_a_stream_without_end_is_refused():
+    outcome = run(["sh", "-c", 'yes | "$0" check --gpu=8.6 -', KIMGSHIM])
+    assert outcome.status == 2
+    assert "-: not an ELF file" in outcome.stderr
 
 
 def test_each_input_has_its_own_budget():
@@ -145,3 +152,12 @@ def test_running_out_of_memory_at_any_point_gives_status_2_and_never_a_pass():
     outcomes = [limited(f"ulimit -d {size}", "--json", "--gpu=8.6", "a.zip") for size in range(2000, 60000, 2500)]
     assert {outcome.status for outcome in outcomes} == {1, 2}
     assert all("memory" in outcome.stderr for outcome in outcomes if outcome.status == 2)
+
+
+@pytest.mark.parametrize("argument", ["a.tgz", "-", "a.zip"])
+def test_a_member_that_gets_no_buffer_is_not_taken_for_an_empty_one(argument):
+    Path("a.tgz").write_bytes(gzip.compress(tar({"k.so": STALE})))
+    Path("a.zip").write_bytes(zipped({"k.so": STALE}))
+    script = f'cat a.tgz | (ulimit -d "$1" && exec "$0" check --gpu=8.6 {argument})'
+    statuses = {run(["sh", "-c", script, KIMGSHIM, str(size)]).status for size in range(1000, 6000, 100)}
+    assert statuses - {127} == {1, 2}  # with 127 the loader itself ran out

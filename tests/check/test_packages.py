@@ -263,3 +263,12 @@ def test_a_renamed_wheel_of_a_publisher_is_not_taken_for_a_local_build():
         (SITE / f"{name}-1.0.dist-info/WHEEL").write_text("Tag: cp312-cp312-linux_x86_64\n")
     packages = checked_packages("--gpu=6.0", "env", status=1)
     assert [packages[name]["sm_60"]["fix"][0].split()[0] for name in ("published", "local")] == ["find", "rebuild"]
+
+
+def test_a_packages_advice_does_not_depend_on_the_order_of_its_files():
+    files = installed({"demo/a.so": library(fatbin("sm_80")), "demo/b.so": library(fatbin("sm_90"))})
+    advice = []
+    for members in (files, dict(reversed(files.items()))):
+        Path("demo.whl").write_bytes(zipped(members))
+        advice.append(checked_packages("--gpu=12.0", "demo.whl", status=1)["demo"])
+    assert advice[0] == advice[1]

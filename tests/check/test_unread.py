@@ -218,6 +218,18 @@ def test_a_thin_archive_is_read_on_disk_and_passed_over_elsewhere():
     Path("objects/stale.o").unlink()
     found, passed_over = outcome("lib", status=0)
     assert (found, list(passed_over)) == ({"lib/libk.a": "native"}, ["lib/libk.a"])
+    assert outcome("lib/libk.a", status=2) == ({"lib/libk.a": "unknown"}, {})
+
+
+def test_a_static_archive_may_end_with_a_newline():
+    Path("k.a").write_bytes(static_archive({"k.o": STALE}) + b"\n")
+    assert outcome("k.a", status=1) == ({"k.a": "missing"}, {})
+
+
+@pytest.mark.parametrize("later", [b"text", Link("elsewhere")])
+def test_a_later_member_does_not_remove_a_directory_of_a_plain_tarball(later):
+    Path("a.tar").write_bytes(tar({"d/a.so": STALE, "d": later}))
+    assert outcome("a.tar", status=1) == ({"a.tar!/d/a.so": "missing"}, {})
 
 
 def test_condas_cache_is_listed_unless_it_is_empty():

@@ -13,6 +13,7 @@ enum {
     TAIL_SIZE = 16 * 1024,     /* libarchive looks this far back for the end of a zip file */
     CHUNK_SIZE = 32 * 1024,    /* of a script */
     TRAILER_LIMIT = 64 * 1024, /* signatures and padding after a program are smaller */
+    NAMED_STREAM_LIMIT = 1 << 30,
 };
 
 enum tail {
@@ -86,7 +87,9 @@ static bool skip_to_zip(const struct input *input)
     static const struct pattern start = PATTERN("PK\3\4");
     const uint64_t step = input->head_only ? HEAD_SIZE : 4 * SEARCH_CHUNK_LIMIT;
     unsigned char header[10];
-    for (uint64_t from = 0; source_read(&input->source, from, header, 1); from += step) {
+    /* A stream that was named may never end, and is refused if no header is found. */
+    uint64_t limit = input->named ? NAMED_STREAM_LIMIT : UINT64_MAX;
+    for (uint64_t from = 0; from < limit && source_read(&input->source, from, header, 1); from += step) {
         struct search search;
         spool_forget(input->spool, &input->source, from);
         search_start(&search, &input->source, &start, 1, from + step + start.size - 1);
@@ -105,7 +108,7 @@ bool read_appended(struct reading *reading, struct input input, const struct hea
     bool script = head->format == FORMAT_SCRIPT;
     if (input.spool && !script && !skip_to_zip(&input))
         return false;
-    if (!input_make_seekable(reading, &input))
+    if (!input_make_seekable(&input))
         return true;
     if (read_tail(&input.source) != TAIL_ZIP)
         return script && read_script(reading, &input, contents);

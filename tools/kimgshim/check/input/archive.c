@@ -22,12 +22,11 @@ struct archive_walk {
     struct contents *contents;   /* of the archive itself */
     struct changes *changes;     /* takes its members */
     struct container *container; /* the image that this archive may be; or NULL */
-    bool is_layer;
-    bool is_data;    /* see read_archive */
-    bool has_code;   /* a member was a program, a library or a layer, or gave something to remember */
-    bool has_matter; /* a member had device code, or was not read */
-    bool has_damage; /* a member could not be decompressed */
-    bool single;     /* it is one compressed file */
+    bool is_data;                /* see read_archive */
+    bool has_code;               /* a member was a program, a library or a layer, or gave something to remember */
+    bool has_matter;             /* a member had device code, or was not read */
+    bool has_damage;             /* a member could not be decompressed */
+    bool single;                 /* it is one compressed file */
 };
 
 static bool is_code(enum format format)
@@ -76,7 +75,7 @@ static void take_decompressed(struct archive_walk *walk, const struct input *inp
         read_file(walk->reading, *input, contents);
         walk->reading->inputs->files_seen--; /* the file was counted before it was decompressed */
     }
-    reader_confirm(&walk->reader, contents);
+    reader_confirm(&walk->reader, input, contents);
     if (walk->reader.spool.failed)
         *contents = before;
     walk->has_matter |= contents_matter(contents);
@@ -90,7 +89,7 @@ static void take_member(struct archive_walk *walk, struct member *member)
         take_decompressed(walk, input);
         return;
     }
-    if (walk->is_layer && changes_add_whiteout(walk->changes, member))
+    if (walk->changes->is_layer && changes_add_whiteout(walk->changes, member))
         return;
     struct contents contents = {0};
     input->installed |= path_is_in_packages(input->member);
@@ -103,7 +102,7 @@ static void take_member(struct archive_walk *walk, struct member *member)
     else if (member->type == MEMBER_FILE && (!walk->container || member->encrypted ||
                                              !container_add_document(walk->container, input->member, &input->source)))
         take_file(walk, member, &contents);
-    reader_confirm(&walk->reader, &contents);
+    reader_confirm(&walk->reader, input, &contents);
     bool empty = contents_are_empty(&contents);
     contents.installed = input->installed;
     walk->has_code |= !empty;
@@ -136,7 +135,7 @@ void read_layer(struct reading *reading, struct container *container, const char
                 struct contents *contents)
 {
     struct layer *layer = container_add_layer(container, name, contents);
-    struct archive_walk part = {reading, .contents = contents, .changes = &layer->changes, .is_layer = true};
+    struct archive_walk part = {reading, .contents = contents, .changes = &layer->changes};
     struct head head;
     head_read(&head, &input->source, 0);
     bool is_tarball = head.format == FORMAT_TAR || head.format == FORMAT_COMPRESSED;
@@ -194,10 +193,9 @@ static void take_outer_member(struct archive_walk *walk, struct member *member)
     }
     if (!contents && walk->reader.spool.failed)
         contents = arena_alloc(walk->reading->arena, 1, sizeof *contents);
-    if (contents) {
-        reader_confirm(&walk->reader, contents);
+    reader_confirm(&walk->reader, input, contents);
+    if (contents)
         changes_add(walk->changes, member, contents);
-    }
 }
 
 /* Returns why no further member should be read, or NULL. */
@@ -254,7 +252,7 @@ static bool needs_to_seek(const struct input *input, enum format format, bool ru
 void read_archive(struct reading *reading, struct input input, enum format format, bool runnable,
                   struct contents *contents)
 {
-    if (needs_to_seek(&input, format, runnable) && !input_make_seekable(reading, &input))
+    if (needs_to_seek(&input, format, runnable) && !input_make_seekable(&input))
         return;
     struct container container = {0};
     struct changes changes = {.arena = &container.arena};

@@ -96,18 +96,28 @@ static bool skip_member(struct archive_reader *reader)
 /* Only the format that was recognised is enabled, so that libarchive cannot choose another. It gets one decompressor,
  * since the budget would not see the bytes that pass between two. If that one is not built in, libarchive would run a
  * program instead and returns a warning. That counts as failure. */
-static bool enable_format(struct archive *archive, const struct source *source, enum format format)
+static bool enable_format(struct archive *archive, enum format format, int filter)
 {
-    struct head head;
-    if (format != FORMAT_COMPRESSED)
-        return archive_read_support_format_by_code(archive, format == FORMAT_ZIP   ? ARCHIVE_FORMAT_ZIP
-                                                            : format == FORMAT_TAR ? ARCHIVE_FORMAT_TAR
-                                                                                   : ARCHIVE_FORMAT_AR) == ARCHIVE_OK;
-    head_read(&head, source, 0);
-    return archive_read_append_filter(archive, head.filter) == ARCHIVE_OK &&
-           archive_read_support_format_tar(archive) == ARCHIVE_OK &&
-           archive_read_support_format_empty(archive) == ARCHIVE_OK &&
-           archive_read_support_format_raw(archive) == ARCHIVE_OK;
+    if (format == FORMAT_ZIP)
+        return archive_read_support_format_zip(archive) == ARCHIVE_OK;
+    if (format == FORMAT_DEBIAN_PACKAGE)
+        return archive_read_support_format_ar(archive) == ARCHIVE_OK;
+    if (format == FORMAT_COMPRESSED && (archive_read_append_filter(archive, filter) != ARCHIVE_OK ||
+                                        archive_read_support_format_empty(archive) != ARCHIVE_OK ||
+                                        archive_read_support_format_raw(archive) != ARCHIVE_OK))
+        return false;
+    return archive_read_support_format_tar(archive) == ARCHIVE_OK;
+}
+
+/* libarchive also calls a stream empty if its decompressor fails at once, and for gzip and bzip2 it may then set no
+ * error. An empty gzip file is short, and ends with a checksum and a size of zero. bzip2 is recognised by a block. */
+static bool may_be_empty(const struct head *head)
+{
+    static const char trailer[8];
+    if (head->filter != ARCHIVE_FILTER_GZIP)
+        return head->filter != ARCHIVE_FILTER_BZIP2;
+    return head->size < HEAD_SIZE && head->size > sizeof trailer &&
+           memcmp(head->bytes + head->size - sizeof trailer, trailer, sizeof trailer) == 0;
 }
 
 static const char *current_member(const struct archive_reader *reader)
@@ -144,7 +154,10 @@ bool reader_open(struct archive_reader *reader, struct reading *reading, const s
     *reader = (struct archive_reader){.reading = reading, .input = input, .spool = {read_member, reader, .fd = -1}};
     reader->archive = or_exit(archive_read_new());
     reader->block = or_exit(malloc(BLOCK_SIZE));
-    if (!enable_format(reader->archive, &input->source, format))
+    struct head head;
+    head_read(&head, &input->source, 0);
+    reader->may_be_empty = may_be_empty(&head);
+    if (!enable_format(reader->archive, format, head.filter))
         return fail_with(reader, "this build's libarchive lacks gzip, bzip2, xz or zstd");
     archive_read_set_callback_data(reader->archive, reader);
     archive_read_set_read_callback(reader->archive, read_block);
@@ -152,10 +165,8 @@ bool reader_open(struct archive_reader *reader, struct reading *reading, const s
         archive_read_set_skip_callback(reader->archive, skip_bytes);
         archive_read_set_seek_callback(reader->archive, seek_to);
     }
-    /* A stream whose decompressor fails at once, or rejects its header and takes no byte, opens as an empty archive. */
     if (archive_read_open1(reader->archive) == ARCHIVE_OK &&
-        (format != FORMAT_COMPRESSED ||
-         (!archive_error_string(reader->archive) && archive_filter_bytes(reader->archive, -1) > 0)))
+        (format != FORMAT_COMPRESSED || !archive_error_string(reader->archive)))
         return true;
     snprintf(reader->error, sizeof reader->error, "cannot read it as an archive: %s", reason_of(reader));
     return false;
@@ -263,8 +274,9 @@ static bool has_zip_directory(struct archive_reader *reader)
     return size >= end_record_size && memmem(reader->block, size - after_magic, "PK\5\6", 4);
 }
 
-void reader_confirm(struct archive_reader *reader, struct contents *contents)
+void reader_confirm(struct archive_reader *reader, const struct input *member, struct contents *contents)
 {
+    reading_confirm_spool(reader->reading, member, &reader->spool);
     if (!reader->spool.failed)
         return;
     *contents = (struct contents){0};
@@ -287,6 +299,8 @@ bool reader_next(struct archive_reader *reader, struct member *member)
     int status = archive_read_next_header(reader->archive, &entry);
     if (status == ARCHIVE_EOF && !reader->input->spool && reader_is_zip(reader) && !has_zip_directory(reader))
         return fail_with(reader, "archive is cut short: the directory that ends a zip file is missing");
+    if (status == ARCHIVE_EOF && archive_format(reader->archive) == ARCHIVE_FORMAT_EMPTY && !reader->may_be_empty)
+        return fail(reader, "");
     if (status == ARCHIVE_EOF)
         return false;
     if (status != ARCHIVE_OK && status != ARCHIVE_WARN)

@@ -32,7 +32,7 @@ struct archive_reader {
     struct text path, target;
     size_t members_read;
     uint64_t cost; /* about how many bytes will have been unpacked when the next member is reached */
-    bool just_skipped;
+    bool just_skipped, may_be_empty;
     char error[1024]; /* what went wrong and where, or "" */
 };
 
@@ -45,7 +45,7 @@ bool reader_next(struct archive_reader *reader, struct member *member);
 
 /* Call this once a member has been read. If it could not be decompressed, this empties its contents. In a zip file,
  * whose members are compressed separately, it gives them an error; otherwise it sets `error`. */
-void reader_confirm(struct archive_reader *reader, struct contents *contents);
+void reader_confirm(struct archive_reader *reader, const struct input *member, struct contents *contents);
 
 /* These are known once a member has been read. */
 bool reader_is_zip(const struct archive_reader *reader);

@@ -7,10 +7,10 @@
 #define OPAQUE_WHITEOUT ".wh..wh..opq"
 
 enum change_kind {
-    PUT_FILE,      /* replaces the path and all below it */
-    PUT_DIRECTORY, /* replaces a file of the same name */
-    DELETE_LOWER,  /* deletes what the lower layers have at the path and below it */
-    EMPTY_LOWER,   /* deletes only what they have below it */
+    REPLACE_ALL,  /* replaces the path and all below it */
+    REPLACE_FILE, /* replaces only a file of the same name */
+    DELETE_LOWER, /* deletes what the lower layers have at the path and below it */
+    EMPTY_LOWER,  /* deletes only what they have below it */
 };
 
 struct change_detail {
@@ -26,7 +26,7 @@ struct change {
 };
 
 static const struct change_detail plain[] = {
-    {.kind = PUT_FILE}, {.kind = PUT_DIRECTORY}, {.kind = DELETE_LOWER}, {.kind = EMPTY_LOWER}};
+    {.kind = REPLACE_ALL}, {.kind = REPLACE_FILE}, {.kind = DELETE_LOWER}, {.kind = EMPTY_LOWER}};
 
 static uint64_t hash_of(const char *path)
 {
@@ -41,9 +41,12 @@ static void add_change(struct changes *changes, uint64_t path, const struct chan
 void changes_add(struct changes *changes, const struct member *member, const struct contents *contents)
 {
     const char *name = member->input.member;
-    const struct change_detail *detail = &plain[member->type == MEMBER_DIRECTORY ? PUT_DIRECTORY : PUT_FILE];
+    /* A container runtime removes a directory to make way for a file, and tar does not. */
+    enum change_kind kind = changes->is_layer && member->type != MEMBER_DIRECTORY ? REPLACE_ALL : REPLACE_FILE;
+    const struct change_detail *detail = &plain[kind];
     if (contents || member->type == MEMBER_HARD_LINK) {
-        struct change_detail own = {.entry = {arena_strdup(changes->arena, name), contents, .ignored = member->ignored},
+        struct change_detail own = {kind,
+                                    .entry = {arena_strdup(changes->arena, name), contents, .ignored = member->ignored},
                                     .target = member->type == MEMBER_HARD_LINK ? hash_of(member->target) : 0};
         detail = arena_copy(changes->arena, &own, 1, sizeof own);
     }
@@ -127,9 +130,9 @@ static void apply(struct replay *replay, const struct change *change)
     struct path_node *node = entry.contents ? make_node(replay, entry.name) : find_node(replay, change->path);
     if (!node)
         return;
-    size_t before = kind == PUT_FILE || kind == PUT_DIRECTORY ? replay->time : replay->layer_start;
+    size_t before = kind == REPLACE_ALL || kind == REPLACE_FILE ? replay->time : replay->layer_start;
     /* A member that is named "." is no reason to empty the root. */
-    if (kind != PUT_DIRECTORY && (node->parent || kind == EMPTY_LOWER) && node->emptied < before)
+    if (kind != REPLACE_FILE && (node->parent || kind == EMPTY_LOWER) && node->emptied < before)
         node->emptied = before;
     if (kind != EMPTY_LOWER && node->time < before) {
         node->entry = entry;

@@ -4,9 +4,10 @@
 
 #include "kimgshim/check/input/archive_reader.h"
 
-/* Starts as {.arena = arena}, with an arena that lasts until the changes have been applied. */
+/* Starts as {arena, is_layer}, with an arena that lasts until the changes have been applied. */
 struct changes {
     struct arena *arena;
+    bool is_layer;
     struct change *items;
     size_t count;
 };

@@ -12,7 +12,7 @@ void file_pass_over(const struct input *input, const char *why, struct contents 
 
 static void read_code(struct reading *reading, struct input *input, enum format format, struct contents *contents)
 {
-    if (!input_make_seekable(reading, input))
+    if (!input_make_seekable(input))
         return;
     uint64_t allowed = budget_for_naming(&reading->budget);
     struct naming naming = {reading->request->naming, reading->request->hardware, input->named, allowed};
@@ -21,8 +21,8 @@ static void read_code(struct reading *reading, struct input *input, enum format 
     contents->code = scan_file(reading->arena, &file, &naming);
     reading->budget.named += allowed - naming.budget;
     budget_spend(&reading->budget, contents->code.unpacked, 0);
-    if (format == FORMAT_THIN_ARCHIVE && contents->code.unread)
-        file_pass_over(input, contents->code.unread, contents);
+    if (format == FORMAT_THIN_ARCHIVE && contents->code.unread && input->named)
+        contents->code.summary.error = contents->code.unread;
     else
         contents->unread = contents->code.unread;
     if (format == FORMAT_HOST_ELF)

@@ -48,9 +48,9 @@ bool name_is_ptx(const char *path)
 
 bool name_is_archive(const char *path)
 {
-    static const char *const suffixes[] = {".whl", ".conda", ".zip",    ".egg",    ".jar",
-                                           ".deb", ".tar",   ".tar.gz", ".tar.xz", ".tar.bz2",
-                                           ".tgz", ".tbz2",  ".txz",    ".tzst",   ".tar.zst"};
+    static const char *const suffixes[] = {".whl", ".conda",  ".zip",     ".egg",     ".jar", ".deb",
+                                           ".tar", ".tar.gz", ".tar.xz",  ".tar.bz2", ".tgz", ".tbz2",
+                                           ".txz", ".tzst",   ".tar.zst", ".tar.lzma"};
     return ends_with_one_of(path, suffixes, COUNT_OF(suffixes));
 }
 

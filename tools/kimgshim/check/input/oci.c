@@ -90,7 +90,7 @@ void container_add_link(struct container *container, const char *name, const cha
 
 struct layer *container_add_layer(struct container *container, const char *name, struct contents *contents)
 {
-    struct layer layer = {.changes.arena = &container->arena, .contents = contents};
+    struct layer layer = {.changes = {&container->arena, .is_layer = true}, .contents = contents};
     return add_blob(container, name)->layer = arena_copy(&container->arena, &layer, 1, sizeof layer);
 }
 

@@ -71,15 +71,15 @@ bool reading_ignores(struct reading *reading, const char *path)
 }
 
 /* The error gets an entry of its own, because a lack of room must not be tolerated as damage in test data is. */
-bool input_make_seekable(struct reading *reading, struct input *input)
+void reading_confirm_spool(struct reading *reading, const struct input *input, const struct spool *spool)
 {
-    if (!input->spool)
-        return true;
-    struct spool *spool = input->spool;
-    input->spool = NULL;
-    if (spool_finish(spool, &input->source))
-        return true;
     if (spool->trouble && !input->ignored)
         reading_add(reading, input->path, &(struct contents){.error = spool_explain(reading->arena, spool)});
-    return false;
+}
+
+bool input_make_seekable(struct input *input)
+{
+    struct spool *spool = input->spool;
+    input->spool = NULL;
+    return !spool || spool_finish(spool, &input->source);
 }

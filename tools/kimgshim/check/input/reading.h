@@ -56,5 +56,8 @@ void reading_add_errno(struct reading *reading, const char *path, const char *wh
 /* Whether --ignore leaves this path out, which is then counted. */
 bool reading_ignores(struct reading *reading, const char *path);
 
-/* Copies all of a stream, so that it can seek and has a size. False if that failed, which has then been noted. */
-bool input_make_seekable(struct reading *reading, struct input *input);
+/* Call this once a stream has been read. If the spool had no room, its reader saw too few bytes, which is an error. */
+void reading_confirm_spool(struct reading *reading, const struct input *input, const struct spool *spool);
+
+/* Copies all of a stream, so that it can seek and has a size. False if that failed, which the spool then shows. */
+bool input_make_seekable(struct input *input);

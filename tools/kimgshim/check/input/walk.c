@@ -74,11 +74,12 @@ static void visit_pipe(struct walk *walk, int fd, const char *path)
     struct spool spool = {read_pipe, &fd, .fd = -1};
     struct input input = {
         .path = path, .source = spool_start(&spool, SOURCE_SIZE_UNKNOWN), .spool = &spool, .named = true};
-    read_top_file(walk->reading, &input);
-    /* The rest is read too, so that the writer gets no broken pipe. */
+    const struct top_entry *entry = read_top_file(walk->reading, &input);
+    /* The rest is read too, so that the writer gets no broken pipe. It may never end, so this has limits. */
     spool_forget(&spool, &input.source, UINT64_MAX);
-    if (!walk->reading->budget.exceeded)
-        spool_finish(&spool, &input.source);
+    if (!entry || !entry->contents->error)
+        source_read(&input.source, spool.end + SPOOL_LIMIT, &(char){0}, 1);
+    reading_confirm_spool(walk->reading, &input, &spool);
     if (spool.failed)
         reading_add_errno(walk->reading, path, "cannot read it");
     spool_free(&spool);

@@ -37,6 +37,9 @@ static int compare_records(const void *left, const void *right)
 {
     const struct record *a = *(struct record *const *)left, *b = *(struct record *const *)right;
     int order = compare_owners(a, b);
+    /* A package's advice must not depend on the order of an archive's members. */
+    if (!order && a->library.package)
+        order = strcmp(a->path, b->path);
     return order ? order : (a > b) - (a < b);
 }
 

@@ -47,7 +47,9 @@ static bool serves_better(const struct record *record, const struct record *othe
 {
     if ((record->verdicts[gpu].state == LIBRARY_JIT) != (other->verdicts[gpu].state == LIBRARY_JIT))
         return other->verdicts[gpu].state == LIBRARY_JIT;
-    return record->oldest_drivers[gpu] < other->oldest_drivers[gpu];
+    if (record->oldest_drivers[gpu] != other->oldest_drivers[gpu])
+        return record->oldest_drivers[gpu] < other->oldest_drivers[gpu];
+    return strcmp(record->path, other->path) < 0;
 }
 
 void siblings_find(struct results *results)

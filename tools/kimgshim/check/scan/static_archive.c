@@ -98,7 +98,10 @@ static uint64_t fail(struct archive_listing *listing, uint64_t offset, const cha
 static uint64_t read_member(struct archive_listing *listing, uint64_t offset)
 {
     struct ar_hdr header;
-    if (!source_read(listing->source, offset, &header, sizeof header) || memcmp(header.ar_fmag, ARFMAG, 2) != 0)
+    size_t length = source_read_some(listing->source, offset, &header, sizeof header);
+    if (length == 1 && header.ar_name[0] == '\n') /* ar accepts this padding at the end */
+        return offset + 1;
+    if (length < sizeof header || memcmp(header.ar_fmag, ARFMAG, 2) != 0)
         return fail(listing, offset, "a header");
     offset += sizeof header;
     header.ar_date[0] = header.ar_fmag[0] = '\0'; /* these end the name and the size */
