@@ -110,7 +110,9 @@ const char *object_path(struct arena *arena, const struct object *object)
     const char *path = !object->name[0] && getauxval(AT_BASE) ? program_path(arena) : NULL;
     if (path && !ends_with(path, " (deleted)"))
         return path;
-    path = object->name[0] == '/' && !path_is_descriptor(object->name) ? NULL : mapped_file(arena, object->start);
+    bool is_vdso = object->start == getauxval(AT_SYSINFO_EHDR); /* it has no file */
+    bool is_absolute = object->name[0] == '/' && !path_is_descriptor(object->name);
+    path = is_vdso || is_absolute ? NULL : mapped_file(arena, object->start);
     if (path)
         return path;
     return object->name[0] ? clean_path(arena, object->name) : program_path(arena);
