@@ -123,6 +123,7 @@ CORPUS = {
     "elf": [
         *(LIBRARY, library(MIXED, SMALL), library(SMALL, SMALL, section=".ldata"), device_linked(), with_segments()),
         library(GROUP),
+        library(fatbin_of(entry("sm_75", compression=ZSTD, claimed_size=1 << 63))),
         library(images.ptx("80"), b"text", images.cubin(86), images.cubin(90, [b"a", b"b"]), section=".rodata"),
     ],
     "module": [

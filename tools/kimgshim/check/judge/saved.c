@@ -32,7 +32,6 @@ static const struct field record_fields[] = {
     {"merged", FIELD_BOOL, AT(summary.merged)},
     {"soname", FIELD_STRING, AT(summary.links.soname)},
     {"needed", FIELD_STRINGS, AT(summary.links.needed)},
-    {"damage", FIELD_STRING, AT(summary.error)},
     {0},
 };
 
@@ -41,7 +40,9 @@ json_t *json_of_records(const struct results *results)
     json_t *records = json_array();
     for (const struct record *record = results->records; record && record < results->records + results->record_count;
          record++) {
-        struct saved_record saved = {*record, record->summary ? *record->summary : (struct summary){0}};
+        /* A corrupt file's sizes may not fit in JSON, and its error alone decides its verdict. */
+        bool whole = record->summary && !record->summary->error;
+        struct saved_record saved = {*record, whole ? *record->summary : (struct summary){0}};
         json_array_append_new(records, json_of_record(record_fields, &saved));
     }
     return records;
