@@ -89,11 +89,11 @@ static struct component components[] = {{"cudart", "/libcudart.so.12", "12.9"}};
      "/source", "/source/build", "/cmake", "/source/setup.py", "/other", "2.5.1", 118, true, true, true, true, true, true, true, \
      MANAGER_PIXI, "/pixi.toml", "/project"}
 static struct finding full_finding = {
-    SEVERITY_WARNING, 209, "cudaErrorNoKernelImageForDevice", "cudaLaunchKernel", 130, true, true, ORIGIN_FILE, FULL_LIBRARY,
+    SEVERITY_WARNING, 209, "cudaErrorNoKernelImageForDevice", "cudaLaunchKernel", 130, true, true, FULL_LIBRARY,
     "libops.so.1", "/loader.so", "/sibling.so", {"NVRTC", 128, "sm_121", true, FULL_LIBRARY}, "libnvidia-gpucomp",
     "_Z3addPf", "table", {one_string, 1}, {MODULE_PTX, images, 1, parts, 1, "cut short"},
-    {1, 86, "RTX 3090"}, {86, 129, true, true, true}, native_stack, 1, "train.py", "step", 7, python_stack, 1,
-    "add(float*)", CAUSE_NOT_BUILT, "a reason", {one_string, 1}};
+    {1, 86, "RTX 3090"}, {86, 129, true, true, true}, 7, "train.py", "step", python_stack, 1, native_stack, 1,
+    ORIGIN_FILE, CAUSE_NOT_BUILT, "add(float*)", "a reason", {one_string, 1}};
 static const struct report full_report = {
     {"575.57.08", "/libcuda.so.1", 129}, devices, 1, &full_finding, 1, affected, 1, false, "0.1.0", 1,
     {"aarch64", "Orin", "36.4.3", "/env/bin/python", "Ubuntu", "6.1", "docker", true},

@@ -113,7 +113,6 @@ struct finding {
     unsigned runtime;       /* if the runtime refused the driver: its major release times ten */
     bool suspected;         /* the code cannot run, but nothing shows that the program needed it */
     bool module_is_typical; /* the failing module was not seen, so `module` is the library's example */
-    enum code_origin origin;
     struct library library;
     const char *soname; /* of a library that has no file on disk */
     const char *loader;
@@ -126,16 +125,17 @@ struct finding {
     struct module module;
     struct device device;
     struct target target;
-    struct stack_frame *stack;
-    size_t stack_depth;
-    const char *python_file, *python_function;
     int python_line;
+    const char *python_file, *python_function;
     struct python_frame *python_stack; /* innermost first */
     size_t python_depth;
+    struct stack_frame *stack;
+    size_t stack_depth;
+    enum code_origin origin;
 
     /* What finding_explain works out. */
-    const char *kernel_name; /* demangled, whole */
     enum cause cause;
+    const char *kernel_name; /* demangled, whole */
     const char *why;
     struct strings fix;
 };
