@@ -221,6 +221,12 @@ def test_a_thin_archive_is_read_on_disk_and_passed_over_elsewhere():
     assert outcome("lib/libk.a", status=2) == ({"lib/libk.a": "unknown"}, {})
 
 
+@pytest.mark.parametrize("preset", [0, 1, 6, 9])
+def test_lzma_is_read_at_any_preset(preset):
+    write_files(Path("d"), {"a.tar.lzma": lzma.compress(tar({"k.so": STALE}), lzma.FORMAT_ALONE, preset=preset)})
+    assert outcome("d", status=1) == ({"d/a.tar.lzma!/k.so": "missing"}, {})
+
+
 def test_a_static_archive_may_end_with_a_newline():
     Path("k.a").write_bytes(static_archive({"k.o": STALE}) + b"\n")
     assert outcome("k.a", status=1) == ({"k.a": "missing"}, {})

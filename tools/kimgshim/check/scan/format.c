@@ -30,7 +30,6 @@ static const struct magic {
     {0, BYTES("\x1f\x8b\x08"), COMPRESSED(GZIP)},
     {4, BYTES("1AY&SY"), COMPRESSED(BZIP2)}, /* the first block of bzip2 */
     {0, BYTES("\xfd\x37zXZ"), COMPRESSED(XZ)},
-    {0, BYTES("\x5d\0\0\x80\0\xff\xff\xff\xff"), COMPRESSED(LZMA)}, /* lzma, with its default settings */
     {0, BYTES("\x28\xb5\x2f\xfd"), COMPRESSED(ZSTD)},
     {1, BYTES("\x2a\x4d\x18"), COMPRESSED(ZSTD)}, /* a skippable frame of zstd */
     {0, BYTES("7z\xbc\xaf\x27\x1c"), UNSUPPORTED("7z archives")},
@@ -87,6 +86,10 @@ static const struct magic *find_magic(const struct head *head, const struct sour
     for (size_t i = 0; i < COUNT_OF(magics); i++)
         if (holds(head, magics[i].offset, magics[i].bytes, magics[i].size))
             return &magics[i];
+    /* lzma has no magic number. Its presets differ only in the dictionary's size, and store no length after that. */
+    static const struct magic lzma = {0, BYTES("\x5d\0\0"), COMPRESSED(LZMA)};
+    if (holds(head, lzma.offset, lzma.bytes, lzma.size) && holds(head, 5, BYTES("\xff\xff\xff\xff")))
+        return &lzma;
     char bytes[8];
     for (size_t i = 0; i < COUNT_OF(file_systems) && holds(head, 0, zeros, sizeof zeros); i++)
         if (source_read(source, offset + file_systems[i].offset, bytes, file_systems[i].size) &&
