@@ -62,6 +62,12 @@ const char *activated_environment(void)
     return virtual ? virtual : getenv_nonempty("CONDA_PREFIX");
 }
 
+const char *temporary_directory(void)
+{
+    const char *chosen = getenv_nonempty("TMPDIR");
+    return chosen ? chosen : "/tmp";
+}
+
 void set_variable(const char *name, const char *value)
 {
     if ((value ? setenv(name, value, 1) : unsetenv(name)) != 0)

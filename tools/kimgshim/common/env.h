@@ -25,6 +25,9 @@ int input_read(const char *path, size_t limit, struct text *bytes);
 /* The prefix of the Python environment that the shell has activated, or NULL. */
 const char *activated_environment(void);
 
+/* $TMPDIR, or else /tmp. */
+const char *temporary_directory(void);
+
 /* A NULL value unsets the variable. */
 void set_variable(const char *name, const char *value);
 

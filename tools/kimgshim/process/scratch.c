@@ -67,8 +67,7 @@ static void start_remover(void)
 
 const char *scratch_make(struct arena *arena)
 {
-    const char *temporary = getenv_nonempty("TMPDIR") ? getenv("TMPDIR") : "/tmp",
-               *parent = real_path(arena, temporary);
+    const char *temporary = temporary_directory(), *parent = real_path(arena, temporary);
     scratch = parent ? mkdtemp(arena_printf(arena, "%s/kimgshim-XXXXXX", parent)) : NULL;
     if (!scratch)
         fail("cannot make a temporary folder in %s: %s; TMPDIR names another place", temporary, strerror(errno));

@@ -8,10 +8,6 @@
 
 #include <sys/stat.h>
 
-enum {
-    MANIFEST_SIZE_LIMIT = 4 << 20
-};
-
 struct image_directory {
     struct reading *reading;
     bool tolerant;
@@ -31,7 +27,7 @@ static bool is_image(struct arena *arena, const char *directory)
 {
     if (path_exists(path_in(arena, directory, "oci-layout")))
         return true;
-    const char *text = read_small_file(arena, path_in(arena, directory, "manifest.json"), MANIFEST_SIZE_LIMIT, NULL);
+    const char *text = read_small_file(arena, path_in(arena, directory, "manifest.json"), DOCUMENT_LIMIT, NULL);
     json_t *document = text ? json_loads(text, 0, NULL) : NULL;
     bool marks = manifest_marks_image(document);
     json_decref(document);

@@ -9,7 +9,6 @@
 #define UNREAD_UNLISTED "it is a layer of no complete image"
 
 enum {
-    DOCUMENT_LIMIT = 4 << 20, /* the size of manifest that registries must accept */
     ALL_DOCUMENTS_LIMIT = 32 << 20,
     STACK_LIMIT = 1024, /* layers of one image; Docker allows 128 */
     SHA256_DIGITS = 64,

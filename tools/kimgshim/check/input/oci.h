@@ -4,6 +4,10 @@
 
 #include "kimgshim/check/input/changes.h"
 
+enum {
+    DOCUMENT_LIMIT = 4 << 20 /* the size of manifest that registries must accept */
+};
+
 struct layer {
     struct changes changes;
     struct contents *contents; /* of the layer's own file */

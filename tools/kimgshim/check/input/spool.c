@@ -1,6 +1,7 @@
 #include "kimgshim/check/input/spool.h"
 
 #include "base/util.h"
+#include "kimgshim/common/env.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,11 +12,6 @@ enum {
     BUFFER_SIZE = 1 << 20,
     SMALLEST_FILL = 1024,
 };
-
-static const char *temporary_directory(void)
-{
-    return getenv_nonempty("TMPDIR") ? getenv("TMPDIR") : "/tmp";
-}
 
 static void drop_buffered(struct spool *spool, uint64_t up_to)
 {
