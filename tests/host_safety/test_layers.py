@@ -9,7 +9,14 @@ CORE = ["base", "catalog", "image", "loaded", "verdict", "model", "package", "ho
 PRELOAD = ["runtime", "route", "stack", "track", "findings", "ending", "diagnose", "hooks"]
 SHARED = ["common", "gpus", "process"]
 CHECK_STAGES = ["scan", "input", "judge", "output"]
-BUILDS_ON = {"download": [], "check": ["download"], "find": ["download", "check"], "report": [], "simulate": []}
+BUILDS_ON = {
+    "download": [],
+    "check": ["download"],
+    "find": ["download", "check"],
+    "fix": ["download", "check", "find"],
+    "report": [],
+    "simulate": [],
+}
 
 CORE_PATHS = [ROOT / "shim/core" / name for name in CORE]
 LIBRARY = CORE_PATHS + [ROOT / "shim/preload" / name for name in PRELOAD]

@@ -15,6 +15,7 @@ static const struct command {
 } commands[] = {
     {"run", run_main, EXIT_CANNOT_START, "run a command with the shim loaded"},
     {"check", check_main, EXIT_ERROR, "say whether an environment, wheel or image will load on a GPU"},
+    {"fix", fix_main, EXIT_ERROR, "plan, and with --apply install, a set of packages that runs on a GPU"},
     {"find", find_main, EXIT_ERROR, "name the newest release of a package that has code for a GPU"},
     {"report", report_main, EXIT_ERROR, "turn saved findings into one Markdown bug report"},
     {"simulate", simulate_main, EXIT_CANNOT_START, "run a command with the shim on a simulated GPU"},
@@ -62,6 +63,6 @@ int main(int argc, char **argv)
     else if (same_string(argv[1], "--version"))
         puts("kimgshim " KIMGSHIM_VERSION);
     else if (!command)
-        fail_usage("'%s' is not one of run, check, find, report, simulate and path", argv[1]);
+        fail_usage("'%s' is not one of run, check, fix, find, report, simulate and path", argv[1]);
     finish(command ? command->main(argc - 1, argv + 1) : 0);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "advice/context.h"
+#include "catalog/torch_wheels.h"
 
 /* Works out the finding's cause from its images, its target and its error. */
 void finding_judge(struct finding *finding);
@@ -25,7 +26,7 @@ void advice_give(struct arena *arena, const struct advice_context *context, stru
 struct fix_list {
     struct text step;
     size_t count;
-    bool replaces_package; /* an earlier step names a build that is known to cover the GPU */
+    bool replaces_package; /* an earlier step installs a build that is known to cover the GPU */
     bool offers_build;     /* an earlier step names a build that probably covers the GPU */
     bool searches;         /* an earlier step is a search with `kimgshim find` */
     bool none_published;   /* the publisher is known to have dropped the GPU */
@@ -37,17 +38,24 @@ struct fix_list {
 /* pytorch.c: advice to install another build of PyTorch. */
 void advise_torch_wheel(struct fix_list *fixes, const struct advice_context *context);
 
+/* Whether the table expects that build to run on the target. `variant` may be NULL. */
+bool torch_variant_covers(const struct torch_variant *variant, struct target target, bool on_aarch64);
+
 /* Whether the PyTorch beside the library is an official build that has code for the GPU. */
 bool torch_covers_gpu(const struct advice_context *context);
 
-/* find.c: advice to search the releases of a Python package. */
+/* Whether only one part of PyTorch lacks the GPU. */
+bool is_gap_in_one_part(const struct advice_context *context);
+
+/* find.c: advice to search the releases of Python packages, with `kimgshim fix` or `kimgshim find`. */
 void advise_find(struct fix_list *fixes, const struct advice_context *context);
+
+/* Whether `kimgshim fix` serves the library's environment, and the step that runs it. `prepares` is as above. */
+bool can_plan(const struct advice_context *context);
+void advise_plan(struct fix_list *fixes, const struct advice_context *context, bool prepares);
 
 /* Whether an index may have other wheels of the library's package. */
 bool can_search_releases(const struct advice_context *context);
-
-/* Appends ": kimgshim find REQUIREMENT", with the GPUs, the driver and the Python. */
-void add_find_command(struct text *out, const struct advice_context *context, const char *requirement);
 
 /* Whether the catalog knows which release of the project dropped this GPU. */
 bool release_dropped_gpu(const struct advice_context *context);

@@ -105,7 +105,7 @@ static void replace_compiler(struct text *step, const struct advice_context *con
         text_addf(step, "replace the program or package that uses %s %u with a build for ", compiler->name,
                   context->toolkit / 10);
     add_compiler_toolkits(step, context);
-    if (nearest && (in_conda || (in_own_wheel && same_major))) {
+    if (nearest && (in_conda || (in_own_wheel && same_major && !file->torch && !file->pinned))) {
         text_add(step, ": ");
         add_install_command(step, file);
         add_requirement(step, in_conda ? "cuda-version" : file->package, context);
@@ -134,6 +134,14 @@ void advise_other_compiler(struct fix_list *fixes, const struct advice_context *
     fixes->complete = context->finding->origin == ORIGIN_RUN_TIME;
     if (fixes->replaces_package || fixes->offers_build)
         return;
+    struct advice_context of_compiler = *context;
+    of_compiler.library = &compiler->file;
+    bool is_required = from_python_package(&compiler->file) && starts_with(compiler->file.package, "nvidia") &&
+                       (compiler->file.torch || compiler->file.pinned);
+    if (is_required && can_plan(&of_compiler)) {
+        advise_plan(fixes, &of_compiler, false);
+        return;
+    }
     text_add(step, fixes->count ? "or " : "");
     if (!compiler->name || !compiler->file.path) {
         text_add(step, "replace the compiler that made it");

@@ -1,4 +1,5 @@
-/* Advice to search the releases of a Python package with `kimgshim find`. */
+/* Advice to search the releases of Python packages. `kimgshim fix` plans for an environment. `kimgshim find` serves
+ * where there is none that it can change, and where the library at fault is only an optional part. */
 #include "advice/advice.h"
 #include "base/util.h"
 #include "base/version.h"
@@ -17,20 +18,47 @@ static void add_needed_library(struct text *out, const struct advice_context *co
     add_with_value(out, rest_runs(library) ? " --needs-all" : " --needs", file_name_of(library->path));
 }
 
-void add_find_command(struct text *out, const struct advice_context *context, const char *requirement)
+/* `requirement` may be NULL. */
+static void add_command(struct text *out, const struct advice_context *context, const char *subcommand,
+                        const char *requirement)
 {
     const struct report *report = context->report;
     add_with_value(out, ":", report->command ? report->command : "kimgshim");
-    add_with_value(out, " find", requirement);
+    add_argument(out, "%s", subcommand);
+    add_with_value(out, "", requirement);
     text_add(out, report->gpu_options ? report->gpu_options : "");
     for (size_t i = 0; !report->gpu_options && i < context->gpus.count; i++)
         text_addf(out, "%s%u.%u", i ? "," : " --gpu ", DOTTED(context->gpus.sms[i]));
     if (!report->gpu_options && report->driver.cuda)
         text_addf(out, " --driver %u.%u", DOTTED(report->driver.cuda));
     add_with_value(out, " --python", context->library->python);
-    for (size_t i = 0; i < report->index_files.count; i++)
-        add_with_value(out, " --indexes-of", report->index_files.items[i]);
+    for (size_t i = 0; context->library->downloaded && i < report->requirement_files.count; i++)
+        if (!requirement || report->files_name_indexes)
+            add_with_value(out, requirement ? " --indexes-of" : " -r", report->requirement_files.items[i]);
     add_with_value(out, " --target", context->library->target);
+}
+
+bool can_plan(const struct advice_context *context)
+{
+    const struct library *library = context->library;
+    return library->python && installed_by_python(library) && !library->target && library->manager != MANAGER_PIXI &&
+           (!library->downloaded || context->report->only_files) && !context->report->no_plan;
+}
+
+static void add_purpose(struct text *step, const struct advice_context *context)
+{
+    text_add(step, context->gpus.count > 1 ? " with code for these GPUs" : " with code for this GPU");
+    text_add(step, cause_is_in(context->finding->cause, OBSTACLE_CAUSES) ? " and driver" : "");
+}
+
+void advise_plan(struct fix_list *fixes, const struct advice_context *context, bool prepares)
+{
+    text_add(&fixes->step, prepares ? "first " : fixes->count ? "or " : "");
+    text_add(&fixes->step, "get one plan for a matching set of packages");
+    add_purpose(&fixes->step, context);
+    add_command(&fixes->step, context, "fix", NULL);
+    fixes->replaces_package = !prepares;
+    fixes->prepares = prepares;
 }
 
 bool release_dropped_gpu(const struct advice_context *context)
@@ -69,8 +97,8 @@ static void add_bounds(struct text *requirement, const struct advice_context *co
         text_addf(requirement, "==%u.*", major);
 }
 
-/* torchvision and torchaudio are not searched, because PyTorch's release decides theirs. A wheel that was installed
- * from a file is not searched, because the index may have an unrelated package of that name. */
+/* torchvision and torchaudio are not searched alone, because PyTorch's release decides theirs. A wheel that was
+ * installed from a file is not searched, because the index may have an unrelated package of that name. */
 bool can_search_releases(const struct advice_context *context)
 {
     const struct library *library = context->library;
@@ -78,7 +106,7 @@ bool can_search_releases(const struct advice_context *context)
     if (!context->prebuilt || !from_python_package(library) || !is_in(*library->package, LOWER UPPER DIGITS) ||
         project->no_wheels || context->finding->origin == ORIGIN_RUN_TIME || (library->from_file && !project->name))
         return false;
-    return !project->torch_wheel || (project->is_pytorch && !sm_is_jetson(context->sm));
+    return !project->torch_wheel || ((project->is_pytorch || can_plan(context)) && !sm_is_jetson(context->sm));
 }
 
 void advise_find(struct fix_list *fixes, const struct advice_context *context)
@@ -94,13 +122,19 @@ void advise_find(struct fix_list *fixes, const struct advice_context *context)
     unsigned major = digits ? major_of_version(digits) : context->toolkit / 10, usable = usable_major(context, major);
     /* NVIDIA's library for another major release is of no use to the packages that load this one. */
     bool is_useless = context->project->closed_source && major && usable != major;
-    /* The search names only releases with device code, and an unknown package may have none. */
-    if (is_useless || (is_runtime_alone(context->finding) && !context->project->name)) {
+    bool renames = digits && usable != major && usable >= OLDEST_IN_NAMES && context->project->name && !is_useless;
+    /* The searches name only releases with device code, and an unknown package may have none. */
+    bool lacks_code = is_runtime_alone(context->finding) && !context->project->name;
+    bool is_part = rest_runs(context->library) || is_gap_in_one_part(context);
+    bool plans = can_plan(context) && !renames && !is_part;
+    if (plans && !lacks_code)
+        advise_plan(fixes, context, false);
+    if (plans || lacks_code || is_useless || (context->report->no_plan && !renames)) {
         text_free_part(step, &requirement);
         return;
     }
     text_add(step, fixes->count ? "or " : "");
-    if (digits && usable != major && usable >= OLDEST_IN_NAMES && context->project->name) {
+    if (renames) {
         text_addf(step, "uninstall %s, which is for CUDA %u, and find a release for CUDA %u", requirement.data, major,
                   usable);
         digits[0] = (char)('0' + usable / 10);
@@ -108,10 +142,9 @@ void advise_find(struct fix_list *fixes, const struct advice_context *context)
     } else {
         text_addf(step, "find a release of %s", text_str(&requirement));
     }
-    text_add(step, context->gpus.count > 1 ? " with code for these GPUs" : " with code for this GPU");
-    text_add(step, cause_is_in(context->finding->cause, OBSTACLE_CAUSES) ? " and driver" : "");
+    add_purpose(step, context);
     add_bounds(&requirement, context);
-    add_find_command(step, context, text_str(&requirement));
+    add_command(step, context, "find", text_str(&requirement));
     add_needed_library(step, context);
     text_free_part(step, &requirement);
     fixes->searches = true;

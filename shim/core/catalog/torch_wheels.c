@@ -1,6 +1,9 @@
 #include "catalog/torch_wheels.h"
 
 #include "base/util.h"
+#include "base/version.h"
+
+#include <strings.h>
 
 /* From PyTorch's build scripts, and for 2.15 and later its plans. Release builds hold no PTX. Oldest variant first. */
 const struct torch_variant torch_variants[] = {
@@ -29,9 +32,13 @@ const struct torch_variant torch_variants[] = {
 
 /* Oldest first. */
 const struct torch_release torch_releases[] = {
-    {111, 7, 10},  {112, 7, 10},  {113, 7, 10},  {200, 8, 11},  {201, 8, 11},  {202, 8, 12},  {203, 8, 12},
-    {204, 8, 12},  {205, 9, 13},  {206, 9, 13},  {207, 9, 13},  {208, 9, 13},  {209, 10, 14}, {210, 10, 14},
-    {211, 10, 14}, {212, 10, 14}, {213, 10, 14}, {214, 10, 14}, {215, 11, 15}, {216, 11, 15}, {0},
+    {111, 7, 10, 102},  {112, 7, 10, 102},  {113, 7, 10, 117},
+    {200, 8, 11, 117},  {201, 8, 11, 121},  {202, 8, 12, 121},
+    {203, 8, 12, 121},  {204, 8, 12, 121},  {205, 9, 13, 124},
+    {206, 9, 13, 124},  {207, 9, 13, 126},  {208, 9, 13, 128},
+    {209, 10, 14, 128}, {210, 10, 14, 128}, {211, 10, 14, 130},
+    {212, 10, 14, 130}, {213, 10, 14, 130}, {214, 10, 14, 130},
+    {215, 11, 15, 132}, {216, 11, 15, 132}, {0},
 };
 
 /* How conda-forge's build strings start, by the first toolkit that a GPU needs. Newest first. */
@@ -45,21 +52,37 @@ unsigned torch_newest_release(void)
     return torch_releases[COUNT_OF(torch_releases) - 2].number;
 }
 
-unsigned torchvision_for(unsigned release)
+unsigned torch_release_of(const char *version)
 {
-    enum {
-        LAST_WITH_ITS_OWN = 214 /* later releases use the torchvision of this one */
-    };
-    return release > LAST_WITH_ITS_OWN ? 0 : release % 100 + (release < 200 ? 1 : 15);
+    struct version parsed = parse_version(version, USUAL_DIGITS);
+    unsigned major = parsed.parts[0], minor = parsed.parts[1];
+    return parsed.count >= 2 && major && major < 100 && minor < 100 ? major * 100 + minor : 0;
 }
 
-unsigned torchaudio_for(unsigned release, unsigned cuda)
+unsigned torch_variant_of(const char *version, unsigned otherwise)
 {
-    enum {
-        LAST_RELEASE = 211, /* it is meant to work with every later PyTorch */
-        LAST_VARIANT = 130,
-    };
-    return cuda > LAST_VARIANT ? 0 : release > LAST_RELEASE ? LAST_RELEASE : release < 200 ? release % 100 : release;
+    const char *label = version ? strstr(version, "+cu") : NULL;
+    return label ? major_of_version(label + strlen("+cu")) : otherwise;
+}
+
+bool torch_is_official(const char *version)
+{
+    const char *rest = version ? version + strspn(version, "0123456789.") : "?";
+    return !*rest || starts_with(rest, "+cu");
+}
+
+const struct torch_variant *torch_variant_for(unsigned release, unsigned cuda)
+{
+    for (const struct torch_variant *variant = torch_variants; variant->cuda; variant++)
+        if (variant->cuda == cuda && release >= variant->first_release && release <= variant->last_release)
+            return variant;
+    return NULL;
+}
+
+void torch_add_index(struct text *out, unsigned cuda)
+{
+    const char *mirror = getenv_nonempty(TORCH_INDEX_VARIABLE), *index = mirror ? mirror : TORCH_OFFICIAL_INDEX;
+    text_addf(out, "%.*s/cu%u", (int)strlen(index) - ends_with(index, "/"), index, cuda);
 }
 
 const char *torch_conda_build(unsigned first_toolkit)
@@ -73,4 +96,16 @@ const char *torch_conda_build(unsigned first_toolkit)
 bool torch_installs(const char *package)
 {
     return starts_with(package, "nvidia_") || same_string(package, "torch") || same_string(package, "triton");
+}
+
+bool torch_comes_alone_with(const char *record)
+{
+    static const char *const starts[] = {
+        "torch-",  "triton-",   "nvidia_", "cuda_",  "filelock-",          "fsspec-", "jinja2-",     "markupsafe-",
+        "mpmath-", "networkx-", "numpy-",  "sympy-", "typing_extensions-", "pip-",    "setuptools-", "wheel-",
+        "uv-",     "kimgshim-"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncasecmp(record, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
 }

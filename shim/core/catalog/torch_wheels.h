@@ -1,14 +1,11 @@
-/* PyTorch's official Linux builds. They serve only for advice: a verdict comes from the file itself.
- * A release is major * 100 + minor: 205 for 2.5. */
+/* PyTorch's official Linux builds. They serve only for advice and to order a search: a verdict comes from the file
+ * itself. A release is major * 100 + minor: 205 for 2.5. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/text.h"
 
-/* Where the variants are published; "cu128" and the like follows. */
-#define TORCH_INDEX "https://download.pytorch.org/whl/"
-
-/* PyPI's torchaudio for CUDA 13.2. On import it compares only CUDA's major release with PyTorch's. */
-#define TORCHAUDIO_FOR_CUDA_13 "torchaudio==2.11.1"
+#define TORCH_INDEX_VARIABLE "KIMGSHIM_TORCH_INDEX"
+#define TORCH_OFFICIAL_INDEX "https://download.pytorch.org/whl"
 
 enum {
     TORCH_MOST_ARCHITECTURES = 8,
@@ -26,6 +23,7 @@ struct torch_variant {
 struct torch_release {
     unsigned number;
     unsigned oldest_python, newest_python; /* that it has wheels for: 9 for 3.9 */
+    unsigned usual_variant;                /* the one that PyPI has, with no label in its version */
 };
 
 /* Each table has the oldest first, and ends with an empty row. */
@@ -35,14 +33,26 @@ extern const struct torch_release torch_releases[];
 /* The last release that these tables describe. */
 unsigned torch_newest_release(void);
 
-/* The release of torchvision that goes with one of PyTorch: 20 for 0.20. 0 if an installer must choose. */
-unsigned torchvision_for(unsigned release);
+/* "2.5.1+cu118" gives 205; NULL or anything else gives 0. */
+unsigned torch_release_of(const char *version);
 
-/* The same for torchaudio. 0 if the variant's index is not known to have one. */
-unsigned torchaudio_for(unsigned release, unsigned cuda);
+/* "2.5.1+cu118" gives 118; a version without such a label gives `otherwise`. */
+unsigned torch_variant_of(const char *version, unsigned otherwise);
+
+/* Nightly builds, vendors' and those from source have versions such as 2.8.0.dev20250601 or 2.5.0a0+872d972. */
+bool torch_is_official(const char *version);
+
+/* NULL if the table has no such build. */
+const struct torch_variant *torch_variant_for(unsigned release, unsigned cuda);
+
+/* Appends the URL of a variant's index, on the user's mirror if there is one. */
+void torch_add_index(struct text *out, unsigned cuda);
 
 /* The start of the build string of conda-forge's PyTorch for a GPU that needs this toolkit or a later one. */
 const char *torch_conda_build(unsigned first_toolkit);
 
 /* Whether the package is PyTorch's wheel, or one that it installs. */
 bool torch_installs(const char *package);
+
+/* Whether a record such as "sympy-1.14.0.dist-info" is of PyTorch, of what it requires, or of an installer. */
+bool torch_comes_alone_with(const char *record);

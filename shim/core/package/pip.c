@@ -274,8 +274,13 @@ static bool read_torch_version(struct owner_search *search, const char *site, st
         return false;
     library->torch = python_assignment(search->arena, source, "__version__");
     library->cuda = cuda_of_version(python_assignment(search->arena, source, "cuda"));
-    library->with_torchvision = records_in(search, site, "torchvision-").count;
-    library->with_torchaudio = records_in(search, site, "torchaudio-").count;
+    /* Any other package counts, because extensions do not always declare that they need PyTorch. */
+    struct strings records = records_in(search, site, "");
+    for (size_t i = 0; i < records.count; i++) {
+        library->with_torchvision |= starts_with(records.items[i], "torchvision-");
+        library->with_torchaudio |= starts_with(records.items[i], "torchaudio-");
+        library->pinned |= !torch_comes_alone_with(records.items[i]);
+    }
     if (!library->python)
         library->python = python_of(search, site);
     return true;
@@ -303,6 +308,8 @@ void owner_find_python_facts(struct owner_search *search, struct package *packag
     if (!library->python && library->source && !library->cmake_build)
         library->python = running_python(search->arena);
     find_torch(search, own, library);
+    if (!library->torch && library->package && starts_with(library->package, "nvidia_"))
+        library->pinned = records_in(search, own, "cuda_toolkit-").count;
     /* Only a process shows which of two copies is in use. */
     if (search->in_process)
         find_other_copy(search, own, library);

@@ -37,7 +37,8 @@ static bool mentions(const char *message, const char *name)
 static size_t blame_requirement(struct downloader *downloader, const struct strings *lines, struct trouble *trouble)
 {
     const char *message = normalised_name(downloader->arena, trouble->message);
-    for (size_t i = 0; i < lines->count && trouble->kind == TROUBLE_INSTALLER; i++) {
+    for (size_t i = 0; i < lines->count && (trouble->kind == TROUBLE_CONFLICT || trouble->kind == TROUBLE_INSTALLER);
+         i++) {
         struct requirement wanted;
         if (!requirement_parse(downloader->arena, lines->items[i], &wanted) ||
             !marker_holds(wanted.marker, downloader->python.markers, ""))
@@ -61,22 +62,23 @@ static struct trouble fetch(struct downloader *downloader, struct requirement_li
     struct arena *arena = downloader->arena;
     struct strings *wanted = &lines->requirements;
     struct download_request request = {
-        .constraints = lines->constraints.count ? as_lines(arena, &lines->constraints) : NULL,
+        .constraints = lines->constraints,
         .with_dependencies = !options->no_dependencies,
     };
     while (wanted->count) {
-        request.requirements = as_lines(arena, wanted);
+        request.requirements = *wanted;
         struct trouble trouble = downloader_fetch(downloader, &request);
         size_t blamed = trouble.kind ? blame_requirement(downloader, wanted, &trouble) : wanted->count;
         bool lacks_wheel = trouble.kind == TROUBLE_ONLY_SOURCE ||
-                           (trouble.kind == TROUBLE_INSTALLER && (strstr(trouble.message, "No matching distribution") ||
-                                                                  strstr(trouble.message, "no usable wheels")));
+                           (trouble.kind == TROUBLE_CONFLICT && (strstr(trouble.message, "No matching distribution") ||
+                                                                 strstr(trouble.message, "no usable wheels")));
         if (blamed == wanted->count && lacks_wheel && request.with_dependencies)
             trouble.message =
                 arena_printf(arena, "%s; only wheels are read, and --no-deps leaves dependencies out", trouble.message);
         if (blamed == wanted->count || blamed < options->requirements.count || !trouble.has_source)
             return trouble;
         pass_over(downloader, lines, wanted->items[blamed], inputs);
+        strings_add(arena, &lines->from_source, wanted->items[blamed]);
         memmove(&wanted->items[blamed], &wanted->items[blamed + 1], (--wanted->count - blamed) * sizeof *wanted->items);
     }
     return make_directories(downloader->wheels, S_IRWXU) ? (struct trouble){0} : trouble_of_errno(downloader);
@@ -168,22 +170,22 @@ bool download_requirements(struct downloader *downloader, struct check_options *
         if (!marker || marker_holds(marker + 1, downloader->python.markers, ""))
             pass_over(downloader, &lines, lines.from_source.items[i], inputs);
     }
-    for (size_t i = 0; i < lines.requirements.count; i++) {
-        struct requirement wanted;
-        if (requirement_parse(arena, lines.requirements.items[i], &wanted))
-            downloader_follow_project(downloader, wanted.name);
-    }
     /* An install is likely to follow. But the installer's cache keeps URLs, in which a variable may be a secret. */
     downloader->uses_cache = !lines.expansions.count;
     if (!error)
         error = fetch(downloader, &lines, options, inputs).message;
+    if (!error && !packages_downloaded(arena, downloader->wheels))
+        error = why_nothing_to_read(arena, &lines);
     if (error)
         print_error_line("%s", error);
     else if (!lines.prefers_wheels)
         pass_over_newer_sources(downloader, &lines, options, inputs);
     strings_add(arena, &options->inputs.paths, downloader->wheels);
-    if (downloader->settings)
-        options->hardware.machine.index_files = options->requirement_files;
+    struct report *machine = &options->hardware.machine;
+    machine->requirement_files = options->requirement_files;
+    machine->files_name_indexes = downloader->settings;
+    machine->only_files =
+        !options->requirements.count && !options->no_dependencies && !strings_contain(&options->requirement_files, "-");
     return !error;
 }
 
@@ -215,6 +217,7 @@ void describe_downloads(const struct downloader *downloader, struct results *res
         library->environment = home->environment;
         library->uv_project = home->uv_project;
         library->target = NULL;
+        library->downloaded = true;
         library->built_locally = library->from_index = false;
     }
 }

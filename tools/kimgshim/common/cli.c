@@ -1,6 +1,7 @@
 #include "kimgshim/common/cli.h"
 
 #include "base/text.h"
+#include "base/util.h"
 #include "host/urls.h"
 
 #include <errno.h>
@@ -89,4 +90,18 @@ void take_once(const char *option, const char **value)
     if (*value && strcmp(*value, optarg) != 0)
         fail_usage("%s can be given only once", option);
     *value = optarg;
+}
+
+bool can_ask(void)
+{
+    return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+}
+
+bool ask_user(const char *question)
+{
+    char answer[BUFSIZ] = "";
+    fprintf(stderr, "kimgshim: %s [y/N] ", question);
+    if (!fgets(answer, sizeof answer, stdin))
+        fputs("\n", stderr);
+    return is_in(answer[strspn(answer, " ")], "yY");
 }

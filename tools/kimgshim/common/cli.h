@@ -2,10 +2,12 @@
 #pragma once
 
 #include <getopt.h>
+#include <stdbool.h>
 
 /* Each gets the arguments from its own name onwards, and returns the exit status. */
 int check_main(int argc, char **argv);
 int find_main(int argc, char **argv);
+int fix_main(int argc, char **argv);
 int path_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int run_main(int argc, char **argv);
@@ -31,6 +33,10 @@ __attribute__((format(printf, 1, 2))) void print_error_line(const char *format, 
  * pointer to its --help. */
 __attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ...);
 __attribute__((format(printf, 1, 2))) _Noreturn void fail_usage(const char *format, ...);
+
+/* Whether there is a user at a terminal, and whether that user answers yes. */
+bool can_ask(void);
+bool ask_user(const char *question);
 
 /* Sets *value to optarg. It fails if the option was already given with another value, which would be lost. */
 void take_once(const char *option, const char **value);

@@ -246,3 +246,8 @@ bool bounds_allow(const char *bounds, const char *version)
             return false;
     return true;
 }
+
+bool same_release(const char *a, const char *b)
+{
+    return a && b && (release_is_valid(a) && release_is_valid(b) ? release_compare(a, b) : strcmp(a, b)) == 0;
+}

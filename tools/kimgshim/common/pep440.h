@@ -11,6 +11,9 @@ bool release_is_early(const char *version);
 /* Orders two valid versions as strcmp does. */
 int release_compare(const char *a, const char *b);
 
+/* Whether both name one build, such as "1.0" and "1.0.0". Either may be NULL or invalid. */
+bool same_release(const char *a, const char *b);
+
 /* `bounds` is a list such as ">=1.2,!=1.5.*" without spaces, and may be empty. */
 bool bounds_are_valid(const char *bounds);
 

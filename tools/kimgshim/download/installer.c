@@ -6,22 +6,22 @@
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/pep440.h"
+#include "kimgshim/download/packages.h"
+#include "kimgshim/download/uv_lock.h"
 #include "kimgshim/download/variables.h"
 #include "kimgshim/process/scratch.h"
 #include "output/schema.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/stat.h>
-
-enum {
-    LONGEST_QUOTE = 700 /* bytes of an installer's own message */
-};
 
 /* Settings that would hide the lines that are read here, or refuse a download that installs nothing. */
 static const char *const overrides[][2] = {
     {"PIP_QUIET", "0"},        {"PIP_REQUIRE_VIRTUALENV", "0"}, {"PIP_REQUIRE_HASHES", "0"},
     {"PYTHONUNBUFFERED", "1"}, {"UV_REQUIRE_HASHES", NULL},     {"UV_COMPILE_BYTECODE", "0"},
     {"UV_NO_WRAP", "1"},       {"FORCE_COLOR", NULL},           {"PIP_PYTHON", NULL},
+    {"PIP_UPGRADE", "0"},      {"PIP_FORCE_REINSTALL", "0"},    {"PIP_IGNORE_INSTALLED", "0"},
 };
 
 bool downloader_open(struct arena *arena, const char *python, struct downloader *downloader)
@@ -35,15 +35,20 @@ bool downloader_open(struct arena *arena, const char *python, struct downloader 
         set_variable(overrides[i][0], overrides[i][1]);
     const char *error = mkdir(downloader->work, S_IRWXU) == 0 ? python_open(arena, python, &downloader->python)
                                                               : trouble_of_errno(downloader).message;
+    downloader->sources = json_object();
     if (error)
         print_error_line("%s", error);
+    else if (downloader->python.home.uv_project)
+        uv_lock_sources(arena, &downloader->python, downloader->sources);
+    else if (!downloader->python.uv)
+        pip_adopt_install_settings(downloader);
     return !error;
 }
 
 void downloader_close(struct downloader *downloader)
 {
     json_decref(downloader->python.answer);
-    json_decref(downloader->uv_sources.indexes);
+    json_decref(downloader->sources);
 }
 
 const char *downloader_write(struct downloader *downloader, enum installer_input input, const char *text)
@@ -55,7 +60,7 @@ const char *downloader_write(struct downloader *downloader, enum installer_input
     return error ? NULL : arena_printf(downloader->arena, "/proc/self/fd/%d", fd);
 }
 
-const char *as_lines(struct arena *arena, const struct strings *items)
+static const char *as_lines(struct arena *arena, const struct strings *items)
 {
     return arena_printf(arena, "%s\n", xjoin(arena, items, "\n"));
 }
@@ -76,97 +81,66 @@ const char *downloader_shown(const struct downloader *downloader, const char *te
     return text_to_arena(downloader->arena, &shown);
 }
 
-void downloader_follow_project(struct downloader *downloader, const char *package)
+/* A word with a ${NAME} gets double quotes, so that the user's shell expands it. */
+const char *downloader_command_text(const struct downloader *downloader, const struct strings *words)
 {
-    const char *index =
-        uv_lock_index(downloader->arena, downloader->python.home.uv_project, &downloader->uv_sources, package);
-    if (index && !strings_contain(&downloader->indexes, index))
-        xstrings_add(downloader->arena, &downloader->indexes, index, NULL);
+    struct text command = {0};
+    for (size_t i = 0; i < words->count; i++) {
+        const char *word = downloader_shown(downloader, words->items[i]);
+        text_add(&command, i ? " " : "");
+        if (!strstr(word, "${") || same_string(word, words->items[i])) {
+            text_add_shell_word(&command, word);
+            continue;
+        }
+        text_add(&command, "\"");
+        for (; *word; word++)
+            text_addf(&command, is_in(*word, "\"$\\`") && !variable_length(word) ? "\\%c" : "%c", *word);
+        text_add(&command, "\"");
+    }
+    return text_to_arena(downloader->arena, &command);
 }
 
-static const char *installer_title(const struct downloader *downloader)
+const char *downloader_source(const struct downloader *downloader, const char *package)
 {
-    return installer_name(downloader->python.home.installer);
+    return arena_strdup(downloader->arena, json_string_value(json_object_get(downloader->sources, package)));
 }
 
-static struct trouble disk_full(const struct downloader *downloader, const char *reason)
+void downloader_set_source(struct downloader *downloader, const char *package, const char *index)
+{
+    json_object_set_new(downloader->sources, package, index ? json_string_nocheck(index) : json_null());
+}
+
+static bool add_file(struct downloader *downloader, enum installer_input input, const struct strings *lines,
+                     struct strings *command)
+{
+    const char *path = downloader_write(downloader, input, as_lines(downloader->arena, lines));
+    xstrings_add(downloader->arena, command, input == INPUT_CONSTRAINTS ? "-c" : "-r", path, NULL);
+    return path;
+}
+
+bool downloader_add_request(struct downloader *downloader, const struct download_request *request,
+                            struct strings *command)
 {
     struct arena *arena = downloader->arena;
-    return (struct trouble){
-        .kind = TROUBLE_DISK_FULL,
-        .message = arena_printf(
-            arena, "cannot write the download to the disk under %s%s: %s; TMPDIR names another place",
-            or_exit(parent_of(arena, downloader->scratch)), downloader->uses_cache ? " or to the cache" : "", reason)};
-}
-
-struct trouble trouble_of_errno(const struct downloader *downloader)
-{
-    return disk_full(downloader, strerror(errno));
-}
-
-struct trouble trouble_unreachable(const struct downloader *downloader, const char *detail)
-{
-    return (struct trouble){.kind = TROUBLE_UNREACHABLE,
-                            .message = arena_printf(downloader->arena, "cannot reach the package index; %s says: %s",
-                                                    installer_title(downloader), detail)};
-}
-
-/* The installer's errors as one line. pip marks each with "ERROR: ", and ends a crash with its cause. Its newer errors
- * and uv's start with "error: " or a cross, and run to the end. */
-static const char *quote_errors(const struct downloader *downloader, const struct strings *lines)
-{
-    struct text quote = {0};
-    bool to_end = false;
-    for (size_t i = 0; i < lines->count; i++) {
-        const char *line = lines->items[i];
-        while (*line == ' ' || (unsigned char)*line > '~') /* uv draws a tree */
-            line++;
-        bool marked = starts_with(line, "ERROR: ") || starts_with(line, "error: "), last = i + 1 == lines->count;
-        to_end |= starts_with(line, "error: ") || (downloader->python.uv && line != lines->items[i]);
-        if (marked || to_end || (last && (!quote.length || ends_with(text_str(&quote), "Exception:"))))
-            text_addf(&quote, "%s%s", quote.length ? " " : "", line + (marked ? strlen("error: ") : 0));
+    struct strings names = {0}, lines = {0};
+    for (size_t i = 0; i < request->requirements.count; i++) {
+        struct requirement wanted;
+        strings_add(arena, &lines, request->requirements.items[i]);
+        if (requirement_parse(arena, request->requirements.items[i], &wanted) &&
+            marker_holds(wanted.marker, downloader->python.markers, "") && downloader_source(downloader, wanted.name) &&
+            !strings_contain(&names, wanted.name))
+            strings_add(arena, &names, wanted.name);
     }
-    /* The quote is cut last, because part of a secret may not be recognised as one. */
-    const char *shown = downloader_shown(downloader, text_to_arena(downloader->arena, &quote));
-    text_add(&quote, *shown ? shown : "nothing");
-    text_truncate(&quote, LONGEST_QUOTE);
-    text_add(&quote, strlen(shown) > LONGEST_QUOTE ? "..." : "");
-    return text_to_arena(downloader->arena, &quote);
-}
-
-/* pip last named the package in a line such as "Collecting NAME@ URL (from OTHER)". */
-static struct trouble needs_build(const struct downloader *downloader, const struct strings *lines)
-{
-    const char *what = "a requirement or constraint";
-    for (size_t i = 0; i < lines->count; i++)
-        if (starts_with(lines->items[i], "Collecting ") || starts_with(lines->items[i], "Processing "))
-            what = downloader_shown(downloader, strchr(lines->items[i], ' ') + 1);
-    const char *from = strstr(what, " (from ");
-    return (struct trouble){.kind = TROUBLE_ONLY_SOURCE,
-                            .message = arena_printf(downloader->arena,
-                                                    "%.*s is not a wheel, and building it would run its code",
-                                                    (int)(from ? (size_t)(from - what) : strlen(what)), what)};
-}
-
-struct trouble trouble_of_failure(const struct downloader *downloader, const struct child_outcome *outcome)
-{
-    static const char *const no_room[] = {"No space left on device", "Disk quota exceeded", "File too large"};
-    static const char *const no_connection[] = {"Max retries exceeded", "error sending request", "Failed to fetch",
-                                                "Read timed out",       "network timeout",       "could not be queried",
-                                                "403 Forbidden",        "connection-timeout",    "incomplete-download",
-                                                "Connection broken",    "connection-failed"};
-    if (child_said(outcome, BUILD_REFUSED))
-        return needs_build(downloader, &outcome->lines);
-    for (size_t i = 0; i < COUNT_OF(no_room); i++)
-        if (child_said(outcome, no_room[i]))
-            return disk_full(downloader, no_room[i]);
-    const char *quote = quote_errors(downloader, &outcome->lines);
-    for (size_t i = 0; i < COUNT_OF(no_connection); i++)
-        if (child_said(outcome, no_connection[i]))
-            return trouble_unreachable(downloader, quote);
-    return (struct trouble){
-        .kind = TROUBLE_INSTALLER,
-        .message = arena_printf(downloader->arena, "%s failed, and says: %s", installer_title(downloader), quote)};
+    const char *sources = names.count && downloader->python.uv ? uv_write_sources(downloader, &names) : NULL;
+    if (sources)
+        xstrings_add(arena, command, "-r", sources, NULL);
+    else if (names.count && downloader->python.uv)
+        return false;
+    else
+        pip_add_sources(downloader, &names, &lines);
+    xstrings_add(arena, command, request->with_dependencies ? NULL : "--no-deps", NULL);
+    return add_file(downloader, INPUT_REQUIREMENTS, &lines, command) &&
+           (!request->constraints.count || add_file(downloader, INPUT_CONSTRAINTS, &request->constraints, command));
 }
 
 static int newest_first(const void *a, const void *b)
@@ -192,7 +166,7 @@ static const char *why_no_release(const struct downloader *downloader, const str
     switch (kind) {
     case TROUBLE_NO_PACKAGE:
         return arena_printf(arena, "no package named %s was found on the index that %s is set to use", wanted->name,
-                            installer_title(downloader));
+                            installer_name(python->home.installer));
     case TROUBLE_ONLY_SOURCE:
         return arena_printf(arena,
                             "%s%s has only source archives, whose code depends on the build; no wheel can be read",
@@ -202,7 +176,7 @@ static const char *why_no_release(const struct downloader *downloader, const str
                             wanted->bounds, python->version, python->cpu);
     default:
         return arena_printf(arena, "no release matches %s%s, except any that is yanked or that %s's settings exclude",
-                            wanted->name, wanted->bounds, installer_title(downloader));
+                            wanted->name, wanted->bounds, installer_name(python->home.installer));
     }
 }
 
@@ -251,28 +225,82 @@ static bool watch_fetch(void *context, const char *line, pid_t child)
     return !watch->trouble.kind;
 }
 
+struct trouble downloader_run_metered(struct downloader *downloader, struct strings command,
+                                      const struct download_request *request, struct child_outcome *outcome)
+{
+    remove_tree(downloader->work);
+    if (!make_directories(downloader->wheels, S_IRWXU) || !downloader_add_request(downloader, request, &command))
+        return trouble_of_errno(downloader);
+    struct fetch_watch watch = {.downloader = downloader};
+    /* What appears on the disk may come from the user's cache, and is then no download. */
+    meter_start(&downloader->meter, request->title, downloader->uses_cache ? NULL : downloader->work);
+    if (!watch_fetch(&watch, NULL, 0))
+        return watch.trouble;
+    *outcome = child_run(downloader->arena, &command, (struct child_options){.watch = watch_fetch, .context = &watch});
+    bool fetched = !downloader->uses_cache || child_said(outcome, downloader->python.uv ? "Prepared " : "Downloading ");
+    meter_finish(&downloader->meter, outcome->status == 0 && fetched ? downloader->wheels : NULL);
+    return outcome->status == 0 || watch.trouble.kind ? watch.trouble : trouble_of_failure(downloader, outcome);
+}
+
 struct trouble downloader_fetch(struct downloader *downloader, const struct download_request *request)
 {
     struct arena *arena = downloader->arena;
-    remove_tree(downloader->work);
-    const char *requirements = downloader_write(downloader, INPUT_REQUIREMENTS, request->requirements);
-    if (!requirements || !make_directories(downloader->wheels, S_IRWXU))
-        return trouble_of_errno(downloader);
     struct strings command = (downloader->python.uv ? uv_download_command : pip_download_command)(downloader);
-    xstrings_add(arena, &command, "-r", requirements, request->with_dependencies ? NULL : "--no-deps", NULL);
-    if (request->constraints) {
-        const char *constraints = downloader_write(downloader, INPUT_CONSTRAINTS, request->constraints);
-        if (!constraints)
+    struct trouble trouble = downloader_run_metered(downloader, command, request, &(struct child_outcome){0});
+    struct strings files = directory_list(arena, downloader->wheels, "", ".whl");
+    for (size_t i = 0; !trouble.kind && downloader->kept && i < files.count; i++)
+        if (rename(path_in(arena, downloader->wheels, files.items[i]),
+                   path_in(arena, downloader->kept, files.items[i])))
             return trouble_of_errno(downloader);
-        xstrings_add(arena, &command, "-c", constraints, NULL);
-    }
+    return trouble;
+}
 
-    struct fetch_watch watch = {.downloader = downloader};
-    meter_start(&downloader->meter, request->title, downloader->work);
-    if (!watch_fetch(&watch, NULL, 0))
-        return watch.trouble;
-    struct child_outcome outcome =
-        child_run(arena, &command, (struct child_options){.watch = watch_fetch, .context = &watch});
-    meter_finish(&downloader->meter, outcome.status == 0 ? downloader->wheels : NULL);
-    return outcome.status == 0 || watch.trouble.kind ? watch.trouble : trouble_of_failure(downloader, &outcome);
+struct trouble downloader_keep(struct downloader *downloader)
+{
+    downloader->kept = path_in(downloader->arena, downloader->scratch, "kept");
+    downloader->uses_cache = !downloader->expansions.count && !getenv_nonempty("UV_NO_CACHE");
+    set_variable("UV_NO_CACHE", NULL);
+    return make_directories(downloader->kept, S_IRWXU) ? (struct trouble){0} : trouble_of_errno(downloader);
+}
+
+const char *downloader_kept_file(const struct downloader *downloader, const char *name, const char *version)
+{
+    struct arena *arena = downloader->arena;
+    struct strings files = directory_list(arena, downloader->kept, "", ".whl");
+    for (size_t i = 0; i < files.count; i++) {
+        struct python_package wheel = package_of_entry(arena, files.items[i]);
+        if (same_string(wheel.name, name) && same_release(wheel.version, version))
+            return path_in(arena, downloader->kept, files.items[i]);
+    }
+    return NULL;
+}
+
+struct trouble downloader_resolve(struct downloader *downloader, const struct download_request *request,
+                                  struct resolution *resolution)
+{
+    *resolution = (struct resolution){0};
+    return (downloader->python.uv ? uv_resolve : pip_resolve)(downloader, request, resolution);
+}
+
+struct trouble downloader_run(struct downloader *downloader, const struct strings *command)
+{
+    struct child_outcome outcome = child_run(downloader->arena, command, (struct child_options){0});
+    return outcome.status == 0 ? (struct trouble){0} : trouble_of_failure(downloader, &outcome);
+}
+
+struct trouble downloader_install(struct downloader *downloader, const struct strings *pins, bool dry_run)
+{
+    struct arena *arena = downloader->arena;
+    struct strings command = {0};
+    if (downloader->python.uv)
+        command = uv_offline_install_command(downloader);
+    else
+        xstrings_add(arena, &command, downloader->python.home.python, "-m", "pip", "install", "--no-input",
+                     "--no-index", "--only-binary=:all:", "--find-links", downloader->kept, NULL);
+    xstrings_add(arena, &command, dry_run ? "--dry-run" : NULL, NULL);
+    if (!downloader->python.uv)
+        json_object_clear(downloader->sources);
+    bool ready = make_directories(downloader->work, S_IRWXU) &&
+                 downloader_add_request(downloader, &(struct download_request){.requirements = *pins}, &command);
+    return ready ? downloader_run(downloader, &command) : trouble_of_errno(downloader);
 }

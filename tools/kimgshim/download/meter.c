@@ -23,7 +23,8 @@ const char *size_text(struct arena *arena, uint64_t bytes)
     return arena_printf(arena, "%.*f %cB", size < 9.95, size, prefixes[unit]);
 }
 
-const char *size_parse(const char *text, uint64_t *bytes)
+/* Reads "5GB", "1.5 GiB" or "300 kB". Returns the text after it, or NULL. */
+static const char *size_parse(const char *text, uint64_t *bytes)
 {
     char *end;
     double size = strtod(text, &end);
@@ -40,25 +41,31 @@ const char *size_parse(const char *text, uint64_t *bytes)
     return unit + 1 + binary + is_in(unit[1 + binary], "Bb");
 }
 
+uint64_t read_limit(const char *text)
+{
+    uint64_t limit;
+    const char *rest = size_parse(text, &limit);
+    if (!rest || *rest)
+        fail_usage("--limit takes a size such as 500MB or 20GB, not '%s'", text);
+    return limit;
+}
+
 /* Asks whether the downloads may go on to `needed` bytes, while the installer is paused. */
 static bool may_reach(struct meter *meter, uint64_t needed, pid_t child)
 {
     if (needed <= meter->limit)
         return true;
     uint64_t raised = needed > 2 * meter->limit ? needed : 2 * meter->limit;
-    char answer[BUFSIZ] = "";
-    if (isatty(STDIN_FILENO) && isatty(STDERR_FILENO)) {
+    bool agreed = false;
+    if (can_ask()) {
         if (child)
             kill(child, SIGSTOP);
         progress_clear(&meter->progress);
-        fprintf(stderr, "kimgshim: this passes the download limit of %s. Go on, up to %s? [y/N] ",
-                size_text(meter->arena, meter->limit), size_text(meter->arena, raised));
-        if (!fgets(answer, sizeof answer, stdin))
-            fputs("\n", stderr);
+        agreed = ask_user(arena_printf(meter->arena, "this passes the download limit of %s. Go on, up to %s?",
+                                       size_text(meter->arena, meter->limit), size_text(meter->arena, raised)));
         if (child)
             kill(child, SIGCONT);
     }
-    bool agreed = is_in(answer[strspn(answer, " ")], "yY");
     meter->limit = agreed ? raised : meter->limit;
     return agreed;
 }
@@ -87,8 +94,9 @@ void meter_start(struct meter *meter, const char *title, const char *directory)
 bool meter_watch(struct meter *meter, const char *line, pid_t child)
 {
     if (!line) {
-        uint64_t on_disk = bytes_under(meter->directory);
-        progress_show(&meter->progress, "%s on disk so far", size_text(meter->arena, on_disk));
+        uint64_t on_disk = meter->directory ? bytes_under(meter->directory) : 0;
+        progress_show(&meter->progress, "%s %s", size_text(meter->arena, meter->directory ? on_disk : meter->total),
+                      meter->directory ? "on disk so far" : "asked for so far; waiting for the installer");
         return meter->announced || count(meter, on_disk, child);
     }
     const char *bracket = starts_with(line, "Downloading ") ? strrchr(line, '(') : NULL;

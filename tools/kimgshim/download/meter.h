@@ -7,6 +7,10 @@
 #include <sys/types.h>
 
 #define NO_LIMIT UINT64_MAX
+#define DEFAULT_LIMIT "5GB"
+#define LIMIT_OPTION_HELP                                                                                \
+    "  --limit SIZE   ask before downloading more than this in all, or without a terminal stop there;\n" \
+    "                 the default is " DEFAULT_LIMIT "\n"
 
 struct meter {
     struct arena *arena;
@@ -16,7 +20,7 @@ struct meter {
 
     /* Of the installer that is running. */
     const char *title;     /* what it fetches, if that is one release; else NULL */
-    const char *directory; /* where it writes */
+    const char *directory; /* where it writes, if all of that is downloaded; else NULL */
     uint64_t counted;      /* its part of `total` */
     bool announced;        /* it has given a size, so `counted` is not taken from the disk */
 };
@@ -24,8 +28,8 @@ struct meter {
 /* "212 MB", in powers of 1000. */
 const char *size_text(struct arena *arena, uint64_t bytes);
 
-/* Reads "5GB", "1.5 GiB" or "300 kB". Returns the text after it, or NULL. */
-const char *size_parse(const char *text, uint64_t *bytes);
+/* Reads the value of --limit, or fails. */
+uint64_t read_limit(const char *text);
 
 void meter_start(struct meter *meter, const char *title, const char *directory);
 

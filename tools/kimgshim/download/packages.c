@@ -64,21 +64,35 @@ const struct python_package *package_named(const struct python_package *package,
     return package;
 }
 
-/* An entry is named NAME-VERSION.dist-info or NAME-VERSION-TAGS.whl. */
+struct python_package package_of_entry(struct arena *arena, const char *entry)
+{
+    char *rest = arena_strdup(arena, entry), *dot = strrchr(rest, '.');
+    if (dot)
+        *dot = '\0';
+    const char *name = normalised_name(arena, strsep(&rest, "-"));
+    return (struct python_package){name, .version = strsep(&rest, "-")};
+}
+
+struct python_package package_of_url(struct arena *arena, const char *url)
+{
+    char *entry = arena_strdup(arena, file_name_of(arena_strndup(arena, url, strcspn(url, "?#"))));
+    char *plus = strcasestr(entry, "%2B");
+    if (plus)
+        entry = arena_printf(arena, "%.*s+%s", (int)(plus - entry), entry, plus + strlen("%2B"));
+    return ends_with(entry, ".whl") ? package_of_entry(arena, entry) : (struct python_package){0};
+}
+
 const struct python_package *packages_list(struct arena *arena, const struct strings *directories, const char *ending)
 {
     struct python_package *first = NULL, **end = &first;
     for (size_t i = 0; i < directories->count; i++) {
         struct strings entries = directory_list(arena, directories->items[i], "", ending);
         for (size_t k = 0; k < entries.count; k++) {
-            char *rest = arena_printf(arena, "%s", entries.items[k]);
-            *strrchr(rest, '.') = '\0';
-            const char *name = normalised_name(arena, strsep(&rest, "-")), *version = strsep(&rest, "-");
-            if (!version || package_named(first, name))
+            struct python_package package = package_of_entry(arena, entries.items[k]);
+            if (!package.version || package_named(first, package.name))
                 continue;
-            *end = arena_alloc(arena, 1, sizeof **end);
-            **end =
-                (struct python_package){name, version, path_in(arena, directories->items[i], entries.items[k]), NULL};
+            package.path = path_in(arena, directories->items[i], entries.items[k]);
+            *end = arena_copy(arena, &package, 1, sizeof package);
             end = &(*end)->next;
         }
     }

@@ -9,6 +9,10 @@ struct python_package {
     struct python_package *next;
 };
 
+/* The name and version in NAME-VERSION.dist-info or NAME-VERSION-TAGS.whl. The version is NULL for another name. */
+struct python_package package_of_entry(struct arena *arena, const char *entry);
+struct python_package package_of_url(struct arena *arena, const char *url);
+
 /* The packages whose entries in the directories have this ending. Of two copies, only the earlier is listed. */
 const struct python_package *packages_list(struct arena *arena, const struct strings *directories, const char *ending);
 

@@ -1,4 +1,5 @@
 /* Drives pip. */
+#include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
@@ -6,10 +7,14 @@
 #include "kimgshim/common/pieces.h"
 #include "kimgshim/download/installer.h"
 
+#include <ctype.h>
+
 /* Runs pip. It would build a dependency or a constraint that is given by URL, even when it is told to take only wheels.
  * Every build needs a child process, which is Python or runs in the source's directory, so those are refused.
- * `pip download` is also given the settings of the [install] section, which decide what an install would take.
- * In its log, each link is given its hash, which pip leaves out for an index that answers in JSON. */
+ *
+ * Two changes use pip's internals, and only save downloads, so they are left out where they do not fit. In the log,
+ * each link is given its hash, which pip omits for an index that answers in JSON. A dry run downloads no wheel whose
+ * metadata it has, as from pip 25.3, and keeps the others. */
 static const char launcher[] =
     "import sys\n"
     "sys.path[:] = [entry for entry in sys.path if entry]\n"
@@ -21,34 +26,113 @@ static const char launcher[] =
     "        os._exit(1)\n"
     "    start(self, args, *more, **options)\n"
     "subprocess.Popen.__init__ = guarded\n"
-    "for key in 'index-url extra-index-url no-index find-links trusted-host constraint'.split():\n"
-    "    try:\n"
-    "        from pip._internal.configuration import Configuration\n"
-    "        settings = Configuration(False)\n"
-    "        settings.load()\n"
-    "        os.environ.setdefault('PIP_' + key.upper().replace('-', '_'), settings.get_value('install.' + key))\n"
-    "    except Exception:\n"
-    "        pass\n"
     "try:\n"
     "    from pip._internal.models.link import Link\n"
     "    if '-vv' in sys.argv:\n"
     "        Link.__str__ = lambda self, plain=Link.__str__: plain(self) + (' hash=' + self.hash if self.hash else "
     "'')\n"
-    "except ImportError:\n"
+    "    if '--report' in sys.argv:\n"
+    "        from pip._internal.operations import prepare\n"
+    "        from pip._internal.utils.direct_url_helpers import direct_url_from_link\n"
+    "        kept = os.path.dirname(sys.argv[sys.argv.index('--report') + 1])\n"
+    "        def describe(self, requirements, *more, **options):\n"
+    "            for each in requirements:\n"
+    "                each.download_info = each.download_info or direct_url_from_link(each.link)\n"
+    "        def get(link, download, download_dir=None, plain=prepare.get_http_url, **options):\n"
+    "            file, copy = plain(link, download, kept, **options), os.path.join(kept, link.filename)\n"
+    "            if not os.path.exists(copy):\n"
+    "                os.link(file.path, copy)\n"
+    "            return file\n"
+    "        prepare.RequirementPreparer.prepare_linked_requirements_more, prepare.get_http_url = describe, get\n"
+    "except (ImportError, AttributeError):\n"
     "    pass\n"
     "runpy.run_module('pip', run_name='__main__', alter_sys=True)\n";
 
-struct strings pip_download_command(const struct downloader *downloader)
+/* `pip download` does not read the [install] section, which decides what an install would take. So each of its
+ * settings becomes a variable. pip prints them as "install.KEY='VALUE'", with \n between the items of a list. */
+void pip_adopt_install_settings(const struct downloader *downloader)
+{
+    struct arena *arena = downloader->arena;
+    struct strings command = {0};
+    xstrings_add(arena, &command, downloader->python.home.python, "-B", "-c", launcher, "config", "list", NULL);
+    struct strings lines = child_run(arena, &command, (struct child_options){0}).lines;
+    for (size_t i = 0; i < lines.count; i++) {
+        const char *line = lines.items[i], *equals = strstr(line, "='");
+        if (!starts_with(line, "install.") || !equals || !ends_with(equals + 2, "'"))
+            continue;
+        struct text name = {0}, value = {0};
+        text_add(&name, "PIP_");
+        for (const char *at = line + strlen("install."); at < equals; at++)
+            text_addf(&name, "%c", *at == '-' ? '_' : toupper((unsigned char)*at));
+        for (const char *at = equals + 2; at[1]; at++)
+            text_addf(&value, "%c", *at != '\\' || !at[2] ? *at : *++at == 'n' ? '\n' : *at);
+        setenv(text_to_arena(arena, &name), text_to_arena(arena, &value), false);
+    }
+}
+
+static struct strings pip_command(const struct downloader *downloader, const char *verb)
 {
     struct strings command = {0};
-    xstrings_add(downloader->arena, &command, downloader->python.home.python, "-B", "-c", launcher, "download",
+    xstrings_add(downloader->arena, &command, downloader->python.home.python, "-B", "-c", launcher, verb,
                  "--only-binary=:all:", "--no-input", "--no-color", "--disable-pip-version-check", "--progress-bar=off",
-                 "--dest", downloader->wheels, downloader->uses_cache ? NULL : "--no-cache-dir", NULL);
+                 downloader->uses_cache ? NULL : "--no-cache-dir", NULL);
     if (downloader->expansions.count) /* the user's settings may name a log, which would hold the values */
         xstrings_add(downloader->arena, &command, "--log=/dev/null", NULL);
     if (downloader->settings)
         xstrings_add(downloader->arena, &command, "-r", downloader->settings, NULL);
     return command;
+}
+
+struct strings pip_download_command(const struct downloader *downloader)
+{
+    struct strings command = pip_command(downloader, "download");
+    xstrings_add(downloader->arena, &command, "--dest", downloader->wheels, NULL);
+    return command;
+}
+
+/* pip cannot tie an index to one package, but it can be given that package's page. */
+void pip_add_sources(const struct downloader *downloader, const struct strings *names, struct strings *lines)
+{
+    for (size_t i = 0; i < names->count; i++)
+        xstrings_addf(downloader->arena, lines, "--find-links %s/%s/", downloader_source(downloader, names->items[i]),
+                      names->items[i]);
+}
+
+/* With fast-deps, pip reads only a wheel's metadata from an index that does not serve that apart. */
+struct trouble pip_resolve(struct downloader *downloader, const struct download_request *request,
+                           struct resolution *resolution)
+{
+    struct arena *arena = downloader->arena;
+    const char *path = path_in(arena, downloader->kept, "report.json");
+    struct strings command = pip_command(downloader, "install");
+    xstrings_add(arena, &command, "--dry-run", "--report", path, "--use-feature=fast-deps",
+                 request->into_empty ? "--ignore-installed" : NULL, NULL);
+    struct child_outcome outcome = {0};
+    struct trouble trouble = downloader_run_metered(downloader, command, request, &outcome);
+    if (child_said(&outcome, "no such option: --dry-run"))
+        trouble.message = arena_printf(arena, "this needs pip 22.2 or later; update it with: %s -m pip install -U pip",
+                                       downloader->python.home.python);
+    json_t *report = trouble.kind ? NULL : json_load_file(path, 0, NULL),
+           *installs = json_object_get(report, "install");
+    for (size_t i = 0; i < json_array_size(installs) && !trouble.kind; i++) {
+        const char *name, *version, *url, *hash = NULL;
+        int is_direct;
+        if (json_unpack(json_array_get(installs, i), "{s:{s:s, s:s}, s:b, s:{s:s, s?{s?s}}}", "metadata", "name", &name,
+                        "version", &version, "is_direct", &is_direct, "download_info", "url", &url, "archive_info",
+                        "hash", &hash) != 0) {
+            installs = NULL;
+            break;
+        }
+        ARENA_APPEND(arena, resolution->items, resolution->count,
+                     (struct resolved_release){
+                         normalised_name(arena, name),
+                         {arena_strdup(arena, version), hash ? arena_strdup(arena, strchr(hash, '=')) : NULL},
+                         is_direct ? arena_strdup(arena, url) : NULL});
+    }
+    if (!trouble.kind && !installs)
+        trouble = (struct trouble){TROUBLE_INSTALLER, .message = "pip wrote no report that kimgshim can read"};
+    json_decref(report);
+    return trouble;
 }
 
 /* The first URL in a line, without its query and fragment, which may hold a token; or NULL. */
@@ -92,6 +176,7 @@ static void add_link(struct arena *arena, const char *line, const char *version,
                      struct trouble *trouble)
 {
     const char *url = url_in(arena, line), *hash = strstr(line, " hash=");
+    hash = hash ? arena_strndup(arena, strchr(hash, '='), strcspn(strchr(hash, '='), ",")) : NULL;
     if (url && !strstr(file_name_of(url), ".whl")) {
         trouble->kind = trouble->kind > TROUBLE_ONLY_SOURCE ? trouble->kind : TROUBLE_ONLY_SOURCE;
         trouble->has_source = true;
@@ -112,10 +197,12 @@ static void add_link(struct arena *arena, const char *line, const char *version,
 static void note_skipped(struct arena *arena, const char *line, const char *bounds, struct trouble *trouble)
 {
     const char *url = url_in(arena, line);
-    if (!url || !(strstr(line, "none of the wheel's tags") || strstr(line, "requires a different Python")))
+    bool other_python = strstr(line, "none of the wheel's tags") || strstr(line, "requires a different Python");
+    bool hidden = starts_with(line, "Skipping link") && url && ends_with(url, ".whl") && !strstr(line, "wrong project");
+    if (!url || !(other_python || hidden))
         return;
     enum trouble_kind kind =
-        bounds_allow(bounds, version_in_url(arena, url)) ? TROUBLE_OTHER_PYTHON : TROUBLE_OUT_OF_BOUNDS;
+        other_python && bounds_allow(bounds, version_in_url(arena, url)) ? TROUBLE_OTHER_PYTHON : TROUBLE_OUT_OF_BOUNDS;
     trouble->kind = kind > trouble->kind ? kind : trouble->kind;
 }
 
@@ -137,8 +224,12 @@ struct trouble pip_list(struct downloader *downloader, const struct requirement 
 {
     struct arena *arena = downloader->arena;
     struct strings command = pip_download_command(downloader);
-    xstrings_add(arena, &command, "-vv", "--no-deps", "--only-binary=:none:", "--",
-                 arena_printf(arena, "%s<0", wanted->name), NULL);
+    struct download_request request = {0};
+    xstrings_addf(arena, &request.requirements, "%s<0", wanted->name);
+    xstrings_add(arena, &command, "-vv", "--only-binary=:none:", downloader->strict_listing ? "--retries=1" : NULL,
+                 "--timeout=15", NULL);
+    if (!downloader_add_request(downloader, &request, &command))
+        return trouble_of_errno(downloader);
     struct child_outcome outcome = child_run(arena, &command, (struct child_options){0});
     const char *yanked = yanked_versions(&outcome);
     struct trouble trouble = {.kind = TROUBLE_NO_PACKAGE};
@@ -153,6 +244,8 @@ struct trouble pip_list(struct downloader *downloader, const struct requirement 
     }
     const char *unreachable = unreachable_index(&outcome, trouble.kind != TROUBLE_NO_PACKAGE || releases->count);
     unreachable = unreachable ? downloader_shown(downloader, unreachable) : NULL;
+    if (unreachable && downloader->strict_listing)
+        return trouble_unreachable(downloader, unreachable);
     if (unreachable && releases->count)
         print_error_line("note: releases may be missing, since pip says: %s", unreachable);
     if (releases->count)

@@ -14,7 +14,7 @@
 static const char question[] =
     "import sys\n"
     "sys.path[:] = [entry for entry in sys.path if entry]\n"
-    "import importlib.util, json, os, platform, sysconfig\n"
+    "import importlib.util, json, os, platform, site, sysconfig\n"
     "markers = dict(os_name=os.name, sys_platform=sys.platform, platform_machine=platform.machine(),\n"
     "    platform_python_implementation=platform.python_implementation(), platform_release=platform.release(),\n"
     "    platform_system=platform.system(), platform_version=platform.version(),\n"
@@ -22,8 +22,10 @@ static const char question[] =
     "    implementation_name=sys.implementation.name,\n"
     "    implementation_version='%d.%d.%d' % sys.implementation.version[:3])\n"
     "managed = os.path.exists(sysconfig.get_path('stdlib') + '/EXTERNALLY-MANAGED')\n"
+    "own = [sysconfig.get_path('purelib'), sysconfig.get_path('platlib')]\n"
+    "own += [site.getusersitepackages()] * (sys.prefix == sys.base_prefix)\n"
     "print('" ANSWER_MARK "' + json.dumps(dict(markers=markers, sites=sys.path, program=sys.executable,\n"
-    "    prefix=sys.prefix, pip=bool(importlib.util.find_spec('pip')),\n"
+    "    own=own, prefix=sys.prefix, pip=bool(importlib.util.find_spec('pip')),\n"
     "    managed=managed and sys.prefix == sys.base_prefix,\n"
     "    platform=str((sysconfig.get_config_var('SOABI'), platform.machine(), platform.libc_ver())))))\n";
 
@@ -93,5 +95,8 @@ const char *python_open(struct arena *arena, const char *given, struct python_en
     python->system_managed = managed;
     for (size_t i = 0; i < json_array_size(sites); i++)
         xstrings_add(arena, &python->sites, json_string_value(json_array_get(sites, i)), NULL);
+    const json_t *own = json_object_get(python->answer, "own");
+    for (size_t i = 0; i < json_array_size(own); i++)
+        xstrings_add(arena, &python->own_sites, real_path(arena, json_string_value(json_array_get(own, i))), NULL);
     return choose_installer(arena, prefix, has_pip, python);
 }

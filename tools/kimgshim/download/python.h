@@ -10,15 +10,16 @@
     "                 environment, then the uv project here, then python3\n"
 
 struct python_environment {
-    const char *version;   /* "3.12.3" */
-    const char *cpu;       /* "x86_64" */
-    const char *platform;  /* all that decides which wheels fit it */
-    const char *uv;        /* the program, if uv is the installer; else NULL */
-    struct library home;   /* `python`, `installer` and the other facts from which an install command is made */
-    bool system_managed;   /* its distribution forbids installing into it */
-    struct strings sites;  /* the directories that it imports from, in order */
-    const json_t *markers; /* the variables of environment markers */
-    json_t *answer;        /* owns `markers`; the caller frees it */
+    const char *version;      /* "3.12.3" */
+    const char *cpu;          /* "x86_64" */
+    const char *platform;     /* all that decides which wheels fit it */
+    const char *uv;           /* the program, if uv is the installer; else NULL */
+    struct library home;      /* `python`, `installer` and the other facts from which an install command is made */
+    bool system_managed;      /* its distribution forbids installing into it */
+    struct strings sites;     /* the directories that it imports from, in order */
+    struct strings own_sites; /* the real paths of those that its installer changes */
+    const json_t *markers;    /* the variables of environment markers */
+    json_t *answer;           /* owns `markers`; the caller frees it */
 };
 
 /* `given` is the value of --python, or NULL. Runs the interpreter. Returns NULL, or what went wrong. */

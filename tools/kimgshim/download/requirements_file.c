@@ -59,6 +59,52 @@ static char *decode(struct arena *arena, const struct text *bytes)
     return left ? NULL : text;
 }
 
+/* pip ends a line wherever Python's splitlines does, and takes every Unicode space for a space. */
+static void normalise_spaces(char *text)
+{
+    static const char *const ends[] = {"\r\n", "\r",       "\v",     "\f",     "\x1c", "\x1d",
+                                       "\x1e", "\xc2\x85", "\u2028", "\u2029", NULL};
+    static const char *const spaces[] = {"\u00a0", "\u2002", "\u2003", "\u2007", "\u2009",
+                                         "\u202f", "\u3000", "\ufeff", NULL};
+    char *out = text;
+    for (const char *in = text; *in;) {
+        const char *const *end = ends, *const *space = spaces;
+        while (*end && !starts_with(in, *end))
+            end++;
+        while (*space && !starts_with(in, *space))
+            space++;
+        *out++ = (char)(*end ? '\n' : *space ? ' ' : *in);
+        in += *end ? strlen(*end) : *space ? strlen(*space) : 1;
+    }
+    *out = '\0';
+}
+
+/* How to make a requirements file from a file of another kind; NULL if the text shows no other kind. */
+static const char *export_for(struct arena *arena, const char *text)
+{
+    static const struct {
+        const char *line_start, *advice;
+    } kinds[] = {
+        {"lock-version", "a pylock.toml; export its project with 'uv export --format requirements.txt' or 'pdm "
+                         "export', or install it and give the environment"},
+        {"[packages]", "a Pipfile; export it with 'pipenv requirements'"},
+        {"content-hash =", "Poetry's lock file; export it with 'poetry export'"},
+        {"[[package]]", "uv's lock file; export it with 'uv export --format requirements.txt'"},
+        {"[tool.poetry.dependencies]", "a Poetry project; export it with 'poetry export'"},
+        {"[project]", "a pyproject.toml; export it with 'uv pip compile pyproject.toml' or 'pip-compile'"},
+        {"[build-system]", "a pyproject.toml; export it with 'uv pip compile pyproject.toml' or 'pip-compile'"},
+        {"dependencies:", "a conda environment file; create the environment and give that, or export it with 'pip "
+                          "list --format=freeze'"},
+        {"# $ conda create", "a list of conda's packages; give the environment itself, or export it with 'pip list "
+                             "--format=freeze'"},
+    };
+    const char *lines = arena_printf(arena, "\n%s", text);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (strstr(lines, arena_printf(arena, "\n%s", kinds[i].line_start)))
+            return kinds[i].advice;
+    return NULL;
+}
+
 /* Takes a line with those that continue it, without its comment and the spaces around it. The parts are joined in
  * place. */
 static const char *take_line(char **rest, size_t *number)
@@ -69,7 +115,7 @@ static const char *take_line(char **rest, size_t *number)
         char *part = strsep(rest, "\n"), *end = part;
         while (*end && !(*end == '#' && (end == part || is_in(end[-1], " \t"))))
             end++;
-        while (end > part && is_in(end[-1], " \t\r"))
+        while (end > part && is_in(end[-1], " \t"))
             end--;
         continues = end > part && end[-1] == '\\';
         memmove(line + length, part, (size_t)(end - continues - part));
@@ -177,12 +223,31 @@ static const char *add_options(struct arena *arena, struct requirements_source f
 }
 
 /* The requirement in a line, without the options that may follow it. */
-static const char *requirement_in_line(struct arena *arena, const char *line)
+static char *requirement_in_line(struct arena *arena, const char *line)
 {
     size_t length = 0;
     while (line[length] && !(is_in(line[length], " \t") && starts_with(line + length + 1, "--")))
         length++;
     return arena_strndup(arena, line, length);
+}
+
+/* Up to 24.0, pip reads ">=1.0.*" as ">=1.0". */
+static const char *without_needless_stars(char *requirement)
+{
+    for (char *bound = requirement; (bound = strpbrk(bound, "<>")); bound++) {
+        char *star = bound + strcspn(bound, "*,;");
+        if (*star == '*' && star[-1] == '.')
+            memmove(star - 1, star + 1, strlen(star));
+    }
+    return requirement;
+}
+
+/* `pip freeze` writes "NAME @ file://PATH" for each of conda's packages, with a path on the machine that built it. */
+static bool names_absent_path(struct arena *arena, const char *line)
+{
+    const char *url = strstr(line, "@ file:///"), *path = url ? url + strlen("@ file://") : NULL;
+    path = path ? arena_strndup(arena, path, strcspn(path, " #")) : NULL;
+    return path && !strchr(path, '%') && !strchr(line, ';') && !path_exists(path);
 }
 
 static bool names_wheel(const char *requirement)
@@ -194,7 +259,7 @@ static bool names_wheel(const char *requirement)
 /* False if the line is no requirement. Hashes are left out, because pip would then demand one for every dependency. */
 static bool add_requirement(struct arena *arena, bool constrains, const char *line, struct requirement_lines *lines)
 {
-    const char *text = requirement_in_line(arena, line);
+    const char *text = without_needless_stars(requirement_in_line(arena, line));
     struct piece first_word = {text, strcspn(text, " \t;[")};
     bool is_archive =
         piece_matches(first_word, PATTERNS("*.tar", "*.tar.*", "*.tgz", "*.tbz", "*.txz", "*.tlz", "*.zip"));
@@ -219,6 +284,12 @@ static const char *add_line(struct arena *arena, struct requirements_source file
         return over_budget(arena, file.path, MOST_BYTES >> 20, "MiB");
     if (*line == '-')
         return add_options(arena, file, line, written, lines);
+    if (!file.constrains && names_absent_path(arena, line))
+        return arena_printf(arena,
+                            "%s, line %zu: '%.*s' names a path that is not on this machine, as pip freeze does for "
+                            "conda's packages; export the list with 'pip list --format=freeze', or give the "
+                            "environment itself",
+                            file.path, number, (int)strcspn(written, "#"), written);
     if (!add_requirement(arena, file.constrains, line, lines))
         return arena_printf(arena, "%s, line %zu: '%s' is not a requirement, such as torch==2.5.1", file.path, number,
                             written);
@@ -240,7 +311,10 @@ static const char *read_file(struct arena *arena, struct requirements_source fil
         return over_budget(arena, file.path, MOST_BYTES >> 20, "MiB");
     if (!rest)
         return arena_printf(arena, "%s: cannot read it: %s", file.path, failure ? strerror(failure) : "it is not text");
-    const char *error = NULL;
+    normalise_spaces(rest);
+    const char *error = export_for(arena, rest);
+    if (error)
+        return arena_printf(arena, "%s is not a requirements file but %s", file.path, error);
     for (size_t number = 0; rest && !error;) {
         const char *line = take_line(&rest, &number);
         error = *line ? add_line(arena, file, line, number, lines) : NULL;
@@ -253,4 +327,14 @@ const char *requirements_read(struct arena *arena, const char *path, struct requ
 {
     const char *error = read_file(arena, (struct requirements_source){.path = path}, lines);
     return error ? variables_restore(arena, &lines->expansions, error) : NULL;
+}
+
+const char *why_nothing_to_read(struct arena *arena, const struct requirement_lines *lines)
+{
+    return arena_printf(arena, "no requirement was read: %s",
+                        lines->from_source.count
+                            ? "each is built from source, so its code depends on the build; install "
+                              "them, and give the environment"
+                        : lines->requirements.count ? "no marker holds for this Python"
+                                                    : "the file has none");
 }

@@ -17,3 +17,6 @@ struct requirement_lines {
 
 /* "-" is standard input. Returns NULL, or an error that names the file. */
 const char *requirements_read(struct arena *arena, const char *path, struct requirement_lines *lines);
+
+/* The error for lines that led to no wheel. */
+const char *why_nothing_to_read(struct arena *arena, const struct requirement_lines *lines);

@@ -4,15 +4,16 @@
 #include "base/util.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/pep440.h"
+#include "kimgshim/common/requirement.h"
+#include "kimgshim/download/packages.h"
 
 enum {
-    LOCK_SIZE_LIMIT = 64 << 20,
-    SETTINGS_SIZE_LIMIT = 1 << 20,
+    LOCK_SIZE_LIMIT = 64 << 20
 };
 
-static char *read_in_project(struct arena *arena, const char *project, const char *name, size_t limit)
+static char *read_lock(struct arena *arena, const char *project)
 {
-    return read_small_file(arena, path_in(arena, project, name), limit, NULL);
+    return read_small_file(arena, path_in(arena, project, "uv.lock"), LOCK_SIZE_LIMIT, NULL);
 }
 
 /* The text from after `start` to the next quotation mark; or NULL. */
@@ -22,30 +23,44 @@ static const char *quoted_after(struct arena *arena, const char *text, const cha
     return found ? arena_strndup(arena, found + strlen(start), strcspn(found + strlen(start), "\"'")) : NULL;
 }
 
-static struct uv_sources read_sources(struct arena *arena, const char *project)
+/* The version that the lock has for the package from that index; or NULL. */
+static const char *locked_version(struct arena *arena, const char *lock, const char *name, const char *index)
 {
-    const char *settings = read_in_project(arena, project, "pyproject.toml", SETTINGS_SIZE_LIMIT), *name = NULL;
-    struct uv_sources sources = {settings && strstr(settings, "tool.uv.sources") ? settings : NULL, json_object()};
-    for (char *rest = sources.settings ? read_in_project(arena, project, "uv.lock", LOCK_SIZE_LIMIT) : NULL; rest;) {
-        const char *line = strsep(&rest, "\n");
-        const char *index = starts_with(line, "source = { registry") ? quoted_after(arena, line, "\"") : NULL;
-        if (starts_with(line, "name = "))
-            name = quoted_after(arena, line, "\"");
-        if (name && starts_with(line, "source = ")) {
-            if (!json_object_get(sources.indexes, name))
-                json_object_set_new(sources.indexes, name, index ? json_string(index) : json_null());
-            name = NULL;
-        }
-    }
-    return sources;
+    const char *start = arena_printf(arena, "\nname = \"%s\"\n", name);
+    for (const char *entry = lock; (entry = strstr(entry + 1, start));)
+        if (same_string(quoted_after(arena, entry, "registry = \""), index))
+            return quoted_after(arena, entry, "version = \"");
+    return NULL;
 }
 
-const char *uv_lock_index(struct arena *arena, const char *project, struct uv_sources *sources, const char *package)
+/* Where extras choose among indexes, the installed build shows which was chosen. Without one, a CPU build is the last
+ * that a question about a GPU can mean. */
+static int preference_for(const char *version, const struct python_package *installed)
 {
-    if (!sources->indexes)
-        *sources = read_sources(arena, project);
-    const char *index = json_string_value(json_object_get(sources->indexes, package));
-    return index && strstr(sources->settings, index) ? index : NULL;
+    return installed && same_release(version, installed->version) ? 2 : !version || !ends_with(version, "+cpu");
+}
+
+/* Each requirement with a source is listed as { name = "ops", marker = "...", index = "URL" }, once for each index. */
+void uv_lock_sources(struct arena *arena, const struct python_environment *python, json_t *sources)
+{
+    const char *lock = read_lock(arena, python->home.uv_project);
+    const struct python_package *packages = packages_list(arena, &python->sites, ".dist-info");
+    for (char *rest = arena_strdup(arena, lock); rest;) {
+        const char *line = strsep(&rest, "\n"), *index = quoted_after(arena, line, ", index = \"");
+        const char *name = quoted_after(arena, line, "{ name = \""), *marker = strstr(line, "marker = \"");
+        if (!index || !name)
+            continue;
+        marker = marker ? strchr(marker, '"') + 1 : NULL;
+        const char *extra = quoted_after(arena, marker, "extra == '");
+        if (marker && !marker_holds(arena_strndup(arena, marker, strcspn(marker, "\"")), python->markers,
+                                    extra ? arena_printf(arena, "[%s]", extra) : ""))
+            continue;
+        const char *other = json_string_value(json_object_get(sources, name));
+        const struct python_package *installed = package_named(packages, name);
+        if (!other || preference_for(locked_version(arena, lock, name, index), installed) >
+                          preference_for(locked_version(arena, lock, name, other), installed))
+            json_object_set_new(sources, name, json_string(index));
+    }
 }
 
 struct lock_position {
@@ -65,9 +80,10 @@ static struct strings options_for(struct arena *arena, struct lock_position at, 
     return options;
 }
 
-struct strings uv_lock_place(struct arena *arena, const char *project, const char *package, const char *version)
+struct strings uv_lock_place(struct arena *arena, const char *project, const char *package, const char *version,
+                             bool *is_required)
 {
-    char *rest = read_in_project(arena, project, "uv.lock", LOCK_SIZE_LIMIT);
+    char *rest = read_lock(arena, project);
     bool is_workspace = rest && strstr(rest, "\nmembers = [");
     const char *start = arena_printf(arena, "{ name = \"%s\"", package), *name = NULL;
     struct lock_position at = {0};
@@ -94,8 +110,24 @@ struct strings uv_lock_place(struct arena *arena, const char *project, const cha
         }
         if (at.member && rank > best_rank) {
             best_rank = rank;
+            *is_required = rank >= 3;
             best = options_for(arena, at, is_workspace, entry);
         }
     }
     return best;
+}
+
+struct strings uv_lock_files(struct arena *arena, const char *project)
+{
+    struct strings files = {0};
+    xstrings_add(arena, &files, "uv.lock", "pyproject.toml", NULL);
+    for (char *rest = read_lock(arena, project); rest;) {
+        const char *line = strsep(&rest, "\n");
+        if (!starts_with(line, "source = { virtual") && !starts_with(line, "source = { editable"))
+            continue;
+        const char *file = path_in(arena, quoted_after(arena, line, "\""), "pyproject.toml");
+        if (file && !is_in(*file, "./") && path_exists(path_in(arena, project, file)))
+            strings_add(arena, &files, file);
+    }
+    return files;
 }

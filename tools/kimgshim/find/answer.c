@@ -3,23 +3,23 @@
 #include "base/util.h"
 #include "catalog/architectures.h"
 #include "host/secrets.h"
-#include "host/urls.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/pep440.h"
 #include "kimgshim/download/uv_lock.h"
 #include "kimgshim/find/find.h"
 
-/* A word with a ${NAME} gets double quotes, so that the user's shell expands it. */
-static void add_setting(struct text *command, const char *word)
+const char *candidate_pin(const struct find_question *question, const struct candidate *candidate)
 {
-    if (!strstr(word, "${")) {
-        add_argument(command, "%s", word);
-        return;
-    }
-    text_add(command, " \"");
-    for (; *word; word++)
-        text_addf(command, is_in(*word, "\"$\\`") && !variable_length(word) ? "\\%c" : "%c", *word);
-    text_add(command, "\"");
+    return candidate->wheel.requirement + strlen(question->wanted.name);
+}
+
+/* `uv add` saves an index only if it is given by one of its newer options. */
+static const char *for_uv_add(struct arena *arena, const char *setting)
+{
+    const char *url = strchr(setting, '=');
+    return starts_with(setting, "--extra-index-url=") ? arena_printf(arena, "--index%s", url)
+           : starts_with(setting, "--index-url=")     ? arena_printf(arena, "--default-index%s", url)
+                                                      : setting;
 }
 
 static void add_install(struct text *command, const struct find_question *question, const struct candidate *answer,
@@ -28,18 +28,20 @@ static void add_install(struct text *command, const struct find_question *questi
     struct arena *arena = question->arena;
     const struct library *home = &question->downloader.python.home;
     struct strings words = {0};
-    if (home->uv_project && !home->target) {
+    bool adds = home->uv_project && !home->target;
+    if (adds) {
         text_add(command, "uv add --project");
         add_argument(command, "%s", home->uv_project);
-        words = uv_lock_place(arena, home->uv_project, question->wanted.name, answer->published.version);
+        words = uv_lock_place(arena, home->uv_project, question->wanted.name, answer->wheel.published.version,
+                              &(bool){false});
     } else {
         add_install_command(command, home);
     }
-    for (size_t i = 0; i < words.count; i++)
-        add_argument(command, "%s", words.items[i]);
     const struct strings *settings = &question->index_files.settings;
     for (size_t i = 0; i < settings->count && home->manager != MANAGER_PIXI; i++)
-        add_setting(command, downloader_shown(&question->downloader, settings->items[i]));
+        strings_add(arena, &words, adds ? for_uv_add(arena, settings->items[i]) : settings->items[i]);
+    if (words.count)
+        text_addf(command, " %s", downloader_command_text(&question->downloader, &words));
     text_add(command, options);
     add_argument(command, "%s%s%s", question->wanted.name, question->wanted.extras, candidate_pin(question, answer));
 }
@@ -68,7 +70,7 @@ struct strings assumed_releases(const struct find_question *question, const stru
     struct strings versions = {0};
     for (size_t i = 0; i < question->count && &question->candidates[i] != answer; i++)
         if (!question->candidates[i].verdicts)
-            xstrings_add(question->arena, &versions, question->candidates[i].published.version, NULL);
+            xstrings_add(question->arena, &versions, question->candidates[i].wheel.published.version, NULL);
     return versions;
 }
 
@@ -85,6 +87,9 @@ struct strings warnings_of(const struct find_question *question, const struct ca
                           python->cpu, question->gpus.targets[gpu].sm);
     if (answer && python->system_managed && !question->target)
         xstrings_add(arena, &warnings, "this Python belongs to the system; install into a virtual environment", NULL);
+    if (answer && python->home.uv_project && strstr(install_command(question, answer), "--find-links"))
+        xstrings_add(arena, &warnings, "uv add does not save --find-links; put it under [tool.uv] in pyproject.toml",
+                     NULL);
     if (answer && strstr(install_command(question, answer), SECRET_MASK))
         xstrings_add(arena, &warnings,
                      "each " SECRET_MASK " in the command is a hidden part of a URL, which you must fill in", NULL);

@@ -1,6 +1,6 @@
 /* kimgshim find: names the newest release of a package whose wheel has code for given GPUs.
  *
- * download/ lists the releases and fetches wheels. search.c chooses which to read, candidate.c reads each, and
+ * download/ lists the releases and fetches wheels. search.c chooses which to read, wheel.c reads each, and
  * text.c and json.c print the answer. */
 #include "kimgshim/find/find.h"
 
@@ -23,17 +23,36 @@ static enum release_state state_of(const struct find_question *question, const s
     unsigned causes = 0;
     for (size_t gpu = 0; gpu < question->gpus.machine.device_count; gpu++)
         causes |= 1U << candidate->verdicts[gpu].cause;
-    bool too_new = causes & (CAUSE_BIT(GPU_TOO_OLD) | CAUSE_BIT(DRIVER_TOO_OLD) | CAUSE_BIT(PTX_TOO_NEW));
-    return too_new && !(causes & CAUSE_BIT(GPU_TOO_NEW)) ? RELEASE_TOO_NEW : RELEASE_FAILS;
+    return state_of_failure(causes);
 }
 
 static struct candidate *next_candidate(const struct find_question *question)
 {
     enum release_state *states = arena_alloc(question->arena, question->count, sizeof *states);
-    for (size_t i = 0; i < question->count; i++)
+    for (size_t i = 0; i < question->count; i++) {
         states[i] = state_of(question, &question->candidates[i]);
-    size_t next = choose_release(states, question->count, question->all);
+        if (!states[i] && !question->all &&
+            release_is_doubted(&question->gpus, &question->downloader.python, question->wanted.name,
+                               question->candidates[i].wheel.published.version))
+            states[i] = RELEASE_DOUBTED;
+    }
+    size_t next = choose_with_doubts(question->arena, states, question->count, question->all);
     return next < question->count ? &question->candidates[next] : NULL;
+}
+
+static struct trouble read_candidate(struct find_question *question, struct candidate *candidate)
+{
+    struct trouble trouble = wheel_read(&question->downloader, &candidate->wheel);
+    size_t gpus = question->gpus.machine.device_count;
+    if (!trouble.kind) {
+        candidate_judge(question, candidate);
+    } else if (trouble.kind < TROUBLE_UNREACHABLE) {
+        candidate->error = trouble.message;
+        candidate->verdicts = arena_alloc(question->arena, gpus, sizeof *candidate->verdicts);
+        for (size_t gpu = 0; gpu < gpus; gpu++)
+            candidate->verdicts[gpu].status = STATUS_UNKNOWN;
+    }
+    return trouble;
 }
 
 static struct trouble list_candidates(struct find_question *question)
@@ -43,9 +62,12 @@ static struct trouble list_candidates(struct find_question *question)
     question->count = trouble.kind ? 0 : releases.count;
     question->candidates = arena_alloc(question->arena, question->count + 1, sizeof *question->candidates);
     for (size_t i = 0; i < question->count; i++) {
-        question->candidates[i].published = releases.items[i];
+        struct wheel *wheel = &question->candidates[i].wheel;
+        *wheel = wheel_of_release(question->arena, question->wanted.name, &releases, i);
         if (!question->refresh)
-            candidate_recall(question, &question->candidates[i]);
+            wheel_recall(&question->downloader, wheel);
+        if (wheel->read)
+            candidate_judge(question, &question->candidates[i]);
     }
     return trouble;
 }
@@ -56,7 +78,6 @@ static const char *search(struct find_question *question)
     const char *error = downloader_use_settings(&question->downloader, &question->index_files);
     if (error)
         return error;
-    downloader_follow_project(&question->downloader, question->wanted.name);
     struct trouble trouble = list_candidates(question);
     if (trouble.kind)
         return trouble.message;
@@ -65,11 +86,11 @@ static const char *search(struct find_question *question)
                          question->count, question->count == 1 ? "" : "s", size_text(question->arena, question->limit));
     size_t unreadable = 0;
     for (struct candidate *candidate; (candidate = next_candidate(question));) {
-        trouble = candidate_read(question, candidate);
-        unreadable = trouble.kind == TROUBLE_INSTALLER ? unreadable + 1 : 0;
+        trouble = read_candidate(question, candidate);
+        unreadable = trouble.kind >= TROUBLE_CONFLICT ? unreadable + 1 : 0;
         if (trouble.kind >= TROUBLE_UNREACHABLE || unreadable == MOST_UNREADABLE)
             return trouble.message;
-        print_error_line("%s %s: %s", question->wanted.name, candidate->published.version,
+        print_error_line("%s %s: %s", question->wanted.name, candidate->wheel.published.version,
                          trouble.kind ? trouble.message : candidate_summary(question, candidate));
         size_t place = (size_t)(candidate - question->candidates);
         if (trouble.kind == TROUBLE_EXCLUDED)
@@ -78,21 +99,10 @@ static const char *search(struct find_question *question)
     return question->count ? NULL : "every release is yanked, or excluded by your constraints";
 }
 
-/* No release can help where the driver cannot run the GPU at all. */
-static const char *why_driver_cannot_serve(const struct find_question *question)
-{
-    for (size_t gpu = 0; gpu < question->gpus.machine.device_count; gpu++) {
-        if (question->gpus.driver_support[gpu] == DRIVER_SERVES_GPU)
-            continue;
-        struct explanation explanation = explain_driver(question->arena, &question->gpus, gpu);
-        return arena_printf(question->arena, "%s; %s", explanation.why, explanation.fix.items[0]);
-    }
-    return NULL;
-}
-
 static int answer(struct find_question *question)
 {
-    const char *hopeless = why_driver_cannot_serve(question), *error = hopeless ? hopeless : search(question);
+    const char *hopeless = why_driver_cannot_serve(question->arena, &question->gpus),
+               *error = hopeless ? hopeless : search(question);
     const struct candidate *found = NULL;
     bool any_unknown = false;
     for (size_t i = 0; i < question->count && !found && !error; i++) {

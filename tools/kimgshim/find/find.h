@@ -2,26 +2,24 @@
 #pragma once
 
 #include "kimgshim/check/judge/packages.h"
-#include "kimgshim/download/installer.h"
+#include "kimgshim/find/wheel.h"
 
 /* One wheel on one GPU and driver. */
 struct wheel_verdict {
     enum package_status status;
     bool has_code;
-    enum cause cause;       /* if it fails */
-    unsigned oldest_driver; /* the CUDA version that the driver must serve; 0 for any */
-    struct strings ptx;     /* the files that the driver must compile */
-    struct strings limited; /* the files that cannot load in full, and that few programs need */
-    struct strings missing; /* those of them that cannot be said to run at all */
-    size_t files;           /* with device code that the GPU uses */
+    enum cause cause;        /* if it fails */
+    unsigned oldest_driver;  /* the CUDA version that the driver must serve; 0 for any */
+    struct strings ptx;      /* the files that the driver must compile */
+    struct strings limited;  /* the files that cannot load in full, and that few programs need */
+    struct strings missing;  /* those of them that cannot be said to run at all */
+    struct strings replaced; /* the files that cannot load, and have a sibling build that can */
+    size_t files;            /* with device code that the GPU uses */
 };
 
 struct candidate {
-    struct published_release published;
+    struct wheel wheel;
     struct wheel_verdict *verdicts; /* one for each GPU; NULL until the wheel has been read */
-    struct strings requirements;    /* those of its METADATA */
-    uint64_t size;                  /* of the download */
-    bool remembered;                /* it was read by an earlier run */
     const char *error;              /* why its verdicts are unknown, or NULL */
 };
 
@@ -43,17 +41,8 @@ struct find_question {
 /* options.c */
 void find_options_read(int argc, char **argv, struct find_question *question);
 
-/* verdict.c: fills in the candidate's verdicts and error from its saved summaries. False if those are damaged. */
-bool candidate_judge(const struct find_question *question, json_t *summaries, struct candidate *candidate);
-
-/* candidate.c: fills in a candidate from an earlier run's record of its wheel, if there is one. */
-void candidate_recall(struct find_question *question, struct candidate *candidate);
-
-/* Downloads the wheel, judges it, records that for later runs, and removes it. */
-struct trouble candidate_read(struct find_question *question, struct candidate *candidate);
-
-/* The bound that selects exactly this release: "==1.2". */
-const char *candidate_pin(const struct find_question *question, const struct candidate *candidate);
+/* verdict.c: fills in the verdicts and the error of a candidate whose wheel has been read. */
+void candidate_judge(const struct find_question *question, struct candidate *candidate);
 
 /* The name of a library that the user needs and that keeps the wheel from covering this GPU; or NULL. */
 const char *library_lacking(const struct find_question *question, const struct wheel_verdict *verdict);
@@ -64,12 +53,15 @@ bool candidate_covers(const struct find_question *question, const struct candida
 /* metadata.c: the version of a package that the environment would import, or NULL. */
 const char *installed_release(struct arena *arena, const struct python_environment *python, const char *name);
 
-/* A sentence for each installed package that the release would replace, or that requires another release of it. */
+/* A sentence for each installed package that the release would replace, or that would then lack a requirement. */
 struct strings conflicts_with_installed(const struct find_question *question, const struct candidate *candidate);
 
 /* answer.c. Here and below, `answer` is NULL if there is none; the command needs one. */
 const char *install_command(const struct find_question *question, const struct candidate *answer);
 struct strings warnings_of(const struct find_question *question, const struct candidate *answer);
+
+/* The bound that selects exactly this release: "==1.2". */
+const char *candidate_pin(const struct find_question *question, const struct candidate *candidate);
 
 /* The releases that were not read, among those newer than the answer. */
 struct strings assumed_releases(const struct find_question *question, const struct candidate *answer);

@@ -16,8 +16,8 @@ static json_t *json_of_candidate(const struct find_question *question, const str
                       "limited", json_of_names(&verdict->limited), "oldest_driver",
                       verdict->oldest_driver ? json_sprintf("%u.%u", DOTTED(verdict->oldest_driver)) : json_null()));
     }
-    return json_pack("{s:s, s:o, s:I, s:b, s:o}", "release", candidate->published.version, "verdicts", verdicts, "size",
-                     (json_int_t)candidate->size, "remembered", candidate->remembered, "error",
+    return json_pack("{s:s, s:o, s:I, s:b, s:o}", "release", candidate->wheel.published.version, "verdicts", verdicts,
+                     "size", (json_int_t)candidate->wheel.size, "remembered", candidate->wheel.remembered, "error",
                      json_of_name(candidate->error));
 }
 
@@ -33,7 +33,7 @@ void find_print_json(const struct find_question *question, const struct candidat
                              "format", "kimgshim-find",
                              "version", 1,
                              "package", question->wanted.name,
-                             "release", answer ? answer->published.version : NULL,
+                             "release", answer ? answer->wheel.published.version : NULL,
                              "install", json_of_name(answer ? install_command(question, answer) : NULL),
                              "examined", examined,
                              "not_read", json_of_names(&assumed),

@@ -5,8 +5,6 @@
 #include "kimgshim/find/find.h"
 #include "kimgshim/gpus/gpus.h"
 
-#define DEFAULT_LIMIT "5GB"
-
 static const char help[] =
     "Example:\n"
     "  kimgshim find onnxruntime-gpu --gpu B200\n"
@@ -26,9 +24,7 @@ static const char help[] =
     "  --target DIR   make the install command one for this folder, as with pip's --target\n"
     "  --needs FILE   pass over releases in which this library cannot run, even if the rest does\n"
     "  --needs-all FILE\n"
-    "                 the same if any of its kernels cannot\n"
-    "  --limit SIZE   ask before downloading more than this in all, or without a terminal stop there;\n"
-    "                 the default is " DEFAULT_LIMIT "\n"
+    "                 the same if any of its kernels cannot\n" LIMIT_OPTION_HELP
     "  --all          read every release that is newer than the answer, and assume nothing\n"
     "  --refresh      download again, and do not use the verdicts that earlier runs recorded\n"
     "  --json         print JSON instead of text\n"
@@ -38,15 +34,6 @@ static const char help[] =
     "  0  a release was found\n"
     "  1  none was found\n"
     "  2  bad usage, no wheel to read, or a download failed or passed the limit\n";
-
-static uint64_t read_limit(const char *text)
-{
-    uint64_t limit;
-    const char *rest = size_parse(text, &limit);
-    if (!rest || *rest)
-        fail_usage("--limit takes a size such as 500MB or 20GB, not '%s'", text);
-    return limit;
-}
 
 static void read_requirement(char **arguments, struct find_question *question)
 {

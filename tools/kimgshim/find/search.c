@@ -1,5 +1,7 @@
 #include "kimgshim/find/search.h"
 
+#include "verdict/library.h"
+
 enum {
     SAMPLES = 8,       /* without a clue, the releases are divided into at least this many parts */
     READ_IN_FULL = 10, /* this few releases are all read before the answer is that there is none */
@@ -55,4 +57,26 @@ size_t choose_release(const enum release_state *states, size_t count, bool all)
     while (states[newer.start - 1] == RELEASE_UNREAD)
         newer.start--;
     return newer.start < best ? middle_of(newer) : count;
+}
+
+size_t choose_with_doubts(struct arena *arena, const enum release_state *states, size_t count, bool all)
+{
+    enum release_state *trusted = arena_alloc(arena, 2 * count + 1, sizeof *trusted), *every = trusted + count;
+    size_t *places = arena_alloc(arena, count + 1, sizeof *places), kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        every[i] = states[i] == RELEASE_DOUBTED ? RELEASE_UNREAD : states[i];
+        places[kept] = i;
+        if (states[i] != RELEASE_DOUBTED)
+            trusted[kept++] = states[i];
+    }
+    size_t next = choose_release(trusted, kept, all);
+    if (next < kept)
+        return places[next];
+    return first_with(states, count, RELEASE_COVERS) < count ? count : choose_release(every, count, all);
+}
+
+enum release_state state_of_failure(unsigned causes)
+{
+    bool too_new = causes & (CAUSE_BIT(GPU_TOO_OLD) | CAUSE_BIT(DRIVER_TOO_OLD) | CAUSE_BIT(PTX_TOO_NEW));
+    return too_new && !(causes & CAUSE_BIT(GPU_TOO_NEW)) ? RELEASE_TOO_NEW : RELEASE_FAILS;
 }

@@ -14,7 +14,7 @@ const char *candidate_summary(const struct find_question *question, const struct
         if (!verdict->has_code && verdict->status < STATUS_UNKNOWN)
             return "no device code";
         text_addf(&summary, "%s%s on %s", gpu ? ", " : "", status_name(verdict->status), question->gpus.gpu_keys[gpu]);
-        if (verdict->status == STATUS_LIMITED && library_lacking(question, verdict))
+        if (verdict->status <= STATUS_LIMITED && library_lacking(question, verdict))
             text_addf(&summary, " (in %s, which you need)", library_lacking(question, verdict));
         else if (verdict->status == STATUS_FAILS ? verdict->cause != CAUSE_NONE : verdict->ptx.count > 0)
             text_addf(&summary, " (%s)", verdict->status == STATUS_FAILS ? cause_name(verdict->cause) : "PTX");
@@ -75,20 +75,20 @@ static void print_releases_read(struct page *page, const struct find_question *q
 {
     int width = 0;
     for (size_t i = 0; i < question->count; i++)
-        if (question->candidates[i].verdicts && (int)strlen(question->candidates[i].published.version) > width)
-            width = (int)strlen(question->candidates[i].published.version);
+        if (question->candidates[i].verdicts && (int)strlen(question->candidates[i].wheel.published.version) > width)
+            width = (int)strlen(question->candidates[i].wheel.published.version);
     for (size_t i = 0, shown = 0; i < question->count; i++) {
         const struct candidate *candidate = &question->candidates[i];
         if (!candidate->verdicts)
             continue;
         page_label(page, shown++ ? "" : "read:");
-        page_print(page, STYLE_PLAIN, "%-*s  %s", width, candidate->published.version,
+        page_print(page, STYLE_PLAIN, "%-*s  %s", width, candidate->wheel.published.version,
                    candidate_summary(question, candidate));
         if (candidate->error)
             page_print(page, STYLE_PLAIN, ": %s", candidate->error);
         else
-            page_print(page, STYLE_PLAIN, "; %s%s", size_text(question->arena, candidate->size),
-                       candidate->remembered ? ", read earlier" : "");
+            page_print(page, STYLE_PLAIN, "; %s%s", size_text(question->arena, candidate->wheel.size),
+                       candidate->wheel.remembered ? ", read earlier" : "");
         page_end_line(page);
     }
 }
@@ -141,7 +141,7 @@ static void print_headline(struct page *page, const struct find_question *questi
     const struct hardware *gpus = &question->gpus;
     const struct requirement *wanted = &question->wanted;
     if (answer) {
-        page_print(page, STYLE_GOOD, "%s %s", wanted->name, answer->published.version);
+        page_print(page, STYLE_GOOD, "%s %s", wanted->name, answer->wheel.published.version);
         page_print(page, STYLE_PLAIN, " is the newest release found%s%s that covers ",
                    *wanted->bounds ? " within " : "", wanted->bounds);
     } else {
@@ -168,7 +168,7 @@ void find_print_text(const struct find_question *question, const struct candidat
     print_releases_read(&page, question);
     print_assumptions(&page, question, answer);
     const struct candidate *with_dependencies = answer ? answer : any_has_code(question) ? NULL : question->candidates;
-    if (with_dependencies && with_dependencies->requirements.count && !question->index_files.settings.count)
+    if (with_dependencies && with_dependencies->wheel.requirements.count && !question->index_files.settings.count)
         print_dependency_hint(&page, question, with_dependencies);
     if (!answer && any_has_code(question))
         print_line(

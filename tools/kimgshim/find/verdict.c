@@ -1,6 +1,5 @@
 /* Judges a wheel's summaries as `check` does, for the GPUs that were asked about. */
 #include "base/util.h"
-#include "kimgshim/check/judge/saved.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/find/find.h"
 
@@ -19,6 +18,8 @@ static struct wheel_verdict verdict_on(struct arena *arena, const struct results
         bool runs = reason == REASON_OTHER_GPUS && !record->verdicts[gpu].main_missing;
         if (status_of(reason) == STATUS_LIMITED && !runs)
             xstrings_add(arena, &verdict.missing, name, NULL);
+        if (reason == REASON_SIBLING)
+            xstrings_add(arena, &verdict.replaced, name, NULL);
         if (!record->summary || reason == REASON_SIBLING)
             continue;
         if (reason == REASON_JIT)
@@ -34,7 +35,7 @@ static struct wheel_verdict verdict_on(struct arena *arena, const struct results
     return verdict;
 }
 
-bool candidate_judge(const struct find_question *question, json_t *summaries, struct candidate *candidate)
+void candidate_judge(const struct find_question *question, struct candidate *candidate)
 {
     struct arena scratch = {0};
     struct hardware hardware = question->gpus;
@@ -45,10 +46,7 @@ bool candidate_judge(const struct find_question *question, json_t *summaries, st
         hardware.targets[gpu].jit_forced = hardware.targets[gpu].jit_disabled = false;
     }
     struct results results = {&scratch, .hardware = &hardware};
-    if (!records_of_json(&results, summaries)) {
-        arena_free(&scratch);
-        return false;
-    }
+    wheel_add_files(&candidate->wheel, &results);
     results_judge(&results);
     candidate->verdicts = arena_alloc(question->arena, gpus, sizeof *candidate->verdicts);
     bool any_unknown = false;
@@ -61,5 +59,36 @@ bool candidate_judge(const struct find_question *question, json_t *summaries, st
             candidate->error = arena_printf(question->arena, "%s: %s", file_name_of(results.records[i].path),
                                             results.records[i].error);
     arena_free(&scratch);
-    return true;
+}
+
+/* Names are compared up to their first dot, because what follows differs between releases and Pythons. */
+static const char *first_among(const struct strings *files, const struct strings *names)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        size_t length = strcspn(files->items[i], ".");
+        for (size_t k = 0; k < names->count; k++)
+            if (strcspn(names->items[k], ".") == length && memcmp(names->items[k], files->items[i], length) == 0)
+                return files->items[i];
+    }
+    return NULL;
+}
+
+const char *library_lacking(const struct find_question *question, const struct wheel_verdict *verdict)
+{
+    const char *lacking[] = {
+        first_among(&verdict->missing, &question->needed), first_among(&verdict->limited, &question->needed_in_full),
+        first_among(&verdict->replaced, &question->needed), first_among(&verdict->replaced, &question->needed_in_full)};
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(lacking) && !lacking[i])
+        i++;
+    return lacking[i];
+}
+
+bool candidate_covers(const struct find_question *question, const struct candidate *candidate)
+{
+    for (size_t gpu = 0; candidate->verdicts && gpu < question->gpus.machine.device_count; gpu++)
+        if (!candidate->verdicts[gpu].has_code || candidate->verdicts[gpu].status > STATUS_LIMITED ||
+            library_lacking(question, &candidate->verdicts[gpu]))
+            return false;
+    return candidate->verdicts != NULL;
 }

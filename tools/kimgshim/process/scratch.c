@@ -11,6 +11,7 @@
 #include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -22,6 +23,7 @@ enum {
 
 static const char *scratch;
 static pid_t remover;
+static const char **outcome; /* in memory that the parent and the child share */
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
@@ -126,9 +128,9 @@ static _Noreturn void supervise(pid_t child, const sigset_t *signals)
         _exit(WEXITSTATUS(status));
     if (number != SIGPIPE) {
         fputs(isatty(STDERR_FILENO) ? "\n" : "", stderr);
-        print_error_line("%s; the downloads were removed, and nothing was installed",
-                         number == SIGINT ? "interrupted"
-                                          : arena_printf(&(struct arena){0}, "ended by signal %d", number));
+        print_error_line(
+            "%s; %s", number == SIGINT ? "interrupted" : arena_printf(&(struct arena){0}, "ended by signal %d", number),
+            *outcome);
     }
     sigprocmask(SIG_UNBLOCK, signals, NULL);
     raise(number);
@@ -141,6 +143,10 @@ const char *scratch_begin(struct arena *arena)
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, exit statuses would be lost */
     sigprocmask(SIG_BLOCK, &signals, &inherited);
     scratch_make(arena);
+    outcome = mmap(NULL, sizeof *outcome, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (outcome == MAP_FAILED)
+        out_of_memory();
+    *outcome = "the downloads were removed, and nothing was installed";
     pid_t supervisor = getpid(), child = fork();
     if (child < 0)
         fail("cannot start a process: %s", strerror(errno));
@@ -150,6 +156,11 @@ const char *scratch_begin(struct arena *arena)
         _exit(EXIT_ERROR);
     sigprocmask(SIG_SETMASK, &inherited, NULL);
     return scratch;
+}
+
+void scratch_set_outcome(const char *text)
+{
+    *outcome = text;
 }
 
 static uint64_t bytes_counted; /* nftw passes no context */

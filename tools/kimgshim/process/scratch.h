@@ -14,6 +14,9 @@ void scratch_remove(void);
  * removes the directory, and ends as the child did. */
 const char *scratch_begin(struct arena *arena);
 
+/* Sets what the parent says of the environment if a signal ends the child. The text must be a literal. */
+void scratch_set_outcome(const char *outcome);
+
 /* Opens a new file in the directory, which has no name and is inherited across exec. -1, with errno set, if it cannot.
  */
 int scratch_file(struct arena *arena);
@@ -21,5 +24,5 @@ int scratch_file(struct arena *arena);
 /* Follows no link and enters no other file system. Whatever cannot be removed stays. */
 void remove_tree(const char *path);
 
-/* The size of the files under a directory. */
+/* The size of a file, or of the files under a directory. */
 uint64_t bytes_under(const char *directory);

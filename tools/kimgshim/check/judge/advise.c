@@ -41,6 +41,17 @@ struct explanation explain_driver(struct arena *arena, const struct hardware *ha
     return explanation_of(arena, &why, &fix);
 }
 
+const char *why_driver_cannot_serve(struct arena *arena, const struct hardware *hardware)
+{
+    for (size_t gpu = 0; gpu < hardware->machine.device_count; gpu++) {
+        if (hardware->driver_support[gpu] == DRIVER_SERVES_GPU)
+            continue;
+        struct explanation explanation = explain_driver(arena, hardware, gpu);
+        return arena_printf(arena, "%s; %s", explanation.why, explanation.fix.items[0]);
+    }
+    return NULL;
+}
+
 /* The advice is for all the GPUs that this one's driver could serve. */
 static struct report machine_of(struct arena *arena, const struct hardware *hardware, size_t gpu)
 {

@@ -1,0 +1,208 @@
+/* The commands that carry out a plan, and those that undo it. */
+#include "advice/advice.h"
+#include "base/files.h"
+#include "base/util.h"
+#include "kimgshim/common/env.h"
+#include "kimgshim/download/uv_lock.h"
+#include "kimgshim/fix/plan.h"
+#include "kimgshim/process/install.h"
+#include "kimgshim/process/program.h"
+
+#include <time.h>
+
+static void add_command(struct plan *plan, struct command_list *list, struct strings words)
+{
+    ARENA_APPEND(plan->arena, list->items, list->count, words);
+}
+
+/* Starts a command of uv's that those of these variables that are set would mislead. The list ends with NULL. */
+static struct strings uv_without(struct plan *plan, const char *const *variables)
+{
+    struct strings words = {0};
+    for (; *variables; variables++) {
+        xstrings_add(plan->arena, &words, getenv(*variables) && !words.count ? "env" : NULL, NULL);
+        xstrings_add(plan->arena, &words, getenv(*variables) ? "-u" : NULL, *variables, NULL);
+    }
+    const char *uv = plan->downloader.python.uv;
+    strings_add(plan->arena, &words, same_string(find_program(plan->arena, "uv"), uv) ? "uv" : uv);
+    return words;
+}
+
+/* "PYTHON -m pip VERB", or the same for uv. `index` serves all that the command names, and may be NULL. */
+static struct strings pip_command(struct plan *plan, const char *verb, const char *index)
+{
+    const struct python_environment *python = &plan->downloader.python;
+    struct strings words = {0};
+    if (python->uv) {
+        words = uv_without(plan, (const char *[]){index ? "UV_TORCH_BACKEND" : NULL, NULL});
+        xstrings_add(plan->arena, &words, "pip", verb, "--python", python->home.python,
+                     python->home.uv_project ? "--project" : NULL, python->home.uv_project, NULL);
+    } else {
+        xstrings_add(plan->arena, &words, python->home.python, "-m", "pip", verb,
+                     same_string(verb, "uninstall") ? "-y" : NULL, NULL);
+    }
+    xstrings_add(plan->arena, &words, !index ? NULL : python->uv ? "--index" : "--index-url", index, NULL);
+    return words;
+}
+
+/* The build that the member has afterwards, if that differs; `undo` asks for the one that it had before. */
+static const struct build *arriving(const struct member *member, bool undo)
+{
+    return undo ? (member_changes(member) || member->removed ? member->installed : NULL)
+                : (member_changes(member) ? member->planned : NULL);
+}
+
+/* Nothing records where an installed build came from, but PyTorch's labels say. */
+static const char *index_of(struct plan *plan, const struct member *member, const struct build *build)
+{
+    unsigned cuda = member->project->torch_wheel ? torch_variant_of(version_of(build), 0) : 0;
+    if (build != member->installed || build->index || !cuda)
+        return build->index;
+    return torch_index(plan->arena, cuda);
+}
+
+/* One command for each index, so that each package comes from the one where it was read. */
+static void add_installs(struct plan *plan, struct command_list *list, bool undo, bool only_own_indexes)
+{
+    struct strings indexes = {0};
+    FOR_MEMBERS (plan, member) {
+        const char *index = arriving(member, undo) ? index_of(plan, member, arriving(member, undo)) : NULL;
+        if (index && !strings_contain(&indexes, index))
+            strings_add(plan->arena, &indexes, index);
+    }
+    for (size_t i = 0; i < indexes.count + !only_own_indexes; i++) {
+        const char *index = i < indexes.count ? indexes.items[i] : NULL;
+        struct strings words = pip_command(plan, "install", index);
+        for (size_t k = 0; !index && k < plan->lines.settings.count; k++)
+            strings_add(plan->arena, &words, plan->lines.settings.items[k]);
+        strings_add(plan->arena, &words, "--no-deps");
+        size_t before = words.count;
+        FOR_MEMBERS (plan, member)
+            if (arriving(member, undo) && same_string(index_of(plan, member, arriving(member, undo)), index))
+                strings_add(plan->arena, &words, pin_of(plan, member, arriving(member, undo)));
+        if (words.count > before)
+            add_command(plan, list, words);
+    }
+}
+
+/* Removal comes first, because it deletes the files that a leftover shares with its twin. */
+static void add_removal(struct plan *plan, struct command_list *list, bool undo)
+{
+    struct strings words = pip_command(plan, "uninstall", NULL);
+    size_t before = words.count;
+    FOR_MEMBERS (plan, member)
+        if ((undo ? member_changes(member) && !member->installed : member->removed) ||
+            (member->again && member->planned == member->again))
+            strings_add(plan->arena, &words, member->name);
+    if (words.count > before)
+        add_command(plan, list, words);
+}
+
+static bool is_bounded(const struct member *member)
+{
+    return member->pin || member->excluded.count;
+}
+
+/* The user's files stay as they are, and the command adds a pin for each package with device code. */
+static void add_install_of_files(struct plan *plan, struct command_list *list)
+{
+    struct strings words = pip_command(plan, "install", NULL);
+    bool any_bounded = false;
+    for (size_t i = 0; i < plan->files.count; i++)
+        xstrings_add(plan->arena, &words, "-r", plan->files.items[i], NULL);
+    FOR_MEMBERS (plan, member)
+        any_bounded |= is_bounded(member);
+    FOR_MEMBERS (plan, member)
+        if (any_bounded && member_changes(member) && !member->held && (member->has_code || is_bounded(member)))
+            strings_add(plan->arena, &words, pin_of(plan, member, member->planned));
+    add_installs(plan, list, false, true);
+    add_command(plan, list, words);
+}
+
+/* `uv add` cannot make an index explicit, and one that is not would serve every package that it has a copy of. So the
+ * table is written first, and `uv add` then puts in the URL, without any password. */
+static const char *declare_index(struct plan *plan, struct command_list *list, const char *index,
+                                 struct strings *declared)
+{
+    struct arena *arena = plan->arena;
+    const char *file = path_in(arena, plan->downloader.python.home.uv_project, "pyproject.toml");
+    const char *name = arena_printf(arena, "pytorch-%s", file_name_of(index)),
+               *text = read_small_file(arena, file, 1 << 20, NULL);
+    if (!strings_contain(declared, name) && !(text && strstr(text, arena_printf(arena, "name = \"%s\"", name)))) {
+        struct strings words = {0};
+        xstrings_add(arena, &words, "sed", "-i", "-e", "$a [[tool.uv.index]]", "-e",
+                     arena_printf(arena, "$a name = \"%s\"", name), "-e",
+                     arena_printf(arena, "$a url = \"" TORCH_OFFICIAL_INDEX "/%s\"", file_name_of(index)), "-e",
+                     "$a explicit = true", file, NULL);
+        add_command(plan, list, words);
+    }
+    strings_add(arena, declared, name);
+    return arena_printf(arena, "%s=%s", name, index);
+}
+
+/* All requirements are changed before the lock, since the states between may have no solution. `uv add` would save the
+ * indexes of the variables too, and it ties a package to an index only if it has just one. */
+static void add_project_changes(struct plan *plan, struct plan_commands *commands)
+{
+    struct arena *arena = plan->arena;
+    const char *project = plan->downloader.python.home.uv_project;
+    struct strings lock = uv_without(plan, (const char *[]){NULL}), declared = {0};
+    xstrings_add(arena, &lock, "lock", "--project", project, NULL);
+    bool installs_itself = false;
+    FOR_MEMBERS (plan, member) {
+        installs_itself |= member->is_project;
+        if (!member_changes(member) || member->planned == member->again)
+            continue;
+        bool is_required = false;
+        const char *pin = pin_of(plan, member, member->planned), *index = member->planned->index;
+        struct strings place = uv_lock_place(arena, project, member->name, version_of(member->planned), &is_required);
+        bool moves = index && !same_string(index, member->own_index);
+        if (!is_required && !is_bounded(member) && !moves) {
+            xstrings_add(arena, &lock, member->has_code ? "--upgrade-package" : NULL, pin, NULL);
+            continue;
+        }
+        const char *named = moves ? declare_index(plan, &commands->project, index, &declared) : NULL;
+        struct strings words = uv_without(
+            plan, (const char *[]){"UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", NULL});
+        xstrings_add(arena, &words, "add", "--frozen", "--project", project, named ? "--index" : NULL, named, NULL);
+        for (size_t i = 0; i < place.count; i++)
+            strings_add(arena, &words, place.items[i]);
+        strings_add(arena, &words, pin);
+        add_command(plan, &commands->project, words);
+    }
+    add_command(plan, &commands->project, lock);
+    struct strings sync = uv_without(plan, (const char *[]){NULL});
+    xstrings_add(arena, &sync, "sync", "--inexact", "--project", project, NULL);
+    if (installs_itself) /* its installed copy lists the old requirements */
+        add_command(plan, &commands->sync, sync);
+}
+
+struct plan_commands commands_of(struct plan *plan)
+{
+    struct arena *arena = plan->arena;
+    struct plan_commands commands = {0};
+    if (plan->into_empty) {
+        add_install_of_files(plan, &commands.install);
+        return commands;
+    }
+    add_removal(plan, &commands.removal, false);
+    add_installs(plan, &commands.install, false, false);
+    const char *project = plan->downloader.python.home.uv_project, *backups = cache_directory(arena, "projects");
+    if (project && commands.install.count) {
+        add_project_changes(plan, &commands);
+        commands.backup = arena_printf(arena, "%s/%lld-%d", backups ? backups : temporary_directory(),
+                                       (long long)time(NULL), getpid());
+        struct strings words = {0};
+        xstrings_add(arena, &words, "cp", "-R", path_in(arena, commands.backup, "."), project, NULL);
+        add_command(plan, &commands.restore, words);
+    }
+    add_removal(plan, &commands.restore, true);
+    add_installs(plan, &commands.restore, true, false);
+    return commands;
+}
+
+void add_command_lines(struct plan *plan, const struct command_list *commands, struct strings *lines)
+{
+    for (size_t i = 0; i < commands->count; i++)
+        strings_add(plan->arena, lines, downloader_command_text(&plan->downloader, &commands->items[i]));
+}

@@ -1,0 +1,245 @@
+/* Finds what is installed, which of it the user wants, and what must keep its version. */
+#include "advice/advice.h"
+#include "base/files.h"
+#include "base/util.h"
+#include "catalog/exceptions.h"
+#include "kimgshim/check/input/interpreter.h"
+#include "kimgshim/common/cli.h"
+#include "kimgshim/common/env.h"
+#include "kimgshim/download/packages.h"
+#include "kimgshim/download/uv_lock.h"
+#include "kimgshim/fix/plan.h"
+#include "package/metadata.h"
+#include "package/tree.h"
+
+void environment_judge(struct plan *plan, struct results *listed, struct results *judged)
+{
+    struct arena *arena = plan->arena;
+    struct input_request *request = arena_alloc(arena, 1, sizeof *request);
+    *request = (struct input_request){.active_environment = true,
+                                      .python_path = getenv_nonempty("PYTHONPATH"),
+                                      .naming = NAME_NOTHING,
+                                      .hardware = &plan->gpus};
+    const char *python = plan->downloader.python.home.python;
+    if (!interpreter_add_paths(arena, python, &request->paths))
+        finish(EXIT_ERROR);
+    for (size_t i = 0; i < request->paths.count; i++)
+        strings_add(arena, &request->arguments, python);
+    struct inputs inputs = {0};
+    inputs_read(arena, request, &inputs);
+    *listed = (struct results){arena, request, .hardware = &plan->gpus};
+    results_list(listed, &inputs);
+    *judged = *listed;
+    judged->records = judged->linkers = NULL;
+    judged->record_count = judged->linker_count = 0;
+    wheel_add_files(&(struct wheel){.files = *listed}, judged);
+    results_judge(judged);
+}
+
+static void read_origin(struct plan *plan, struct member *member)
+{
+    struct arena *arena = plan->arena;
+    const struct python_environment *python = &plan->downloader.python;
+    const char *installer = tree_read(&disk_tree, arena, member->path, "INSTALLER");
+    const char *origin = tree_read(&disk_tree, arena, member->path, "direct_url.json");
+    const char *site = real_path(arena, parent_of(arena, member->path));
+    struct direct_url url = {0};
+    if (origin)
+        direct_url_read(arena, origin, strlen(origin), &url);
+    bool by_pip = installer && starts_with(installer, "pip");
+    member->marked = by_pip && path_exists(path_in(arena, member->path, "REQUESTED")); /* uv marks every package */
+    if (!strings_contain(&python->own_sites, site))
+        member->held = arena_printf(arena, "it is outside this environment, in %s", site);
+    else if (installer && !by_pip && !starts_with(installer, "uv"))
+        member->held = arena_printf(arena, "%.*s installed it", (int)strcspn(installer, "\r\n"), installer);
+    else if ((member->built_here = url.source || ends_with(member->path, ".egg-info")))
+        member->held = "it was built here";
+    else if (origin)
+        member->held = "it was installed from a file";
+    const char *project = python->home.uv_project;
+    member->is_project = project && url.editable && url.source &&
+                         starts_with(path_in(arena, url.source, ""), path_in(arena, project, ""));
+    struct arena temporary = {0};
+    bool is_required = false;
+    if (project)
+        uv_lock_place(&temporary, project, member->name, version_of(member->installed), &is_required);
+    member->wanted |= is_required;
+    arena_free(&temporary);
+}
+
+static void add_installed(struct plan *plan, const char *ending)
+{
+    const struct python_package *package = packages_list(plan->arena, &plan->downloader.python.sites, ending);
+    for (; package; package = package->next) {
+        struct member *member = member_named(plan, package->name);
+        if (member->installed)
+            continue;
+        struct build *build = member->planned = member->installed = arena_alloc(plan->arena, 1, sizeof *build);
+        build->wheel = (struct wheel){member->name,
+                                      {.version = package->version},
+                                      .read = true,
+                                      .requirements = package_requirements(plan->arena, package)};
+        build->index = member->own_index;
+        member->path = package->path;
+        build_list_needs(plan, build);
+        read_origin(plan, member);
+    }
+}
+
+static struct member *owner_of(const struct plan *plan, const struct record *record)
+{
+    FOR_MEMBERS (plan, member)
+        if (member->installed && same_package(member->name, record->library.package) &&
+            same_string(version_of(member->installed), record->library.version))
+            return member;
+    return NULL;
+}
+
+/* A vendor's PyTorch is not replaced for the sake of another package. A known project is replaced for its own sake even
+ * if it came from a file, but the index may have an unrelated package with the name of an unknown one. */
+static void inspect_code(struct plan *plan, struct member *member, const struct results *judged,
+                         const struct record *record)
+{
+    struct finding finding = {.library = record->library, .module = record->images, .target = plan->gpus.targets[0]};
+    bool prebuilt = advice_context_of(&plan->gpus.machine, &finding).prebuilt;
+    if (!prebuilt && installed_by_python(&record->library)) {
+        member->built_here = true;
+        member->held = member->held ? member->held : "it was built here";
+    } else if (record->library.from_file && member->project->name && !member->project->no_wheels &&
+               record_fails(judged, record) && member->held && ends_with(member->held, "from a file")) {
+        member->held = NULL;
+    }
+    member->removed = member->is_leftover |= record->removal != NULL;
+}
+
+static void assign_files(struct plan *plan, const struct results *judged)
+{
+    const struct record *file;
+    for (size_t i = 0; (file = results_file(&plan->environment, i)); i++) {
+        struct member *member = owner_of(plan, file);
+        struct results *files = member ? &member->installed->wheel.files : &plan->others.files;
+        if (i < plan->environment.record_count)
+            ARENA_APPEND(plan->arena, files->records, files->record_count, *file);
+        else
+            ARENA_APPEND(plan->arena, files->linkers, files->linker_count, *file);
+    }
+    bool torch_fails = false;
+    for (size_t i = 0; i < judged->record_count; i++) {
+        struct member *member = owner_of(plan, &judged->records[i]);
+        if (member && judged->records[i].summary)
+            inspect_code(plan, member, judged, &judged->records[i]);
+        torch_fails |= member == plan->torch && record_fails(judged, &judged->records[i]);
+    }
+    const char *torch = version_of(plan->torch->installed);
+    if (torch && !torch_fails && !plan->torch->held && !torch_is_official(torch) && !strstr(torch, "+cpu"))
+        plan->torch->held = "it is a nightly build or a vendor's";
+}
+
+/* Whether all that the extra adds is installed, and some of that is required by nothing else. */
+static bool extra_is_in_use(const struct plan *plan, const struct member *member, const char *extra)
+{
+    const json_t *variables = plan->downloader.python.markers;
+    bool explains = false;
+    FOR_NEEDS (member->installed, need) {
+        if (marker_holds(need->requirement.marker, variables, "") ||
+            !marker_holds(need->requirement.marker, variables, extra))
+            continue;
+        if (!need_is_met(need, need->member->installed))
+            return false;
+        explains |= !need->member->needed && need->member != member;
+    }
+    return explains;
+}
+
+/* Nothing records the extras that the user chose, as in jax[cuda12], and they hold the bounds that matter most. */
+static void infer_extras(struct plan *plan, struct member *member)
+{
+    struct strings seen = {0}, in_use = {0};
+    FOR_NEEDS (member->installed, need) {
+        const char *name = need->requirement.marker ? strstr(need->requirement.marker, "extra") : NULL;
+        name = name ? strpbrk(name, "'\"") : NULL;
+        name = name ? arena_strndup(plan->arena, name + 1, strcspn(name + 1, "'\"")) : NULL;
+        if (name && !strings_contain(&seen, name) && strings_add(plan->arena, &seen, name) &&
+            extra_is_in_use(plan, member, name))
+            strings_add(plan->arena, &in_use, name);
+    }
+    xstrings_add(plan->arena, &in_use, member->extras, NULL);
+    member->extras = in_use.count ? xjoin(plan->arena, &in_use, ",") : NULL;
+}
+
+/* Marks what other installed packages require. */
+static void mark_required(struct plan *plan)
+{
+    clear_needed(plan);
+    FOR_MEMBERS (plan, member) {
+        if (!member->installed || member->removed)
+            continue;
+        FOR_NEEDS (member->installed, need)
+            if (need->member != member && marker_holds(need->requirement.marker, plan->downloader.python.markers,
+                                                       member->extras ? member->extras : ""))
+                mark_needed(plan, need->member, need->requirement.extras);
+    }
+}
+
+/* A list from `pip freeze` names all of NVIDIA's wheels, so marks on all of them do not show what the user wants. */
+static bool marks_are_from_freeze(const struct plan *plan)
+{
+    size_t required = 0, marked = 0;
+    FOR_MEMBERS (plan, member) {
+        required += member->installed && member->needed && is_nvidias(member);
+        marked += member->marked && member->needed && is_nvidias(member);
+    }
+    return marked > 1 && marked == required;
+}
+
+static void choose_wanted(struct plan *plan)
+{
+    mark_required(plan);
+    FOR_MEMBERS (plan, member) {
+        if (member->installed && !is_nvidias(member))
+            infer_extras(plan, member);
+        member->wanted |= member->installed && !is_nvidias(member) && (!member->needed || member->extras);
+    }
+    mark_required(plan);
+    bool frozen = marks_are_from_freeze(plan);
+    FOR_MEMBERS (plan, member)
+        if (member->installed && !member->removed)
+            member->wanted |= !member->needed || member->held || member->project->torch_wheel ||
+                              (member->marked && !(frozen && is_nvidias(member)));
+    mark_wanted(plan);
+    FOR_MEMBERS (plan, member) /* packages that only require each other */
+        member->wanted |= member->installed && !member->removed && !member->needed;
+    mark_wanted(plan);
+}
+
+/* The resolver would try to mend a requirement that was broken before, and change packages for no need of ours. */
+static void find_conflicts(struct plan *plan)
+{
+    for (bool first = true, grew = true; grew; first = false) {
+        grew = false;
+        FOR_MEMBERS (plan, member) {
+            if (!member->installed || member->removed || member->is_project)
+                continue;
+            FOR_NEEDS (member->installed, need) {
+                bool met = need_is_met(need, need->member->installed);
+                if ((met && !need->member->tainted) || (member->tainted && !first) || !need_applies(plan, member, need))
+                    continue;
+                grew = member->tainted = true;
+                if (!met)
+                    xstrings_addf(plan->arena, &plan->notes,
+                                  "a conflict was there before: %s %s requires %s%s, and %s is installed", member->name,
+                                  version_of(member->installed), need->member->name, need->requirement.bounds,
+                                  need->member->installed ? version_of(need->member->installed) : "none");
+            }
+        }
+    }
+}
+
+void environment_read(struct plan *plan, const struct results *judged)
+{
+    add_installed(plan, ".dist-info");
+    add_installed(plan, ".egg-info");
+    assign_files(plan, judged);
+    choose_wanted(plan);
+    find_conflicts(plan);
+}

@@ -1,0 +1,285 @@
+/* The rounds of a plan: resolve, read the wheels that would change, and bound the first package that fails. */
+#include "kimgshim/fix/plan.h"
+#include "advice/advice.h"
+#include "base/util.h"
+#include "catalog/exceptions.h"
+#include "kimgshim/common/cli.h"
+#include "kimgshim/common/env.h"
+
+/* Wheels are read in this order, so that the large ones are not fetched for a plan that a small one overturns. */
+enum stage {
+    STAGE_KNOWN = 0, /* nothing is read */
+    STAGE_WANTED,
+    STAGE_TORCH,
+    STAGE_REST,
+};
+
+enum {
+    MOST_ROUNDS = 200 /* each round adds a bound, so only settings that ignore bounds come near this */
+};
+
+static enum stage stage_of(const struct member *member)
+{
+    if (member->project->torch_wheel)
+        return STAGE_TORCH;
+    bool comes_with_torch = is_nvidias(member) || torch_installs(member->name);
+    return (member->wanted || member->had_code) && !comes_with_torch ? STAGE_WANTED : STAGE_REST;
+}
+
+static bool awaits_reading(const struct member *member, enum stage stage)
+{
+    return member_changes(member) && !member->planned->wheel.read && !member->planned->error &&
+           stage_of(member) == stage;
+}
+
+/* A build that the catalog expects to fail is not downloaded before a search has looked for a better one. */
+static struct member *first_doubted(const struct plan *plan, enum stage stage)
+{
+    FOR_MEMBERS (plan, member)
+        if (awaits_reading(member, stage) && !member->held && !member->searches && !member->pin &&
+            release_is_doubted(&plan->gpus, &plan->downloader.python, member->name, version_of(member->planned)))
+            return member;
+    return NULL;
+}
+
+/* pip takes a second to start, so it fetches a stage's wheels together. Any trouble shows again for the single wheel.
+ */
+static void read_stage(struct plan *plan, enum stage stage)
+{
+    struct download_request together = {0};
+    FOR_MEMBERS (plan, member) {
+        if (plan->downloader.python.uv || !awaits_reading(member, stage))
+            continue;
+        recall_build(plan, member->planned);
+        if (!member->planned->wheel.read &&
+            !downloader_kept_file(&plan->downloader, member->name, version_of(member->planned)))
+            strings_add(plan->arena, &together.requirements, pin_of(plan, member, member->planned));
+    }
+    struct trouble trouble =
+        together.requirements.count > 1 ? downloader_fetch(&plan->downloader, &together) : (struct trouble){0};
+    plan->error = trouble.kind >= TROUBLE_UNREACHABLE ? trouble.message : NULL;
+    FOR_MEMBERS (plan, member)
+        if (awaits_reading(member, stage) && !plan->error)
+            read_build(plan, member->planned, false);
+}
+
+/* Before the last stage, a package that stays may yet prove to be needless. A companion follows PyTorch. */
+static bool needs_action(const struct plan *plan, const struct member *member, enum stage stage)
+{
+    if (!member->causes || member->held || member->removed)
+        return false;
+    if (is_companion(member) && (stage < STAGE_TORCH || (plan->torch->causes && !plan->torch->held)))
+        return false;
+    return stage == STAGE_REST || member->wanted || member_changes(member);
+}
+
+/* A failing package that no other failing one requires comes first, because its release decides theirs. */
+static struct member *choose_failing(struct plan *plan, enum stage stage)
+{
+    mark_wanted(plan);
+    struct build_list failing = {0};
+    FOR_MEMBERS (plan, member)
+        if (needs_action(plan, member, stage))
+            ARENA_APPEND(plan->arena, failing.items, failing.count, member->planned);
+    clear_needed(plan);
+    for (size_t i = 0; i < failing.count; i++) {
+        const struct member *member = member_named(plan, failing.items[i]->wheel.name);
+        FOR_NEEDS (member->planned, need)
+            if (need->member != member && marker_holds(need->requirement.marker, plan->downloader.python.markers,
+                                                       member->extras ? member->extras : ""))
+                mark_needed(plan, need->member, need->requirement.extras);
+    }
+    struct member *best = NULL;
+    for (size_t i = 0; i < failing.count; i++) {
+        struct member *member = member_named(plan, failing.items[i]->wheel.name);
+        if (!best || 2 * member->needed + is_nvidias(member) < 2 * best->needed + is_nvidias(best))
+            best = member;
+    }
+    return best;
+}
+
+static void judge_round(struct plan *plan)
+{
+    plan_judge(plan, &plan->gpus);
+    bool any_fails = false;
+    FOR_MEMBERS (plan, member) {
+        member->had_code |= member->has_code;
+        any_fails |= member->failure != NULL;
+        if (member->causes && !member->fault && (member->planned == member->installed || !member->installed))
+            member->fault = member->installed ? failure_text(plan, member)
+                                              : arena_printf(plan->arena, "in %s, %s", version_of(member->planned),
+                                                             failure_text(plan, member));
+    }
+    if (any_fails && !plan->driver_note) {
+        judge_newer_driver(plan);
+        if (plan->driver_would_do)
+            print_error_line("%s; looking for releases that suit the present driver", plan->driver_note);
+    }
+}
+
+/* Returns the member to bound next. If there is none, sets `again` if the plan must still be resolved once more. */
+static struct member *examine(struct plan *plan, bool *again)
+{
+    FOR_MEMBERS (plan, member)
+        member->removed = member->is_leftover && !member_changes(member);
+    for (enum stage stage = STAGE_KNOWN; stage <= STAGE_REST; stage++) {
+        struct member *next = first_doubted(plan, stage);
+        if (next)
+            return next;
+        read_stage(plan, stage);
+        judge_round(plan);
+        *again = !plan->error &&
+                 (stage == STAGE_WANTED ? torch_match_companions(plan) : stage == STAGE_REST && plan_removals(plan));
+        if (plan->error || *again)
+            return NULL;
+        if ((next = choose_failing(plan, stage)))
+            return next;
+    }
+    return NULL;
+}
+
+/* Names what keeps the resolver's hands tied, as far as the user can loosen it. */
+static const char *ties_on(struct plan *plan, const struct member *member)
+{
+    struct text ties = {0};
+    for (size_t i = 0; i < plan->lines.requirements.count; i++) {
+        struct requirement line;
+        if (requirement_parse(plan->arena, plan->lines.requirements.items[i], &line) &&
+            same_string(line.name, member->name) && *line.bounds)
+            text_addf(&ties, "; your requirements ask for %s%s, and loosening that may give a plan", line.name,
+                      line.bounds);
+    }
+    mark_wanted(plan);
+    FOR_MEMBERS (plan, other) {
+        if (!other->held || other->is_project || !other->planned)
+            continue;
+        FOR_NEEDS (other->planned, need)
+            if (need->member == member && *need->requirement.bounds && need_applies(plan, other, need))
+                text_addf(&ties, "; %s requires %s%s, and keeps its version because %s", other->name, member->name,
+                          need->requirement.bounds, other->held);
+    }
+    if (member->wanted && member->installed)
+        text_add(&ties, "; if your program does not use it, uninstall it and ask again");
+    return downloader_shown(&plan->downloader, text_to_arena(plan->arena, &ties));
+}
+
+/* `conflict` is the resolver's message, or NULL. */
+static void block(struct plan *plan, struct member *member, const char *conflict)
+{
+    struct arena *arena = plan->arena;
+    plan_judge(plan, &plan->gpus);
+    const char *search = member->answer || (member == plan->torch && plan->torch_tried && conflict)
+                             ? "the releases that would run do not fit with the other packages"
+                         : !member->releases.count && !is_nvidias(member)
+                             ? "the index has no wheel of it for this Python"
+                             : "no release was found that runs";
+    add_unresolved(plan, member->name,
+                   arena_printf(arena, "%s, and %s%s", member->fault ? member->fault : failure_text(plan, member),
+                                search, ties_on(plan, member)),
+                   member->failure, member->failure_gpu);
+    if (conflict)
+        strings_add(arena, &plan->notes, conflict);
+    plan->blocked = true;
+}
+
+/* A tainted dependant is released if it stands in the way of the answer. */
+static void release_dependants(struct plan *plan, struct member *member)
+{
+    member->released = true;
+    FOR_MEMBERS (plan, other) {
+        if (!other->tainted || !other->planned)
+            continue;
+        FOR_NEEDS (other->planned, need)
+            other->released |= need->member == member && !need_is_met(need, member->answer);
+    }
+}
+
+static void bound(struct plan *plan, struct member *member)
+{
+    if (!member->fault)
+        member->fault = arena_printf(plan->arena, "in %s, %s", version_of(member->planned), failure_text(plan, member));
+    bool steered = member == plan->torch && !member->searches && torch_try_next(plan, false);
+    if (!steered && !plan->error && !bound_releases(plan, member) && !plan->error)
+        block(plan, member, NULL);
+    release_dependants(plan, member);
+}
+
+/* `blamed` was bounded last, and is NULL before that. */
+static void resolve(struct plan *plan, struct member *blamed)
+{
+    const char *conflict = NULL;
+    for (;;) {
+        struct trouble trouble = plan_resolve(plan);
+        if (trouble.kind != TROUBLE_CONFLICT || !blamed) {
+            plan->error = trouble.message;
+            return;
+        }
+        conflict = conflict ? conflict : trouble.message;
+        if (plan->torch->answer && !plan->torch->searches && torch_try_next(plan, true)) {
+            release_dependants(plan, plan->torch);
+        } else if (!blamed->answer && blamed->searches == 1 && !blamed->pin) {
+            bound_releases(plan, blamed);
+        } else {
+            block(plan, blamed, conflict);
+            return;
+        }
+    }
+}
+
+/* What pip and uv cannot replace. Only the user's own builds leave the rest of the plan standing, since their rebuild
+ * comes after it. */
+static void report_held(struct plan *plan)
+{
+    const struct results *results = &plan->judged;
+    bool torch_moves = member_changes(plan->torch) && plan->torch->installed;
+    for (size_t i = 0; i < results->package_count; i++) {
+        const struct checked_package *package = &results->packages[i];
+        const char *name = package->library->package;
+        const struct member *member = name ? member_named(plan, normalised_name(plan->arena, name)) : NULL;
+        bool own_build = member && member->installed ? member->built_here : package->records[0]->own_build;
+        const char *held = member && member->held ? member->held
+                           : name                 ? "pip and uv cannot replace this copy"
+                                                  : "it is in no package";
+        name = member ? member->name : package->records[0]->path;
+        size_t gpu = 0;
+        while (gpu + 1 < plan->gpus.machine.device_count && status_of(package->verdicts[gpu].reason) < STATUS_UNKNOWN)
+            gpu++;
+        const struct record *lead = package_lead(package, gpu, package->verdicts[gpu].reason);
+        if (package->worst >= STATUS_UNKNOWN) {
+            add_unresolved(plan, name,
+                           arena_printf(plan->arena, "%s; %s%s", record_failure_text(plan, lead, gpu), held,
+                                        own_build ? ", so it needs a rebuild" : ""),
+                           lead, gpu);
+            plan->blocked |= !own_build;
+        } else if (torch_moves && package->library->links_libtorch && (!member || member->held)) {
+            xstrings_addf(plan->arena, &plan->notes,
+                          "%s was built for torch %s and stays as it is, because %s; it needs a rebuild for torch %s",
+                          name, version_of(plan->torch->installed), held, version_of(plan->torch->planned));
+        }
+    }
+}
+
+void plan_make(struct plan *plan)
+{
+    struct member *blamed = NULL;
+    bool again = plan->lines.requirements.count;
+    for (size_t round = 0; !plan->error && !plan->blocked; round++) {
+        if (round == MOST_ROUNDS)
+            plan->error =
+                "the installer does not keep to the bounds that it is given; look for overrides in its settings";
+        else if (again)
+            resolve(plan, blamed);
+        if (plan->error || plan->blocked)
+            return;
+        again = false;
+        struct member *next = examine(plan, &again);
+        if (!next && !again)
+            break;
+        if (next)
+            bound(plan, next);
+        blamed = next ? next : blamed;
+        again = true;
+    }
+    if (!plan->error && !plan->blocked)
+        report_held(plan);
+}

@@ -1,0 +1,118 @@
+/* Decides which packages go. One that nothing needs any more still stays, since the user's own program may import it,
+ * unless it is one of NVIDIA's wheels, or it fails, or it loses a requirement. */
+#include "base/util.h"
+#include "catalog/exceptions.h"
+#include "kimgshim/check/judge/links.h"
+#include "kimgshim/check/judge/siblings.h"
+#include "kimgshim/common/env.h"
+#include "kimgshim/fix/plan.h"
+
+/* Wheels whose names differ only in their CUDA release own the same paths. Returns such a twin that is needed. */
+static struct member *overlapping_twin(struct plan *plan, const struct member *member)
+{
+    const char *stem = name_without_cuda(plan->arena, member->name);
+    FOR_MEMBERS (plan, other)
+        if (other != member && other->needed && other->planned && !same_string(stem, member->name) &&
+            starts_with(other->name, stem) && !same_string(stem, other->name) &&
+            same_string(name_without_cuda(plan->arena, other->name), stem))
+            return other;
+    return NULL;
+}
+
+static bool stays_unchanged(const struct plan *plan, const struct record *file)
+{
+    FOR_MEMBERS (plan, member)
+        if (member->planned && same_package(member->name, file->library.package))
+            return member->needed && !member_changes(member);
+    return true;
+}
+
+/* Packages such as CuPy and ONNX Runtime use the libraries that came with PyTorch, and do not require them. A sibling
+ * build does not count, since the program chooses the one for the CUDA release that is there. */
+static bool is_used_without_requirement(const struct plan *plan, const struct member *member)
+{
+    const struct results *results = &plan->judged;
+    const struct record *user, *library;
+    for (size_t i = 0; (user = results_file(results, i)); i++) {
+        if (has_siblings(user) || !stays_unchanged(plan, user))
+            continue;
+        if (user->original && same_package(member->name, user->original->library.package))
+            return true;
+        for (size_t k = 0; (library = results_file(&member->installed->wheel.files, k)); k++)
+            if (strings_contain(&user->links.needed, link_name_of(library)))
+                return true;
+    }
+    return false;
+}
+
+/* Whether a requirement that was met would no longer be. */
+static bool is_stranded(const struct plan *plan, const struct member *member)
+{
+    FOR_NEEDS (member->installed, need)
+        if (need_is_met(need, need->member->installed) &&
+            (need->member->removed || !need_is_met(need, need->member->planned)) && need_applies(plan, member, need))
+            return true;
+    return false;
+}
+
+static bool brings_code(struct plan *plan, struct member *member)
+{
+    clear_needed(plan);
+    mark_needed(plan, member, member->extras);
+    FOR_MEMBERS (plan, other)
+        if (other->needed && other->has_code && !other->removed)
+            return true;
+    return false;
+}
+
+/* The resolver can be rid of a failing package by choosing a release of its dependant that has no device code at all.
+ * The failing package is then made to stay. */
+static bool keep_dropped_code(struct plan *plan)
+{
+    bool again = false;
+    FOR_MEMBERS (plan, member) {
+        if (!member_changes(member) || !member->installed || brings_code(plan, member))
+            continue;
+        FOR_NEEDS (member->installed, need)
+            if (need->member->removed && need->member->fault && !need->member->wanted)
+                again = need->member->wanted = true;
+    }
+    return again;
+}
+
+static void choose_removals(struct plan *plan)
+{
+    FOR_MEMBERS (plan, member)
+        if (member->installed && !member->needed && !member->removed && is_nvidias(member) &&
+            !overlapping_twin(plan, member) && is_used_without_requirement(plan, member))
+            mark_needed(plan, member, NULL);
+    for (bool grew = true; grew;) {
+        grew = false;
+        FOR_MEMBERS (plan, member)
+            if (member->installed && !member->needed && !member->removed && !member_changes(member) &&
+                (is_nvidias(member) || member->causes || is_stranded(plan, member)))
+                grew = member->removed = true;
+    }
+}
+
+bool plan_removals(struct plan *plan)
+{
+    mark_wanted(plan);
+    FOR_MEMBERS (plan, member)
+        member->removed = member->is_leftover && !member->needed;
+    plan_judge(plan, &plan->gpus);
+    choose_removals(plan);
+    bool again = false;
+    FOR_MEMBERS (plan, member) {
+        struct member *twin = member->removed ? overlapping_twin(plan, member) : NULL;
+        if (twin && !member_changes(twin) && !twin->held) {
+            twin->planned = twin->again = build_of(plan, twin, twin->installed->wheel.published);
+            again = true;
+        }
+        if (member->tainted && !member->released && !member->held && !member->removed && !member_changes(member) &&
+            is_stranded(plan, member))
+            again = member->released = true;
+    }
+    plan_judge(plan, &plan->gpus);
+    return keep_dropped_code(plan) || again;
+}
