@@ -34,7 +34,7 @@ set_tests_properties(packaging/test_pip endurance/test_memory PROPERTIES COST 40
 set_tests_properties(packaging/test_ci_recipe frameworks/test_extension_fix PROPERTIES COST 150)
 set_tests_properties(endurance/test_cpython packaging/test_install frameworks/test_pytorch hooks/test_runtime
                      frameworks/test_python_lines fuzz/test_corpus simulate/test_hardware_check find/test_find
-                     PROPERTIES COST 70)
+                     find/test_fix find/test_fix_torch PROPERTIES COST 70)
 set_tests_properties(packaging/test_container frameworks/test_notebook simulate/test_each causes/test_fixes
                      host_safety/test_system_calls host_safety/test_locks find/test_check_requirements
                      check/test_same_bytes PROPERTIES COST 35)

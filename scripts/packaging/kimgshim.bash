@@ -5,6 +5,7 @@ _kimgshim_options() {
     case $1 in
     run) echo --report --on-error --help ;;
     check) echo --gpu --driver --baseline --pid --requirement --no-deps --python --files --kernels --strict --ignore --json --help ;;
+    fix) echo --apply --gpu --driver --python --requirement --limit --json --help ;;
     find) echo --gpu --driver --python --indexes-of --target --needs --needs-all --limit --all --refresh --json --help ;;
     report) echo --json --show-names --help ;;
     simulate) echo --gpu --each --like --driver --no-shim --report --on-error --help ;;
@@ -56,12 +57,12 @@ _kimgshim() {
     _init_completion -s || return
     local command=${words[1]}
     if ((cword == 1)); then
-        _kimgshim_offer -W "run check find report simulate path --help --version"
+        _kimgshim_offer -W "run check fix find report simulate path --help --version"
     elif [[ $command == run || $command == simulate ]] && _kimgshim_wrapped; then
         return
     elif _kimgshim_value "$prev"; then
         return
-    elif [[ $cur == -* || $command == path || $command == find ]]; then
+    elif [[ $cur == -* || $command == path || $command == find || $command == fix ]]; then
         _kimgshim_offer -W "$(_kimgshim_options "$command")"
     else
         _filedir

@@ -75,7 +75,7 @@ def test_a_newer_driver(images, toolkit, gpu, driver, tmp_path):
     assert_runs(library, gpu, int(re.search(r"driver to (\d+) or later", finding["fix"][0])[1]))
 
 
-def test_a_published_wheel_through_find(tmp_path):
+def test_a_published_wheel_through_fix(tmp_path):
     with Index() as index:
         for version, images in [("1.0", "sm_75,sm_90"), ("2.0", "sm_80,sm_90")]:
             index.publish("my_ops", version, files={"my_ops/libops.so": launching(images).read_bytes()})
@@ -84,9 +84,8 @@ def test_a_published_wheel_through_find(tmp_path):
         library = environment.site / "my_ops/libops.so"
         _, finding = failure(library, "7.5", 595, tmp_path, {"PATH": "/usr/bin:/bin"})
         (step,) = finding["fix"]
-        assert command_of(step).startswith(f"{KIMGSHIM} find my-ops --gpu 7.5 --driver 13.2 --python ")
-        found = environment.shell(command_of(step))
-        assert environment.shell(found.stdout.split("install: ")[1]).status == 0
+        assert command_of(step).startswith(f"{KIMGSHIM} fix --gpu 7.5 --driver 13.2 --python ")
+        assert environment.shell(f"{command_of(step)} --apply").status == 0
     assert_runs(library, "7.5", 595)
 
 
@@ -104,7 +103,7 @@ def test_a_sibling_build_in_the_next_directory(tmp_path):
     assert_runs(paths["cuda_v12"], "9.0", 595)
 
 
-@pytest.mark.parametrize(("cuda", "step"), [("126", " BNB_CUDA_VERSION=126"), ("118", " find bitsandbytes ")])
+@pytest.mark.parametrize(("cuda", "step"), [("126", " BNB_CUDA_VERSION=126"), ("118", " fix --gpu 7.5 ")])
 def test_a_sibling_build_in_the_same_directory_must_be_for_the_same_major_release(cuda, step, tmp_path):
     name = "bitsandbytes/libbitsandbytes_cuda128.so"
     library = install_wheel(tmp_path / "env", "bitsandbytes", "0.50", launching("sm_80,sm_90"), name)

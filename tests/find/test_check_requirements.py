@@ -108,6 +108,40 @@ def test_a_file_that_was_saved_on_windows(uv, encoding):
     assert statuses(uv, "-r", "requirements.txt") == {"kernels 1.0": "ok"}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# GPU packages\rkernels==1.0\r",
+        "kernels==1.0\u00a0# see https://example.invalid/kernels\n",
+        "# one\u2028kernels \\\r\n==1.0\x0c",
+        "kernels>=1.0.*,<2\n",
+    ],
+)
+def test_other_line_ends_spaces_and_old_bounds(uv, text):
+    (uv.home / "requirements.txt").write_bytes(text.encode())
+    assert statuses(uv, "-r", "requirements.txt") == {"kernels 1.0": "ok"}
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("app\nnumpy @ file:///home/conda/feedstock_root/build_artifacts/numpy_17/work\n", "pip list --format=freeze"),
+        ("numpy @ file:///croot/numpy/dist/numpy-2.0-py3-none-any.whl#sha256=d6\napp\n", "not on this machine"),
+        ('# made by uv\nlock-version = "1.0"\n[[packages]]\nname = "app"\n', "a pylock.toml; export"),
+        ('[project]\ndependencies = ["app"]\n', "uv pip compile pyproject.toml"),
+        ('version = 1\n[[package]]\nname = "app"\n', "uv export"),
+        ("name: gpu\ndependencies:\n  - app\n", "a conda environment file"),
+        ("# nothing\n--pre\n", "no requirement was read: the file has none"),
+        ("app; os_name == 'nt'\n", "no requirement was read: no marker holds"),
+        ("-e .\nbuilt\n", "no requirement was read: each is built from source"),
+    ],
+)
+def test_a_file_that_gives_no_wheel_is_refused_with_the_cause(uv, text, words):
+    (uv.home / "file").write_text(text)
+    outcome = uv.kimgshim("check", "--gpu", "V100", "-r", "file")
+    assert (outcome.status, words in outcome.stderr) == (2, True), outcome.stderr
+
+
 def test_a_dependency_that_is_given_by_url_is_not_built(each, index):
     index.files["tool-1.0.zip"] = zipped({f"tool-1.0/{name}": data for name, data in source_tree(each.home).items()})
     index.publish("app", "2.0", requires=[f"tool @ {index.url.replace('simple', 'files')}/tool-1.0.zip"])
@@ -157,6 +191,5 @@ def test_the_fix_searches_where_the_file_points(each, index):
         (wheels / name).write_bytes(index.files.pop(name))
     (wheels.parent / "requirements.txt").write_text("--no-index\n--find-links ./wheels\nkernels\n")
     fix = each.kimgshim("check", "--gpu", "V100", "-r", "my project/requirements.txt").stdout.split("GPU: ")[-1]
-    found = each.shell(fix.splitlines()[0])
-    assert each.shell(found.stdout.split("install: ")[1]).status == 0
+    assert each.shell(each.shell(fix.splitlines()[0]).stdout.splitlines()[-1]).status == 0
     assert (each.site / "kernels-1.0.dist-info").is_dir()

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.images import fatbin, library
-from support.index import Environment, wheel
+from support.index import Environment, Index, wheel
 from support.run import run
 
 OLD, BOTH, NEW = "sm_60,sm_70", "sm_70,sm_80", "sm_80,sm_90"
@@ -250,3 +250,72 @@ def test_target_replaces_the_copy_in_that_folder(each, index):
     assert each.shell(f"uv pip install --default-index {index.url} --target 'my deps' ops").status == 0
     assert each.shell(find(each, "ops", "--gpu", "V100", "--target", "my deps")["install"]).status == 0
     assert each.kimgshim("check", "--gpu", "V100", "my deps").status == 0
+
+
+def test_a_package_that_pins_a_replaced_dependency_is_named(uv, index):
+    index.publish("ops", "1.0", NEW, requires=["torch>=2.5,<2.7.1"])
+    install(uv, "torch", "2.7.1")
+    for name, bounds in [("vision", "==2.7.1"), ("audio", ">2.7.1.0,<3"), ("loose", ">2.7"), ("open", "")]:
+        install(uv, name, "1", [f"torch{bounds}"])
+    stranded = [warning.split()[1] for warning in find(uv, "ops", "--gpu", "H100")["warnings"][1:]]
+    assert stranded == ["audio", "vision"]
+
+
+def test_a_needed_library_is_not_excused_by_its_sibling(uv, index):
+    for version, images in (("1.0", BOTH), ("2.0", NEW)):
+        files = {"ops/libops_cuda126.so": library(fatbin(BOTH)), "ops/libops_cuda128.so": library(fatbin(images))}
+        index.publish("ops", version, files=files)
+    asked = [[], ["--needs", "libops_cuda128.so"], ["--needs-all", "libops_cuda128.so"]]
+    assert [find(uv, "ops", "--gpu", "V100", *options)["release"] for options in asked] == ["2.0", "1.0", "1.0"]
+
+
+BY_MARKER = """dependencies = ["ops"]
+[tool.uv.sources]
+ops = [{ index = "cpu", marker = "sys_platform != 'linux'" }, { index = "gpu", marker = "sys_platform == 'linux'" }]
+"""
+BY_EXTRA = """optional-dependencies = { cpu = ["ops"], gpu = ["ops"] }
+[tool.uv]
+conflicts = [[{ extra = "cpu" }, { extra = "gpu" }]]
+sources.ops = [{ index = "cpu", extra = "cpu" }, { index = "gpu", extra = "gpu" }]
+"""
+
+
+@pytest.mark.parametrize("choice", [BY_MARKER, BY_EXTRA])
+def test_of_a_projects_two_indexes_this_machines_serves_that_package_alone(uv, index, choice):
+    index.publish("kernels", "1.0", BOTH)
+    with Index() as own:
+        own.by_variant, root = True, own.url.removesuffix("/simple").replace("//", "//me:password@")
+        own.publish("kernels", "2.0", NEW)
+        for version, images in (("2.0+cpu", ""), ("1.0+gpu", BOTH), ("2.0+gpu", NEW)):
+            own.publish("ops", version, images, requires=["kernels"])
+        tables = [
+            f'[[tool.uv.index]]\nname = "{name}"\nurl = "{root}/{name}"\nexplicit = true\n' for name in ("cpu", "gpu")
+        ]
+        (uv.home / "pyproject.toml").write_text(f'[project]\nname = "a"\nversion = "0"\n{choice}{"".join(tables)}')
+        uv.more = {"UV_PROJECT_ENVIRONMENT": uv.home / "env"}
+        assert uv.shell("uv lock").status == 0
+        assert find(uv, "ops", "--gpu", "V100")["release"] == "1.0+gpu"
+        assert [uv.kimgshim("check", "--gpu", "V100", wanted).status for wanted in ("ops>=2", "ops<2")] == [1, 0]
+
+
+def test_uv_add_saves_the_index_of_a_requirements_file(uv, index):
+    index.publish("ops", "2.0", NEW)
+    with Index() as other:
+        other.publish("ops", "1.0", BOTH)
+        (uv.home / "pyproject.toml").write_text('[project]\nname = "a"\nversion = "0"\ndependencies = ["ops"]\n')
+        (uv.home / "requirements.txt").write_text(f"--extra-index-url {other.url}\n")
+        uv.more = {"UV_PROJECT_ENVIRONMENT": uv.home / "env"}
+        assert uv.shell("uv sync").status == 0
+        command = find(uv, "ops", "--gpu", "V100", "--indexes-of", "requirements.txt")["install"]
+        assert (uv.shell(f"{command} && uv sync").status, uv.contents()) == (0, "ops-1.0")
+
+
+def test_pips_cutoff_for_new_releases_applies(tmp_path, index):
+    index.gives_json = True
+    publish_all(index, [NEW] * 2)
+    index.upload_times = dict(zip(index.files, ["2024-01-01T00:00:00Z", "2026-01-01T00:00:00Z"], strict=True))
+    environment = Environment(tmp_path, "pip", index.url, {"PIP_CONFIG_FILE": tmp_path / "pip.conf"})
+    (tmp_path / "pip.conf").write_text("[install]\nuploaded-prior-to = 2025-01-01T00:00:00Z\n")
+    assert find(environment, "ops", "--gpu", "H100")["release"] == "1.0"
+    (tmp_path / "pip.conf").write_text("[install]\nuploaded-prior-to = 2020-01-01T00:00:00Z\n")
+    assert "pip's settings exclude" in environment.kimgshim("find", "ops", "--gpu", "H100").stderr

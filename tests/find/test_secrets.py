@@ -94,14 +94,16 @@ def test_a_password_with_a_slash_is_not_quoted(each, host, line):
     assert WORDS not in outcome.stdout + outcome.stderr
 
 
-def test_the_options_of_a_line_that_is_passed_over_are_left_out(uv):
-    use_file(uv, "-e git+https://example.invalid/ops.git --config-settings=token=hunter2")
+def test_the_options_of_a_line_that_is_passed_over_are_left_out(uv, host):
+    use_file(
+        uv, f"-i http://{host}/simple\nops\n-e git+https://example.invalid/ops.git --config-settings=token=hunter2"
+    )
     assert "passed over: -e git+https://example.invalid/ops.git: " in check(uv).stdout
 
 
-def test_a_line_that_is_passed_over_names_the_variable(uv):
-    line = "ops @ git+https://example.invalid/${TOKEN}/ops.git"
-    use_file(uv, line, TOKEN=WORDS)
+def test_a_line_that_is_passed_over_names_the_variable(uv, host):
+    line = "own @ git+https://example.invalid/${TOKEN}/ops.git"
+    use_file(uv, f"-i http://{host}/simple\nops\n{line}", TOKEN=WORDS)
     assert f"passed over: {line}: " in check(uv).stdout
     assert [entry["path"] for entry in json.loads(check(uv, "--json").stdout)["passed_over"]] == [line]
 

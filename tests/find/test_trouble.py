@@ -59,6 +59,12 @@ def test_an_unreachable_index(each):
     assert each.url in line
 
 
+def test_uv_offline(uv, index):
+    index.publish("ops", "1.0", "sm_90")
+    uv.more = {"UV_OFFLINE": "1"}
+    assert "cannot reach the package index" in last_line(uv, "ops")
+
+
 def test_a_full_disk(each, index):
     def limit_files():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

@@ -2,12 +2,14 @@
 
 import functools
 import html
+import io
 import json
 import re
 import sys
 import threading
 import time
 import venv
+import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -26,6 +28,7 @@ def wheel(name: str, version: str, files: Mapping[str, bytes], requires: Sequenc
     info = f"{name}-{version}.dist-info"
     metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
     metadata += "".join(f"Requires-Dist: {line}\n" for line in requires)
+    metadata += "".join(f"Provides-Extra: {name}\n" for name in set(re.findall(r"extra == '(.*?)'", metadata)))
     members = {
         **files,
         f"{info}/METADATA": f"{metadata}\nRequires-Dist: only-in-the-description==0\n".encode(),
@@ -43,8 +46,10 @@ class Index(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/simple"
         self.files: dict[str, bytes] = {}
         self.attributes: dict[str, str] = {}
+        self.upload_times: dict[str, str] = {}
         self.downloads: list[str] = []
         self.token = ""  # "/TOKEN" if every path must start with it
+        self.by_variant = False  # as on PyTorch's: /cu126/torch lists only the wheels with that label
         self.gives_hashes, self.gives_json = True, False
         self.before_download: Callable[[], object] = lambda: None
         self.during_download: Callable[[], object] = lambda: None
@@ -76,11 +81,18 @@ class Index(ThreadingHTTPServer):
         self.files[file] = wheel(name, version, {f"{name}/__init__.py": b"", **code, **(files or {})}, requires, tag)
         self.attributes[file] = attributes
 
-    def page(self, project: str) -> bytes:
+    def page(self, kind: str, project: str) -> bytes:
         names = [name for name in self.files if re.sub(r"[_.]+", "-", name.split("-")[0]).lower() == project]
+        names = [name for name in names if not self.by_variant or f"+{kind}-" in name or "+" not in name]
         hashes = {name: {"sha256": digest(self.files[name])} if self.gives_hashes else {} for name in names}
         if self.gives_json and names:
-            files = [{"filename": name, "url": f"{self.token}/files/{name}", "hashes": hashes[name]} for name in names]
+            files: list[dict[str, Any]] = [
+                {"filename": name, "url": f"{self.token}/files/{name}", "hashes": hashes[name]} for name in names
+            ]
+            files = [
+                {**file, "upload-time": self.upload_times.get(file["filename"], "2020-06-01T00:00:00Z")}
+                for file in files
+            ]
             return json.dumps({"meta": {"api-version": "1.0"}, "name": project, "files": files}).encode()
         links = {
             name: html.escape(name) + "".join(f"#sha256={each}" for each in hashes[name].values()) for name in names
@@ -97,7 +109,10 @@ class Handler(BaseHTTPRequestHandler):
         path = unquote(self.path.split("?")[0])
         self.path = path.removeprefix(self.server.token) if path.startswith(self.server.token) else "/none/none"
         _, kind, name, *_ = self.path.split("/")
-        body = self.server.files.get(name, b"") if kind == "files" else self.server.page(name)
+        body = self.server.files.get(name, b"") if kind == "files" else self.server.page(kind, name)
+        if name.endswith(".whl.metadata"):
+            with zipfile.ZipFile(io.BytesIO(self.server.files[name.removesuffix(".metadata")])) as file:
+                body = file.read(next(member for member in file.namelist() if member.endswith("/METADATA")))
         page_type = "application/vnd.pypi.simple.v1+json" if self.server.gives_json else "text/html"
         if kind == "files":
             self.server.before_download()
@@ -167,6 +182,7 @@ class Environment:
             "PIP_RETRIES": "0",
             "PIP_DISABLE_PIP_VERSION_CHECK": "1",
             "UV_HTTP_RETRIES": "0",
+            "KIMGSHIM_TORCH_INDEX": self.url.removesuffix("/simple"),
             **self.more,
         }
 
@@ -175,3 +191,15 @@ class Environment:
 
     def shell(self, command: str) -> Outcome:
         return run(["sh", "-c", command], self.variables, cwd=self.home, input="")
+
+    def install(self, arguments: str) -> None:
+        outcome = self.shell(f"{'uv' if self.installer == 'uv' else self.python} {self.pip} install {arguments}")
+        assert outcome.status == 0, outcome.stderr
+
+    @property
+    def pip(self) -> str:
+        return "pip" if self.installer == "uv" else "-m pip"
+
+    def contents(self) -> str:
+        """The installed releases, as "a-1.0 b-2.0"."""
+        return " ".join(sorted(path.stem for path in self.site.glob("*.dist-info")))

@@ -124,9 +124,10 @@ static const char *images_of_wheel(const struct site *site, unsigned cuda, unsig
 
 static void judge_torch_step(const struct site *site, const char *step, unsigned python, const char *installed)
 {
-    unsigned cuda = major_of_version(after(step, TORCH_INDEX "cu"));
+    unsigned cuda = major_of_version(after(step, TORCH_OFFICIAL_INDEX "/cu"));
     bool stays = !strstr(step, "in a new environment");
-    struct version version = parse_version(after(step, stays ? "torch==" : "from release "), USUAL_DIGITS);
+    struct version version =
+        parse_version(after(step, strstr(step, "torch==") ? "torch==" : "from release "), USUAL_DIGITS);
     unsigned number = version.parts[0] * 100 + version.parts[1];
     require(version.count >= 2, step);
     require(!same_string(installed, arena_printf(&arena, "%u.%u.0+cu%u", number / 100, number % 100, cuda)), step);
@@ -139,29 +140,46 @@ static void judge_torch_step(const struct site *site, const char *step, unsigned
             loads(images_of_wheel(site, cuda, number), cuda, sm, site->driver) && !toolkit_cannot_target(cuda, sm);
         require(runs != excuses(step, sm), step);
     }
-    /* From cu132 on, torchaudio comes from PyPI, in a command of its own. */
-    require(cuda < 132 || !strstr(step, "torchaudio") || ends_with(step, "--no-deps torchaudio==2.11.1"), step);
+    /* Only the label keeps another index from outranking this one. */
+    require(!strstr(step, "torch==") || strstr(step, arena_printf(&arena, "+cu%u --index", cuda)), step);
     steps_judged++;
+}
+
+/* `start` is the subcommand, with its package if it takes one. */
+static void judge_search(const struct site *site, const char *step, const char *start, const char *python)
+{
+    unsigned low = site->gpus[1] && site->gpus[1] < site->gpus[0];
+    const char *second = site->gpus[1] ? arena_printf(&arena, ",%u.%u", DOTTED(site->gpus[!low])) : "";
+    require(starts_with(after(step, ": kimgshim "),
+                        arena_printf(&arena, "%s --gpu %u.%u%s --driver %u.%u --python %s", start,
+                                     DOTTED(site->gpus[low]), second, DOTTED(site->driver), python)),
+            step);
 }
 
 static void visit_torch_release(const struct site *site, const struct torch_release *release, unsigned cuda)
 {
     const char *version = arena_printf(&arena, "%u.%u.0+cu%u", release->number / 100, release->number % 100, cuda);
     const char *images = images_of_wheel(site, cuda, release->number);
-    for (size_t i = 0; i < 2 * COUNT_OF(installers); i++) {
+    for (size_t i = 0; i < 4 * COUNT_OF(installers); i++) {
+        size_t installer = i / 4;
         unsigned python = i % 2 ? release->newest_python : release->oldest_python;
         struct library library = {.path = "/env/libtorch_cuda.so",
                                   .package = "torch",
                                   .torch = version,
                                   .cuda = cuda,
                                   .python = arena_printf(&arena, "/env/python3.%u", python),
-                                  .with_torchaudio = true};
-        struct strings steps = steps_for(site, library, i / 2, images, cuda);
+                                  .pinned = i & 2};
+        struct strings steps = steps_for(site, library, installer, images, cuda);
         for (size_t k = 0; k < steps.count; k++) {
-            if (!strstr(steps.items[k], TORCH_INDEX))
+            if (strstr(steps.items[k], ": kimgshim fix "))
+                judge_search(site, steps.items[k], "fix", library.python);
+            if (!strstr(steps.items[k], TORCH_OFFICIAL_INDEX))
                 continue;
-            require(strstr(steps.items[k], installers[i / 2].command) || strstr(steps.items[k], "new environment"),
-                    steps.items[k]);
+            /* A command must disturb no other package, and must outlast the next `uv run`. */
+            if (strstr(steps.items[k], "torch=="))
+                require(strstr(steps.items[k], installers[installer].command) && !library.pinned &&
+                            !installers[installer].uv_project,
+                        steps.items[k]);
             judge_torch_step(site, steps.items[k], python, version);
         }
     }
@@ -240,15 +258,13 @@ static void visit_project(const struct site *site, const struct project *project
     struct strings steps =
         steps_for(site, library, installer, site->gpus[0] / 10 == 8 ? "sm_75,sm_90" : "sm_80,sm_86", toolkit);
     for (size_t i = 0; i < steps.count; i++) {
-        const char *step = steps.items[i], *search = after(step, ": kimgshim find ");
+        const char *step = steps.items[i], *search = after(step, ": kimgshim f");
         const char *list = project->setting.item ? after(step, project->setting.before) : NULL;
         if (search) {
-            unsigned low = site->gpus[1] && site->gpus[1] < site->gpus[0], count = site->gpus[1] ? 2 : 1;
-            const char *second = count == 2 ? arena_printf(&arena, ",%u.%u", DOTTED(site->gpus[!low])) : "";
+            /* `fix` cannot change pixi's environments. */
+            bool plans = installers[installer].manager != MANAGER_PIXI;
             require(i == 0 && !own_build && !project->no_wheels, step);
-            require(starts_with(search, arena_printf(&arena, "%s --gpu %u.%u%s --driver %u.%u --python /env/python3.12",
-                                                     package, DOTTED(site->gpus[low]), second, DOTTED(site->driver))),
-                    step);
+            judge_search(site, step, plans ? "fix" : arena_printf(&arena, "find %s", package), "/env/python3.12");
         } else if (list && strstr(step, " for capabilit")) {
             require(strstr(step, project->name), step);
             require(!strstr(step, "install") || strstr(step, installers[installer].command), step);

@@ -87,7 +87,7 @@ static struct component components[] = {{"cudart", "/libcudart.so.12", "12.9"}};
 #define FULL_LIBRARY \
     {"/lib.so", "0a1b", "ops", "1.0", INSTALLER_UV, true, LIBRARY_PARTIAL, "/env", "/env/bin/python", "/target", \
      "/source", "/source/build", "/cmake", "/source/setup.py", "/other", "2.5.1", 118, true, true, true, true, true, true, true, \
-     MANAGER_PIXI, "/pixi.toml", "/project"}
+     MANAGER_PIXI, "/pixi.toml", "/project", false, false}
 static struct finding full_finding = {
     SEVERITY_WARNING, 209, "cudaErrorNoKernelImageForDevice", "cudaLaunchKernel", 130, true, true, FULL_LIBRARY,
     "libops.so.1", "/loader.so", "/sibling.so", {"NVRTC", 128, "sm_121", true, FULL_LIBRARY}, "libnvidia-gpucomp",
@@ -97,7 +97,8 @@ static struct finding full_finding = {
 static const struct report full_report = {
     {"575.57.08", "/libcuda.so.1", 129}, devices, 1, &full_finding, 1, affected, 1, false, "0.1.0", 1,
     {"aarch64", "Orin", "36.4.3", "/env/bin/python", "Ubuntu", "6.1", "docker", true},
-    {"node", 1, {true, 3}, "slurm", "/home/me", {one_string, 1}}, {one_string, 1}, components, 1, NULL, NULL, {NULL, 0}};
+    {"node", 1, {true, 3}, "slurm", "/home/me", {one_string, 1}}, {one_string, 1}, components, 1, NULL, NULL, {NULL, 0},
+    false, false, false};
 /* clang-format on */
 #pragma GCC diagnostic pop
 

@@ -125,7 +125,8 @@ void advise_find(struct fix_list *fixes, const struct advice_context *context)
     bool renames = digits && usable != major && usable >= OLDEST_IN_NAMES && context->project->name && !is_useless;
     /* The searches name only releases with device code, and an unknown package may have none. */
     bool lacks_code = is_runtime_alone(context->finding) && !context->project->name;
-    bool is_part = rest_runs(context->library) || is_gap_in_one_part(context);
+    /* `check` passes a package that lacks only a part, so `fix` would do nothing. NVIDIA's need all their parts. */
+    bool is_part = (rest_runs(context->library) && !context->project->closed_source) || is_gap_in_one_part(context);
     bool plans = can_plan(context) && !renames && !is_part;
     if (plans && !lacks_code)
         advise_plan(fixes, context, false);

@@ -156,8 +156,10 @@ static bool can_swap_variant(const struct advice_context *context, struct torch_
 {
     const struct library *library = context->library;
     const char *version = installed_version(context);
-    return (from_python_package(library) || library->torch) && !library->pinned && !library->uv_project &&
-           !library->downloaded && library->manager != MANAGER_PIXI && torch_is_official(version) &&
+    bool is_its_own =
+        library->package ? from_python_package(library) && torch_installs(library->package) : library->torch != NULL;
+    return is_its_own && !library->pinned && !library->uv_project && !library->downloaded &&
+           library->manager != MANAGER_PIXI && torch_is_official(version) &&
            wheel.release->number == torch_release_of(version) &&
            wheel.cuda / 10 == torch_variant_of(version, library->cuda) / 10;
 }
@@ -211,6 +213,10 @@ static void name_wheel(struct text *step, const struct advice_context *context, 
     text_addf(step, ", from release %u.%u at", release->number / 100, release->number % 100);
     add_index(step, wheel.cuda);
     text_add(step, context->library->pinned ? ", with the builds of your other packages that go with it" : "");
+    if (context->library->manager == MANAGER_PIXI && !wheel.other_python) { /* `pixi add` has no option for an index */
+        text_addf(step, ", by naming that index in %s: ", manifest_title(context->library));
+        add_pixi_command(step, context->library, "install");
+    }
 }
 
 void advise_torch_wheel(struct fix_list *fixes, const struct advice_context *context)

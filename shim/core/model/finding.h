@@ -59,12 +59,14 @@ struct library {
     bool from_file;               /* it was installed from a wheel's path or URL, so an index may not have it */
     bool editable;
     bool with_torchvision, with_torchaudio; /* installed beside that PyTorch, and tied to its release */
-    bool pinned;     /* another installed package may need this very build of it, or of that PyTorch */
-    bool downloaded; /* it is not installed, but was downloaded for `python` */
-    bool unclaimed;  /* the package records were searched, and none lists it */
+    bool unclaimed;                         /* the package records were searched, and none lists it */
     enum manager manager;
     const char *manifest;   /* pixi's file of requirements */
     const char *uv_project; /* the directory whose uv.lock governs the environment */
+
+    /* These serve only for the advice, and are not saved. */
+    bool pinned;     /* another installed package may need this very build of it, or of that PyTorch */
+    bool downloaded; /* it is not installed, but was downloaded for `python` */
 };
 
 /* Whether pip or uv installed the library, or nothing shows that another package manager did. */

@@ -85,7 +85,7 @@ static const char *export_for(struct arena *arena, const char *text)
     static const struct {
         const char *line_start, *advice;
     } kinds[] = {
-        {"lock-version", "a pylock.toml; export its project with 'uv export --format requirements.txt' or 'pdm "
+        {"lock-version =", "a pylock.toml; export its project with 'uv export --format requirements.txt' or 'pdm "
                          "export', or install it and give the environment"},
         {"[packages]", "a Pipfile; export it with 'pipenv requirements'"},
         {"content-hash =", "Poetry's lock file; export it with 'poetry export'"},

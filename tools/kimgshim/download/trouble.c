@@ -48,6 +48,8 @@ static const char *quote_errors(const struct downloader *downloader, const struc
         const char *line = lines->items[i];
         while (*line == ' ' || (unsigned char)*line > '~') /* uv draws a tree */
             line++;
+        if (starts_with(line, "ERROR: ResolutionImpossible")) /* it only points to pip's manual */
+            continue;
         bool marked = starts_with(line, "ERROR: ") || starts_with(line, "error: "), last = i + 1 == lines->count;
         to_end |= starts_with(line, "error: ") || (downloader->python.uv && line != lines->items[i]);
         is_cause = starts_with(line, "The conflict is caused by") ||

@@ -29,14 +29,13 @@ static enum release_state state_of(const struct find_question *question, const s
 static struct candidate *next_candidate(const struct find_question *question)
 {
     enum release_state *states = arena_alloc(question->arena, question->count, sizeof *states);
+    bool *doubted = arena_alloc(question->arena, question->count + 1, sizeof *doubted);
     for (size_t i = 0; i < question->count; i++) {
         states[i] = state_of(question, &question->candidates[i]);
-        if (!states[i] && !question->all &&
-            release_is_doubted(&question->gpus, &question->downloader.python, question->wanted.name,
-                               question->candidates[i].wheel.published.version))
-            states[i] = RELEASE_DOUBTED;
+        doubted[i] = release_is_doubted(&question->gpus, &question->downloader.python, question->wanted.name,
+                                        question->candidates[i].wheel.published.version);
     }
-    size_t next = choose_with_doubts(question->arena, states, question->count, question->all);
+    size_t next = choose_with_doubts(question->arena, states, doubted, question->count, question->all);
     return next < question->count ? &question->candidates[next] : NULL;
 }
 

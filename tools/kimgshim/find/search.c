@@ -59,20 +59,20 @@ size_t choose_release(const enum release_state *states, size_t count, bool all)
     return newer.start < best ? middle_of(newer) : count;
 }
 
-size_t choose_with_doubts(struct arena *arena, const enum release_state *states, size_t count, bool all)
+size_t choose_with_doubts(struct arena *arena, const enum release_state *states, const bool *doubted, size_t count,
+                          bool all)
 {
-    enum release_state *trusted = arena_alloc(arena, 2 * count + 1, sizeof *trusted), *every = trusted + count;
+    enum release_state *trusted = arena_alloc(arena, count + 1, sizeof *trusted);
     size_t *places = arena_alloc(arena, count + 1, sizeof *places), kept = 0;
     for (size_t i = 0; i < count; i++) {
-        every[i] = states[i] == RELEASE_DOUBTED ? RELEASE_UNREAD : states[i];
         places[kept] = i;
-        if (states[i] != RELEASE_DOUBTED)
+        if (all || !doubted[i] || states[i] == RELEASE_COVERS)
             trusted[kept++] = states[i];
     }
     size_t next = choose_release(trusted, kept, all);
     if (next < kept)
         return places[next];
-    return first_with(states, count, RELEASE_COVERS) < count ? count : choose_release(every, count, all);
+    return first_with(states, count, RELEASE_COVERS) < count ? count : choose_release(states, count, all);
 }
 
 enum release_state state_of_failure(unsigned causes)

@@ -11,7 +11,6 @@ enum release_state {
     RELEASE_COVERS,
     RELEASE_TOO_NEW, /* it has dropped a GPU or needs a newer driver, so an older one may work */
     RELEASE_FAILS,   /* for any other reason, which says nothing of the releases around it */
-    RELEASE_DOUBTED, /* it is unread, and the catalog expects it to fail */
 };
 
 /* The state of a release that fails for these causes, given as a set of bits. */
@@ -21,5 +20,6 @@ enum release_state state_of_failure(unsigned causes);
  * unread. */
 size_t choose_release(const enum release_state *states, size_t count, bool all);
 
-/* The same, but doubted releases are passed over unless none of the others covers. */
-size_t choose_with_doubts(struct arena *arena, const enum release_state *states, size_t count, bool all);
+/* The same, but the releases that the catalog doubts are passed over, unless none of the others covers. */
+size_t choose_with_doubts(struct arena *arena, const enum release_state *states, const bool *doubted, size_t count,
+                          bool all);

@@ -52,10 +52,8 @@ static void read_origin(struct plan *plan, struct member *member)
         member->held = arena_printf(arena, "it is outside this environment, in %s", site);
     else if (installer && !by_pip && !starts_with(installer, "uv"))
         member->held = arena_printf(arena, "%.*s installed it", (int)strcspn(installer, "\r\n"), installer);
-    else if ((member->built_here = url.source || ends_with(member->path, ".egg-info")))
-        member->held = "it was built here";
-    else if (origin)
-        member->held = "it was installed from a file";
+    member->built_here = !member->held && (url.source || ends_with(member->path, ".egg-info"));
+    member->from_url = origin;
     const char *project = python->home.uv_project;
     member->is_project = project && url.editable && url.source &&
                          starts_with(path_in(arena, url.source, ""), path_in(arena, project, ""));
@@ -86,53 +84,58 @@ static void add_installed(struct plan *plan, const char *ending)
     }
 }
 
-static struct member *owner_of(const struct plan *plan, const struct record *record)
+static bool owns(const struct member *member, const struct record *record)
 {
-    FOR_MEMBERS (plan, member)
-        if (member->installed && same_package(member->name, record->library.package) &&
-            same_string(version_of(member->installed), record->library.version))
-            return member;
-    return NULL;
+    return member->installed && same_package(member->name, record->library.package) &&
+           same_string(version_of(member->installed), record->library.version);
 }
 
-/* A vendor's PyTorch is not replaced for the sake of another package. A known project is replaced for its own sake even
- * if it came from a file, but the index may have an unrelated package with the name of an unknown one. */
-static void inspect_code(struct plan *plan, struct member *member, const struct results *judged,
-                         const struct record *record)
+/* One file with a publisher's wide build shows that the package is a download. A known project is replaced for its own
+ * sake even if it came from a file, but the index may have an unrelated package with the name of an unknown one. A
+ * vendor's PyTorch is not replaced for the sake of another package. */
+static void inspect_code(struct plan *plan, struct member *member, const struct results *judged)
 {
-    struct finding finding = {.library = record->library, .module = record->images, .target = plan->gpus.targets[0]};
-    bool prebuilt = advice_context_of(&plan->gpus.machine, &finding).prebuilt;
-    if (!prebuilt && installed_by_python(&record->library)) {
-        member->built_here = true;
-        member->held = member->held ? member->held : "it was built here";
-    } else if (record->library.from_file && member->project->name && !member->project->no_wheels &&
-               record_fails(judged, record) && member->held && ends_with(member->held, "from a file")) {
-        member->held = NULL;
+    bool has_code = false, prebuilt = false, fails = false;
+    for (size_t i = 0; i < judged->record_count; i++) {
+        const struct record *record = &judged->records[i];
+        if (!record->summary || !owns(member, record))
+            continue;
+        struct finding finding = {
+            .library = record->library, .module = record->images, .target = plan->gpus.targets[0]};
+        has_code = true;
+        prebuilt |= advice_context_of(&plan->gpus.machine, &finding).prebuilt;
+        fails |= record_fails(judged, record);
+        member->is_leftover |= record->removal != NULL;
     }
-    member->removed = member->is_leftover |= record->removal != NULL;
+    member->removed = member->is_leftover;
+    member->built_here |= has_code && !prebuilt && !member->held;
+    const char *version = version_of(member->installed);
+    if (member->held)
+        return;
+    if (member->built_here)
+        member->held = "it was built here";
+    else if (member->from_url && !(fails && member->project->name && !member->project->no_wheels))
+        member->held = "it was installed from a file";
+    else if (member == plan->torch && has_code && !fails && !torch_is_official(version))
+        member->held = "it is a nightly build or a vendor's";
 }
 
 static void assign_files(struct plan *plan, const struct results *judged)
 {
     const struct record *file;
     for (size_t i = 0; (file = results_file(&plan->environment, i)); i++) {
-        struct member *member = owner_of(plan, file);
+        struct member *member = plan->members;
+        while (member && !owns(member, file))
+            member = member->next;
         struct results *files = member ? &member->installed->wheel.files : &plan->others.files;
         if (i < plan->environment.record_count)
             ARENA_APPEND(plan->arena, files->records, files->record_count, *file);
         else
             ARENA_APPEND(plan->arena, files->linkers, files->linker_count, *file);
     }
-    bool torch_fails = false;
-    for (size_t i = 0; i < judged->record_count; i++) {
-        struct member *member = owner_of(plan, &judged->records[i]);
-        if (member && judged->records[i].summary)
-            inspect_code(plan, member, judged, &judged->records[i]);
-        torch_fails |= member == plan->torch && record_fails(judged, &judged->records[i]);
-    }
-    const char *torch = version_of(plan->torch->installed);
-    if (torch && !torch_fails && !plan->torch->held && !torch_is_official(torch) && !strstr(torch, "+cpu"))
-        plan->torch->held = "it is a nightly build or a vendor's";
+    FOR_MEMBERS (plan, member)
+        if (member->installed)
+            inspect_code(plan, member, judged);
 }
 
 /* Whether all that the extra adds is installed, and some of that is required by nothing else. */

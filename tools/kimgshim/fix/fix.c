@@ -168,8 +168,6 @@ static int fix(struct plan *plan, struct fix_options options)
         succeeds = plan_apply(plan, &commands, options.json);
     if (options.json)
         plan_print_json(plan, &commands);
-    if (plan->error && plan->driver_would_do && !commands.install.count)
-        print_error_line("%s", plan->driver_note);
     if (plan->error)
         print_error_line("%s", plan->error);
     return plan->error ? EXIT_ERROR : succeeds ? 0 : EXIT_NO_PLAN;

@@ -164,7 +164,8 @@ void add_unresolved(struct plan *plan, const char *name, const char *why, const 
                                         .installer = plan->downloader.python.home.installer,
                                         .python = plan->downloader.python.home.python,
                                         .links_libtorch = record->library.links_libtorch};
-    struct strings steps = record ? explain_record(plan->arena, &gpus, &copy, gpu).fix : (struct strings){0};
+    struct strings steps =
+        record && !plan->driver_would_do ? explain_record(plan->arena, &gpus, &copy, gpu).fix : (struct strings){0};
     for (size_t i = 0; i < steps.count; i++)
         if (!strstr(steps.items[i], "kimgshim run"))
             strings_add(plan->arena, &unresolved.steps, steps.items[i]);

@@ -13,26 +13,34 @@ static bool has_plan(const struct plan_commands *commands)
     return commands->install.count || commands->removal.count;
 }
 
-static const char *why_of(struct plan *plan, const struct member *member)
+/* The changed package whose requirement brings this one, or NULL. One that the user wants explains the most. */
+static const char *requirement_on(struct plan *plan, const struct member *member)
 {
-    if (member->removed)
-        return member->fault ? arena_printf(plan->arena, "%s, and nothing needs it any more", member->fault)
-                             : "nothing needs it any more";
-    if (member->planned == member->again)
-        return "it shares files with a package that is removed";
-    if (member->fault)
-        return member->fault;
+    const char *why = NULL;
     FOR_MEMBERS (plan, other) {
-        if (!member_changes(other))
+        if (!member_changes(other) || (why && !other->wanted))
             continue;
         FOR_NEEDS (other->planned, need)
             if (need->member == member && !need_is_met(need, member->installed) && need_applies(plan, other, need))
-                return arena_printf(plan->arena, "%s %s requires %s%s", other->name, version_of(other->planned),
-                                    member->installed ? member->name : "it",
-                                    member->installed ? need->requirement.bounds : "");
+                why = member->installed
+                          ? arena_printf(plan->arena, "%s %s requires %s%s", other->name, version_of(other->planned),
+                                         member->name, need->requirement.bounds)
+                          : arena_printf(plan->arena, "required by %s", other->name);
     }
+    return why;
+}
+
+static const char *why_of(struct plan *plan, const struct member *member)
+{
+    if (member->removed)
+        return "no longer needed";
+    if (member->planned == member->again)
+        return "it shares files with a package that is removed";
+    const char *why = member->fault ? member->fault : requirement_on(plan, member);
+    if (why)
+        return why;
     if (!member->installed)
-        return "your requirements name it";
+        return "named in your requirements";
     FOR_NEEDS (member->installed, need)
         if (need->member->planned && !need_is_met(need, need->member->planned) && need_applies(plan, member, need))
             return arena_printf(plan->arena, "the installed release requires %s%s", need->member->name,
@@ -83,7 +91,7 @@ static void print_group(struct page *page, struct plan *plan, const char *label,
     FOR_MEMBERS (plan, member) {
         if (removed ? !member->removed : !member_changes(member) || member->installed)
             continue;
-        const char *why = removed ? "nothing needs it any more" : why_of(plan, member);
+        const char *why = why_of(plan, member);
         size_t i = 0;
         while (i < count && !same_string(reasons.items[i], why))
             i++;
@@ -91,13 +99,9 @@ static void print_group(struct page *page, struct plan *plan, const char *label,
             ARENA_APPEND(plan->arena, groups, count, (struct strings){0});
         xstrings_addf(plan->arena, &groups[i], "%s %s", member->name, version_of(member->planned));
     }
-    for (size_t i = 0; i < count; i++) {
-        const char *why = reasons.items[i], *it = strstr(why, " it");
-        if (groups[i].count > 1 && it && is_in(it[3] ? it[3] : ' ', " "))
-            why = arena_printf(plan->arena, "%.*s them%s", (int)(it - why), why, it + strlen(" it"));
+    for (size_t i = 0; i < count; i++)
         print_line(page, i ? "" : label,
-                   arena_printf(plan->arena, "%s: %s", xjoin(plan->arena, &groups[i], ", "), why));
-    }
+                   arena_printf(plan->arena, "%s: %s", xjoin(plan->arena, &groups[i], ", "), reasons.items[i]));
 }
 
 static void print_changes(struct page *page, struct plan *plan)

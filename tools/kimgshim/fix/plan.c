@@ -113,7 +113,7 @@ static void judge_round(struct plan *plan)
     if (any_fails && !plan->driver_note) {
         judge_newer_driver(plan);
         if (plan->driver_would_do)
-            print_error_line("%s; looking for releases that suit the present driver", plan->driver_note);
+            print_error_line("note: %s", plan->driver_note);
     }
 }
 
@@ -138,14 +138,14 @@ static struct member *examine(struct plan *plan, bool *again)
     return NULL;
 }
 
-/* Names what keeps the resolver's hands tied, as far as the user can loosen it. */
+/* Names the bounds on failing packages that only the user can loosen. */
 static const char *ties_on(struct plan *plan, const struct member *member)
 {
     struct text ties = {0};
     for (size_t i = 0; i < plan->lines.requirements.count; i++) {
         struct requirement line;
-        if (requirement_parse(plan->arena, plan->lines.requirements.items[i], &line) &&
-            same_string(line.name, member->name) && *line.bounds)
+        if (requirement_parse(plan->arena, plan->lines.requirements.items[i], &line) && *line.bounds &&
+            member_named(plan, line.name)->fault)
             text_addf(&ties, "; your requirements ask for %s%s, and loosening that may give a plan", line.name,
                       line.bounds);
     }
@@ -154,11 +154,11 @@ static const char *ties_on(struct plan *plan, const struct member *member)
         if (!other->held || other->is_project || !other->planned)
             continue;
         FOR_NEEDS (other->planned, need)
-            if (need->member == member && *need->requirement.bounds && need_applies(plan, other, need))
-                text_addf(&ties, "; %s requires %s%s, and keeps its version because %s", other->name, member->name,
-                          need->requirement.bounds, other->held);
+            if (need->member->fault && *need->requirement.bounds && need_applies(plan, other, need))
+                text_addf(&ties, "; %s requires %s%s, and keeps its version because %s", other->name,
+                          need->member->name, need->requirement.bounds, other->held);
     }
-    if (member->wanted && member->installed)
+    if (member->wanted && member->installed && !plan->driver_would_do && !ties.length)
         text_add(&ties, "; if your program does not use it, uninstall it and ask again");
     return downloader_shown(&plan->downloader, text_to_arena(plan->arena, &ties));
 }
@@ -194,8 +194,34 @@ static void release_dependants(struct plan *plan, struct member *member)
     }
 }
 
+/* A package such as vLLM is built together with one release of PyTorch. If the driver is all that both lack, an older
+ * release would take the whole environment back with it, so that is searched for only when a file asks for it. */
+static bool prefers_driver(struct plan *plan)
+{
+    FOR_MEMBERS (plan, member) {
+        if (!plan->driver_would_do || plan->files.count || !plan->torch->failure || !member->failure ||
+            !member->wanted || member->held || member->project->torch_wheel || member->planned != member->installed)
+            continue;
+        FOR_NEEDS (member->installed, need) {
+            if (need->member != plan->torch || !starts_with(need->requirement.bounds, "=="))
+                continue;
+            add_unresolved(
+                plan, member->name,
+                arena_printf(plan->arena,
+                             "%s; it requires torch%s, so an older release would replace most of the environment; "
+                             "to look for one anyway, put the line %s in a file, and give that with -r",
+                             member->fault, need->requirement.bounds, member->name),
+                NULL, 0);
+            return plan->blocked = true;
+        }
+    }
+    return false;
+}
+
 static void bound(struct plan *plan, struct member *member)
 {
+    if (prefers_driver(plan))
+        return;
     if (!member->fault)
         member->fault = arena_printf(plan->arena, "in %s, %s", version_of(member->planned), failure_text(plan, member));
     bool steered = member == plan->torch && !member->searches && torch_try_next(plan, false);

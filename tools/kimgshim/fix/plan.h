@@ -39,7 +39,7 @@ struct member {
     const char *held;        /* why it must keep its version, or NULL */
     const char *own_index;   /* that the user's project gives it, or NULL */
     const char *extras;      /* those that the user seems to have asked for, with commas; or NULL */
-    bool built_here;
+    bool built_here, from_url;
     bool is_project;  /* it is a part of the uv project, whose requirements the plan may change */
     bool marked;      /* the installer recorded that it was asked for by name */
     bool is_leftover; /* `check` says that nothing uses it */

@@ -66,11 +66,8 @@ static void judge_option(struct plan *plan, struct member *member, struct option
 {
     struct build *planned = member->planned, *build = option->build;
     bool is_installed = same_release(version_of(build), version_of(member->installed)) && !member->again;
-    if (!is_installed && !build->wheel.read && !build->error) {
-        bool doubted = release_is_doubted(&plan->gpus, &plan->downloader.python, member->name, version_of(build));
-        option->state = doubted ? RELEASE_DOUBTED : RELEASE_UNREAD;
+    if (!is_installed && !build->wheel.read && !build->error)
         return;
-    }
     member->planned = is_installed ? member->installed : build;
     plan_judge(plan, &plan->gpus);
     option->state = member->causes     ? state_of_failure(member->causes)
@@ -126,8 +123,7 @@ static void take_result(struct plan *plan, struct member *member, const struct o
         if (state == RELEASE_COVERS && !member->answer)
             member->answer = options[i].build;
         past_run |= options[i].predates_gpu;
-        bool unread = state == RELEASE_UNREAD || state == RELEASE_DOUBTED;
-        if (unread ? !member->answer || past_run : state != RELEASE_COVERS)
+        if (state == RELEASE_UNREAD ? !member->answer || past_run : state != RELEASE_COVERS)
             exclude(plan, member, options[i].build);
     }
 }
@@ -145,10 +141,14 @@ static void search(struct plan *plan, struct member *member, bool narrow)
         ARENA_APPEND(plan->arena, options, count, option);
     }
     enum release_state *states = arena_alloc(plan->arena, count + 1, sizeof *states);
+    bool *doubted = arena_alloc(plan->arena, count + 1, sizeof *doubted);
+    for (size_t i = 0; i < count; i++)
+        doubted[i] =
+            release_is_doubted(&plan->gpus, &plan->downloader.python, member->name, version_of(options[i].build));
     while (count && !plan->error) {
         for (size_t i = 0; i < count; i++)
             states[i] = options[i].state;
-        size_t next = choose_with_doubts(plan->arena, states, count, false);
+        size_t next = choose_with_doubts(plan->arena, states, doubted, count, false);
         if (next == count)
             break;
         struct build *build = options[next].build;

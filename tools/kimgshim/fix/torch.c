@@ -1,6 +1,7 @@
 /* Chooses among PyTorch's variants. The table says which to try first, and the wheels decide. */
 #include "advice/advice.h"
 #include "base/util.h"
+#include "base/version.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/pep440.h"
@@ -69,7 +70,11 @@ static int compare_builds(const void *left, const void *right, void *from)
 
 static bool variant_may_serve(const struct plan *plan, const struct torch_variant *variant)
 {
-    unsigned release = variant->last_release;
+    unsigned release = variant->last_release,
+             python = parse_version(plan->downloader.python.version, USUAL_DIGITS).parts[1];
+    for (const struct torch_release *last = torch_releases; last->number; last++)
+        if (last->number == release && last->newest_python < python)
+            return false;
     return !is_doubted(plan, arena_printf(plan->arena, "%u.%u+cu%u", release / 100, release % 100, variant->cuda));
 }
 
