@@ -36,22 +36,22 @@ def assert_cause_and_fix(finding, cause, *steps):
         ),
         pytest.param(
             "1.12.1+cu102", "sm_50,sm_60,sm_70", "8.6", 575, "gpu-too-new",
-            [["torch==2.2.*", "/cu118"]],
+            [["kimgshim fix --gpu 8.6 --driver 12.9 "]],
             id="a CUDA 10.2 wheel on an RTX A4000, with Python 3.12",
         ),
         pytest.param(
             "2.7.1+cu126", "sm_50,sm_60,sm_70,sm_75,sm_80,sm_86,sm_90", "12.0", 595, "gpu-too-new",
-            [["torch==2.7.1", "/cu128"]],
+            [["torch==2.7.1+cu128", "/cu128"]],
             id="a cu126 wheel on an RTX 5080",
         ),
         pytest.param(
             "2.8.0+cu128", "sm_70,sm_75,sm_80,sm_86,sm_90,sm_100,sm_120", "6.1", 575, "gpu-too-old",
-            [["torch==2.8.0", "/cu126"]],
+            [["torch==2.8.0+cu126", "/cu126"]],
             id="a cu128 wheel on a GTX 1080",
         ),
         pytest.param(
             "2.9.0+cu128", "sm_80,sm_90,sm_100,sm_120", "11.0", 595, "not-built",
-            [["capability 11.0", "/cu130"]],
+            [["kimgshim fix --gpu 11.0 --driver 13.2 "]],
             id="a cu128 wheel on a Thor",
         ),
     ],

@@ -147,4 +147,4 @@ def test_interpreters_that_share_a_base_each_have_its_packages():
 def test_the_search_in_a_fix_keeps_each_gpu_with_its_driver():
     environment("env", frame="sm_70,sm_80")
     text = check("--gpu=V100", "--driver=535", "--gpu=P100,H100,B200", "--driver=590", "env").stdout
-    assert "find frame --gpu 7.0 --driver 12.2 --gpu 9.0,10.0 --driver 13.1 " in text
+    assert "fix --gpu 7.0 --driver 12.2 --gpu 9.0,10.0 --driver 13.1 " in text

@@ -165,9 +165,9 @@ def test_only_a_needed_library_makes_a_file_a_pytorch_extension(needed, expected
     fixes = [" ".join(file["verdicts"]["sm_90"]["fix"]) for file in files.values()]
     assert ["TORCH_CUDA_ARCH_LIST" in fix for fix in fixes] == [expected] * 3
 
-    # The PyTorch beside an extension decides which release is named.
+    # The PyTorch beside an extension is read. One for CUDA 11.8 cannot build for Blackwell.
     version = b"__version__ = '2.5.1+cu118'\ncuda = '11.8'\n"
-    site = archives.installed({"torchvision/_C.so": data}, "torchvision", "9.9") | {"torch/version.py": version}
-    write_files(Path("env/lib/python3.12/site-packages"), site | {"torchvision-9.9.dist-info/INSTALLER": b"pip"})
-    (file,) = checked_files("--gpu=9.0", "--driver=550", "env", status=1).values()
-    assert ("torchvision==0.20" in file["verdicts"]["sm_90"]["fix"][0]) == expected
+    site = archives.installed({"ops/_C.so": data}, "ops", "9.9") | {"torch/version.py": version}
+    write_files(Path("env/lib/python3.12/site-packages"), site | {"ops-9.9.dist-info/WHEEL": b"Tag: py3-none-linux_x86_64"})
+    (file,) = checked_files("--gpu=12.0", "--driver=575", "env", status=1).values()
+    assert file["verdicts"]["sm_120"]["fix"][0].startswith("first ") == expected

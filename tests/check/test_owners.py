@@ -57,7 +57,7 @@ RECORDS = {
 }
 # For each file: its package, its version, and words of its advice.
 OWNERS = {
-    f"{VENV}/torch/lib/libtorch_cuda.so": ("torch", "2.5.1+cu118", "uv pip install --python /opt/venv/bin/python3.12"),
+    f"{VENV}/torch/lib/libtorch_cuda.so": ("torch", "2.5.1+cu118", "fix --gpu 12.0 --python /opt/venv/bin/python3.12"),
     f'{VENV}/odd/a,"b.so': ("odd", "1.0", "--no-binary odd odd==1.0"),
     "opt/venv/bin/tool": ("odd", "1.0", "/opt/venv/bin/python3.12 -m pip install"),
     f"{VENV}/both/k.so.1": ("both_cu12", "2", "find both-cu12 --gpu 12.0 --python /opt/venv/bin/python3.12"),
@@ -134,7 +134,7 @@ def test_a_link_into_a_cache_belongs_to_its_environment():
     write_files(Path("cache"), {"k.so": STALE, **wheel(".", "a-1", "k.so,,\n", installer="")})
     write_files(Path("root"), wheel(VENV, "a-1", "k.so,,\n"))
     Path(f"root/{VENV}/k.so").symlink_to(Path("cache/k.so").resolve())
-    assert "find a --gpu 12.0 --python python3.12" in owners("root")[f"{VENV}/k.so"][2]
+    assert "fix --gpu 12.0 --python python3.12" in owners("root")[f"{VENV}/k.so"][2]
 
 
 def test_a_wheel_owns_its_data_directory_packed_or_not():

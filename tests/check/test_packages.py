@@ -307,7 +307,7 @@ def test_a_renamed_wheel_of_a_publisher_is_not_taken_for_a_local_build():
         install(name, {"k.so": lib(images)})
         (SITE / f"{name}-1.0.dist-info/WHEEL").write_text("Tag: cp312-cp312-linux_x86_64\n")
     packages = checked_packages("--gpu=6.0", "env", status=1)
-    assert [packages[name]["sm_60"]["fix"][0].split()[0] for name in ("published", "local")] == ["find", "rebuild"]
+    assert [packages[name]["sm_60"]["fix"][0].split()[0] for name in ("published", "local")] == ["get", "rebuild"]
 
 
 def test_a_packages_advice_does_not_depend_on_the_order_of_its_files():

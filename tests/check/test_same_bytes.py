@@ -94,8 +94,11 @@ def assert_same_in_every_form(content, *target):
     if unowned["loose"]["dispatching"] or not owned["env"]["dispatching"]:
         assert_all_equal(named | unowned | owned, "verdict", "cause")
     # Advice names a file's package, and a published package may lack kernels on purpose.
-    for answers in (named, unowned, owned):
+    # A wheel is in no environment, so its fix is not a plan for one.
+    wheels = {form: found for form, found in owned.items() if WHEEL in form}
+    for answers in (named, unowned, wheels, {form: owned[form] for form in owned if form not in wheels}):
         assert_all_equal(answers)
+    assert_all_equal(owned, *(key for key in owned["env"] if not key.endswith("fix")))
     # A file that the user names is not excused.
     if unowned["loose"]["status"] != "limited":
         assert_all_equal(named | unowned)

@@ -276,9 +276,9 @@ const char *downloader_kept_file(const struct downloader *downloader, const char
 }
 
 struct trouble downloader_resolve(struct downloader *downloader, const struct download_request *request,
-                                  struct resolution *resolution)
+                                  struct resolved_list *resolution)
 {
-    *resolution = (struct resolution){0};
+    *resolution = (struct resolved_list){0};
     return (downloader->python.uv ? uv_resolve : pip_resolve)(downloader, request, resolution);
 }
 

@@ -112,14 +112,14 @@ struct resolved_release {
     const char *url; /* if it was required by its URL or path; else NULL */
 };
 
-struct resolution {
+struct resolved_list {
     struct resolved_release *items;
     size_t count;
 };
 
 /* Lists what an install would add or replace. The installer prefers the releases that are installed. */
 struct trouble downloader_resolve(struct downloader *downloader, const struct download_request *request,
-                                  struct resolution *resolution);
+                                  struct resolved_list *resolution);
 
 /* Installs releases that were kept, without their dependencies and without the network. A dry run only proves that
  * they are all there. */
@@ -159,9 +159,9 @@ void pip_adopt_install_settings(const struct downloader *downloader);
 struct trouble pip_list(struct downloader *downloader, const struct requirement *wanted, struct release_list *releases);
 struct trouble uv_list(struct downloader *downloader, const struct requirement *wanted, struct release_list *releases);
 struct trouble pip_resolve(struct downloader *downloader, const struct download_request *request,
-                           struct resolution *resolution);
+                           struct resolved_list *resolution);
 struct trouble uv_resolve(struct downloader *downloader, const struct download_request *request,
-                          struct resolution *resolution);
+                          struct resolved_list *resolution);
 void pip_add_sources(const struct downloader *downloader, const struct strings *names, struct strings *lines);
 const char *uv_write_sources(const struct downloader *downloader, const struct strings *names);
 struct strings uv_offline_install_command(const struct downloader *downloader);

@@ -104,7 +104,7 @@ void pip_add_sources(const struct downloader *downloader, const struct strings *
 
 /* With fast-deps, pip reads only a wheel's metadata from an index that does not serve that apart. */
 struct trouble pip_resolve(struct downloader *downloader, const struct download_request *request,
-                           struct resolution *resolution)
+                           struct resolved_list *resolution)
 {
     struct arena *arena = downloader->arena;
     const char *path = path_in(arena, downloader->kept, "report.json");

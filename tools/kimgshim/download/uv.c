@@ -79,7 +79,7 @@ struct strings uv_download_command(const struct downloader *downloader)
 
 /* uv lists each addition as "+ NAME==VERSION", or as "+ NAME @ URL" for a wheel that was required by its URL. */
 struct trouble uv_resolve(struct downloader *downloader, const struct download_request *request,
-                          struct resolution *resolution)
+                          struct resolved_list *resolution)
 {
     struct arena *arena = downloader->arena;
     struct strings command = (request->into_empty ? uv_download_command : install_command)(downloader);

@@ -92,7 +92,7 @@ static bool hold_working_code(struct plan *plan, struct download_request *reques
     return holds && !plan->torch_listed;
 }
 
-static struct trouble take_resolution(struct plan *plan, const struct resolution *resolution)
+static struct trouble take_resolution(struct plan *plan, const struct resolved_list *resolution)
 {
     FOR_MEMBERS (plan, member)
         member->planned = member->again ? member->again : member->installed;
@@ -118,7 +118,7 @@ static struct trouble take_resolution(struct plan *plan, const struct resolution
 struct trouble plan_resolve(struct plan *plan)
 {
     struct download_request request = request_of(plan), careful = request_of(plan);
-    struct resolution resolution;
+    struct resolved_list resolution;
     struct trouble trouble = {.kind = TROUBLE_CONFLICT};
     if (hold_working_code(plan, &careful))
         trouble = downloader_resolve(&plan->downloader, &careful, &resolution);

@@ -35,7 +35,7 @@ static bool is_code(enum format format)
 }
 
 /* In a tarball even an ignored file is read, because its bytes do not come again with a hard link to it. */
-static void take_file(struct archive_walk *walk, struct member *member, struct contents *contents)
+static void take_file(struct archive_walk *walk, struct archive_member *member, struct contents *contents)
 {
     struct inputs *inputs = walk->reading->inputs;
     struct input *input = &member->input;
@@ -81,7 +81,7 @@ static void take_decompressed(struct archive_walk *walk, const struct input *inp
     walk->has_matter |= contents_matter(contents);
 }
 
-static void take_member(struct archive_walk *walk, struct member *member)
+static void take_member(struct archive_walk *walk, struct archive_member *member)
 {
     struct reading *reading = walk->reading;
     struct input *input = &member->input;
@@ -115,7 +115,7 @@ static void take_member(struct archive_walk *walk, struct member *member)
 /* Reads an archive that is a part of its parent's format, such as a layer. It is not searched for further parts. */
 static void read_part(struct archive_walk *part, const struct input *input, enum format format)
 {
-    struct member member;
+    struct archive_member member;
     bool open = reader_open(&part->reader, part->reading, input, format);
     while (open && reader_next(&part->reader, &member))
         take_member(part, &member);
@@ -172,7 +172,7 @@ static void take_conda_part(struct archive_walk *walk, struct input input)
 }
 
 /* The parts of a data archive are read as ordinary members, so that the limit on probing applies to them. */
-static void take_outer_member(struct archive_walk *walk, struct member *member)
+static void take_outer_member(struct archive_walk *walk, struct archive_member *member)
 {
     struct input *input = &member->input;
     bool link = member->type == MEMBER_HARD_LINK || member->type == MEMBER_SYMBOLIC_LINK;
@@ -217,7 +217,7 @@ static const char *read_members(struct archive_walk *walk, bool runnable)
 {
     const struct input *input = walk->reader.input;
     const char *why = NULL;
-    for (struct member member; !why && reader_next(&walk->reader, &member); why = reason_to_stop(walk)) {
+    for (struct archive_member member; !why && reader_next(&walk->reader, &member); why = reason_to_stop(walk)) {
         bool single = member.type == MEMBER_DECOMPRESSED;
         if (input->depth >= ARCHIVE_DEPTH_LIMIT + (unsigned)single)
             return UNREAD_DEEP;

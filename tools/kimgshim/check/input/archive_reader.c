@@ -287,7 +287,7 @@ void reader_confirm(struct archive_reader *reader, const struct input *member, s
                       (long long)archive_filter_bytes(reader->archive, -1), reason_of(reader));
 }
 
-bool reader_next(struct archive_reader *reader, struct member *member)
+bool reader_next(struct archive_reader *reader, struct archive_member *member)
 {
     if (reader->error[0])
         return false;
@@ -307,7 +307,7 @@ bool reader_next(struct archive_reader *reader, struct member *member)
         return fail(reader, ", at or after ");
 
     reader->members_read++;
-    *member = (struct member){.type = MEMBER_DECOMPRESSED, .input = *reader->input, .target = ""};
+    *member = (struct archive_member){.type = MEMBER_DECOMPRESSED, .input = *reader->input, .target = ""};
     member->input.depth++;
     open_bytes(reader, entry, &member->input);
     if (archive_format(reader->archive) == ARCHIVE_FORMAT_RAW)

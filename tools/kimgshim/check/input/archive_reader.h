@@ -14,7 +14,7 @@ enum member_type {
 };
 
 /* A member is valid until the next one is read. */
-struct member {
+struct archive_member {
     enum member_type type;
     struct input input; /* its `member` is clean, and relative to the archive's root */
     const char *target; /* a link's target, in the same form */
@@ -41,7 +41,7 @@ bool reader_open(struct archive_reader *reader, struct reading *reading, const s
 void reader_close(struct archive_reader *reader);
 
 /* False at the end, after setting `error`, and once the input's budget is spent. */
-bool reader_next(struct archive_reader *reader, struct member *member);
+bool reader_next(struct archive_reader *reader, struct archive_member *member);
 
 /* Call this once a member has been read. If it could not be decompressed, this empties its contents. In a zip file,
  * whose members are compressed separately, it gives them an error; otherwise it sets `error`. */

@@ -38,7 +38,7 @@ static void add_change(struct changes *changes, uint64_t path, const struct chan
     ARENA_APPEND(changes->arena, changes->items, changes->count, (struct change){path, detail});
 }
 
-void changes_add(struct changes *changes, const struct member *member, const struct contents *contents)
+void changes_add(struct changes *changes, const struct archive_member *member, const struct contents *contents)
 {
     const char *name = member->input.member;
     /* A container runtime removes a directory to make way for a file, and tar does not. */
@@ -53,7 +53,7 @@ void changes_add(struct changes *changes, const struct member *member, const str
     add_change(changes, hash_of(name), detail);
 }
 
-bool changes_add_whiteout(struct changes *changes, const struct member *member)
+bool changes_add_whiteout(struct changes *changes, const struct archive_member *member)
 {
     const char *path = member->input.member, *name = file_name_of(path);
     size_t directory = (size_t)(name - path);

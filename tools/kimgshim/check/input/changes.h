@@ -13,10 +13,10 @@ struct changes {
 };
 
 /* Notes a member of any type. `contents` lives as long as the tree, and is NULL if there is nothing to remember. */
-void changes_add(struct changes *changes, const struct member *member, const struct contents *contents);
+void changes_add(struct changes *changes, const struct archive_member *member, const struct contents *contents);
 
 /* For a layer: if the member is a whiteout, notes that and returns true. */
-bool changes_add_whiteout(struct changes *changes, const struct member *member);
+bool changes_add_whiteout(struct changes *changes, const struct archive_member *member);
 
 /* Applies the layers, lowest first, and returns the files that remain. NULL if none does. */
 struct tree *changes_apply(struct arena *arena, const struct changes *const *layers, size_t count);
