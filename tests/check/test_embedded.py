@@ -168,6 +168,8 @@ def test_only_a_needed_library_makes_a_file_a_pytorch_extension(needed, expected
     # The PyTorch beside an extension is read. One for CUDA 11.8 cannot build for Blackwell.
     version = b"__version__ = '2.5.1+cu118'\ncuda = '11.8'\n"
     site = archives.installed({"ops/_C.so": data}, "ops", "9.9") | {"torch/version.py": version}
-    write_files(Path("env/lib/python3.12/site-packages"), site | {"ops-9.9.dist-info/WHEEL": b"Tag: py3-none-linux_x86_64"})
+    write_files(
+        Path("env/lib/python3.12/site-packages"), site | {"ops-9.9.dist-info/WHEEL": b"Tag: py3-none-linux_x86_64"}
+    )
     (file,) = checked_files("--gpu=12.0", "--driver=575", "env", status=1).values()
     assert file["verdicts"]["sm_120"]["fix"][0].startswith("first ") == expected

@@ -325,3 +325,14 @@ def test_a_uv_project_is_changed_so_that_uv_run_keeps_the_plan(uv, index, applie
     if applies:
         paste(uv, [*plan["restore"], "uv sync --locked"])
         assert (uv.contents(), settings.read_text()) == (BROKEN, original)
+
+
+def test_a_damaged_copy_is_installed_again(each, index):
+    for version in ("1.0", "2.0"):
+        index.publish("ops", version, BOTH)
+    each.install("ops")
+    shutil.rmtree(each.home / "cache", ignore_errors=True)
+    path = each.site / "ops/libops.so"
+    path.write_bytes(path.read_bytes()[:100])
+    assert changes(fix(each, "--apply")) == {"ops": "2.0"}
+    assert path.read_bytes() == library(fatbin(BOTH))

@@ -163,3 +163,11 @@ def test_an_application_that_is_built_with_its_pytorch_is_told_to_update_the_dri
     (uv.home / "older.txt").write_text("server\n")
     fix(uv, "--driver", "535", "-r", "older.txt", "--apply", gpu="9.0")
     assert uv.contents() == "server-1.0 torch-2.7.1"
+
+
+def test_after_a_variant_fails_the_usual_index_serves_the_companion(each, mirror):
+    mirror.publish("torch", "2.9.0+cu126", files={"torch/lib/libtorch_cuda.so": library(fatbin(WITH_BLACKWELL))})
+    each.more = {"KIMGSHIM_TORCH_INDEX": mirror.url}
+    each.install("torchvision")
+    paste(each, fix(each, gpu="6.1")["commands"])
+    assert each.contents() == "torch-2.7.1 torchvision-0.22.1"

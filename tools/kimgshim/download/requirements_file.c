@@ -62,10 +62,12 @@ static char *decode(struct arena *arena, const struct text *bytes)
 /* pip ends a line wherever Python's splitlines does, and takes every Unicode space for a space. */
 static void normalise_spaces(char *text)
 {
-    static const char *const ends[] = {"\r\n", "\r",       "\v",     "\f",     "\x1c", "\x1d",
-                                       "\x1e", "\xc2\x85", "\u2028", "\u2029", NULL};
-    static const char *const spaces[] = {"\u00a0", "\u2002", "\u2003", "\u2007", "\u2009",
-                                         "\u202f", "\u3000", "\ufeff", NULL};
+    /* clang-format off */
+    static const char *const ends[] = {
+        "\r\n", "\r", "\v", "\f", "\x1c", "\x1d", "\x1e", "\xc2\x85", "\u2028", "\u2029", NULL};
+    static const char *const spaces[] = {
+        "\u00a0", "\u2002", "\u2003", "\u2007", "\u2009", "\u202f", "\u3000", "\ufeff", NULL};
+    /* clang-format on */
     char *out = text;
     for (const char *in = text; *in;) {
         const char *const *end = ends, *const *space = spaces;
@@ -86,7 +88,7 @@ static const char *export_for(struct arena *arena, const char *text)
         const char *line_start, *advice;
     } kinds[] = {
         {"lock-version =", "a pylock.toml; export its project with 'uv export --format requirements.txt' or 'pdm "
-                         "export', or install it and give the environment"},
+                           "export', or install it and give the environment"},
         {"[packages]", "a Pipfile; export it with 'pipenv requirements'"},
         {"content-hash =", "Poetry's lock file; export it with 'poetry export'"},
         {"[[package]]", "uv's lock file; export it with 'uv export --format requirements.txt'"},

@@ -55,10 +55,10 @@ static const struct build *arriving(const struct member *member, bool undo)
 /* Nothing records where an installed build came from, but PyTorch's labels say. */
 static const char *index_of(struct plan *plan, const struct member *member, const struct build *build)
 {
-    unsigned cuda = member->project->torch_wheel ? torch_variant_of(version_of(build), 0) : 0;
-    if (build != member->installed || build->index || !cuda)
+    const char *label = member->project->torch_wheel ? strchr(version_of(build), '+') : NULL;
+    if (build != member->installed || build->index || !label || member->from_url)
         return build->index;
-    return torch_index(plan->arena, cuda);
+    return path_in(plan->arena, parent_of(plan->arena, torch_index(plan->arena, 0)), label + 1);
 }
 
 /* One command for each index, so that each package comes from the one where it was read. */

@@ -54,6 +54,11 @@ static void read_origin(struct plan *plan, struct member *member)
         member->held = arena_printf(arena, "%.*s installed it", (int)strcspn(installer, "\r\n"), installer);
     member->built_here = !member->held && (url.source || ends_with(member->path, ".egg-info"));
     member->from_url = origin;
+    json_t *record = origin ? json_loads(origin, 0, NULL) : NULL;
+    if (json_is_string(json_object_get(record, "url")))
+        member->installed->wheel.requirement =
+            arena_printf(arena, "%s @ %s", member->name, json_string_value(json_object_get(record, "url")));
+    json_decref(record);
     const char *project = python->home.uv_project;
     member->is_project = project && url.editable && url.source &&
                          starts_with(path_in(arena, url.source, ""), path_in(arena, project, ""));

@@ -25,10 +25,11 @@ struct build *build_of(struct plan *plan, struct member *member, struct publishe
     while (build && !same_release(version_of(build), release.version))
         build = build->next;
     if (!build) {
+        /* pip lists the usual index's builds beside a variant's, and only the label tells them apart. */
+        const char *index =
+            strchr(release.version, '+') ? downloader_source(&plan->downloader, member->name) : member->own_index;
         build = arena_alloc(plan->arena, 1, sizeof *build);
-        *build = (struct build){{member->name, .published = release},
-                                downloader_source(&plan->downloader, member->name),
-                                .next = member->builds};
+        *build = (struct build){{member->name, .published = release}, index, .next = member->builds};
         member->builds = build;
     }
     build->wheel.published.hashes = release.hashes ? release.hashes : build->wheel.published.hashes;

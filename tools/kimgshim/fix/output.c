@@ -34,7 +34,7 @@ static const char *why_of(struct plan *plan, const struct member *member)
 {
     if (member->removed)
         return "no longer needed";
-    if (member->planned == member->again)
+    if (member->planned == member->again && !member->fault)
         return "it shares files with a package that is removed";
     const char *why = member->fault ? member->fault : requirement_on(plan, member);
     if (why)

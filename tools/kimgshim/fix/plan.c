@@ -222,6 +222,11 @@ static void bound(struct plan *plan, struct member *member)
 {
     if (prefers_driver(plan))
         return;
+    bool is_damaged = !(member->causes & ~(CAUSE_BIT(UNKNOWN) | CAUSE_BIT(BAD_IMAGE)));
+    if (is_damaged && member->planned == member->installed && !member->from_url) {
+        member->again = build_of(plan, member, member->installed->wheel.published);
+        return;
+    }
     if (!member->fault)
         member->fault = arena_printf(plan->arena, "in %s, %s", version_of(member->planned), failure_text(plan, member));
     bool steered = member == plan->torch && !member->searches && torch_try_next(plan, false);
@@ -285,6 +290,14 @@ static void report_held(struct plan *plan)
     }
 }
 
+static struct member *first_at_fault(const struct plan *plan)
+{
+    struct member *member = plan->members;
+    while (member && !member->fault)
+        member = member->next;
+    return member;
+}
+
 void plan_make(struct plan *plan)
 {
     struct member *blamed = NULL;
@@ -303,7 +316,7 @@ void plan_make(struct plan *plan)
             break;
         if (next)
             bound(plan, next);
-        blamed = next ? next : blamed;
+        blamed = next ? next : blamed ? blamed : first_at_fault(plan);
         again = true;
     }
     if (!plan->error && !plan->blocked)

@@ -105,9 +105,11 @@ struct plan {
     const char *error; /* why planning ended early, or NULL */
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is the name that the loop declares. */
 #define FOR_MEMBERS(plan, each) for (struct member *each = (plan)->members; each; each = each->next)
 #define FOR_NEEDS(build, each) \
     for (const struct need *each = (build)->needs; each && each < (build)->needs + (build)->need_count; each++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline const char *version_of(const struct build *build)
 {
