@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 
 import pytest
 
@@ -336,3 +337,129 @@ def test_a_damaged_copy_is_installed_again(each, index):
     path.write_bytes(path.read_bytes()[:100])
     assert changes(fix(each, "--apply")) == {"ops": "2.0"}
     assert path.read_bytes() == library(fatbin(BOTH))
+
+
+def publish_for_two_majors(index):
+    extras = [f"app-cuda{major}-plugin==2.0; extra == 'cuda{major}'" for major in (12, 13)]
+    index.publish("app", "1.0", files={"app/libhelper.so": library(fatbin(BOTH))})
+    index.publish("app", "2.0", requires=extras)
+    for major, images in ((12, BOTH), (13, NEW)):
+        index.publish(f"app_cuda{major}_plugin", "2.0", images, requires=[f"nvidia-cublas-cu{major}"])
+        index.publish(f"nvidia_cublas_cu{major}", "1.0", images)
+
+
+def test_an_extra_for_the_wrong_cuda_is_switched(each, index):
+    publish_for_two_majors(index)
+    each.install("'app[cuda13]'")
+    plan = fix(each, "--apply")
+    assert each.contents() == "app-2.0 app_cuda12_plugin-2.0 nvidia_cublas_cu12-1.0"
+    assert plan["notes"] == ["app[cuda12] takes the place of app[cuda13]"]
+    assert {change["why"] for change in plan["changes"] if change["to"]} == {
+        "required by app",
+        "required by app-cuda12-plugin",
+    }
+
+
+def test_a_release_without_the_extra_is_no_way_out(uv, index):
+    index.publish("app", "1.0", BOTH)
+    index.publish("app", "2.0", BOTH, requires=["nvidia-cublas-cu13; extra == 'gpu'"])
+    index.publish("nvidia_cublas_cu13", "1.0", NEW)
+    uv.install("'app[gpu]'")
+    assert fix(uv, status=1)["commands"] == []
+
+
+def test_an_extra_that_explains_no_gpu_code_is_not_assumed(each, index):
+    index.publish("plain", "1.0")
+    index.publish("gui", "1.0")
+    index.publish("ops", "1.0", BOTH, requires=["plain; extra == 'full'", "gui; extra == 'full'"])
+    index.publish("ops", "2.0", NEW, requires=["plain; extra == 'full'"])
+    each.install("ops plain")
+    assert changes(fix(each)) == {"ops": "1.0"}
+
+
+def test_an_extra_whose_package_was_named_to_pip_is_not_assumed(tmp_path, index):
+    publish_stack(index)
+    index.publish("tool", "1.0", requires=["core>=2; extra == 'gpu'"])
+    environment = Environment(tmp_path, "pip", index.url)
+    environment.install("tool core")
+    assert changes(fix(environment))["core"] == "1.1"
+
+
+@pytest.mark.parametrize(("fitting", "outcome"), [(True, "1.0"), (False, None)])
+def test_under_uv_a_former_dependency_stays_if_a_release_of_it_fits(uv, index, fitting, outcome):
+    publish_stack(index)
+    index.publish("big", "1.0", BOTH, requires=["core==1.0"])
+    index.publish("big", "2.0", NEW, requires=["core==2.0", "addon"])
+    for version in ["1.0"] * fitting + ["2.0"]:
+        index.publish("addon", version, requires=[f"core=={version}"])
+    uv.install("big addon")
+    assert changes(fix(uv))["addon"] == outcome
+
+
+def test_of_nvidias_wheels_that_a_freeze_named_only_those_that_fail_go(tmp_path, index):
+    index.publish("nvidia_good", "1.0", BOTH)
+    index.publish("nvidia_bad", "1.0", NEW)
+    index.publish("core", "1.0", BOTH)
+    index.publish("core", "2.0", NEW, requires=["nvidia-good", "nvidia-bad"])
+    environment = Environment(tmp_path, "pip", index.url)
+    environment.install("core nvidia-good nvidia-bad")
+    assert changes(fix(environment)) == {"core": "1.0", "nvidia-bad": None}
+
+
+def test_a_failing_library_that_another_package_links_is_no_leftover(uv, index):
+    index.publish("nvidia_cublas_cu13", "1.0", files={"nvidia/cu13/lib/libcublas.so.13": library(fatbin(NEW))})
+    index.publish("core", "1.0", BOTH)
+    index.publish("core", "2.0", NEW, requires=["nvidia-cublas-cu13"])
+    index.publish("runtime", "1.0", files={"runtime/lib.so": library(fatbin(BOTH), needed=["libcublas.so.13"])})
+    uv.install("core runtime")
+    assert [entry["name"] for entry in fix(uv, status=1)["unresolved"]] == ["nvidia-cublas-cu13"]
+
+
+def test_an_upgrade_changes_nothing_else_if_it_can(each, index):
+    for version in ("1.0", "2.0"):
+        index.publish("plain", version)
+    for version, images, plain in (("1.0", OLD, "1.0"), ("1.1", BOTH, "1.0"), ("5.0", BOTH, "2.0")):
+        index.publish("ops", version, images, requires=[f"plain=={plain}"])
+    each.install("ops==1.0")
+    assert changes(fix(each, gpu="H100")) == {"ops": "1.1"}
+
+
+def test_a_pre_release_may_move_to_another(each, index):
+    index.publish("ops", "1.0", NEW)
+    index.publish("ops", "2.0rc1", NEW)
+    each.install("ops==2.0rc1")
+    index.publish("ops", "2.0rc2", BOTH)
+    assert changes(fix(each)) == {"ops": "2.0rc2"}
+
+
+def test_a_projects_markers_and_extras_are_kept(uv, index):
+    publish_stack(index)
+    index.publish("byhand", "1.0", BOTH)
+    index.publish("byhand", "2.0", NEW)
+    settings = uv.home / "pyproject.toml"
+    settings.write_text(
+        '[project]\nname = "app"\nversion = "0"\ndependencies = ["plain==1.0"]\n[project.optional-dependencies]\n'
+        "gpu = [\"attn>=2; sys_platform == 'linux'\", \"attn>=2; sys_platform == 'win32'\"]\n"
+    )
+    uv.more = {"UV_PROJECT_ENVIRONMENT": uv.home / "env"}
+    paste(uv, ["uv sync --extra gpu", "uv pip install byhand"])
+    plan = fix(uv, "--apply")
+    assert plan["notes"] == ["in pyproject.toml, attn==1.0 takes the place of attn>=2"]
+    project = tomllib.loads(settings.read_text())["project"]
+    assert (project["dependencies"], [line.replace(" ;", ";") for line in project["optional-dependencies"]["gpu"]]) == (
+        ["plain==1.0"],
+        ["attn==1.0; sys_platform == 'linux'", "attn>=2; sys_platform == 'win32'"],
+    )
+    paste(uv, ["uv sync --locked --extra gpu"])
+    assert uv.contents() == "attn-1.0 blas12-1.0 core-1.0 plain-1.0"
+
+
+def test_the_lock_holds_a_dependency_that_the_project_does_not_name(uv, index):
+    index.publish("app", "1.0", requires=["ops"])
+    index.publish("ops", "1.0", BOTH)
+    index.publish("ops", "2.0", NEW)
+    original = '[project]\nname = "a"\nversion = "0"\ndependencies = ["app"]\n'
+    (uv.home / "pyproject.toml").write_text(original)
+    uv.more = {"UV_PROJECT_ENVIRONMENT": uv.home / "env"}
+    paste(uv, ["uv sync", "kimgshim fix --gpu V100 --apply", "uv sync --locked"])
+    assert (uv.contents(), (uv.home / "pyproject.toml").read_text()) == ("app-1.0 ops-1.0", original)

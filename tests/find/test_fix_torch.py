@@ -1,6 +1,7 @@
 """PyTorch's variants in `fix` and `find`. A second server on loopback plays PyTorch's index."""
 
 import json
+import tomllib
 
 import pytest
 
@@ -171,3 +172,40 @@ def test_after_a_variant_fails_the_usual_index_serves_the_companion(each, mirror
     each.install("torchvision")
     paste(each, fix(each, gpu="6.1")["commands"])
     assert each.contents() == "torch-2.7.1 torchvision-0.22.1"
+
+
+def test_a_project_with_an_extra_for_each_variant_keeps_them(uv, mirror):
+    publish_torch(mirror, "2.9.0", WITH_BLACKWELL, "+cu128")
+    mirror.publish("torch", "2.9.0+cpu")
+    tables = [
+        f'[[tool.uv.index]]\nname = "{name}"\nurl = "{mirror.url}/{variant}"\nexplicit = true\n'
+        for name, variant in (("cpu", "cpu"), ("gpu", "cu128"))
+    ]
+    (uv.home / "pyproject.toml").write_text(
+        '[project]\nname = "a"\nversion = "0"\noptional-dependencies = { cpu = ["torch"], gpu = ["torch"] }\n'
+        '[tool.uv]\nconflicts = [[{ extra = "cpu" }, { extra = "gpu" }]]\n'
+        'sources.torch = [{ index = "cpu", extra = "cpu" }, { index = "gpu", extra = "gpu" }]\n' + "".join(tables)
+    )
+    uv.more = {"UV_PROJECT_ENVIRONMENT": uv.home / "env", "KIMGSHIM_TORCH_INDEX": mirror.url}
+    paste(uv, ["uv sync --extra gpu", "kimgshim fix --gpu 6.1 --apply"])
+    for extra, variant in (("cpu", "cpu"), ("gpu", "cu126")):
+        paste(uv, [f"uv sync --locked --extra {extra}"])
+        assert uv.contents() == f"torch-2.9.0+{variant}"
+
+
+def test_in_a_workspace_the_index_goes_to_the_member_that_needs_it(uv, mirror):
+    member = uv.home / "member/pyproject.toml"
+    member.parent.mkdir()
+    member.write_text('[project]\nname = "m"\nversion = "0"\noptional-dependencies.gpu = ["torchvision"]\n')
+    root = '[tool.uv.workspace]\nmembers = ["member"]\n'
+    (uv.home / "pyproject.toml").write_text(root)
+    uv.more = {"UV_PROJECT_ENVIRONMENT": uv.home / "env", "KIMGSHIM_TORCH_INDEX": mirror.url}
+    paste(uv, [f"uv sync --all-packages --all-extras --python {uv.python}"])
+    restore = fix(uv, "--apply", gpu="6.1")["restore"]
+    settings = tomllib.loads(member.read_text())
+    assert settings["tool"]["uv"]["index"] == [
+        {"name": "pytorch-cu126", "url": f"{mirror.url}/cu126", "explicit": True}
+    ]
+    assert (settings["project"].get("dependencies"), (uv.home / "pyproject.toml").read_text()) == (None, root)
+    paste(uv, restore)
+    assert "pytorch" not in member.read_text()

@@ -84,6 +84,12 @@ def test_ctrl_c_during_the_install_points_to_the_way_back(uv):
     assert printed.rstrip().endswith("--no-deps ops==2.0")
 
 
+def test_a_resolver_that_never_ends_is_stopped(uv):
+    uv.install("ops")
+    wrap_uv(uv, "*--dry-run*", 'while [ "$(ulimit -t)" != 120 ]; do sleep 0.1; done; ulimit -c 0; kill -XCPU $$')
+    assert "the resolver had no answer after 120 s" in last_line(uv)
+
+
 def test_an_installer_that_does_nothing_is_no_success(uv):
     uv.install("ops")
     wrap_uv(uv, "*--offline*", "exit 0")

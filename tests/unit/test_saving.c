@@ -98,7 +98,7 @@ static const struct report full_report = {
     {"575.57.08", "/libcuda.so.1", 129}, devices, 1, &full_finding, 1, affected, 1, false, "0.1.0", 1,
     {"aarch64", "Orin", "36.4.3", "/env/bin/python", "Ubuntu", "6.1", "docker", true},
     {"node", 1, {true, 3}, "slurm", "/home/me", {one_string, 1}}, {one_string, 1}, components, 1, NULL, NULL, {NULL, 0},
-    false, false, false};
+    false, false, false, false};
 /* clang-format on */
 #pragma GCC diagnostic pop
 

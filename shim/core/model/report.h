@@ -65,6 +65,7 @@ struct report {
     const char *gpu_options;          /* if the GPUs have different drivers: the options that name them all */
     struct strings requirement_files; /* from which the packages were downloaded */
     bool files_name_indexes;
-    bool only_files; /* those files are all that was asked for, and can be read again */
-    bool no_plan;    /* `kimgshim fix` has searched, and found nothing */
+    bool only_files;  /* those files are all that was asked for, and can be read again */
+    bool fails_check; /* `check` fails the package, so the file is no optional part of it */
+    bool no_plan;     /* `kimgshim fix` has searched, and found nothing */
 };

@@ -13,8 +13,15 @@
 #include "output/schema.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+
+enum {
+    RESOLVER_SECONDS = 120 /* of CPU time; where there is no solution, pip may try combinations for hours */
+};
 
 /* Settings that would hide the lines that are read here, or refuse a download that installs nothing. */
 static const char *const overrides[][2] = {
@@ -206,6 +213,7 @@ bool downloader_would_build(struct downloader *downloader, const struct requirem
 struct fetch_watch {
     struct downloader *downloader;
     struct trouble trouble; /* why the installer was stopped */
+    bool limits_time;
 };
 
 static bool watch_fetch(void *context, const char *line, pid_t child)
@@ -213,6 +221,8 @@ static bool watch_fetch(void *context, const char *line, pid_t child)
     struct fetch_watch *watch = context;
     struct downloader *downloader = watch->downloader;
     struct arena *arena = downloader->arena;
+    if (child && watch->limits_time)
+        prlimit(child, RLIMIT_CPU, &(struct rlimit){RESOLVER_SECONDS, RESOLVER_SECONDS + 1}, NULL);
     if (line && downloader->meter.title && (strstr(line, "is a yanked version") || strstr(line, "` is yanked")))
         watch->trouble = (struct trouble){.kind = TROUBLE_EXCLUDED, .message = "its publisher has yanked it"};
     else if (line && downloader->meter.title && strstr(line, "ResolutionImpossible"))
@@ -231,7 +241,7 @@ struct trouble downloader_run_metered(struct downloader *downloader, struct stri
     remove_tree(downloader->work);
     if (!make_directories(downloader->wheels, S_IRWXU) || !downloader_add_request(downloader, request, &command))
         return trouble_of_errno(downloader);
-    struct fetch_watch watch = {.downloader = downloader};
+    struct fetch_watch watch = {downloader, .limits_time = strings_contain(&command, "--dry-run")};
     /* What appears on the disk may come from the user's cache, and is then no download. */
     meter_start(&downloader->meter, request->title, downloader->uses_cache ? NULL : downloader->work);
     if (!watch_fetch(&watch, NULL, 0))
@@ -239,6 +249,11 @@ struct trouble downloader_run_metered(struct downloader *downloader, struct stri
     *outcome = child_run(downloader->arena, &command, (struct child_options){.watch = watch_fetch, .context = &watch});
     bool fetched = !downloader->uses_cache || child_said(outcome, downloader->python.uv ? "Prepared " : "Downloading ");
     meter_finish(&downloader->meter, outcome->status == 0 && fetched ? downloader->wheels : NULL);
+    if (WIFSIGNALED(outcome->status) && WTERMSIG(outcome->status) == SIGXCPU)
+        return (struct trouble){
+            TROUBLE_LIMIT,
+            .message = arena_printf(downloader->arena, "the resolver had no answer after %d s of computing%s",
+                                    RESOLVER_SECONDS, downloader->python.uv ? "" : "; a newer pip may be faster")};
     return outcome->status == 0 || watch.trouble.kind ? watch.trouble : trouble_of_failure(downloader, outcome);
 }
 

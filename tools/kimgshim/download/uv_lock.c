@@ -40,94 +40,106 @@ static int preference_for(const char *version, const struct python_package *inst
     return installed && same_release(version, installed->version) ? 2 : !version || !ends_with(version, "+cpu");
 }
 
-/* Each requirement with a source is listed as { name = "ops", marker = "...", index = "URL" }, once for each index. */
+/* A requirement with a source is listed once for each index. */
 void uv_lock_sources(struct arena *arena, const struct python_environment *python, json_t *sources)
 {
     const char *lock = read_lock(arena, python->home.uv_project);
     const struct python_package *packages = packages_list(arena, &python->sites, ".dist-info");
-    for (char *rest = arena_strdup(arena, lock); rest;) {
-        const char *line = strsep(&rest, "\n"), *index = quoted_after(arena, line, ", index = \"");
-        const char *name = quoted_after(arena, line, "{ name = \""), *marker = strstr(line, "marker = \"");
-        if (!index || !name)
+    struct uv_requirements list = uv_lock_requirements(arena, python->home.uv_project);
+    for (size_t i = 0; i < list.count; i++) {
+        const struct uv_requirement *line = &list.items[i];
+        if (!line->index || !marker_holds(line->marker, python->markers, ""))
             continue;
-        marker = marker ? strchr(marker, '"') + 1 : NULL;
-        const char *extra = quoted_after(arena, marker, "extra == '");
-        if (marker && !marker_holds(arena_strndup(arena, marker, strcspn(marker, "\"")), python->markers,
-                                    extra ? arena_printf(arena, "[%s]", extra) : ""))
-            continue;
-        const char *other = json_string_value(json_object_get(sources, name));
-        const struct python_package *installed = package_named(packages, name);
-        if (!other || preference_for(locked_version(arena, lock, name, index), installed) >
-                          preference_for(locked_version(arena, lock, name, other), installed))
-            json_object_set_new(sources, name, json_string(index));
+        const char *other = json_string_value(json_object_get(sources, line->name));
+        const struct python_package *installed = package_named(packages, line->name);
+        if (!other || preference_for(locked_version(arena, lock, line->name, line->index), installed) >
+                          preference_for(locked_version(arena, lock, line->name, other), installed))
+            json_object_set_new(sources, line->name, json_string(line->index));
     }
 }
 
 struct lock_position {
     const char *member; /* the workspace member whose entry is being read, or NULL */
-    const char *group;
+    const char *file, *group;
     bool in_metadata, in_groups;
 };
 
-static struct strings options_for(struct arena *arena, struct lock_position at, bool is_workspace, const char *entry)
+/* The lock adds the extra to the marker, as in "sys_platform == 'linux' and extra == 'gpu'". */
+static const char *without_extra(struct arena *arena, const char *marker)
 {
-    struct strings options = {0};
-    const char *extra = quoted_after(arena, entry, "extra == '");
-    if (is_workspace)
-        xstrings_add(arena, &options, "--package", at.member, NULL);
-    if (extra || at.group)
-        xstrings_add(arena, &options, extra ? "--optional" : "--group", extra ? extra : at.group, NULL);
-    return options;
+    struct text rest = {0};
+    for (const char *at = marker, *extra; at && *at;
+         at = extra ? strchr(extra + strlen("extra == '"), '\'') + 1 : NULL) {
+        extra = strstr(at, "extra == '");
+        extra = extra && strchr(extra + strlen("extra == '"), '\'') ? extra : NULL;
+        text_add_bytes(&rest, at, extra ? (size_t)(extra - at) : strlen(at));
+        if (extra && ends_with(text_str(&rest), " and "))
+            text_truncate(&rest, rest.length - strlen(" and "));
+    }
+    const char *text = text_to_arena(arena, &rest);
+    return *text ? text : NULL;
 }
 
-struct strings uv_lock_place(struct arena *arena, const char *project, const char *package, const char *version,
-                             bool *is_required)
+/* `entry` is NULL for the member itself. */
+static struct uv_requirement requirement_at(struct arena *arena, struct lock_position at, bool is_workspace,
+                                            const char *entry)
+{
+    const char *extra = quoted_after(arena, entry, "extra == '"), *marker = entry ? strstr(entry, "marker = \"") : NULL;
+    marker = marker ? strchr(marker, '"') + 1 : NULL;
+    struct uv_requirement line = {
+        .name = quoted_after(arena, entry, "{ name = \""),
+        .bounds = quoted_after(arena, entry, "specifier = \""),
+        .marker = marker ? without_extra(arena, arena_strndup(arena, marker, strcspn(marker, "\""))) : NULL,
+        .index = quoted_after(arena, entry, ", index = \""),
+        .file = at.file,
+    };
+    if (is_workspace)
+        xstrings_add(arena, &line.place, "--package", at.member, NULL);
+    if (extra || at.group)
+        xstrings_add(arena, &line.place, extra ? "--optional" : "--group", extra ? extra : at.group, NULL);
+    return line;
+}
+
+struct uv_requirements uv_lock_requirements(struct arena *arena, const char *project)
 {
     char *rest = read_lock(arena, project);
     bool is_workspace = rest && strstr(rest, "\nmembers = [");
-    const char *start = arena_printf(arena, "{ name = \"%s\"", package), *name = NULL;
     struct lock_position at = {0};
-    struct strings best = {0};
-    /* 1 for any member, 2 for the root, 3 for a requirement on the package, 4 for one that excludes the version. */
-    for (int best_rank = 0; rest;) {
-        const char *line = strsep(&rest, "\n"), *entry = NULL;
-        int rank = 0;
+    struct uv_requirements list = {0};
+    for (const char *name = NULL; rest;) {
+        const char *line = strsep(&rest, "\n"), *entry = strstr(line, "{ name = \"");
         if (starts_with(line, "name = ")) {
             name = quoted_after(arena, line, "\"");
             at = (struct lock_position){0};
         } else if (starts_with(line, "source = { virtual") || starts_with(line, "source = { editable")) {
+            const char *directory = quoted_after(arena, line, "\"");
             at.member = name;
-            rank = strstr(line, "\".\"") ? 2 : 1;
+            at.file = same_string(directory, ".") ? "pyproject.toml" : path_in(arena, directory, "pyproject.toml");
+            ARENA_APPEND(arena, list.items, list.count, requirement_at(arena, at, is_workspace, NULL));
         } else if (*line == '[') {
             at.in_metadata = starts_with(line, "[package.metadata");
             at.in_groups = starts_with(line, "[package.metadata.requires-dev");
         } else if (at.in_groups && !is_in(*line, " ]")) {
             at.group = arena_strndup(arena, line, strcspn(line, " "));
         }
-        if (at.in_metadata && (entry = strstr(line, start))) {
-            const char *bounds = quoted_after(arena, entry, "specifier = \"");
-            rank = bounds && !bounds_allow(bounds, version) ? 4 : 3;
-        }
-        if (at.member && rank > best_rank) {
-            best_rank = rank;
-            *is_required = rank >= 3;
-            best = options_for(arena, at, is_workspace, entry);
-        }
+        if (at.member && at.in_metadata && entry)
+            ARENA_APPEND(arena, list.items, list.count, requirement_at(arena, at, is_workspace, entry));
     }
-    return best;
+    return list;
 }
 
-struct strings uv_lock_files(struct arena *arena, const char *project)
+struct strings uv_lock_place(struct arena *arena, const char *project, const char *package, const char *version)
 {
-    struct strings files = {0};
-    xstrings_add(arena, &files, "uv.lock", "pyproject.toml", NULL);
-    for (char *rest = read_lock(arena, project); rest;) {
-        const char *line = strsep(&rest, "\n");
-        if (!starts_with(line, "source = { virtual") && !starts_with(line, "source = { editable"))
-            continue;
-        const char *file = path_in(arena, quoted_after(arena, line, "\""), "pyproject.toml");
-        if (file && !is_in(*file, "./") && path_exists(path_in(arena, project, file)))
-            strings_add(arena, &files, file);
+    struct uv_requirements list = uv_lock_requirements(arena, project);
+    struct strings best = {0};
+    /* 1 for any member, 2 for the root, 3 for a requirement on the package, 4 for one that excludes the version. */
+    for (size_t i = 0, best_rank = 0; i < list.count; i++) {
+        const struct uv_requirement *line = &list.items[i];
+        size_t rank = !line->name                        ? 1 + same_string(line->file, "pyproject.toml")
+                      : same_string(line->name, package) ? 3 + (line->bounds && !bounds_allow(line->bounds, version))
+                                                         : 0;
+        best = rank > best_rank ? line->place : best;
+        best_rank = rank > best_rank ? rank : best_rank;
     }
-    return files;
+    return best;
 }

@@ -32,8 +32,7 @@ static void add_install(struct text *command, const struct find_question *questi
     if (adds) {
         text_add(command, "uv add --project");
         add_argument(command, "%s", home->uv_project);
-        words = uv_lock_place(arena, home->uv_project, question->wanted.name, answer->wheel.published.version,
-                              &(bool){false});
+        words = uv_lock_place(arena, home->uv_project, question->wanted.name, answer->wheel.published.version);
     } else {
         add_install_command(command, home);
     }

@@ -6,7 +6,6 @@
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/pep440.h"
 #include "kimgshim/download/packages.h"
-#include "kimgshim/download/uv_lock.h"
 #include "kimgshim/fix/plan.h"
 #include "kimgshim/process/program.h"
 #include "kimgshim/process/scratch.h"
@@ -61,10 +60,11 @@ static const char *run_all(struct plan *plan, const struct command_list *command
 static const char *copy_project_files(struct plan *plan, const char *backup)
 {
     const char *project = plan->downloader.python.home.uv_project;
-    struct strings words = {0}, files = uv_lock_files(plan->arena, project);
-    xstrings_add(plan->arena, &words, "env", "-C", project, "cp", "--parents", NULL);
-    for (size_t i = 0; i < files.count; i++)
-        strings_add(plan->arena, &words, files.items[i]);
+    struct strings words = {0};
+    xstrings_add(plan->arena, &words, "env", "-C", project, "cp", "--parents", "uv.lock", "pyproject.toml", NULL);
+    for (size_t i = 0; i < plan->declared.count; i++)
+        if (is_below_project(plan->declared.items[i].file) && !strings_contain(&words, plan->declared.items[i].file))
+            strings_add(plan->arena, &words, plan->declared.items[i].file);
     strings_add(plan->arena, &words, backup);
     return make_directories(backup, S_IRWXU) ? run_all(plan, &(struct command_list){&words, 1})
                                              : arena_printf(plan->arena, "cannot make %s: %s", backup, strerror(errno));

@@ -3,20 +3,18 @@
 #include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/common/env.h"
-#include "kimgshim/download/uv_lock.h"
 #include "kimgshim/fix/plan.h"
 #include "kimgshim/process/install.h"
 #include "kimgshim/process/program.h"
 
 #include <time.h>
 
-static void add_command(struct plan *plan, struct command_list *list, struct strings words)
+void add_command(struct plan *plan, struct command_list *list, struct strings words)
 {
     ARENA_APPEND(plan->arena, list->items, list->count, words);
 }
 
-/* Starts a command of uv's that those of these variables that are set would mislead. The list ends with NULL. */
-static struct strings uv_without(struct plan *plan, const char *const *variables)
+struct strings uv_without(struct plan *plan, const char *const *variables)
 {
     struct strings words = {0};
     for (; *variables; variables++) {
@@ -98,11 +96,6 @@ static void add_removal(struct plan *plan, struct command_list *list, bool undo)
         add_command(plan, list, words);
 }
 
-static bool is_bounded(const struct member *member)
-{
-    return member->pin || member->excluded.count;
-}
-
 /* The user's files stay as they are, and the command adds a pin for each package with device code. */
 static void add_install_of_files(struct plan *plan, struct command_list *list)
 {
@@ -117,64 +110,6 @@ static void add_install_of_files(struct plan *plan, struct command_list *list)
             strings_add(plan->arena, &words, pin_of(plan, member, member->planned));
     add_installs(plan, list, false, true);
     add_command(plan, list, words);
-}
-
-/* `uv add` cannot make an index explicit, and one that is not would serve every package that it has a copy of. So the
- * table is written first, and `uv add` then puts in the URL, without any password. */
-static const char *declare_index(struct plan *plan, struct command_list *list, const char *index,
-                                 struct strings *declared)
-{
-    struct arena *arena = plan->arena;
-    const char *file = path_in(arena, plan->downloader.python.home.uv_project, "pyproject.toml");
-    const char *name = arena_printf(arena, "pytorch-%s", file_name_of(index)),
-               *text = read_small_file(arena, file, 1 << 20, NULL);
-    if (!strings_contain(declared, name) && !(text && strstr(text, arena_printf(arena, "name = \"%s\"", name)))) {
-        struct strings words = {0};
-        xstrings_add(arena, &words, "sed", "-i", "-e", "$a [[tool.uv.index]]", "-e",
-                     arena_printf(arena, "$a name = \"%s\"", name), "-e",
-                     arena_printf(arena, "$a url = \"" TORCH_OFFICIAL_INDEX "/%s\"", file_name_of(index)), "-e",
-                     "$a explicit = true", file, NULL);
-        add_command(plan, list, words);
-    }
-    strings_add(arena, declared, name);
-    return arena_printf(arena, "%s=%s", name, index);
-}
-
-/* All requirements are changed before the lock, since the states between may have no solution. `uv add` would save the
- * indexes of the variables too, and it ties a package to an index only if it has just one. */
-static void add_project_changes(struct plan *plan, struct plan_commands *commands)
-{
-    struct arena *arena = plan->arena;
-    const char *project = plan->downloader.python.home.uv_project;
-    struct strings lock = uv_without(plan, (const char *[]){NULL}), declared = {0};
-    xstrings_add(arena, &lock, "lock", "--project", project, NULL);
-    bool installs_itself = false;
-    FOR_MEMBERS (plan, member) {
-        installs_itself |= member->is_project;
-        if (!member_changes(member) || member->planned == member->again)
-            continue;
-        bool is_required = false;
-        const char *pin = pin_of(plan, member, member->planned), *index = member->planned->index;
-        struct strings place = uv_lock_place(arena, project, member->name, version_of(member->planned), &is_required);
-        bool moves = index && !same_string(index, member->own_index);
-        if (!is_required && !is_bounded(member) && !moves) {
-            xstrings_add(arena, &lock, member->has_code ? "--upgrade-package" : NULL, pin, NULL);
-            continue;
-        }
-        const char *named = moves ? declare_index(plan, &commands->project, index, &declared) : NULL;
-        struct strings words = uv_without(
-            plan, (const char *[]){"UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", NULL});
-        xstrings_add(arena, &words, "add", "--frozen", "--project", project, named ? "--index" : NULL, named, NULL);
-        for (size_t i = 0; i < place.count; i++)
-            strings_add(arena, &words, place.items[i]);
-        strings_add(arena, &words, pin);
-        add_command(plan, &commands->project, words);
-    }
-    add_command(plan, &commands->project, lock);
-    struct strings sync = uv_without(plan, (const char *[]){NULL});
-    xstrings_add(arena, &sync, "sync", "--inexact", "--project", project, NULL);
-    if (installs_itself) /* its installed copy lists the old requirements */
-        add_command(plan, &commands->sync, sync);
 }
 
 struct plan_commands commands_of(struct plan *plan)

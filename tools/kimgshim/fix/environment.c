@@ -7,7 +7,6 @@
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/download/packages.h"
-#include "kimgshim/download/uv_lock.h"
 #include "kimgshim/fix/plan.h"
 #include "package/metadata.h"
 #include "package/tree.h"
@@ -62,12 +61,8 @@ static void read_origin(struct plan *plan, struct member *member)
     const char *project = python->home.uv_project;
     member->is_project = project && url.editable && url.source &&
                          starts_with(path_in(arena, url.source, ""), path_in(arena, project, ""));
-    struct arena temporary = {0};
-    bool is_required = false;
-    if (project)
-        uv_lock_place(&temporary, project, member->name, version_of(member->installed), &is_required);
-    member->wanted |= is_required;
-    arena_free(&temporary);
+    for (size_t i = 0; i < plan->declared.count; i++)
+        member->wanted |= same_string(plan->declared.items[i].name, member->name);
 }
 
 static void add_installed(struct plan *plan, const char *ending)
@@ -143,38 +138,6 @@ static void assign_files(struct plan *plan, const struct results *judged)
             inspect_code(plan, member, judged);
 }
 
-/* Whether all that the extra adds is installed, and some of that is required by nothing else. */
-static bool extra_is_in_use(const struct plan *plan, const struct member *member, const char *extra)
-{
-    const json_t *variables = plan->downloader.python.markers;
-    bool explains = false;
-    FOR_NEEDS (member->installed, need) {
-        if (marker_holds(need->requirement.marker, variables, "") ||
-            !marker_holds(need->requirement.marker, variables, extra))
-            continue;
-        if (!need_is_met(need, need->member->installed))
-            return false;
-        explains |= !need->member->needed && need->member != member;
-    }
-    return explains;
-}
-
-/* Nothing records the extras that the user chose, as in jax[cuda12], and they hold the bounds that matter most. */
-static void infer_extras(struct plan *plan, struct member *member)
-{
-    struct strings seen = {0}, in_use = {0};
-    FOR_NEEDS (member->installed, need) {
-        const char *name = need->requirement.marker ? strstr(need->requirement.marker, "extra") : NULL;
-        name = name ? strpbrk(name, "'\"") : NULL;
-        name = name ? arena_strndup(plan->arena, name + 1, strcspn(name + 1, "'\"")) : NULL;
-        if (name && !strings_contain(&seen, name) && strings_add(plan->arena, &seen, name) &&
-            extra_is_in_use(plan, member, name))
-            strings_add(plan->arena, &in_use, name);
-    }
-    xstrings_add(plan->arena, &in_use, member->extras, NULL);
-    member->extras = in_use.count ? xjoin(plan->arena, &in_use, ",") : NULL;
-}
-
 /* Marks what other installed packages require. */
 static void mark_required(struct plan *plan)
 {
@@ -203,17 +166,25 @@ static bool marks_are_from_freeze(const struct plan *plan)
 static void choose_wanted(struct plan *plan)
 {
     mark_required(plan);
-    FOR_MEMBERS (plan, member) {
-        if (member->installed && !is_nvidias(member))
-            infer_extras(plan, member);
-        member->wanted |= member->installed && !is_nvidias(member) && (!member->needed || member->extras);
-    }
-    mark_required(plan);
-    bool frozen = marks_are_from_freeze(plan);
     FOR_MEMBERS (plan, member)
-        if (member->installed && !member->removed)
-            member->wanted |= !member->needed || member->held || member->project->torch_wheel ||
-                              (member->marked && !(frozen && is_nvidias(member)));
+        member->wanted |= member->installed && !member->needed && !is_part_of_cuda(member);
+    /* The packages that nothing requires are the likeliest to have been named with an extra. */
+    for (int required = 0; required < 2; required++) {
+        FOR_MEMBERS (plan, member)
+            if (member->installed && !is_nvidias(member) && !member->extras && (required || !member->needed))
+                infer_extras(plan, member);
+        mark_required(plan);
+    }
+    plan->is_from_freeze = marks_are_from_freeze(plan);
+    FOR_MEMBERS (plan, member) {
+        if (!member->installed || member->removed)
+            continue;
+        bool follows_dependant = member->needed && is_part_of_cuda(member);
+        member->wanted |= !member->needed || member->held || member->project->torch_wheel ||
+                          ((member->marked || member->extras) && !follows_dependant) ||
+                          (member->marked && !plan->is_from_freeze);
+        member->extras = member->wanted ? member->extras : NULL;
+    }
     mark_wanted(plan);
     FOR_MEMBERS (plan, member) /* packages that only require each other */
         member->wanted |= member->installed && !member->removed && !member->needed;
@@ -245,6 +216,8 @@ static void find_conflicts(struct plan *plan)
 
 void environment_read(struct plan *plan, const struct results *judged)
 {
+    if (plan->downloader.python.home.uv_project)
+        plan->declared = uv_lock_requirements(plan->arena, plan->downloader.python.home.uv_project);
     add_installed(plan, ".dist-info");
     add_installed(plan, ".egg-info");
     assign_files(plan, judged);

@@ -160,6 +160,7 @@ static int fix(struct plan *plan, struct fix_options options)
             plan_make(plan);
         if (!passes && !plan->error && !plan->blocked)
             commands = commands_of(plan);
+        mark_wanted(plan); /* the reasons depend on the extras in use */
     }
     if (!options.json && !plan->error)
         plan_print_text(plan, &commands, plan->judged.hardware ? NULL : &judged, options.apply);

@@ -85,15 +85,21 @@ static void judge_as_whole(struct plan *plan, struct member *member)
 {
     bool must_have_code = (member->had_code && !is_nvidias(member)) ||
                           (member->project->torch_wheel && (member->searches || plan->torch_listed));
-    if (member_changes(member) && member->planned->wheel.read && must_have_code && !member->has_code)
-        member->causes |= CAUSE_BIT(NONE);
-    if (member->planned && member->planned->error)
-        member->causes |= CAUSE_BIT(UNKNOWN);
+    bool is_new = member_changes(member) && member->planned->wheel.read;
+    member->flaw = member->planned ? member->planned->error : NULL;
+    if (is_new && must_have_code && !member->has_code)
+        member->flaw = "it has no device code";
+    else if (is_new && member->extras_inferred && member->extras &&
+             !offers_extra(plan, member->planned, member->extras))
+        member->flaw = arena_printf(plan->arena, "it has no extra [%s]", member->extras);
+    member->causes |= member->flaw ? CAUSE_BIT(NONE) : 0;
     if (!is_companion(member) || !(member_changes(member) || member_changes(plan->torch)) || plan->torch->causes)
         return;
     unsigned own = toolkit_of(&plan->judged, plan, member), torch = toolkit_of(&plan->judged, plan, plan->torch);
-    if (own && torch && own / 10 != torch / 10)
+    if (own && torch && own / 10 != torch / 10) {
         member->causes |= own > torch ? CAUSE_BIT(DRIVER_TOO_OLD) : CAUSE_BIT(GPU_TOO_NEW);
+        member->flaw = "it is for another major release of CUDA than torch";
+    }
 }
 
 void plan_judge(struct plan *plan, const struct hardware *gpus)
@@ -145,10 +151,7 @@ const char *failure_text(struct plan *plan, const struct member *member)
 {
     if (member->failure)
         return record_failure_text(plan, member->failure, member->failure_gpu);
-    return member->planned->error ? member->planned->error
-           : !member->causes      ? "kimgshim's catalog expects it to lack the GPU"
-           : member->has_code     ? "it is for another major release of CUDA than torch"
-                                  : "it has no device code";
+    return member->flaw ? member->flaw : "the catalog expects it to lack the GPU";
 }
 
 void add_unresolved(struct plan *plan, const char *name, const char *why, const struct record *record, size_t gpu)

@@ -13,15 +13,16 @@ static bool has_plan(const struct plan_commands *commands)
     return commands->install.count || commands->removal.count;
 }
 
-/* The changed package whose requirement brings this one, or NULL. One that the user wants explains the most. */
+/* The package whose requirement brings this one, or NULL. One that the user wants explains the most. */
 static const char *requirement_on(struct plan *plan, const struct member *member)
 {
     const char *why = NULL;
     FOR_MEMBERS (plan, other) {
-        if (!member_changes(other) || (why && !other->wanted))
+        if (!other->planned || other->removed || (why && !other->wanted))
             continue;
         FOR_NEEDS (other->planned, need)
-            if (need->member == member && !need_is_met(need, member->installed) && need_applies(plan, other, need))
+            if (need->member == member && !need_is_met(need, member->installed) && need_is_met(need, member->planned) &&
+                need_applies(plan, other, need))
                 why = member->installed
                           ? arena_printf(plan->arena, "%s %s requires %s%s", other->name, version_of(other->planned),
                                          member->name, need->requirement.bounds)
@@ -36,11 +37,13 @@ static const char *why_of(struct plan *plan, const struct member *member)
         return "no longer needed";
     if (member->planned == member->again && !member->fault)
         return "it shares files with a package that is removed";
-    const char *why = member->fault ? member->fault : requirement_on(plan, member);
+    const char *why = requirement_on(plan, member);
+    if (member->fault && (member->installed || !why))
+        why = member->fault;
     if (why)
         return why;
     if (!member->installed)
-        return "named in your requirements";
+        return member->wanted ? "named in your requirements" : "chosen by the resolver";
     FOR_NEEDS (member->installed, need)
         if (need->member->planned && !need_is_met(need, need->member->planned) && need_applies(plan, member, need))
             return arena_printf(plan->arena, "the installed release requires %s%s", need->member->name,
@@ -118,10 +121,12 @@ static void print_changes(struct page *page, struct plan *plan)
     }
     print_group(page, plan, "add:", false);
     print_group(page, plan, "remove:", true);
+    uint64_t size = download_size(plan);
     if (wheels)
         print_line(page, "size:",
-                   arena_printf(plan->arena, "%s to download, in %zu wheel%s",
-                                size_text(plan->arena, download_size(plan)), wheels, wheels == 1 ? "" : "s"));
+                   !size ? "nothing to download; uv has all of it in its cache"
+                         : arena_printf(plan->arena, "%s to download, in %zu wheel%s", size_text(plan->arena, size),
+                                        wheels, wheels == 1 ? "" : "s"));
 }
 
 /* A program that met the error in a limited package needs a search that `fix` does not make. */

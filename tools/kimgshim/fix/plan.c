@@ -2,7 +2,6 @@
 #include "kimgshim/fix/plan.h"
 #include "advice/advice.h"
 #include "base/util.h"
-#include "catalog/exceptions.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 
@@ -42,8 +41,7 @@ static struct member *first_doubted(const struct plan *plan, enum stage stage)
     return NULL;
 }
 
-/* pip takes a second to start, so it fetches a stage's wheels together. Any trouble shows again for the single wheel.
- */
+/* pip takes a second to start, so it fetches a stage's wheels together. Any trouble shows again for one wheel. */
 static void read_stage(struct plan *plan, enum stage stage)
 {
     struct download_request together = {0};
@@ -105,10 +103,11 @@ static void judge_round(struct plan *plan)
     FOR_MEMBERS (plan, member) {
         member->had_code |= member->has_code;
         any_fails |= member->failure != NULL;
+        member->fails_installed |= member->failure && member->planned == member->installed;
         if (member->causes && !member->fault && (member->planned == member->installed || !member->installed))
             member->fault = member->installed ? failure_text(plan, member)
-                                              : arena_printf(plan->arena, "in %s, %s", version_of(member->planned),
-                                                             failure_text(plan, member));
+                                              : arena_printf(plan->arena, "%s will not do, since %s",
+                                                             version_of(member->planned), failure_text(plan, member));
     }
     if (any_fails && !plan->driver_note) {
         judge_newer_driver(plan);
@@ -138,50 +137,6 @@ static struct member *examine(struct plan *plan, bool *again)
     return NULL;
 }
 
-/* Names the bounds on failing packages that only the user can loosen. */
-static const char *ties_on(struct plan *plan, const struct member *member)
-{
-    struct text ties = {0};
-    for (size_t i = 0; i < plan->lines.requirements.count; i++) {
-        struct requirement line;
-        if (requirement_parse(plan->arena, plan->lines.requirements.items[i], &line) && *line.bounds &&
-            member_named(plan, line.name)->fault)
-            text_addf(&ties, "; your requirements ask for %s%s, and loosening that may give a plan", line.name,
-                      line.bounds);
-    }
-    mark_wanted(plan);
-    FOR_MEMBERS (plan, other) {
-        if (!other->held || other->is_project || !other->planned)
-            continue;
-        FOR_NEEDS (other->planned, need)
-            if (need->member->fault && *need->requirement.bounds && need_applies(plan, other, need))
-                text_addf(&ties, "; %s requires %s%s, and keeps its version because %s", other->name,
-                          need->member->name, need->requirement.bounds, other->held);
-    }
-    if (member->wanted && member->installed && !plan->driver_would_do && !ties.length)
-        text_add(&ties, "; if your program does not use it, uninstall it and ask again");
-    return downloader_shown(&plan->downloader, text_to_arena(plan->arena, &ties));
-}
-
-/* `conflict` is the resolver's message, or NULL. */
-static void block(struct plan *plan, struct member *member, const char *conflict)
-{
-    struct arena *arena = plan->arena;
-    plan_judge(plan, &plan->gpus);
-    const char *search = member->answer || (member == plan->torch && plan->torch_tried && conflict)
-                             ? "the releases that would run do not fit with the other packages"
-                         : !member->releases.count && !is_nvidias(member)
-                             ? "the index has no wheel of it for this Python"
-                             : "no release was found that runs";
-    add_unresolved(plan, member->name,
-                   arena_printf(arena, "%s, and %s%s", member->fault ? member->fault : failure_text(plan, member),
-                                search, ties_on(plan, member)),
-                   member->failure, member->failure_gpu);
-    if (conflict)
-        strings_add(arena, &plan->notes, conflict);
-    plan->blocked = true;
-}
-
 /* A tainted dependant is released if it stands in the way of the answer. */
 static void release_dependants(struct plan *plan, struct member *member)
 {
@@ -194,33 +149,9 @@ static void release_dependants(struct plan *plan, struct member *member)
     }
 }
 
-/* A package such as vLLM is built together with one release of PyTorch. If the driver is all that both lack, an older
- * release would take the whole environment back with it, so that is searched for only when a file asks for it. */
-static bool prefers_driver(struct plan *plan)
-{
-    FOR_MEMBERS (plan, member) {
-        if (!plan->driver_would_do || plan->files.count || !plan->torch->failure || !member->failure ||
-            !member->wanted || member->held || member->project->torch_wheel || member->planned != member->installed)
-            continue;
-        FOR_NEEDS (member->installed, need) {
-            if (need->member != plan->torch || !starts_with(need->requirement.bounds, "=="))
-                continue;
-            add_unresolved(
-                plan, member->name,
-                arena_printf(plan->arena,
-                             "%s; it requires torch%s, so an older release would replace most of the environment; "
-                             "to look for one anyway, put the line %s in a file, and give that with -r",
-                             member->fault, need->requirement.bounds, member->name),
-                NULL, 0);
-            return plan->blocked = true;
-        }
-    }
-    return false;
-}
-
 static void bound(struct plan *plan, struct member *member)
 {
-    if (prefers_driver(plan))
+    if (plan_prefers_driver(plan) || switch_extras(plan))
         return;
     bool is_damaged = !(member->causes & ~(CAUSE_BIT(UNKNOWN) | CAUSE_BIT(BAD_IMAGE)));
     if (is_damaged && member->planned == member->installed && !member->from_url) {
@@ -228,11 +159,25 @@ static void bound(struct plan *plan, struct member *member)
         return;
     }
     if (!member->fault)
-        member->fault = arena_printf(plan->arena, "in %s, %s", version_of(member->planned), failure_text(plan, member));
+        member->fault = arena_printf(plan->arena, "%s will not do, since %s", version_of(member->planned),
+                                     failure_text(plan, member));
     bool steered = member == plan->torch && !member->searches && torch_try_next(plan, false);
-    if (!steered && !plan->error && !bound_releases(plan, member) && !plan->error)
-        block(plan, member, NULL);
+    if (!steered && !plan->error && !bound_releases(plan, member) && !plan->error && !member->on_trial)
+        plan_block(plan, member, NULL);
     release_dependants(plan, member);
+}
+
+/* Gives up the packages that were wanted only while a release of theirs fits. Returns whether there were any. */
+static bool end_trials(struct plan *plan)
+{
+    bool any = false;
+    FOR_MEMBERS (plan, member) {
+        if (!member->on_trial)
+            continue;
+        any = member->given_up = true;
+        member->wanted = member->on_trial = false;
+    }
+    return any;
 }
 
 /* `blamed` was bounded last, and is NULL before that. */
@@ -240,52 +185,22 @@ static void resolve(struct plan *plan, struct member *blamed)
 {
     const char *conflict = NULL;
     for (;;) {
+        print_error_line("resolving");
         struct trouble trouble = plan_resolve(plan);
         if (trouble.kind != TROUBLE_CONFLICT || !blamed) {
             plan->error = trouble.message;
             return;
         }
         conflict = conflict ? conflict : trouble.message;
+        if (end_trials(plan))
+            continue;
         if (plan->torch->answer && !plan->torch->searches && torch_try_next(plan, true)) {
             release_dependants(plan, plan->torch);
         } else if (!blamed->answer && blamed->searches == 1 && !blamed->pin) {
             bound_releases(plan, blamed);
         } else {
-            block(plan, blamed, conflict);
+            plan_block(plan, blamed, conflict);
             return;
-        }
-    }
-}
-
-/* What pip and uv cannot replace. Only the user's own builds leave the rest of the plan standing, since their rebuild
- * comes after it. */
-static void report_held(struct plan *plan)
-{
-    const struct results *results = &plan->judged;
-    bool torch_moves = member_changes(plan->torch) && plan->torch->installed;
-    for (size_t i = 0; i < results->package_count; i++) {
-        const struct checked_package *package = &results->packages[i];
-        const char *name = package->library->package;
-        const struct member *member = name ? member_named(plan, normalised_name(plan->arena, name)) : NULL;
-        bool own_build = member && member->installed ? member->built_here : package->records[0]->own_build;
-        const char *held = member && member->held ? member->held
-                           : name                 ? "pip and uv cannot replace this copy"
-                                                  : "it is in no package";
-        name = member ? member->name : package->records[0]->path;
-        size_t gpu = 0;
-        while (gpu + 1 < plan->gpus.machine.device_count && status_of(package->verdicts[gpu].reason) < STATUS_UNKNOWN)
-            gpu++;
-        const struct record *lead = package_lead(package, gpu, package->verdicts[gpu].reason);
-        if (package->worst >= STATUS_UNKNOWN) {
-            add_unresolved(plan, name,
-                           arena_printf(plan->arena, "%s; %s%s", record_failure_text(plan, lead, gpu), held,
-                                        own_build ? ", so it needs a rebuild" : ""),
-                           lead, gpu);
-            plan->blocked |= !own_build;
-        } else if (torch_moves && package->library->links_libtorch && (!member || member->held)) {
-            xstrings_addf(plan->arena, &plan->notes,
-                          "%s was built for torch %s and stays as it is, because %s; it needs a rebuild for torch %s",
-                          name, version_of(plan->torch->installed), held, version_of(plan->torch->planned));
         }
     }
 }
@@ -320,5 +235,5 @@ void plan_make(struct plan *plan)
         again = true;
     }
     if (!plan->error && !plan->blocked)
-        report_held(plan);
+        plan_report_held(plan);
 }

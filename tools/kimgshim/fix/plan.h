@@ -1,7 +1,9 @@
 /* The packages of one environment, and what `kimgshim fix` means to do with each. */
 #pragma once
 
+#include "catalog/projects.h"
 #include "kimgshim/check/judge/packages.h"
+#include "kimgshim/download/uv_lock.h"
 #include "kimgshim/find/search.h"
 #include "kimgshim/find/wheel.h"
 
@@ -39,6 +41,7 @@ struct member {
     const char *held;        /* why it must keep its version, or NULL */
     const char *own_index;   /* that the user's project gives it, or NULL */
     const char *extras;      /* those that the user seems to have asked for, with commas; or NULL */
+    bool extras_inferred;
     bool built_here, from_url;
     bool is_project;  /* it is a part of the uv project, whose requirements the plan may change */
     bool marked;      /* the installer recorded that it was asked for by name */
@@ -58,7 +61,9 @@ struct member {
     const char *fault;       /* why the first release that it had could not stay, or NULL */
     bool released;           /* the resolver may change it, although it is tainted */
     bool had_code;
-    bool lacks_variant; /* PyTorch's index has no build of it for the planned variant */
+    bool fails_installed;
+    bool on_trial, given_up; /* it is wanted only while a release of it fits; none did */
+    bool lacks_variant;      /* PyTorch's index has no build of it for the planned variant */
     bool removed;
 
     /* mark_needed fills in these. */
@@ -66,9 +71,10 @@ struct member {
     struct strings needed_extras;
 
     /* plan_judge fills in these. */
-    unsigned causes;              /* a bit for each; 0 if it does not fail */
-    const struct record *failure; /* NULL if it fails only for the lack of code, or for its CUDA release */
+    unsigned causes; /* a bit for each; 0 if it does not fail */
+    const struct record *failure;
     size_t failure_gpu;
+    const char *flaw; /* what is wrong, if there is no `failure` */
     bool has_code;
 };
 
@@ -85,6 +91,8 @@ struct plan {
     struct requirement_lines lines;
     bool into_empty; /* the plan is for those files alone */
 
+    struct uv_requirements declared; /* by the uv project, if there is one */
+    bool is_from_freeze;             /* pip was given a list with all of NVIDIA's wheels */
     struct member *members, *torch;
     struct results environment; /* its files as they were listed, not judged */
     struct wheel others;        /* those of them that belong to no member */
@@ -114,6 +122,11 @@ struct plan {
 static inline const char *version_of(const struct build *build)
 {
     return build ? build->wheel.published.version : NULL;
+}
+
+static inline bool is_bounded(const struct member *member)
+{
+    return member->pin || member->excluded.count;
 }
 
 static inline bool member_changes(const struct member *member)
@@ -159,6 +172,26 @@ void environment_judge(struct plan *plan, struct results *listed, struct results
 /* Fills in the members from that, and notes each requirement that is not met. */
 void environment_read(struct plan *plan, const struct results *judged);
 
+/* extras.c: sets the extras that the installed packages suggest. mark_needed must have marked what others require. */
+void infer_extras(struct plan *plan, struct member *member);
+
+/* Whether any of these extras, which have commas, adds a requirement in this build. */
+bool offers_extra(const struct plan *plan, const struct build *build, const char *extras);
+
+/* The member's extras, with cu12 for cu13 or the reverse where the GPUs need that; NULL if none can change. */
+const char *extras_for_other_major(struct plan *plan, const struct member *member);
+
+/* Makes that change for the extras that no file of the user's names. Returns whether there was one. */
+bool switch_extras(struct plan *plan);
+
+/* Whether it is NVIDIA's, or has a major release of CUDA in its name. */
+bool is_part_of_cuda(const struct member *member);
+
+/* Whether that major release of CUDA has dropped a GPU or needs a newer driver; and whether a name such as
+ * "nvidia-nccl-cu13" has one that is too new or too old. */
+bool major_is_too_new(const struct plan *plan, unsigned major);
+bool names_wrong_major(const struct plan *plan, const char *name);
+
 /* judge.c: judges the files that the environment would have, as far as they have been read. */
 void plan_judge(struct plan *plan, const struct hardware *gpus);
 
@@ -200,6 +233,15 @@ struct trouble plan_resolve(struct plan *plan);
 /* removals.c: decides what goes, once all has been read. Returns whether the plan must be resolved again. */
 bool plan_removals(struct plan *plan);
 
+/* obstacles.c: ends the search, and says why the member stands in the way. `conflict` is the resolver's, or NULL. */
+void plan_block(struct plan *plan, struct member *member, const char *conflict);
+
+/* Ends the search if a newer driver is the better answer. Returns whether it did. */
+bool plan_prefers_driver(struct plan *plan);
+
+/* Adds what still fails or needs a rebuild in the finished plan, because pip and uv cannot replace it. */
+void plan_report_held(struct plan *plan);
+
 /* plan.c: goes on until all passes, or the plan is blocked or has an error. */
 void plan_make(struct plan *plan);
 
@@ -216,6 +258,20 @@ struct plan_commands {
 };
 
 struct plan_commands commands_of(struct plan *plan);
+
+void add_command(struct plan *plan, struct command_list *list, struct strings words);
+
+/* Starts a command of uv's that those of these variables that are set would mislead. The list ends with NULL. */
+struct strings uv_without(struct plan *plan, const char *const *variables);
+
+/* project.c: adds the commands that make a uv project keep the plan. */
+void add_project_changes(struct plan *plan, struct plan_commands *commands);
+
+/* A member that the lock takes from outside the project is not ours to change. */
+static inline bool is_below_project(const char *file)
+{
+    return *file != '/' && strncmp(file, "..", 2) != 0;
+}
 
 /* apply.c: carries out the plan, and returns whether the result passes. Sets plan->error on failure. */
 bool plan_apply(struct plan *plan, const struct plan_commands *commands, bool json);

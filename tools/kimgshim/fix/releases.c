@@ -1,7 +1,8 @@
 /* Searches the releases of one failing package, as `find` does, and turns the result into bounds for the resolver. */
 #include "base/util.h"
-#include "catalog/architectures.h"
+#include "catalog/exceptions.h"
 #include "host/components.h"
+#include "kimgshim/check/judge/compiler_verdict.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/pep440.h"
@@ -14,7 +15,10 @@ struct build_list list_builds(struct plan *plan, struct member *member, const ch
     struct release_list releases;
     struct build_list builds = {0};
     downloader_set_source(downloader, member->name, index);
-    struct trouble trouble = downloader_list(downloader, &(struct requirement){member->name, "", "", NULL}, &releases);
+    bool takes_early =
+        member->installed && release_is_early(version_of(member->installed)) && !member->project->torch_wheel;
+    struct trouble trouble = downloader_list(
+        downloader, &(struct requirement){member->name, "", takes_early ? ">=0a0" : "", NULL}, &releases);
     for (size_t i = 0; !trouble.kind && i < releases.count; i++)
         ARENA_APPEND(plan->arena, builds.items, builds.count, build_of(plan, member, releases.items[i]));
     downloader_set_source(downloader, member->name, source);
@@ -73,6 +77,14 @@ static void judge_option(struct plan *plan, struct member *member, struct option
     option->state = member->causes     ? state_of_failure(member->causes)
                     : member->has_code ? RELEASE_COVERS
                                        : RELEASE_FAILS;
+    for (size_t i = 0; option->state == RELEASE_COVERS && i < plan->judged.record_count; i++) {
+        const struct record *record = &plan->judged.records[i]; /* `check` only warns of a compiler that is too new */
+        for (size_t gpu = 0; is_nvidias(member) && same_package(member->name, record->library.package) &&
+                             gpu < plan->gpus.machine.device_count;
+             gpu++)
+            if (record->reasons[gpu] == REASON_COMPILER)
+                option->state = state_of_failure(1U << judge_compiler(&record->compilers[gpu], &plan->gpus, gpu));
+    }
     option->predates_gpu = member->causes == CAUSE_BIT(GPU_TOO_NEW);
     member->planned = planned;
 }
@@ -172,12 +184,7 @@ static bool is_for_wrong_major(const struct plan *plan, const struct member *mem
     if (!is_nvidias(member) || !record)
         return false;
     unsigned major = (record->summary ? module_toolkit(&record->images) : record->compiler.toolkit) / 10;
-    size_t gpu = member->failure_gpu;
-    const struct gpu_arch *arch = gpu_arch_of(plan->gpus.targets[gpu].sm);
-    bool is_named = !same_string(name_without_cuda(plan->arena, member->name), member->name);
-    return major && arch &&
-           ((arch->last_toolkit && arch->last_toolkit / 10 < major) || (is_named && arch->first_toolkit / 10 > major) ||
-            (!plan->gpus.driver_open_ended[gpu] && plan->gpus.targets[gpu].cuda / 10 < major));
+    return major_is_too_new(plan, major) || names_wrong_major(plan, member->name);
 }
 
 /* The first search keeps to what the package's dependants allow, which is the smallest change. If that has no answer,
@@ -200,9 +207,10 @@ bool bound_releases(struct plan *plan, struct member *member)
         search(plan, member, false);
     if (!member->answer && exhausted)
         member->pin = "<0";
-    /* "!=1.0" would also exclude 1.0+cu126. */
+    /* "!=1.0" would also exclude 1.0+cu126, and a resolver takes a pre-release only if a bound names one. */
     for (size_t i = 0; member->answer && i < member->excluded.count; i++)
-        if (!bounds_allow(arena_printf(plan->arena, "!=%s", member->excluded.items[i]), version_of(member->answer)))
+        if (release_is_early(version_of(member->answer)) ||
+            !bounds_allow(arena_printf(plan->arena, "!=%s", member->excluded.items[i]), version_of(member->answer)))
             member->pin = pin_of(plan, member, member->answer) + strlen(member->name);
     plan_judge(plan, &plan->gpus);
     return member->answer || !member->wanted;

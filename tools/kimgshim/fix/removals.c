@@ -1,5 +1,5 @@
 /* Decides which packages go. One that nothing needs any more still stays, since the user's own program may import it,
- * unless it is one of NVIDIA's wheels, or it fails, or it loses a requirement. */
+ * unless it is a part of CUDA, or it fails, or it loses a requirement. */
 #include "base/util.h"
 #include "catalog/exceptions.h"
 #include "kimgshim/check/judge/links.h"
@@ -80,19 +80,32 @@ static bool keep_dropped_code(struct plan *plan)
     return again;
 }
 
-static void choose_removals(struct plan *plan)
+/* uv does not record what the user asked for, so a package that only loses a requirement is first offered to the
+ * resolver. Returns whether one was. */
+static bool choose_removals(struct plan *plan)
 {
-    FOR_MEMBERS (plan, member)
-        if (member->installed && !member->needed && !member->removed && is_nvidias(member) &&
-            !overlapping_twin(plan, member) && is_used_without_requirement(plan, member))
+    bool again = false;
+    FOR_MEMBERS (plan, member) {
+        if (!member->installed || member->needed || member->removed || member_changes(member))
+            continue;
+        if (is_nvidias(member) && !overlapping_twin(plan, member) &&
+            ((member->marked && !member->causes) || is_used_without_requirement(plan, member))) {
+            member->wanted = member->causes != 0; /* it then needs a release that runs */
             mark_needed(plan, member, NULL);
-    for (bool grew = true; grew;) {
+        } else if (plan->downloader.python.uv && !is_part_of_cuda(member) && !member->causes && !member->given_up &&
+                   is_stranded(plan, member)) {
+            again = member->wanted = member->on_trial = true;
+        }
+    }
+    for (bool grew = !again; grew;) {
         grew = false;
         FOR_MEMBERS (plan, member)
             if (member->installed && !member->needed && !member->removed && !member_changes(member) &&
-                (is_nvidias(member) || member->causes || is_stranded(plan, member)))
+                (is_nvidias(member) || member->causes || names_wrong_major(plan, member->name) ||
+                 is_stranded(plan, member)))
                 grew = member->removed = true;
     }
+    return again;
 }
 
 bool plan_removals(struct plan *plan)
@@ -101,8 +114,7 @@ bool plan_removals(struct plan *plan)
     FOR_MEMBERS (plan, member)
         member->removed = member->is_leftover && !member->needed;
     plan_judge(plan, &plan->gpus);
-    choose_removals(plan);
-    bool again = false;
+    bool again = choose_removals(plan);
     FOR_MEMBERS (plan, member) {
         struct member *twin = member->removed ? overlapping_twin(plan, member) : NULL;
         if (twin && !member_changes(twin) && !twin->held) {

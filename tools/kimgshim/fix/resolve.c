@@ -71,9 +71,9 @@ static struct download_request request_of(struct plan *plan)
     return request;
 }
 
-/* The newest release of a package that is too old may need a newer framework, where an earlier one does not. So if all
- * changes are upgrades, the device code that already runs is held first. Returns whether there is any. */
-static bool hold_working_code(struct plan *plan, struct download_request *request)
+/* The newest release of a package that is too old may need newer releases of others, where an earlier one does not. So
+ * if all changes are upgrades, the packages that work are held first. Returns whether there are any. */
+static bool hold_working(struct plan *plan, bool only_with_code, struct download_request *request)
 {
     struct arena *arena = plan->arena;
     bool holds = false;
@@ -83,7 +83,8 @@ static bool hold_working_code(struct plan *plan, struct download_request *reques
             continue;
         if (member->fault && (!member->answer || release_compare(version_of(member->answer), installed) < 0))
             return false;
-        bool works = !member->fault && member->had_code && !is_nvidias(member) && !*bounds_of(arena, member);
+        bool works = !member->fault && (member->had_code || !only_with_code) && !is_nvidias(member) &&
+                     !*bounds_of(arena, member);
         if (member->fault || works)
             xstrings_addf(arena, &request->constraints, "%s%s%s", member->name,
                           works ? "==" : ">=", public_version(arena, installed));
@@ -117,12 +118,17 @@ static struct trouble take_resolution(struct plan *plan, const struct resolved_l
 
 struct trouble plan_resolve(struct plan *plan)
 {
-    struct download_request request = request_of(plan), careful = request_of(plan);
-    struct resolved_list resolution;
+    enum {
+        HOLD_ALL,
+        HOLD_CODE,
+        HOLD_NOTHING,
+    };
+    struct resolved_list resolution = {0};
     struct trouble trouble = {.kind = TROUBLE_CONFLICT};
-    if (hold_working_code(plan, &careful))
-        trouble = downloader_resolve(&plan->downloader, &careful, &resolution);
-    if (trouble.kind == TROUBLE_CONFLICT)
-        trouble = downloader_resolve(&plan->downloader, &request, &resolution);
+    for (int attempt = HOLD_ALL; attempt <= HOLD_NOTHING && trouble.kind == TROUBLE_CONFLICT; attempt++) {
+        struct download_request request = request_of(plan);
+        if (attempt == HOLD_NOTHING || hold_working(plan, attempt == HOLD_CODE, &request))
+            trouble = downloader_resolve(&plan->downloader, &request, &resolution);
+    }
     return trouble.kind ? trouble : take_resolution(plan, &resolution);
 }

@@ -117,6 +117,7 @@ static struct explanation explain_code(struct arena *arena, const struct hardwar
     /* A file that was found in a directory or an archive does not fail if it has a working sibling. */
     finding.sibling = record->named && !record->member ? find_working_sibling(arena, &finding) : NULL;
     struct report machine = machine_of(arena, hardware, gpu);
+    machine.fails_check = !record->named;
     finding_explain(arena, &machine, &finding);
     if (record->removal && !record->unused)
         finding.why =

@@ -1,0 +1,140 @@
+/* The extras that the user chose, as in jax[cuda12]. No installer records them, and they hold the bounds on CUDA's
+ * libraries, so they are inferred from what is installed. */
+#include "base/util.h"
+#include "base/version.h"
+#include "catalog/architectures.h"
+#include "kimgshim/common/env.h"
+#include "kimgshim/fix/plan.h"
+
+/* The two digits of CUDA's major release in "cu12", "cuda12-local" or "jax-cuda12-plugin"; or NULL. */
+static const char *major_in(const char *name)
+{
+    for (const char *at = name; (at = strstr(at, "cu")); at++) {
+        const char *digits = at + strlen(starts_with(at, "cuda") ? "cuda" : "cu");
+        if ((at == name || is_in(at[-1], "-_")) && strspn(digits, DIGITS) == 2)
+            return digits;
+    }
+    return NULL;
+}
+
+bool is_part_of_cuda(const struct member *member)
+{
+    return is_nvidias(member) || major_in(member->name);
+}
+
+bool major_is_too_new(const struct plan *plan, unsigned major)
+{
+    for (size_t gpu = 0; gpu < plan->gpus.machine.device_count; gpu++) {
+        const struct gpu_arch *arch = gpu_arch_of(plan->gpus.targets[gpu].sm);
+        if ((arch && arch->last_toolkit && arch->last_toolkit / 10 < major) ||
+            (!plan->gpus.driver_open_ended[gpu] && plan->gpus.targets[gpu].cuda / 10 < major))
+            return true;
+    }
+    return false;
+}
+
+bool names_wrong_major(const struct plan *plan, const char *name)
+{
+    unsigned major = major_in(name) ? major_of_version(major_in(name)) : 0;
+    bool too_old = false;
+    for (size_t gpu = 0; gpu < plan->gpus.machine.device_count; gpu++) {
+        const struct gpu_arch *arch = gpu_arch_of(plan->gpus.targets[gpu].sm);
+        too_old |= arch && arch->first_toolkit / 10 > major;
+    }
+    return major && (too_old || major_is_too_new(plan, major));
+}
+
+static bool is_added_by(const struct plan *plan, const struct need *need, const char *extras)
+{
+    const json_t *variables = plan->downloader.python.markers;
+    return !marker_holds(need->requirement.marker, variables, "") &&
+           marker_holds(need->requirement.marker, variables, extras);
+}
+
+bool offers_extra(const struct plan *plan, const struct build *build, const char *extras)
+{
+    FOR_NEEDS (build, need)
+        if (is_added_by(plan, need, extras))
+            return true;
+    return false;
+}
+
+/* Whether all that the extras add is installed, with the extras that they ask for in turn. */
+/* NOLINTNEXTLINE(misc-no-recursion): `depth` limits it */
+static bool is_installed_with(const struct plan *plan, const struct member *member, const char *extras, unsigned depth)
+{
+    FOR_NEEDS (member->installed, need)
+        if (is_added_by(plan, need, extras) &&
+            (!need_is_met(need, need->member->installed) ||
+             (depth && *need->requirement.extras &&
+              !is_installed_with(plan, need->member, need->requirement.extras, depth - 1))))
+            return false;
+    return true;
+}
+
+/* Only an extra that explains some GPU code counts: nothing else requires that package, and the user did not name it.
+ */
+static bool explains_code(const struct plan *plan, const struct member *member, const char *extra)
+{
+    FOR_NEEDS (member->installed, need) {
+        const struct member *other = need->member;
+        if (is_added_by(plan, need, extra) && other != member && other->installed && !other->needed &&
+            (is_part_of_cuda(other) || (other->installed->wheel.files.record_count && !other->marked)))
+            return true;
+    }
+    return false;
+}
+
+void infer_extras(struct plan *plan, struct member *member)
+{
+    enum {
+        DEEPEST = 4
+    };
+    struct strings seen = {0}, in_use = {0};
+    FOR_NEEDS (member->installed, need) {
+        const char *name = need->requirement.marker ? strstr(need->requirement.marker, "extra") : NULL;
+        name = name ? strpbrk(name, "'\"") : NULL;
+        name = name ? arena_strndup(plan->arena, name + 1, strcspn(name + 1, "'\"")) : NULL;
+        if (name && !strings_contain(&seen, name) && strings_add(plan->arena, &seen, name) &&
+            explains_code(plan, member, name) && is_installed_with(plan, member, name, DEEPEST))
+            strings_add(plan->arena, &in_use, name);
+    }
+    member->extras = in_use.count ? xjoin(plan->arena, &in_use, ",") : NULL;
+    member->extras_inferred = in_use.count;
+}
+
+const char *extras_for_other_major(struct plan *plan, const struct member *member)
+{
+    struct strings extras = {0};
+    bool differs = false;
+    for (char *rest = arena_strdup(plan->arena, member->planned ? member->extras : NULL), *extra;
+         (extra = strsep(&rest, ","));) {
+        const char *digits = names_wrong_major(plan, extra) ? major_in(extra) : NULL;
+        unsigned major = digits ? major_of_version(digits) : 0;
+        const char *other = !digits ? extra
+                                    : arena_printf(plan->arena, "%.*s%u%s", (int)(digits - extra), extra,
+                                                   major_is_too_new(plan, major) ? major - 1 : major + 1, digits + 2);
+        if (digits && (names_wrong_major(plan, other) || !offers_extra(plan, member->planned, other)))
+            continue;
+        differs |= digits != NULL;
+        strings_add(plan->arena, &extras, other);
+    }
+    return differs ? xjoin(plan->arena, &extras, ",") : NULL;
+}
+
+bool switch_extras(struct plan *plan)
+{
+    bool switched = false;
+    FOR_MEMBERS (plan, member) {
+        const char *other = member->extras_inferred && !member->held && !plan->declared.count
+                                ? extras_for_other_major(plan, member)
+                                : NULL;
+        if (!other)
+            continue;
+        xstrings_addf(plan->arena, &plan->notes, "%s[%s] takes the place of %s[%s]", member->name, other, member->name,
+                      member->extras);
+        member->extras = other;
+        switched = member->released = true;
+    }
+    return switched;
+}
