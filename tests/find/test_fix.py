@@ -353,7 +353,7 @@ def test_an_extra_for_the_wrong_cuda_is_switched(each, index):
     each.install("'app[cuda13]'")
     plan = fix(each, "--apply")
     assert each.contents() == "app-2.0 app_cuda12_plugin-2.0 nvidia_cublas_cu12-1.0"
-    assert plan["notes"] == ["app[cuda12] takes the place of app[cuda13]"]
+    assert plan["notes"] == ["app[cuda12] is used in place of app[cuda13], which is for the wrong CUDA release"]
     assert {change["why"] for change in plan["changes"] if change["to"]} == {
         "required by app",
         "required by app-cuda12-plugin",
@@ -463,3 +463,28 @@ def test_the_lock_holds_a_dependency_that_the_project_does_not_name(uv, index):
     uv.more = {"UV_PROJECT_ENVIRONMENT": uv.home / "env"}
     paste(uv, ["uv sync", "kimgshim fix --gpu V100 --apply", "uv sync --locked"])
     assert (uv.contents(), (uv.home / "pyproject.toml").read_text()) == ("app-1.0 ops-1.0", original)
+
+
+def test_a_compiler_that_came_with_another_package_stays_while_it_is_the_only_one(uv, index):
+    nvrtc = {
+        "nvidia/cuda_nvrtc/lib/libnvrtc.so.12": library(
+            b"Cuda compilation tools, release 12.4, V12.4.1\0", section=".rodata"
+        )
+    }
+    index.publish("nvidia_cuda_nvrtc_cu12", "12.4", files=nvrtc)
+    index.publish("core", "1.0", OLD, requires=["nvidia-cuda-nvrtc-cu12"])
+    index.publish("core", "2.0", NEW)
+    index.publish("cupy_cuda12x", "13.0", BOTH)
+    uv.install("core==1.0")
+    assert changes(fix(uv, gpu="H100")) == {"core": "2.0", "nvidia-cuda-nvrtc-cu12": None}
+    uv.install("cupy-cuda12x")
+    assert changes(fix(uv, gpu="H100")) == {"core": "2.0"}
+
+
+def test_a_switch_of_extras_reaches_through_a_package_of_requirements(each, index):
+    index.publish("app", "1.0", requires=[f"cuda-toolkit[blas]=={major}; extra == 'cu{major}'" for major in (12, 13)])
+    for major, images in ((12, BOTH), (13, NEW)):
+        index.publish("cuda_toolkit", str(major), requires=[f"nvidia-cublas-cu{major}; extra == 'blas'"])
+        index.publish(f"nvidia_cublas_cu{major}", "1.0", images)
+    each.install("'app[cu13]'")
+    assert changes(fix(each)) == {"cuda-toolkit": "12", "nvidia-cublas-cu12": "1.0", "nvidia-cublas-cu13": None}

@@ -84,6 +84,14 @@ def test_ctrl_c_during_the_install_points_to_the_way_back(uv):
     assert printed.rstrip().endswith("--no-deps ops==2.0")
 
 
+def test_a_disk_that_fills_during_the_install(uv):
+    uv.install("ops")
+    wrap_uv(uv, "*--offline\\ --no-deps*", "echo 'error: No space left on device'; exit 2")
+    assert last_line(uv).startswith(
+        "kimgshim: a disk is full, where the environment is or under TMPDIR; the environment"
+    )
+
+
 def test_a_resolver_that_never_ends_is_stopped(uv):
     uv.install("ops")
     wrap_uv(uv, "*--dry-run*", 'while [ "$(ulimit -t)" != 120 ]; do sleep 0.1; done; ulimit -c 0; kill -XCPU $$')

@@ -127,7 +127,8 @@ void advise_find(struct fix_list *fixes, const struct advice_context *context)
     bool lacks_code = is_runtime_alone(context->finding) && !context->project->name;
     /* `check` passes a package that lacks only a part, so `fix` would do nothing. NVIDIA's need all their parts. */
     bool is_part = (rest_runs(context->library) && !context->project->closed_source) || is_gap_in_one_part(context);
-    bool plans = can_plan(context) && !renames && (!is_part || context->report->fails_check);
+    bool plans =
+        can_plan(context) && (!renames || context->project->by_extra) && (!is_part || context->report->fails_check);
     if (plans && !lacks_code)
         advise_plan(fixes, context, false);
     if (plans || lacks_code || is_useless || (context->report->no_plan && !renames)) {

@@ -37,7 +37,7 @@ const struct project known_projects[] = {
      .setting = CMAKE_LIST("-DCOMPUTE_BACKEND=cuda -DCOMPUTE_CAPABILITY", "#", ""),
      .note = "if nvcc is of another CUDA release than PyTorch, name it in BNB_CUDA_VERSION, as in 128"},
     {"JAX", "jaxlib jax-cuda*", "xla_cuda_plugin*", .published = true,
-     .setting = OWN_COMMAND("python build/build.py build --wheels=jaxlib,jax-cuda-plugin,jax-cuda-pjrt "
+     .by_extra = true, .setting = OWN_COMMAND("python build/build.py build --wheels=jaxlib,jax-cuda-plugin,jax-cuda-pjrt "
                             "--cuda_compute_capabilities", "sm_#", ",")},
     {"TensorFlow", "tensorflow tensorflow-base tensorflow-gpu libtensorflow* tf-nightly*", "libtensorflow*",
      .setting = OWN_COMMAND("--config=cuda --repo_env=HERMETIC_CUDA_COMPUTE_CAPABILITIES", "sm_#", ","),

@@ -38,6 +38,7 @@ struct project {
     bool no_jetson;                 /* its build has no code for one */
     bool no_wheels;                 /* PyPI has no wheel with its device code */
     bool is_pytorch;
+    bool by_extra;      /* users get it through an extra of another package, as in jax[cuda12] */
     bool published;     /* a copy in no package is more likely a download than the user's build */
     bool closed_source; /* it cannot be rebuilt */
     bool isolated;      /* pip cannot build it without fetching its build tools */

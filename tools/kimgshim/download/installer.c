@@ -300,7 +300,10 @@ struct trouble downloader_resolve(struct downloader *downloader, const struct do
 struct trouble downloader_run(struct downloader *downloader, const struct strings *command)
 {
     struct child_outcome outcome = child_run(downloader->arena, command, (struct child_options){0});
-    return outcome.status == 0 ? (struct trouble){0} : trouble_of_failure(downloader, &outcome);
+    struct trouble trouble = outcome.status == 0 ? (struct trouble){0} : trouble_of_failure(downloader, &outcome);
+    if (trouble.kind == TROUBLE_DISK_FULL)
+        trouble.message = "a disk is full, where the environment is or under TMPDIR";
+    return trouble;
 }
 
 struct trouble downloader_install(struct downloader *downloader, const struct strings *pins, bool dry_run)

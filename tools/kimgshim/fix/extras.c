@@ -131,8 +131,9 @@ bool switch_extras(struct plan *plan)
                                 : NULL;
         if (!other)
             continue;
-        xstrings_addf(plan->arena, &plan->notes, "%s[%s] takes the place of %s[%s]", member->name, other, member->name,
-                      member->extras);
+        xstrings_addf(plan->arena, &plan->notes,
+                      "%s[%s] is used in place of %s[%s], which is for the wrong CUDA release", member->name, other,
+                      member->name, member->extras);
         member->extras = other;
         switched = member->released = true;
     }

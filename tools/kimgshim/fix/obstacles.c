@@ -38,7 +38,7 @@ void plan_block(struct plan *plan, struct member *member, const char *conflict)
     const char *search =
         member->answer || (member == plan->torch && plan->torch_tried && conflict)
             ? "the releases that would run do not fit with the other packages"
-        : !member->releases.count && !is_nvidias(member)
+        : !member->releases.count && !is_part_of_cuda(member)
             ? "the index has no wheel of it for this Python"
             : arena_printf(arena, "no release was found that runs, among those that %s's settings allow",
                            plan->downloader.python.uv ? "uv" : "pip");

@@ -176,15 +176,15 @@ static void search(struct plan *plan, struct member *member, bool narrow)
     take_result(plan, member, options, count);
 }
 
-/* Each of NVIDIA's wheels has a name of its own for each major release of CUDA, so no release of it can serve a GPU or
- * a driver that this major release does not. */
+/* Each of NVIDIA's wheels, like CuPy's, has a name of its own for each major release of CUDA, so no release of it can
+ * serve a GPU or a driver that this major release does not. */
 static bool is_for_wrong_major(const struct plan *plan, const struct member *member)
 {
     const struct record *record = member->failure;
-    if (!is_nvidias(member) || !record)
+    if (!is_part_of_cuda(member) || !record)
         return false;
     unsigned major = (record->summary ? module_toolkit(&record->images) : record->compiler.toolkit) / 10;
-    return major_is_too_new(plan, major) || names_wrong_major(plan, member->name);
+    return (is_nvidias(member) && major_is_too_new(plan, major)) || names_wrong_major(plan, member->name);
 }
 
 /* The first search keeps to what the package's dependants allow, which is the smallest change. If that has no answer,

@@ -27,6 +27,29 @@ static bool stays_unchanged(const struct plan *plan, const struct record *file)
     return true;
 }
 
+static size_t count_packages_with_compiler(struct plan *plan)
+{
+    plan_judge(plan, &plan->gpus);
+    size_t count = 0;
+    for (size_t i = 0; i < plan->judged.package_count; i++) {
+        const struct checked_package *package = &plan->judged.packages[i];
+        bool has_one = false;
+        for (size_t k = 0; k < package->record_count; k++)
+            has_one |= package->records[k]->compiles_for != NULL;
+        count += has_one;
+    }
+    return count;
+}
+
+/* Whether a package that compiles its kernels would have no compiler without this one. */
+static bool is_last_compiler(struct plan *plan, struct member *member)
+{
+    member->removed = true;
+    size_t without = count_packages_with_compiler(plan);
+    member->removed = false;
+    return without < count_packages_with_compiler(plan);
+}
+
 /* Packages such as CuPy and ONNX Runtime use the libraries that came with PyTorch, and do not require them. A sibling
  * build does not count, since the program chooses the one for the CUDA release that is there. */
 static bool is_used_without_requirement(const struct plan *plan, const struct member *member)
@@ -36,8 +59,6 @@ static bool is_used_without_requirement(const struct plan *plan, const struct me
     for (size_t i = 0; (user = results_file(results, i)); i++) {
         if (has_siblings(user) || !stays_unchanged(plan, user))
             continue;
-        if (user->original && same_package(member->name, user->original->library.package))
-            return true;
         for (size_t k = 0; (library = results_file(&member->installed->wheel.files, k)); k++)
             if (strings_contain(&user->links.needed, link_name_of(library)))
                 return true;
@@ -57,8 +78,10 @@ static bool is_stranded(const struct plan *plan, const struct member *member)
 
 static bool brings_code(struct plan *plan, struct member *member)
 {
+    mark_wanted(plan);
+    const char *extras = xjoin(plan->arena, &member->needed_extras, ",");
     clear_needed(plan);
-    mark_needed(plan, member, member->extras);
+    mark_needed(plan, member, extras);
     FOR_MEMBERS (plan, other)
         if (other->needed && other->has_code && !other->removed)
             return true;
@@ -71,10 +94,10 @@ static bool keep_dropped_code(struct plan *plan)
 {
     bool again = false;
     FOR_MEMBERS (plan, member) {
-        if (!member_changes(member) || !member->installed || brings_code(plan, member))
+        if (!member_changes(member) || !member->installed)
             continue;
         FOR_NEEDS (member->installed, need)
-            if (need->member->removed && need->member->fault && !need->member->wanted)
+            if (need->member->removed && need->member->fault && !need->member->wanted && !brings_code(plan, member))
                 again = need->member->wanted = true;
     }
     return again;
@@ -89,7 +112,8 @@ static bool choose_removals(struct plan *plan)
         if (!member->installed || member->needed || member->removed || member_changes(member))
             continue;
         if (is_nvidias(member) && !overlapping_twin(plan, member) &&
-            ((member->marked && !member->causes) || is_used_without_requirement(plan, member))) {
+            ((member->marked && !member->causes) || is_used_without_requirement(plan, member) ||
+             is_last_compiler(plan, member))) {
             member->wanted = member->causes != 0; /* it then needs a release that runs */
             mark_needed(plan, member, NULL);
         } else if (plan->downloader.python.uv && !is_part_of_cuda(member) && !member->causes && !member->given_up &&
