@@ -2,9 +2,9 @@
 
 import json
 import shutil
-import tomllib
 
 import pytest
+import tomllib
 
 from support.images import fatbin, library
 from support.index import Environment, wheel

@@ -1,9 +1,9 @@
 """PyTorch's variants in `fix` and `find`. A second server on loopback plays PyTorch's index."""
 
 import json
-import tomllib
 
 import pytest
+import tomllib
 
 from support.images import fatbin, library
 from support.index import Index

@@ -138,7 +138,6 @@ static void print_dependency_hint(struct page *page, const struct find_question 
 
 static void print_headline(struct page *page, const struct find_question *question, const struct candidate *answer)
 {
-    const struct hardware *gpus = &question->gpus;
     const struct requirement *wanted = &question->wanted;
     if (answer) {
         page_print(page, STYLE_GOOD, "%s %s", wanted->name, answer->wheel.published.version);
@@ -148,14 +147,7 @@ static void print_headline(struct page *page, const struct find_question *questi
         page_print(page, STYLE_BAD, "no release");
         page_print(page, STYLE_PLAIN, " of %s%s was found that covers ", wanted->name, wanted->bounds);
     }
-    for (size_t gpu = 0; gpu < gpus->machine.device_count; gpu++) {
-        page_print(page, STYLE_PLAIN, "%s", gpu ? ", " : "");
-        print_gpus(page, gpus, only_gpu(gpu), true);
-        if (ends_run(gpus, gpu) && !driver_is_assumed(gpus, gpu)) {
-            page_print(page, STYLE_PLAIN, " with ");
-            print_named_driver(page, gpus, gpu);
-        }
-    }
+    print_hardware(page, &question->gpus);
     page_end_line(page);
 }
 

@@ -107,14 +107,14 @@ const char *extras_for_other_major(struct plan *plan, const struct member *membe
 {
     struct strings extras = {0};
     bool differs = false;
-    for (char *rest = arena_strdup(plan->arena, member->planned ? member->extras : NULL), *extra;
-         (extra = strsep(&rest, ","));) {
+    for (char *rest = arena_strdup(plan->arena, member->extras), *extra; (extra = strsep(&rest, ","));) {
         const char *digits = names_wrong_major(plan, extra) ? major_in(extra) : NULL;
         unsigned major = digits ? major_of_version(digits) : 0;
         const char *other = !digits ? extra
                                     : arena_printf(plan->arena, "%.*s%u%s", (int)(digits - extra), extra,
                                                    major_is_too_new(plan, major) ? major - 1 : major + 1, digits + 2);
-        if (digits && (names_wrong_major(plan, other) || !offers_extra(plan, member->planned, other)))
+        if (digits &&
+            (names_wrong_major(plan, other) || !member->planned || !offers_extra(plan, member->planned, other)))
             continue;
         differs |= digits != NULL;
         strings_add(plan->arena, &extras, other);

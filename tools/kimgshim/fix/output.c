@@ -72,17 +72,9 @@ static uint64_t download_size(const struct plan *plan)
 static void print_headline(struct page *page, const struct plan *plan, enum style style, const char *verdict,
                            const char *verb)
 {
-    const struct hardware *gpus = &plan->gpus;
     page_print(page, style, "%s", verdict);
     page_print(page, STYLE_PLAIN, " %s ", verb);
-    for (size_t gpu = 0; gpu < gpus->machine.device_count; gpu++) {
-        page_print(page, STYLE_PLAIN, "%s", gpu ? ", " : "");
-        print_gpus(page, gpus, only_gpu(gpu), true);
-        if (ends_run(gpus, gpu) && !driver_is_assumed(gpus, gpu)) {
-            page_print(page, STYLE_PLAIN, " with ");
-            print_named_driver(page, gpus, gpu);
-        }
-    }
+    print_hardware(page, &plan->gpus);
     page_end_line(page);
 }
 

@@ -89,10 +89,8 @@ struct plan {
     struct downloader downloader;
     struct strings files; /* those of -r */
     struct requirement_lines lines;
-    bool into_empty; /* the plan is for those files alone */
 
     struct uv_requirements declared; /* by the uv project, if there is one */
-    bool is_from_freeze;             /* pip was given a list with all of NVIDIA's wheels */
     struct member *members, *torch;
     struct results environment; /* its files as they were listed, not judged */
     struct wheel others;        /* those of them that belong to no member */
@@ -102,15 +100,18 @@ struct plan {
     /* The builds of PyTorch that the table offers, best first, and how many have been tried. */
     struct build_list torch_builds;
     size_t torch_tried;
-    bool torch_listed;
 
     struct strings notes;
     const char *driver_note; /* whether a newer driver would do, or NULL */
-    bool driver_would_do;
     struct unresolved *unresolved;
     size_t unresolved_count;
-    bool blocked;      /* there is no plan */
     const char *error; /* why planning ended early, or NULL */
+
+    bool into_empty;     /* the plan is for the files of -r alone */
+    bool is_from_freeze; /* pip was given a list with all of NVIDIA's wheels */
+    bool torch_listed;
+    bool driver_would_do;
+    bool blocked; /* there is no plan */
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `each` is the name that the loop declares. */

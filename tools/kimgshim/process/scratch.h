@@ -15,7 +15,7 @@ void scratch_remove(void);
 const char *scratch_begin(struct arena *arena);
 
 /* Sets what the parent says of the environment if a signal ends the child. The text must be a literal. */
-void scratch_set_outcome(const char *outcome);
+void scratch_set_outcome(const char *text);
 
 /* Opens a new file in the directory, which has no name and is inherited across exec. -1, with errno set, if it cannot.
  */

@@ -48,6 +48,9 @@ void print_images(struct page *page, const struct module *module);
 /* Prints "sm_80, sm_90", or with `labels` "sm_80 (A100), sm_90". */
 void print_gpus(struct page *page, const struct hardware *hardware, gpu_set gpus, bool labels);
 
+/* Prints every GPU, with each driver that was not assumed. */
+void print_hardware(struct page *page, const struct hardware *gpus);
+
 void print_cell(struct page *page, enum style style, const struct hardware *hardware, size_t gpu, const char *text);
 void print_table_head(struct page *page, const struct hardware *hardware, const char *title);
 

@@ -71,6 +71,18 @@ void print_gpus(struct page *page, const struct hardware *hardware, gpu_set gpus
     }
 }
 
+void print_hardware(struct page *page, const struct hardware *gpus)
+{
+    for (size_t gpu = 0; gpu < gpus->machine.device_count; gpu++) {
+        page_print(page, STYLE_PLAIN, "%s", gpu ? ", " : "");
+        print_gpus(page, gpus, only_gpu(gpu), true);
+        if (ends_run(gpus, gpu) && !driver_is_assumed(gpus, gpu)) {
+            page_print(page, STYLE_PLAIN, " with ");
+            print_named_driver(page, gpus, gpu);
+        }
+    }
+}
+
 void print_cell(struct page *page, enum style style, const struct hardware *hardware, size_t gpu, const char *text)
 {
     int width = (int)strlen(hardware->gpu_keys[gpu]) + 2;
