@@ -185,12 +185,31 @@ def test_a_release_without_device_code_is_no_way_out(uv, index, name):
     assert [entry["name"] for entry in fix(uv, status=1)["unresolved"]] == ["ops"]
 
 
-def test_what_the_user_asked_pip_for_is_never_removed(stack):
-    (stack.site / "blas13-1.0.dist-info/REQUESTED").touch()
-    if stack.installer == "pip":
-        assert [entry["name"] for entry in fix(stack, status=1)["unresolved"]] == ["blas13"]
-    else:  # uv marks every package
-        assert changes(fix(stack))["blas13"] is None
+def mark_as_named(environment, *names):
+    for record in environment.site.glob("*.dist-info"):
+        (record / "REQUESTED").unlink(missing_ok=True)
+        if not names or record.name.split("-")[0] in names:
+            (record / "REQUESTED").touch()
+
+
+def test_what_the_user_named_is_never_removed(stack):
+    mark_as_named(stack, "vision", "attn", "plain", "blas13")
+    assert [entry["name"] for entry in fix(stack, status=1)["unresolved"]] == ["blas13"]
+
+
+def test_the_marks_of_a_uv_that_marks_every_package_are_ignored(uv, index):
+    publish_stack(index)
+    uv.install("vision")
+    mark_as_named(uv)
+    assert changes(fix(uv))["blas13"] is None
+
+
+def test_equal_files_that_share_an_inode_count_for_each_package(stack):
+    for name in ("blas13", "core", "vision"):
+        (stack.site / name / "libops.so").unlink()
+        (stack.site / name / "libops.so").hardlink_to(stack.site / "attn/libops.so")
+    fix(stack, "--apply")
+    assert stack.contents() == MENDED
 
 
 def test_a_package_that_is_no_longer_required_stays_if_it_does_no_harm(each, index):
@@ -393,6 +412,7 @@ def test_under_uv_a_former_dependency_stays_if_a_release_of_it_fits(uv, index, f
     for version in ["1.0"] * fitting + ["2.0"]:
         index.publish("addon", version, requires=[f"core=={version}"])
     uv.install("big addon")
+    mark_as_named(uv)
     assert changes(fix(uv))["addon"] == outcome
 
 

@@ -70,8 +70,8 @@ static const char *copy_project_files(struct plan *plan, const char *backup)
                                              : arena_printf(plan->arena, "cannot make %s: %s", backup, strerror(errno));
 }
 
-/* pip marks each package that a command names as asked for, and a later plan would then never remove it. Returns NULL,
- * or the first package that the installer did not leave as planned. */
+/* An installer marks each package that a command names as asked for, and a later plan would then never remove it.
+ * Returns NULL, or the first package that the installer did not leave as planned. */
 static const struct member *confirm_installed(struct plan *plan)
 {
     const struct python_package *packages = packages_list(plan->arena, &plan->downloader.python.sites, ".dist-info");
@@ -81,8 +81,8 @@ static const struct member *confirm_installed(struct plan *plan)
                 ? package != NULL
                 : member_changes(member) && !(package && same_release(package->version, version_of(member->planned))))
             return member;
-        if (package && member_changes(member) && !plan->downloader.python.uv && !member->marked &&
-            !(member->wanted && !member->installed))
+        if (package && member_changes(member) && (!plan->downloader.python.uv || plan->uv_marks_names) &&
+            !member->marked && !(member->wanted && !member->installed))
             unlink(path_in(plan->arena, package->path, "REQUESTED"));
     }
     return NULL;

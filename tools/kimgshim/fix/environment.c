@@ -46,10 +46,12 @@ static void read_origin(struct plan *plan, struct member *member)
     if (origin)
         direct_url_read(arena, origin, strlen(origin), &url);
     bool by_pip = installer && starts_with(installer, "pip");
-    member->marked = by_pip && path_exists(path_in(arena, member->path, "REQUESTED")); /* uv marks every package */
+    member->by_uv = installer && starts_with(installer, "uv");
+    member->marked = (by_pip || member->by_uv) && path_exists(path_in(arena, member->path, "REQUESTED"));
+    plan->uv_marks_names |= member->by_uv && !member->marked;
     if (!strings_contain(&python->own_sites, site))
         member->held = arena_printf(arena, "it is outside this environment, in %s", site);
-    else if (installer && !by_pip && !starts_with(installer, "uv"))
+    else if (installer && !by_pip && !member->by_uv)
         member->held = arena_printf(arena, "%.*s installed it", (int)strcspn(installer, "\r\n"), installer);
     member->built_here = !member->held && (url.source || ends_with(member->path, ".egg-info"));
     member->from_url = origin;
@@ -105,7 +107,7 @@ static void inspect_code(struct plan *plan, struct member *member, const struct 
         has_code = true;
         prebuilt |= advice_context_of(&plan->gpus.machine, &finding).prebuilt;
         fails |= record_fails(judged, record);
-        member->is_leftover |= record->removal != NULL;
+        member->is_leftover |= record->removal && !(member->marked && record->unused);
     }
     member->removed = member->is_leftover;
     member->built_here |= has_code && !prebuilt && !member->held;
@@ -220,6 +222,8 @@ void environment_read(struct plan *plan, const struct results *judged)
         plan->declared = uv_lock_requirements(plan->arena, plan->downloader.python.home.uv_project);
     add_installed(plan, ".dist-info");
     add_installed(plan, ".egg-info");
+    FOR_MEMBERS (plan, member)
+        member->marked &= !member->by_uv || plan->uv_marks_names;
     assign_files(plan, judged);
     choose_wanted(plan);
     find_conflicts(plan);

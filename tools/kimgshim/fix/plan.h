@@ -42,7 +42,7 @@ struct member {
     const char *own_index;   /* that the user's project gives it, or NULL */
     const char *extras;      /* those that the user seems to have asked for, with commas; or NULL */
     bool extras_inferred;
-    bool built_here, from_url;
+    bool built_here, from_url, by_uv;
     bool is_project;  /* it is a part of the uv project, whose requirements the plan may change */
     bool marked;      /* the installer recorded that it was asked for by name */
     bool is_leftover; /* `check` says that nothing uses it */
@@ -109,6 +109,7 @@ struct plan {
 
     bool into_empty;     /* the plan is for the files of -r alone */
     bool is_from_freeze; /* pip was given a list with all of NVIDIA's wheels */
+    bool uv_marks_names; /* uv has left a package unmarked; its older releases mark every one */
     bool torch_listed;
     bool driver_would_do;
     bool blocked; /* there is no plan */

@@ -103,8 +103,8 @@ static bool keep_dropped_code(struct plan *plan)
     return again;
 }
 
-/* uv does not record what the user asked for, so a package that only loses a requirement is first offered to the
- * resolver. Returns whether one was. */
+/* An older uv does not record what the user asked for, so a package that only loses a requirement is first offered to
+ * the resolver. Returns whether one was. */
 static bool choose_removals(struct plan *plan)
 {
     bool again = false;
@@ -116,8 +116,8 @@ static bool choose_removals(struct plan *plan)
              is_last_compiler(plan, member))) {
             member->wanted = member->causes != 0; /* it then needs a release that runs */
             mark_needed(plan, member, NULL);
-        } else if (plan->downloader.python.uv && !is_part_of_cuda(member) && !member->causes && !member->given_up &&
-                   is_stranded(plan, member)) {
+        } else if (member->by_uv && !plan->uv_marks_names && !is_part_of_cuda(member) && !member->causes &&
+                   !member->given_up && is_stranded(plan, member)) {
             again = member->wanted = member->on_trial = true;
         }
     }

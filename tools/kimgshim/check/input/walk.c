@@ -66,7 +66,8 @@ static bool is_first_visit(struct walk *walk, struct walk_entry place, const str
                                                 : first;
 }
 
-/* `name` is the file's name within `directory`. With AT_FDCWD it is a path, which may be a link. */
+/* `name` is the file's name within `directory`. With AT_FDCWD it is a path, which may be a link.
+ * Each hard link is listed, because uv gives equal files of different packages one inode. */
 static void visit_file(struct walk *walk, int directory, const char *name, struct walk_entry place)
 {
     struct input input = {.path = place.path,
@@ -77,7 +78,8 @@ static void visit_file(struct walk *walk, int directory, const char *name, struc
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0) {
         reading_add_errno(walk->reading, input.path, "cannot open it");
-    } else if (S_ISREG(status.st_mode) && is_first_visit(walk, place, &status)) {
+    } else if (S_ISREG(status.st_mode) &&
+               (is_first_visit(walk, place, &status) || (directory != AT_FDCWD && status.st_nlink > 1))) {
         input.source = source_of_file(fd, (uint64_t)status.st_size);
         input.real_path = directory == AT_FDCWD ? real_path(&walk->arena, name) : NULL;
         read_top_file(walk->reading, &input);

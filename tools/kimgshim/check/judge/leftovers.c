@@ -104,8 +104,8 @@ static void use_wheel(struct leftover_search *search, struct candidate_wheel *wh
     use_requirements(search, wheel->package, "[all]");
 }
 
-/* Only pip tells what the user asked for, since uv marks every package as requested. Otherwise a wheel may have been
- * installed for a program that opens it with dlopen, unless a twin shows that it was replaced. */
+/* Only pip's marks are trusted, since older releases of uv mark every package as requested. Otherwise a wheel may have
+ * been installed for a program that opens it with dlopen, unless a twin shows that it was replaced. */
 static bool may_be_wanted(const struct leftover_search *search, const struct candidate_wheel *wheel, bool twin_used)
 {
     const struct candidate_wheel *twin = twin_of(search, wheel);
