@@ -38,7 +38,7 @@ static const char *why_of(struct plan *plan, const struct member *member)
     if (member->planned == member->again && !member->fault)
         return "it shares files with a package that is removed";
     const char *why = requirement_on(plan, member);
-    if (member->fault && (member->installed || !why))
+    if (member->fault && (member->installed || !why || (plan->into_empty && is_bounded(member))))
         why = member->fault;
     if (why)
         return why;
