@@ -45,6 +45,12 @@ def test_an_unreachable_index(each, index):
     assert "cannot reach the package index" in last_line(each)
 
 
+def test_a_wheel_that_cannot_be_read_does_not_prove_that_there_is_no_plan(each, index):
+    each.install("ops")
+    index.files["ops-1.0-py3-none-manylinux2014_x86_64.whl"] = b"not a zip file"
+    assert "no plan was found, but ops 1.0 could not be read" in last_line(each)
+
+
 def test_a_full_disk(each):
     def limit_files():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

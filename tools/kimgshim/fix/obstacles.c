@@ -34,6 +34,13 @@ static const char *ties_on(struct plan *plan, const struct member *member)
 void plan_block(struct plan *plan, struct member *member, const char *conflict)
 {
     struct arena *arena = plan->arena;
+    for (const struct build *build = member->builds; build; build = build->next) {
+        if (build->unreadable) {
+            plan->error = arena_printf(arena, "no plan was found, but %s %s could not be read: %s", member->name,
+                                       version_of(build), build->error);
+            return;
+        }
+    }
     plan_judge(plan, &plan->gpus);
     const char *search =
         member->answer || (member == plan->torch && plan->torch_tried && conflict)

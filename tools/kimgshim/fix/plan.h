@@ -19,6 +19,7 @@ struct build {
     const char *index; /* as downloader_source gives it */
     bool fetched;      /* it is at hand for an install */
     const char *error; /* why it cannot be used, if that is not a matter of its code */
+    bool unreadable;   /* that error is a failure of the download, so the build might have run */
     struct need *needs;
     size_t need_count;
     struct build *next;

@@ -54,6 +54,7 @@ void read_build(struct plan *plan, struct build *build, bool must_fetch)
         build_list_needs(plan, build);
         build->fetched = !trouble.kind;
         build->error = trouble.message;
+        build->unreadable = trouble.kind >= TROUBLE_CONFLICT;
         plan->error = trouble.kind >= TROUBLE_UNREACHABLE ? trouble.message : plan->error;
     }
     downloader_set_source(downloader, wheel->name, source);

@@ -40,6 +40,7 @@ struct walk {
     struct reading *reading;
     struct arena arena;
     struct inode_set visited;
+    struct inode_set in_directory; /* the files with hard links in the one that is being listed */
     struct environment *latest;
     /* Links are visited last, so that a file is reported under its own name and not a link's. */
     struct queue directories, links;
@@ -66,8 +67,14 @@ static bool is_first_visit(struct walk *walk, struct walk_entry place, const str
                                                 : first;
 }
 
-/* `name` is the file's name within `directory`. With AT_FDCWD it is a path, which may be a link.
- * Each hard link is listed, because uv gives equal files of different packages one inode. */
+/* A hard link in another directory is listed too, because uv gives equal files of different packages one inode. */
+static bool is_new_file(struct walk *walk, struct walk_entry place, const struct stat *status, bool in_directory)
+{
+    bool first = is_first_visit(walk, place, status);
+    return in_directory && status->st_nlink > 1 ? inode_set_add(&walk->arena, &walk->in_directory, status) : first;
+}
+
+/* `name` is the file's name within `directory`. With AT_FDCWD it is a path, which may be a link. */
 static void visit_file(struct walk *walk, int directory, const char *name, struct walk_entry place)
 {
     struct input input = {.path = place.path,
@@ -78,8 +85,7 @@ static void visit_file(struct walk *walk, int directory, const char *name, struc
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0) {
         reading_add_errno(walk->reading, input.path, "cannot open it");
-    } else if (S_ISREG(status.st_mode) &&
-               (is_first_visit(walk, place, &status) || (directory != AT_FDCWD && status.st_nlink > 1))) {
+    } else if (S_ISREG(status.st_mode) && is_new_file(walk, place, &status, directory != AT_FDCWD)) {
         input.source = source_of_file(fd, (uint64_t)status.st_size);
         input.real_path = directory == AT_FDCWD ? real_path(&walk->arena, name) : NULL;
         read_top_file(walk->reading, &input);
@@ -198,6 +204,7 @@ static void list_directory(struct walk *walk, int directory, struct walk_entry p
         reading_add_errno(walk->reading, place.path, "cannot list it");
         return;
     }
+    inode_set_clear(&walk->in_directory);
     bool may_be_image = false;
     for (int i = 0; i < count; i++)
         may_be_image |= name_marks_image(entries[i]->d_name);
@@ -353,6 +360,7 @@ void walk_paths(struct reading *reading)
     visit_python_path(&walk);
     outside_report(&walk.arena, &walk.outside, &walk.visited, reading);
     inode_set_clear(&walk.visited);
+    inode_set_clear(&walk.in_directory);
     for (; walk.latest; walk.latest = walk.latest->previous)
         inode_set_clear(&walk.latest->visited);
     arena_free(&walk.arena);
