@@ -135,7 +135,7 @@ static void pass_over_newer_sources(struct downloader *downloader, const struct 
             xstrings_add(arena, &needed, own.items[i], NULL);
     }
     for (const struct python_package *wheel = wheels; wheel; wheel = wheel->next) {
-        const char *version = arena_printf(arena, "%.*s", (int)strcspn(wheel->version, "+"), wheel->version);
+        const char *version = public_version(arena, wheel->version);
         struct requirement newer = {wheel->name, "", arena_printf(arena, ">=%s,!=%s", version, version), NULL};
         bool wanted = add_bounds(downloader, &lines->requirements, &newer);
         add_bounds(downloader, &needed, &newer);

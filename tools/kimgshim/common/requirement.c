@@ -24,6 +24,11 @@ const char *name_without_cuda(struct arena *arena, const char *name)
     return has_release ? arena_strndup(arena, name, (size_t)(last - name)) : name;
 }
 
+const char *public_version(struct arena *arena, const char *version)
+{
+    return arena_strndup(arena, version, strcspn(version, "+"));
+}
+
 /* Returns NULL if the spaces separate two words, as in "==1 2". */
 static const char *without_spaces(struct arena *arena, const char *text, size_t length)
 {

@@ -24,6 +24,9 @@ const char *normalised_name(struct arena *arena, const char *name);
 /* "nvidia-cublas" for "nvidia-cublas-cu12", and "cupy" for "cupy-cuda12x". */
 const char *name_without_cuda(struct arena *arena, const char *name);
 
+/* "2.7.1" for "2.7.1+cu128". */
+const char *public_version(struct arena *arena, const char *version);
+
 /* marker.c: whether a marker holds for a Python with these variables, when `extras` are asked for. A marker that is
  * NULL holds, and one that cannot be read does not. */
 bool marker_holds(const char *marker, const json_t *variables, const char *extras);

@@ -40,24 +40,6 @@ static int preference_for(const char *version, const struct python_package *inst
     return installed && same_release(version, installed->version) ? 2 : !version || !ends_with(version, "+cpu");
 }
 
-/* A requirement with a source is listed once for each index. */
-void uv_lock_sources(struct arena *arena, const struct python_environment *python, json_t *sources)
-{
-    const char *lock = read_lock(arena, python->home.uv_project);
-    const struct python_package *packages = packages_list(arena, &python->sites, ".dist-info");
-    struct uv_requirements list = uv_lock_requirements(arena, python->home.uv_project);
-    for (size_t i = 0; i < list.count; i++) {
-        const struct uv_requirement *line = &list.items[i];
-        if (!line->index || !marker_holds(line->marker, python->markers, ""))
-            continue;
-        const char *other = json_string_value(json_object_get(sources, line->name));
-        const struct python_package *installed = package_named(packages, line->name);
-        if (!other || preference_for(locked_version(arena, lock, line->name, line->index), installed) >
-                          preference_for(locked_version(arena, lock, line->name, other), installed))
-            json_object_set_new(sources, line->name, json_string(line->index));
-    }
-}
-
 struct lock_position {
     const char *member; /* the workspace member whose entry is being read, or NULL */
     const char *file, *group;
@@ -100,9 +82,9 @@ static struct uv_requirement requirement_at(struct arena *arena, struct lock_pos
     return line;
 }
 
-struct uv_requirements uv_lock_requirements(struct arena *arena, const char *project)
+/* Splits the text in place. It may be NULL. */
+static struct uv_requirements requirements_in(struct arena *arena, char *rest)
 {
-    char *rest = read_lock(arena, project);
     bool is_workspace = rest && strstr(rest, "\nmembers = [");
     struct lock_position at = {0};
     struct uv_requirements list = {0};
@@ -126,6 +108,29 @@ struct uv_requirements uv_lock_requirements(struct arena *arena, const char *pro
             ARENA_APPEND(arena, list.items, list.count, requirement_at(arena, at, is_workspace, entry));
     }
     return list;
+}
+
+struct uv_requirements uv_lock_requirements(struct arena *arena, const char *project)
+{
+    return requirements_in(arena, read_lock(arena, project));
+}
+
+/* A requirement with a source is listed once for each index. */
+void uv_lock_sources(struct arena *arena, const struct python_environment *python, json_t *sources)
+{
+    const char *lock = read_lock(arena, python->home.uv_project);
+    const struct python_package *packages = packages_list(arena, &python->sites, ".dist-info");
+    struct uv_requirements list = requirements_in(arena, arena_strdup(arena, lock));
+    for (size_t i = 0; i < list.count; i++) {
+        const struct uv_requirement *line = &list.items[i];
+        if (!line->index || !marker_holds(line->marker, python->markers, ""))
+            continue;
+        const char *other = json_string_value(json_object_get(sources, line->name));
+        const struct python_package *installed = package_named(packages, line->name);
+        if (!other || preference_for(locked_version(arena, lock, line->name, line->index), installed) >
+                          preference_for(locked_version(arena, lock, line->name, other), installed))
+            json_object_set_new(sources, line->name, json_string(line->index));
+    }
 }
 
 struct strings uv_lock_place(struct arena *arena, const char *project, const char *package, const char *version)

@@ -1,7 +1,6 @@
 /* What both forms of output say about the answer. */
 #include "advice/advice.h"
 #include "base/util.h"
-#include "catalog/architectures.h"
 #include "host/secrets.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/pep440.h"
@@ -78,12 +77,7 @@ struct strings warnings_of(const struct find_question *question, const struct ca
     struct arena *arena = question->arena;
     const struct python_environment *python = &question->downloader.python;
     struct strings warnings = answer ? conflicts_with_installed(question, answer) : (struct strings){0};
-    for (size_t gpu = 0; gpu < question->gpus.machine.device_count; gpu++)
-        if (sm_needs_arm(question->gpus.targets[gpu].sm) && !same_string(python->cpu, "aarch64"))
-            xstrings_addf(arena, &warnings,
-                          "these are the wheels for %s, but sm_%u comes with an Arm processor; run find "
-                          "on that machine",
-                          python->cpu, question->gpus.targets[gpu].sm);
+    warn_of_arm_gpus(&question->downloader, &question->gpus, "find", &warnings);
     if (answer && python->system_managed && !question->target)
         xstrings_add(arena, &warnings, "this Python belongs to the system; install into a virtual environment", NULL);
     if (answer && python->home.uv_project && strstr(install_command(question, answer), "--find-links"))

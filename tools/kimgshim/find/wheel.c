@@ -160,3 +160,14 @@ bool release_is_doubted(const struct hardware *hardware, const struct python_env
     }
     return doubted;
 }
+
+void warn_of_arm_gpus(const struct downloader *downloader, const struct hardware *hardware, const char *subcommand,
+                      struct strings *warnings)
+{
+    const char *cpu = downloader->python.cpu;
+    for (size_t gpu = 0; gpu < hardware->machine.device_count; gpu++)
+        if (sm_needs_arm(hardware->targets[gpu].sm) && !same_string(cpu, "aarch64"))
+            xstrings_addf(downloader->arena, warnings,
+                          "these are the wheels for %s, but sm_%u comes with an Arm processor; run %s on that machine",
+                          cpu, hardware->targets[gpu].sm, subcommand);
+}

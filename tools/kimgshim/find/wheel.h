@@ -33,3 +33,7 @@ const char *exact_bound(struct arena *arena, const char *version, const char *ot
 /* Whether the catalog expects the release to fail. That only orders a search. */
 bool release_is_doubted(const struct hardware *hardware, const struct python_environment *python, const char *name,
                         const char *version);
+
+/* Adds a line for each GPU that comes with an Arm processor, unless the wheels are for one. */
+void warn_of_arm_gpus(const struct downloader *downloader, const struct hardware *hardware, const char *subcommand,
+                      struct strings *warnings);

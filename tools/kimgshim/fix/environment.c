@@ -144,14 +144,9 @@ static void assign_files(struct plan *plan, const struct results *judged)
 static void mark_required(struct plan *plan)
 {
     clear_needed(plan);
-    FOR_MEMBERS (plan, member) {
-        if (!member->installed || member->removed)
-            continue;
-        FOR_NEEDS (member->installed, need)
-            if (need->member != member && marker_holds(need->requirement.marker, plan->downloader.python.markers,
-                                                       member->extras ? member->extras : ""))
-                mark_needed(plan, need->member, need->requirement.extras);
-    }
+    FOR_MEMBERS (plan, member)
+        if (member->installed && !member->removed)
+            mark_requirements(plan, member);
 }
 
 /* A list from `pip freeze` names all of NVIDIA's wheels, so marks on all of them do not show what the user wants. */
@@ -177,14 +172,14 @@ static void choose_wanted(struct plan *plan)
                 infer_extras(plan, member);
         mark_required(plan);
     }
-    plan->is_from_freeze = marks_are_from_freeze(plan);
+    bool is_from_freeze = marks_are_from_freeze(plan);
     FOR_MEMBERS (plan, member) {
         if (!member->installed || member->removed)
             continue;
         bool follows_dependant = member->needed && is_part_of_cuda(member);
         member->wanted |= !member->needed || member->held || member->project->torch_wheel ||
                           ((member->marked || member->extras) && !follows_dependant) ||
-                          (member->marked && !plan->is_from_freeze);
+                          (member->marked && !is_from_freeze);
         member->extras = member->wanted ? member->extras : NULL;
     }
     mark_wanted(plan);

@@ -3,7 +3,6 @@
  * environment.c reads what is installed, plan.c has the rounds of the search, commands.c and output.c print the result,
  * and apply.c carries it out. */
 #include "base/util.h"
-#include "catalog/architectures.h"
 #include "catalog/torch_wheels.h"
 #include "host/process.h"
 #include "kimgshim/check/judge/advise.h"
@@ -131,11 +130,7 @@ static const char *prepare(struct plan *plan)
     if (python->home.manager == MANAGER_PIXI && !plan->into_empty)
         return "pixi manages this environment, and would undo a plan; kimgshim check and kimgshim find give its "
                "commands";
-    for (size_t gpu = 0; gpu < plan->gpus.machine.device_count; gpu++)
-        if (sm_needs_arm(plan->gpus.targets[gpu].sm) && !same_string(python->cpu, "aarch64"))
-            xstrings_addf(plan->arena, &plan->notes,
-                          "these are the wheels for %s, but sm_%u comes with an Arm processor; run fix on that machine",
-                          python->cpu, plan->gpus.targets[gpu].sm);
+    warn_of_arm_gpus(&plan->downloader, &plan->gpus, "fix", &plan->notes);
     plan->torch = member_named(plan, "torch");
     const char *error = read_files(plan);
     hide_mirror(&plan->downloader);
@@ -163,9 +158,9 @@ static int fix(struct plan *plan, struct fix_options options)
         mark_wanted(plan); /* the reasons depend on the extras in use */
     }
     if (!options.json && !plan->error)
-        plan_print_text(plan, &commands, plan->judged.hardware ? NULL : &judged, options.apply);
+        plan_print_text(plan, &commands, plan->judged.hardware ? &plan->judged : &judged, options.apply);
     bool succeeds = !plan->unresolved_count;
-    if (options.apply && (commands.install.count || commands.removal.count))
+    if (options.apply && has_plan(&commands))
         succeeds = plan_apply(plan, &commands, options.json);
     if (options.json)
         plan_print_json(plan, &commands);

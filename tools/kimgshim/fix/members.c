@@ -82,6 +82,14 @@ void mark_needed(struct plan *plan, struct member *member, const char *extras)
             mark_needed(plan, need->member, need->requirement.extras);
 }
 
+void mark_requirements(struct plan *plan, const struct member *member)
+{
+    const char *extras = member->extras ? member->extras : "";
+    FOR_NEEDS (member->planned, need)
+        if (need->member != member && marker_holds(need->requirement.marker, plan->downloader.python.markers, extras))
+            mark_needed(plan, need->member, need->requirement.extras);
+}
+
 void clear_needed(struct plan *plan)
 {
     FOR_MEMBERS (plan, member) {
@@ -115,11 +123,6 @@ bool is_nvidias(const struct member *member)
 bool is_companion(const struct member *member)
 {
     return member->project->torch_wheel && !member->project->is_pytorch;
-}
-
-const char *public_version(struct arena *arena, const char *version)
-{
-    return arena_strndup(arena, version, strcspn(version, "+"));
 }
 
 const char *pin_of(struct plan *plan, const struct member *member, const struct build *build)

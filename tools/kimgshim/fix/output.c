@@ -8,11 +8,6 @@
 
 #include <stdio.h>
 
-static bool has_plan(const struct plan_commands *commands)
-{
-    return commands->install.count || commands->removal.count;
-}
-
 /* The package whose requirement brings this one, or NULL. One that the user wants explains the most. */
 static const char *requirement_on(struct plan *plan, const struct member *member)
 {
@@ -154,7 +149,7 @@ static void print_limits(struct page *page, struct plan *plan, const struct resu
                                 xjoin(plan->arena, &files, ", ")));
 }
 
-void plan_print_text(struct plan *plan, const struct plan_commands *commands, const struct results *passing,
+void plan_print_text(struct plan *plan, const struct plan_commands *commands, const struct results *judged,
                      bool applies)
 {
     struct page page = page_start();
@@ -185,7 +180,7 @@ void plan_print_text(struct plan *plan, const struct plan_commands *commands, co
     if (stands && plan->unresolved_count)
         print_line(&page, "", "after this plan, kimgshim check gives the command for each rebuild");
     if (stands || idle)
-        print_limits(&page, plan, passing ? passing : &plan->judged);
+        print_limits(&page, plan, judged);
     for (size_t i = 0; i < plan->notes.count; i++)
         print_line(&page, i ? "" : "note:", plan->notes.items[i]);
     if (stands && !applies)

@@ -74,26 +74,27 @@ static bool needs_action(const struct plan *plan, const struct member *member, e
 /* A failing package that no other failing one requires comes first, because its release decides theirs. */
 static struct member *choose_failing(struct plan *plan, enum stage stage)
 {
-    mark_wanted(plan);
-    struct build_list failing = {0};
+    clear_needed(plan);
     FOR_MEMBERS (plan, member)
         if (needs_action(plan, member, stage))
-            ARENA_APPEND(plan->arena, failing.items, failing.count, member->planned);
-    clear_needed(plan);
-    for (size_t i = 0; i < failing.count; i++) {
-        const struct member *member = member_named(plan, failing.items[i]->wheel.name);
-        FOR_NEEDS (member->planned, need)
-            if (need->member != member && marker_holds(need->requirement.marker, plan->downloader.python.markers,
-                                                       member->extras ? member->extras : ""))
-                mark_needed(plan, need->member, need->requirement.extras);
-    }
+            mark_requirements(plan, member);
     struct member *best = NULL;
-    for (size_t i = 0; i < failing.count; i++) {
-        struct member *member = member_named(plan, failing.items[i]->wheel.name);
-        if (!best || 2 * member->needed + is_nvidias(member) < 2 * best->needed + is_nvidias(best))
+    FOR_MEMBERS (plan, member)
+        if (needs_action(plan, member, stage) &&
+            (!best || 2 * member->needed + is_nvidias(member) < 2 * best->needed + is_nvidias(best)))
             best = member;
-    }
     return best;
+}
+
+/* Keeps the first reason. One that is about another build than the installed names that build. */
+static void note_fault(struct plan *plan, struct member *member)
+{
+    if (member->fault)
+        return;
+    member->fault = failure_text(plan, member);
+    if (member->planned != member->installed)
+        member->fault =
+            arena_printf(plan->arena, "%s will not do, since %s", version_of(member->planned), member->fault);
 }
 
 static void judge_round(struct plan *plan)
@@ -104,10 +105,8 @@ static void judge_round(struct plan *plan)
         member->had_code |= member->has_code;
         any_fails |= member->failure != NULL;
         member->fails_installed |= member->failure && member->planned == member->installed;
-        if (member->causes && !member->fault && (member->planned == member->installed || !member->installed))
-            member->fault = member->installed ? failure_text(plan, member)
-                                              : arena_printf(plan->arena, "%s will not do, since %s",
-                                                             version_of(member->planned), failure_text(plan, member));
+        if (member->causes && (member->planned == member->installed || !member->installed))
+            note_fault(plan, member);
     }
     if (any_fails && !plan->driver_note) {
         judge_newer_driver(plan);
@@ -158,9 +157,7 @@ static void bound(struct plan *plan, struct member *member)
         member->again = build_of(plan, member, member->installed->wheel.published);
         return;
     }
-    if (!member->fault)
-        member->fault = arena_printf(plan->arena, "%s will not do, since %s", version_of(member->planned),
-                                     failure_text(plan, member));
+    note_fault(plan, member);
     bool steered = member == plan->torch && !member->searches && torch_try_next(plan, false);
     if (!steered && !plan->error && !bound_releases(plan, member) && !plan->error && !member->on_trial)
         plan_block(plan, member, NULL);

@@ -109,7 +109,6 @@ struct plan {
     const char *error; /* why planning ended early, or NULL */
 
     bool into_empty;     /* the plan is for the files of -r alone */
-    bool is_from_freeze; /* pip was given a list with all of NVIDIA's wheels */
     bool uv_marks_names; /* uv has left a package unmarked; its older releases mark every one */
     bool torch_listed;
     bool driver_would_do;
@@ -152,6 +151,9 @@ bool need_is_met(const struct need *need, const struct build *build);
 void mark_needed(struct plan *plan, struct member *member, const char *extras);
 void clear_needed(struct plan *plan);
 
+/* Marks all that the member's planned build requires, but not the member itself. */
+void mark_requirements(struct plan *plan, const struct member *member);
+
 /* Clears the marks, and then marks all that must stay installed. */
 void mark_wanted(struct plan *plan);
 
@@ -162,9 +164,6 @@ bool is_nvidias(const struct member *member);
 
 /* Whether it is torchvision or torchaudio, which must be of PyTorch's own variant. */
 bool is_companion(const struct member *member);
-
-/* "2.7.1" for "2.7.1+cu128". */
-const char *public_version(struct arena *arena, const char *version);
 
 /* The requirement that selects exactly this build. */
 const char *pin_of(struct plan *plan, const struct member *member, const struct build *build);
@@ -260,6 +259,11 @@ struct plan_commands {
     const char *backup; /* the directory for a copy of the project's files, or NULL */
 };
 
+static inline bool has_plan(const struct plan_commands *commands)
+{
+    return commands->install.count || commands->removal.count;
+}
+
 struct plan_commands commands_of(struct plan *plan);
 
 void add_command(struct plan *plan, struct command_list *list, struct strings words);
@@ -279,8 +283,8 @@ static inline bool is_below_project(const char *file)
 /* apply.c: carries out the plan, and returns whether the result passes. Sets plan->error on failure. */
 bool plan_apply(struct plan *plan, const struct plan_commands *commands, bool json);
 
-/* output.c. `passing` is the judged environment if there was nothing to do, or else NULL. */
-void plan_print_text(struct plan *plan, const struct plan_commands *commands, const struct results *passing,
+/* output.c. `judged` is the environment as the plan would leave it. */
+void plan_print_text(struct plan *plan, const struct plan_commands *commands, const struct results *judged,
                      bool applies);
 void plan_print_json(struct plan *plan, const struct plan_commands *commands);
 
