@@ -1,5 +1,6 @@
 file(GLOB simgpu_sources CONFIGURE_DEPENDS *.c)
-add_library(simgpu MODULE ${simgpu_sources})
+add_library(simgpu MODULE ${simgpu_sources} ${PROJECT_SOURCE_DIR}/shim/core/image/sass.c)
+target_include_directories(simgpu PRIVATE ${PROJECT_SOURCE_DIR}/shim/core)
 target_compile_options(simgpu PRIVATE -fno-strict-aliasing)
 target_link_libraries(simgpu PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Lazy binding would enter the loader while the lock is held.

@@ -81,33 +81,6 @@ static void advise_machine_code(struct fix_list *fixes, const struct advice_cont
         advise_rebuild(fixes, context);
 }
 
-static void advise_on_absent_kernel(struct fix_list *fixes, const struct advice_context *context)
-{
-    const struct image *holder = oldest_with_kernel(context->verdict.module);
-    const char *kernel = context->finding->kernel ? context->finding->kernel : "";
-    bool bfloat = strstr(kernel, "bf16") || strstr(kernel, "bfloat16") || strstr(kernel, "BFloat16");
-    const char *hint = bfloat ? " (try float16 or float32 for bfloat16)" : "";
-    if (!holder && context->verdict.image->sm < context->sm) {
-        text_addf(&fixes->step,
-                  "compile the code for sm_%u, in case a test of __CUDA_ARCH__ leaves the kernel out for sm_%u",
-                  context->sm, context->verdict.image->sm);
-    } else if (!holder) {
-        text_addf(&fixes->step,
-                  "look for a test of __CUDA_ARCH__ around the kernel; if there is one, use a GPU that "
-                  "passes it, or have the program avoid the kernel%s",
-                  hint);
-    } else if (holder->sm > context->sm) {
-        text_addf(&fixes->step,
-                  "the kernel exists from sm_%u, so use a GPU of %u.%u or newer, or have the program avoid it%s",
-                  holder->sm, DOTTED(holder->sm), hint);
-    } else if (holder->sm > context->verdict.image->sm) {
-        advise_rebuild(fixes, context);
-    } else {
-        text_addf(&fixes->step, "the kernel exists for sm_%u but was left out for sm_%u, so have the program avoid it",
-                  holder->sm, context->verdict.image->sm);
-    }
-}
-
 static void advise_wider_target(struct fix_list *fixes, const struct advice_context *context)
 {
     if (!fixes->rebuilds)
@@ -174,9 +147,13 @@ static void advise_other_gpu(struct fix_list *fixes, const struct advice_context
     for (size_t i = 0; i < report->device_count; i++) {
         const struct device *device = &report->devices[i];
         target.sm = device->sm;
-        if (device->index >= 0 && device->sm != context->sm && module_loads(&context->finding->module, &target)) {
-            text_addf(&fixes->step, "or use GPU %d (%s), where this code loads as it is", device->index,
-                      device->name ? device->name : "unnamed");
+        struct verdict verdict = judge_module(&context->finding->module, &target);
+        bool needs_body = context->finding->cause == CAUSE_STUB_KERNEL;
+        if (device->index >= 0 && device->sm != context->sm && verdict.cause == CAUSE_NONE &&
+            (!needs_body || verdict.image->body == BODY_REAL)) {
+            text_addf(&fixes->step, "or use GPU %d (%s), where this %s", device->index,
+                      device->name ? device->name : "unnamed",
+                      needs_body ? "kernel has a body" : "code loads as it is");
             return;
         }
     }
@@ -236,7 +213,8 @@ static const struct {
     {BUILD_CAUSES, ANYONE, advise_sibling},
     {BUILD_CAUSES, ANYONE, advise_switch},
     {COMPILER_CAUSES, ANYONE, advise_other_request},
-    {CAUSE_BIT(KERNEL_NOT_IN_IMAGE), ANYONE, advise_on_absent_kernel},
+    {ONE_KERNEL_CAUSES, ANYONE, advise_own_target},
+    {ONE_KERNEL_CAUSES, ANYONE, advise_doing_without},
     {CAUSE_BIT(BAD_IMAGE) | MISSING_CODE_CAUSES, ANYONE, advise_clearing_cache},
     {CAUSE_BIT(BAD_IMAGE), ANYONE, advise_reinstall},
     {MISSING_CODE_CAUSES, ANYONE, advise_other_back_end},
@@ -254,9 +232,9 @@ static const struct {
     {MISSING_CODE_CAUSES, USER, advise_rebuild},
     {CAUSE_BIT(ARCH_SPECIFIC), USER, advise_wider_target},
     {MISSING_CODE_CAUSES | CAUSE_BIT(BAD_IMAGE), ANYONE, advise_on_other_copy},
-    {MISSING_CODE_CAUSES, USER, advise_on_rebuilding},
+    {MISSING_CODE_CAUSES | CAUSE_BIT(STUB_KERNEL), USER, advise_on_rebuilding},
     {MISSING_CODE_CAUSES, USER, advise_jetpack_if_downloaded},
-    {MISSING_CODE_CAUSES | CAUSE_BIT(KERNEL_NOT_IN_IMAGE), ANYONE, advise_other_gpu},
+    {MISSING_CODE_CAUSES | ONE_KERNEL_CAUSES, ANYONE, advise_other_gpu},
     {MISSING_CODE_CAUSES, PUBLISHER, advise_rebuild},
     {MISSING_CODE_CAUSES, PUBLISHER, advise_on_rebuilding},
     {MISSING_CODE_CAUSES, USER, advise_against_reinstalling_torch},
@@ -264,7 +242,7 @@ static const struct {
     {CAUSE_BIT(UNKNOWN), ANYONE, advise_reporting},
 };
 
-static void keep_step(struct arena *arena, struct fix_list *fixes, struct strings *fix)
+void keep_step(struct arena *arena, struct fix_list *fixes, struct strings *fix)
 {
     arena->exhausted |= fixes->step.failed;
     if (fixes->step.length && !fixes->step.failed && strings_add(arena, fix, text_str(&fixes->step)))

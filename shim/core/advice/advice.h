@@ -35,6 +35,16 @@ struct fix_list {
     bool complete; /* no further step should be added */
 };
 
+/* Moves the step that has been written, if any, to the end of `fix`. */
+void keep_step(struct arena *arena, struct fix_list *fixes, struct strings *fix);
+
+/* kernel.c: advice for a kernel that an #if has removed from the image, or has made a stub. */
+void advise_own_target(struct fix_list *fixes, const struct advice_context *context);
+void advise_doing_without(struct fix_list *fixes, const struct advice_context *context);
+
+/* slow_jit.c: fills in the reason and the fix of a note about a long wait. */
+void explain_slow_jit(struct arena *arena, const struct report *report, struct finding *finding);
+
 /* pytorch.c: advice to install another build of PyTorch. */
 void advise_torch_wheel(struct fix_list *fixes, const struct advice_context *context);
 

@@ -38,17 +38,6 @@ bool is_nvcc_default(const struct advice_context *context)
     return sm == nvcc_default_sm(toolkit ? toolkit : ASSUMED_TOOLKIT);
 }
 
-const struct image *oldest_with_kernel(const struct module *module)
-{
-    const struct image *oldest = NULL;
-    for (size_t i = 0; i < module->image_count; i++) {
-        const struct image *image = &module->images[i];
-        if (image->has_kernel == PRESENCE_YES && (!oldest || image->sm < oldest->sm))
-            oldest = image;
-    }
-    return oldest;
-}
-
 const struct known_variable *jit_variable(const struct advice_context *context)
 {
     enum variable_role role = context->finding->cause == CAUSE_JIT_FORCED ? VARIABLE_FORCES_JIT : VARIABLE_DISABLES_JIT;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "catalog/variables.h"
 #include "model/report.h"
+#include "verdict/stub.h"
 
 struct advice_context {
     const struct report *report;
@@ -49,9 +50,6 @@ unsigned module_lone_sm(const struct module *module);
 
 /* Whether the module has what nvcc builds when it is given no architecture. */
 bool is_nvcc_default(const struct advice_context *context);
-
-/* Of the images that are known to hold the kernel, the one for the oldest GPU; or NULL. */
-const struct image *oldest_with_kernel(const struct module *module);
 
 /* The variable that forces or forbids PTX compilation in this process. */
 const struct known_variable *jit_variable(const struct advice_context *context);

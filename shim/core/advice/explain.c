@@ -63,7 +63,7 @@ static void bad_image(struct text *out, const struct advice_context *context)
 
 static void kernel_not_in_image(struct text *out, const struct advice_context *context)
 {
-    const struct image *holder = oldest_with_kernel(context->verdict.module);
+    const struct image *holder = oldest_with_more(context->verdict.module, context->verdict.image);
     const char *picked = NAME_OF(context->verdict.image);
     if (holder)
         text_addf(out, "the driver picks the %s image, and this kernel was compiled out of it; the %s image has it",
@@ -71,6 +71,21 @@ static void kernel_not_in_image(struct text *out, const struct advice_context *c
     else
         text_addf(out, "the %s image loads, but has no kernel of this name; it was probably compiled out for that GPU",
                   picked);
+}
+
+static void stub_kernel(struct text *out, const struct advice_context *context)
+{
+    const struct module *module = context->verdict.module;
+    const struct image *picked = context->verdict.image;
+    text_addf(out, "the driver picks the %s image, in which this kernel %s; ", NAME_OF(picked),
+              body_in_words(picked->body));
+    size_t count = 0;
+    for (size_t i = 0; i < module->image_count; i++)
+        if (image_has_more(&module->images[i], picked))
+            text_addf(out, "%s %s", count++ ? "" : "it has a real body in", NAME_OF(&module->images[i]));
+    if (!count)
+        text_add(out,
+                 "no image was found with a real body, so it was probably compiled out, unless it is meant to fail");
 }
 
 static void jit_forced(struct text *out, const struct advice_context *context)
@@ -243,6 +258,7 @@ static void why_write(struct text *out, const struct advice_context *context)
         [CAUSE_NONE] = unknown,
         [CAUSE_BAD_IMAGE] = bad_image,
         [CAUSE_KERNEL_NOT_IN_IMAGE] = kernel_not_in_image,
+        [CAUSE_STUB_KERNEL] = stub_kernel,
         [CAUSE_JIT_FORCED] = jit_forced,
         [CAUSE_JIT_DISABLED] = jit_disabled,
         [CAUSE_JIT_MISSING] = jit_missing,
@@ -298,6 +314,10 @@ void finding_judge(struct finding *finding)
 
 void finding_advise(struct arena *arena, const struct report *report, struct finding *finding)
 {
+    if (finding->jit_seconds) {
+        explain_slow_jit(arena, report, finding);
+        return;
+    }
     finding->kernel_name = name_demangle(arena, finding->kernel);
 
     struct advice_context context = advice_context_of(report, finding);

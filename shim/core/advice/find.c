@@ -41,6 +41,8 @@ static void add_command(struct text *out, const struct advice_context *context, 
 bool can_plan(const struct advice_context *context)
 {
     const struct library *library = context->library;
+    if (context->finding->jit_seconds) /* a plan accepts PTX */
+        return false;
     return library->python && installed_by_python(library) && !library->target && library->manager != MANAGER_PIXI &&
            (!library->downloaded || context->report->only_files) && !context->report->no_plan;
 }

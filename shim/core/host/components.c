@@ -151,7 +151,7 @@ static bool can_have_made(const struct component *compiler, const struct module 
 void finding_find_compiler(const struct report *report, struct finding *finding)
 {
     if (finding->compiler.name || finding->origin != ORIGIN_RUN_TIME || finding->cause == CAUSE_BAD_IMAGE ||
-        finding->cause == CAUSE_KERNEL_NOT_IN_IMAGE)
+        cause_is_in(finding->cause, ONE_KERNEL_CAUSES))
         return;
     for (const struct known_library *kind = known_libraries; kind->prefix; kind++) {
         for (size_t i = 0; kind->compiler && i < report->component_count; i++) {

@@ -52,10 +52,15 @@ enum {
     ERROR_NO_IMAGE = 209,
     ERROR_NO_JIT_COMPILER = 221,
     ERROR_NOT_FOUND = 500,
+    ERROR_ASSERT = 710,
+    ERROR_ILLEGAL_INSTRUCTION = 715,
+    ERROR_LAUNCH_FAILED = 719,
     ERROR_UNKNOWN = 999,
 
     ATTRIBUTE_CAPABILITY_MAJOR = 75,
     ATTRIBUTE_CAPABILITY_MINOR = 76,
+    FUNCTION_ATTRIBUTE_REGISTERS = 4,
+    LIBRARY_OPTION_PRESERVED = 1,
     LOADING_MODE_LAZY = 2,
     LOG_LEVEL_ERROR = 0,
     LINK_INPUT_FATBIN = 2, /* 0 is a cubin and 1 is PTX */
@@ -112,17 +117,19 @@ struct graph_node {
 typedef void log_callback(void *context, int level, char *message, size_t length);
 
 /* The driver functions that we call ourselves: X(name, parameters). */
-#define DRIVER_QUERIES(X)                                                     \
-    X(cuInit, (unsigned flags))                                               \
-    X(cuDriverGetVersion, (int *version))                                     \
-    X(cuDeviceGetCount, (int *count))                                         \
-    X(cuDeviceGetName, (char *name, int size, int device))                    \
-    X(cuDeviceGetAttribute, (int *value, int attribute, int device))          \
-    X(cuCtxGetCurrent, (void **context))                                      \
-    X(cuCtxGetDevice, (int *device))                                          \
-    X(cuCtxPushCurrent_v2, (void *context))                                   \
-    X(cuCtxPopCurrent_v2, (void **context))                                   \
-    X(cuStreamGetCtx, (void *stream, void **context))                         \
-    X(cuDevicePrimaryCtxGetState, (int device, unsigned *flags, int *active)) \
-    X(cuModuleGetLoadingMode, (int *mode))                                    \
+#define DRIVER_QUERIES(X)                                                          \
+    X(cuInit, (unsigned flags))                                                    \
+    X(cuDriverGetVersion, (int *version))                                          \
+    X(cuDeviceGetCount, (int *count))                                              \
+    X(cuDeviceGetName, (char *name, int size, int device))                         \
+    X(cuDeviceGetAttribute, (int *value, int attribute, int device))               \
+    X(cuCtxGetCurrent, (void **context))                                           \
+    X(cuCtxGetDevice, (int *device))                                               \
+    X(cuCtxPushCurrent_v2, (void *context))                                        \
+    X(cuCtxPopCurrent_v2, (void **context))                                        \
+    X(cuStreamGetCtx, (void *stream, void **context))                              \
+    X(cuDevicePrimaryCtxGetState, (int device, unsigned *flags, int *active))      \
+    X(cuFuncGetAttribute, (int *value, int attribute, void *function))             \
+    X(cuKernelGetAttribute, (int *value, int attribute, void *kernel, int device)) \
+    X(cuModuleGetLoadingMode, (int *mode))                                         \
     X(cuLogsRegisterCallback, (log_callback * callback, void *context, void **handle))

@@ -2,6 +2,7 @@
 
 #include "base/version.h"
 #include "image/bytes.h"
+#include "image/cubin_body.h"
 #include "image/elf.h"
 
 #include <stdlib.h>
@@ -122,28 +123,32 @@ bool cubin_describe(const struct source *source, struct image *image, struct par
     return described;
 }
 
-static bool definition_of(const Elf64_Sym *symbol, enum definition *definition)
+static bool definition_of(const Elf64_Sym *symbol, enum definition_kind *kind)
 {
     unsigned type = ELF64_ST_TYPE(symbol->st_info);
     if (type == STT_FUNC && symbol->st_other & SYMBOL_IS_KERNEL)
-        *definition = DEFINES_KERNEL;
+        *kind = DEFINES_KERNEL;
     else if (type == STT_OBJECT || type == SYMBOL_TYPE_DEVICE_OBJECT)
-        *definition = symbol->st_other & SYMBOL_IS_MANAGED ? DEFINES_MANAGED_VARIABLE : DEFINES_VARIABLE;
+        *kind = symbol->st_other & SYMBOL_IS_MANAGED ? DEFINES_MANAGED_VARIABLE : DEFINES_VARIABLE;
     else
         return false;
     return symbol->st_shndx != SHN_UNDEF;
 }
 
-static void visit_symbols(struct symbols *symbols, const struct definition_visitor *visitor, struct parse_error *error)
+static void visit_symbols(const struct sections *sections, struct symbols *symbols,
+                          const struct definition_visitor *visitor, struct parse_error *error)
 {
     struct window strings = {.source = &symbols->names};
+    struct cubin_kernel kernel = {.sections = sections, .symbols = symbols};
     bool go_on = true;
-    for (const Elf64_Sym *symbol; go_on && (symbol = symbols_next(symbols, error));) {
-        enum definition definition;
-        if (!definition_of(symbol, &definition))
+    for (const Elf64_Sym *symbol; go_on && (symbol = symbols_next(symbols, error)); kernel.symbol++) {
+        struct definition definition = {.body = {cubin_read_body, &kernel}};
+        if (!definition_of(symbol, &definition.kind))
             continue;
         char *name = string_at(&strings, symbol->st_name, error);
-        go_on = name && visitor->visit(visitor->context, definition, name, error);
+        definition.name = name;
+        kernel.section = symbol->st_value ? SHN_UNDEF : symbol->st_shndx;
+        go_on = name && visitor->visit(visitor->context, &definition, error);
         free(name);
     }
 }
@@ -153,7 +158,7 @@ bool cubin_definitions(const struct source *source, const struct definition_visi
     struct sections sections;
     struct symbols symbols = {0};
     if (sections_open(&sections, source, error) && symbols_open(&symbols, &sections, error))
-        visit_symbols(&symbols, visitor, error);
+        visit_symbols(&sections, &symbols, visitor, error);
     symbols_close(&symbols);
     sections_close(&sections);
     return error->kind == PARSE_OK;

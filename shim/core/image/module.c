@@ -156,12 +156,11 @@ struct kernel_search {
     bool found;
 };
 
-static bool compare_kernel(void *context, enum definition definition, const char *name, struct parse_error *error)
+static bool compare_kernel(void *context, const struct definition *definition, struct parse_error *error)
 {
-    (void)definition;
     (void)error;
     struct kernel_search *search = context;
-    search->found = strcmp(name, search->wanted) == 0;
+    search->found = strcmp(definition->name, search->wanted) == 0;
     return !search->found;
 }
 
@@ -179,11 +178,11 @@ const char *module_inspect(struct arena *arena, const struct source *source, str
     return NULL;
 }
 
-static bool note_managed(void *context, enum definition definition, const char *name, struct parse_error *error)
+static bool note_managed(void *context, const struct definition *definition, struct parse_error *error)
 {
-    (void)name, (void)error;
+    (void)error;
     bool *found = context;
-    *found = definition == DEFINES_MANAGED_VARIABLE;
+    *found = definition->kind == DEFINES_MANAGED_VARIABLE;
     return !*found;
 }
 
@@ -243,17 +242,17 @@ struct kernel_list {
     uint64_t bytes;
 };
 
-static bool list_kernel(void *context, enum definition definition, const char *name, struct parse_error *error)
+static bool list_kernel(void *context, const struct definition *definition, struct parse_error *error)
 {
     struct kernel_list *list = context;
-    if (definition != DEFINES_KERNEL)
+    if (definition->kind != DEFINES_KERNEL)
         return true;
     /* The total is limited, because many symbols can share one long name and so make a small image list gigabytes. */
-    list->bytes += strlen(name) + 32;
+    list->bytes += strlen(definition->name) + 32;
     if (list->bytes > KERNEL_NAMES_LIMIT)
         return parse_error_set(error, PARSE_UNSUPPORTED, "its kernels' names exceed the limit of %d MiB",
                                KERNEL_NAMES_LIMIT >> 20);
-    return strings_add(list->arena, list->names, name) || parse_error_no_memory(error);
+    return strings_add(list->arena, list->names, definition->name) || parse_error_no_memory(error);
 }
 
 bool image_kernels(struct arena *arena, const struct source *source, const struct image *image, struct strings *names,

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/source.h"
+#include "image/body.h"
 #include "image/parse_error.h"
 
 enum image_kind {
@@ -51,6 +52,7 @@ struct image {
     /* If `concatenated`, then `offset` and `stored_size` are those of the whole group. These two give the group's size
      * after decompression, and the payload's place in it. */
     uint32_t group_size, offset_in_group;
+    enum body body; /* of one kernel, in a copy of the module that image/stubs.h has made */
 };
 
 /* How many bytes must be decompressed to read the image. */
@@ -135,16 +137,29 @@ const char *image_name(const struct image *image, char name[IMAGE_NAME_SIZE]);
 /* Reads the "90a" of such a name into `sm` and `suffix`. False if the text is anything else. */
 bool image_parse_architecture(const char *text, struct image *image);
 
-enum definition {
+enum definition_kind {
     DEFINES_KERNEL,
     DEFINES_VARIABLE,
     DEFINES_MANAGED_VARIABLE,
 };
 
-/* `visit` gets each mangled name that an image defines, which is valid during the call. It returns whether to go on,
- * and may set `error`. */
+/* Reads the code of the kernel that is being visited. It may be used once. Unless `whole` is set, it stops as soon as
+ * the kernel is no stub, and gives BODY_UNCLEAR. */
+struct body_reader {
+    enum body (*read)(void *context, bool whole);
+    void *context;
+};
+
+struct definition {
+    enum definition_kind kind;
+    const char *name;        /* mangled */
+    struct body_reader body; /* only of a kernel */
+};
+
+/* `visit` gets each definition in an image, which is valid during the call. It returns whether to go on, and may set
+ * `error`. */
 struct definition_visitor {
-    bool (*visit)(void *context, enum definition definition, const char *name, struct parse_error *error);
+    bool (*visit)(void *context, const struct definition *definition, struct parse_error *error);
     void *context;
 };
 

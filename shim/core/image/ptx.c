@@ -1,137 +1,22 @@
 #include "image/ptx.h"
 
-#include "base/text.h"
 #include "base/util.h"
 #include "base/version.h"
-
-#include <stdlib.h>
+#include "image/ptx_body.h"
+#include "image/ptx_lexer.h"
 
 enum {
-    CHUNK_SIZE = 16 * 1024,
-    FIRST_CHUNK_SIZE = 256,   /* most text that is not PTX shows that at once */
-    PREAMBLE_LIMIT = 1 << 20, /* of the comments before .version */
-    WORD_LIMIT = 1 << 20,
-    END = 0,
-    WORD = -1,
+    PREAMBLE_LIMIT = 1 << 20 /* of the comments before .version */
 };
-
-/* Splits the text into words, leaving out comments, strings and punctuation. */
-struct lexer {
-    struct source source;
-    uint64_t chunk_offset;
-    size_t index, length;
-    struct text word;
-    bool after_punctuation;
-    unsigned char chunk[CHUNK_SIZE];
-};
-
-static struct lexer *lexer_new(struct source source)
-{
-    struct lexer *lexer = malloc(sizeof *lexer);
-    if (lexer) {
-        memset(lexer, 0, offsetof(struct lexer, chunk));
-        lexer->source = source;
-    }
-    return lexer;
-}
-
-/* Frees the lexer. False, after setting `error`, if it ran out of memory at any time. */
-static bool lexer_free(struct lexer *lexer, struct parse_error *error)
-{
-    bool failed = lexer->word.failed;
-    text_free(&lexer->word);
-    free(lexer);
-    return failed ? parse_error_no_memory(error) : true;
-}
-
-static int peek_char(struct lexer *lexer)
-{
-    if (lexer->index == lexer->length) {
-        lexer->chunk_offset += lexer->length;
-        lexer->index = 0;
-        size_t wanted = lexer->chunk_offset ? CHUNK_SIZE : FIRST_CHUNK_SIZE;
-        lexer->length = source_read_some(&lexer->source, lexer->chunk_offset, lexer->chunk, wanted);
-    }
-    return lexer->index < lexer->length ? lexer->chunk[lexer->index] : END;
-}
-
-static int take_char(struct lexer *lexer)
-{
-    int c = peek_char(lexer);
-    lexer->index += c != END;
-    return c;
-}
-
-static bool is_word_char(int c)
-{
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '.' ||
-           c == '$' || c == '%';
-}
-
-/* Stops after `closer`, or at the end of the line. */
-static void skip_past(struct lexer *lexer, int closer)
-{
-    for (int c = take_char(lexer); c != END && c != closer && c != '\n';)
-        c = take_char(lexer);
-}
-
-static void skip_block_comment(struct lexer *lexer)
-{
-    take_char(lexer);
-    for (int previous = END, c; (c = take_char(lexer)) != END; previous = c)
-        if (previous == '*' && c == '/')
-            return;
-}
-
-static uint64_t position_of(const struct lexer *lexer)
-{
-    return lexer->chunk_offset + lexer->index;
-}
-
-/* Takes and returns the next punctuation mark; a string counts as its opening quote. Returns WORD before a word. */
-static int next_mark(struct lexer *lexer)
-{
-    for (int c; (c = peek_char(lexer)) != END;) {
-        if (is_word_char(c))
-            return WORD;
-        take_char(lexer);
-        if (c == '/' && peek_char(lexer) == '/') {
-            skip_past(lexer, '\n');
-        } else if (c == '/' && peek_char(lexer) == '*') {
-            skip_block_comment(lexer);
-        } else if (c != ' ' && (c < '\t' || c > '\r')) {
-            if (c == '"')
-                skip_past(lexer, '"');
-            return c;
-        }
-    }
-    return END;
-}
-
-/* "" at the end. Valid until the next call. */
-static const char *next_word(struct lexer *lexer)
-{
-    text_truncate(&lexer->word, 0);
-    lexer->after_punctuation = false;
-    for (int mark; (mark = next_mark(lexer)) != END && mark != WORD;)
-        lexer->after_punctuation = true;
-    while (is_word_char(peek_char(lexer)) && lexer->word.length < WORD_LIMIT && !lexer->word.failed) {
-        size_t start = lexer->index;
-        while (lexer->index < lexer->length && is_word_char(lexer->chunk[lexer->index]))
-            lexer->index++;
-        text_add_bytes(&lexer->word, (const char *)lexer->chunk + start, lexer->index - start);
-    }
-    return lexer->word.failed ? "" : text_str(&lexer->word);
-}
 
 static bool read_target(struct lexer *lexer, struct image *image)
 {
-    if (next_mark(lexer) != WORD || strcmp(next_word(lexer), ".target") != 0)
+    if (lexer_mark(lexer) != WORD || strcmp(lexer_word(lexer), ".target") != 0)
         return false;
     /* Options may come before or after the architecture, each after a comma. */
-    const char *word = next_word(lexer);
+    const char *word = lexer_word(lexer);
     while (!starts_with(word, "sm_") && !starts_with(word, "compute_")) {
-        word = next_word(lexer);
+        word = lexer_word(lexer);
         if (!*word || !lexer->after_punctuation)
             return false;
     }
@@ -140,9 +25,9 @@ static bool read_target(struct lexer *lexer, struct image *image)
 
 static bool describe(struct lexer *lexer, struct image *image, struct parse_error *error)
 {
-    if (strcmp(next_word(lexer), ".version") != 0 || lexer->after_punctuation)
+    if (strcmp(lexer_word(lexer), ".version") != 0 || lexer->after_punctuation)
         return false;
-    struct version version = parse_version(next_mark(lexer) == WORD ? next_word(lexer) : "", USUAL_DIGITS);
+    struct version version = parse_version(lexer_mark(lexer) == WORD ? lexer_word(lexer) : "", USUAL_DIGITS);
     if (version.count < 2)
         return parse_error_set(error, PARSE_CORRUPT, "PTX has no number after .version");
     image->version = version.parts[0] * 100 + version.parts[1];
@@ -161,13 +46,13 @@ bool ptx_describe(const struct source *source, struct image *image, struct parse
 }
 
 /* Skips a declaration's attributes and returns its name, as in ".global .attribute(.managed) .align 4 .u32 name". */
-static const char *variable_name(struct lexer *lexer, enum definition *definition)
+static const char *variable_name(struct lexer *lexer, enum definition_kind *kind)
 {
     const char *word;
-    *definition = DEFINES_VARIABLE;
-    while (*(word = next_word(lexer)) == '.' || (*word >= '0' && *word <= '9'))
+    *kind = DEFINES_VARIABLE;
+    while (*(word = lexer_word(lexer)) == '.' || (*word >= '0' && *word <= '9'))
         if (strcmp(word, ".managed") == 0)
-            *definition = DEFINES_MANAGED_VARIABLE;
+            *kind = DEFINES_MANAGED_VARIABLE;
     return word;
 }
 
@@ -176,18 +61,24 @@ bool ptx_definitions(const struct source *source, const struct definition_visito
     struct lexer *lexer = lexer_new(source_slice(source, 0, IMAGE_SIZE_LIMIT));
     if (!lexer)
         return parse_error_no_memory(error);
-    for (const char *word; *(word = next_word(lexer));) {
-        enum definition definition = DEFINES_KERNEL;
-        const char *name = "";
+    for (const char *word; *(word = lexer_word(lexer));) {
+        struct definition definition = {DEFINES_KERNEL, "", {ptx_read_body, lexer}};
         if (*word != '.')
             continue;
         if (strcmp(word, ".extern") == 0 || strcmp(word, ".ptr") == 0)
-            next_word(lexer); /* skips an external declaration, or a pointer's target space */
+            lexer_word(lexer); /* skips an external declaration, or a pointer's target space */
         else if (strcmp(word, ".entry") == 0)
-            name = next_word(lexer);
+            definition.name = lexer_word(lexer);
         else if (strcmp(word, ".global") == 0 || strcmp(word, ".const") == 0)
-            name = variable_name(lexer, &definition);
-        if (*name && !visitor->visit(visitor->context, definition, name, error))
+            definition.name = variable_name(lexer, &definition.kind);
+        if (!*definition.name)
+            continue;
+        /* The name is taken from the lexer, because reading the body would overwrite it. */
+        struct text name = lexer->word;
+        lexer->word = (struct text){0};
+        bool go_on = visitor->visit(visitor->context, &definition, error);
+        text_free(&name);
+        if (!go_on)
             break;
     }
     return lexer_free(lexer, error) && error->kind == PARSE_OK;
@@ -204,7 +95,7 @@ struct outline {
 /* False if the word cannot belong to this module. */
 static bool outline_word(struct outline *outline, struct lexer *lexer)
 {
-    const char *word = next_word(lexer);
+    const char *word = lexer_word(lexer);
     if (!*word || ends_with(word, ".version") || (outline->after_block && *word != '.'))
         return false;
     outline->after_block = false;
@@ -214,7 +105,7 @@ static bool outline_word(struct outline *outline, struct lexer *lexer)
         text_truncate(&outline->kernel, 0);
     if (strcmp(word, ".entry") != 0)
         return true;
-    const char *name = next_mark(lexer) == WORD ? next_word(lexer) : "";
+    const char *name = lexer_mark(lexer) == WORD ? lexer_word(lexer) : "";
     outline->is_template = !*name || strchr(name, '%') || ends_with(name, "$");
     text_add(&outline->kernel, name);
     return !outline->is_template;
@@ -241,12 +132,12 @@ static bool outline_mark(struct outline *outline, int mark)
 /* False if memory ran out. */
 static bool read_outline(struct arena *arena, struct outline *outline, struct lexer *lexer, struct strings *kernels)
 {
-    for (int mark; (mark = next_mark(lexer)) != END;) {
+    for (int mark; (mark = lexer_mark(lexer)) != END;) {
         if (mark == WORD ? !outline_word(outline, lexer) : !outline_mark(outline, mark))
             break;
         if (mark != '}' || outline->depth > 0)
             continue;
-        outline->end = position_of(lexer);
+        outline->end = lexer_position(lexer);
         if (outline->kernel.length && !strings_add(arena, kernels, text_str(&outline->kernel)))
             return false;
         text_truncate(&outline->kernel, 0);
@@ -266,7 +157,7 @@ bool ptx_read_embedded(struct arena *arena, const struct source *source, struct 
     if (describe(lexer, image, error) && !read_outline(arena, &outline, lexer, kernels))
         parse_error_no_memory(error);
     image->stored_size = image->payload_size = outline.end;
-    *extent = (struct ptx_extent){.bytes_read = position_of(lexer), .does_nothing = !outline.does_work};
+    *extent = (struct ptx_extent){.bytes_read = lexer_position(lexer), .does_nothing = !outline.does_work};
     lexer->word.failed |= outline.kernel.failed;
     text_free(&outline.kernel);
     return lexer_free(lexer, error) && error->kind == PARSE_OK && outline.end && !outline.is_template;

@@ -31,10 +31,10 @@ static uint64_t cost_of(const struct inventory_item *item)
 }
 
 /* NVIDIA's libraries load a kernel of this name only to learn about the GPU, and go on if that fails. */
-static bool find_kernel(void *found, enum definition definition, const char *name, struct parse_error *error)
+static bool find_kernel(void *found, const struct definition *definition, struct parse_error *error)
 {
     (void)error;
-    *(bool *)found = definition == DEFINES_KERNEL && !strstr(name, "nopHardwareDetection");
+    *(bool *)found = definition->kind == DEFINES_KERNEL && !strstr(definition->name, "nopHardwareDetection");
     return !*(bool *)found;
 }
 

@@ -136,6 +136,7 @@ struct finding {
     struct stack_frame *stack;
     size_t stack_depth;
     enum code_origin origin;
+    unsigned jit_seconds; /* if not 0, this is only a note that the driver has compiled so long, and is not saved */
 
     /* What finding_explain works out. */
     enum cause cause;
@@ -147,6 +148,13 @@ struct finding {
 static inline bool module_loads(const struct module *module, const struct target *target)
 {
     return judge_module(module, target).cause == CAUSE_NONE;
+}
+
+/* The kernel's body in the image that the driver chose. */
+static inline enum body finding_body(const struct finding *finding)
+{
+    const struct image *chosen = judge_module(&finding->module, &finding->target).image;
+    return chosen ? chosen->body : BODY_UNREAD;
 }
 
 /* The target that decides the cause. Where the runtime refused the driver, that is the GPU under the newest driver. */

@@ -106,7 +106,7 @@ static bool call_was_seen(const struct finding *finding)
 
 static void add_kernel(struct text *out, const struct finding *finding)
 {
-    if (finding->origin == ORIGIN_COMPILER || finding->runtime)
+    if (finding->origin == ORIGIN_COMPILER || finding->runtime || finding->jit_seconds)
         return;
     if (finding->kernel && name_is_probe(finding->kernel)) {
         text_add(out, "a Thrust or CUB algorithm (it failed at EmptyKernel, the dummy that they try first)");
@@ -125,8 +125,25 @@ static void add_kernel(struct text *out, const struct finding *finding)
     }
 }
 
+static void add_stub_call(struct text *out, const struct finding *finding)
+{
+    enum body body = finding_body(finding);
+    text_addf(out, "%s succeeded; ", finding->call ? finding->call : "the launch");
+    if (body_is_fatal(body))
+        text_addf(out, "once the kernel has run, later calls fail with %s",
+                  body == BODY_TRAPS ? "719 (unspecified launch failure)" : "710 (device-side assert triggered)");
+    else
+        text_add(out, "no error follows, but the kernel writes no results");
+}
+
 static void add_call(struct text *out, const struct finding *finding)
 {
+    if (finding->jit_seconds)
+        return;
+    if (!finding->error && finding->cause == CAUSE_STUB_KERNEL) {
+        add_stub_call(out, finding);
+        return;
+    }
     if (!finding->error) {
         text_add(out, "none was seen to fail");
         text_add(out,
@@ -172,7 +189,8 @@ static void add_needs(struct text *out, const struct finding *finding)
 static void add_has(struct text *out, const struct finding *finding)
 {
     const struct module *module = &finding->module;
-    if (finding->origin == ORIGIN_COMPILER || is_runtime_alone(finding))
+    if (finding->origin == ORIGIN_COMPILER || is_runtime_alone(finding) ||
+        (finding->jit_seconds && !module->image_count))
         return;
     if (finding->cause == CAUSE_UNKNOWN && !module->image_count && !module->part_count) {
         text_add(out, "unknown (its images could not be read)");
@@ -301,7 +319,8 @@ static void add_body(struct text *out, const struct report *report, const struct
             add_line(out, lines[i].label, "\033[1m", layout, add_value, text_str(&value));
     }
     text_truncate(&value, 0);
-    add_also(&value, report, finding);
+    if (finding->cause != CAUSE_STUB_KERNEL)
+        add_also(&value, report, finding);
     if (value.length)
         add_line(out, "also:", "\033[1m", layout, add_value, text_str(&value));
     text_free_part(out, &value);
@@ -316,11 +335,11 @@ void message_write(struct text *out, const struct report *report, const struct f
 {
     bool error = finding->severity == SEVERITY_ERROR;
     const char *style = error ? "\033[1;31m" : "\033[1;33m";
+    const char *label = finding->jit_seconds ? "note" : error ? "error" : "warning";
     size_t start = out->length;
     for (size_t limit = PIPE_BUF; limit >= SMALLEST_LINE_LIMIT; limit /= 2) {
         text_truncate(out, start);
-        text_addf(out, "kimgshim[%ld]: %s%s:%s ", pid, colour ? style : "", error ? "error" : "warning",
-                  colour ? "\033[0m" : "");
+        text_addf(out, "kimgshim[%ld]: %s%s:%s ", pid, colour ? style : "", label, colour ? "\033[0m" : "");
         add_body(out, report, finding, (struct layout){limit, colour});
         if (out->length - start <= PIPE_BUF)
             return;

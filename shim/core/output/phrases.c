@@ -95,6 +95,8 @@ const char *headline_start(const struct finding *finding)
     switch (finding->cause) {
     case CAUSE_BAD_IMAGE:
         return "damaged kernel image";
+    case CAUSE_STUB_KERNEL:
+        return "only a stub";
     case CAUSE_UNKNOWN:
     case CAUSE_NONE:
         if (finding->error == LOAD_NO_BINARY)
@@ -143,13 +145,18 @@ static void add_place(struct text *out, const struct finding *finding)
 
 void phrase_headline(struct text *out, const struct finding *finding)
 {
-    text_add(out, headline_start(finding));
+    if (finding->jit_seconds)
+        text_addf(out, "the driver has spent %u s compiling PTX", finding->jit_seconds);
+    else
+        text_add(out, headline_start(finding));
     if (finding->target.sm)
         text_addf(out, " for sm_%u", finding->target.sm);
     else
         text_add(out, " for this GPU");
     add_place(out, finding);
     add_subject(out, finding);
+    if (finding->cause == CAUSE_STUB_KERNEL)
+        text_addf(out, ", which %s", body_in_words(finding_body(finding)));
     if (finding->runtime)
         text_addf(out, ", whose CUDA %u runtime is newer than the driver", finding->runtime / 10);
     text_add(out, finding->suspected ? " (suspected)" : "");

@@ -24,6 +24,8 @@ static NAMES(name_kind, [IMAGE_CUBIN] = "cubin", [IMAGE_PTX] = "ptx", [IMAGE_LTO
 static NAMES(name_compression, [COMPRESSION_NONE] = "none", [COMPRESSION_LZ4] = "lz4", [COMPRESSION_ZSTD] = "zstd",
              [COMPRESSION_OTHER] = "other")
 static NAMES(name_presence, [PRESENCE_YES] = "yes", [PRESENCE_NO] = "no")
+NAMES(body_name, [BODY_UNCLEAR] = "unclear", [BODY_REAL] = "real", [BODY_EMPTY] = "empty", [BODY_PRINTS] = "prints",
+             [BODY_TRAPS] = "traps", [BODY_ASSERTS] = "asserts")
 static NAMES(name_format, [MODULE_FATBIN] = "fatbin", [MODULE_CUBIN] = "cubin", [MODULE_PTX] = "ptx",
              [MODULE_UNRECOGNISED] = "unrecognised", [MODULE_TILE] = "tile", [MODULE_LTO] = "lto")
 
@@ -92,6 +94,7 @@ static const struct field image_fields[] = {
     {"has_kernel", ENUM(has_kernel, name_presence, PRESENCE_UNKNOWN)},
     {"stored_size", FIELD_SIZE, AT(stored_size)},
     {"size", FIELD_SIZE, AT(payload_size)},
+    {"body", ENUM(body, body_name, BODY_UNREAD)},
     {0},
 };
 #undef RECORD

@@ -57,3 +57,4 @@ extern const struct field report_fields[], finding_fields[], module_fields[], li
 /* NULL for a value that has no name. */
 const char *severity_name(unsigned value);
 const char *installer_name(unsigned value);
+const char *body_name(unsigned value);

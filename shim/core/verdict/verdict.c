@@ -275,6 +275,8 @@ static struct verdict judge_images(const struct module *module, const struct tar
 
     const struct image *picked = pick(module, target), *image;
     enum load_error error = error_of(picked, target);
+    if (error == LOAD_SUCCEEDS && body_is_stub(picked->body))
+        return verdict_of(module, CAUSE_STUB_KERNEL, error, picked);
     if (error == LOAD_SUCCEEDS)
         return verdict_of(module, picked->has_kernel == PRESENCE_NO ? CAUSE_KERNEL_NOT_IN_IMAGE : CAUSE_NONE, error,
                           picked);

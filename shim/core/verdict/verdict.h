@@ -8,6 +8,7 @@
 #define CAUSES(X)                                       \
     X(CAUSE_BAD_IMAGE, "bad-image")                     \
     X(CAUSE_KERNEL_NOT_IN_IMAGE, "kernel-not-in-image") \
+    X(CAUSE_STUB_KERNEL, "stub-kernel")                 \
     X(CAUSE_JIT_FORCED, "jit-forced")                   \
     X(CAUSE_JIT_DISABLED, "jit-disabled")               \
     X(CAUSE_JIT_MISSING, "jit-missing")                 \
@@ -32,6 +33,8 @@ enum cause {
 /* Sets of causes, with one bit for each. */
 #define CAUSE_BIT(name) (1U << CAUSE_##name)
 enum {
+    /* The module loads, but its image lacks one kernel's code. */
+    ONE_KERNEL_CAUSES = CAUSE_BIT(KERNEL_NOT_IN_IMAGE) | CAUSE_BIT(STUB_KERNEL),
     /* An image fits the GPU, but the driver or its environment prevents its use. */
     OBSTACLE_CAUSES = CAUSE_BIT(JIT_FORCED) | CAUSE_BIT(JIT_DISABLED) | CAUSE_BIT(JIT_MISSING) |
                       CAUSE_BIT(PTX_SHADOWED) | CAUSE_BIT(PTX_TOO_NEW) | CAUSE_BIT(DRIVER_TOO_OLD),
@@ -95,13 +98,13 @@ enum load_error {
 };
 
 struct verdict {
-    enum cause cause;          /* CAUSE_NONE: it loads. CAUSE_UNKNOWN: we cannot tell */
-    int error;                 /* an enum load_error; 0 for CAUSE_KERNEL_NOT_IN_IMAGE, where the module itself loads */
-    const struct image *image; /* the one that loads, or that the cause is about; may be NULL */
+    enum cause cause;            /* CAUSE_NONE: it loads. CAUSE_UNKNOWN: we cannot tell */
+    int error;                   /* an enum load_error; 0 for ONE_KERNEL_CAUSES, where the module itself loads */
+    const struct image *image;   /* the one that loads, or that the cause is about; may be NULL */
     const struct module *module; /* the module judged, or the one of its parts that decided */
 };
 
-/* A module that loads with has_kernel == PRESENCE_NO on the chosen image gives CAUSE_KERNEL_NOT_IN_IMAGE. */
+/* A module that loads gives one of ONE_KERNEL_CAUSES if the chosen image's `has_kernel` or `body` says so. */
 struct verdict judge_module(const struct module *module, const struct target *target);
 
 /* A few words on what the driver does with one of the judged module's images: "chosen", "for an older GPU". */

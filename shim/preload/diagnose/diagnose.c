@@ -100,7 +100,7 @@ static bool images_prove_it(const struct diagnosis *diagnosis)
     /* A name that is in no image is reported only if a runtime registered it. Other such names may be optional or
      * misspelt. */
     if (finding->cause == CAUSE_KERNEL_NOT_IN_IMAGE)
-        return diagnosis->failed_module.from_runtime || oldest_with_kernel(&finding->module);
+        return diagnosis->failed_module.from_runtime || oldest_with_more(&finding->module, NULL);
     /* A lookup fails only after the driver has loaded the module, so the module's code is not missing, whatever the
      * verdict says. Only a device-linked module can load without its code. */
     bool own_lookup = diagnosis->failure->use == USE_LOOKUP && !diagnosis->failed_module.from_runtime &&
@@ -192,14 +192,6 @@ static bool is_expected(struct diagnosis *diagnosis, const struct object *owner,
     return (probes && (!library || library_gaps_are_expected(library))) || is_loaded_in_advance(diagnosis);
 }
 
-/* A library can be opened from memory, or be deleted once it is open. */
-static void name_if_not_on_disk(struct diagnosis *diagnosis, const struct object *owner)
-{
-    struct short_name soname = dynamic_soname(owner->dynamic);
-    if (soname.text[0] && !path_exists(diagnosis->finding->library.path))
-        diagnosis->finding->soname = arena_strdup(diagnosis->arena, soname.text);
-}
-
 static void find_compiler_used(struct diagnosis *diagnosis)
 {
     struct finding *finding = diagnosis->finding;
@@ -208,26 +200,6 @@ static void find_compiler_used(struct diagnosis *diagnosis)
     struct compiler compiler = compiler_last_used(diagnosis->arena);
     if (compiler.name && release_can_have_made(compiler.release, &finding->module))
         finding->compiler = compiler;
-}
-
-/* The library that the code belongs to, or else the one that loaded it. */
-static struct object describe_owner(struct diagnosis *diagnosis)
-{
-    const struct module_ref *ref = &diagnosis->failed_module.ref;
-    struct finding *finding = diagnosis->finding;
-    struct object owner = {.name = ""};
-    finding->origin = ref->is_scratch ? ORIGIN_RUN_TIME : ref->origin;
-    finding->library.path = ref->is_scratch ? NULL : ref->path;
-    if (ref->origin == ORIGIN_LIBRARY ? !object_at(ref->address, &owner)
-                                      : !stack_true_caller(&diagnosis->stack, &owner))
-        return (struct object){.name = ""};
-    if (finding->origin == ORIGIN_RUN_TIME)
-        finding->library.path = object_path(diagnosis->arena, &owner);
-    if (finding->origin == ORIGIN_FILE)
-        finding->loader = object_path(diagnosis->arena, &owner);
-    else
-        name_if_not_on_disk(diagnosis, &owner);
-    return owner;
 }
 
 static enum disposition choose_disposition(struct diagnosis *diagnosis, const struct object *owner)
@@ -313,6 +285,6 @@ enum disposition diagnose(struct arena *arena, const struct failure *failure, st
     if (ambiguous && stack_reenters_shim(&diagnosis.stack))
         return DISPOSITION_NESTED;
     devices_ask_loading_mode();
-    struct object owner = describe_owner(&diagnosis);
+    struct object owner = describe_owner(arena, &diagnosis.failed_module.ref, &diagnosis.stack, finding);
     return choose_disposition(&diagnosis, &owner);
 }

@@ -19,6 +19,10 @@ static THREAD_LOCAL struct {
 /* Used when a program asks for the error's text in another thread than the one that failed. */
 static _Atomic(struct stored_finding *) latest_in_process;
 
+/* The first stub that traps or asserts to be launched since a context was last destroyed. Its error comes from any
+ * later call in any thread, and lasts as long as the context. */
+static _Atomic(struct stored_finding *) fatal_stub;
+
 /* A finding has one of these for each text of CUDA's, since two runtimes may word an error differently. */
 struct extended_text {
     struct extended_text *next;
@@ -48,6 +52,16 @@ void error_text_follow(int error, struct stored_finding *stored)
     latest_in_thread.stored = stored;
     latest_in_process = stored;
     latest_in_thread.asked = false;
+}
+
+void error_text_follow_fault(struct stored_finding *stored)
+{
+    atomic_compare_exchange_strong(&fatal_stub, &(struct stored_finding *){NULL}, stored);
+}
+
+void watch_context_destroyed(void)
+{
+    fatal_stub = NULL;
 }
 
 static struct stored_finding *finding_meant(const struct load_error_code *code)
@@ -132,8 +146,25 @@ static void name_suspects(void *context)
     suspects_of_error(CALL_TO_RUNTIME, request->code->number, request->code->runtime_name);
 }
 
+static void extend(void *context)
+{
+    const struct text_request *request = context;
+    add_text(request->stored, request->cuda_text);
+}
+
+static const char *text_of_fault(const char *cuda_text)
+{
+    struct text_request request = {.stored = fatal_stub, .cuda_text = cuda_text};
+    if (request.stored && lacks_text(&request))
+        run_isolated(extend, &request);
+    const char *extended = request.stored && cuda_text ? find_text(request.stored, cuda_text) : NULL;
+    return extended ? extended : cuda_text;
+}
+
 const char *watch_error_text(int error, const char *cuda_text)
 {
+    if (is_kernel_fault(error))
+        return text_of_fault(cuda_text);
     const struct load_error_code *code = load_error_code(error);
     if (!code)
         return cuda_text;

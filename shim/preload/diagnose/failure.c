@@ -3,6 +3,7 @@
 
 #include "diagnose/diagnose.h"
 #include "diagnose/error_text.h"
+#include "diagnose/slow_jit.h"
 #include "ending/ending.h"
 #include "ending/suspects.h"
 #include "findings/emit.h"
@@ -83,6 +84,7 @@ static void observe(struct failure *failure)
 
 static void failed(int error, struct failure failure)
 {
+    watch_jit_time(NULL, NULL);
     failure.error = load_error_code(error);
     if (!failure.error || (failure.api == API_DRIVER && !failure.error->driver_name[0]))
         return;

@@ -1,6 +1,7 @@
 #include "diagnose/lifecycle.h"
 
 #include "diagnose/driver_log.h"
+#include "diagnose/error_text.h"
 #include "ending/ending.h"
 #include "ending/ptxas.h"
 #include "ending/suspects.h"
@@ -34,6 +35,7 @@ void watch_device_opened(int device, const void *driver)
 {
     KEEP_ERRNO;
     if (device_note_opened(device) && devices_learn(driver)) {
+        launches_reconsider();
         driver_log_listen(driver);
         devices_ask_loading_mode();
         ending_watch();
@@ -68,6 +70,7 @@ static void repair_after_fork(bool torn)
     findings_after_fork(torn);
     emit_after_fork();
     suspects_forget();
+    watch_context_destroyed();
     starters_after_fork();
     ending_after_fork();
     cell_after_fork();

@@ -1,5 +1,6 @@
 #include "diagnose/locate.h"
 
+#include "base/files.h"
 #include "diagnose/kernel_name.h"
 #include "findings/judged.h"
 #include "host/cuda_api.h"
@@ -112,4 +113,29 @@ bool locate_failed_module(struct arena *arena, const struct failure *failure, st
     if (failure->error->ambiguous)
         return failure->api == API_DRIVER && find_failed_earlier(arena, stack, failure->subject, failed_module);
     return find_in_caller(arena, stack, target, failed_module);
+}
+
+/* A library can be opened from memory, or be deleted once it is open. */
+static void name_if_not_on_disk(struct arena *arena, const struct object *owner, struct finding *finding)
+{
+    struct short_name soname = dynamic_soname(owner->dynamic);
+    if (soname.text[0] && !path_exists(finding->library.path))
+        finding->soname = arena_strdup(arena, soname.text);
+}
+
+struct object describe_owner(struct arena *arena, const struct module_ref *ref, struct stack *stack,
+                             struct finding *finding)
+{
+    struct object owner = {.name = ""};
+    finding->origin = ref->is_scratch ? ORIGIN_RUN_TIME : ref->origin;
+    finding->library.path = ref->is_scratch ? NULL : ref->path;
+    if (ref->origin == ORIGIN_LIBRARY ? !object_at(ref->address, &owner) : !stack_true_caller(stack, &owner))
+        return (struct object){.name = ""};
+    if (finding->origin == ORIGIN_RUN_TIME)
+        finding->library.path = object_path(arena, &owner);
+    if (finding->origin == ORIGIN_FILE)
+        finding->loader = object_path(arena, &owner);
+    else
+        name_if_not_on_disk(arena, &owner, finding);
+    return owner;
 }

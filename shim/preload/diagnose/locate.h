@@ -1,4 +1,4 @@
-/* Finds the module that a failed call was about. */
+/* Finds the module that a failed call was about, and the library that it belongs to. */
 #pragma once
 
 #include "stack/stack.h"
@@ -18,3 +18,7 @@ struct failed_module {
 /* False if the module cannot be determined. `target` helps to choose among several candidates. */
 bool locate_failed_module(struct arena *arena, const struct failure *failure, struct stack *stack,
                           const struct target *target, struct failed_module *failed_module);
+
+/* Fills in the finding's origin and library. Returns the object that holds the code, or else the one that loaded it. */
+struct object describe_owner(struct arena *arena, const struct module_ref *ref, struct stack *stack,
+                             struct finding *finding);

@@ -20,6 +20,7 @@
 
 enum {
     MOST_EMITTED = 64,       /* a cache of compiled kernels can hold thousands of files that fail alike */
+    MOST_STUBS = 8,          /* of one library; a template can have hundreds */
     SCAN_MS = 400,           /* the scan of a large framework takes a fifth of this on a local disk */
     MESSAGE_WAIT_MS = 10000, /* for another thread's message, which may be waiting for room in a pipe */
     REPORT_WAIT_MS = 60000,  /* for another thread's report, which may be reading slow storage */
@@ -63,8 +64,14 @@ static bool covers(const struct finding *earlier, const struct finding *finding)
  * finding must not be printed. */
 static size_t entry_for(const struct finding *finding)
 {
-    size_t entry = emitted_count;
+    size_t entry = emitted_count, other_stubs = 0;
     for (size_t i = emitted_count; i-- > 0;) {
+        /* Each stub is named, because an empty one has no other sign. */
+        if (finding->cause == CAUSE_STUB_KERNEL && !same_string(emitted[i].kernel, finding->kernel)) {
+            if (covers(&emitted[i], finding) && ++other_stubs == MOST_STUBS)
+                return MOST_EMITTED;
+            continue;
+        }
         if (covers(&emitted[i], finding) && printed_in_cell[i] == cell_number())
             return MOST_EMITTED;
         if (covers(&emitted[i], finding) && emitted[i].severity == finding->severity)
@@ -159,6 +166,12 @@ static bool save_without_waiting(const struct report *report)
     return !report->scan_unfinished;
 }
 
+static void write_message(struct text *message, const struct report *report, const struct finding *finding)
+{
+    bool colour = !settings()->log && !cell_number() && wants_colour(original_stderr());
+    message_write(message, report, finding, getpid(), colour);
+}
+
 /* Call with message_turn. Returns whether the saved report still has to be completed. */
 static bool explain_and_print(const struct finding *observed, size_t index, struct deadline deadline)
 {
@@ -169,8 +182,7 @@ static bool explain_and_print(const struct finding *observed, size_t index, stru
     struct report report = gather_report(&scratch, observed, index, deadline);
     if (!scratch.exhausted) {
         finding_complete(explanation, &report, &report.findings[index]);
-        bool colour = !settings()->log && !cell_number() && wants_colour(original_stderr());
-        message_write(&message, &report, &report.findings[index], getpid(), colour);
+        write_message(&message, &report, &report.findings[index]);
     }
     bool whole = !scratch.exhausted && !explanation->exhausted && !message.failed, saved = is_repeat;
     if (whole)
@@ -212,6 +224,22 @@ bool emit(const struct finding *finding, struct deadline deadline)
     turn_end(&message_turn);
     finish_report(incomplete);
     return done;
+}
+
+void emit_note(struct finding *note)
+{
+    struct arena arena = {0};
+    struct text message = {0};
+    struct report report = devices_describe(&arena);
+    report_describe_process(&arena, &report);
+    if (!arena.exhausted) {
+        finding_complete(&arena, &report, note);
+        write_message(&message, &report, note);
+    }
+    if (!arena.exhausted && !message.failed)
+        cell_print(message.data, message.length);
+    text_free(&message);
+    arena_free(&arena);
 }
 
 void emit_stored(struct stored_finding *stored, enum severity severity, struct deadline deadline)

@@ -1,6 +1,6 @@
 /* Emits a finding: prints its message and saves the report. A process, or a notebook's cell, emits one finding for each
- * library, architecture and cause, and a second only if an error follows a warning. The data that a finding points to
- * must live as long as the process. */
+ * library, architecture and cause, and a second only if an error follows a warning or it names another stub. The data
+ * that a finding points to must live as long as the process. */
 #pragma once
 
 #include "base/clock.h"
@@ -14,6 +14,9 @@ struct deadline message_deadline(void);
  * if another thread printed it. `emit` is false if it could not be printed, for lack of time or memory. */
 bool emit(const struct finding *finding, struct deadline deadline);
 void emit_stored(struct stored_finding *stored, enum severity severity, struct deadline deadline);
+
+/* Prints a note, which is not counted or saved as a finding. Call it through run_isolated. */
+void emit_note(struct finding *note);
 
 /* Whether emit_stored has nothing left to do for this finding. */
 bool is_emitted(const struct stored_finding *stored, enum severity severity);

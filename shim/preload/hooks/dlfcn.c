@@ -6,6 +6,7 @@
 #include "host/cuda_driver.h"
 #include "route/resolve.h"
 #include "route/routes.h"
+#include "track/jit_time.h"
 #include "track/starters.h"
 
 #include <dlfcn.h>
@@ -77,6 +78,11 @@ static void *dlsym_for_hook(void *handle, const char *name)
     return found && hook_find(name, &hook) ? wrap_pointer(hook, found) : found;
 }
 
+static void *dlsym_for_jit(void *handle, const char *name)
+{
+    return jit_entry_timed(next_dlsym()(handle, name));
+}
+
 /* Called by dlsym_entry.S. */
 dlsym_function *dlsym_choose(void *handle, const char *name, const void *caller);
 
@@ -85,6 +91,9 @@ dlsym_function *dlsym_choose(void *handle, const char *name, const void *caller)
     enum hook hook;
     if (name && looks_like_cuda(name))
         starters_note_dlsym(handle, name, caller);
+    if (same_string(name, JIT_ENTRY_NAME) && handle != RTLD_DEFAULT && handle != RTLD_NEXT &&
+        lies_in(caller, object_is_driver))
+        return dlsym_for_jit;
     if (!name || !hook_find(name, &hook))
         return next_dlsym();
     /* The driver's own lookups are not wrapped: under WSL, libcuda is a stub that looks up the real driver's

@@ -20,8 +20,8 @@
     X(int, name, parameters, arguments, subject, NOTHING, used_in_runtime(call, use, subject))
 
 /* A driver call about a handle from an earlier load or lookup. */
-#define DRIVER(X, name, use, parameters, arguments, handle, stream) \
-    X(int, name, parameters, arguments, CALLER, NOTHING, used_in_driver(call, use, handle, stream))
+#define DRIVER(X, name, use, parameters, arguments, handle) \
+    X(int, name, parameters, arguments, CALLER, NOTHING, used_in_driver(call, use, handle))
 
 #define LAUNCH(X, name, route_by) \
     X(int, name, (const void *kernel, struct passed_dimensions grid, struct passed_dimensions block, void **values, \
@@ -137,7 +137,7 @@
     X(int, name, parameters, arguments, CALLER, NOTHING, opened_device(call, device))
 #define LOAD_IMAGE(X, name) \
     X(int, name, (void **handle, const void *image), (handle, image), CALLER, NOTHING, \
-      loaded(call, handle, image, NULL))
+      loaded(call, handle, image, NULL, false))
 #define LINK_IMAGE(X, name) \
     X(int, name, (void *link, int type, void *image, size_t size, const char *label, unsigned count, int *options, \
                   void **values), \
@@ -150,20 +150,22 @@
     X(int, name, (void *address, void *size, void *handle, const char *symbol), (address, size, handle, symbol), \
       CALLER, NOTHING, looked_up(call, use, handle, symbol, SYMBOL_VARIABLE))
 #define DRIVER_LAUNCH(X, name) \
-    DRIVER(X, name, USE_LAUNCH, \
-           (void *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, \
-            unsigned block_z, unsigned shared, void *stream, void **values, void **extra), \
-           (kernel, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, values, extra), kernel, stream)
+    X(int, name, (void *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, \
+                  unsigned block_z, unsigned shared, void *stream, void **values, void **extra), \
+      (kernel, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, values, extra), \
+      CALLER, NOTHING, LAUNCHED(call, kernel, stream))
 #define DRIVER_LAUNCH_COOPERATIVE(X, name) \
-    DRIVER(X, name, USE_LAUNCH, \
-           (void *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, \
-            unsigned block_z, unsigned shared, void *stream, void **values), \
-           (kernel, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, values), kernel, stream)
+    X(int, name, (void *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, \
+                  unsigned block_z, unsigned shared, void *stream, void **values), \
+      (kernel, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, values), \
+      CALLER, NOTHING, LAUNCHED(call, kernel, stream))
 #define DRIVER_LAUNCH_EX(X, name) \
-    DRIVER(X, name, USE_LAUNCH, (const struct driver_launch_config *config, void *kernel, void **values, void **extra), \
-           (config, kernel, values, extra), kernel, stream_of(call, config))
+    X(int, name, (const struct driver_launch_config *config, void *kernel, void **values, void **extra), \
+      (config, kernel, values, extra), CALLER, NOTHING, LAUNCHED(call, kernel, config ? config->stream : NULL))
 #define DRIVER_NODE(X, name, parameters, arguments) \
-    DRIVER(X, name, USE_LAUNCH, parameters, arguments, kernel_of_node_v2(call, node), NULL)
+    X(int, name, parameters, arguments, CALLER, NOTHING, added_node(call, kernel_of_node_v2(call, node)))
+#define DESTROY(X, name, parameters, arguments) \
+    X(int, name, parameters, arguments, CALLER, NOTHING, watch_context_destroyed())
 #define DRIVER_ANY_NODE(X, name, parameters, arguments) \
     X(int, name, parameters, arguments, CALLER, NOTHING, used_graph_node(call, API_DRIVER, node))
 
@@ -184,23 +186,26 @@
          (context, affinities, count, flags, device)) \
     OPEN(X, cuCtxCreate_v4, (void **context, void *settings, unsigned flags, int device), \
          (context, settings, flags, device)) \
+    DESTROY(X, cuDevicePrimaryCtxReset, (int device), (device)) \
+    DESTROY(X, cuDevicePrimaryCtxReset_v2, (int device), (device)) \
+    DESTROY(X, cuCtxDestroy_v2, (void *context), (context)) \
     \
     X(int, cuModuleLoad, (void **handle, const char *path), (handle, path), CALLER, NOTHING, \
-      loaded(call, handle, NULL, path)) \
+      loaded(call, handle, NULL, path, false)) \
     LOAD_IMAGE(X, cuModuleLoadData) \
     LOAD_IMAGE(X, cuModuleLoadFatBinary) \
     X(int, cuModuleLoadDataEx, (void **handle, const void *image, unsigned count, int *options, void **values), \
-      (handle, image, count, options, values), CALLER, NOTHING, loaded(call, handle, image, NULL)) \
+      (handle, image, count, options, values), CALLER, NOTHING, loaded(call, handle, image, NULL, false)) \
     X(int, cuLibraryLoadData, \
       (void **handle, const void *image, int *jit, void **jit_values, unsigned jit_count, int *options, void **values, \
        unsigned count), \
       (handle, image, jit, jit_values, jit_count, options, values, count), \
-      CALLER, NOTHING, loaded(call, handle, image, NULL)) \
+      CALLER, NOTHING, loaded(call, handle, image, NULL, is_preserved(call, options, values, count))) \
     X(int, cuLibraryLoadFromFile, \
       (void **handle, const char *path, int *jit, void **jit_values, unsigned jit_count, int *options, void **values, \
        unsigned count), \
       (handle, path, jit, jit_values, jit_count, options, values, count), \
-      CALLER, NOTHING, loaded(call, handle, NULL, path)) \
+      CALLER, NOTHING, loaded(call, handle, NULL, path, false)) \
     LINK_IMAGE(X, cuLinkAddData) \
     LINK_IMAGE(X, cuLinkAddData_v2) \
     LINK_FILE(X, cuLinkAddFile) \
@@ -209,19 +214,20 @@
     UNLOAD(X, cuLibraryUnload) \
     \
     X(int, cuLibraryGetModule, (void **module, void *library), (module, library), CALLER, NOTHING, \
-      derived(call, module, library, NULL)) \
+      derived(call, module, library, NULL, false)) \
     X(int, cuLibraryGetKernel, (void **kernel, void *library, const char *symbol), (kernel, library, symbol), \
-      CALLER, NOTHING, derived(call, kernel, library, symbol)) \
+      CALLER, NOTHING, derived(call, kernel, library, symbol, true)) \
     X(int, cuModuleGetFunction, (void **function, void *module, const char *symbol), (function, module, symbol), \
-      CALLER, NOTHING, looked_up(call, USE_LOOKUP, module, symbol, SYMBOL_KERNEL)) \
+      CALLER, NOTHING, derived(call, function, module, symbol, false)) \
     FIND_VARIABLE(X, cuModuleGetGlobal_v2, USE_LOOKUP) \
     FIND_VARIABLE(X, cuLibraryGetGlobal, USE_LOOKUP) \
     FIND_VARIABLE(X, cuLibraryGetManaged, USE_MANAGED) \
-    DRIVER(X, cuKernelGetFunction, USE_LOOKUP, (void **function, void *kernel), (function, kernel), kernel, NULL) \
+    X(int, cuKernelGetFunction, (void **function, void *kernel), (function, kernel), CALLER, NOTHING, \
+      derived(call, function, kernel, NULL, false)) \
     DRIVER(X, cuKernelGetAttribute, USE_QUERY, (int *answer, int attribute, void *kernel, int device), \
-           (answer, attribute, kernel, device), kernel, NULL) \
+           (answer, attribute, kernel, device), kernel) \
     DRIVER(X, cuKernelSetAttribute, USE_QUERY, (int attribute, int value, void *kernel, int device), \
-           (attribute, value, kernel, device), kernel, NULL) \
+           (attribute, value, kernel, device), kernel) \
     \
     DRIVER_LAUNCH(X, cuLaunchKernel) \
     DRIVER_LAUNCH(X, cuLaunchKernel_ptsz) \
@@ -229,6 +235,9 @@
     DRIVER_LAUNCH_EX(X, cuLaunchKernelEx_ptsz) \
     DRIVER_LAUNCH_COOPERATIVE(X, cuLaunchCooperativeKernel) \
     DRIVER_LAUNCH_COOPERATIVE(X, cuLaunchCooperativeKernel_ptsz) \
+    X(int, cuGraphAddKernelNode, \
+      (void **added, void *graph, const void *after, size_t count, const struct kernel_node *node), \
+      (added, graph, after, count, node), CALLER, NOTHING, added_node(call, kernel_of_node(node))) \
     DRIVER_NODE(X, cuGraphAddKernelNode_v2, \
                 (void **added, void *graph, const void *after, size_t count, const struct kernel_node_v2 *node), \
                 (added, graph, after, count, node)) \

@@ -12,6 +12,7 @@ static struct route generated_code = {.start = 1, .end = 1};
 
 static _Atomic(struct route *) routes = &generated_code;
 static atomic_uint unload_count;
+static unsigned last_serial;
 
 unsigned routes_unload_count(void)
 {
@@ -79,6 +80,7 @@ static struct route *add(const struct object *object, bool unannounced)
         routes = unused;
     }
     if (unused) {
+        unused->serial = ++last_serial;
         unused->unannounced = unannounced;
         unused->after_finalize = unused->former_start == object->start;
         unused->start = object->start;
@@ -141,6 +143,20 @@ static struct route *route_at(const void *address)
 bool routes_know_address(const void *address)
 {
     return route_at(address) != NULL;
+}
+
+struct object_span routes_span_at(const void *address)
+{
+    if (!shim_lock())
+        return (struct object_span){0};
+    const struct route *route = route_table_find(address);
+    if (!route)
+        route = route_covering(address);
+    struct object_span span = {0};
+    if (route && covers(route, (uintptr_t)address))
+        span = (struct object_span){route->start, route->end, route->serial};
+    shim_unlock();
+    return span;
 }
 
 /* `unloads` is the count from before the resolution. If it has changed, the function's library may be gone, so nothing

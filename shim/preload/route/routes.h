@@ -23,6 +23,7 @@ struct route {
     /* An object at this address has called __cxa_finalize. It may still be running its last destructors. */
     atomic_bool after_finalize;
     uintptr_t start, end, former_start;
+    unsigned serial;
     struct route *next;
 };
 
@@ -52,6 +53,15 @@ void routes_note_kernel(struct routed_name function, const void *kernel, const v
 
 /* Whether the address is in a loaded object. Only the first question about each object reaches the loader. */
 bool routes_know_address(const void *address);
+
+/* Where an object lies. Another object at the same place has another serial number. */
+struct object_span {
+    uintptr_t start, end;
+    unsigned serial;
+};
+
+/* The span of the object that holds the address, if it has a route; or else all zeros. It does not ask the loader. */
+struct object_span routes_span_at(const void *address);
 
 /* The object that holds this address is about to be unloaded. */
 void routes_note_unload(const void *address);

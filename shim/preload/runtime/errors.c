@@ -13,3 +13,8 @@ const struct load_error_code *load_error_code(int number)
             return &codes[i];
     return NULL;
 }
+
+bool is_kernel_fault(int number)
+{
+    return number == ERROR_ASSERT || number == ERROR_ILLEGAL_INSTRUCTION || number == ERROR_LAUNCH_FAILED;
+}

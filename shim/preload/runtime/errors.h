@@ -11,3 +11,6 @@ struct load_error_code {
 
 /* NULL for any other code. */
 const struct load_error_code *load_error_code(int number);
+
+/* Whether a kernel that traps or asserts can give this code. */
+bool is_kernel_fault(int number);

@@ -13,7 +13,7 @@ enum on_error {
 struct settings {
     const char *report, *report_copy, *log; /* absolute, or NULL */
     enum on_error on_error;
-    bool error_text, verbose;
+    bool error_text, stubs, verbose;
 };
 
 /* The first call notes which file is stderr, reads the variables, and warns of each bad value. Any thread may

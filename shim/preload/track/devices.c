@@ -167,14 +167,35 @@ struct target device_target(const struct device *device)
     return target;
 }
 
-static uint64_t bit_of(int index)
+uint64_t devices_alike(int index)
 {
-    return UINT64_C(1) << (index & 63);
+    const struct report *machine = devices_known();
+    uint64_t alike = 0;
+    for (size_t i = 0; i < machine->device_count; i++)
+        alike |= machine->devices[i].sm == machine->devices[index].sm ? device_bit((int)i) : 0;
+    return alike;
+}
+
+int kernel_registers(const void *handle, bool any_device, int device)
+{
+    struct driver_api api;
+    int count, error = ERROR_NOT_INITIALIZED;
+    bool has_driver = devices_driver(&api, NULL);
+    if (has_driver && any_device && api.cuKernelGetAttribute)
+        error = api.cuKernelGetAttribute(&count, FUNCTION_ATTRIBUTE_REGISTERS, (void *)handle, device);
+    else if (has_driver && !any_device && api.cuFuncGetAttribute)
+        error = api.cuFuncGetAttribute(&count, FUNCTION_ATTRIBUTE_REGISTERS, (void *)handle);
+    return error ? -1 : count;
+}
+
+uint64_t devices_opened(void)
+{
+    return opened;
 }
 
 bool device_note_opened(int index)
 {
-    return !(atomic_fetch_or(&opened, bit_of(index)) & bit_of(index));
+    return !(atomic_fetch_or(&opened, device_bit(index)) & device_bit(index));
 }
 
 void devices_ask_opened(void)
@@ -193,7 +214,7 @@ void devices_ask_opened(void)
 
 bool device_was_opened(int index)
 {
-    return opened & bit_of(index);
+    return opened & device_bit(index);
 }
 
 /* A child cannot use its parent's contexts. The driver's functions are looked up again, because another thread may have

@@ -38,6 +38,20 @@ void devices_note_error(int error);
 
 struct target device_target(const struct device *device);
 
+/* A set of GPUs has a bit for each. */
+static inline uint64_t device_bit(int index)
+{
+    return UINT64_C(1) << (index & 63);
+}
+
+/* The GPUs that have this one's architecture. */
+uint64_t devices_alike(int index);
+uint64_t devices_opened(void);
+
+/* Asks the driver how many registers a kernel that has been launched on this GPU uses; -1 if it does not say.
+ * `any_device` is whether the handle is a CUkernel, and not a CUfunction. */
+int kernel_registers(const void *handle, bool any_device, int device);
+
 /* Returns whether this is the first context on that GPU. */
 bool device_note_opened(int index);
 bool device_was_opened(int index);

@@ -2,6 +2,8 @@
  * CUDA's state unchanged. */
 #pragma once
 
+#include <stdbool.h>
+
 enum api {
     API_RUNTIME,
     API_DRIVER,
@@ -30,10 +32,11 @@ void watch_unregister(void **handle);
  * whose return address does not identify that object. */
 const void *watch_module_home(void **handle);
 
-/* The driver's handles. A load has an image or a path, and `driver` is the function that took it. `kernel` is NULL for
- * a library's module. */
-void watch_load(const void *handle, const void *image, const char *path, const void *driver);
-void watch_derive(const void *handle, const void *library, const char *kernel);
+/* The driver's handles. A derived one is a library's module, or a kernel of a library, a module or another kernel's
+ * handle; `kernel` is the name, if the call had one. `any_device` is set for a CUkernel, which serves every GPU. */
+struct load_request;
+void watch_load(const void *handle, const struct load_request *request);
+void watch_derive(const void *handle, const void *from, const char *kernel, bool any_device);
 void watch_unload(const void *handle);
 
 /* The driver's linker has accepted a fatbin, given as an image or a path. */

@@ -5,15 +5,17 @@
 #include "runtime/lock.h"
 #include "track/events.h"
 #include "track/failure_cache.h"
+#include "track/launched.h"
 
 #include <utlist.h>
 
 struct handle {
     const void *value;
-    struct handle *parent;      /* the library that a module or kernel came from */
+    struct handle *parent;      /* the load that a module or kernel came from; NULL if that was not seen */
     struct handle *prev, *next; /* among its parent's children */
     const char *kernel;
-    struct owned *owned; /* NULL if there is a parent */
+    struct owned *owned; /* only of a load */
+    struct launch_record launches;
     struct cached_failure *failures;
     UT_hash_handle hh;
     char kernel_copy[];
@@ -47,6 +49,7 @@ static void free_handle(struct handle *handle)
 static void discard(struct handle *handle)
 {
     failure_cache_drop(&handle->failures);
+    launched_remove(handle->value);
     HASH_DEL(handles, handle); /* NOLINT(clang-analyzer-core.NullDereference): a table that holds it is not empty */
     free_handle(handle);
 }
@@ -54,6 +57,7 @@ static void discard(struct handle *handle)
 static void forget(const void *value)
 {
     struct handle *handle = find(value);
+    launched_remove(value);
     if (!handle)
         return;
     failure_cache_drop_unknown();
@@ -77,23 +81,23 @@ static bool add(struct handle *handle)
     return false;
 }
 
-static struct handle *new_load(const void *value, const void *image, const char *path, const void *driver)
+static struct handle *new_load(const void *value, const struct load_request *request)
 {
     struct handle *handle = calloc(1, sizeof *handle);
     if (!handle)
         return NULL;
     handle->value = value;
     handle->owned = calloc(1, sizeof *handle->owned);
-    if (handle->owned && load_describe(&handle->owned->arena, image, path, driver, &handle->owned->load))
+    if (handle->owned && load_describe(&handle->owned->arena, request, &handle->owned->load))
         return handle;
     free_handle(handle);
     return NULL;
 }
 
-void watch_load(const void *handle, const void *image, const char *path, const void *driver)
+void watch_load(const void *handle, const struct load_request *request)
 {
     KEEP_ERRNO;
-    struct handle *fresh = new_load(handle, image, path, driver);
+    struct handle *fresh = new_load(handle, request);
     load_count++;
     if (shim_lock()) {
         forget(handle); /* the handle may be reused: destroying a context frees modules without an unload */
@@ -105,30 +109,48 @@ void watch_load(const void *handle, const void *image, const char *path, const v
     }
 }
 
-static void add_child(const void *value, struct handle *parent, const char *kernel)
+/* A name in the library that holds the code is not copied, because PyTorch has megabytes of them. Nor is a name from a
+ * load that was not seen, because its address is all that leads to the library. */
+static bool keeps_address(const struct handle *parent, const char *kernel)
 {
-    /* A runtime's kernel names are not copied, because they outlive the load and PyTorch has megabytes of them. */
-    size_t copied = kernel && !parent->owned->load.wrapper ? strlen(kernel) + 1 : 0;
+    const struct load *load = parent ? &parent->owned->load : NULL;
+    return !kernel || !load ||
+           (load->wrapper && (uintptr_t)kernel - load->home.start < load->home.end - load->home.start);
+}
+
+static void add_child(const void *value, struct handle *parent, const char *kernel, bool any_device)
+{
+    size_t copied = keeps_address(parent, kernel) ? 0 : strlen(kernel) + 1;
     struct handle *child = calloc(1, sizeof *child + copied);
     if (!child)
         return;
     child->value = value;
     child->parent = parent;
     child->kernel = copied ? memcpy(child->kernel_copy, kernel, copied) : kernel;
-    if (add(child))
+    child->launches.any_device = any_device;
+    if (add(child) && parent)
         DL_APPEND(parent->owned->children, child);
 }
 
-void watch_derive(const void *handle, const void *library, const char *kernel)
+static bool has_name(const struct handle *handle, const char *kernel)
 {
-    if (!shim_lock())
+    return handle->kernel == kernel || (handle->kernel == handle->kernel_copy && same_string(handle->kernel, kernel));
+}
+
+void watch_derive(const void *handle, const void *from, const char *kernel, bool any_device)
+{
+    if (handle == from || !shim_lock())
         return;
-    const struct handle *known = find(handle);
-    if (handle != library && !(known && known->parent && known->parent->value == library)) {
+    struct handle *known = find(handle), *origin = find(from);
+    struct handle *parent = origin && !origin->owned ? origin->parent : origin;
+    if (origin && !kernel)
+        kernel = origin->kernel;
+    /* The handle may be reused: destroying a context frees its modules and functions without an unload. */
+    if (!known || known->owned || known->parent != parent || !has_name(known, kernel)) {
+        bool frees_parent = known && known == parent;
         forget(handle);
-        struct handle *parent = find(library);
-        if (parent && parent->owned)
-            add_child(handle, parent, kernel);
+        if (!frees_parent && (parent || kernel))
+            add_child(handle, parent, kernel, any_device);
     }
     shim_unlock();
 }
@@ -146,18 +168,72 @@ static struct owned *owned_by(const struct handle *handle)
     return handle ? (handle->parent ? handle->parent : handle)->owned : NULL;
 }
 
+/* Call with the lock held. */
+static const char *name_of(struct arena *arena, const struct handle *handle)
+{
+    return handle->kernel == handle->kernel_copy ? arena_strdup(arena, handle->kernel) : handle->kernel;
+}
+
 bool load_find(struct arena *arena, const void *handle, struct load *load, const char **kernel)
 {
     if (!shim_lock())
         return false;
     const struct handle *known = find(handle);
-    bool found = known && load_copy(arena, &owned_by(known)->load, load);
+    bool found = owned_by(known) && load_copy(arena, &owned_by(known)->load, load);
+    bool is_address = found && known->kernel != known->kernel_copy;
     if (found)
-        *kernel = load->wrapper ? known->kernel : arena_strdup(arena, known->kernel);
+        *kernel = name_of(arena, known);
     shim_unlock();
-    if (found && load->wrapper)
+    if (is_address)
         *kernel = peek_string(arena, *kernel);
     return found;
+}
+
+bool kernel_find(struct arena *arena, const void *handle, struct found_kernel *kernel)
+{
+    *kernel = (struct found_kernel){0};
+    if (!shim_lock())
+        return false;
+    const struct handle *known = find(handle);
+    const struct load *load = owned_by(known) ? &owned_by(known)->load : NULL;
+    kernel->name = known ? name_of(arena, known) : NULL;
+    kernel->has_load = load && kernel->name && load_copy(arena, load, &kernel->load);
+    for (size_t i = 0; kernel->has_load && i < load->stubs.count; i++)
+        if (strcmp(load->stubs.items[i].kernel, kernel->name) == 0)
+            stubs_add_copy(arena, &kernel->load.stubs, &load->stubs.items[i]);
+    shim_unlock();
+    return kernel->name && !arena->exhausted;
+}
+
+bool launch_record_get(const void *handle, struct launch_record *record)
+{
+    if (!shim_lock())
+        return false;
+    const struct handle *known = find(handle);
+    if (known)
+        *record = known->launches;
+    shim_unlock();
+    return known;
+}
+
+void launch_record_set(const void *handle, const struct launch_record *record, bool finished)
+{
+    if (!shim_lock())
+        return;
+    struct handle *known = find(handle);
+    if (known)
+        known->launches = *record;
+    if (finished)
+        launched_add(handle);
+    shim_unlock();
+}
+
+void launches_reconsider(void)
+{
+    if (!shim_lock())
+        return;
+    launched_clear();
+    shim_unlock();
 }
 
 bool load_has_one_image(const void *handle)
@@ -208,4 +284,5 @@ struct cached_failure **handle_failures(const void *handle)
 void handles_abandon(void)
 {
     handles = NULL;
+    launched_clear();
 }

@@ -8,6 +8,33 @@
  * and otherwise to NULL. */
 bool load_find(struct arena *arena, const void *handle, struct load *load, const char **kernel);
 
+struct found_kernel {
+    const char *name; /* a copy; or the program's own string, if that is in `load.home` or there is no load */
+    bool has_load;    /* runtimes up to 11.8 load their modules by a private call */
+    struct load load; /* its `stubs` are only this kernel's */
+};
+
+/* As load_find, for a kernel's handle. It makes no system call. */
+bool kernel_find(struct arena *arena, const void *handle, struct found_kernel *kernel);
+
+struct stored_finding;
+
+/* What is known of a kernel's launches. */
+struct launch_record {
+    bool any_device;
+    uint64_t judged, foreseen;    /* the GPUs that need no more attention, and those whose image has been read */
+    struct stored_finding *fatal; /* if it traps or asserts on one of them */
+};
+
+/* False if the handle is not known. */
+bool launch_record_get(const void *handle, struct launch_record *record);
+
+/* If `finished`, the handle joins those of track/launched.h, even if it is not known. */
+void launch_record_set(const void *handle, const struct launch_record *record, bool finished);
+
+/* Makes each kernel's next launch count as its first, since another GPU has come into use. */
+void launches_reconsider(void);
+
 /* Whether the handle is of an image that the program loaded from memory, with code for just one architecture. */
 bool load_has_one_image(const void *handle);
 

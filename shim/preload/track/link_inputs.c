@@ -62,8 +62,8 @@ void watch_link_input(const void *image, const char *path, const void *driver)
 {
     KEEP_ERRNO;
     struct link_input input = {0};
-    if (load_describe(&input.arena, image, path, driver, &input.load) && is_worth_keeping(&input, driver) &&
-        shim_lock()) {
+    if (load_describe(&input.arena, &(struct load_request){image, path, driver, .for_link = true}, &input.load) &&
+        is_worth_keeping(&input, driver) && shim_lock()) {
         struct link_input *slot = &recent[added++ % INPUTS_KEPT], oldest = *slot;
         *slot = input;
         input = oldest;

@@ -5,9 +5,11 @@
 #include "image/bytes.h"
 #include "image/cubin.h"
 #include "image/fatbin.h"
-#include "route/routes.h"
+#include "loaded/peek.h"
 #include "runtime/isolate.h"
+#include "runtime/settings.h"
 #include "track/devices.h"
+#include "verdict/stub.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -83,31 +85,76 @@ static bool read_headers(struct arena *arena, const void *image, uint64_t size, 
     return true;
 }
 
-bool load_describe(struct arena *arena, const void *image, const char *path, const void *driver, struct load *load)
+/* Only the image that each GPU gets is read directly, because the driver may not have read the others. */
+static void keep_stubs(struct arena *arena, const void *image, uint64_t size, const void *driver, struct load *load)
 {
+    const struct report *machine = devices_learn(driver);
+    struct arena scratch = {0};
+    struct module module = load->ref.module;
+    struct image text;
+    if (module.format == MODULE_PTX && module.image_count) {
+        text = *module.images;
+        size = text.stored_size = text.payload_size = strlen(image);
+        module.images = &text;
+    }
+    struct source bytes = source_of_bytes(image, size), careful = peek_source(image);
+    for (size_t i = 0, chosen; machine && i < machine->device_count; i++) {
+        struct target target = device_target(&machine->devices[i]);
+        if (devices_alike((int)i) & (device_bit((int)i) - 1) || !chosen_image(&module, &target, &chosen))
+            continue;
+        struct stubs found = stubs_find(&scratch, &bytes, &module, chosen, NULL);
+        stubs_compare(&careful, &found, chosen);
+        for (size_t k = 0; k < found.count; k++)
+            if (judge_stub(&found.items[k], &target))
+                stubs_add_copy(arena, &load->stubs, &found.items[k]);
+    }
+    arena_free(&scratch);
+}
+
+static bool describe_image(struct arena *arena, const void *image, const struct load_request *request,
+                           struct load *load)
+{
+    uint64_t size = accepted_size(image, request->driver);
+    if (!read_headers(arena, image, size, &load->ref))
+        return false;
+    if (!size || request->for_link || !settings()->stubs)
+        return true;
+    load->home = routes_span_at(image);
+    if (!load->home.end && request->preserved && load->ref.module.format != MODULE_PTX)
+        load->preserved_size = size;
+    else if (!load->home.end)
+        keep_stubs(arena, image, size, request->driver, load);
+    return true;
+}
+
+bool load_describe(struct arena *arena, const struct load_request *request, struct load *load)
+{
+    const void *image = request->image;
     *load = (struct load){0};
     if (!image) {
         load->time = time_of_day();
-        return (load->path = arena_strdup(arena, path));
+        return (load->path = arena_strdup(arena, request->path));
     }
     struct fatbin_wrapper wrapper;
     memcpy(&wrapper.magic, image, sizeof wrapper.magic);
     if (wrapper.magic != FATBIN_WRAPPER_MAGIC)
-        return read_headers(arena, image, accepted_size(image, driver), &load->ref);
+        return describe_image(arena, image, request, load);
     if (routes_know_address(image)) {
         load->wrapper = image;
+        load->home = routes_span_at(image);
         return true;
     }
     /* The driver reads the parts of a linked fatbin only if it needs them. */
     memcpy(&wrapper, image, offsetof(struct fatbin_wrapper, parts));
     if (wrapper.version == FATBIN_WRAPPER_LINKED)
         return read_headers(arena, image, 0, &load->ref);
-    return read_headers(arena, wrapper.fatbin, accepted_size(wrapper.fatbin, driver), &load->ref);
+    return describe_image(arena, wrapper.fatbin, request, load);
 }
 
 bool load_copy(struct arena *arena, const struct load *load, struct load *copy)
 {
     *copy = *load;
+    copy->stubs = (struct stubs){0};
     copy->path = arena_strdup(arena, load->path);
     return module_ref_copy(arena, &load->ref, &copy->ref);
 }

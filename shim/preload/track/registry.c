@@ -122,7 +122,7 @@ static void add_registration(struct arena *arena, struct registrations *list, co
 static const struct registered_symbol *symbol_of(const struct symbol_list *list, const void *host)
 {
     for (size_t i = 0; i < list->count; i++)
-        if (list->items[i].host == host)
+        if (list->items[i].host == host || list->items[i].name == host)
             return &list->items[i];
     return NULL;
 }

@@ -29,8 +29,8 @@ struct registrations {
     size_t count;
 };
 
-/* The modules that registered this host address, each with that one symbol. There are several when translation units
- * or libraries instantiate one template. */
+/* The modules that registered this host address, or this address of a name, each with that one symbol. There are
+ * several when translation units or libraries instantiate one template. */
 struct registrations registrations_of(struct arena *arena, const void *host);
 
 /* The modules in which this object registered kernels, each with all its kernels. */

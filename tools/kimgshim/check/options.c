@@ -53,7 +53,7 @@ static const char help[] =
     "                 check the requirements in this file; may be repeated\n"
     "  --no-deps      leave out the dependencies of requirements\n" PYTHON_OPTION_HELP
     "  --files        list each file's verdict instead of each package's\n"
-    "  --kernels      list the kernels that lack an image\n"
+    "  --kernels      list the kernels that lack an image, or are stubs\n"
     "  --strict       also fail on a limited package, on code that needs compiling from PTX, on\n"
     "                 anything passed over unread, and when there is no device code or no GPU\n"
     "  --ignore GLOB  leave out matching files and directories; may be repeated\n"

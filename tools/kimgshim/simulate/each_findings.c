@@ -9,7 +9,8 @@
 
 #include <stdio.h>
 
-/* Three kinds of warning count as errors. A runtime that refused the driver has run nothing. And under some static
+/* Four kinds of warning count as errors. A runtime that refused the driver has run nothing. No test can notice an empty
+ * stub here, since no kernel computes anything. And under some static
  * runtimes a failed launch shows only as a failed load, which counts if the driver's log names a kernel for it, or if
  * the library that holds the runtime has no code that loads. */
 static bool is_error(const struct finding *finding)
@@ -17,8 +18,8 @@ static bool is_error(const struct finding *finding)
     bool in_log = same_string(finding->call, CALL_IN_DRIVER);
     bool by_own_runtime = finding->call && starts_with(finding->call, "cuLibraryGet") && finding->stack_depth &&
                           same_string(finding->stack[0].library, finding->library.path);
-    return finding->severity == SEVERITY_ERROR || finding->runtime || (in_log && finding->kernel) ||
-           ((in_log || by_own_runtime) && finding->library.state == LIBRARY_MISSING);
+    return finding->severity == SEVERITY_ERROR || finding->runtime || finding->cause == CAUSE_STUB_KERNEL ||
+           (in_log && finding->kernel) || ((in_log || by_own_runtime) && finding->library.state == LIBRARY_MISSING);
 }
 
 /* False if the run already has a finding for that library and cause. */

@@ -30,6 +30,7 @@ static void add_file(struct results *results, const struct visit *visit, const s
 
     record.compiler = (struct run_time_compiler){0};
     record.summary = summary_has_kernels(&code->summary) ? &code->summary : NULL;
+    record.stubs = code->stubs;
     record.library.links_libtorch = links_libtorch(&code->summary.links);
     record.catalog_name = code->catalog_name ? code->catalog_name : record.path;
     record.error = code->summary.error ? code->summary.error : contents->error;

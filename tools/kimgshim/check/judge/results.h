@@ -31,7 +31,8 @@ struct record {
     bool installed, named; /* as in struct input */
     bool loaded;           /* as in struct top_entry */
     const char *error;
-    const struct summary *summary; /* NULL unless it has kernels */
+    const struct summary *summary;    /* NULL unless it has kernels */
+    const struct listed_stubs *stubs; /* for each GPU; NULL without --kernels */
     struct elf_links links;
     const char *catalog_name;
     struct run_time_compiler compiler;

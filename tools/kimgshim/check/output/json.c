@@ -7,6 +7,7 @@
 #include "kimgshim/check/output/output.h"
 #include "kimgshim/check/output/text.h"
 #include "kimgshim/common/env.h"
+#include "output/schema.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -51,6 +52,20 @@ static json_t *json_of_kernels(const struct strings *kernels)
     return list;
 }
 
+static json_t *json_of_stubs(const struct listed_stubs *stubs)
+{
+    json_t *list = json_array();
+    for (const struct listed_stub *stub = stubs->items; stub && stub < stubs->items + stubs->count; stub++) {
+        struct arena arena = {0};
+        list = json_with_item(list, json_pack("{s:o, s:o, s:s, s:s, s:o}", "name",
+                                              json_of_name(name_demangle(&arena, stub->kernel)), "mangled",
+                                              json_of_name(stub->kernel), "body", body_name(stub->body), "image",
+                                              stub->image, "real_in", json_of_names(&stub->real_in)));
+        arena_free(&arena);
+    }
+    return list;
+}
+
 /* Makes an object with one value for each GPU. */
 static json_t *json_by_gpu(const struct results *results, const void *subject,
                            json_t *(*value_of)(const struct results *results, const void *subject, size_t gpu))
@@ -73,7 +88,7 @@ static json_t *json_of_file_verdict(const struct results *results, const void *s
     struct named_kernels missing = kernels_missing(&arena, results, record, gpu);
     size_t all = kernels_in_all(record, gpu);
     /* clang-format off */
-    json_t *value = json_pack("{s:s, s:s?, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
+    json_t *value = json_pack("{s:s, s:s?, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
         "verdict", library_state_name(verdict->state),
         "cause", cause_name(verdict->cause),
         "fails", fails,
@@ -83,7 +98,8 @@ static json_t *json_of_file_verdict(const struct results *results, const void *s
         "oldest_driver", json_of_driver(record->summary ? record->oldest_drivers[gpu] : 0, NULL),
         "kernels_lacking", json_of_count(missing.count, missing.complete),
         "kernel_count", json_of_count(all, all),
-        "kernels", lists_kernels(results) ? json_of_kernels(&missing.names) : json_null());
+        "kernels", lists_kernels(results) ? json_of_kernels(&missing.names) : json_null(),
+        "stubs", record->stubs && !record->stubs[gpu].incomplete ? json_of_stubs(&record->stubs[gpu]) : json_null());
     /* clang-format on */
     arena_free(&arena);
     return value;

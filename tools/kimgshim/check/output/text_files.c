@@ -1,4 +1,5 @@
 /* Prints the verdicts file by file: the failures, a table, and then a line for each other limitation. */
+#include "base/demangle.h"
 #include "base/util.h"
 #include "kimgshim/check/output/text.h"
 #include "output/phrases.h"
@@ -43,6 +44,34 @@ static void print_harmless_missing(struct page *page, const struct results *resu
     arena_free(&arena);
 }
 
+static void print_stub(struct page *page, const char *label, const struct listed_stub *stub)
+{
+    struct arena arena = {0};
+    page_label(page, label);
+    page_print(page, STYLE_PLAIN, "%s: %s in %s; real in",
+               name_without_return_type(name_demangle(&arena, stub->kernel)), body_in_words(stub->body), stub->image);
+    for (size_t i = 0; i < stub->real_in.count; i++)
+        page_print(page, STYLE_PLAIN, " %s", stub->real_in.items[i]);
+    page_end_line(page);
+    arena_free(&arena);
+}
+
+static void print_stubs(struct page *page, const struct results *results, const struct record *record, size_t gpu)
+{
+    const struct listed_stubs *stubs = &record->stubs[gpu];
+    if (!stubs->count && !stubs->incomplete)
+        return;
+    page_print(page, STYLE_NOTABLE, "note:");
+    page_print(page, STYLE_PLAIN, " on %s, %s has only a stub for %s%zu %s, which does not fail the check",
+               results->hardware->gpu_keys[gpu], file_name_of(record->path), stubs->incomplete ? "at least " : "",
+               stubs->count, plural(stubs->count, "kernel", "kernels"));
+    page_end_line(page);
+    print_library(page, record, gpu);
+    for (size_t i = 0; i < stubs->count; i++)
+        print_stub(page, i ? "" : "stubs:", &stubs->items[i]);
+    page_end_line(page);
+}
+
 static void print_blocks(struct page *page, const struct results *results, bool failures)
 {
     for (size_t i = 0; i < results->record_count; i++) {
@@ -54,6 +83,8 @@ static void print_blocks(struct page *page, const struct results *results, bool 
                 print_failure(page, results, record, gpu);
             else if (!failures && lists_kernels(results) && !record_fails_on(record, gpu))
                 print_harmless_missing(page, results, record, gpu);
+            if (!failures && record->stubs && record->verdicts)
+                print_stubs(page, results, record, gpu);
         }
     }
 }

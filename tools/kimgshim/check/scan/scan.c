@@ -145,6 +145,7 @@ struct scanned scan_file(struct arena *arena, const struct scan_input *input, st
             scanned.catalog_name = arena_strdup(arena, file_name_of(input->real_path));
         name_missing_kernels(arena, &source, &code.inventory, &scanned.summary,
                              scanned.catalog_name ? scanned.catalog_name : input->path, naming);
+        scanned.stubs = list_stubs(arena, &source, &code.inventory, &scanned.summary, naming);
     }
     arena_free(&scratch);
     return scanned;

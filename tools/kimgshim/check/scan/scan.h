@@ -4,7 +4,7 @@
 
 #include "kimgshim/check/scan/compiler.h"
 #include "kimgshim/check/scan/format.h"
-#include "kimgshim/check/scan/naming.h"
+#include "kimgshim/check/scan/stubs.h"
 
 struct scan_input {
     struct source source;
@@ -17,6 +17,7 @@ struct scan_input {
 struct scanned {
     struct summary summary;
     struct run_time_compiler compiler;
+    const struct listed_stubs *stubs; /* for each GPU; NULL if they were not looked for */
     const char
         *catalog_name;  /* the name under which the catalog may know the file; NULL for the one it was found under */
     const char *unread; /* why a part of it was not read, or NULL */

@@ -1,0 +1,14 @@
+/* Finds out whether a kernel that has been launched is a stub that is worth a finding. */
+#pragma once
+
+#include "track/handles.h"
+#include "verdict/stub.h"
+
+struct found_stub {
+    enum stub_verdict verdict; /* the rest is set unless this is STUB_HARMLESS */
+    struct stub stub;
+    const void *address; /* of its module */
+};
+
+/* It reads no file. It also makes no system call, other than for memory, unless the kernel's load was not seen. */
+struct found_stub find_stub(struct arena *arena, const void *handle, const struct target *target);

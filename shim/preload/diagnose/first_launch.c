@@ -1,0 +1,120 @@
+#include "diagnose/first_launch.h"
+
+#include "advice/advice.h"
+#include "diagnose/error_text.h"
+#include "diagnose/find_stub.h"
+#include "diagnose/locate.h"
+#include "diagnose/slow_jit.h"
+#include "findings/emit.h"
+#include "runtime/errors.h"
+#include "runtime/isolate.h"
+#include "runtime/settings.h"
+#include "track/devices.h"
+
+enum {
+    /* The registers that ptxas gives to a kernel that uses none, and the least that it gives to one that makes a call.
+     */
+    LEAST_REGISTERS = 4,
+    LEAST_REGISTERS_WITH_CALL = 24,
+};
+
+struct stub_launch {
+    const char *call;
+    int error;
+    const struct device *device;
+    struct arena arena;
+    struct found_stub found;
+    struct stored_finding *stored;
+};
+
+static void report_stub(void *context)
+{
+    struct stub_launch *launch = context;
+    struct finding finding = {
+        .severity = launch->found.verdict == STUB_FAULT ? SEVERITY_ERROR : SEVERITY_WARNING,
+        .error = launch->error,
+        .call = launch->call,
+        .library.state = LIBRARY_UNKNOWN,
+        .kernel = launch->found.stub.kernel,
+        .module = launch->found.stub.module,
+        .device = *launch->device,
+        .target = device_target(launch->device),
+    };
+    struct module_ref ref = {.address = launch->found.address};
+    module_ref_find_origin(&launch->arena, &ref);
+    describe_owner(&launch->arena, &ref, &(struct stack){0}, &finding);
+    finding_judge(&finding);
+    launch->stored = findings_store(&launch->arena, &finding, true, DISPOSITION_EMIT);
+    if (launch->stored)
+        emit_stored(launch->stored, finding.severity, message_deadline());
+}
+
+/* The count spares nearly all working kernels the reading of their code. Once a kernel has trapped, the driver no
+ * longer gives it. */
+static bool may_be_stub(const void *handle, const struct launch_record *record, int device)
+{
+    int registers = kernel_registers(handle, record->any_device, device);
+    return registers <= LEAST_REGISTERS || registers == LEAST_REGISTERS_WITH_CALL;
+}
+
+static struct stored_finding *examine(struct stub_launch launch, const void *handle)
+{
+    struct target target = device_target(launch.device);
+    launch.found = find_stub(&launch.arena, handle, &target);
+    if (launch.found.verdict)
+        run_isolated(report_stub, &launch);
+    arena_free(&launch.arena);
+    return launch.stored;
+}
+
+/* A CUkernel may later be launched on a GPU of another kind. The images for those in use are read now, so that its
+ * launches need not ask which GPU they are on. */
+static void foresee_other_gpus(const void *handle, struct launch_record *record)
+{
+    const struct report *machine = devices_known();
+    for (int i = 0; (size_t)i < machine->device_count; i++) {
+        if (!device_was_opened(i) || (record->judged | record->foreseen) & device_bit(i))
+            continue;
+        struct arena arena = {0};
+        struct target target = device_target(&machine->devices[i]);
+        record->foreseen |= devices_alike(i);
+        record->judged |= find_stub(&arena, handle, &target).verdict ? 0 : devices_alike(i);
+        arena_free(&arena);
+    }
+}
+
+/* Only a blocking launch can return its own kernel's fault. Any other failed launch has run nothing. */
+static bool has_run(int error)
+{
+    const char *blocking = error ? getenv("CUDA_LAUNCH_BLOCKING") : NULL;
+    return !error || (is_kernel_fault(error) && blocking && blocking[0] == '1');
+}
+
+void watch_first_launch(const char *call, int error, const void *handle, void *stream)
+{
+    KEEP_ERRNO;
+    watch_jit_time(handle, NULL);
+    if (!has_run(error))
+        return;
+    struct launch_record record = {0};
+    int device =
+        settings()->stubs && launch_record_get(handle, &record) && devices_learn(NULL) ? device_in_use(stream) : -1;
+    if (device < 0 || (size_t)device >= devices_known()->device_count) {
+        launch_record_set(handle, &record, true);
+        return;
+    }
+    struct stub_launch launch = {.call = call, .error = error, .device = &devices_known()->devices[device]};
+    bool is_first = !(record.judged & device_bit(device));
+    struct stored_finding *stored = is_first && may_be_stub(handle, &record, device) ? examine(launch, handle) : NULL;
+    record.judged |= devices_alike(device);
+    if (stored && body_is_fatal(finding_body(&stored->finding)))
+        record.fatal = stored;
+    if (record.fatal && record.fatal->finding.device.sm == launch.device->sm)
+        error_text_follow_fault(record.fatal);
+    if (record.any_device)
+        foresee_other_gpus(handle, &record);
+    /* A kernel that traps is followed at each launch, since the program may reset the device and launch it again. */
+    launch_record_set(handle, &record, !record.fatal && (!record.any_device || !(devices_opened() & ~record.judged)));
+    if (stored && stored->finding.severity == SEVERITY_ERROR)
+        apply_on_error();
+}
