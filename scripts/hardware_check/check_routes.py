@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -42,8 +41,7 @@ class RouteCheck:
 
     def run_both(self, route: Route, side: str) -> tuple[Outcome, Outcome]:
         command = [self.programs.directory / word.format(side) if "/" in word else word for word in route.command]
-        search_path = [str(self.programs.directory / "lib"), os.environ.get("LD_LIBRARY_PATH")]
-        env = {**route.env, "LD_LIBRARY_PATH": ":".join(filter(None, search_path))}
+        env = {**route.env, "LD_LIBRARY_PATH": self.programs.search_path}
         plain = self.runner.run(command, env)
         loader_failed = plain.status != 0 and not plain.crashed and plain.stderr  # nothing else writes to stderr
         if plain.status is None or loader_failed or (side == "fitting" and plain.status == GPU_DID_NOT_START):

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from .check_frameworks import FrameworkCheck
 from .check_routes import RouteCheck
+from .check_stubs import StubCheck
 from .check_verdicts import VerdictCheck
 from .machine import Machine, describe_system, driver_kept_started, find_machine
 from .options import SECTIONS, read_options
@@ -37,6 +38,7 @@ def build_for_later(runner: Runner, options: argparse.Namespace) -> None:
     machine = find_machine(runner) if options.gpu is None else None
     builder = Builder(runner, toolkit, machine.sm if machine else options.gpu, options.build)
     builder.build_routes(machine.libcuda if machine else None)
+    builder.build_stubs()
     builder.build_images()
     builder.programs.save()
     print_message(f"built for sm_{builder.programs.sm} with nvcc {toolkit.version}; run them with --programs")
@@ -56,6 +58,8 @@ def prepare_programs(runner: Runner, options: argparse.Namespace, machine: Machi
     print_message(f"building with nvcc {toolkit.version}")
     if "routes" in sections:
         builder.build_routes(machine.libcuda)
+    if "stubs" in sections:
+        builder.build_stubs()
     if "verdicts" in sections:
         builder.build_images()
     return builder.programs
@@ -94,6 +98,7 @@ def check(runner: Runner, options: argparse.Namespace) -> int:
         programs = prepare_programs(runner, options, machine, sections)
         facts["nvcc"] = f"{programs.toolkit}; sm_{programs.fitting} must run, and sm_{programs.lacking} must fail"
         planned["routes"] = RouteCheck(runner, kimgshim, machine, programs).rows(selected)
+        planned["stubs"] = StubCheck(runner, kimgshim, machine, programs).rows(selected)
         planned["verdicts"] = VerdictCheck(runner, kimgshim, machine, programs).rows(selected)
     with driver_kept_started():
         results, finished = run_sections({section: planned[section] for section in sections})

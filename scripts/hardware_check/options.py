@@ -8,7 +8,7 @@ import re
 import shutil
 from pathlib import Path
 
-SECTIONS = ("routes", "verdicts", "frameworks")
+SECTIONS = ("routes", "stubs", "verdicts", "frameworks")
 
 DESCRIPTION = """\
 Examples:

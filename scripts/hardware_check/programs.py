@@ -16,6 +16,7 @@ from .process import CannotRun, Runner
 from .toolkit import Toolkit, number_of
 
 SOURCES = Path(__file__).resolve().parents[2] / "tests/hooks/programs"
+STUBS_SOURCE = SOURCES.parents[1] / "stubs/programs/stubs.cu"
 MANIFEST = "manifest.json"
 MOST_COMPILERS = 8  # each needs about 300 MB, and a Jetson has little memory
 
@@ -32,6 +33,11 @@ class Programs:
     sm: int
     fitting: int
     lacking: int
+
+    @property
+    def search_path(self) -> str:
+        """LD_LIBRARY_PATH for the programs."""
+        return ":".join(filter(None, [str(self.directory / "lib"), os.environ.get("LD_LIBRARY_PATH")]))
 
     def save(self) -> None:
         facts = {key: value for key, value in asdict(self).items() if key != "directory"}
@@ -95,10 +101,26 @@ class Builder:
         self.nvcc_each(links)
         self.copy_shared_runtime()
 
+    def build_stubs(self) -> None:
+        """The kernels are stubs in the image that this GPU gets, and have a body in the PTX for another."""
+        fitting, lacking = self.programs.fitting, self.programs.lacking
+        compiles: dict[Path, list[str | Path]] = {}
+        links: dict[Path, list[str | Path]] = {}
+        for kind in "sm", "compute":
+            compiled = self.objects / f"stubs-{kind}.o"
+            code = gencode(f"{kind}_{fitting}", f"compute_{lacking}")
+            compiles[compiled] = ["-c", f"-DHAS_BODY=__CUDA_ARCH__=={lacking}0", *code, STUBS_SOURCE]
+            for linkage in "static", "shared":
+                program = self.programs.directory / f"stubs-{kind}-{linkage}"
+                links[program] = [compiled, f"-cudart={linkage}", "--no-device-link"]
+        self.nvcc_each(compiles)
+        self.nvcc_each(links)
+        self.copy_shared_runtime()
+
     def copy_shared_runtime(self) -> None:
         """If the toolkit's directories have no shared runtime, the linker found it in a system directory."""
         name = "libcudart.so.11.0" if self.toolkit.version.major == 11 else f"libcudart.so.{self.toolkit.version.major}"
-        (self.programs.directory / "lib").mkdir()
+        (self.programs.directory / "lib").mkdir(exist_ok=True)
         for directory in self.toolkit.library_directories:
             if (directory / name).exists():
                 shutil.copy(directory / name, self.programs.directory / "lib")

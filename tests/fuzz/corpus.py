@@ -35,6 +35,23 @@ def with_segments() -> bytes:
     return data[:32] + struct.pack("<Q", at_table) + data[40:54] + struct.pack("<HH", 56, 4) + data[58:]
 
 
+def stub_cubin(sm: int, *opcodes: int) -> bytes:
+    """A kernel of these instructions, which calls vprintf according to its attributes and the call graph."""
+    symbols = bytes(24) + struct.pack("<IBBHQQ", 1, 0x12, 0x10, 3, 0, 0) + struct.pack("<IBBHQQ", 3, 0x12, 0, 0, 0, 0)
+    sections = [
+        Section(".strtab", b"\0k\0vprintf\0", images.STRTAB),
+        Section(".symtab", symbols, images.SYMTAB, link=1),
+        Section(".text.k", b"".join(struct.pack("<QQ", 0x7000 | opcode, 7 << 23) for opcode in opcodes)),
+        Section(".nv.info.k", struct.pack("<BBHI", 4, 0x0F, 4, 2), 0x70000000, info=3),
+        Section(".nv.callgraph", struct.pack("<II", 1, 2), 0x70000001),
+    ]
+    return elf(sections, images.CUDA, abi=7, version=129, flags=sm)
+
+
+STUB_PTX = b""".version 7.0\n.target sm_70\n.entry k(.param .u64 p) { .local .b8 s[8];\n.loc 1 2 3\nL: mov.u32 %r, 1;
+{ call.uni (r), vprintf, (a); } trap; } .entry j() { @!%p st.global.v2.u32 [%a], {%b, %c}; ret; }\0"""
+
+
 def device_linked() -> bytes:
     wrapper = struct.pack("<IIQQ", 0x466243B1, 2, 64, 0)
     linked, part = Section(".nv_fatbin", fatbin("sm_75")), Section("__nv_relfatbin", fatbin("sm_75,compute_75"))
@@ -128,6 +145,8 @@ CORPUS = {
     ],
     "module": [
         *(SMALL, MIXED, images.cubin(86), images.cubin(120), fatbin_of(entry("sm_90", kind=0x80))),
+        *(STUB_PTX, stub_cubin(75, 0x002, 0x143, 0x15C)),
+        fatbin_of(entry("sm_75", code=stub_cubin(75, 0x14D)), entry("sm_80", code=stub_cubin(80, 0x186, 0x14D))),
         *(GROUP, b"\x7fTileIR\0\x0d\x05\0\0", b"\xed\x43\x4e\x7f" + bytes(20) + b"\1\0\x5c\3"),
         images.ptx("90a, debug") + b'.global .attribute(.managed) .u32 a; /* b */ .extern .const c; .file "d"',
     ],

@@ -1,12 +1,29 @@
 /* What a program passes to the driver: a fatbin with its compressed payloads, a cubin, or PTX. */
 #include "support/fuzz.h"
 
-#include "verdict/verdict.h"
+#include "verdict/stub.h"
 
 /* Imitates an image in a program's memory: CUDA gets no length, so reads succeed until the bytes end. */
 static size_t read_until_end(const struct source *source, uint64_t position, void *buffer, size_t length)
 {
     return source_read_some(source->context, position, buffer, length);
+}
+
+static void judge_stubs(struct arena *arena, const struct source *source, const struct module *module,
+                        const struct target *target)
+{
+    size_t chosen;
+    if (!chosen_image(module, target, &chosen))
+        return;
+    struct stubs stubs = stubs_find(arena, source, module, chosen, NULL);
+    stubs_compare(source, &stubs, chosen);
+    for (size_t i = 0; i < stubs.count; i++) {
+        enum body body = stubs.items[i].module.images[chosen].body;
+        REQUIRE(body_is_stub(body));
+        REQUIRE(judge_stub(&stubs.items[i], target) != STUB_FAULT || body_is_fatal(body));
+    }
+    if (stubs.count)
+        stubs_find(arena, source, module, chosen, stubs.items->kernel);
 }
 
 static void read_and_judge(const struct source *source)
@@ -27,6 +44,7 @@ static void read_and_judge(const struct source *source)
         REQUIRE(!copy.corruption || verdict.cause == CAUSE_BAD_IMAGE);
         for (size_t i = 0; i < copy.image_count; i++)
             REQUIRE(image_rejection_reason(&copy.images[i], target, &verdict));
+        judge_stubs(&arena, source, &copy, target);
     }
     arena_free(&arena);
 }

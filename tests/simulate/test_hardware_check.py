@@ -51,7 +51,7 @@ def test_every_route_and_verdict_is_as_expected(programs):
     outcome = check("--programs", programs, env={"CUDA_FORCE_PTX_JIT": "1", "KIMGSHIM_LOG": "/dev/null"})
     assert outcome.status == 0, outcome.stdout + outcome.stderr
     results = {(section, result) for section, _, result, _ in rows(outcome)}
-    assert results == {("routes", "ok"), ("verdicts", "ok"), ("frameworks", "skipped")}
+    assert results == {("routes", "ok"), ("stubs", "ok"), ("verdicts", "ok"), ("frameworks", "skipped")}
     assert ["frameworks", "JAX", "skipped", "jax is not installed"] in rows(outcome)
     for fact in "The GPU is simulated", "RTX 3090 (sm_86)", "595.45.04 for CUDA 13.2", "nvcc: 13.2", "kimgshim 0.":
         assert fact in outcome.stdout
@@ -80,6 +80,17 @@ def test_a_faulty_shim_is_a_mismatch(programs, tmp_path, body, detail):
     [(_, _, result, found)] = rows(outcome)
     assert (outcome.status, result) == (1, "**MISMATCH**")
     assert detail in found
+
+
+@pytest.mark.parametrize(
+    ("setting", "detail"),
+    [("KIMGSHIM_STUBS=0", "expected error for traps, but got no message"), ("KIMGSHIM_ERROR_TEXT=0", "does not name")],
+)
+def test_a_stub_that_is_not_named_is_a_mismatch(programs, tmp_path, setting, detail):
+    kimgshim = faulty(tmp_path, "run", f'{setting} exec $real "$@"')
+    outcome = check("--programs", programs, "--only", "stubs:PTX, shared runtime: a trap in a cap", kimgshim=kimgshim)
+    assert outcome.status == 1
+    assert detail in rows(outcome)[0][3]
 
 
 @pytest.mark.parametrize(

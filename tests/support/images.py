@@ -19,6 +19,7 @@ class Section:
     type: int = PROGBITS
     flags: int = ALLOC
     link: int = 0
+    info: int = 0
 
 
 def padded(data: bytes) -> bytes:
@@ -32,7 +33,7 @@ def elf(sections: Sequence[Section], machine: int = X86_64, abi: int = 0, versio
     for section in [*sections, Section(".shstrtab", names, STRTAB, 0)]:
         name, offset = names.index(b"\0" + section.name.encode() + b"\0") + 1, 64 + len(body)
         table += struct.pack("<IIQQQ", name, section.type, section.flags, offset, offset)
-        table += struct.pack("<QIIQQ", len(section.data), section.link, 0, 8, 0)
+        table += struct.pack("<QIIQQ", len(section.data), section.link, section.info, 8, 0)
         body += padded(section.data)
     count = len(sections) + 2
     header = b"\x7fELF\2\1\1\0" + bytes([abi]) + bytes(7) + struct.pack("<HHIQQ", 3, machine, version, 0, 0)
@@ -82,12 +83,13 @@ def entry(
     claimed_size: int = 0,
     toolkit: int = 129,
     filler: int = 0,
+    code: bytes = b"",
 ) -> bytes:
-    """One fatbin entry for an image such as "sm_90a". `kind` and `claimed_size` override those header fields."""
+    """One fatbin entry for an image such as "sm_90a". `kind`, `claimed_size` and `code` override what it would have."""
     prefix, target = image.split("_")
     sm = int(target.rstrip("af"))
     if prefix == "sm":
-        payload, version = cubin(sm, kernels, toolkit, filler), (cubin_abi(sm, toolkit), 1)
+        payload, version = code or cubin(sm, kernels, toolkit, filler), (cubin_abi(sm, toolkit), 1)
     else:
         major, minor = PTX_ISA[toolkit]
         payload, version = ptx(target, kernels, f"{major}.{minor}") + b" " * filler + b"\0", (minor, major)

@@ -93,7 +93,7 @@ static struct finding full_finding = {
     "libops.so.1", "/loader.so", "/sibling.so", {"NVRTC", 128, "sm_121", true, FULL_LIBRARY}, "libnvidia-gpucomp",
     "_Z3addPf", "table", {one_string, 1}, {MODULE_PTX, images, 1, parts, 1, "cut short"},
     {1, 86, "RTX 3090"}, {86, 129, true, true, true}, 7, "train.py", "step", python_stack, 1, native_stack, 1,
-    ORIGIN_FILE, CAUSE_NOT_BUILT, "add(float*)", "a reason", {one_string, 1}};
+    ORIGIN_FILE, 0, CAUSE_NOT_BUILT, "add(float*)", "a reason", {one_string, 1}};
 static const struct report full_report = {
     {"575.57.08", "/libcuda.so.1", 129}, devices, 1, &full_finding, 1, affected, 1, false, "0.1.0", 1,
     {"aarch64", "Orin", "36.4.3", "/env/bin/python", "Ubuntu", "6.1", "docker", true},

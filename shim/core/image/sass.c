@@ -1,13 +1,14 @@
 /* NVIDIA does not publish the encoding. It was worked out from nvdisasm's listings, and the tests compare the two. */
 #include "image/sass.h"
 
-#include <stdint.h>
+#include "image/bytes.h"
 
 enum {
     FIRST_KNOWN_SM = 70,
     LAST_KNOWN_SM = 129,
     PREDICATE_ALWAYS = 7,
     PREDICATE_NEVER = 15,
+    ORIN_PROLOGUE_SIZE = 20 * SASS_INSTRUCTION_SIZE,
 };
 
 enum opcode {
@@ -15,6 +16,8 @@ enum opcode {
     CALL_ABSOLUTE = 0x143,
     EXIT = 0x14d,
     LEPC = 0x14e,
+    BMOV_FROM = 0x155,
+    BMOV_TO = 0x156,
     BPT = 0x15c,
     LDC = 0x182,
     STL = 0x187,
@@ -57,10 +60,24 @@ static bool has_no_effect(unsigned opcode)
            opcode == LEPC;
 }
 
+/* Every kernel for sm_87 starts with a test, and a branch over instructions that clear the barrier registers. */
+static size_t size_of_prologue(const unsigned char *code, size_t size)
+{
+    if (size < ORIN_PROLOGUE_SIZE || le64(code + SASS_INSTRUCTION_SIZE) != UINT64_C(0x0000012000000947))
+        return 0;
+    for (size_t at = 0; at < ORIN_PROLOGUE_SIZE; at += SASS_INSTRUCTION_SIZE) {
+        unsigned opcode = opcode_of(code + at);
+        if (at != SASS_INSTRUCTION_SIZE && !has_no_effect(opcode) && opcode != BMOV_FROM && opcode != BMOV_TO)
+            return 0;
+    }
+    return ORIN_PROLOGUE_SIZE;
+}
+
 struct sass_walk sass_walk(const unsigned char *code, size_t size)
 {
     struct sass_walk walk = {SASS_UNKNOWN, false};
-    for (size_t at = 0; at + SASS_INSTRUCTION_SIZE <= size && at < SASS_WALK_SIZE; at += SASS_INSTRUCTION_SIZE) {
+    size_t start = size_of_prologue(code, size), end = start + SASS_WALK_SIZE - ORIN_PROLOGUE_SIZE;
+    for (size_t at = start; at + SASS_INSTRUCTION_SIZE <= size && at < end; at += SASS_INSTRUCTION_SIZE) {
         unsigned opcode = opcode_of(code + at), predicate = predicate_of(code + at);
         if (predicate == PREDICATE_NEVER || has_no_effect(opcode))
             continue;

@@ -7,7 +7,7 @@
 
 enum {
     SASS_INSTRUCTION_SIZE = 16,
-    SASS_WALK_SIZE = 64 * SASS_INSTRUCTION_SIZE, /* a walk reads no more than this */
+    SASS_WALK_SIZE = 84 * SASS_INSTRUCTION_SIZE, /* the most that a walk reads: an Orin's prologue, and 64 more */
 };
 
 /* Whether the encoding of this architecture is known. */

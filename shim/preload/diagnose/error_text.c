@@ -19,8 +19,8 @@ static THREAD_LOCAL struct {
 /* Used when a program asks for the error's text in another thread than the one that failed. */
 static _Atomic(struct stored_finding *) latest_in_process;
 
-/* The first stub that traps or asserts to be launched since a context was last destroyed. Its error comes from any
- * later call in any thread, and lasts as long as the context. */
+/* The first stub that traps or asserts to be launched. Its error comes from any later call in any thread, and even a
+ * reset of the device does not let the process use it again. */
 static _Atomic(struct stored_finding *) fatal_stub;
 
 /* A finding has one of these for each text of CUDA's, since two runtimes may word an error differently. */
@@ -57,11 +57,6 @@ void error_text_follow(int error, struct stored_finding *stored)
 void error_text_follow_fault(struct stored_finding *stored)
 {
     atomic_compare_exchange_strong(&fatal_stub, &(struct stored_finding *){NULL}, stored);
-}
-
-void watch_context_destroyed(void)
-{
-    fatal_stub = NULL;
 }
 
 static struct stored_finding *finding_meant(const struct load_error_code *code)

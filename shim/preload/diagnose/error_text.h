@@ -14,4 +14,3 @@ const char *watch_error_text(int error, const char *cuda_text);
 
 /* Notes the launch of a stub that traps or asserts, whose error some later call will return. */
 void error_text_follow_fault(struct stored_finding *stored);
-void watch_context_destroyed(void);

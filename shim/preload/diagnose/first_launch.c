@@ -108,13 +108,10 @@ void watch_first_launch(const char *call, int error, const void *handle, void *s
     struct stored_finding *stored = is_first && may_be_stub(handle, &record, device) ? examine(launch, handle) : NULL;
     record.judged |= devices_alike(device);
     if (stored && body_is_fatal(finding_body(&stored->finding)))
-        record.fatal = stored;
-    if (record.fatal && record.fatal->finding.device.sm == launch.device->sm)
-        error_text_follow_fault(record.fatal);
+        error_text_follow_fault(stored);
     if (record.any_device)
         foresee_other_gpus(handle, &record);
-    /* A kernel that traps is followed at each launch, since the program may reset the device and launch it again. */
-    launch_record_set(handle, &record, !record.fatal && (!record.any_device || !(devices_opened() & ~record.judged)));
+    launch_record_set(handle, &record, !record.any_device || !(devices_opened() & ~record.judged));
     if (stored && stored->finding.severity == SEVERITY_ERROR)
         apply_on_error();
 }

@@ -1,7 +1,6 @@
 #include "diagnose/lifecycle.h"
 
 #include "diagnose/driver_log.h"
-#include "diagnose/error_text.h"
 #include "ending/ending.h"
 #include "ending/ptxas.h"
 #include "ending/suspects.h"
@@ -70,7 +69,6 @@ static void repair_after_fork(bool torn)
     findings_after_fork(torn);
     emit_after_fork();
     suspects_forget();
-    watch_context_destroyed();
     starters_after_fork();
     ending_after_fork();
     cell_after_fork();

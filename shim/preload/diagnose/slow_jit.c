@@ -2,6 +2,7 @@
 
 #include "diagnose/locate.h"
 #include "findings/emit.h"
+#include "findings/judged.h"
 #include "runtime/isolate.h"
 #include "track/devices.h"
 #include "track/handles.h"
@@ -72,6 +73,17 @@ static const struct device *device_without_machine_code(const struct module *mod
     return NULL;
 }
 
+/* Without the module, the library's own file must show that it needs compiling. */
+static bool needs_compiling(const struct object *object, struct finding *note)
+{
+    if (note->module.image_count)
+        return true;
+    const struct judged_library *library = library_judged(object, &note->target, NO_DEADLINE);
+    if (library && library->verdict.state == LIBRARY_JIT)
+        note->module = library->verdict.example;
+    return library && (library->verdict.state == LIBRARY_JIT || library->verdict.state == LIBRARY_PARTIAL);
+}
+
 static void charge_library(void *context)
 {
     const struct jit_charge *charge = context;
@@ -89,7 +101,8 @@ static void charge_library(void *context)
                                .device = *device,
                                .target = device_target(device)};
         describe_owner(&arena, &ref, &(struct stack){0}, &note);
-        emit_note(&note);
+        if (needs_compiling(&object, &note))
+            emit_note(&note);
     }
     arena_free(&arena);
 }

@@ -164,8 +164,6 @@
       (config, kernel, values, extra), CALLER, NOTHING, LAUNCHED(call, kernel, config ? config->stream : NULL))
 #define DRIVER_NODE(X, name, parameters, arguments) \
     X(int, name, parameters, arguments, CALLER, NOTHING, added_node(call, kernel_of_node_v2(call, node)))
-#define DESTROY(X, name, parameters, arguments) \
-    X(int, name, parameters, arguments, CALLER, NOTHING, watch_context_destroyed())
 #define DRIVER_ANY_NODE(X, name, parameters, arguments) \
     X(int, name, parameters, arguments, CALLER, NOTHING, used_graph_node(call, API_DRIVER, node))
 
@@ -186,9 +184,6 @@
          (context, affinities, count, flags, device)) \
     OPEN(X, cuCtxCreate_v4, (void **context, void *settings, unsigned flags, int device), \
          (context, settings, flags, device)) \
-    DESTROY(X, cuDevicePrimaryCtxReset, (int device), (device)) \
-    DESTROY(X, cuDevicePrimaryCtxReset_v2, (int device), (device)) \
-    DESTROY(X, cuCtxDestroy_v2, (void *context), (context)) \
     \
     X(int, cuModuleLoad, (void **handle, const char *path), (handle, path), CALLER, NOTHING, \
       loaded(call, handle, NULL, path, false)) \

@@ -17,13 +17,10 @@ struct found_kernel {
 /* As load_find, for a kernel's handle. It makes no system call. */
 bool kernel_find(struct arena *arena, const void *handle, struct found_kernel *kernel);
 
-struct stored_finding;
-
 /* What is known of a kernel's launches. */
 struct launch_record {
     bool any_device;
-    uint64_t judged, foreseen;    /* the GPUs that need no more attention, and those whose image has been read */
-    struct stored_finding *fatal; /* if it traps or asserts on one of them */
+    uint64_t judged, foreseen; /* the GPUs that need no more attention, and those whose image has been read */
 };
 
 /* False if the handle is not known. */

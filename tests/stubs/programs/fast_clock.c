@@ -1,0 +1,19 @@
+/* A preload under which the shim's clock jumps by $CLOCK_JUMP seconds at each reading, so that no test has to wait. */
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    static atomic_long ahead;
+    Dl_info caller;
+    int result = (int)syscall(SYS_clock_gettime, clock, time);
+    if (clock == CLOCK_MONOTONIC && dladdr(__builtin_return_address(0), &caller) &&
+        strstr(caller.dli_fname, "libkimgshim"))
+        time->tv_sec += ahead += strtol(getenv("CLOCK_JUMP"), NULL, 10);
+    return result;
+}
