@@ -10,7 +10,7 @@ from support.runtimes import SHARED_12, SHARED_13, STATIC_12, STATIC_13, Runtime
 
 SOURCE = Path(__file__).with_name("programs") / "launches.cu"
 SHIM = "libkimgshim.so"
-FEW, MANY, TARGET = 200, 2200, 60
+FEW, MANY, TARGET = 200, 2200, 70
 
 
 def calls_into_libc(profile: Profile) -> int:

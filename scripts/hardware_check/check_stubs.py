@@ -47,7 +47,9 @@ class StubCheck:
     programs: Programs
 
     def rows(self, selected: str) -> Iterator[Row]:
-        for (kind, code), linkage, case in product({"sm": "machine code", "compute": "PTX"}.items(), ["static", "shared"], CASES):
+        for (kind, code), linkage, case in product(
+            {"sm": "machine code", "compute": "PTX"}.items(), ["static", "shared"], CASES
+        ):
             name = f"{code}, {linkage} runtime: {case.title}"
             if selected not in name:
                 continue

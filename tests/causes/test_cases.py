@@ -124,4 +124,4 @@ def test_the_jit_library_is_not_mounted(tmp_path):
 
 def test_a_bf16_kernel_was_compiled_out_of_the_sm_75_image(tmp_path):
     _, finding = failure(launching("sm_75,sm_80", "-DBF16"), "7.5", 595, tmp_path)
-    assert_cause_and_fix(finding, "kernel-not-in-image", ["the kernel exists from sm_80"])
+    assert_cause_and_fix(finding, "kernel-not-in-image", ["in place of bfloat16"])

@@ -23,6 +23,7 @@ def fatbin_of_cuda_13():
 SCENARIOS = {
     "bad-image": (lambda directory: loading(b"<html>404 Not Found</html>", directory), "8.6", 595, {}),
     "kernel-not-in-image": (lambda _: launching("sm_75,sm_80", "-DBF16"), "7.5", 595, {}),
+    "stub-kernel": (lambda _: launching("sm_75,sm_80", "-DSTUB"), "7.5", 595, {}),
     "jit-forced": (lambda _: launching("sm_75"), "7.5", 595, {"CUDA_FORCE_PTX_JIT": "1"}),
     "jit-disabled": (lambda _: launching("compute_80"), "8.6", 595, {"CUDA_DISABLE_PTX_JIT": "1"}),
     "jit-missing": (lambda _: launching("compute_80"), "8.6", 595, {}),

@@ -36,7 +36,7 @@ def added_after_start_up(tmp_path):
 
 @pytest.mark.parametrize(
     ("runtime", "route"),
-    [(runtime, "chevrons") for runtime in (SHARED_12, SHARED_13, STATIC_11, STATIC_12, STATIC_13)]
+    [(runtime, "chevrons") for runtime in (SHARED_12, SHARED_13, STATIC_12, STATIC_13)]
     + [
         (runtime, route)
         for runtime in (SHARED_13, STATIC_12)
@@ -56,6 +56,12 @@ def added_after_start_up(tmp_path):
 )
 def test_a_route_through_a_runtime(runtime, route, added_after_start_up):
     assert added_after_start_up([runtime.routes(), route]) == ASKING_THE_GPUS_NAME
+
+
+def test_a_runtime_that_hides_its_loads_costs_only_the_search_for_a_stub(added_after_start_up, tmp_path):
+    command = [STATIC_11.routes(), "chevrons"]
+    assert added_after_start_up(["--env=KIMGSHIM_STUBS=0", *command]) == ASKING_THE_GPUS_NAME
+    assert added_after_start_up(command)["openat"] == (tmp_path / "trace").read_text().count('"/proc/self/mem"') == 1
 
 
 LOADERS = [

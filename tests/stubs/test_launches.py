@@ -67,7 +67,11 @@ def test_under_an_old_driver(runtime, driver):
 @pytest.mark.parametrize("runtime", MAIN_RUNTIMES, ids=str)
 def test_no_false_alarm(runtime):
     everything = ["empty", "prints", "traps", "asserts"]
-    for route, gpu, kernels in ("chevrons", "8.0", everything), ("query", "7.5", everything), ("refused", "7.5", everything):
+    for route, gpu, kernels in (
+        ("chevrons", "8.0", everything),
+        ("query", "7.5", everything),
+        ("refused", "7.5", everything),
+    ):
         outcome = run_unchanged([stub_program(runtime), route, *HEALTHY, *kernels], gpu)
         assert (outcome.stderr, set(outcome.stdout.splitlines())) == ("", {"0: no error"})
 
@@ -162,7 +166,10 @@ def test_a_saved_report_gives_the_same_message(tmp_path):
     message = launch("traps", KIMGSHIM_REPORT=tmp_path).message
     (finding,) = only_report(tmp_path)["findings"]
     assert finding["cause"] == "stub-kernel"
-    assert [(image["name"], image["body"]) for image in finding["module"]["images"]] == [("sm_75", "traps"), ("sm_80", "real")]
+    assert [(image["name"], image["body"]) for image in finding["module"]["images"]] == [
+        ("sm_75", "traps"),
+        ("sm_80", "real"),
+    ]
     assert all(message[label] in merge(tmp_path) for label in ("call", "why", "fix"))
 
 

@@ -20,7 +20,15 @@ def stubs_in(image):
 
 @pytest.mark.parametrize(
     ("toolkit", "image"),
-    [("12.0", "sm_70"), ("12.0", "compute_52"), ("12.9", "sm_72"), ("12.9", "sm_87"), ("12.9", "sm_89"), ("12.9", "sm_90a"), ("12.9", "sm_100")]
+    [
+        ("12.0", "sm_70"),
+        ("12.0", "compute_52"),
+        ("12.9", "sm_72"),
+        ("12.9", "sm_87"),
+        ("12.9", "sm_89"),
+        ("12.9", "sm_90a"),
+        ("12.9", "sm_100"),
+    ]
     + [("13.2", image) for image in ("sm_75", "sm_88", "sm_110", "sm_121", "compute_90")],
 )
 def test_each_kind_of_stub(toolkit, image):
@@ -33,7 +41,10 @@ def test_each_kind_of_stub(toolkit, image):
 def test_a_cubin_from_cuda_11(tmp_path):
     ptx = stub_image("compute_75", kind="ptx", toolkit="12.0").read_text().replace(".version 8.0", ".version 7.8")
     (tmp_path / "a.ptx").write_text(ptx)
-    assert run([next(part("ptxas-11.8").rglob("ptxas")), "-arch=sm_75", "a.ptx", "-o", "a.cubin"], cwd=tmp_path).status == 0
+    assert (
+        run([next(part("ptxas-11.8").rglob("ptxas")), "-arch=sm_75", "a.ptx", "-o", "a.cubin"], cwd=tmp_path).status
+        == 0
+    )
     assert stubs_in(tmp_path / "a.cubin") == WITHOUT_BODY
 
 
@@ -76,10 +87,17 @@ def test_an_unknown_instruction_means_no_stub(opcode, tmp_path):
 )
 def test_ptx(text, body, tmp_path):
     start = ".version 8.0\n.target sm_80\n"
-    (tmp_path / "a.ptx").write_text(f"{start}.entry k(.param .u64 p)\n.maxntid 1, 1, 1\n{{\n{text}\n}}\n.entry j() {{ trap; }}")
+    (tmp_path / "a.ptx").write_text(
+        f"{start}.entry k(.param .u64 p)\n.maxntid 1, 1, 1\n{{\n{text}\n}}\n.entry j() {{ trap; }}"
+    )
     assert bodies(tmp_path / "a.ptx") == {"k": body, "j": "traps"}
 
 
+def test_nvdisasm_agrees_on_each_kind(tmp_path):
+    counts = compare_library(stub_image("sm_75,sm_87,sm_120", "-DHAS_BODY=__CUDA_ARCH__==750"), tmp_path, 1 << 20)
+    assert set(counts) == {*STUBS, "real", "unclear"}
+
+
 def test_nvdisasm_agrees_on_pytorch(tmp_path):
-    counts = compare_library(part("torch-2.10") / "lib/libtorch_cuda.so", tmp_path, largest=200_000, every=4)
-    assert all(counts[body] for body in ("real", "empty", "asserts")), counts
+    counts = compare_library(part("torch-2.10") / "lib/libtorch_cuda.so", tmp_path, largest=70_000)
+    assert all(counts[body] for body in ("real", "empty", "traps")), counts

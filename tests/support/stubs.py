@@ -7,7 +7,7 @@ import subprocess
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice, repeat
+from itertools import repeat
 from pathlib import Path
 
 from support.build import Argument, nvcc
@@ -81,18 +81,16 @@ def fatbins_in(library: Path) -> Iterator[bytes]:
             yield data[start:at]
 
 
-def compare_library(library: Path, scratch: Path, largest: int, every: int = 1) -> Counter[str]:
-    """Asserts that the two agree on the cubins from sm_70 and up to this size, in one fatbin out of `every`. Counts the
-    walk's answers."""
+def compare_library(library: Path, scratch: Path, largest: int) -> Counter[str]:
+    """Asserts that the two agree on the cubins from sm_70 in each fatbin of up to this size, and counts the answers."""
     tools = part("cuda-12.9") / "bin"
     counts: Counter[str] = Counter()
-    for fatbin in islice(fatbins_in(library), 0, None, every):
+    for fatbin in filter(lambda fatbin: len(fatbin) <= largest, fatbins_in(library)):
         with tempfile.TemporaryDirectory(dir=scratch) as directory, ThreadPoolExecutor(2) as pool:
             Path(directory, "a.fatbin").write_bytes(fatbin)
             subprocess.run([tools / "cuobjdump", "-xelf", "all", "a.fatbin"], cwd=directory, capture_output=True)
             cubins = [path for path in Path(directory).glob("*.cubin") if not re.search(r"sm_[356]\d\.", path.name)]
-            small = [path for path in cubins if path.stat().st_size <= largest]
-            for kernels in pool.map(compare_cubin, small, repeat(tools / "nvdisasm")):
+            for kernels in pool.map(compare_cubin, cubins, repeat(tools / "nvdisasm")):
                 assert [kernel for kernel in kernels if kernel[1:] not in AGREEING] == []
                 counts.update(body for _, body, _ in kernels)
     return counts

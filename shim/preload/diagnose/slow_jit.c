@@ -15,6 +15,7 @@ struct compiled_library {
     struct compiled_library *next;
     uintptr_t start;
     _Atomic int64_t time;
+    atomic_bool noted;
 };
 
 static _Atomic(struct compiled_library *) libraries;
@@ -22,25 +23,25 @@ static _Atomic(struct compiled_library *) libraries;
 struct jit_charge {
     const void *handle;
     const char *name;
-    int64_t time;
+    struct compiled_library *library;
 };
 
-/* Returns the library's total time, or 0 if memory ran out. */
-static int64_t add_time(const struct object *object, int64_t time)
+/* NULL if memory ran out. */
+static struct compiled_library *library_at(uintptr_t start)
 {
     struct compiled_library *fresh = NULL, *first = libraries;
     do {
         for (struct compiled_library *library = first; library; library = library->next) {
-            if (library->start == object->start) {
+            if (library->start == start) {
                 free(fresh);
-                return library->time += time;
+                return library;
             }
         }
         if (!fresh && !(fresh = malloc(sizeof *fresh)))
-            return 0;
-        *fresh = (struct compiled_library){first, object->start, time};
+            return NULL;
+        *fresh = (struct compiled_library){.next = first, .start = start};
     } while (!atomic_compare_exchange_strong(&libraries, &first, fresh));
-    return time;
+    return fresh;
 }
 
 /* A static runtime up to 11.8 shows only the library, so the module then has no images. */
@@ -49,7 +50,7 @@ static bool find_compiled(struct arena *arena, const struct jit_charge *charge, 
     struct load load;
     const char *kernel;
     if (load_find(arena, charge->handle, &load, &kernel))
-        return !load.path && load_read(arena, &load, ref) && ref->module.format == MODULE_FATBIN;
+        return load_read(arena, &load, ref) && ref->module.format == MODULE_FATBIN;
     struct registrations registered = charge->name ? registrations_of(arena, charge->name) : (struct registrations){0};
     if (registered.count)
         return module_ref_read(arena, registered_wrapper(registered.items->handle), NULL, ref);
@@ -84,33 +85,37 @@ static bool needs_compiling(const struct object *object, struct finding *note)
     return library && (library->verdict.state == LIBRARY_JIT || library->verdict.state == LIBRARY_PARTIAL);
 }
 
-static void charge_library(void *context)
+static void print_note(void *context)
 {
     const struct jit_charge *charge = context;
     struct arena arena = {0};
     struct module_ref ref;
-    struct object object;
-    bool found = devices_learn(NULL) && find_compiled(&arena, charge, &ref) && ref.origin == ORIGIN_LIBRARY &&
-                 object_at(ref.address, &object);
+    bool found = devices_learn(NULL) && find_compiled(&arena, charge, &ref) && ref.origin == ORIGIN_LIBRARY;
     const struct device *device = found ? device_without_machine_code(&ref.module) : NULL;
-    int64_t total = device ? add_time(&object, charge->time) : 0;
-    if (total >= LONG_WAIT && total - charge->time < LONG_WAIT) {
+    if (device) {
         struct finding note = {.severity = SEVERITY_WARNING,
-                               .jit_seconds = (unsigned)(total / SECOND),
+                               .jit_seconds = (unsigned)(charge->library->time / SECOND),
                                .module = ref.module,
                                .device = *device,
                                .target = device_target(device)};
-        describe_owner(&arena, &ref, &(struct stack){0}, &note);
-        if (needs_compiling(&object, &note))
+        struct object owner = describe_owner(&arena, &ref, &(struct stack){0}, &note);
+        if (needs_compiling(&owner, &note) && !atomic_exchange(&charge->library->noted, true))
             emit_note(&note);
     }
     arena_free(&arena);
 }
 
+/* The driver also enters its compiler for small questions, so this makes no system call until the wait is long. */
 void charge_jit_time(const void *handle, const char *name)
 {
-    struct jit_charge charge = {handle, name, jit_time};
+    KEEP_ERRNO;
+    int64_t time = jit_time;
     jit_time = 0;
-    if (handle)
-        run_isolated(charge_library, &charge);
+    struct object_span home = {0};
+    struct object object;
+    if (!load_home(handle, &home) && name && object_at(name, &object))
+        home.start = object.start;
+    struct jit_charge charge = {handle, name, home.start ? library_at(home.start) : NULL};
+    if (charge.library && (charge.library->time += time) >= LONG_WAIT && !charge.library->noted)
+        run_isolated(print_note, &charge);
 }

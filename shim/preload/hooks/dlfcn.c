@@ -11,6 +11,7 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <string.h>
 
 typedef void *dlsym_function(void *handle, const char *name);
 
@@ -89,12 +90,13 @@ dlsym_function *dlsym_choose(void *handle, const char *name, const void *caller)
 dlsym_function *dlsym_choose(void *handle, const char *name, const void *caller)
 {
     enum hook hook;
-    if (name && looks_like_cuda(name))
+    bool is_cuda = name && looks_like_cuda(name);
+    if (is_cuda)
         starters_note_dlsym(handle, name, caller);
-    if (same_string(name, JIT_ENTRY_NAME) && handle != RTLD_DEFAULT && handle != RTLD_NEXT &&
+    if (is_cuda && strcmp(name, JIT_ENTRY_NAME) == 0 && handle != RTLD_DEFAULT && handle != RTLD_NEXT &&
         lies_in(caller, object_is_driver))
         return dlsym_for_jit;
-    if (!name || !hook_find(name, &hook))
+    if (!is_cuda || !hook_find(name, &hook))
         return next_dlsym();
     /* The driver's own lookups are not wrapped: under WSL, libcuda is a stub that looks up the real driver's
      * functions. */

@@ -236,6 +236,17 @@ void launches_reconsider(void)
     shim_unlock();
 }
 
+bool load_home(const void *handle, struct object_span *home)
+{
+    if (!shim_lock())
+        return false;
+    const struct owned *owned = owned_by(find(handle));
+    if (owned)
+        *home = owned->load.home;
+    shim_unlock();
+    return owned;
+}
+
 bool load_has_one_image(const void *handle)
 {
     if (!shim_lock())

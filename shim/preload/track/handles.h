@@ -32,6 +32,9 @@ void launch_record_set(const void *handle, const struct launch_record *record, b
 /* Makes each kernel's next launch count as its first, since another GPU has come into use. */
 void launches_reconsider(void);
 
+/* Gives the object that holds the handle's image, which is all zeros if none does. False if its load was not seen. */
+bool load_home(const void *handle, struct object_span *home);
+
 /* Whether the handle is of an image that the program loaded from memory, with code for just one architecture. */
 bool load_has_one_image(const void *handle);
 

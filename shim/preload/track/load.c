@@ -117,12 +117,14 @@ static bool describe_image(struct arena *arena, const void *image, const struct 
     uint64_t size = accepted_size(image, request->driver);
     if (!read_headers(arena, image, size, &load->ref))
         return false;
-    if (!size || request->for_link || !settings()->stubs)
+    if (!size || request->for_link)
         return true;
     load->home = routes_span_at(image);
-    if (!load->home.end && request->preserved && load->ref.module.format != MODULE_PTX)
+    if (load->home.end || !settings()->stubs)
+        return true;
+    if (request->preserved && load->ref.module.format != MODULE_PTX)
         load->preserved_size = size;
-    else if (!load->home.end)
+    else
         keep_stubs(arena, image, size, request->driver, load);
     return true;
 }

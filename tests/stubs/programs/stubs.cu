@@ -97,7 +97,7 @@ static void run_graph(cudaGraph_t graph)
     cudaGraphExec_t ready;
     size_t nodes = 0;
     cudaGraphGetNodes(graph, nullptr, &nodes);
-    if (nodes != 1 || cudaGraphInstantiateWithFlags(&ready, graph, 0))
+    if (nodes != 1 || cudaGraphInstantiate(&ready, graph, nullptr, nullptr, 0))
         exit(3);
     cudaGraphLaunch(ready, nullptr);
 }

@@ -103,7 +103,9 @@ static void add_overview_line(struct text *out, const struct job_summary *summar
 static size_t add_overview(struct text *out, const struct job_summary *summary)
 {
     size_t total = HASH_COUNT(summary->groups), listed = 0, start = out->length;
-    text_add(out, "## CUDA cannot load this program's GPU code\n\n");
+    bool loads = summary->groups->finding->cause == CAUSE_STUB_KERNEL;
+    text_add(out, loads ? "## This program launches a kernel that is only a stub on its GPU\n\n"
+                        : "## CUDA cannot load this program's GPU code\n\n");
     for (const struct group *group = summary->groups;
          group && listed < MOST_FINDINGS && out->length - start < OVERVIEW_LIMIT; group = group->hh.next)
         add_overview_line(out, summary, group, ++listed);
