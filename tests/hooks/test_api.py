@@ -59,7 +59,7 @@ def declared(toolkit):
 
 
 def test_the_shim_exports_its_hooks_and_nothing_else():
-    of_libc = {"dlsym", "dlclose", "__cxa_finalize", "abort", "__assert_fail", "_exit", "_Exit"}
+    of_libc = {"dlsym", "dlclose", "__cxa_finalize", "abort", "__assert_fail", "_exit", "_Exit", "clock"}
     for_asan = {"__asan_default_options"}
     for_python = {f"kimgshim_{name}" for name in ("attach", "catch_up", "begin_cell", "end_cell")}
     assert exports(SHIM) == hooks() | of_libc | for_asan | for_python

@@ -28,11 +28,12 @@ def test_an_image_that_ends_at_an_unreadable_page(images, kind, change, loader):
     assert (outcome.stdout, outcome.stderr) == ("returned 0\n", "")
 
 
-def test_a_fatbin_that_is_cut_in_an_image_that_the_driver_does_not_need():
+@pytest.mark.parametrize("gpus", ["8.6", "8.6,9.0"])
+def test_a_fatbin_that_is_cut_in_an_image_that_the_driver_does_not_need(gpus):
     image = plain_image("sm_86,sm_90")
     size = image.read_bytes().rindex(b"\x7fELF") + 100
     command = [driver_program("page_end", PROGRAMS / "page_end.c"), "module", image, str(size)]
-    assert run_unchanged(command, "8.6").stdout == "returned 0\n"
+    assert run_unchanged(command, gpus).stdout == "returned 0\n"
 
 
 def test_a_cubin_of_which_the_driver_reads_only_the_header():

@@ -39,7 +39,7 @@ def test_each_stub_is_named_once(runtime, images):
     assert message["library"].startswith(str(stub_program(runtime, images=images)))
     assert f"picks the {chosen} image" in message["why"]
     assert message["why"].endswith(f"a real body in {other}")
-    assert message["fix"].endswith("use a GPU of 8.0 or newer")
+    assert message["fix"].endswith("use a GPU of 8.0 to 8.9" if other == "sm_80" else "use a GPU of 8.0 or newer")
 
 
 @pytest.mark.parametrize("runtime", MAIN_RUNTIMES, ids=str)
@@ -155,6 +155,24 @@ def test_no_rebuild_is_advised_where_the_images_speak_against_it(condition, imag
     assert "rebuild" not in fix
 
 
+@pytest.mark.parametrize(
+    ("condition", "images", "gpus"),
+    [
+        ("__CUDA_ARCH__==800", "sm_75,compute_80,sm_90", "8.0 to 8.9"),
+        ("__CUDA_ARCH__>=800", "compute_75,sm_86", "8.6 to 8.9"),
+        ("defined(__CUDA_ARCH_FEAT_SM90_ALL)", "compute_75,sm_90a", "9.0"),
+    ],
+)
+def test_only_gpus_that_get_the_body_are_advised(condition, images, gpus):
+    fix = launch("empty", images=images, flags=[f"-DHAS_BODY={condition}"]).message["fix"]
+    assert fix.endswith(f"use a GPU of {gpus}")
+
+
+def test_a_stub_that_the_user_has_forced():
+    message = launch("traps", gpu="8.0", images="compute_75,sm_80", CUDA_FORCE_PTX_JIT="1").message
+    assert message["fix"] == "let the driver choose: unset CUDA_FORCE_PTX_JIT"
+
+
 def test_the_variables():
     assert launch("empty", "traps", KIMGSHIM_STUBS="0").stderr == ""
     assert launch("traps", KIMGSHIM_ERROR_TEXT="0").stdout == f"{TRAPPED}\n"
@@ -165,7 +183,7 @@ def test_the_variables():
 def test_a_saved_report_gives_the_same_message(tmp_path):
     message = launch("traps", KIMGSHIM_REPORT=tmp_path).message
     (finding,) = only_report(tmp_path)["findings"]
-    assert finding["cause"] == "stub-kernel"
+    assert (finding["cause"], finding["passed_over"][0]["why"]) == ("stub-kernel", "chosen, but has only a stub")
     assert [(image["name"], image["body"]) for image in finding["module"]["images"]] == [
         ("sm_75", "traps"),
         ("sm_80", "real"),
@@ -206,6 +224,14 @@ def test_an_image_that_the_program_overwrites_after_loading_it(how, images, kind
     outcome = run_on_gpu([sys.executable, "-c", DRIVER_API, how, "traps", stub_image(images, kind=kind)], "7.5")
     assert named(outcome) == [(severity, "traps")]
     assert outcome.stdout == "unspecified launch failure [sm_75, run-time code, traps]\n"
+
+
+def test_an_image_from_memory_on_a_machine_with_two_kinds_of_gpu():
+    for gpus, expected in ("7.5,8.0", [("warning", "empty")]), ("8.0,7.5", []):
+        assert (
+            named(run_on_gpu([sys.executable, "-c", DRIVER_API, "module", "empty", stub_image("sm_75,sm_80")], gpus))
+            == expected
+        )
 
 
 @pytest.mark.parametrize("how", ["module", "library"])

@@ -13,7 +13,8 @@ def launch(*libraries, jump=11, driver=595, **env):
     settings["LD_PRELOAD"] += f":{cc('fast_clock.so', '-shared', '-fPIC', PROGRAMS / 'fast_clock.c')}"
     opened = [word for library in libraries for word in ("local", library)]
     outcome = run([host(), *opened, *(word for i in range(len(libraries)) for word in ("launch", str(i)))], settings)
-    assert (outcome.status, outcome.stdout) == (0, "0: no error\n" * len(libraries)), outcome.stderr
+    expected = (7, "") if "END_IN_COMPILER" in env else (0, "0: no error\n" * len(libraries))
+    assert (outcome.status, outcome.stdout) == expected, outcome.stderr
     return outcome
 
 
@@ -34,6 +35,17 @@ def test_only_the_library_without_machine_code_is_named(runtime, driver, mode):
     assert "no machine code for sm_86" in note["why"]
     assert "-gencode arch=compute_86,code=sm_86" in note["fix"]
     assert note["fix"].endswith("CUDA_MODULE_LOADING=LAZY" if mode == "EAGER" else "unset CUDA_CACHE_DISABLE")
+
+
+@pytest.mark.parametrize(
+    ("runtime", "mode"),
+    [(runtime, mode) for runtime in (SHARED_12, SHARED_13, STATIC_12, STATIC_13) for mode in ("LAZY", "EAGER")]
+    + [(Runtime("11.8", "shared"), "LAZY"), (STATIC_11, "LAZY")],
+    ids=str,
+)
+def test_the_note_does_not_wait_for_the_end_of_a_module(runtime, mode):
+    slow = kernel_library(runtime, "sm_75,compute_75")
+    assert launch(slow, END_IN_COMPILER="1", CUDA_MODULE_LOADING=mode).message["library"].startswith(str(slow))
 
 
 def test_a_short_wait_is_silent():

@@ -7,7 +7,7 @@
 #include "catalog/variables.h"
 #include "host/process.h"
 
-static void advise_unsetting(struct fix_list *fixes, const struct advice_context *context)
+void advise_unsetting(struct fix_list *fixes, const struct advice_context *context)
 {
     const struct known_variable *first = jit_variable(context);
     text_addf(&fixes->step, "let the driver choose: unset %s", first->name);
@@ -213,6 +213,7 @@ static const struct {
     {BUILD_CAUSES, ANYONE, advise_sibling},
     {BUILD_CAUSES, ANYONE, advise_switch},
     {COMPILER_CAUSES, ANYONE, advise_other_request},
+    {ONE_KERNEL_CAUSES, ANYONE, advise_unforcing},
     {ONE_KERNEL_CAUSES, ANYONE, advise_own_target},
     {ONE_KERNEL_CAUSES, ANYONE, advise_doing_without},
     {CAUSE_BIT(BAD_IMAGE) | MISSING_CODE_CAUSES, ANYONE, advise_clearing_cache},

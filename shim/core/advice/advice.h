@@ -38,7 +38,11 @@ struct fix_list {
 /* Moves the step that has been written, if any, to the end of `fix`. */
 void keep_step(struct arena *arena, struct fix_list *fixes, struct strings *fix);
 
+/* Advice to unset the variables that force or forbid compiling PTX. */
+void advise_unsetting(struct fix_list *fixes, const struct advice_context *context);
+
 /* kernel.c: advice for a kernel that an #if has removed from the image, or has made a stub. */
+void advise_unforcing(struct fix_list *fixes, const struct advice_context *context);
 void advise_own_target(struct fix_list *fixes, const struct advice_context *context);
 void advise_doing_without(struct fix_list *fixes, const struct advice_context *context);
 

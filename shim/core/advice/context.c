@@ -40,7 +40,8 @@ bool is_nvcc_default(const struct advice_context *context)
 
 const struct known_variable *jit_variable(const struct advice_context *context)
 {
-    enum variable_role role = context->finding->cause == CAUSE_JIT_FORCED ? VARIABLE_FORCES_JIT : VARIABLE_DISABLES_JIT;
+    enum variable_role role =
+        context->finding->cause == CAUSE_JIT_DISABLED ? VARIABLE_DISABLES_JIT : VARIABLE_FORCES_JIT;
     for (const struct known_variable *known = NULL; (known = variable_next(known, role));)
         if (report_variable(context->report, known->name))
             return known;

@@ -83,6 +83,43 @@ void advise_own_target(struct fix_list *fixes, const struct advice_context *cont
         text_truncate(&fixes->step, 0);
 }
 
+static bool gets_kernel(const struct advice_context *context, struct target target)
+{
+    struct verdict verdict = judge_module(context->verdict.module, &target);
+    return verdict.cause == CAUSE_NONE && image_has_more(verdict.image, context->verdict.image);
+}
+
+void advise_unforcing(struct fix_list *fixes, const struct advice_context *context)
+{
+    struct target target = context->finding->target;
+    if (!target.jit_forced)
+        return;
+    target.jit_forced = false;
+    advise_unsetting(fixes, context);
+    fixes->complete = gets_kernel(context, target);
+    fixes->prepares = true;
+}
+
+/* Names the first unbroken range of GPUs that get the kernel from this very build. A Jetson is left out of it. */
+static void add_other_gpus(struct text *step, const struct advice_context *context)
+{
+    size_t count;
+    unsigned first = 0, last = 0;
+    bool ended = false;
+    for (const struct gpu_arch *arch = gpu_archs(&count); count-- && !ended; arch++) {
+        if (arch->jetson)
+            continue;
+        bool gets = gets_kernel(context, (struct target){.sm = arch->sm});
+        first = first || !gets ? first : arch->sm;
+        last = gets ? arch->sm : last;
+        ended = first && !gets;
+    }
+    if (first)
+        text_addf(step, "; or use a GPU of %u.%u%s", DOTTED(first), ended ? "" : " or newer");
+    if (ended && last != first)
+        text_addf(step, " to %u.%u", DOTTED(last));
+}
+
 void advise_doing_without(struct fix_list *fixes, const struct advice_context *context)
 {
     const struct image *holder = oldest_with_more(context->verdict.module, context->verdict.image);
@@ -96,8 +133,6 @@ void advise_doing_without(struct fix_list *fixes, const struct advice_context *c
     text_add(step, "have the program avoid the kernel, as with another back end");
     if (!holder)
         text_add(step, "; a test of __CUDA_ARCH__ in its source would show which GPUs it is for");
-    else if (holder->suffix == 'a')
-        text_addf(step, "; or use a GPU that runs sm_%ua, which is %u.%u alone", holder->sm, DOTTED(holder->sm));
-    else if (holder->sm > context->sm)
-        text_addf(step, "; or use a GPU of %u.%u%s", DOTTED(holder->sm), holder->suffix ? "" : " or newer");
+    else
+        add_other_gpus(step, context);
 }

@@ -34,7 +34,7 @@ void explain_slow_jit(struct arena *arena, const struct report *report, struct f
         advise_torch_wheel, advise_machine_code_build, advise_waiting_less};
     finding->why = arena_printf(arena,
                                 "this code has no machine code for sm_%u, so the driver compiles its PTX as it loads; "
-                                "the program has not hung, but a large library can take many minutes",
+                                "a large library can take many minutes, which looks like a hang",
                                 finding->target.sm);
     struct advice_context context = advice_context_of(report, finding);
     struct fix_list fixes = {0};

@@ -18,9 +18,10 @@ static bool is_instruction(const char *word, const char *name)
 
 static bool has_no_effect(const char *word)
 {
-    static const char *const names[] = {"mov",  "cvt",  "cvta",     "add",      "sub",      "mul",      "mad", "shl",
-                                        "shr",  "and",  "or",       "xor",      "not",      "neg",      "min", "max",
-                                        "setp", "selp", "ld.param", "ld.const", "st.param", "st.local", NULL};
+    static const char *const names[] = {"mov",      "cvt",      "cvta",     "add",  "sub", "mul",     "mad",
+                                        "shl",      "shr",      "and",      "or",   "xor", "not",     "neg",
+                                        "min",      "max",      "setp",     "selp", "bar", "barrier", "ld.param",
+                                        "ld.const", "st.param", "st.local", NULL};
     return matches_any(is_instruction, word, names);
 }
 

@@ -14,6 +14,7 @@ enum {
 enum opcode {
     FIRST_BEYOND_REGISTERS = 0x140, /* those below are arithmetic and moves */
     CALL_ABSOLUTE = 0x143,
+    WARPSYNC = 0x148,
     EXIT = 0x14d,
     LEPC = 0x14e,
     BMOV_FROM = 0x155,
@@ -23,6 +24,8 @@ enum opcode {
     STL = 0x187,
     LDCU = 0x1ac,
     ULDC = 0x1b9,
+    R2UR = 0x1c2,
+    S2UR = 0x1c3,
 };
 
 /* ST, STG and its wide form; ATOM, ATOMG and RED in their forms; SUST; and the bulk stores and reductions. */
@@ -57,7 +60,7 @@ bool sass_is_known(unsigned sm)
 static bool has_no_effect(unsigned opcode)
 {
     return opcode < FIRST_BEYOND_REGISTERS || opcode == LDC || opcode == LDCU || opcode == ULDC || opcode == STL ||
-           opcode == LEPC;
+           opcode == LEPC || opcode == R2UR || opcode == S2UR || opcode == WARPSYNC;
 }
 
 /* Every kernel for sm_87 starts with a test, and a branch over instructions that clear the barrier registers. */

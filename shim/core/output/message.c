@@ -189,8 +189,7 @@ static void add_needs(struct text *out, const struct finding *finding)
 static void add_has(struct text *out, const struct finding *finding)
 {
     const struct module *module = &finding->module;
-    if (finding->origin == ORIGIN_COMPILER || is_runtime_alone(finding) ||
-        (finding->jit_seconds && !module->image_count))
+    if (finding->origin == ORIGIN_COMPILER || is_runtime_alone(finding))
         return;
     if (finding->cause == CAUSE_UNKNOWN && !module->image_count && !module->part_count) {
         text_add(out, "unknown (its images could not be read)");

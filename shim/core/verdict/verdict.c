@@ -346,7 +346,9 @@ const char *image_rejection_reason(const struct image *image, const struct targe
     if (!target->sm)
         return "not judged, since the GPU is unknown";
     if (image == verdict->image && verdict->error == LOAD_SUCCEEDS)
-        return verdict->cause == CAUSE_NONE ? "chosen" : "chosen, but lacks the kernel";
+        return verdict->cause == CAUSE_NONE          ? "chosen"
+               : verdict->cause == CAUSE_STUB_KERNEL ? "chosen, but has only a stub"
+                                                     : "chosen, but lacks the kernel";
     if (image == verdict->image && verdict->cause == CAUSE_PTX_SHADOWED)
         return "chosen, although the driver cannot compile it for this GPU";
     enum fit fit = image_fit(image, target);

@@ -84,7 +84,7 @@ static void observe(struct failure *failure)
 
 static void failed(int error, struct failure failure)
 {
-    watch_jit_time(NULL, NULL);
+    watch_jit_time(NULL, NULL); /* a failed call's compiling is charged to no library */
     failure.error = load_error_code(error);
     if (!failure.error || (failure.api == API_DRIVER && !failure.error->driver_name[0]))
         return;

@@ -14,6 +14,7 @@ struct kernel_lookup {
     struct arena *arena;
     const struct target *target;
     const char *name;
+    struct object object; /* in which the name lies, if there is no load */
     uintptr_t start;      /* the address of the source's first byte */
     struct source memory; /* that holds the modules */
     uint64_t budget;
@@ -87,9 +88,7 @@ static void search_segment(struct kernel_lookup *lookup, uintptr_t start, uint64
 static void search_by_name(void *context)
 {
     struct kernel_lookup *lookup = context;
-    struct object object;
-    if (!object_at(lookup->name, &object))
-        return;
+    const struct object object = lookup->object;
     struct registrations registered = registrations_of(lookup->arena, lookup->name);
     struct source whole = peek_source((const void *)object.start);
     lookup->memory = source_slice(&whole, 0, object.end - object.start);
@@ -100,7 +99,7 @@ static void search_by_name(void *context)
         search_wrapper(lookup, registered_wrapper(registered.items[i].handle));
 
     struct program_headers segments;
-    if (registered.count || name_suggests_multi_arch(object.name) || !program_headers_read(&whole, &segments))
+    if (registered.count || !program_headers_read(&whole, &segments))
         return;
     lookup->budget = SEARCH_BUDGET;
     for (const ElfW(Phdr) *segment = segments.items; segment < segments.items + segments.count; segment++)
@@ -108,17 +107,28 @@ static void search_by_name(void *context)
             search_segment(lookup, object.dynamic.bias + segment->p_vaddr, segment->p_filesz);
 }
 
+/* The driver has read only the headers of an image that the program preserves. */
+static void search_preserved(void *context)
+{
+    struct kernel_lookup *lookup = context;
+    lookup->memory = peek_source((const void *)lookup->start);
+    search_module(lookup, (const void *)lookup->start);
+}
+
 static void search_load(struct kernel_lookup *lookup, const struct load *load)
 {
     const void *address = load->wrapper ? load->wrapper : load->ref.address;
-    bool at_home = load->home.end && routes_span_at(address).serial == load->home.serial && address_is_loaded(address);
-    lookup->start = at_home ? load->home.start : (uintptr_t)address;
-    lookup->memory = source_of_bytes((const void *)lookup->start,
-                                     at_home ? load->home.end - load->home.start : load->preserved_size);
-    if (lookup->memory.size && load->wrapper)
-        search_wrapper(lookup, address);
-    else if (lookup->memory.size)
-        search_module(lookup, address);
+    if (load->preserved) {
+        lookup->start = (uintptr_t)address;
+        run_isolated(search_preserved, lookup);
+    } else if (load->home.end && routes_span_at(address).serial == load->home.serial && address_is_loaded(address)) {
+        lookup->start = load->home.start;
+        lookup->memory = source_of_bytes((const void *)lookup->start, load->home.end - load->home.start);
+        if (load->wrapper)
+            search_wrapper(lookup, address);
+        else
+            search_module(lookup, address);
+    }
     for (size_t i = 0; i < load->stubs.count; i++)
         take_stub(lookup, &load->stubs.items[i], address);
 }
@@ -131,7 +141,7 @@ struct found_stub find_stub(struct arena *arena, const void *handle, const struc
     struct kernel_lookup lookup = {.arena = arena, .target = target, .name = kernel.name, .budget = UINT64_MAX};
     if (kernel.has_load)
         search_load(&lookup, &kernel.load);
-    else
+    else if (object_at(kernel.name, &lookup.object) && !name_suggests_multi_arch(lookup.object.name))
         run_isolated(search_by_name, &lookup);
     return lookup.is_harmless || arena->exhausted ? (struct found_stub){0} : lookup.found;
 }

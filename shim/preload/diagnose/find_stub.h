@@ -10,5 +10,6 @@ struct found_stub {
     const void *address; /* of its module */
 };
 
-/* It reads no file. It also makes no system call, other than for memory, unless the kernel's load was not seen. */
+/* It reads no file. It uses peek only if the kernel's load was not seen, or was of an image that the program preserves.
+ */
 struct found_stub find_stub(struct arena *arena, const void *handle, const struct target *target);

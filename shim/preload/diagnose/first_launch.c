@@ -11,9 +11,8 @@
 #include "runtime/settings.h"
 #include "track/devices.h"
 
+/* The fewest registers that ptxas gives to any kernel, and to one that makes a call. */
 enum {
-    /* The registers that ptxas gives to a kernel that uses none, and the least that it gives to one that makes a call.
-     */
     LEAST_REGISTERS = 4,
     LEAST_REGISTERS_WITH_CALL = 24,
 };
@@ -69,15 +68,15 @@ static struct stored_finding *examine(struct stub_launch launch, const void *han
 
 /* A CUkernel may later be launched on a GPU of another kind. The images for those in use are read now, so that its
  * launches need not ask which GPU they are on. */
-static void foresee_other_gpus(const void *handle, struct launch_record *record)
+static void inspect_for_other_gpus(const void *handle, struct launch_record *record)
 {
     const struct report *machine = devices_known();
     for (int i = 0; (size_t)i < machine->device_count; i++) {
-        if (!device_was_opened(i) || (record->judged | record->foreseen) & device_bit(i))
+        if (!device_was_opened(i) || (record->judged | record->inspected) & device_bit(i))
             continue;
         struct arena arena = {0};
         struct target target = device_target(&machine->devices[i]);
-        record->foreseen |= devices_alike(i);
+        record->inspected |= devices_alike(i);
         record->judged |= find_stub(&arena, handle, &target).verdict ? 0 : devices_alike(i);
         arena_free(&arena);
     }
@@ -86,8 +85,8 @@ static void foresee_other_gpus(const void *handle, struct launch_record *record)
 /* Only a blocking launch can return its own kernel's fault. Any other failed launch has run nothing. */
 static bool has_run(int error)
 {
-    const char *blocking = error ? getenv("CUDA_LAUNCH_BLOCKING") : NULL;
-    return !error || (is_kernel_fault(error) && blocking && blocking[0] == '1');
+    const char *blocking = is_kernel_fault(error) ? getenv("CUDA_LAUNCH_BLOCKING") : NULL;
+    return !error || (blocking && blocking[0] == '1');
 }
 
 void watch_first_launch(const char *call, int error, const void *handle, void *stream)
@@ -110,7 +109,7 @@ void watch_first_launch(const char *call, int error, const void *handle, void *s
     if (stored && body_is_fatal(finding_body(&stored->finding)))
         error_text_follow_fault(stored);
     if (record.any_device)
-        foresee_other_gpus(handle, &record);
+        inspect_for_other_gpus(handle, &record);
     launch_record_set(handle, &record, !record.any_device || !(devices_opened() & ~record.judged));
     if (stored && stored->finding.severity == SEVERITY_ERROR)
         apply_on_error();

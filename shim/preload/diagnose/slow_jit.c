@@ -20,12 +20,6 @@ struct compiled_library {
 
 static _Atomic(struct compiled_library *) libraries;
 
-struct jit_charge {
-    const void *handle;
-    const char *name;
-    struct compiled_library *library;
-};
-
 /* NULL if memory ran out. */
 static struct compiled_library *library_at(uintptr_t start)
 {
@@ -44,63 +38,72 @@ static struct compiled_library *library_at(uintptr_t start)
     return fresh;
 }
 
-/* A static runtime up to 11.8 shows only the library, so the module then has no images. */
-static bool find_compiled(struct arena *arena, const struct jit_charge *charge, struct module_ref *ref)
+/* What leads to the code that was compiled. Any of the pointers may be NULL. */
+struct jit_subject {
+    const void *image, *handle;
+    const char *name;  /* of a kernel or variable in the module */
+    int64_t uncharged; /* time that its library's total lacks */
+};
+
+/* A runtime up to 11.8 may show only the library, and the module then has no images. In lazy mode it loads a module
+ * when that library calls it. */
+static bool find_compiled(struct arena *arena, const struct jit_subject *subject, struct module_ref *ref)
 {
     struct load load;
     const char *kernel;
-    if (load_find(arena, charge->handle, &load, &kernel))
-        return load_read(arena, &load, ref) && ref->module.format == MODULE_FATBIN;
-    struct registrations registered = charge->name ? registrations_of(arena, charge->name) : (struct registrations){0};
+    if (subject->image)
+        return module_ref_read(arena, subject->image, NULL, ref) && ref->module.format == MODULE_FATBIN;
+    if (load_find(arena, subject->handle, &load, &kernel))
+        return !load.path && load_read(arena, &load, ref) && ref->module.format == MODULE_FATBIN;
+    struct registrations registered =
+        subject->name ? registrations_of(arena, subject->name) : (struct registrations){0};
     if (registered.count)
         return module_ref_read(arena, registered_wrapper(registered.items->handle), NULL, ref);
-    *ref = (struct module_ref){.address = charge->name};
+    struct object caller;
+    if (!subject->name && !(devices_load_lazily() && stack_private_caller(arena, &caller)))
+        return false;
+    *ref = (struct module_ref){.address = subject->name ? (const void *)subject->name : (const void *)caller.start};
     module_ref_find_origin(arena, ref);
-    return charge->name;
-}
-
-/* The driver compiles a library for each kind of GPU that is in use. */
-static const struct device *device_without_machine_code(const struct module *module)
-{
-    const struct report *machine = devices_known();
-    int current = module->image_count ? -1 : device_in_use(NULL);
-    for (int i = 0; (size_t)i < machine->device_count; i++) {
-        struct target target = device_target(&machine->devices[i]);
-        struct verdict verdict = judge_module(module, &target);
-        bool compiles = i == current || (verdict.cause == CAUSE_NONE && verdict.image->kind == IMAGE_PTX);
-        if (compiles && !target.jit_forced && (device_was_opened(i) || !devices_opened()))
-            return &machine->devices[i];
-    }
-    return NULL;
+    return true;
 }
 
 /* Without the module, the library's own file must show that it needs compiling. */
 static bool needs_compiling(const struct object *object, struct finding *note)
 {
-    if (note->module.image_count)
-        return true;
+    if (note->target.jit_forced)
+        return false;
+    if (note->module.image_count) {
+        struct verdict verdict = judge_module(&note->module, &note->target);
+        return verdict.cause == CAUSE_NONE && verdict.image->kind == IMAGE_PTX;
+    }
     const struct judged_library *library = library_judged(object, &note->target, NO_DEADLINE);
     if (library && library->verdict.state == LIBRARY_JIT)
         note->module = library->verdict.example;
-    return library && (library->verdict.state == LIBRARY_JIT || library->verdict.state == LIBRARY_PARTIAL);
+    return note->module.image_count;
 }
 
-static void print_note(void *context)
+static void note_if_long(void *context)
 {
-    const struct jit_charge *charge = context;
+    const struct jit_subject *subject = context;
+    const struct report *machine = devices_known();
     struct arena arena = {0};
     struct module_ref ref;
-    bool found = devices_learn(NULL) && find_compiled(&arena, charge, &ref) && ref.origin == ORIGIN_LIBRARY;
-    const struct device *device = found ? device_without_machine_code(&ref.module) : NULL;
-    if (device) {
+    struct object object;
+    bool found =
+        find_compiled(&arena, subject, &ref) && ref.origin == ORIGIN_LIBRARY && object_at(ref.address, &object);
+    struct compiled_library *library = found ? library_at(object.start) : NULL;
+    int64_t time = library ? library->time + subject->uncharged : 0;
+    for (size_t i = 0; time >= LONG_WAIT && !library->noted && i < machine->device_count; i++) {
         struct finding note = {.severity = SEVERITY_WARNING,
-                               .jit_seconds = (unsigned)(charge->library->time / SECOND),
+                               .jit_seconds = (unsigned)(time / SECOND),
                                .module = ref.module,
-                               .device = *device,
-                               .target = device_target(device)};
-        struct object owner = describe_owner(&arena, &ref, &(struct stack){0}, &note);
-        if (needs_compiling(&owner, &note) && !atomic_exchange(&charge->library->noted, true))
+                               .device = machine->devices[i],
+                               .target = device_target(&machine->devices[i])};
+        bool in_use = device_was_opened((int)i) || !devices_opened();
+        if (in_use && needs_compiling(&object, &note) && !atomic_exchange(&library->noted, true)) {
+            describe_owner(&arena, &ref, &(struct stack){0}, &note);
             emit_note(&note);
+        }
     }
     arena_free(&arena);
 }
@@ -109,13 +112,24 @@ static void print_note(void *context)
 void charge_jit_time(const void *handle, const char *name)
 {
     KEEP_ERRNO;
-    int64_t time = jit_time;
-    jit_time = 0;
+    int64_t time = jit_time.uncharged;
+    jit_time.uncharged = 0;
     struct object_span home = {0};
     struct object object;
     if (!load_home(handle, &home) && name && object_at(name, &object))
         home.start = object.start;
-    struct jit_charge charge = {handle, name, home.start ? library_at(home.start) : NULL};
-    if (charge.library && (charge.library->time += time) >= LONG_WAIT && !charge.library->noted)
-        run_isolated(print_note, &charge);
+    struct compiled_library *library = home.start ? library_at(home.start) : NULL;
+    if (library && (library->time += time) >= LONG_WAIT && !library->noted)
+        run_isolated(note_if_long, &(struct jit_subject){.handle = handle, .name = name});
+}
+
+void watch_jit_progress(void)
+{
+    int64_t now = deadline_in(0).nanoseconds;
+    if (now - jit_time.examined < SECOND)
+        return;
+    jit_time.examined = now;
+    run_isolated(note_if_long, &(struct jit_subject){.image = jit_time.image,
+                                                     .handle = jit_time.handle,
+                                                     .uncharged = jit_time.uncharged + now - jit_time.entered});
 }

@@ -21,7 +21,7 @@
 
 /* A driver call about a handle from an earlier load or lookup. */
 #define DRIVER(X, name, use, parameters, arguments, handle) \
-    X(int, name, parameters, arguments, CALLER, NOTHING, used_in_driver(call, use, handle))
+    X(int, name, parameters, arguments, CALLER, expect_jit(NULL, handle), used_in_driver(call, use, handle))
 
 #define LAUNCH(X, name, route_by) \
     X(int, name, (const void *kernel, struct passed_dimensions grid, struct passed_dimensions block, void **values, \
@@ -136,7 +136,7 @@
 #define OPEN(X, name, parameters, arguments) \
     X(int, name, parameters, arguments, CALLER, NOTHING, opened_device(call, device))
 #define LOAD_IMAGE(X, name) \
-    X(int, name, (void **handle, const void *image), (handle, image), CALLER, NOTHING, \
+    X(int, name, (void **handle, const void *image), (handle, image), CALLER, expect_jit(image, NULL), \
       loaded(call, handle, image, NULL, false))
 #define LINK_IMAGE(X, name) \
     X(int, name, (void *link, int type, void *image, size_t size, const char *label, unsigned count, int *options, \
@@ -190,12 +190,13 @@
     LOAD_IMAGE(X, cuModuleLoadData) \
     LOAD_IMAGE(X, cuModuleLoadFatBinary) \
     X(int, cuModuleLoadDataEx, (void **handle, const void *image, unsigned count, int *options, void **values), \
-      (handle, image, count, options, values), CALLER, NOTHING, loaded(call, handle, image, NULL, false)) \
+      (handle, image, count, options, values), \
+      CALLER, expect_jit(image, NULL), loaded(call, handle, image, NULL, false)) \
     X(int, cuLibraryLoadData, \
       (void **handle, const void *image, int *jit, void **jit_values, unsigned jit_count, int *options, void **values, \
        unsigned count), \
       (handle, image, jit, jit_values, jit_count, options, values, count), \
-      CALLER, NOTHING, loaded(call, handle, image, NULL, is_preserved(call, options, values, count))) \
+      CALLER, expect_jit(image, NULL), loaded(call, handle, image, NULL, is_preserved(call, options, values, count))) \
     X(int, cuLibraryLoadFromFile, \
       (void **handle, const char *path, int *jit, void **jit_values, unsigned jit_count, int *options, void **values, \
        unsigned count), \
@@ -208,16 +209,16 @@
     UNLOAD(X, cuModuleUnload) \
     UNLOAD(X, cuLibraryUnload) \
     \
-    X(int, cuLibraryGetModule, (void **module, void *library), (module, library), CALLER, NOTHING, \
+    X(int, cuLibraryGetModule, (void **module, void *library), (module, library), CALLER, expect_jit(NULL, library), \
       derived(call, module, library, NULL, false)) \
     X(int, cuLibraryGetKernel, (void **kernel, void *library, const char *symbol), (kernel, library, symbol), \
-      CALLER, NOTHING, derived(call, kernel, library, symbol, true)) \
+      CALLER, expect_jit(NULL, library), derived(call, kernel, library, symbol, true)) \
     X(int, cuModuleGetFunction, (void **function, void *module, const char *symbol), (function, module, symbol), \
-      CALLER, NOTHING, derived(call, function, module, symbol, false)) \
+      CALLER, expect_jit(NULL, module), derived(call, function, module, symbol, false)) \
     FIND_VARIABLE(X, cuModuleGetGlobal_v2, USE_LOOKUP) \
     FIND_VARIABLE(X, cuLibraryGetGlobal, USE_LOOKUP) \
     FIND_VARIABLE(X, cuLibraryGetManaged, USE_MANAGED) \
-    X(int, cuKernelGetFunction, (void **function, void *kernel), (function, kernel), CALLER, NOTHING, \
+    X(int, cuKernelGetFunction, (void **function, void *kernel), (function, kernel), CALLER, expect_jit(NULL, kernel), \
       derived(call, function, kernel, NULL, false)) \
     DRIVER(X, cuKernelGetAttribute, USE_QUERY, (int *answer, int attribute, void *kernel, int device), \
            (answer, attribute, kernel, device), kernel) \

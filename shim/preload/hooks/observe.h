@@ -53,7 +53,7 @@ INLINE void used_in_driver(struct call call, enum use use, const void *handle)
 /* These functions are shared among their many wrappers, since they are seldom called or the call is slow. */
 #define SHARED static __attribute__((noinline, unused))
 
-SHARED __attribute__((cold)) void attend_to_launch(const char *name, int error, const void *kernel, void *stream)
+SHARED __attribute__((cold)) void observe_launch(const char *name, int error, const void *kernel, void *stream)
 {
     if (error)
         watch_use_failed(name, error, API_DRIVER, USE_LAUNCH, kernel, stream);
@@ -62,7 +62,7 @@ SHARED __attribute__((cold)) void attend_to_launch(const char *name, int error, 
 
 /* It is a macro so that the stream is read only when it is needed. */
 #define LAUNCHED(call, kernel, stream) \
-    (failed(call) || !launched_contains(kernel) ? attend_to_launch((call).name, (call).error, kernel, stream) : (void)0)
+    (failed(call) || !launched_contains(kernel) ? observe_launch((call).name, (call).error, kernel, stream) : (void)0)
 
 INLINE const void *kernel_of_node(const struct kernel_node *node)
 {

@@ -5,7 +5,8 @@
 #include "route/resolve.h"
 
 enum {
-    REPORTED_FRAMES = 48
+    REPORTED_FRAMES = 48,
+    COMPILER_FRAMES = 128,
 };
 
 size_t stack_capture(struct stack *stack)
@@ -58,6 +59,24 @@ static bool passes_calls_on(const struct object *object)
 bool stack_true_caller(struct stack *stack, struct object *object)
 {
     return first_object_except(stack, passes_calls_on, object);
+}
+
+bool stack_private_caller(struct arena *arena, struct object *object)
+{
+    struct frame *frames = arena_alloc(arena, COMPILER_FRAMES, sizeof *frames);
+    size_t depth = frames ? unwind_stack(frames, COMPILER_FRAMES) : 0;
+    bool met_driver = false, left_driver = false;
+    for (size_t i = 0; i < depth && object_at(frames[i].address, object); i++) {
+        met_driver |= object_is_driver(object);
+        if (!met_driver || object_is_driver(object))
+            continue;
+        if (!left_driver && object_is_shim(object))
+            return false;
+        left_driver = true;
+        if (!passes_calls_on(object))
+            return true;
+    }
+    return false;
 }
 
 void stack_describe(struct arena *arena, struct finding *finding)

@@ -29,5 +29,9 @@ bool stack_direct_caller(struct stack *stack, struct object *object);
 /* The nearest calling object, skipping those that only forward calls, such as a shared runtime or libffi. */
 bool stack_true_caller(struct stack *stack, struct object *object);
 
+/* The same for a thread that is deep in the driver's compiler. False if the driver was called through one of our
+ * wrappers, and not by a private call. */
+bool stack_private_caller(struct arena *arena, struct object *object);
+
 /* Captures the whole stack, with names, into the finding. */
 void stack_describe(struct arena *arena, struct finding *finding);

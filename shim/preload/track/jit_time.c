@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-THREAD_LOCAL int64_t jit_time;
+THREAD_LOCAL struct jit_time jit_time;
 
 /* The entry is variadic. It takes a command and a few integers or pointers, so passing on far more words than that
  * passes on them all. */
@@ -21,9 +21,10 @@ static _Atomic(jit_entry *) real_entry;
 
 static uintptr_t timed_entry(WORDS(PARAMETER))
 {
-    int64_t start = deadline_in(0).nanoseconds;
+    int64_t start = jit_time.entered = jit_time.examined = deadline_in(0).nanoseconds;
     uintptr_t result = real_entry(WORDS(ARGUMENT));
-    jit_time += deadline_in(0).nanoseconds - start;
+    jit_time.uncharged += deadline_in(0).nanoseconds - start;
+    jit_time.entered = 0;
     return result;
 }
 

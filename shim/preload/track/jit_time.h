@@ -9,5 +9,12 @@
 /* Returns the function to give to the driver in place of `entry`. */
 void *jit_entry_timed(void *entry);
 
-/* The nanoseconds that this thread has not yet charged to a library. */
-extern THREAD_LOCAL __attribute__((visibility("hidden"))) int64_t jit_time;
+struct jit_time {
+    int64_t uncharged; /* nanoseconds that have not yet been charged to a library */
+    int64_t entered;   /* when the thread entered the compiler; 0 while it is outside */
+    int64_t examined;  /* when the compilation in progress was last looked at */
+    /* What the driver call in progress is about. Both are NULL outside a wrapped load or lookup. */
+    const void *image, *handle;
+};
+
+extern THREAD_LOCAL __attribute__((visibility("hidden"))) struct jit_time jit_time;

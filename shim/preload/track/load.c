@@ -85,30 +85,50 @@ static bool read_headers(struct arena *arena, const void *image, uint64_t size, 
     return true;
 }
 
-/* Only the image that each GPU gets is read directly, because the driver may not have read the others. */
-static void keep_stubs(struct arena *arena, const void *image, uint64_t size, const void *driver, struct load *load)
+static void keep_stubs_for(struct arena *arena, const struct source *source, const struct module *module,
+                           const struct device *device, struct load *load)
+{
+    struct arena scratch = {0};
+    struct target target = device_target(device);
+    size_t chosen;
+    struct stubs found = {0};
+    if (chosen_image(module, &target, &chosen))
+        found = stubs_find(&scratch, source, module, chosen, NULL);
+    if (found.count && module->image_count > 1 && peek_begin()) {
+        struct source unread = peek_source(load->ref.address);
+        stubs_compare(&unread, &found, chosen);
+        peek_end();
+    }
+    for (size_t i = 0; i < found.count; i++)
+        if (judge_stub(&found.items[i], &target))
+            stubs_add_copy(arena, &load->stubs, &found.items[i]);
+    arena_free(&scratch);
+}
+
+/* The driver may have read only the image for the current GPU. So that image is read directly if all the GPUs would get
+ * it, and every other with peek. */
+static void keep_stubs(struct arena *arena, uint64_t size, const void *driver, struct load *load)
 {
     const struct report *machine = devices_learn(driver);
-    struct arena scratch = {0};
     struct module module = load->ref.module;
     struct image text;
     if (module.format == MODULE_PTX && module.image_count) {
         text = *module.images;
-        size = text.stored_size = text.payload_size = strlen(image);
+        size = text.stored_size = text.payload_size = strlen(load->ref.address);
         module.images = &text;
     }
-    struct source bytes = source_of_bytes(image, size), careful = peek_source(image);
-    for (size_t i = 0, chosen; machine && i < machine->device_count; i++) {
-        struct target target = device_target(&machine->devices[i]);
-        if (devices_alike((int)i) & (device_bit((int)i) - 1) || !chosen_image(&module, &target, &chosen))
-            continue;
-        struct stubs found = stubs_find(&scratch, &bytes, &module, chosen, NULL);
-        stubs_compare(&careful, &found, chosen);
-        for (size_t k = 0; k < found.count; k++)
-            if (judge_stub(&found.items[k], &target))
-                stubs_add_copy(arena, &load->stubs, &found.items[k]);
-    }
-    arena_free(&scratch);
+    if (!machine)
+        return;
+    bool mixed =
+        module.format == MODULE_FATBIN && (size_t)__builtin_popcountll(devices_alike(0)) < machine->device_count;
+    if (mixed && !peek_begin())
+        return;
+    struct source source = mixed ? peek_source(load->ref.address) : source_of_bytes(load->ref.address, size);
+    for (int i = 0; (size_t)i < machine->device_count; i++)
+        if (__builtin_ctzll(devices_alike(i)) == i)
+            keep_stubs_for(arena, &source, &module, &machine->devices[i], load);
+    if (mixed)
+        peek_end();
 }
 
 static bool describe_image(struct arena *arena, const void *image, const struct load_request *request,
@@ -122,10 +142,9 @@ static bool describe_image(struct arena *arena, const void *image, const struct 
     load->home = routes_span_at(image);
     if (load->home.end || !settings()->stubs)
         return true;
-    if (request->preserved && load->ref.module.format != MODULE_PTX)
-        load->preserved_size = size;
-    else
-        keep_stubs(arena, image, size, request->driver, load);
+    load->preserved = request->preserved && load->ref.module.format != MODULE_PTX;
+    if (!load->preserved)
+        keep_stubs(arena, size, request->driver, load);
     return true;
 }
 

@@ -15,7 +15,7 @@ struct load {
 
     /* How a launch learns whether a kernel is a stub. At most one of these is set. */
     struct object_span home; /* the loaded object that holds the wrapper or the image */
-    uint64_t preserved_size; /* of an image that the program has promised to keep */
+    bool preserved;          /* the program has promised to keep the image */
     struct stubs stubs;      /* of any other image in memory: those that are worth a finding */
 };
 

@@ -1,4 +1,5 @@
-/* A preload under which the shim's clock jumps by $CLOCK_JUMP seconds at each reading, so that no test has to wait. */
+/* A preload under which the shim's clock jumps by $CLOCK_JUMP seconds at each reading, so that no test has to wait.
+ * With $END_IN_COMPILER, the process ends with status 7 when the PTX compiler first reads its own clock. */
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -7,13 +8,20 @@
 #include <time.h>
 #include <unistd.h>
 
-int clock_gettime(clockid_t clock, struct timespec *time)
+int clock_gettime(clockid_t which, struct timespec *time)
 {
     static atomic_long ahead;
     Dl_info caller;
-    int result = (int)syscall(SYS_clock_gettime, clock, time);
-    if (clock == CLOCK_MONOTONIC && dladdr(__builtin_return_address(0), &caller) &&
+    int result = (int)syscall(SYS_clock_gettime, which, time);
+    if (which == CLOCK_MONOTONIC && dladdr(__builtin_return_address(0), &caller) &&
         strstr(caller.dli_fname, "libkimgshim"))
         time->tv_sec += ahead += strtol(getenv("CLOCK_JUMP"), NULL, 10);
     return result;
+}
+
+clock_t clock(void)
+{
+    if (getenv("END_IN_COMPILER"))
+        syscall(SYS_exit_group, 7);
+    return 0;
 }

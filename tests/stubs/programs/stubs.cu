@@ -22,11 +22,13 @@ extern "C" __global__ void empty(int *out)
 
 extern "C" __global__ void prints(int *out)
 {
-    OR_ELSE(printf("not built for thread %d\n", threadIdx.x));
+    OR_ELSE(printf("not built for thread %d\n", blockIdx.x * blockDim.x + threadIdx.x));
 }
 
 extern "C" __global__ void traps(int *out)
 {
+    __syncwarp();
+    __syncthreads();
     OR_ELSE(__trap());
 }
 
