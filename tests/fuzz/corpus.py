@@ -48,6 +48,11 @@ def stub_cubin(sm: int, *opcodes: int) -> bytes:
     return elf(sections, images.CUDA, abi=7, version=129, flags=sm)
 
 
+def stub_entry(sm: int, *opcodes: int) -> bytes:
+    header, cubin = entry(f"sm_{sm}")[:64], stub_cubin(sm, *opcodes)
+    return header[:8] + struct.pack("<Q", len(cubin)) + header[16:] + cubin
+
+
 STUB_PTX = b""".version 7.0\n.target sm_70\n.entry k(.param .u64 p) { .local .b8 s[8];\n.loc 1 2 3\nL: mov.u32 %r, 1;
 { call.uni (r), vprintf, (a); } trap; } .entry j() { @!%p st.global.v2.u32 [%a], {%b, %c}; ret; }\0"""
 
@@ -146,7 +151,7 @@ CORPUS = {
     "module": [
         *(SMALL, MIXED, images.cubin(86), images.cubin(120), fatbin_of(entry("sm_90", kind=0x80))),
         *(STUB_PTX, stub_cubin(75, 0x002, 0x143, 0x15C)),
-        fatbin_of(entry("sm_75", code=stub_cubin(75, 0x14D)), entry("sm_80", code=stub_cubin(80, 0x186, 0x14D))),
+        fatbin_of(stub_entry(75, 0x14D), stub_entry(80, 0x186, 0x14D)),
         *(GROUP, b"\x7fTileIR\0\x0d\x05\0\0", b"\xed\x43\x4e\x7f" + bytes(20) + b"\1\0\x5c\3"),
         images.ptx("90a, debug") + b'.global .attribute(.managed) .u32 a; /* b */ .extern .const c; .file "d"',
     ],

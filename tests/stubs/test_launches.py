@@ -206,7 +206,8 @@ for path in sys.argv[3:]:
         assert not cu.cuLibraryLoadData(byref(handle), image, None, None, 0, options, values, how == "preserved")
     if how != "preserved":
         ctypes.memset(image, 0, len(image))
-    assert not (cu.cuModuleGetFunction if how == "module" else cu.cuLibraryGetKernel)(byref(kernel), handle, name.encode())
+    look_up = cu.cuModuleGetFunction if how == "module" else cu.cuLibraryGetKernel
+    assert not look_up(byref(kernel), handle, name.encode())
     assert not cu.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None, (c_void_p * 1)(ctypes.addressof(context)), None)
     text = ctypes.c_char_p()
     cu.cuGetErrorString(cu.cuCtxSynchronize(), byref(text))

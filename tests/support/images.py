@@ -83,13 +83,12 @@ def entry(
     claimed_size: int = 0,
     toolkit: int = 129,
     filler: int = 0,
-    code: bytes = b"",
 ) -> bytes:
-    """One fatbin entry for an image such as "sm_90a". `kind`, `claimed_size` and `code` override what it would have."""
+    """One fatbin entry for an image such as "sm_90a". `kind` and `claimed_size` override those header fields."""
     prefix, target = image.split("_")
     sm = int(target.rstrip("af"))
     if prefix == "sm":
-        payload, version = code or cubin(sm, kernels, toolkit, filler), (cubin_abi(sm, toolkit), 1)
+        payload, version = cubin(sm, kernels, toolkit, filler), (cubin_abi(sm, toolkit), 1)
     else:
         major, minor = PTX_ISA[toolkit]
         payload, version = ptx(target, kernels, f"{major}.{minor}") + b" " * filler + b"\0", (minor, major)

@@ -2,8 +2,8 @@
 
 import mmap
 import re
-import tempfile
 import subprocess
+import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor

@@ -119,7 +119,7 @@ void charge_jit_time(const void *handle, const char *name)
     if (!load_home(handle, &home) && name && object_at(name, &object))
         home.start = object.start;
     struct compiled_library *library = home.start ? library_at(home.start) : NULL;
-    if (library && (library->time += time) >= LONG_WAIT && !library->noted)
+    if (library && atomic_fetch_add(&library->time, time) + time >= LONG_WAIT && !library->noted)
         run_isolated(note_if_long, &(struct jit_subject){.handle = handle, .name = name});
 }
 

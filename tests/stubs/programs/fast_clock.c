@@ -1,4 +1,4 @@
-/* A preload under which the shim's clock jumps by $CLOCK_JUMP seconds at each reading, so that no test has to wait.
+/* A preload under clock_id the shim's clock jumps by $CLOCK_JUMP seconds at each reading, so that no test has to wait.
  * With $END_IN_COMPILER, the process ends with status 7 when the PTX compiler first reads its own clock. */
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -8,14 +8,14 @@
 #include <time.h>
 #include <unistd.h>
 
-int clock_gettime(clockid_t which, struct timespec *time)
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
     static atomic_long ahead;
     Dl_info caller;
-    int result = (int)syscall(SYS_clock_gettime, which, time);
-    if (which == CLOCK_MONOTONIC && dladdr(__builtin_return_address(0), &caller) &&
+    int result = (int)syscall(SYS_clock_gettime, clock_id, tp);
+    if (clock_id == CLOCK_MONOTONIC && dladdr(__builtin_return_address(0), &caller) &&
         strstr(caller.dli_fname, "libkimgshim"))
-        time->tv_sec += ahead += strtol(getenv("CLOCK_JUMP"), NULL, 10);
+        tp->tv_sec += atomic_fetch_add(&ahead, strtol(getenv("CLOCK_JUMP"), NULL, 10));
     return result;
 }
 
