@@ -1,4 +1,4 @@
-"""What the shim costs the first step of a PyTorch training job, in which every kernel is launched for the first time."""
+"""What the shim costs the first step of a PyTorch training job, in which each kernel has its first launch."""
 
 import sys
 from concurrent.futures import ThreadPoolExecutor

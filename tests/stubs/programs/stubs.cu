@@ -86,13 +86,16 @@ extern "C" __global__ void delegates(int *out)
     OR_ELSE((printf("the slow way\n"), helper(out)));
 }
 
-#define KERNEL(name) {#name, name}
+#define KERNEL(name) \
+    {                \
+#name, name  \
+    }
 static const struct {
     const char *name;
     void (*function)(int *);
-} kernels[] = {KERNEL(empty),        KERNEL(prints),        KERNEL(traps), KERNEL(asserts), KERNEL(always_traps),
-               KERNEL(always_empty), KERNEL(always_prints), KERNEL(frees), KERNEL(checks),  KERNEL(may_trap),
-               KERNEL(waits),        KERNEL(delegates)};
+} kernels[] = {KERNEL(empty),        KERNEL(prints),       KERNEL(traps),         KERNEL(asserts),
+               KERNEL(always_traps), KERNEL(always_empty), KERNEL(always_prints), KERNEL(frees),
+               KERNEL(checks),       KERNEL(may_trap),     KERNEL(waits),         KERNEL(delegates)};
 
 static void run_graph(cudaGraph_t graph)
 {
