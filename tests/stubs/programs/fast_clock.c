@@ -11,11 +11,12 @@
 int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
     static atomic_long ahead;
+    const char *jump = getenv("CLOCK_JUMP");
     Dl_info caller;
     int result = (int)syscall(SYS_clock_gettime, clock_id, tp);
-    if (clock_id == CLOCK_MONOTONIC && dladdr(__builtin_return_address(0), &caller) &&
+    if (jump && clock_id == CLOCK_MONOTONIC && dladdr(__builtin_return_address(0), &caller) &&
         strstr(caller.dli_fname, "libkimgshim"))
-        tp->tv_sec += atomic_fetch_add(&ahead, strtol(getenv("CLOCK_JUMP"), NULL, 10));
+        tp->tv_sec += atomic_fetch_add(&ahead, strtol(jump, NULL, 10));
     return result;
 }
 
