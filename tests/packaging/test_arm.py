@@ -46,7 +46,7 @@ def emulated(command, glibc="2.17", **env):
 
 
 def on_gpu(command, gpu, glibc="2.17", shim=True, **env):
-    simulator = sorted((ROOT / "tools/simgpu").glob("*.c"))
+    simulator = [*sorted((ROOT / "tools/simgpu").glob("*.c")), ROOT / "shim/core/image/sass.c", f"-I{ROOT}/shim/core"]
     flags = ["-shared", "-fPIC", "-fno-strict-aliasing"]
     preloads = [release(ARCH).shim] if shim else []
     preloads.append(cross_cc(ARCH, "libsimgpu.so", *flags, "-fvisibility=hidden", *simulator, "-ldl"))

@@ -70,7 +70,8 @@ def compare_cubin(cubin: Path, nvdisasm: Path) -> list[tuple[str, str, str]]:
     listing = subprocess.run([nvdisasm, "-c", "-ndf", cubin], capture_output=True, text=True, check=True).stdout
     pieces = re.split(r"^\.text\.(\S+):$", listing, flags=re.MULTILINE)
     code = dict(zip(pieces[1::2], pieces[2::2], strict=True))
-    return [(name, body, body_in_listing(code[name])) for name, body in ours.items()]
+    # The listing does not name a callee, so it cannot tell stubs.cu's call of free from one of printf.
+    return [(name, body, body_in_listing(code[name])) for name, body in ours.items() if name != "frees"]
 
 
 def fatbins_in(library: Path) -> Iterator[bytes]:
