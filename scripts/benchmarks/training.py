@@ -34,13 +34,13 @@ print(json.dumps([time.perf_counter() - start]), flush=True)
 """
 
 
-def instructions(code: str, shim: bool) -> int:
+def instructions(code: str, shim: bool, stubs: str) -> int:
     command: list[str | Path] = [part("torch-2.10") / "bin/python", "-c", f"{code}os._exit(0)"]
-    return callgrind(command, "8.6", shim, {"PYTHONHASHSEED": "0"}).instructions.total()
+    return callgrind(command, "8.6", shim, {"PYTHONHASHSEED": "0", "KIMGSHIM_STUBS": stubs}).instructions.total()
 
 
-def instructions_of_step(shim: bool) -> int:
-    return instructions(MODEL + STEP, shim) - instructions(MODEL, shim)
+def instructions_of_step(shim: bool, stubs: str) -> int:
+    return instructions(MODEL + STEP, shim, stubs) - instructions(MODEL, shim, stubs)
 
 
 def main() -> None:
@@ -53,12 +53,11 @@ def main() -> None:
     ratio, low, high = ratio_with_interval(plain, with_shim)
     times = [f"{typical(runs, 0):.3f}" for runs in (plain, with_shim)]
     table.row("seconds", *times, f"x{ratio:.3f} ({low:.3f} to {high:.3f})", met=low <= TARGET)
-    with ThreadPoolExecutor() as pool:
-        counts = list(pool.map(instructions_of_step, [False, True]))
-    ratio = counts[1] / counts[0]
-    table.row(
-        "million instructions", *(f"{count / 1e6:,.0f}" for count in counts), f"x{ratio:.4f}", met=ratio <= TARGET
-    )
+    with ThreadPoolExecutor(2) as pool:
+        without, *counts = pool.map(instructions_of_step, [False, True, True, True], ["", "", "0", "1"])
+    for setting, count in zip(["", ", with KIMGSHIM_STUBS=0", ", with KIMGSHIM_STUBS=1"], counts, strict=True):
+        cells = f"{without / 1e6:,.0f}", f"{count / 1e6:,.0f}", f"x{count / without:.4f}"
+        table.row(f"million instructions{setting}", *cells, met=None if setting else count <= without * TARGET)
     sys.exit(table.missed)
 
 

@@ -173,6 +173,16 @@ def test_a_stub_that_the_user_has_forced():
     assert message["fix"] == "let the driver choose: unset CUDA_FORCE_PTX_JIT"
 
 
+def test_a_large_compressed_image_is_searched_for_a_stub_that_calls_only_on_request():
+    program = stub_program(STATIC_13, "-DPADDING=(3<<20)", "-Xfatbin=-compress-all")
+    command = [program, "chevrons", "empty", "prints"]
+    assert named(run_on_gpu(command, "7.5")) == [("warning", "empty")]
+    both = [("warning", "empty"), ("warning", "prints")]
+    assert named(run_on_gpu(command, "7.5", env={"KIMGSHIM_STUBS": "1"})) == both
+    assert named(run_on_gpu([KIMGSHIM, "run", *command], "7.5", shim=False)) == both
+    assert named(run_on_gpu([KIMGSHIM, "run", *command], "7.5", shim=False, env={"KIMGSHIM_STUBS": "0"})) == []
+
+
 def test_the_variables():
     assert launch("empty", "traps", KIMGSHIM_STUBS="0").stderr == ""
     assert launch("traps", KIMGSHIM_ERROR_TEXT="0").stdout == f"{TRAPPED}\n"

@@ -14,11 +14,11 @@ struct kernel_lookup {
     struct arena *arena;
     const struct target *target;
     const char *name;
-    struct object object; /* in which the name lies, if there is no load */
-    uintptr_t start;      /* the address of the source's first byte */
-    struct source memory; /* that holds the modules */
-    uint64_t budget;
-    bool is_harmless; /* some module has the kernel and gives no finding, or could not be searched */
+    struct object object;     /* in which the name lies, if there is no load */
+    uintptr_t start;          /* the address of the source's first byte */
+    struct source memory;     /* that holds the modules */
+    uint64_t largest, budget; /* of one decompressed image, and of all */
+    bool is_harmless;         /* some module has the kernel and gives no finding, or could not be searched */
     struct found_stub found;
 };
 
@@ -41,7 +41,8 @@ static bool search_module(struct kernel_lookup *lookup, const void *address)
     if (!module_read(lookup->arena, &headers, 0, &module) || !chosen_image(&module, lookup->target, &chosen))
         return false;
     const struct image *image = &module.images[chosen];
-    if (image->compression && __builtin_sub_overflow(lookup->budget, image_unpacked_size(image), &lookup->budget))
+    uint64_t size = image->compression ? image_unpacked_size(image) : 0;
+    if (size > lookup->largest || __builtin_sub_overflow(lookup->budget, size, &lookup->budget))
         lookup->is_harmless = true;
     if (lookup->is_harmless)
         return true;
@@ -133,12 +134,13 @@ static void search_load(struct kernel_lookup *lookup, const struct load *load)
         take_stub(lookup, &load->stubs.items[i], address);
 }
 
-struct found_stub find_stub(struct arena *arena, const void *handle, const struct target *target)
+struct found_stub find_stub(struct arena *arena, const void *handle, const struct target *target, uint64_t largest)
 {
     struct found_kernel kernel;
     if (!kernel_find(arena, handle, &kernel))
         return (struct found_stub){0};
-    struct kernel_lookup lookup = {.arena = arena, .target = target, .name = kernel.name, .budget = UINT64_MAX};
+    struct kernel_lookup lookup = {
+        .arena = arena, .target = target, .name = kernel.name, .largest = largest, .budget = UINT64_MAX};
     if (kernel.has_load)
         search_load(&lookup, &kernel.load);
     else if (object_at(kernel.name, &lookup.object) && !name_suggests_multi_arch(lookup.object.name))

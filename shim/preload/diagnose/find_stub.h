@@ -10,6 +10,7 @@ struct found_stub {
     const void *address; /* of its module */
 };
 
-/* It reads no file. It uses peek only if the kernel's load was not seen, or was of an image that the program preserves.
+/* An image that would decompress to more than `largest` bytes is not searched. It reads no file. It uses peek only if
+ * the kernel's load was not seen, or was of an image that the program preserves.
  */
-struct found_stub find_stub(struct arena *arena, const void *handle, const struct target *target);
+struct found_stub find_stub(struct arena *arena, const void *handle, const struct target *target, uint64_t largest);

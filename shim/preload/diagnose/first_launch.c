@@ -17,6 +17,12 @@ enum {
     LEAST_REGISTERS_WITH_CALL = 24,
 };
 
+/* One working kernel in twenty has the registers of a stub that calls. Decompressing a large image for it would add
+ * more than 1% to a PyTorch job's first step, so that is done only on request. */
+enum {
+    LARGEST_CHEAP_IMAGE = 2 << 20
+};
+
 struct stub_launch {
     const char *call;
     int error;
@@ -48,38 +54,20 @@ static void report_stub(void *context)
         emit_stored(launch->stored, finding.severity, message_deadline());
 }
 
-/* The count spares nearly all working kernels the reading of their code. Once a kernel has trapped, the driver no
- * longer gives it. */
-static bool may_be_stub(const void *handle, const struct launch_record *record, int device)
+/* The count of registers spares most working kernels the reading of their code. Once a kernel has trapped, the driver
+ * no longer gives it, and the cost no longer matters. */
+static struct stored_finding *examine(struct stub_launch launch, const void *handle, bool any_device)
 {
-    int registers = kernel_registers(handle, record->any_device, device);
-    return registers <= LEAST_REGISTERS || registers == LEAST_REGISTERS_WITH_CALL;
-}
-
-static struct stored_finding *examine(struct stub_launch launch, const void *handle)
-{
+    int registers = kernel_registers(handle, any_device, launch.device->index);
+    if (registers > LEAST_REGISTERS && registers != LEAST_REGISTERS_WITH_CALL)
+        return NULL;
+    bool is_limited = registers == LEAST_REGISTERS_WITH_CALL && !settings()->all_stubs;
     struct target target = device_target(launch.device);
-    launch.found = find_stub(&launch.arena, handle, &target);
+    launch.found = find_stub(&launch.arena, handle, &target, is_limited ? LARGEST_CHEAP_IMAGE : UINT64_MAX);
     if (launch.found.verdict)
         run_isolated(report_stub, &launch);
     arena_free(&launch.arena);
     return launch.stored;
-}
-
-/* A CUkernel may later be launched on a GPU of another kind. The images for those in use are read now, so that its
- * launches need not ask which GPU they are on. */
-static void inspect_for_other_gpus(const void *handle, struct launch_record *record)
-{
-    const struct report *machine = devices_known();
-    for (int i = 0; (size_t)i < machine->device_count; i++) {
-        if (!device_was_opened(i) || (record->judged | record->inspected) & device_bit(i))
-            continue;
-        struct arena arena = {0};
-        struct target target = device_target(&machine->devices[i]);
-        record->inspected |= devices_alike(i);
-        record->judged |= find_stub(&arena, handle, &target).verdict ? 0 : devices_alike(i);
-        arena_free(&arena);
-    }
 }
 
 /* Only a blocking launch can return its own kernel's fault. Any other failed launch has run nothing. */
@@ -104,12 +92,11 @@ void watch_first_launch(const char *call, int error, const void *handle, void *s
     }
     struct stub_launch launch = {.call = call, .error = error, .device = &devices_known()->devices[device]};
     bool is_first = !(record.judged & device_bit(device));
-    struct stored_finding *stored = is_first && may_be_stub(handle, &record, device) ? examine(launch, handle) : NULL;
+    struct stored_finding *stored = is_first ? examine(launch, handle, record.any_device) : NULL;
     record.judged |= devices_alike(device);
     if (stored && body_is_fatal(finding_body(&stored->finding)))
         error_text_follow_fault(stored);
-    if (record.any_device)
-        inspect_for_other_gpus(handle, &record);
+    /* A CUkernel may yet be launched on a GPU of another kind, where it gets another image. */
     launch_record_set(handle, &record, !record.any_device || !(devices_opened() & ~record.judged));
     if (stored && stored->finding.severity == SEVERITY_ERROR)
         apply_on_error();

@@ -65,6 +65,7 @@ static void read_settings(void)
     current.on_error = (enum on_error)read_choice("KIMGSHIM_ON_ERROR", actions, ON_ERROR_CONTINUE);
     current.error_text = read_choice("KIMGSHIM_ERROR_TEXT", off_on, 1);
     current.stubs = read_choice("KIMGSHIM_STUBS", off_on, 1);
+    current.all_stubs = same_string(value_of("KIMGSHIM_STUBS"), "1");
     current.verbose = read_choice("KIMGSHIM_VERBOSE", off_on, 0);
 }
 

@@ -13,7 +13,8 @@ enum on_error {
 struct settings {
     const char *report, *report_copy, *log; /* absolute, or NULL */
     enum on_error on_error;
-    bool error_text, stubs, verbose;
+    bool error_text, verbose;
+    bool stubs, all_stubs; /* whether to look for them, and whether to do so at any cost */
 };
 
 /* The first call notes which file is stderr, reads the variables, and warns of each bad value. Any thread may

@@ -20,7 +20,7 @@ bool kernel_find(struct arena *arena, const void *handle, struct found_kernel *k
 /* What is known of a kernel's launches. */
 struct launch_record {
     bool any_device;
-    uint64_t judged, inspected; /* the GPUs that need no more attention, and those whose image has been read */
+    uint64_t judged; /* the GPUs of each kind on which it has been launched */
 };
 
 /* False if the handle is not known. */

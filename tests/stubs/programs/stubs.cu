@@ -15,6 +15,10 @@
 #define OR_ELSE(stub) stub
 #endif
 
+#ifdef PADDING
+__device__ char padding[PADDING] = {1};
+#endif
+
 extern "C" __global__ void empty(int *out)
 {
     OR_ELSE();

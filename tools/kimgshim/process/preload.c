@@ -67,6 +67,8 @@ static void make_absolute(struct arena *arena, const char *name)
 void preload_shim(struct arena *arena)
 {
     preload(arena, find_own_library(arena, SHIM_FILE_NAME));
+    if (!getenv_nonempty("KIMGSHIM_STUBS"))
+        set_variable("KIMGSHIM_STUBS", "1");
     make_absolute(arena, "KIMGSHIM_REPORT");
     make_absolute(arena, "KIMGSHIM_LOG");
 }

@@ -29,7 +29,7 @@ const char *put_on_library_path(struct arena *arena, const char *library);
 /* Takes every library of that file name out of LD_PRELOAD. */
 void drop_preload(struct arena *arena, const char *file_name);
 
-/* Preloads the shim, and makes the paths in its variables absolute. */
+/* Preloads the shim with its whole search for stubs, and makes the paths in its variables absolute. */
 void preload_shim(struct arena *arena);
 
 /* Puts "name=value" in ASAN_OPTIONS, unless the user has chosen a value. */
