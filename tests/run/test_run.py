@@ -57,9 +57,9 @@ def test_what_is_inherited_is_left_alone(command):
     assert run([KIMGSHIM, "run", *command]) == run(command)
 
 
-def test_two_variables_change_and_no_others():
+def test_three_variables_change_and_no_others():
     changed = environment_of().items() ^ clean_environment().items()
-    assert dict(changed) == {"LD_PRELOAD": str(SHIM), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    assert dict(changed) == {"LD_PRELOAD": str(SHIM), "ASAN_OPTIONS": "verify_asan_link_order=0", "KIMGSHIM_STUBS": "1"}
 
 
 def test_our_options_end_at_the_command():

@@ -115,14 +115,6 @@ static bool describe(const struct sections *sections, struct image *image, struc
     return true;
 }
 
-bool cubin_describe(const struct source *source, struct image *image, struct parse_error *error)
-{
-    struct sections sections;
-    bool described = sections_open(&sections, source, error) && describe(&sections, image, error);
-    sections_close(&sections);
-    return described;
-}
-
 static bool definition_of(const Elf64_Sym *symbol, enum definition_kind *kind)
 {
     unsigned type = ELF64_ST_TYPE(symbol->st_info);
@@ -153,13 +145,15 @@ static void visit_symbols(const struct sections *sections, struct symbols *symbo
     }
 }
 
-bool cubin_definitions(const struct source *source, const struct definition_visitor *visitor, struct parse_error *error)
+bool cubin_read(const struct source *source, struct image *image, const struct definition_visitor *visitor,
+                struct parse_error *error)
 {
     struct sections sections;
     struct symbols symbols = {0};
-    if (sections_open(&sections, source, error) && symbols_open(&symbols, &sections, error))
+    bool described = sections_open(&sections, source, error) && describe(&sections, image, error);
+    if (described && visitor && symbols_open(&symbols, &sections, error))
         visit_symbols(&sections, &symbols, visitor, error);
     symbols_close(&symbols);
     sections_close(&sections);
-    return error->kind == PARSE_OK;
+    return described && error->kind == PARSE_OK;
 }

@@ -17,8 +17,6 @@ unsigned cubin_header_toolkit(const Elf64_Ehdr *header);
 /* The size of a cubin that has this many sections. */
 uint64_t cubin_size(const Elf64_Ehdr *header, size_t section_count);
 
-/* Describes the cubin that starts the source. */
-bool cubin_describe(const struct source *source, struct image *image, struct parse_error *error);
-
-bool cubin_definitions(const struct source *source, const struct definition_visitor *visitor,
-                       struct parse_error *error);
+/* Describes the cubin that starts the source, and then visits its definitions unless `visitor` is NULL. */
+bool cubin_read(const struct source *source, struct image *image, const struct definition_visitor *visitor,
+                struct parse_error *error);

@@ -58,7 +58,7 @@ bool embedded_read_cubin(struct arena *arena, const struct source *source, uint6
     struct source cubin = source_slice(&rest, 0, measure_cubin(&rest));
     struct parse_error error = {0};
     struct image image;
-    bool read = cubin.size && cubin.size <= IMAGE_SIZE_LIMIT && cubin_describe(&cubin, &image, &error) &&
+    bool read = cubin.size && cubin.size <= IMAGE_SIZE_LIMIT && cubin_read(&cubin, &image, NULL, &error) &&
                 image_kernels(arena, &cubin, &image, &item->kernels, &error);
     *offset += cubin.size ? cubin.size : 1;
     arena->exhausted |= error.kind == PARSE_NO_MEMORY;

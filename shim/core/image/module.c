@@ -60,7 +60,7 @@ static void read_lone_image(struct arena *arena, const struct source *source, ui
         return;
     }
     module->format = is_cubin(&header, length) ? MODULE_CUBIN : MODULE_PTX;
-    if (module->format == MODULE_CUBIN ? cubin_describe(&rest, &image, error) : ptx_describe(&rest, &image, error)) {
+    if (module->format == MODULE_CUBIN ? cubin_read(&rest, &image, NULL, error) : ptx_describe(&rest, &image, error)) {
         image.offset = offset;
         add_image(arena, module, &image, error);
     } else if (error->kind == PARSE_OK) {
@@ -142,11 +142,12 @@ bool image_read(const struct source *source, const struct image *image, struct i
                     ? payload_open(&payload, source, image, error)
                     : parse_error_set(error, PARSE_UNSUPPORTED, "its format is not known");
     if (read)
-        read = (cubin ? cubin_describe : ptx_describe)(&payload.source, described, error);
+        read = cubin ? cubin_read(&payload.source, described, visitor, error)
+                     : ptx_describe(&payload.source, described, error);
     if (!read && error->kind == PARSE_OK)
         parse_error_set(error, PARSE_CORRUPT, "the text does not start with .version");
-    if (read && visitor)
-        read = (cubin ? cubin_definitions : ptx_definitions)(&payload.source, visitor, error);
+    if (read && visitor && !cubin)
+        read = ptx_definitions(&payload.source, visitor, error);
     payload_close(&payload);
     return read || name_image_in_error(image, error);
 }
