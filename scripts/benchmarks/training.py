@@ -9,7 +9,7 @@ from pytorch import ratio_with_interval, side_by_side, typical
 from support.measure import Table, callgrind
 from support.paths import part
 
-RUNS, TARGET = 41, 1.01
+RUNS, TARGET, SHIM = 41, 1.01, "libkimgshim.so"
 
 MODEL = """
 import json, os, time, torch
@@ -34,13 +34,24 @@ print(json.dumps([time.perf_counter() - start]), flush=True)
 """
 
 
-def instructions(code: str, shim: bool, stubs: str) -> int:
+def instructions(code: str, stubs: str) -> tuple[int, int]:
+    """All of a run's instructions, and the shim's with those of its calls into libc. callgrind names the PLT "???"."""
     command: list[str | Path] = [part("torch-2.10") / "bin/python", "-c", f"{code}os._exit(0)"]
-    return callgrind(command, "8.6", shim, {"PYTHONHASHSEED": "0", "KIMGSHIM_STUBS": stubs}).instructions.total()
+    profile = callgrind(command, "8.6", True, {"PYTHONHASHSEED": "0", "KIMGSHIM_STUBS": stubs})
+    in_libc = profile.inside_calls[SHIM, "libc.so.6"] + profile.inside_calls[SHIM, "???"]
+    return profile.instructions.total(), profile.instructions[SHIM] + in_libc
 
 
-def instructions_of_step(shim: bool, stubs: str) -> int:
-    return instructions(MODEL + STEP, shim, stubs) - instructions(MODEL, shim, stubs)
+def count_instructions(table: Table) -> None:
+    """The shim's share is counted within one run, because two runs differ by nearly as much as the target."""
+    for stubs in "", "1":
+        with ThreadPoolExecutor() as pool:
+            after, before = pool.map(instructions, [MODEL + STEP, MODEL], [stubs, stubs])
+        total, ours = after[0] - before[0], after[1] - before[1]
+        ratio = total / (total - ours)
+        label = "million instructions" + (", with KIMGSHIM_STUBS=1" if stubs else "")
+        cells = f"{(total - ours) / 1e6:,.0f}", f"{total / 1e6:,.0f}", f"x{ratio:.4f}"
+        table.row(label, *cells, met=None if stubs else 1 < ratio <= TARGET)
 
 
 def main() -> None:
@@ -53,11 +64,7 @@ def main() -> None:
     ratio, low, high = ratio_with_interval(plain, with_shim)
     times = [f"{typical(runs, 0):.3f}" for runs in (plain, with_shim)]
     table.row("seconds", *times, f"x{ratio:.3f} ({low:.3f} to {high:.3f})", met=low <= TARGET)
-    with ThreadPoolExecutor(2) as pool:
-        without, *counts = pool.map(instructions_of_step, [False, True, True, True], ["", "", "0", "1"])
-    for setting, count in zip(["", ", with KIMGSHIM_STUBS=0", ", with KIMGSHIM_STUBS=1"], counts, strict=True):
-        cells = f"{without / 1e6:,.0f}", f"{count / 1e6:,.0f}", f"x{count / without:.4f}"
-        table.row(f"million instructions{setting}", *cells, met=None if setting else count <= without * TARGET)
+    count_instructions(table)
     sys.exit(table.missed)
 
 

@@ -16,6 +16,7 @@ class Profile:
 
     instructions: Counter[str] = field(default_factory=Counter)
     calls: Counter[tuple[str, str]] = field(default_factory=Counter)  # by calling and called object
+    inside_calls: Counter[tuple[str, str]] = field(default_factory=Counter)  # the instructions of those calls
 
 
 def read_profile(text: str) -> Profile:
@@ -29,8 +30,8 @@ def read_profile(text: str) -> Profile:
             callee = Path(value).name
         elif key == "calls":
             profile.calls[current, callee or current] += int(value.split()[0])
+            profile.inside_calls[current, callee or current] += int(next(lines).split()[1])
             callee = ""
-            next(lines)  # the callee's cost, which is counted where it was spent
         elif line[:1].isdigit():
             profile.instructions[current] += int(line.split()[1])
     return profile
