@@ -5,12 +5,21 @@
 #include <stdatomic.h>
 #include <string.h>
 
+/* A runtime looks up hundreds of names as it starts, and one letter tells most of them from a hook's. */
+static bool begins_hook_name(enum hook hook, const char *name, size_t length)
+{
+    const char *full = hook_names[hook];
+    return length && length < HOOK_NAME_SIZE && full[length - 1] == name[length - 1] &&
+           strncmp(full, name, length) == 0;
+}
+
 bool hook_find(const char *name, enum hook *hook)
 {
     if (!looks_like_cuda(name))
         return false;
+    size_t length = strlen(name);
     for (*hook = 0; *hook < HOOKS_LISTED; ++*hook)
-        if (strcmp(name, hook_name(*hook)) == 0)
+        if (begins_hook_name(*hook, name, length) && !hook_names[*hook][length])
             return true;
     return false;
 }
@@ -61,18 +70,18 @@ bool is_exported_as(const void *function, const char *name)
     return object_at(function, &object) && dynamic_symbol(object.dynamic, name) == function;
 }
 
-/* Whether `full` is `name` with at most a suffix such as _v2 or _ptsz. */
-static bool is_variant(const char *full, const char *name, size_t length)
+/* Whether the hook's name is `name` with at most a suffix such as _v2 or _ptsz. */
+static bool is_variant(enum hook hook, const char *name, size_t length)
 {
-    return strncmp(full, name, length) == 0 && (full[length] == '\0' || full[length] == '_');
+    return begins_hook_name(hook, name, length) && (!hook_names[hook][length] || hook_names[hook][length] == '_');
 }
 
 void *wrap_recognised_pointer(const char *name, void *real)
 {
     size_t length = strlen(name);
     for (enum hook hook = (enum hook)FIRST_DRIVER_HOOK; hook < HOOKS_LISTED; hook++)
-        if (is_variant(hook_name(hook), name, length) &&
-            (existing_trampoline(hook, real) || is_exported_as(real, hook_name(hook))))
+        if (is_variant(hook, name, length) &&
+            (existing_trampoline(hook, real) || is_exported_as(real, hook_names[hook])))
             return wrap_pointer(hook, real);
     return real;
 }

@@ -9,12 +9,8 @@ _Static_assert((int)HOOKS_LISTED <= (int)ROUTE_SLOTS, "a route needs a slot for 
 _Atomic(void *) trampoline_targets[HOOKS_LISTED][TRAMPOLINE_SLOT_COUNT];
 
 /* This file uses arrays and a switch, because every process would have to relocate tables of pointers at start-up. */
-const char *hook_name(enum hook hook)
-{
 #define HOOK_NAME(type, name, ...) #name,
-    static const char names[][56] = {HOOKS(HOOK_NAME)};
-    return names[hook];
-}
+const char hook_names[HOOKS_LISTED][HOOK_NAME_SIZE] = {HOOKS(HOOK_NAME)};
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 

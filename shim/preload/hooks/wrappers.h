@@ -21,12 +21,13 @@ enum {
 #define TRAMPOLINE_SLOTS(X, ...) X(0, __VA_ARGS__) X(1, __VA_ARGS__) X(2, __VA_ARGS__)
 
 enum {
-    TRAMPOLINE_SLOT_COUNT = 3
+    TRAMPOLINE_SLOT_COUNT = 3,
+    HOOK_NAME_SIZE = 64,
 };
 
 extern __attribute__((visibility("hidden"))) _Atomic(void *) trampoline_targets[HOOKS_LISTED][TRAMPOLINE_SLOT_COUNT];
 
-const char *hook_name(enum hook hook);
+extern __attribute__((visibility("hidden"))) const char hook_names[HOOKS_LISTED][HOOK_NAME_SIZE];
 
 /* The trampoline that calls trampoline_targets[hook][slot]. */
 void *trampoline_of(enum hook hook, unsigned slot);
