@@ -44,7 +44,9 @@ def messages_in(stderr: str) -> list[Message]:
     messages: list[Message] = []
     label = None
     for line in stderr.splitlines():
-        if start := re.search(r"kimgshim\[\d+\]: (\w+): (.*)", line):
+        if "]: note: the GPU error in " in line:  # it only repeats a fix
+            label = None
+        elif start := re.search(r"kimgshim\[\d+\]: (\w+): (.*)", line):
             messages.append(Message(start[1], start[2]))
             label = ""
         elif label is not None and (labelled := re.match(r"  ([a-z]+): +(.*)", line)):

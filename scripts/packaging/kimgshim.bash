@@ -57,7 +57,9 @@ _kimgshim() {
     _init_completion -s || return
     local command=${words[1]}
     if ((cword == 1)); then
-        _kimgshim_offer -W "run check fix find report simulate path --help --version"
+        _kimgshim_offer -W "run check fix find report simulate path help --help --version"
+    elif [[ $command == help ]]; then
+        _kimgshim_offer -W "run check fix find report simulate path"
     elif [[ $command == run || $command == simulate ]] && _kimgshim_wrapped; then
         return
     elif _kimgshim_value "$prev"; then

@@ -8,8 +8,8 @@ import subprocess
 from pathlib import Path
 
 from support.build import cc, nvcc
-from support.paths import BUILD, driver_directory, part
-from support.run import run_on_gpu
+from support.paths import BUILD, TESTS, driver_directory, part
+from support.run import run_on_gpu, unfolded
 
 HERE = Path(__file__).parent
 PTX_ISA = {"11.8": "7.1", "12.0": "8.0", "12.9": "8.8", "13.2": "9.2"}
@@ -73,6 +73,7 @@ def install_wheel(environment, package, version, library, file):
     """Writes the files that pip would install from a published wheel that holds the library as `file`."""
     site = site_of(environment)
     path = place(library, site / file)
+    place(TESTS / "support/bin/nvcc", environment / "bin/python3.12")
     info = site / f"{package}-{version}.dist-info"
     info.mkdir()
     (info / "RECORD").write_text(f"{file},,{path.stat().st_size}\n")
@@ -107,7 +108,7 @@ def failure(library, gpu, driver, reports, env=None, wrapper=()):
     outcome = run_on_gpu([*wrapper, host(), library], gpu, driver, env={"KIMGSHIM_REPORT": reports, **(env or {})})
     assert outcome.message.severity == "error"
     [report] = reports.glob("kimgshim-*.json")
-    [finding] = json.loads(report.read_text())["findings"]
+    [finding] = json.loads(unfolded(report.read_text()))["findings"]
     assert int(outcome.stdout) > 0
     assert finding["fix"] == outcome.message["fix"].splitlines()
     assert len(finding["fix"]) <= 3

@@ -82,7 +82,7 @@ def test_a_published_wheel_through_fix(tmp_path):
         environment = Environment(tmp_path, "uv", index.url)
         assert environment.shell("uv pip install my-ops").status == 0
         library = environment.site / "my_ops/libops.so"
-        _, finding = failure(library, "7.5", 595, tmp_path, {"PATH": "/usr/bin:/bin"})
+        _, finding = failure(library, "7.5", 595, tmp_path, {"PATH": part("uv") / "bin"})
         (step,) = finding["fix"]
         assert command_of(step).startswith(f"{KIMGSHIM} fix --gpu 7.5 --driver 13.2 --python ")
         assert environment.shell(f"{command_of(step)} --apply").status == 0

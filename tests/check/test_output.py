@@ -181,8 +181,9 @@ def test_colour_only_reinforces_the_words_and_only_on_a_terminal():
     assert "\x1b" not in plain.stdout + plain.stderr
     coloured = on_terminal("stdout", WHEEL)
     assert coloured.startswith("\x1b[1;31merror:\x1b[0m")
-    assert re.sub(r"\x1b\[[\d;]*m", "", coloured) == plain.stdout
-    assert on_terminal("stdout", WHEEL, NO_COLOR="1") == on_terminal("stdout", WHEEL, TERM="dumb") == plain.stdout
+    uncoloured = re.sub(r"\x1b\[[\d;]*m", "", coloured)
+    assert uncoloured.split() == plain.stdout.split()
+    assert on_terminal("stdout", WHEEL, NO_COLOR="1") == on_terminal("stdout", WHEEL, TERM="dumb") == uncoloured
     assert "\x1b" not in on_terminal("stdout", WHEEL, "--json")
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from support.archives import conda_info, docker_image, oci_image, static_archive, tar, zipped
-from support.check import checked_files, write_files
+from support.check import checked_files, without_place, write_files
 from support.images import fatbin, library
 
 STALE = library(fatbin("sm_75"))
@@ -82,7 +82,7 @@ def owners(path: str, top: str = "", **options: Any) -> dict[str, tuple[str | No
     found = {}
     for name, file in checked_files("--gpu=12.0", path, status=1, **options).items():
         fix = re.sub(rf"(?<=[ ']){re.escape(top)}/", "/", "\n".join(file["verdicts"]["sm_120"].get("fix") or []))
-        found[name.rpartition("!/")[2].removeprefix(f"{path}/")] = (file["package"], file["version"], fix)
+        found[name.rpartition("!/")[2].removeprefix(f"{path}/")] = (file["package"], file["version"], without_place(fix))
     return found
 
 

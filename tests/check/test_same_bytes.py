@@ -12,7 +12,7 @@ from causes import libraries as real
 
 from support.archives import Layout, Link, digest, docker_image, installed, oci_image, tar, zipped, zstd
 from support.build import nvcc
-from support.check import check, checked_files, verdicts, write_files
+from support.check import check, checked_files, verdicts, without_place, write_files
 from support.images import fatbin, library
 from support.random_libraries import MIB, Modules, library_of, random_case
 from support.run import gpu_environment
@@ -48,7 +48,7 @@ def run_check(form, *options, **more):
 def without_places(found, path):
     """Leaves out where the file is, which Python it is installed for, and whether the tests run in a container."""
     text = re.sub(rf"(?<![\w/-]){re.escape(path)}(?![\w-])", "k.so", json.dumps(found))
-    return json.loads(text.replace(" --python python3.12", "").replace("the host's driver", "the driver"))
+    return json.loads(re.sub(r" --python \S*python3.12", "", text).replace("the host's driver", "the driver"))
 
 
 def answer(form, *options, **more):
@@ -62,6 +62,7 @@ def answer(form, *options, **more):
     found = {"exit": outcome.status, "status": of_package["status"], "dispatching": file["dispatching"]}
     found |= {key: of_file[key] for key in ("verdict", "cause", "why", "fix")}
     found |= {f"package's {key}": of_package[key] for key in ("cause", "why", "fix")}
+    found |= {key: without_place("\n".join(found[key] or [])).splitlines() for key in found if key.endswith("fix")}
     return without_places(found, file["path"])
 
 
@@ -220,7 +221,8 @@ def assert_the_shim_agrees(built, gpu, driver, expected, in_package, in_data=Fal
     else:
         path = real.place(built, directory / "lib/k.so")
     _, finding = real.failure(path, gpu, driver, directory / "reports")
-    from_shim = {"verdict": finding["library"]["verdict"]} | {key: finding[key] for key in ("cause", "why", "fix")}
+    from_shim = {"verdict": finding["library"]["verdict"]} | {key: finding[key] for key in ("cause", "why")}
+    from_shim["fix"] = without_place("\n".join(finding["fix"])).splitlines()
     from_check = answer(str(path), env=gpu_environment(gpu, driver, shim=False))
     assert (from_check["verdict"], from_check["cause"]) == expected
     if in_data:  # the shim does not search a library's data, so it gives no verdict on the library as a whole

@@ -135,3 +135,9 @@ def test_no_python_and_no_installer(uv):
     assert "does not answer as Python 3 does" in last_line(uv, "ops", "--python", "/bin/true")
     uv.more = {"PATH": "/absent", "HOME": "/absent"}
     assert "has no pip, and uv is not on PATH" in last_line(uv, "ops")
+
+
+def test_tensorrts_wheels_are_on_nvidias_index(each, index):
+    index.files["tensorrt_llm-1.0.tar.gz"] = b"never fetched"
+    variable = {"pip": "PIP_EXTRA_INDEX_URL", "uv": "UV_INDEX"}[each.installer]
+    assert f"set {variable}=https://pypi.nvidia.com" in last_line(each, "tensorrt-llm")

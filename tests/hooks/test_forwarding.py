@@ -75,7 +75,7 @@ def test_a_library_that_is_rebuilt_is_judged_again(tmp_path):
         print(ctypes.CDLL("{ops}").launch(), ctypes.CDLL("{other}").launch())"""
     outcome = run_on_gpu([sys.executable, "-c", code], "8.6")
     assert (outcome.stdout, named_libraries(outcome)) == ("0 209\n", [str(ops), str(other)])
-    assert outcome.messages[1]["also"] == "1 kernel in 1 loaded library has no image for this GPU"
+    assert "also" not in outcome.messages[1].fields  # it would name the first library, were that still counted
 
 
 def test_a_library_opened_with_deepbind_is_unharmed():

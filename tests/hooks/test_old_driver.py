@@ -33,7 +33,7 @@ def test_a_newer_driver_helps_if_the_build_covers_the_gpu(runtime):
     assert message.headline.endswith("for sm_80 in libsm_75,sm_80.so, whose CUDA 13 runtime is newer than the driver")
     assert message["needs"] == "sm_80 (NVIDIA A100-PCIE-40GB; driver for CUDA 12.9)"
     update, rebuild = message["fix"].splitlines()
-    assert update.endswith("driver to 580 or later (CUDA 13.0)")
+    assert "driver to 580 or later (CUDA 13.0)" in update
     assert "for capability 8.0 (needs CUDA 11.0 to 12.9)" in rebuild
 
 
@@ -107,7 +107,7 @@ def test_a_package_that_has_only_the_runtime(package, step, tmp_path):
 def test_a_runtime_that_was_only_opened_is_named_itself():
     message = run_unchanged(calling(SHARED_13.library, function="cudaDeviceSynchronize"), "8.0", 575).message
     assert message["library"].startswith(str(SHARED_13.library))
-    assert message["fix"].splitlines()[0].endswith("driver to 580 or later (CUDA 13.0)")
+    assert "driver to 580 or later (CUDA 13.0)" in message["fix"].splitlines()[0]
 
 
 def test_the_driver_is_not_initialised(tmp_path):

@@ -10,7 +10,7 @@ import pytest
 
 from support.driver_api import driver_routes, plain_image
 from support.paths import SHIM
-from support.run import clean_environment, gpu_environment, parse_messages, run, run_on_gpu
+from support.run import REMINDER, clean_environment, gpu_environment, parse_messages, run, run_on_gpu
 from support.runtimes import PROGRAMS, SHARED_12, STATIC_12
 
 CUDA_TEXT = "no kernel image is available for execution on the device"
@@ -111,7 +111,8 @@ def test_a_message_is_one_write_at_the_failing_call():
     writes = [packet.decode() for packet in iter(lambda: os.read(reading, 4096), b"")]
     os.close(reading)
     assert "fix" in parse_messages(writes[0])[0].fields
-    assert writes[1:] == ["GPU 0: returned 209, pending 209, errno 33\n"] * 2
+    assert writes[1:3] == ["GPU 0: returned 209, pending 209, errno 33\n"] * 2
+    assert [bool(REMINDER.fullmatch(write)) for write in writes[3:]] == [True]
 
 
 @pytest.mark.parametrize(("env", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)])

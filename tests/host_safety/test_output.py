@@ -120,10 +120,10 @@ def test_the_message_does_not_wait_for_slow_storage_and_the_report_does(tmp_path
     def saved(name, **env):
         message = with_slow_io("bad_launch", KIMGSHIM_REPORT=tmp_path / name, **env).message
         (report,) = (json.loads(path.read_text()) for path in (tmp_path / name).iterdir())
-        return message.fields.pop("also"), message, report["affected"], report["findings"][0]["library"]
+        return message.fields.pop("also", None), message, report["affected"], report["findings"][0]["library"]
 
     fast, slow = saved("fast"), saved("slow", SLOW_FILE=kernel_library(SHARED_12, "sm_75"))
-    assert fast[0] == "1 kernel in 1 loaded library has no image for this GPU"
+    assert fast[0] is None
     assert slow[0].startswith("at least 1 module in 1 loaded library has no image for this GPU; time ran out")
     assert slow[1:] == fast[1:]
 

@@ -66,7 +66,8 @@ def completions(line, cwd=None):
 
 
 def test_completion_has_every_command():
-    assert completions("kimgshim ") == {*COMMANDS, "--help", "--version"}
+    assert completions("kimgshim ") == {*COMMANDS, "help", "--help", "--version"}
+    assert completions("kimgshim help ") == set(COMMANDS)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -129,7 +129,8 @@ def test_a_static_program_is_run_with_a_warning(linking):
     program = cc("hello-static", linking, HELLO)
     outcome = run([KIMGSHIM, "run", program.name], env={"PATH": f"/nowhere:{program.parent}"})
     warning = f"{program} is statically linked, so the shim is loaded only into the programs that it starts"
-    assert outcome == Outcome(0, "without the shim\n", f"kimgshim: warning: {warning}\n")
+    step = f"judge its own device code, which needs no shim:\n      {KIMGSHIM} check {program}"
+    assert outcome == Outcome(0, "without the shim\n", f"kimgshim: warning: {warning}\nkimgshim: {step}\n")
 
 
 def test_a_scripts_static_interpreter_is_named(tmp_path):
@@ -165,7 +166,10 @@ def test_a_program_that_changes_user_gets_a_warning_exactly_when_it_ignores_the_
     if outcome == Outcome(0, "with the shim\n", ""):
         pytest.skip(f"this system does not honour {kind} here")
     warning = f"{program} is {kind}, so it ignores LD_PRELOAD, and so may the programs that it starts"
-    assert outcome == Outcome(0, "without the shim\n", f"kimgshim: warning: {warning}\n")
+    first, _, rerun, _, check = outcome.stderr.splitlines()
+    assert (outcome.status, outcome.stdout, first) == (0, "without the shim\n", f"kimgshim: warning: {warning}")
+    assert run(["sh", "-c", rerun]) == Outcome(0, "with the shim\n", "")
+    assert run(["sh", "-c", check]).stdout == "no device code in 1 file\n"
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file capabilities")

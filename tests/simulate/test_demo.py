@@ -1,5 +1,10 @@
 """scripts/demo shows CUDA's error and then ours, on the machine's GPU or a simulated one."""
 
+import shutil
+from pathlib import Path
+
+import pytest
+
 from support.paths import BUILD, ROOT, part
 from support.run import gpu_environment, parse_messages, run
 
@@ -30,3 +35,12 @@ def test_on_a_machine_with_the_gpu_that_it_would_have_built_for():
     which, message = demo(gpu_environment("9.0", shim=False))
     assert "Using this machine's GPU: NVIDIA H100 PCIe" in which
     assert "sm_90" in message.headline
+
+
+def test_the_scripts_need_no_conda_client_and_no_cache(tmp_path):
+    if shutil.which("conda", path="/usr/bin:/bin"):
+        pytest.skip("this machine has a conda client among the system's programs")
+    env = {"PATH": "/usr/bin:/bin", "KIMGSHIM_DEV_CACHE": tmp_path, "MAMBA_ROOT_PREFIX": tmp_path / "mamba"}
+    outcome = run([ROOT / "scripts/fetch", "nvml-13.2"], env, timeout=900)
+    assert "installing micromamba" in outcome.stderr
+    assert list(Path(outcome.stdout.strip()).rglob("nvml.h")), outcome

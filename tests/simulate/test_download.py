@@ -3,11 +3,12 @@
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 
 from support.paths import KIMGSHIM, part
-from support.run import clean_environment
+from support.run import clean_environment, run
 
 DOWNLOADED = ["595.45.04", "595.45.04.lock"]
 
@@ -109,13 +110,25 @@ def test_any_client_will_do(simulate, tmp_path, name):
     assert simulate("--gpu", "8.6", shutil.which("true"), env=env).status == 0
 
 
-def test_without_a_client_one_line_gives_the_fix(simulate):
+def test_without_any_way_to_download_one_line_says_so(simulate):
     outcome = simulate("--gpu", "8.6", "true", env={"PATH": "/nowhere", "CONDA_EXE": "", "MAMBA_EXE": ""})
     assert (outcome.status, outcome.stderr.count("\n")) == (125, 1)
-    assert "needs micromamba, mamba or conda on PATH; install one" in outcome.stderr
+    assert "needs micromamba, mamba, conda or Python's pip on PATH" in outcome.stderr
 
 
 def test_a_cache_that_cannot_be_written_is_named(simulate):
     outcome = simulate("--gpu", "8.6", "true", env={"XDG_CACHE_HOME": "/dev/null"})
     assert outcome.status == 125
     assert "cannot keep driver 595.45.04 in /dev/null/kimgshim/drivers: Not a directory" in outcome.stderr
+
+
+def test_without_a_client_one_command_brings_the_driver(simulate, probe, tmp_path):
+    (tmp_path / "only").mkdir()
+    (tmp_path / "only/python3").symlink_to(sys.executable)
+    env = {"PATH": tmp_path / "only", "CONDA_EXE": "", "MAMBA_EXE": "", "XDG_CACHE_HOME": tmp_path / "cache"}
+    refusal = simulate("--gpu", "8.6", probe, env=env)
+    _, command = refusal.stderr.splitlines()
+    assert refusal.status == 125
+    assert run(["/bin/sh", "-c", command], env).status == 0
+    assert simulate("--gpu", "8.6", probe, env=env).stdout.startswith("CUDA 13.2\n")
+    assert in_cache(tmp_path) == DOWNLOADED

@@ -198,7 +198,7 @@ def test_a_saved_report_gives_the_same_message(tmp_path):
         ("sm_75", "traps"),
         ("sm_80", "real"),
     ]
-    assert all(message[label] in merge(tmp_path) for label in ("call", "why", "fix"))
+    assert all(line in merge(tmp_path) for label in ("call", "why", "fix") for line in message[label].splitlines())
 
 
 DRIVER_API = """

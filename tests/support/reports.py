@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from support.paths import BUILD, KIMGSHIM, TESTS
-from support.run import Outcome, gpu_environment, run
+from support.run import Outcome, gpu_environment, run, unfolded
 
 VERSION_1 = TESTS / "report/saved/version-1.json"
 SAME_FILES = ["bwrap", "--dev-bind", "/", "/", "--die-with-parent"]
@@ -27,7 +27,7 @@ def save(directory: Path, report: Any) -> Path:
 
 def only_report(directory: Path) -> Any:
     (path,) = directory.iterdir()
-    return json.loads(path.read_text())
+    return json.loads(unfolded(path.read_text()))
 
 
 def merge(*arguments: str | Path) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from support.paths import BUILD, SHIM, SIMGPU, driver_directory
+from support.paths import BUILD, SHIM, SIMGPU, TESTS, driver_directory
 
 
 @dataclass
@@ -23,10 +23,22 @@ class Message:
         return self.fields[label]
 
 
+REMINDER = re.compile(r"(?m)^kimgshim\[\d+\]: note: the GPU error in .*\n(?:  fix: .*\n)(?: {11}.*\n)*")
+CONTAINER_REMARK = "make the change in the container's image too, or it is lost with the container"
+
+
+def unfolded(text: str) -> str:
+    """Puts each command back behind its step, as the JSON has it. The tests may or may not run in a container, so the
+    remark about that is removed, also from JSON."""
+    text = re.sub(rf'(?m)^  (?:note:|warning:)? +{CONTAINER_REMARK}\n|(?:,\s*)?"{CONTAINER_REMARK}"', "", text)
+    return re.sub(r":\n {13}(?=\S)", ": ", text)
+
+
 def parse_messages(text: str) -> list[Message]:
+    """The messages, without the note that repeats a fix at the end."""
     messages: list[Message] = []
     label = None
-    for line in text.splitlines():
+    for line in REMINDER.sub("", unfolded(text)).splitlines():
         if start := re.search(r"kimgshim\[\d+\]: (error|warning|note): (.*)", line):
             messages.append(Message(start[1], start[2]))
             label = ""
@@ -60,7 +72,8 @@ class Outcome:
 def clean_environment() -> dict[str, str]:
     """This process's environment, without the variables that change how CUDA or the shim behaves."""
     unwanted = ("CUDA", "KIMGSHIM_", "LD_", "SIMGPU", "TORCH_", "CONDA_PREFIX", "VIRTUAL_ENV")
-    return {key: value for key, value in os.environ.items() if not key.startswith(unwanted)}
+    kept = {key: value for key, value in os.environ.items() if not key.startswith(unwanted)}
+    return kept | {"PATH": f"{TESTS}/support/bin:{kept['PATH']}"}
 
 
 def gpu_environment(gpu: str, driver: int = 595, shim: bool = True) -> dict[str, str]:
@@ -76,14 +89,15 @@ def gpu_environment(gpu: str, driver: int = 595, shim: bool = True) -> dict[str,
 
 
 def run(
-    command: Sequence[str | Path], env: Mapping[str, str | Path] | None = None, timeout: float = 300, **options: Any
+    command: Sequence[str | Path], env: Mapping[str, str | Path] | None = None, timeout: float = 300, raw: bool = False, **options: Any
 ) -> Outcome:
-    """Runs a command in the clean environment plus `env`. Other options go to subprocess.run."""
+    """Runs a command in the clean environment plus `env`. Its output is unfolded, unless `raw` is set. Other options go
+    to subprocess.run."""
     environment = clean_environment() | {key: str(value) for key, value in (env or {}).items()}
     done = subprocess.run(
         command, env=environment, capture_output=True, text=True, errors="surrogateescape", timeout=timeout, **options
     )
-    return Outcome(done.returncode, done.stdout, done.stderr)
+    return Outcome(done.returncode, *(text if raw else unfolded(text) for text in (done.stdout, done.stderr)))
 
 
 def run_on_gpu(

@@ -286,11 +286,163 @@ static void a_search_or_a_build_is_of_the_package_at_fault_and_serves_every_gpu(
     for_each_site(visit_projects);
 }
 
+/* Each place lacks one thing, or several. */
+static struct toolkit old_toolkit[] = {{"/old", 118, true}}, idle_toolkit[] = {{"/old", 90, true}, {"/any", 0, false}};
+static const struct premises places[] = {
+    {.lacks_command = true},
+    {.command = "/own/kimgshim", .program = "/own/tool"},
+    {.tool = TOOL_PIP},
+    {.tool = TOOL_UV},
+    {.tool = TOOL_ENSUREPIP},
+    {.tool = TOOL_NONE},
+    {.system_managed = true},
+    {.access = ACCESS_DENIED},
+    {.access = ACCESS_READ_ONLY},
+    {.access = ACCESS_READ_ONLY, .in_image = true, .image = "/a: b.sif"},
+    {.access = ACCESS_ELSEWHERE, .in_image = true},
+    {.in_image = true},
+    {.lacks_nvcc = true, .lacks_cxx = true, .lacks_cmake = true},
+    {.toolkits = old_toolkit, .toolkit_count = 1},
+    {.toolkits = idle_toolkit, .toolkit_count = 2},
+    {.tied_package = "cupy_cuda11x"},
+};
+
+#define IN_VENV .path = "/env/ops.so", .version = "2.7.1", .python = "/env/python3.12"
+#define IN_CONDA .version = "1.0", .installer = INSTALLER_CONDA, .environment = "/env", .cuda = 118
+static const struct library owners[] = {
+    {IN_VENV, .package = "ops", .installer = INSTALLER_PIP},
+    {IN_VENV, .package = "cupy_cuda11x", .installer = INSTALLER_UV},
+    {IN_VENV, .package = "torch", .installer = INSTALLER_PIP, .torch = "2.7.1+cu126", .cuda = 126},
+    {IN_VENV, .package = "torch", .installer = INSTALLER_UV, .torch = "2.7.1+cu128", .cuda = 128},
+    {IN_VENV, .package = "flash_attn", .installer = INSTALLER_UV, .links_libtorch = true},
+    {IN_VENV, .package = "ops", .installer = INSTALLER_PIP, .source = "/src", .pinned_in = "/src: x/setup.py"},
+    {IN_CONDA, .path = "/env/ops.so", .package = "ops"},
+    {IN_CONDA, .path = "/env/libcublas.so.11", .package = "cudatoolkit"},
+    {.path = "/build/ops", .cmake_build = "/build", .source = "/src"},
+    {.path = "/src/ops.so", .links_libtorch = true, .source = "/src"},
+    {.path = "/u/.cache/torch_extensions/ops/ops.so", .links_libtorch = true},
+    {.path = "/app/ops.so", .unclaimed = true},
+};
+
+/* Whether one of the simple commands in the line starts with these words, after any variables. */
+static bool runs(const char *line, const char *words)
+{
+    for (const char *at = line; (at = strstr(at, words)); at++)
+        if (at == line || (at[-1] == ' ' && at - line > 1 && !starts_with(at - 2, "m ") && !starts_with(at - 2, "v ")))
+            return true;
+    return false;
+}
+
+static void judge_tools(const struct site *site, const struct library *library, const char *words, const char *command)
+{
+    const struct premises *place = &library->premises;
+    const char *step = arena_printf(&arena, "%s: %s", words, command);
+    bool searches = strstr(command, "kimgshim f"), by_pip = strstr(command, " -m pip "), by_uv = runs(command, "uv ");
+    bool by_conda = runs(command, "conda install"), is_python = library->installer != INSTALLER_CONDA;
+    if (searches && place->lacks_command)
+        require(strstr(words, "install the kimgshim command"), step);
+    if (place->program)
+        require(!runs(command, "kimgshim ") && !by_uv && !by_conda, step);
+    if (place->tool == TOOL_PIP || place->tool == TOOL_ENSUREPIP)
+        require(!by_uv, step);
+    if (place->tool == TOOL_UV || place->tool == TOOL_NONE)
+        require(!by_pip, step);
+    if (place->tool == TOOL_ENSUREPIP && is_python && (by_pip || searches))
+        require(starts_with(command, "/env/python3.12 -m ensurepip && "), step);
+    if (place->tool == TOOL_NONE && (by_uv || by_conda || searches))
+        require(strstr(words, " or put it on PATH"), step);
+    if (place->system_managed && strstr(command, "pip install"))
+        require(strstr(command, " --break-system-packages"), step);
+    if (place->lacks_cmake && runs(command, "cmake "))
+        require(strstr(words, "install cmake"), step);
+}
+
+static void judge_compilers(const struct site *site, const struct library *library, const char *step)
+{
+    const struct premises *place = &library->premises;
+    bool asks = strstr(step, "install the toolkit of CUDA ");
+    if (place->lacks_nvcc)
+        require(asks && strstr(step, "install a C++ compiler"), step);
+    if (place->toolkits == old_toolkit && !asks)
+        require(!toolkit_cannot_target(old_toolkit->release, site->gpus[0]), step);
+    if (place->toolkits == idle_toolkit && toolkit_cannot_target(idle_toolkit->release, site->gpus[0]))
+        require(strstr(step, "export CUDA_HOME=/any ") || strstr(step, "put /any/bin first on PATH"), step);
+    if (library->pinned_in)
+        require(strstr(step, "to the architectures in /src"), step);
+}
+
+static void judge_in_place(const struct site *site, const struct library *library, const struct strings *steps,
+                           unsigned toolkit)
+{
+    const struct premises *place = &library->premises;
+    bool changes = false, names_image = false;
+    for (size_t i = 0; i < steps->count; i++) {
+        const char *step = steps->items[i], *command = after(step, ": ");
+        const char *words = arena_strndup(&arena, step, command ? (size_t)(command - step) - 2 : strlen(step));
+        command = command ? command : "";
+        bool writes = strstr(command, " install ") || strstr(command, "rm -r") || strstr(command, "--build") ||
+                      strstr(command, "setup.py");
+        require(!*command || is_in(*command, "/cekpru"), step); /* a program, and not the rest of a path */
+        require(!strstr(step, "12.9 to 12.9") && !strstr(step, "11.8 to 11.8"), step);
+        require(i || (!starts_with(step, "or ") && !starts_with(step, "then ")), step);
+        judge_tools(site, library, words, command);
+        if (strstr(words, " for capabilit") ? !strstr(words, "if its publisher")
+                                            : strstr(words, "compiled again") != NULL)
+            judge_compilers(site, library, step);
+        if (writes && place->access)
+            require(strstr(words, place->in_image ? "in the definition of the " : "or in an environment of your own"),
+                    step);
+        /* Another major release of CUDA takes the place of libraries that other packages load by name. */
+        if (strstr(command, "'cuda-version>=1") && !strstr(command, ">=11"))
+            require(!strstr(library->path, "cublas") && (!place->tied_package || strstr(words, "replace pip's cupy")),
+                    step);
+        if (strstr(words, " made with CUDA ") && strstr(words, " or earlier"))
+            require(cuda_of_version(after(words, " made with CUDA ")) < toolkit, step);
+        changes |= writes || strstr(command, "kimgshim f");
+        names_image |= strstr(words, "in the definition of the ") || strstr(words, "the container's image too");
+        steps_judged++;
+    }
+    if (changes && place->in_image && library->package)
+        require(names_image, steps->items[0]);
+}
+
+static void visit_places(const struct site *site)
+{
+    static const struct {
+        const char *images;
+        unsigned toolkit;
+    } builds[] = {{"sm_75,sm_80", 118}, {"compute_75", 129}, {"compute_80,compute_90a", 124}};
+    struct device device = {.index = -1, .sm = site->gpus[0]};
+    struct report report = {.driver.cuda = site->driver, .devices = &device, .device_count = 1};
+    for (size_t i = 0; !site->gpus[1] && i < COUNT_OF(builds) * COUNT_OF(owners) * COUNT_OF(places); i++) {
+        size_t build = i % COUNT_OF(builds), rest = i / COUNT_OF(builds);
+        if (loads(builds[build].images, builds[build].toolkit, device.sm, site->driver))
+            continue;
+        struct finding finding = finding_of(&arena, builds[build].images, device.sm, site->driver);
+        finding.kernel = NULL;
+        finding.module = module_of_names(&arena, builds[build].images, builds[build].toolkit);
+        finding.library = owners[rest % COUNT_OF(owners)];
+        finding.library.premises = places[rest / COUNT_OF(owners)];
+        if (!finding.library.python && finding.library.premises.tool != TOOL_NONE)
+            finding.library.premises.tool = TOOL_OWN; /* the others concern only pip and uv */
+        finding_explain(&arena, &report, &finding);
+        bool is_torch = same_string(finding.library.package, "torch");
+        judge_in_place(site, &finding.library, &finding.fix, is_torch ? finding.library.cuda : builds[build].toolkit);
+    }
+}
+
+static void a_step_can_be_followed_in_the_place_where_it_is_printed(void **state)
+{
+    (void)state;
+    for_each_site(visit_places);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(another_pytorch_exists_for_the_python_and_runs_on_every_gpu),
         cmocka_unit_test(a_search_or_a_build_is_of_the_package_at_fault_and_serves_every_gpu),
+        cmocka_unit_test(a_step_can_be_followed_in_the_place_where_it_is_printed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -87,17 +87,17 @@ static struct component components[] = {{"cudart", "/libcudart.so.12", "12.9"}};
 #define FULL_LIBRARY \
     {"/lib.so", "0a1b", "ops", "1.0", INSTALLER_UV, true, LIBRARY_PARTIAL, "/env", "/env/bin/python", "/target", \
      "/source", "/source/build", "/cmake", "/source/setup.py", "/other", "2.5.1", 118, true, true, true, true, true, true, true, \
-     MANAGER_PIXI, "/pixi.toml", "/project", false, false}
+     MANAGER_PIXI, "/pixi.toml", "/project", false, false, false, NULL, NULL, {0}}
 static struct finding full_finding = {
     SEVERITY_WARNING, 209, "cudaErrorNoKernelImageForDevice", "cudaLaunchKernel", 130, true, true, FULL_LIBRARY,
-    "libops.so.1", "/loader.so", "/sibling.so", {"NVRTC", 128, "sm_121", true, FULL_LIBRARY}, "libnvidia-gpucomp",
+    "libops.so.1", "/loader.so", "/sibling.so", {"NVRTC", 128, "sm_121", true, FULL_LIBRARY, NULL}, "libnvidia-gpucomp",
     "_Z3addPf", "table", {one_string, 1}, {MODULE_PTX, images, 1, parts, 1, "cut short"},
     {1, 86, "RTX 3090"}, {86, 129, true, true, true}, 7, "train.py", "step", python_stack, 1, native_stack, 1,
     ORIGIN_FILE, 0, CAUSE_NOT_BUILT, "add(float*)", "a reason", {one_string, 1}};
 static const struct report full_report = {
     {"575.57.08", "/libcuda.so.1", 129}, devices, 1, &full_finding, 1, affected, 1, false, "0.1.0", 1,
     {"aarch64", "Orin", "36.4.3", "/env/bin/python", "Ubuntu", "6.1", "docker", true},
-    {"node", 1, {true, 3}, "slurm", "/home/me", {one_string, 1}}, {one_string, 1}, components, 1, NULL, NULL, {NULL, 0},
+    {"node", 1, {true, 3}, "slurm", "/home/me", {one_string, 1}}, {one_string, 1}, components, 1, NULL, {NULL, 0},
     false, false, false, false};
 /* clang-format on */
 #pragma GCC diagnostic pop

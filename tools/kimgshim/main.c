@@ -15,7 +15,7 @@ static const struct command {
 } commands[] = {
     {"run", run_main, EXIT_CANNOT_START, "run a command with the shim loaded"},
     {"check", check_main, EXIT_ERROR, "say whether an environment, wheel or image will load on a GPU"},
-    {"fix", fix_main, EXIT_ERROR, "plan, and with --apply install, a set of packages that runs on a GPU"},
+    {"fix", fix_main, EXIT_ERROR, "plan, and with --apply install, packages that run on a GPU"},
     {"find", find_main, EXIT_ERROR, "name the newest release of a package that has code for a GPU"},
     {"report", report_main, EXIT_ERROR, "turn saved findings into one Markdown bug report"},
     {"simulate", simulate_main, EXIT_CANNOT_START, "run a command with the shim on a simulated GPU"},
@@ -30,12 +30,13 @@ static void print_help(void)
          "Explains CUDA's \"no kernel image is available for execution on the device\".\n"
          "\n"
          "Usage: kimgshim COMMAND [ARGUMENT]...\n"
-         "       kimgshim --help | --version\n"
+         "       kimgshim help [COMMAND]\n"
+         "       kimgshim --version\n"
          "\n"
          "Commands:");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         printf("  %-9s %s\n", commands[i].name, commands[i].job);
-    puts("\n'kimgshim COMMAND --help' lists a command's options and exit statuses.");
+    puts("\n'kimgshim help COMMAND' lists a command's options and exit statuses.");
 }
 
 /* Jansson would otherwise report a lack of memory as invalid JSON, or leave a value out. */
@@ -47,6 +48,11 @@ static void *allocate_for_json(size_t size)
 int main(int argc, char **argv)
 {
     const struct command *command = NULL;
+    /* "help check" is "check --help". */
+    if (argc > 1 && same_string(argv[1], "help")) {
+        argv[1] = argc > 2 && !same_string(argv[2], "help") ? argv[2] : "--help";
+        argv[argc > 2 ? 2 : 1] = "--help";
+    }
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (same_string(argv[1], commands[i].name)) {
             command = &commands[i];

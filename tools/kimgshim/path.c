@@ -5,21 +5,21 @@
 
 #include <stdio.h>
 
-static const char help[] =
-    "Example:\n"
-    "  LD_PRELOAD=$(kimgshim path) python train.py\n"
-    "\n"
-    "Prints the absolute path of libkimgshim.so. If that holds a space, a colon or the like, which\n"
-    "LD_PRELOAD cannot take, the path printed goes through a link in your cache folder.\n"
-    "\n"
-    "Usage: kimgshim path\n"
-    "\n"
-    "Exit status: 0; 2 if the library cannot be found.";
+static const char help[] = "Example:\n"
+                           "  LD_PRELOAD=$(kimgshim path) python train.py\n"
+                           "\n"
+                           "Prints the absolute path of libkimgshim.so. If that holds a space, a colon or\n"
+                           "the like, which LD_PRELOAD cannot take, the path printed goes through a link in\n"
+                           "your cache folder.\n"
+                           "\n"
+                           "Usage: kimgshim path\n"
+                           "\n"
+                           "Exit status: 0; 2 if the library cannot be found.\n";
 
 int path_main(int argc, char **argv)
 {
     if (argc > 1 && (same_string(argv[1], "--help") || same_string(argv[1], "-h"))) {
-        puts(help);
+        fputs(help, stdout);
         return 0;
     }
     if (argc > 1)

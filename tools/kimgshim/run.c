@@ -3,16 +3,16 @@
 #include "kimgshim/process/preload.h"
 #include "kimgshim/process/program.h"
 
-static const char help[] =
-    "Example:\n"
-    "  kimgshim run --report findings -- python train.py\n"
-    "\n"
-    "Runs a command, and all that it starts, with the shim loaded. The command takes this\n"
-    "process's place, so its pid, signals and streams are its own, as in a container's entrypoint.\n"
-    "\n"
-    "Usage: kimgshim run [OPTION]... [--] COMMAND [ARGUMENT]...\n"
-    "\n" SHIM_OPTIONS_HELP "  -h, --help         print this\n"
-    "\n" LAUNCH_STATUS_HELP "\n";
+static const char help[] = "Example:\n"
+                           "  kimgshim run --report findings -- python train.py\n"
+                           "\n"
+                           "Runs a command, and all that it starts, with the shim loaded. The command takes\n"
+                           "this process's place, so its pid, signals and streams are its own, as in a\n"
+                           "container's entrypoint.\n"
+                           "\n"
+                           "Usage: kimgshim run [OPTION]... [--] COMMAND [ARGUMENT]...\n"
+                           "\n" SHIM_OPTIONS_HELP "  -h, --help         print this\n"
+                           "\n" LAUNCH_STATUS_HELP;
 
 int run_main(int argc, char **argv)
 {

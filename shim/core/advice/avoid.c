@@ -25,9 +25,9 @@ void advise_sibling(struct fix_list *fixes, const struct advice_context *context
     const char *sibling = context->finding->sibling;
     if (!sibling)
         return;
-    text_addf(&fixes->step, "have the program load %s, which has code for this GPU", sibling);
+    text_addf(&fixes->step.words, "have the program load %s, which has code for this GPU", sibling);
     if (context->project->sibling_variable)
-        add_sibling_variable(&fixes->step, context->project, sibling);
+        add_sibling_variable(&fixes->step.words, context->project, sibling);
     fixes->complete = true;
 }
 
@@ -38,7 +38,7 @@ void advise_switch(struct fix_list *fixes, const struct advice_context *context)
     if (!known || context->sm < context->project->oldest_sm_today ||
         (context->project->is_pytorch && !torch_covers_gpu(context)))
         return;
-    text_add(&fixes->step, known->step);
+    text_add(&fixes->step.words, known->step);
     fixes->complete = context->finding->error; /* `check` shows one file, and others may fail too */
 }
 
@@ -58,11 +58,11 @@ void advise_other_back_end(struct fix_list *fixes, const struct advice_context *
 {
     const struct project *project = context->project;
     const struct image *image = context->verdict.image;
-    struct text *step = &fixes->step;
+    struct text *words = &fixes->step.words;
     if (!project_supports(project, context->sm)) {
-        text_addf(step, "choose another back end; %s ", project->name);
-        add_supported_gpus(step, project, context->sm);
-        text_add(step, ", so a rebuild will not help");
+        text_addf(words, "choose another back end; %s ", project->name);
+        add_supported_gpus(words, project, context->sm);
+        text_add(words, ", so a rebuild will not help");
         fixes->complete = true;
         return;
     }
@@ -70,13 +70,13 @@ void advise_other_back_end(struct fix_list *fixes, const struct advice_context *
         context->finding->origin != ORIGIN_LIBRARY)
         return;
     if (rest_runs(context->library) && (image->suffix || context->prebuilt)) {
-        text_addf(step,
+        text_addf(words,
                   "have the program choose another back end; the rest of the library runs here, but this kernel is "
                   "made for %u.%u alone, so a rebuild is unlikely to help",
                   DOTTED(image->sm));
         fixes->complete = true;
     } else if (image->suffix == 'a' && !can_search_releases(context)) {
-        text_addf(step,
+        text_addf(words,
                   "have the program choose another back end; code for sm_%ua usually needs instructions that only "
                   "%u.%u has",
                   image->sm, DOTTED(image->sm));
@@ -89,6 +89,6 @@ void advise_avoiding_kernel(struct fix_list *fixes, const struct advice_context 
     if (!fixes->searches || !rest_runs(context->library) || context->finding->cause != CAUSE_GPU_TOO_OLD ||
         context->project->closed_source)
         return;
-    text_add(&fixes->step, "or have the program avoid this kernel; the rest of the library runs here");
+    text_add(&fixes->step.words, "have the program avoid this kernel; the rest of the library runs here");
     fixes->complete = true;
 }

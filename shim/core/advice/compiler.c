@@ -64,53 +64,83 @@ static const char *triton_variable(const struct advice_context *context)
 
 /* Advises installing NVIDIA's wheel with ptxas and setting Triton's variable to it. Triton's own ptxas is not
  * replaced. */
-static void point_triton_elsewhere(struct text *step, const struct advice_context *context, const char *variable)
+static void point_triton_elsewhere(struct step *step, const struct advice_context *context, const char *variable)
 {
+    struct text *words = &step->words;
     const struct library *file = &context->finding->compiler.file;
     unsigned major = nearest_release(context) / 10;
     const char *inside = strstr(file->path, "-packages/triton/");
     if (inside && toolkit_predates_generation(context->toolkit, context->sm)) {
-        text_add(step, "install a Triton, or a PyTorch with one, that is made for ");
-        add_compiler_toolkits(step, context);
-        text_add(step, "; this one does not know the GPU's generation, so another ptxas will not help");
+        text_add(words, "install a Triton, or a PyTorch with one, that is made for ");
+        add_compiler_toolkits(words, context);
+        text_add(words, "; this one does not know the GPU's generation, so another ptxas will not help");
         return;
     }
-    text_addf(step, "set %s to a ptxas from ", variable);
-    add_compiler_toolkits(step, context);
+    text_addf(words, "set %s to a ptxas from ", variable);
+    add_compiler_toolkits(words, context);
     if (!inside || !from_python_package(file) || (major != 12 && major != 13))
         return;
-    text_add(step, ": ");
-    add_install_command(step, file);
-    add_requirement(step, major == 12 ? "nvidia-cuda-nvcc-cu12" : "nvidia-cuda-nvcc", context);
-    text_add(step, " && export");
-    add_argument(step, "%s=%.*s-packages/nvidia/%s/bin/ptxas", variable, (int)(inside - file->path), file->path,
+    struct text *command = begin_change(step, file);
+    add_install_command(command, file);
+    add_requirement(command, major == 12 ? "nvidia-cuda-nvcc-cu12" : "nvidia-cuda-nvcc", context);
+    text_add(command, " && export");
+    add_argument(command, "%s=%.*s-packages/nvidia/%s/bin/ptxas", variable, (int)(inside - file->path), file->path,
                  major == 12 ? "cuda_nvcc" : "cu13");
 }
 
-static void replace_compiler(struct text *step, const struct advice_context *context)
+static const struct library *caller_of(const struct advice_context *context)
+{
+    const struct finding *finding = context->finding;
+    return finding->compiler.caller || finding->origin == ORIGIN_COMPILER ? finding->compiler.caller : context->library;
+}
+
+static bool stays_in_major(const struct advice_context *context)
+{
+    return nearest_release(context) / 10 == context->toolkit / 10;
+}
+
+/* From CUDA 12 on, conda has a package for each part of the toolkit, and cudatoolkit holds none of them. */
+static const char *conda_package_of(const struct advice_context *context)
+{
+    const char *name = context->finding->compiler.name;
+    return nearest_release(context) < 120   ? "cudatoolkit"
+           : same_string(name, "NVRTC")     ? "cuda-nvrtc"
+           : same_string(name, "nvJitLink") ? "libnvjitlink"
+                                            : "cuda-nvcc";
+}
+
+/* A program loads a library by a name that includes the major release. Changing that release in place would remove the
+ * library that the program needs, unless an earlier step or conda's solver replaces the program too. */
+static void replace_compiler(struct fix_list *fixes, const struct advice_context *context)
 {
     const struct compiler *compiler = &context->finding->compiler;
-    const struct library *file = &compiler->file;
-    unsigned nearest = nearest_release(context);
+    const struct library *file = &compiler->file, *caller = caller_of(context);
+    struct text *words = &fixes->step.words;
     bool in_conda = file->installer == INSTALLER_CONDA && file->package;
     bool in_own_wheel = from_python_package(file) && starts_with(file->package, "nvidia");
-    bool same_major = nearest / 10 == context->toolkit / 10;
-    /* A program loads a library by a name that includes the major release, and a wheel may hold a private copy. */
-    bool fits_in_place = same_major || (same_string(compiler->name, "ptxas") && !in_own_wheel);
+    bool caller_follows = fixes->prepares || (in_conda && caller && caller->installer == INSTALLER_CONDA);
+    bool fits_in_place =
+        stays_in_major(context) || caller_follows || (same_string(compiler->name, "ptxas") && !in_own_wheel);
     if (from_python_package(file) && !in_own_wheel)
-        text_addf(step, "replace %s, which brings this %s, with a build for ", file->package, compiler->name);
-    else if (fits_in_place || in_conda)
-        text_addf(step, "replace this %s %u.%u with one from ", compiler->name, DOTTED(context->toolkit));
-    else
-        text_addf(step, "replace the program or package that uses %s %u with a build for ", compiler->name,
+        text_addf(words, "replace %s, which brings this %s, with a build for ", file->package, compiler->name);
+    else if (fits_in_place)
+        text_addf(words, "replace this %s %u.%u with one from ", compiler->name, DOTTED(context->toolkit));
+    else if (caller && from_python_package(caller))
+        text_addf(words, "replace %s, which uses %s %u, with a build for ", caller->package, compiler->name,
                   context->toolkit / 10);
-    add_compiler_toolkits(step, context);
-    if (nearest && (in_conda || (in_own_wheel && same_major && !file->torch && !file->pinned))) {
-        text_add(step, ": ");
-        add_install_command(step, file);
-        add_requirement(step, in_conda ? "cuda-version" : file->package, context);
-    } else if (!from_python_package(file)) {
-        text_add(step, "; another toolkit on PATH may not be the one in use");
+    else
+        text_addf(words, "replace the program or package that uses %s %u with a build for ", compiler->name,
+                  context->toolkit / 10);
+    add_compiler_toolkits(words, context);
+    bool in_place = in_conda ? fits_in_place : in_own_wheel && stays_in_major(context) && !file->torch && !file->pinned;
+    if (nearest_release(context) && in_place) {
+        struct text *command = begin_change(&fixes->step, file);
+        fixes->step.needs |= stays_in_major(context) || fixes->prepares ? 0 : NEEDS_MAJOR_UNUSED;
+        add_install_command(command, file);
+        add_with_value(command, "", in_conda && !stays_in_major(context) ? conda_package_of(context) : NULL);
+        add_requirement(command, in_conda ? "cuda-version" : file->package, context);
+    } else if (!file->package) {
+        text_add(words, "; another toolkit on PATH may not be the one in use");
     }
 }
 
@@ -125,10 +155,28 @@ static bool compiler_is_at_fault(const struct advice_context *context)
     return toolkit_cannot_target(context->toolkit, context->sm);
 }
 
+/* A package that is named for one major release of CUDA loads the compiler of no other. */
+void advise_other_caller(struct fix_list *fixes, const struct advice_context *context)
+{
+    const struct library *caller = caller_of(context);
+    if (!compiler_is_at_fault(context) || fixes->replaces_package || fixes->offers_build || !caller ||
+        !from_python_package(caller) || !context->finding->compiler.file.path || stays_in_major(context) ||
+        same_string(context->finding->compiler.name, "ptxas"))
+        return;
+    struct advice_context of_caller = *context;
+    of_caller.library = caller;
+    of_caller.project = project_of(caller);
+    if (of_caller.project->by_extra || of_caller.project->closed_source ||
+        !advise_renamed(fixes, &of_caller, nearest_release(context) / 10))
+        return;
+    fixes->step.link = fixes->count ? LINK_OR : LINK_FIRST;
+    fixes->prepares = true;
+}
+
 void advise_other_compiler(struct fix_list *fixes, const struct advice_context *context)
 {
     const struct compiler *compiler = &context->finding->compiler;
-    struct text *step = &fixes->step;
+    struct text *words = &fixes->step.words;
     if (!compiler_is_at_fault(context))
         return;
     fixes->complete = context->finding->origin == ORIGIN_RUN_TIME;
@@ -138,22 +186,25 @@ void advise_other_compiler(struct fix_list *fixes, const struct advice_context *
     of_compiler.library = &compiler->file;
     bool is_required = from_python_package(&compiler->file) && starts_with(compiler->file.package, "nvidia") &&
                        (compiler->file.torch || compiler->file.pinned);
-    if (is_required && can_plan(&of_compiler)) {
+    if (is_required && !fixes->prepares && can_plan(&of_compiler)) {
         advise_plan(fixes, &of_compiler, false);
         return;
     }
-    text_add(step, fixes->count ? "or " : "");
+    fixes->step.link = fixes->prepares ? LINK_THEN : LINK_OR;
+    fixes->step.needs = NEEDS_CHANGE | (nearest_release(context) ? NEEDS_NEW_BUILD : 0);
+    fixes->step.toolkits = toolkits_for_compiler(context);
+    fixes->step.library = &compiler->file;
     if (!compiler->name || !compiler->file.path) {
-        text_add(step, "replace the compiler that made it");
+        text_add(words, "replace the compiler that made it");
         if (context->toolkit)
-            text_addf(step, " (the ptxas or nvcc of CUDA %u.%u)", DOTTED(context->toolkit));
-        text_add(step, " with one from ");
-        add_compiler_toolkits(step, context);
-        text_add(step, "; another toolkit on PATH may not be the one in use");
+            text_addf(words, " (the ptxas or nvcc of CUDA %u.%u)", DOTTED(context->toolkit));
+        text_add(words, " with one from ");
+        add_compiler_toolkits(words, context);
+        text_add(words, "; another toolkit on PATH may not be the one in use");
     } else if (triton_variable(context)) {
-        point_triton_elsewhere(step, context, triton_variable(context));
+        point_triton_elsewhere(&fixes->step, context, triton_variable(context));
     } else {
-        replace_compiler(step, context);
+        replace_compiler(fixes, context);
     }
 }
 
@@ -163,6 +214,6 @@ void advise_other_request(struct fix_list *fixes, const struct advice_context *c
     struct image own = {.kind = starts_with(compiler->asked, "compute_") ? IMAGE_PTX : IMAGE_CUBIN, .sm = context->sm};
     char name[IMAGE_NAME_SIZE];
     if (judge_request(&own, compiler->release) == CAUSE_NONE)
-        text_addf(&fixes->step, "have the program ask for %s, which is this GPU's own and which this %s knows",
+        text_addf(&fixes->step.words, "have the program ask for %s, which is this GPU's own and which this %s knows",
                   image_name(&own, name), compiler->name);
 }

@@ -63,7 +63,9 @@ void add_toolkits(struct text *out, unsigned first, unsigned last)
     enum {
         OLDEST_IN_USE = 90
     };
-    if (last && first > OLDEST_IN_USE)
+    if (last && first == last)
+        text_addf(out, "CUDA %u.%u", DOTTED(last));
+    else if (last && first > OLDEST_IN_USE)
         text_addf(out, "CUDA %u.%u to %u.%u", DOTTED(first), DOTTED(last));
     else if (last)
         text_addf(out, "CUDA %u.%u or earlier", DOTTED(last));
@@ -159,6 +161,11 @@ static void choose_architectures(struct advice_context *context)
             context->left_out = sm;
     }
 
+    /* A wheel must go on serving the GPUs of those who install it. */
+    for (size_t i = 0; context->library->own_wheel && i < finding->module.image_count; i++)
+        if (finding->module.images[i].kind == IMAGE_CUBIN && !add_wanted_sm(context, finding->module.images[i].sm))
+            context->left_out = finding->module.images[i].sm;
+
     /* A build for one other GPU is probably still used on that GPU, so the rebuild keeps its architecture. */
     unsigned lone = module_lone_sm(&finding->module);
     bool for_another_gpu =
@@ -179,7 +186,7 @@ static bool is_where_applications_are(const char *path)
 static bool is_prebuilt(const struct finding *finding, const struct project *project)
 {
     const struct library *library = &finding->library;
-    if (library->source || library->cmake_build)
+    if (library->source || library->cmake_build || library->own_wheel)
         return false;
     if (!library->package)
         return project->published || !installed_by_python(library) ||
@@ -208,7 +215,10 @@ struct advice_context advice_context_of(const struct report *report, const struc
         .sm = finding->target.sm,
     };
     context.prebuilt = is_prebuilt(finding, context.project);
-    bool own_release = context.prebuilt && finding->origin != ORIGIN_RUN_TIME && !context.project->closed_source;
+    /* library->cuda is the release of a PyTorch or of a conda environment, so only PyTorch's wheel was built with it.
+     */
+    bool own_release = context.prebuilt && finding->origin != ORIGIN_RUN_TIME && context.project->is_pytorch &&
+                       installed_by_python(library);
     context.toolkit = own_release && library->cuda ? library->cuda : module_toolkit(&finding->module);
     if (finding->compiler.release)
         context.toolkit = finding->compiler.release;

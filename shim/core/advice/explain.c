@@ -26,8 +26,8 @@ static const struct image *oldest_of_kind(const struct module *module, enum imag
 static void add_why_no_ptx(struct text *out, const struct advice_context *context)
 {
     const struct image *ptx = oldest_of_kind(context->verdict.module, IMAGE_PTX);
-    if (!ptx)
-        text_add(out, ", and there is no PTX to compile");
+    if (!ptx) /* the list of images says so, but it is the whole reason only where PTX is forced */
+        text_add(out, context->finding->cause == CAUSE_JIT_FORCED ? ", and there is no PTX to compile" : "");
     else if (image_fit(ptx, &context->finding->target) == FIT_FOR_NEWER_GPU)
         text_addf(out, ", and %s is newer than the GPU", NAME_OF(ptx));
     else if (image_fit(ptx, &context->finding->target) == FIT_SUFFIX)

@@ -19,11 +19,15 @@ static void add_needed_library(struct text *out, const struct advice_context *co
 }
 
 /* `requirement` may be NULL. */
-static void add_command(struct text *out, const struct advice_context *context, const char *subcommand,
+static void add_command(struct step *step, const struct advice_context *context, const char *subcommand,
                         const char *requirement)
 {
     const struct report *report = context->report;
-    add_with_value(out, ":", report->command ? report->command : "kimgshim");
+    const char *command = context->library->premises.command;
+    struct text *out = &step->command;
+    step->library = context->library;
+    step->needs = NEEDS_KIMGSHIM | NEEDS_CHANGE | (context->library->python ? NEEDS_INSTALLER : 0);
+    text_add_shell_word(out, command ? command : "kimgshim");
     add_argument(out, "%s", subcommand);
     add_with_value(out, "", requirement);
     text_add(out, report->gpu_options ? report->gpu_options : "");
@@ -47,17 +51,17 @@ bool can_plan(const struct advice_context *context)
            (!library->downloaded || context->report->only_files) && !context->report->no_plan;
 }
 
-static void add_purpose(struct text *step, const struct advice_context *context)
+static void add_purpose(struct text *words, const struct advice_context *context)
 {
-    text_add(step, context->gpus.count > 1 ? " with code for these GPUs" : " with code for this GPU");
-    text_add(step, cause_is_in(context->finding->cause, OBSTACLE_CAUSES) ? " and driver" : "");
+    text_add(words, context->gpus.count > 1 ? " with code for these GPUs" : " with code for this GPU");
+    text_add(words, cause_is_in(context->finding->cause, OBSTACLE_CAUSES) ? " and driver" : "");
 }
 
 void advise_plan(struct fix_list *fixes, const struct advice_context *context, bool prepares)
 {
-    text_add(&fixes->step, prepares ? "first " : fixes->count ? "or " : "");
-    text_add(&fixes->step, "get one plan for a matching set of packages");
-    add_purpose(&fixes->step, context);
+    fixes->step.link = prepares ? LINK_FIRST : LINK_OR;
+    text_add(&fixes->step.words, "get one plan for a matching set of packages");
+    add_purpose(&fixes->step.words, context);
     add_command(&fixes->step, context, "fix", NULL);
     fixes->replaces_package = !prepares;
     fixes->prepares = prepares;
@@ -111,45 +115,57 @@ bool can_search_releases(const struct advice_context *context)
     return !project->torch_wheel || ((project->is_pytorch || can_plan(context)) && !sm_is_jetson(context->sm));
 }
 
-void advise_find(struct fix_list *fixes, const struct advice_context *context)
+static void add_search(struct fix_list *fixes, const struct advice_context *context, struct text *requirement)
+{
+    add_purpose(&fixes->step.words, context);
+    add_bounds(requirement, context);
+    add_command(&fixes->step, context, "find", text_str(requirement));
+    add_needed_library(&fixes->step.command, context);
+    fixes->searches = true;
+}
+
+bool advise_renamed(struct fix_list *fixes, const struct advice_context *context, unsigned usable)
 {
     enum {
         OLDEST_IN_NAMES = 11
     };
+    struct text name = {0};
+    add_normalised_name(&name, context->library->package);
+    char *digits = name.failed ? NULL : major_in_name(name.data);
+    unsigned major = major_of_version(digits);
+    bool renames = digits && usable != major && usable >= OLDEST_IN_NAMES && context->project->name;
+    if (renames) {
+        text_addf(&fixes->step.words, "uninstall %s, which is for CUDA %u, and find a release for CUDA %u", name.data,
+                  major, usable);
+        digits[0] = (char)('0' + usable / 10);
+        digits[1] = (char)('0' + usable % 10);
+        add_search(fixes, context, &name);
+    }
+    text_free_part(&fixes->step.words, &name);
+    return renames;
+}
+
+void advise_find(struct fix_list *fixes, const struct advice_context *context)
+{
     if (!can_search_releases(context) || fixes->replaces_package || fixes->none_published || fixes->searches)
         return;
-    struct text requirement = {0}, *step = &fixes->step;
-    add_normalised_name(&requirement, context->library->package);
-    char *digits = requirement.failed ? NULL : major_in_name(requirement.data);
+    struct text name = {0};
+    add_normalised_name(&name, context->library->package);
+    char *digits = name.failed ? NULL : major_in_name(name.data);
     unsigned major = digits ? major_of_version(digits) : context->toolkit / 10, usable = usable_major(context, major);
     /* NVIDIA's library for another major release is of no use to the packages that load this one. */
     bool is_useless = context->project->closed_source && major && usable != major;
-    bool renames = digits && usable != major && usable >= OLDEST_IN_NAMES && context->project->name && !is_useless;
     /* The searches name only releases with device code, and an unknown package may have none. */
     bool lacks_code = is_runtime_alone(context->finding) && !context->project->name;
     /* `check` passes a package that lacks only a part, so `fix` would do nothing. NVIDIA's need all their parts. */
     bool is_part = (rest_runs(context->library) && !context->project->closed_source) || is_gap_in_one_part(context);
-    bool plans =
-        can_plan(context) && (!renames || context->project->by_extra) && (!is_part || context->report->fails_check);
-    if (plans && !lacks_code)
+    bool plans = can_plan(context) && (!is_part || context->report->fails_check);
+    bool renamed = !is_useless && !(plans && context->project->by_extra) && advise_renamed(fixes, context, usable);
+    if (!renamed && !lacks_code && plans) {
         advise_plan(fixes, context, false);
-    if (plans || lacks_code || is_useless || (context->report->no_plan && !renames)) {
-        text_free_part(step, &requirement);
-        return;
+    } else if (!renamed && !lacks_code && !is_useless && !context->report->no_plan) {
+        text_addf(&fixes->step.words, "find a release of %s", text_str(&name));
+        add_search(fixes, context, &name);
     }
-    text_add(step, fixes->count ? "or " : "");
-    if (renames) {
-        text_addf(step, "uninstall %s, which is for CUDA %u, and find a release for CUDA %u", requirement.data, major,
-                  usable);
-        digits[0] = (char)('0' + usable / 10);
-        digits[1] = (char)('0' + usable % 10);
-    } else {
-        text_addf(step, "find a release of %s", text_str(&requirement));
-    }
-    add_purpose(step, context);
-    add_bounds(&requirement, context);
-    add_command(step, context, "find", text_str(&requirement));
-    add_needed_library(step, context);
-    text_free_part(step, &requirement);
-    fixes->searches = true;
+    text_free_part(&fixes->step.words, &name);
 }

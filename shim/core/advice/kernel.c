@@ -73,20 +73,21 @@ void advise_own_target(struct fix_list *fixes, const struct advice_context *cont
     rebuild.wanted.own_suffix = own.suffix;
     if (own.suffix && rebuild.first_toolkit < FIRST_SPECIFIC_TOOLKIT)
         rebuild.first_toolkit = FIRST_SPECIFIC_TOOLKIT;
-    text_add(&fixes->step, own.helps ? "" : "in case an #if asks for this GPU's own target, ");
-    size_t start = fixes->step.length;
+    text_add(&fixes->step.words, own.helps ? "" : "in case an #if asks for this GPU's own target, ");
+    size_t start = fixes->step.words.length;
     if (context->finding->origin == ORIGIN_RUN_TIME)
-        text_addf(&fixes->step, "have the program compile for sm_%u%s", context->sm, own.suffix ? "a" : "");
+        text_addf(&fixes->step.words, "have the program compile for sm_%u%s", context->sm, own.suffix ? "a" : "");
     else
         advise_rebuild(fixes, &rebuild);
-    if (fixes->step.length == start)
-        text_truncate(&fixes->step, 0);
+    if (fixes->step.words.length == start)
+        text_truncate(&fixes->step.words, 0);
 }
 
-static bool gets_kernel(const struct advice_context *context, struct target target)
+bool runs_on(const struct advice_context *context, struct target target)
 {
     struct verdict verdict = judge_module(context->verdict.module, &target);
-    return verdict.cause == CAUSE_NONE && image_has_more(verdict.image, context->verdict.image);
+    return verdict.cause == CAUSE_NONE && (!cause_is_in(context->finding->cause, ONE_KERNEL_CAUSES) ||
+                                           image_has_more(verdict.image, context->verdict.image));
 }
 
 void advise_unforcing(struct fix_list *fixes, const struct advice_context *context)
@@ -96,43 +97,58 @@ void advise_unforcing(struct fix_list *fixes, const struct advice_context *conte
         return;
     target.jit_forced = false;
     advise_unsetting(fixes, context);
-    fixes->complete = gets_kernel(context, target);
-    fixes->prepares = true;
+    fixes->complete = runs_on(context, target);
+    fixes->prepares = !fixes->complete;
+    fixes->step.link = fixes->prepares ? LINK_FIRST : LINK_OR;
+}
+
+/* The user's own code needs no way around the kernel if a rebuild is known to bring it. */
+static bool needs_way_around(const struct fix_list *fixes, const struct advice_context *context)
+{
+    return !fixes->count || context->prebuilt || !own_target_of(context).helps;
+}
+
+/* After a step that is no fix by itself, the first step that follows is no alternative to it. */
+static struct text *begin_way_around(struct fix_list *fixes)
+{
+    fixes->step.link = fixes->prepares && fixes->count == 1 ? LINK_THEN : LINK_OR;
+    return &fixes->step.words;
+}
+
+void advise_other_type(struct fix_list *fixes, const struct advice_context *context)
+{
+    const char *type = unsupported_type(context);
+    if (type && needs_way_around(fixes, context))
+        text_addf(begin_way_around(fixes), "try float16 or float32 in place of %s, which this GPU lacks", type);
+}
+
+void advise_doing_without(struct fix_list *fixes, const struct advice_context *context)
+{
+    if (!needs_way_around(fixes, context))
+        return;
+    text_add(begin_way_around(fixes), "have the program avoid the kernel, as with another back end");
+    if (!oldest_with_more(context->verdict.module, context->verdict.image))
+        text_add(&fixes->step.words, "; a test of __CUDA_ARCH__ in its source would show which GPUs it is for");
 }
 
 /* Names the first unbroken range of GPUs that get the kernel from this very build. A Jetson is left out of it. */
-static void add_other_gpus(struct text *step, const struct advice_context *context)
+void advise_other_kind_of_gpu(struct fix_list *fixes, const struct advice_context *context)
 {
     size_t count;
     unsigned first = 0, last = 0;
     bool ended = false;
+    if (!needs_way_around(fixes, context))
+        return;
     for (const struct gpu_arch *arch = gpu_archs(&count); count-- && !ended; arch++) {
         if (arch->jetson)
             continue;
-        bool gets = gets_kernel(context, (struct target){.sm = arch->sm});
+        bool gets = runs_on(context, (struct target){.sm = arch->sm});
         first = first || !gets ? first : arch->sm;
         last = gets ? arch->sm : last;
         ended = first && !gets;
     }
     if (first)
-        text_addf(step, "; or use a GPU of %u.%u%s", DOTTED(first), ended ? "" : " or newer");
+        text_addf(&fixes->step.words, "use a GPU of %u.%u%s", DOTTED(first), ended ? "" : " or newer");
     if (ended && last != first)
-        text_addf(step, " to %u.%u", DOTTED(last));
-}
-
-void advise_doing_without(struct fix_list *fixes, const struct advice_context *context)
-{
-    const struct image *holder = oldest_with_more(context->verdict.module, context->verdict.image);
-    const char *type = unsupported_type(context);
-    struct text *step = &fixes->step;
-    if (fixes->count && !context->prebuilt && own_target_of(context).helps)
-        return;
-    text_add(step, fixes->count ? "or " : "");
-    if (type)
-        text_addf(step, "try float16 or float32 in place of %s, which this GPU lacks; or ", type);
-    text_add(step, "have the program avoid the kernel, as with another back end");
-    if (!holder)
-        text_add(step, "; a test of __CUDA_ARCH__ in its source would show which GPUs it is for");
-    else
-        add_other_gpus(step, context);
+        text_addf(&fixes->step.words, " to %u.%u", DOTTED(last));
 }

@@ -182,40 +182,42 @@ static void add_index(struct text *out, unsigned cuda)
 static void add_command(struct text *out, const struct advice_context *context, struct torch_wheel wheel)
 {
     const char *version = installed_version(context);
-    bool uv = context->library->installer == INSTALLER_UV;
-    text_add(out, uv && getenv("UV_TORCH_BACKEND") ? ": env -u UV_TORCH_BACKEND " : ": ");
+    bool uv = uses_uv(context->library);
+    text_add(out, uv && getenv("UV_TORCH_BACKEND") ? "env -u UV_TORCH_BACKEND " : "");
     add_install_command(out, context->library);
     add_argument(out, "torch==%.*s+cu%u", (int)strcspn(version, "+"), version, wheel.cuda);
     text_add(out, uv ? " --index" : " --index-url");
     add_index(out, wheel.cuda);
 }
 
-static void name_wheel(struct text *step, const struct advice_context *context, struct torch_wheel wheel,
+static void name_wheel(struct step *step, const struct advice_context *context, struct torch_wheel wheel,
                        bool extension)
 {
+    struct text *words = &step->words;
+    step->needs = NEEDS_CHANGE;
     const struct torch_release *release = wheel.release;
-    text_addf(step, "install PyTorch's cu%u build%s, which covers capability %u.%u", wheel.cuda,
+    text_addf(words, "install PyTorch's cu%u build%s, which covers capability %u.%u", wheel.cuda,
               needs_aarch64(context) ? " for aarch64" : "", DOTTED(context->sm));
     if (wheel.missing_sm)
-        text_addf(step, " but not %u.%u (no build covers both)", DOTTED(wheel.missing_sm));
+        text_addf(words, " but not %u.%u (no build covers both)", DOTTED(wheel.missing_sm));
     if (!context->project->is_pytorch && !extension)
-        text_addf(step, " and brings its own %s",
+        text_addf(words, " and brings its own %s",
                   context->finding->origin == ORIGIN_RUN_TIME || context->finding->origin == ORIGIN_COMPILER
                       ? "compiler"
                       : owner_title(context));
     if (wheel.other_python) {
-        text_addf(step, ", in a new environment with Python 3.%u to 3.%u", release->oldest_python,
+        text_addf(words, ", in a new environment with Python 3.%u to 3.%u", release->oldest_python,
                   release->newest_python);
     } else if (can_swap_variant(context, wheel)) {
-        add_command(step, context, wheel);
+        add_command(begin_change(step, context->library), context, wheel);
         return;
     }
-    text_addf(step, ", from release %u.%u at", release->number / 100, release->number % 100);
-    add_index(step, wheel.cuda);
-    text_add(step, context->library->pinned ? ", with the builds of your other packages that go with it" : "");
+    text_addf(words, ", from release %u.%u at", release->number / 100, release->number % 100);
+    add_index(words, wheel.cuda);
+    text_add(words, context->library->pinned ? ", with the builds of your other packages that go with it" : "");
     if (context->library->manager == MANAGER_PIXI && !wheel.other_python) { /* `pixi add` has no option for an index */
-        text_addf(step, ", by naming that index in %s: ", manifest_title(context->library));
-        add_pixi_command(step, context->library, "install");
+        text_addf(words, ", by naming that index in %s", manifest_title(context->library));
+        add_pixi_command(begin_change(step, context->library), context->library, "install");
     }
 }
 
@@ -235,15 +237,18 @@ void advise_torch_wheel(struct fix_list *fixes, const struct advice_context *con
     if (needs_plan && can_plan(context)) {
         advise_plan(fixes, context, extension);
     } else if (chosen && !(needs_plan && context->report->no_plan)) {
-        text_add(&fixes->step, extension ? "first " : fixes->count ? "or " : "");
+        fixes->step.link = extension ? LINK_FIRST : LINK_OR;
         name_wheel(&fixes->step, context, wheel, extension);
         fixes->replaces_package = !extension;
         fixes->prepares = extension;
     } else if (extension && library->installer != INSTALLER_CONDA && library->torch &&
                toolkit_cannot_target(library->cuda, context->sm)) {
-        text_add(&fixes->step, "first install a PyTorch built with ");
-        add_toolkits_for(&fixes->step, context->sm);
-        text_addf(&fixes->step, "; this one has CUDA %u.%u, and its extensions must match it", DOTTED(library->cuda));
+        fixes->step.link = LINK_FIRST;
+        fixes->step.needs = NEEDS_CHANGE;
+        text_add(&fixes->step.words, "install a PyTorch built with ");
+        add_toolkits_for(&fixes->step.words, context->sm);
+        text_addf(&fixes->step.words, "; this one has CUDA %u.%u, and its extensions must match it",
+                  DOTTED(library->cuda));
         fixes->prepares = true;
     } else if (depends && context->project->is_pytorch) {
         fixes->none_published = context->sm < TORCH_OLDEST_SM;

@@ -19,7 +19,22 @@ static bool toolkit_matters(const struct advice_context *context)
            toolkit_must_change(context);
 }
 
-static void add_targets(struct text *out, const struct advice_context *context)
+/* An extension must be built with the major release of its PyTorch, unless an earlier step replaces that. */
+struct toolkits toolkits_for_rebuild(const struct fix_list *fixes, const struct advice_context *context)
+{
+    enum {
+        LAST_OF_11 = 118
+    };
+    struct toolkits able = {context->first_toolkit, context->last_toolkit};
+    const struct library *library = context->library;
+    if (!library->links_libtorch || !library->torch || context->project->is_pytorch || fixes->prepares)
+        return able;
+    unsigned first = library->cuda / 10 * 10, last = first + 9 == LAST_OF_11 + 1 ? LAST_OF_11 : first + 9;
+    struct toolkits both = {able.first > first ? able.first : first, able.last && able.last < last ? able.last : last};
+    return library->cuda && both.first <= both.last ? both : able;
+}
+
+static void add_targets(struct text *out, const struct advice_context *context, struct toolkits toolkits)
 {
     const struct arch_list *wanted = &context->wanted;
     text_add(out, wanted->count > 1 ? "for capabilities " : "for capability ");
@@ -27,9 +42,10 @@ static void add_targets(struct text *out, const struct advice_context *context)
         text_addf(out, "%s%u.%u", i == 0 ? "" : i + 1 < wanted->count ? ", " : " and ", DOTTED(wanted->sms[i]));
     if (context->left_out)
         text_addf(out, " but not %u.%u", DOTTED(context->left_out));
-    if (toolkit_matters(context)) {
+    const struct premises *premises = &context->library->premises;
+    if (toolkit_matters(context) && has_toolkit(premises, toolkits)) {
         text_add(out, " (needs ");
-        add_toolkits(out, context->first_toolkit, context->last_toolkit);
+        add_toolkits(out, toolkits.first, toolkits.last);
         text_add(out, ")");
     }
 }
@@ -80,31 +96,29 @@ static void add_build_removal(struct text *out, const struct library *library)
 /* Appends commands that clear the installer's cache of wheels and build/, from which the old binary would be reused. */
 static void add_cache_steps(struct text *out, const struct library *library)
 {
-    if (library->installer == INSTALLER_UV) {
-        text_add(out, "uv cache clean ");
-    } else {
-        text_add_shell_word(out, library->python ? library->python : "python");
-        text_add(out, " -m pip cache remove ");
-    }
+    (uses_uv(library) ? add_installer : add_python)(out, library);
+    text_add(out, uses_uv(library) ? " cache clean " : " -m pip cache remove ");
     /* pip matches the names of wheel files, which have _ for - and for a dot. */
     size_t start = out->length;
     text_add_shell_word(out, library->package);
-    for (size_t i = start; library->installer != INSTALLER_UV && i < out->length; i++)
+    for (size_t i = start; !uses_uv(library) && i < out->length; i++)
         if (out->data[i] == '-' || out->data[i] == '.')
             out->data[i] = '_';
     text_add(out, "; ");
     add_build_removal(out, library);
 }
 
-static void add_python_rebuild(struct text *out, const struct advice_context *context, bool other_source)
+static void add_python_rebuild(struct step *step, const struct advice_context *context, bool other_source)
 {
     const struct library *library = context->library;
     bool needs_checkout = other_source || (!library->source && (context->prebuilt || !library->from_index));
     struct text source = {0};
     text_add_hiding_urls(&source, library->source ? library->source : "");
-    text_add(out, needs_checkout                           ? ", in a checkout of its source with no build/ folder: "
-                  : strstr(text_str(&source), SECRET_MASK) ? ", after filling in each " SECRET_MASK " in the URL: "
-                                                           : ": ");
+    text_add(&step->words, needs_checkout ? ", in a checkout of its source with no build/ folder"
+                           : strstr(text_str(&source), SECRET_MASK) ? ", after filling in each " SECRET_MASK
+                                                                      " in the URL"
+                                                                    : "");
+    struct text *out = begin_change(step, library);
     add_cache_steps(out, library);
     add_as_variables(out, context);
     text_add(out, " ");
@@ -125,12 +139,12 @@ static void add_python_rebuild(struct text *out, const struct advice_context *co
 }
 
 /* pixi builds a package only if the manifest names its source. */
-static void add_pixi_rebuild(struct text *out, const struct advice_context *context, bool other_source)
+static void add_pixi_rebuild(struct step *step, const struct advice_context *context, bool other_source)
 {
     const struct library *library = context->library;
     if (other_source || (!library->source && !library->from_index))
-        text_addf(out, ", after naming a checkout of its source in %s", manifest_title(library));
-    text_add(out, ": ");
+        text_addf(&step->words, ", after naming a checkout of its source in %s", manifest_title(library));
+    struct text *out = begin_change(step, library);
     add_build_removal(out, library);
     add_as_variables(out, context);
     text_add(out, " ");
@@ -142,16 +156,17 @@ static void add_pixi_rebuild(struct text *out, const struct advice_context *cont
 static void add_rebuild_in_place(struct text *out, const struct advice_context *context)
 {
     const struct library *library = context->library;
-    add_with_value(out, ": cd", library->source);
+    add_with_value(out, "cd", library->source);
     text_add(out, library->setuptools_build ? " && rm -rf build && " : " && ");
     add_as_variables(out, context);
-    add_argument(out, "%s", library->python ? library->python : "python");
+    text_add(out, " ");
+    add_python(out, library);
     text_add(out, " setup.py build_ext --inplace --force");
 }
 
 static void add_cmake_rebuild(struct text *out, const struct advice_context *context)
 {
-    text_add(out, ": cmake ");
+    text_add(out, "cmake ");
     setting_write(out, &context->project->setting, &context->wanted, true);
     add_with_value(out, "", context->library->cmake_build);
     add_with_value(out, " && cmake --build", context->library->cmake_build);
@@ -202,47 +217,48 @@ void advise_rebuild(struct fix_list *fixes, const struct advice_context *context
     const struct setting *setting = &context->project->setting;
     if (!can_be_built(context) || !is_worth_naming(fixes, context) || fixes->replaces_package || fixes->rebuilds)
         return;
-    struct text *step = &fixes->step;
+    struct step *step = &fixes->step;
+    step->link = fixes->prepares ? LINK_THEN : LINK_OR;
+    step->needs = NEEDS_CHANGE | NEEDS_COMPILER | NEEDS_SETTING | NEEDS_NEW_BUILD;
+    step->toolkits = toolkits_for_rebuild(fixes, context);
+    step->target = (struct image){.sm = context->sm, .suffix = context->wanted.own_suffix};
 
-    text_addf(step, context->prebuilt ? "%sbuild %s from source " : "%srebuild %s ",
-              fixes->prepares ? "then "
-              : fixes->count  ? "or "
-                              : "",
-              owner_title(context));
-    add_targets(step, context);
-    text_add(step, fixes->none_published ? ", which the official wheels have dropped," : "");
-    bool other_source = add_other_source(step, context);
+    text_addf(&step->words, context->prebuilt ? "build %s from source " : "rebuild %s ", owner_title(context));
+    add_targets(&step->words, context, step->toolkits);
+    text_add(&step->words, fixes->none_published ? ", which the official wheels have dropped," : "");
+    bool other_source = add_other_source(&step->words, context);
 
-    if (from_python_package(library) && takes_variables(context))
+    if (from_python_package(library) && takes_variables(context) && !library->own_wheel) {
         (library->manager == MANAGER_PIXI ? add_pixi_rebuild : add_python_rebuild)(step, context, other_source);
-    else if (!other_source && library->cmake_build && setting->kind == SETTING_CMAKE && !toolkit_must_change(context))
-        add_cmake_rebuild(step, context);
-    else if (!other_source && library->source && !library->cmake_build && !library->package && takes_variables(context))
-        add_rebuild_in_place(step, context);
-    else
-        add_setting_alone(step, context);
-    fixes->rebuilds = true;
+    } else if (!other_source && library->cmake_build && setting->kind == SETTING_CMAKE &&
+               !toolkit_must_change(context)) {
+        step->needs |= NEEDS_WRITING | NEEDS_CMAKE;
+        add_cmake_rebuild(&step->command, context);
+    } else if (!other_source && library->source && !library->cmake_build && !library->package &&
+               takes_variables(context)) {
+        step->needs |= NEEDS_WRITING;
+        add_rebuild_in_place(&step->command, context);
+    } else {
+        add_setting_alone(&step->words, context);
+    }
 }
 
 void advise_on_rebuilding(struct fix_list *fixes, const struct advice_context *context)
 {
     const struct library *library = context->library;
-    struct text *step = &fixes->step;
+    struct text *words = &fixes->step.words;
     if (!fixes->rebuilds)
         return;
-    if (library->pinned_in && !context->project->name) {
-        text_addf(step, "%s names architectures itself, which can overrule that setting; if so, add %u.%u there",
-                  library->pinned_in, DOTTED(context->sm));
-    } else if (context->project->note) {
-        text_add(step, context->project->note);
+    if (context->project->note) {
+        text_add(words, context->project->note);
     } else if (library->cmake_build && toolkit_must_change(context)) {
-        text_add(step, "configure an empty build folder, since CMake keeps the compiler that it first found");
+        text_add(words, "configure an empty build folder, since CMake keeps the compiler that it first found");
     } else if (!context->prebuilt && !library->setuptools_build && library->state == LIBRARY_PARTIAL) {
-        text_add(step, "rebuild from clean; the rest of the library runs here, so this may be a stale object");
+        text_add(words, "rebuild from clean; the rest of the library runs here, so this may be a stale object");
     } else if (library->installer == INSTALLER_SPACK) {
-        text_addf(step, "Spack's packages take the architecture from a variant, cuda_arch=%u", context->sm);
+        text_addf(words, "Spack's packages take the architecture from a variant, cuda_arch=%u", context->sm);
     } else if (library->installer == INSTALLER_NIX) {
-        text_addf(step, "Nixpkgs takes the architectures from its configuration, cudaCapabilities = [ \"%u.%u\" ]",
+        text_addf(words, "Nixpkgs takes the architectures from its configuration, cudaCapabilities = [ \"%u.%u\" ]",
                   DOTTED(context->sm));
     }
 }

@@ -9,23 +9,29 @@ static void advise_machine_code_build(struct fix_list *fixes, const struct advic
     if (!context->prebuilt) {
         advise_rebuild(fixes, context);
     } else if (!fixes->replaces_package) {
-        text_addf(&fixes->step, "%sinstall a build of %s with machine code for sm_%u, which takes ",
-                  fixes->prepares ? "then " : "", owner_title(context), context->sm);
-        add_toolkits_for(&fixes->step, context->sm);
+        fixes->step.link = fixes->prepares ? LINK_THEN : LINK_OR;
+        fixes->step.needs = NEEDS_CHANGE;
+        text_addf(&fixes->step.words, "install a build of %s with machine code for sm_%u, which takes ",
+                  owner_title(context), context->sm);
+        add_toolkits_for(&fixes->step.words, context->sm);
     }
 }
 
 static void advise_waiting_less(struct fix_list *fixes, const struct advice_context *context)
 {
     const char *disabled = getenv("CUDA_CACHE_DISABLE");
-    text_add(&fixes->step, fixes->count ? "or " : "");
-    if (same_string(report_variable(context->report, "CUDA_MODULE_LOADING"), "EAGER"))
-        text_add(&fixes->step, "compile only what the program uses: export CUDA_MODULE_LOADING=LAZY");
-    else if (disabled && disabled[0] == '1')
-        text_add(&fixes->step, "let the driver keep the compiled code for later runs: unset CUDA_CACHE_DISABLE");
-    else
-        text_add(&fixes->step, "wait; later runs reuse the compiled code if the driver's cache is kept and is large "
-                               "enough: export CUDA_CACHE_MAXSIZE=4294967296");
+    struct step *step = &fixes->step;
+    if (same_string(report_variable(context->report, "CUDA_MODULE_LOADING"), "EAGER")) {
+        text_add(&step->words, "compile only what the program uses");
+        text_add(&step->command, "export CUDA_MODULE_LOADING=LAZY");
+    } else if (disabled && disabled[0] == '1') {
+        text_add(&step->words, "let the driver keep the compiled code for later runs");
+        text_add(&step->command, "unset CUDA_CACHE_DISABLE");
+    } else {
+        text_add(&step->words,
+                 "wait; later runs reuse the compiled code if the driver's cache is kept and is large enough");
+        text_add(&step->command, "export CUDA_CACHE_MAXSIZE=4294967296");
+    }
 }
 
 void explain_slow_jit(struct arena *arena, const struct report *report, struct finding *finding)
@@ -40,6 +46,7 @@ void explain_slow_jit(struct arena *arena, const struct report *report, struct f
     struct fix_list fixes = {0};
     for (size_t i = 0; i < COUNT_OF(advice); i++) {
         advice[i](&fixes, &context);
-        keep_step(arena, &fixes, &finding->fix);
+        keep_step(arena, &fixes, &context, &finding->fix);
     }
+    end_steps(arena, &fixes, &finding->fix);
 }

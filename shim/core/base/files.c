@@ -97,6 +97,33 @@ static bool is_regular(int result, const struct stat *status)
     return result == 0 && S_ISREG(status->st_mode);
 }
 
+static bool is_executable_file(const char *path)
+{
+    struct stat status;
+    return path && is_regular(stat(path, &status), &status) && access(path, X_OK) == 0;
+}
+
+const char *find_program(struct arena *arena, const char *name)
+{
+    if (!name || strchr(name, '/'))
+        return is_executable_file(name) ? name : NULL;
+    const char *search = getenv("PATH");
+    for (char *rest = arena_strdup(arena, search ? search : DEFAULT_PATH); rest;) {
+        const char *directory = strsep(&rest, ":"), *path = path_in(arena, *directory ? directory : ".", name);
+        if (is_executable_file(path))
+            return path;
+    }
+    return NULL;
+}
+
+const char *find_any_program(struct arena *arena, const char *const *names, size_t count)
+{
+    const char *program = NULL;
+    for (size_t i = 0; i < count && !program; i++)
+        program = find_program(arena, names[i]);
+    return program;
+}
+
 bool source_open(const char *path, struct source *source)
 {
     /* The type is checked before opening, because the writer of a FIFO would notice even an open that does not block.

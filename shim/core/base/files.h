@@ -24,6 +24,14 @@ bool path_is_descriptor(const char *path);
 
 bool path_exists(const char *path);
 
+#define DEFAULT_PATH "/bin:/usr/bin" /* what execvp searches if PATH is unset */
+
+/* The file that execvp would run for this name, or NULL. */
+const char *find_program(struct arena *arena, const char *name);
+
+/* The first of these that find_program finds, or NULL. */
+const char *find_any_program(struct arena *arena, const char *const *names, size_t count);
+
 /* The names in a directory that have this prefix and suffix, sorted. */
 struct strings directory_list(struct arena *arena, const char *directory, const char *prefix, const char *suffix);
 

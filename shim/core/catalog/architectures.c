@@ -111,6 +111,21 @@ bool sm_needs_arm(unsigned sm)
     return sm_is_jetson(sm) || sm == GB10;
 }
 
+bool takes_forward_compatibility(unsigned sm, const char *name)
+{
+    /* These share their capabilities with desktop GPUs. */
+    static const char *const data_centre[] = {"Tesla", "P100", "V100", "V100S", "T4",  "T4G", "A2",   "A10",
+                                              "A10G",  "A16",  "A40",  "L4",    "L20", "L40", "L40S", "Server"};
+    for (const char *word = name; word && *word; word += strspn(word, " -")) {
+        size_t length = strcspn(word, " -");
+        for (size_t i = 0; i < COUNT_OF(data_centre); i++)
+            if (strlen(data_centre[i]) == length && starts_with(word, data_centre[i]))
+                return true;
+        word += length;
+    }
+    return sm == 80 || sm / 10 == 9 || (sm / 10 == 10) || (sm_is_jetson(sm) && sm >= 72);
+}
+
 unsigned sm_canonical(unsigned sm)
 {
     return sm == THOR_OLD_SM ? THOR_SM : sm;

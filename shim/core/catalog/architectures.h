@@ -28,6 +28,10 @@ bool sm_is_jetson(unsigned sm);
 /* Whether the GPU is sold only with an Arm processor: a Jetson, or the GB10. */
 bool sm_needs_arm(unsigned sm);
 
+/* Whether NVIDIA supports its forward-compatibility package on the GPU: a data-centre GPU, or a Jetson from Xavier on.
+ * `name` is the driver's, or NULL. */
+bool takes_forward_compatibility(unsigned sm, const char *name);
+
 /* CUDA 13 renamed Thor from 101 to 110. Gives the newer name. */
 unsigned sm_canonical(unsigned sm);
 

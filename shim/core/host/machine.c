@@ -76,7 +76,7 @@ static void recognise_jetson(struct arena *arena, const char *root, struct machi
         machine->jetson = model ? model : "Jetson";
 }
 
-static const char *recognise_container(struct arena *arena, const char *root)
+const char *container_kind(struct arena *arena, const char *root)
 {
     for (size_t i = 0; i < COUNT_OF(container_signs); i++) {
         const char *path = arena_printf(arena, "%s%s", root, container_signs[i].path);
@@ -96,6 +96,6 @@ void machine_describe(struct arena *arena, const char *root, struct machine *mac
     machine->linux_release = release;
     machine->wsl = release && (strstr(release, "microsoft") || strstr(release, "Microsoft"));
     machine->system = find_distribution(arena, root);
-    machine->container = recognise_container(arena, root);
+    machine->container = container_kind(arena, root);
     recognise_jetson(arena, root, machine);
 }

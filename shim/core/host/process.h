@@ -12,13 +12,13 @@ struct strings command_words(struct arena *arena, size_t limit);
 /* The value of a saved variable, or NULL. */
 const char *report_variable(const struct report *report, const char *name);
 
-/* command.c: the path of the kimgshim command, if it is not on PATH and lies near this code's own file; else NULL. */
-const char *command_off_path(struct arena *arena);
-
 /* The parts of report_describe_process take what they read as a parameter, so that they can be tested. */
 
 /* Recognises the system whose files are under `root`: "" for this one. Leaves `cpu` and `program` alone. */
 void machine_describe(struct arena *arena, const char *root, struct machine *machine);
+
+/* "docker", "apptainer" and so on, if the system under `root` has a sign of one; else NULL. */
+const char *container_kind(struct arena *arena, const char *root);
 
 /* Fills in the rank, the home directory and the variables that a report saves, from a list like `environ`. */
 void environment_describe(struct arena *arena, char *const *variables, struct report *report);

@@ -338,6 +338,14 @@ bool links_libtorch(const struct elf_links *links)
     return false;
 }
 
+static const char *read_interpreter(struct arena *arena, const struct source *source, const Elf64_Phdr *segment)
+{
+    char path[PATH_MAX];
+    size_t length = source_read_some(source, segment->p_offset, path,
+                                     segment->p_filesz < sizeof path ? segment->p_filesz : sizeof path);
+    return arena_strndup(arena, path, length);
+}
+
 bool elf_identify(struct arena *arena, const struct source *source, struct elf_identity *identity)
 {
     *identity = (struct elf_identity){0};
@@ -350,7 +358,7 @@ bool elf_identify(struct arena *arena, const struct source *source, struct elf_i
     const Elf64_Phdr *table = segments.table;
     for (size_t i = 0; i < segments.count; i++) {
         if (table[i].p_type == PT_INTERP)
-            identity->has_interpreter = true;
+            identity->interpreter = read_interpreter(arena, source, &table[i]);
         else if (table[i].p_type == PT_NOTE && !identity->build_id)
             identity->build_id = find_build_id(arena, source, &table[i]);
     }

@@ -53,9 +53,9 @@ const Elf64_Sym *symbols_next(struct symbols *symbols, struct parse_error *error
 char *string_at(struct window *strings, uint64_t offset, struct parse_error *error);
 
 struct elf_identity {
-    const char *build_id; /* hexadecimal, or NULL */
-    unsigned machine;     /* EM_X86_64 and the like */
-    bool has_interpreter;
+    const char *build_id;    /* hexadecimal, or NULL */
+    unsigned machine;        /* EM_X86_64 and the like */
+    const char *interpreter; /* the dynamic loader of a program, or NULL */
 };
 
 /* False if the source is not a 64-bit little-endian ELF file that we can read. */

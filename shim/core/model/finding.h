@@ -2,6 +2,7 @@
  * NULL. */
 #pragma once
 
+#include "model/premises.h"
 #include "verdict/library.h"
 
 enum severity {
@@ -65,9 +66,20 @@ struct library {
     const char *uv_project; /* the directory whose uv.lock governs the environment */
 
     /* These serve only for the advice, and are not saved. */
-    bool pinned;     /* another installed package may need this very build of it, or of that PyTorch */
-    bool downloaded; /* it is not installed, but was downloaded for `python` */
+    bool pinned;            /* another installed package may need this very build of it, or of that PyTorch */
+    bool downloaded;        /* it is not installed, but was downloaded for `python` */
+    bool own_wheel;         /* it is in a wheel that the user has built for others to install */
+    const char *client;     /* the conda client that last changed the environment, as it was started */
+    const char *cmake_nvcc; /* the compiler that `cmake_build` is set to use */
+    struct premises premises;
 };
+
+static inline const char *conda_client_name(const struct library *library)
+{
+    return library->manager == MANAGER_MICROMAMBA ? "micromamba"
+           : library->manager == MANAGER_MAMBA    ? "mamba"
+                                                  : "conda";
+}
 
 /* Whether pip or uv installed the library, or nothing shows that another package manager did. */
 static inline bool installed_by_python(const struct library *library)
@@ -89,6 +101,7 @@ struct compiler {
     const char *asked; /* the image that it refused: "sm_121a" */
     bool used;         /* the program was seen to call it; otherwise it is only loaded */
     struct library file;
+    const struct library *caller; /* if that is known, and is not the finding's library; it is not saved */
 };
 
 struct stack_frame {

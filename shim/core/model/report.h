@@ -61,7 +61,6 @@ struct report {
     size_t component_count;
 
     /* For commands in advice. These are not saved. */
-    const char *command;              /* the path of kimgshim, or NULL for its bare name */
     const char *gpu_options;          /* if the GPUs have different drivers: the options that name them all */
     struct strings requirement_files; /* from which the packages were downloaded */
     bool files_name_indexes;

@@ -1,9 +1,11 @@
 #include "output/message.h"
 
+#include "advice/steps.h"
 #include "base/demangle.h"
 #include "base/util.h"
 #include "base/version.h"
 #include "host/urls.h"
+#include "output/layout.h"
 #include "output/phrases.h"
 #include "output/title.h"
 
@@ -11,8 +13,8 @@
 #include <stdio.h>
 
 enum {
-    LABEL_WIDTH = 9,
-    KERNEL_LIMIT = 200,
+    KERNEL_LIMIT = 80 - FIELD_INDENT,
+    PLAIN_NAME_LIMIT = 200,
     CANDIDATE_LIMIT = 60,
     MOST_CANDIDATES = 4,
     MOST_AFFECTED_NAMED = 3,
@@ -69,14 +71,13 @@ static void add_python(struct text *out, const struct finding *finding)
         text_addf(out, ", in %s", finding->python_function);
 }
 
+/* Most of a long name is namespaces, parameters and the arguments of templates. The saved report has it whole. */
 static void add_long_name(struct text *out, const char *name)
 {
-    size_t start = out->length;
-    text_add(out, name_without_return_type(name));
-    if (out->length - start > KERNEL_LIMIT) {
-        text_truncate(out, start + KERNEL_LIMIT - strlen("..."));
-        text_add(out, "...");
-    }
+    if (strlen(name_without_return_type(name)) <= KERNEL_LIMIT)
+        text_add(out, name_without_return_type(name));
+    else
+        name_shorten(out, name, strchr(name, '<') ? KERNEL_LIMIT : PLAIN_NAME_LIMIT);
 }
 
 static void add_candidates(struct text *out, const struct finding *finding)
@@ -238,6 +239,8 @@ static void add_also(struct text *out, const struct report *report, const struct
         return;
     /* Modules are counted where naming their kernels would take too long. */
     size_t count = kernels ? kernels : modules;
+    if (count == 1 && complete && !elsewhere && !report->scan_unfinished)
+        return;
     text_addf(out, "%s%zu %s%s in %zu loaded %s %s no %simage for this GPU",
               (kernels ? complete : !report->scan_unfinished) ? "" : "at least ", count, kernels ? "kernel" : "module",
               count == 1 ? "" : "s", libraries, libraries == 1 ? "library" : "libraries", count == 1 ? "has" : "have",
@@ -257,7 +260,7 @@ static const struct {
     {"python:", add_python},   {"needs:", add_needs},  {"has:", add_has},       {"why:", add_why},
 };
 
-struct layout {
+struct line_format {
     size_t line_limit;
     bool colour;
 };
@@ -282,52 +285,63 @@ static void add_value(struct text *out, const char *value, size_t limit)
 }
 
 /* Appends one labelled line. `add` is add_value or add_step. */
-static void add_line(struct text *out, const char *label, const char *style, struct layout layout,
+static void add_line(struct text *out, const char *label, const char *style, struct line_format format,
                      void (*add)(struct text *, const char *, size_t), const char *value)
 {
-    bool styled = layout.colour && *label;
+    bool styled = format.colour && *label;
     text_addf(out, "  %s%s%s%*s", styled ? style : "", label, styled ? "\033[0m" : "",
               (int)(LABEL_WIDTH - strlen(label)), "");
-    add(out, value, layout.line_limit);
+    add(out, value, format.line_limit);
     text_add(out, "\n");
 }
 
-/* A command that does not fit is omitted whole, because a shortened command could do harm if it were pasted. */
+/* A command has a line to itself, so that it can be copied. One that does not fit is omitted whole, because a shortened
+ * command could do harm if it were pasted. */
 static void add_step(struct text *out, const char *step, size_t limit)
 {
-    size_t start = out->length;
-    text_add_shown(out, step);
-    if (out->length - start <= limit)
-        return;
     static const char note[] = " ... (too long to show; KIMGSHIM_REPORT saves it)";
-    size_t words = strcspn(out->data + start, ":/"), room = limit - strlen(note);
-    text_truncate(out, start + (words < room ? words : room));
-    text_add(out, note);
+    struct text shown = {0};
+    text_add_shown(&shown, step);
+    const char *whole = text_str(&shown), *command = step_command(whole);
+    size_t words = strcspn(whole, ":/"), room = limit - strlen(note);
+    if (shown.length > limit) {
+        text_truncate(&shown, words < room ? words : room);
+        text_addf(out, "%s%s", text_str(&shown), note);
+    } else if (command) {
+        text_addf(out, "%.*s\n%*s%s", (int)(command - 1 - whole), whole, COMMAND_INDENT, "", command);
+    } else {
+        text_add(out, whole);
+    }
+    text_free_part(out, &shown);
 }
 
-static void add_body(struct text *out, const struct report *report, const struct finding *finding, struct layout layout)
+static void add_fix(struct text *out, const struct strings *fix, size_t count, struct line_format format)
+{
+    for (size_t i = 0; i == 0 || i < count; i++)
+        add_line(out, i ? "" : "fix:", "\033[1;32m", format, add_step,
+                 count ? fix->items[i] : "unknown (memory ran out)");
+}
+
+static void add_body(struct text *out, const struct report *report, const struct finding *finding,
+                     struct line_format format)
 {
     struct text value = {0};
-    phrase_headline(&value, finding);
-    add_value(out, text_str(&value), layout.line_limit);
+    phrase_headline(&value, finding, NAME_BRIEF);
+    add_value(out, text_str(&value), format.line_limit);
     text_add(out, "\n");
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         text_truncate(&value, 0);
         lines[i].add(&value, finding);
         if (value.length)
-            add_line(out, lines[i].label, "\033[1m", layout, add_value, text_str(&value));
+            add_line(out, lines[i].label, "\033[1m", format, add_value, text_str(&value));
     }
     text_truncate(&value, 0);
     if (finding->cause != CAUSE_STUB_KERNEL)
         add_also(&value, report, finding);
     if (value.length)
-        add_line(out, "also:", "\033[1m", layout, add_value, text_str(&value));
+        add_line(out, "also:", "\033[1m", format, add_value, text_str(&value));
     text_free_part(out, &value);
-
-    const struct strings *fix = &finding->fix;
-    for (size_t i = 0; i == 0 || i < fix->count; i++)
-        add_line(out, i ? "" : "fix:", "\033[1;32m", layout, add_step,
-                 fix->count ? fix->items[i] : "unknown (memory ran out)");
+    add_fix(out, &finding->fix, finding->fix.count, format);
 }
 
 void message_write(struct text *out, const struct report *report, const struct finding *finding, long pid, bool colour)
@@ -339,7 +353,7 @@ void message_write(struct text *out, const struct report *report, const struct f
     for (size_t limit = PIPE_BUF; limit >= SMALLEST_LINE_LIMIT; limit /= 2) {
         text_truncate(out, start);
         text_addf(out, "kimgshim[%ld]: %s%s:%s ", pid, colour ? style : "", label, colour ? "\033[0m" : "");
-        add_body(out, report, finding, (struct layout){limit, colour});
+        add_body(out, report, finding, (struct line_format){limit, colour});
         if (out->length - start <= PIPE_BUF)
             return;
     }
@@ -348,12 +362,12 @@ void message_write(struct text *out, const struct report *report, const struct f
 void message_write_line(struct text *out, const struct finding *finding)
 {
     struct text line = {0};
-    phrase_headline(&line, finding);
-    if (finding->fix.count)
-        text_addf(&line, "; %s", finding->fix.items[0]);
+    phrase_headline(&line, finding, NAME_TELLING);
     size_t start = out->length;
     text_add(out, "kimgshim: ");
-    add_step(out, text_str(&line), PIPE_BUF / 2);
+    add_value(out, text_str(&line), PIPE_BUF / 4);
+    text_add(out, finding->fix.count ? "; " : "");
+    add_step(out, finding->fix.count ? finding->fix.items[0] : "", PIPE_BUF / 4);
     text_add(out, "\n");
     for (size_t i = start; i < out->length; i++)
         if (out->data[i] == '%')
@@ -373,21 +387,40 @@ static void add_check_command(struct text *out, const struct finding *finding)
 
 const char *message_brief(struct arena *arena, const struct finding *finding)
 {
-    const struct layout layout = {.line_limit = PIPE_BUF / 4}; /* for each of the three lines */
+    const struct line_format format = {.line_limit = PIPE_BUF / 4}; /* for each of the three lines */
     struct finding suspect = *finding;
     suspect.suspected = true;
     suspect.kernel_name = name_demangle(arena, finding->kernel);
     struct text out = {0}, headline = {0}, call = {0}, step = {0};
-    phrase_headline(&headline, &suspect);
+    phrase_headline(&headline, &suspect, NAME_TELLING);
     add_call(&call, &suspect);
     add_check_command(&step, finding);
-    add_value(&out, text_str(&headline), layout.line_limit);
+    text_add(&out, "warning: ");
+    add_value(&out, text_str(&headline), format.line_limit);
     text_add(&out, "\n");
-    add_line(&out, "call:", "", layout, add_value, text_str(&call));
-    add_line(&out, "fix:", "", layout, add_step, text_str(&step));
+    add_line(&out, "call:", "", format, add_value, text_str(&call));
+    add_line(&out, "fix:", "", format, add_step, text_str(&step));
     text_free_part(&out, &headline);
     text_free_part(&out, &call);
     text_free_part(&out, &step);
+    return text_to_arena(arena, &out);
+}
+
+const char *message_reminder(struct arena *arena, const struct finding *finding, bool colour)
+{
+    enum {
+        MOST_REPEATED = 2
+    };
+    const struct line_format format = {PIPE_BUF / 4, colour};
+    const struct strings *fix = &finding->fix;
+    size_t count = fix->count > 1 && starts_with(fix->items[1], "then ") ? MOST_REPEATED : fix->count > 0;
+    struct text out = {0}, title = {0};
+    bool titled = title_of_finding(&title, finding);
+    text_add(&out, "note: the GPU error in ");
+    add_value(&out, titled ? text_str(&title) : "this process", format.line_limit);
+    text_addf(&out, " is explained above%s\n", count < fix->count ? ", with more steps" : "");
+    add_fix(&out, fix, count, format);
+    text_free_part(&out, &title);
     return text_to_arena(arena, &out);
 }
 

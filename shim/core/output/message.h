@@ -7,12 +7,16 @@
 /* Appends the shim's message, newline included: at most PIPE_BUF bytes, so that one write cannot interleave. */
 void message_write(struct text *out, const struct report *report, const struct finding *finding, long pid, bool colour);
 
-/* Appends the headline and the first step of the fix as one line, to add to a compiler's own complaint. It has no '%'.
- */
+/* Appends the headline and the first step of the fix, to add to a compiler's own complaint. It has no '%'. */
 void message_write_line(struct text *out, const struct finding *finding);
 
-/* A short warning, without its "kimgshim[PID]: warning: ", that needs no file to be read. NULL when memory ran out. */
+/* The next two give a message without its "kimgshim[PID]: ", or NULL when memory ran out. */
+
+/* A short warning that needs no file to be read. */
 const char *message_brief(struct arena *arena, const struct finding *finding);
+
+/* A note that repeats the first step of the fix, for the end of a program's output. */
+const char *message_reminder(struct arena *arena, const struct finding *finding, bool colour);
 
 enum {
     ERROR_TEXT_SIZE = 128 /* fits CUDA's own longest text; programs copy the text into fixed buffers */

@@ -8,7 +8,8 @@
 #include "output/title.h"
 
 enum {
-    HEADLINE_NAME_LIMIT = 80
+    HEADLINE_NAME_LIMIT = 80,
+    BRIEF_NAME_LIMIT = 32,
 };
 
 /* A key that sorts images by architecture. It is never 0. */
@@ -107,7 +108,7 @@ const char *headline_start(const struct finding *finding)
     }
 }
 
-static void add_subject(struct text *out, const struct finding *finding)
+static void add_subject(struct text *out, const struct finding *finding, enum name_length length)
 {
     struct arena arena = {0};
     const char *label = finding->symbol && !finding->kernel ? "variable" : "kernel";
@@ -119,7 +120,10 @@ static void add_subject(struct text *out, const struct finding *finding)
         name = name_demangle(&arena, finding->candidates.items[0]);
     if (name && !name_is_probe(name)) {
         text_addf(out, ", %s ", label);
+        size_t start = out->length;
         name_shorten(out, name, HEADLINE_NAME_LIMIT);
+        if (length == NAME_BRIEF && out->length - start > BRIEF_NAME_LIMIT)
+            text_truncate(out, start + strcspn(out->data + start, "<"));
     }
     arena_free(&arena);
 }
@@ -143,7 +147,7 @@ static void add_place(struct text *out, const struct finding *finding)
     text_free_part(out, &title);
 }
 
-void phrase_headline(struct text *out, const struct finding *finding)
+void phrase_headline(struct text *out, const struct finding *finding, enum name_length length)
 {
     if (finding->jit_seconds)
         text_addf(out, "the driver has spent %u s compiling PTX", finding->jit_seconds);
@@ -154,7 +158,7 @@ void phrase_headline(struct text *out, const struct finding *finding)
     else
         text_add(out, " for this GPU");
     add_place(out, finding);
-    add_subject(out, finding);
+    add_subject(out, finding, length);
     if (finding->cause == CAUSE_STUB_KERNEL)
         text_addf(out, ", which %s", body_in_words(finding_body(finding)));
     if (finding->runtime)

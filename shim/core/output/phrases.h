@@ -17,9 +17,14 @@ void phrase_driver(struct text *out, unsigned cuda);
 /* The start of a headline, such as "no kernel image". */
 const char *headline_start(const struct finding *finding);
 
+enum name_length {
+    NAME_TELLING, /* with the template argument that tells kernels apart */
+    NAME_BRIEF,   /* for a headline above a line that has that */
+};
+
 /* Appends "no kernel image for sm_87 in libtorch_cuda.so, kernel NAME", or the headline that fits the finding's
  * cause. */
-void phrase_headline(struct text *out, const struct finding *finding);
+void phrase_headline(struct text *out, const struct finding *finding, enum name_length length);
 
 struct rejected_image {
     struct image image; /* first, so that a pointer to this struct also points to the image */

@@ -61,17 +61,26 @@ bool owner_find_pixi(struct owner_search *search, const char *prefix, struct lib
     return true;
 }
 
+struct history {
+    struct arena *arena;
+    struct library *library;
+};
+
 /* The history has a line "# cmd: PROGRAM ARGUMENTS" for each change. The last program is the likeliest to be there. */
 static bool note_command(void *context, const char *line, uint64_t size)
 {
     (void)size;
+    const struct history *history = context;
+    struct library *library = history->library;
     if (!starts_with(line, "# cmd: "))
         return true;
     const char *program = line + strlen("# cmd: "), *end = strchrnul(program, ' ');
     const char *slash = memrchr(program, '/', (size_t)(end - program)), *name = slash ? slash + 1 : program;
-    *(enum manager *)context = starts_with(name, "micromamba") ? MANAGER_MICROMAMBA
-                               : starts_with(name, "mamba")    ? MANAGER_MAMBA
-                                                               : MANAGER_NONE;
+    library->manager = starts_with(name, "micromamba") ? MANAGER_MICROMAMBA
+                       : starts_with(name, "mamba")    ? MANAGER_MAMBA
+                                                       : MANAGER_NONE;
+    bool is_client = *program == '/' && starts_with(name, conda_client_name(library));
+    library->client = is_client ? arena_strndup(history->arena, program, (size_t)(end - program)) : NULL;
     return true;
 }
 
@@ -103,7 +112,7 @@ static void describe_conda(struct owner_search *search, const char *record, stru
     struct source history;
     if (!owner_find_pixi(search, package->root, library) &&
         search->tree->open(search->tree, path_in(arena, package->root, "conda-meta/history"), &history)) {
-        arena->exhausted |= !list_read(&history, LIST_LINES, note_command, &library->manager);
+        arena->exhausted |= !list_read(&history, LIST_LINES, note_command, &(struct history){arena, library});
         source_close(&history);
     }
 }

@@ -25,17 +25,16 @@ struct venv venv_read(const struct file_tree *tree, struct arena *arena, const c
 {
     char *rest = arena_strdup(arena, tree_read(tree, arena, prefix, "pyvenv.cfg"));
     struct venv venv = {.exists = rest != NULL};
-    const char *home = NULL;
     bool shares = true;
     for (char *value; (value = strsep(&rest, "\r\n"));) {
         const char *key = trim(strsep(&value, "="));
         if (value && strcasecmp(key, "home") == 0)
-            home = trim(value);
+            venv.home = trim(value);
         if (value && strcasecmp(key, "include-system-site-packages") == 0)
             shares = strcasecmp(trim(value), "true") == 0;
         venv.made_by_uv |= value && same_string(key, "uv");
     }
-    venv.shared_home = shares ? home : NULL;
+    venv.shared_home = shares ? venv.home : NULL;
     return venv;
 }
 

@@ -6,7 +6,8 @@
 /* What the pyvenv.cfg under a prefix says; all zero if there is none. */
 struct venv {
     bool exists, made_by_uv;
-    const char *shared_home; /* the directory of the Python that it was made from, if it uses that one's packages */
+    const char *home;        /* the directory of the Python that it was made from */
+    const char *shared_home; /* the same, if it uses that one's packages */
 };
 
 struct venv venv_read(const struct file_tree *tree, struct arena *arena, const char *prefix);

@@ -108,10 +108,10 @@ void library_identify(struct arena *arena, struct library *library)
     struct owner_search search = {.arena = &scratch, .tree = &disk_tree, .in_process = true};
     find_owners(&search, &(struct owned_file){.library = &found}, 1);
 
-    const char **strings[] = {&found.build_id,    &found.package,   &found.version,    &found.environment,
-                              &found.python,      &found.target,    &found.source,     &found.setuptools_build,
-                              &found.cmake_build, &found.pinned_in, &found.other_copy, &found.torch,
-                              &found.manifest,    &found.uv_project};
+    const char **strings[] = {&found.build_id,    &found.package,    &found.version,    &found.environment,
+                              &found.python,      &found.target,     &found.source,     &found.setuptools_build,
+                              &found.cmake_build, &found.pinned_in,  &found.other_copy, &found.torch,
+                              &found.manifest,    &found.uv_project, &found.client,     &found.cmake_nvcc};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         *strings[i] = arena_strdup(arena, *strings[i]);
     /* If memory ran out the result is discarded, because an incomplete search could name the wrong owner. */

@@ -18,12 +18,14 @@ static bool find_cmake_build(struct owner_search *search, const char *directory,
     source_close(&file);
     const char *source = line_value(arena, cache, "CMAKE_HOME_DIRECTORY:INTERNAL=");
     /* A build directory that was copied or moved cannot be configured again. */
-    bool found = line_value(arena, cache, "CMAKE_CUDA_COMPILER:") && tree_has(search->tree, source) &&
+    const char *compiler = line_value(arena, cache, "CMAKE_CUDA_COMPILER:"); /* "FILEPATH=/usr/bin/nvcc" */
+    bool found = compiler && strchr(compiler, '=') && tree_has(search->tree, source) &&
                  tree_has(search->tree, line_value(arena, cache, "CMAKE_CACHEFILE_DIR:INTERNAL="));
     arena->exhausted |= text.failed;
     text_free(&text);
     if (found) {
         library->cmake_build = directory;
+        library->cmake_nvcc = strchr(compiler, '=') + 1;
         library->source = source;
     }
     return found;

@@ -41,7 +41,7 @@ static const char *prefix_of(struct arena *arena, const char *site)
 }
 
 /* PREFIX/lib/python3.12/site-packages belongs to PREFIX/bin/python3.12. In a virtual environment that is a link, which
- * an archive's tree does not show. */
+ * may lead nowhere on this machine, and which an archive's tree does not show. */
 static const char *python_of(struct owner_search *search, const char *site)
 {
     struct arena *arena = search->arena;
@@ -49,8 +49,14 @@ static const char *python_of(struct owner_search *search, const char *site)
     if (!prefix || !versioned)
         return running_python(arena);
     const char *python = arena_printf(arena, "%s/bin/%s", prefix, file_name_of(versioned));
-    bool linked = search->tree->is_archive && venv_read(search->tree, arena, prefix).exists;
-    return linked || tree_has(search->tree, python) ? python : file_name_of(versioned);
+    if (tree_has(search->tree, python) || venv_read(search->tree, arena, prefix).exists)
+        return python;
+    /* A user's site has no Python of its own, and nor has the one that Debian keeps for pip under /usr/local. */
+    const char *name = file_name_of(versioned), *debians = path_in(arena, "/usr/bin", name);
+    const char *running = search->in_process ? real_path(arena, running_python(arena)) : NULL;
+    if (running && same_string(file_name_of(running), name))
+        return running;
+    return starts_with(site, "/usr/local/") && ends_with(site, "/dist-packages") ? debians : name;
 }
 
 /* Takes the name and version from "torch-2.5.1.dist-info" or "ops-1.0-py3.12-linux-x86_64.egg". */

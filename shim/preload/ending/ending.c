@@ -99,8 +99,10 @@ static void explain_exit(int status)
     struct ending ending = {.status = status, .wants_suspects = true};
     run_isolated(explain, &ending);
     ending_until = deadline_in(TIME_TO_END_MS).nanoseconds;
-    if (ending.found_error)
-        apply_on_error();
+    if (!ending.found_error)
+        return;
+    forget_reminder();
+    apply_on_error();
 }
 
 static void print_statistics(void)
@@ -115,6 +117,8 @@ static void print_statistics(void)
 static void at_exit(int status, void *is_original)
 {
     explain_exit(status & 0xff);
+    if (status & 0xff)
+        emit_reminder();
     if (is_original && settings()->verbose)
         print_statistics();
 }
@@ -129,10 +133,12 @@ void ending_watch(void)
 void watch_sudden_failure(void)
 {
     const struct stored_finding *stored = suspects_latest();
-    if (!stored || (anything_printed() && stored->finding.origin != ORIGIN_COMPILER) || is_unrepaired_child())
+    if (!stored || (anything_printed() && stored->finding.origin != ORIGIN_COMPILER) || is_unrepaired_child()) {
+        emit_reminder();
         return;
+    }
     suspects_forget();
-    log_warn_without_waiting(stored->brief);
+    log_without_waiting(stored->brief);
 }
 
 void watch_cell_end(enum cell_result result)

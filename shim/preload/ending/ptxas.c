@@ -129,7 +129,7 @@ static void add_to_complaint(struct arena *arena, const struct refusal_note *not
     finding_judge(&finding);
     const char *line = arena->exhausted ? NULL : refusal_line(arena, finding);
     if (line)
-        log_write(NULL, line, strlen(line));
+        log_write(NULL, line);
 }
 
 static void tell_ancestors(struct arena *arena, const struct refusal_note *note, unsigned sm)

@@ -4,6 +4,7 @@
 #include "findings/affected.h"
 #include "findings/save.h"
 #include "host/components.h"
+#include "host/premises.h"
 #include "host/process.h"
 #include "output/message.h"
 #include "package/identify.h"
@@ -31,6 +32,10 @@ static struct finding emitted[MOST_EMITTED];
 static struct arena explanations[MOST_EMITTED];
 static unsigned printed_in_cell[MOST_EMITTED];
 static _Atomic size_t emitted_count;
+
+/* The note that repeats the latest error's fix, and the process that printed that error. */
+static _Atomic(const char *) reminder;
+static atomic_int reminder_pid;
 
 static struct turn message_turn, report_turn;
 static atomic_uint generation = 1; /* it changes at a fork */
@@ -92,16 +97,21 @@ void finding_complete(struct arena *arena, const struct report *report, struct f
 {
     struct library *compiler = &finding->compiler.file;
     library_identify(arena, &finding->library);
+    premises_find(arena, &finding->library);
     finding_find_compiler(report, finding);
     compiler->path = arena_strdup(arena, compiler->path);
-    if (finding->origin == ORIGIN_COMPILER)
+    if (finding->origin == ORIGIN_COMPILER) {
         *compiler = finding->library;
-    else
+        struct library caller = {.path = finding->loader};
+        library_identify(arena, &caller);
+        premises_find(arena, &caller);
+        finding->compiler.caller = arena_copy(arena, &caller, 1, sizeof caller);
+    } else {
         library_identify(arena, compiler);
+        premises_find(arena, compiler);
+    }
     finding->sibling = find_working_sibling(arena, finding);
-    struct report with_command = *report;
-    with_command.command = command_off_path(arena);
-    finding_advise(arena, &with_command, finding);
+    finding_advise(arena, report, finding);
 }
 
 /* The report has copies of the emitted findings. `latest`, if it is not NULL, takes the place of entry `index`, which
@@ -166,10 +176,40 @@ static bool save_without_waiting(const struct report *report)
     return !report->scan_unfinished;
 }
 
+/* A message in a log file or below a notebook's cell is not mixed with the program's own output. */
+static bool goes_to_stderr(void)
+{
+    return !settings()->log && !cell_number();
+}
+
+static bool is_coloured(void)
+{
+    return goes_to_stderr() && wants_colour(original_stderr());
+}
+
 static void write_message(struct text *message, const struct report *report, const struct finding *finding)
 {
-    bool colour = !settings()->log && !cell_number() && wants_colour(original_stderr());
-    message_write(message, report, finding, getpid(), colour);
+    message_write(message, report, finding, getpid(), is_coloured());
+}
+
+static void hold_reminder(struct arena *arena, const struct finding *finding)
+{
+    if (finding->severity != SEVERITY_ERROR || !goes_to_stderr())
+        return;
+    reminder_pid = getpid();
+    reminder = log_prepare(arena, message_reminder(arena, finding, is_coloured()));
+}
+
+void emit_reminder(void)
+{
+    const char *text = reminder && reminder_pid == getpid() ? atomic_exchange(&reminder, NULL) : NULL;
+    if (text)
+        log_without_waiting(text);
+}
+
+void forget_reminder(void)
+{
+    reminder = NULL;
 }
 
 /* Call with message_turn. Returns whether the saved report still has to be completed. */
@@ -193,7 +233,9 @@ static bool explain_and_print(const struct finding *observed, size_t index, stru
         saved = save_without_waiting(&report);
     }
     if (whole)
-        cell_print(message.data, message.length);
+        cell_print(message.data);
+    if (whole && !is_repeat)
+        hold_reminder(explanation, &emitted[index]);
     text_free(&message);
     arena_free(&scratch);
     return whole && !saved;
@@ -237,7 +279,7 @@ void emit_note(struct finding *note)
         write_message(&message, &report, note);
     }
     if (!arena.exhausted && !message.failed)
-        cell_print(message.data, message.length);
+        cell_print(message.data);
     text_free(&message);
     arena_free(&arena);
 }
@@ -260,6 +302,7 @@ void apply_on_error(void)
 {
     if (settings()->on_error == ON_ERROR_CONTINUE)
         return;
+    forget_reminder();
     if (ftrylockfile(stdout) == 0) {
         fflush(stdout);
         funlockfile(stdout);
@@ -277,5 +320,6 @@ void emit_after_fork(void)
     turn_end(&message_turn);
     turn_end(&report_turn);
     emitted_count = 0;
+    forget_reminder();
     generation++;
 }

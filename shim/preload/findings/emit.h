@@ -32,6 +32,13 @@ size_t findings_emitted(void);
 /* Whether this process, or this cell, has printed a finding. */
 bool anything_printed(void);
 
+/* Repeats the fix of the latest error, once, since the program's own output may have pushed it off the screen. It
+ * opens, reads and waits for nothing. */
+void emit_reminder(void);
+
+/* Call it when nothing has been printed since the error. */
+void forget_reminder(void);
+
 /* Ends the process if KIMGSHIM_ON_ERROR says so. Call it after an error, on the program's stack. */
 void apply_on_error(void);
 

@@ -3,6 +3,7 @@
 #include "output/message.h"
 #include "runtime/cell.h"
 #include "runtime/lock.h"
+#include "runtime/log.h"
 #include "stack/python.h"
 #include "stack/stack.h"
 
@@ -58,7 +59,7 @@ static struct stored_finding *new_finding(struct arena *arena, const struct find
         python_locate(arena, &fresh->finding);
     }
     if (disposition == DISPOSITION_DEFER)
-        fresh->brief = message_brief(arena, finding);
+        fresh->brief = log_prepare(arena, message_brief(arena, finding));
     return arena->exhausted ? NULL : fresh;
 }
 

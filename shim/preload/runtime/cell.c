@@ -5,6 +5,7 @@
 #include "runtime/settings.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 static atomic_uint number;
 static atomic_bool running;
@@ -50,12 +51,12 @@ static bool hold(const char *message, size_t length)
     return holds;
 }
 
-void cell_print(const char *message, size_t length)
+void cell_print(const char *message)
 {
-    if (settings()->log || !hold(message, length))
-        log_write(settings()->log, message, length);
+    if (settings()->log || !hold(message, strlen(message)))
+        log_write(settings()->log, message);
     else
-        log_write_to(kernel_log, message, length);
+        log_write_to(kernel_log, message);
 }
 
 void cell_after_fork(void)

@@ -15,7 +15,7 @@ void cell_begin(int fd);
 struct text cell_end(void);
 
 /* Writes a message to the log or stderr, and keeps it if a cell is running. */
-void cell_print(const char *message, size_t length);
+void cell_print(const char *message);
 
 /* Call in the child after a fork, which is in no cell. */
 void cell_after_fork(void);

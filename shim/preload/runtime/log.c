@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "host/urls.h"
+#include "output/layout.h"
 #include "runtime/stderr.h"
 
 #include <fcntl.h>
@@ -72,6 +73,18 @@ static int write_whole(int fd, const char *bytes, size_t length)
     return length ? EAGAIN : 0;
 }
 
+/* If memory runs out, the message is written as it is. */
+static void write_wrapped(int fd, const char *message)
+{
+    struct text wrapped = {0};
+    size_t width = terminal_width(fd);
+    if (width)
+        layout_add_message(&wrapped, message, width);
+    message = width && !wrapped.failed ? text_str(&wrapped) : message;
+    write_whole(fd, message, strlen(message));
+    text_free(&wrapped);
+}
+
 const char *error_in_words(int error)
 {
     locale_t english = newlocale(LC_ALL_MASK, "C", NULL);
@@ -92,33 +105,46 @@ static int append_to(const char *path, const char *bytes, size_t length)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the note goes to stderr, which leads to no further note */
-void log_write(const char *log, const char *bytes, size_t length)
+void log_write(const char *log, const char *message)
 {
     static atomic_flag error_printed = ATOMIC_FLAG_INIT;
     struct quiet_writes quiet;
     quiet_writes_begin(&quiet);
-    int error = log ? append_to(log, bytes, length) : 0;
+    int error = log ? append_to(log, message, strlen(message)) : 0;
     if (error && !atomic_flag_test_and_set(&error_printed))
         log_line(NULL, "note", "cannot write to KIMGSHIM_LOG=%s: %s; using stderr", log, error_in_words(error));
     if (error || !log)
-        write_whole(original_stderr(), bytes, length);
+        write_wrapped(original_stderr(), message);
     quiet_writes_end(&quiet);
 }
 
-void log_write_to(int fd, const char *bytes, size_t length)
+void log_write_to(int fd, const char *message)
 {
     struct quiet_writes quiet;
     quiet_writes_begin(&quiet);
-    write_whole(fd, bytes, length);
+    write_wrapped(fd, message);
     quiet_writes_end(&quiet);
 }
 
-void log_warn_without_waiting(const char *text)
+/* The pid is removed again, because a forked child may be the one that prints the text. */
+const char *log_prepare(struct arena *arena, const char *text)
+{
+    size_t width = text ? terminal_width(STDERR_FILENO) : 0;
+    if (!width)
+        return text;
+    struct text wrapped = {0};
+    const char *whole = arena_printf(arena, "kimgshim[%ld]: %s", (long)getpid(), text);
+    layout_add_message(&wrapped, whole ? whole : "", width);
+    whole = text_to_arena(arena, &wrapped);
+    return whole && strchr(whole, ' ') ? strchr(whole, ' ') + 1 : text;
+}
+
+void log_without_waiting(const char *text)
 {
     if (!is_original_stderr(STDERR_FILENO) || !is_ready(STDERR_FILENO, 0))
         return;
     char start[48];
-    int length = snprintf(start, sizeof start, "kimgshim[%ld]: warning: ", (long)getpid());
+    int length = snprintf(start, sizeof start, "kimgshim[%ld]: ", (long)getpid());
     struct quiet_writes quiet;
     quiet_writes_begin(&quiet);
     (void)!writev(STDERR_FILENO, (struct iovec[]){{start, (size_t)length}, {(void *)text, strlen(text)}}, 2);
@@ -139,6 +165,6 @@ void log_line(const char *log, const char *label, const char *format, ...)
     text_truncate(&line, PIPE_BUF - 1);
     text_add(&line, "\n");
     if (!line.failed)
-        log_write(log, line.data, line.length);
+        log_write(log, line.data);
     text_free(&line);
 }

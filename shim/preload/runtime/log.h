@@ -2,17 +2,23 @@
  * streams. Any thread may call these functions. */
 #pragma once
 
+#include "base/arena.h"
+
 #include <signal.h>
 #include <stddef.h>
 
-/* Appends to the file `log`; to the original stderr if that is NULL or cannot be written whole. */
-void log_write(const char *log, const char *bytes, size_t length);
+/* Appends to the file `log`; to the original stderr if that is NULL or cannot be written whole. On a terminal, this
+ * function and the next wrap the message. */
+void log_write(const char *log, const char *message);
 
 /* Does nothing if `fd` is -1. */
-void log_write_to(int fd, const char *bytes, size_t length);
+void log_write_to(int fd, const char *message);
 
-/* Writes to stderr once, if it has room now. It uses no lock and no heap. */
-void log_warn_without_waiting(const char *text);
+/* Wraps the text for a later log_without_waiting. NULL for NULL. */
+const char *log_prepare(struct arena *arena, const char *text);
+
+/* Writes "kimgshim[PID]: " and the text to stderr once, if it has room now. It uses no lock and no heap. */
+void log_without_waiting(const char *text);
 
 /* Writes "kimgshim[PID]: LABEL: ...", escaped, as one line. */
 __attribute__((format(printf, 3, 4))) void log_line(const char *log, const char *label, const char *format, ...);

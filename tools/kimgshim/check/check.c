@@ -2,7 +2,6 @@
  *
  * downloads.c fetches wheels. input/ reads the files into a tree, with a summary from scan/ for each. judge/ gives the
  * verdicts on that tree, and output/ prints them. */
-#include "host/process.h"
 #include "kimgshim/check/downloads.h"
 #include "kimgshim/check/judge/baseline.h"
 #include "kimgshim/check/output/output.h"
@@ -52,7 +51,6 @@ static int check(struct arena *arena, struct check_options *options)
 {
     struct results results, baseline = {0};
     struct check_options old;
-    options->hardware.machine.command = command_off_path(arena);
     if (options->baseline) {
         options_for_baseline(arena, options, &old);
         if (!judge_inputs(arena, &old, &baseline) || results_tally(&baseline).with_error)

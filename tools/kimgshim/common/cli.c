@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "host/urls.h"
+#include "output/layout.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -32,14 +33,25 @@ void finish(int status)
 
 __attribute__((format(printf, 2, 0))) static void print_line(const char *command, const char *format, va_list args)
 {
-    struct text raw = {0}, line = {0};
+    struct text raw = {0}, line = {0}, lines = {0};
     text_vaddf(&raw, format, args);
+    text_add(&line, "kimgshim: ");
     text_add_shown(&line, text_str(&raw));
     if (command)
         text_addf(&line, "; see 'kimgshim %s%s--help'", command, *command ? " " : "");
-    fprintf(stderr, "kimgshim: %s\n", raw.failed || line.failed ? "out of memory" : text_str(&line));
+    layout_add_line(&lines, text_str(&line), HEADLINE_INDENT, terminal_width(STDERR_FILENO));
+    fputs(raw.failed || line.failed || lines.failed ? "kimgshim: out of memory\n" : text_str(&lines), stderr);
     text_free(&raw);
     text_free(&line);
+    text_free(&lines);
+}
+
+void print_error_command(const char *command)
+{
+    struct text shown = {0};
+    text_add_shown(&shown, command);
+    fprintf(stderr, "%*s%s\n", HEADLINE_INDENT + 2, "", text_str(&shown));
+    text_free(&shown);
 }
 
 void print_error_line(const char *format, ...)

@@ -26,8 +26,12 @@ void set_subcommand(const char *name, int status_of_failure);
 /* Exits with `status`, or fails if any output was lost, so that incomplete output is not taken for complete output. */
 _Noreturn void finish(int status);
 
-/* Prints "kimgshim: MESSAGE" as one line, escaped, so that the arguments may be names from files. */
+/* Prints "kimgshim: MESSAGE" as one line, which a terminal gets wrapped. It is escaped, so that the arguments may be
+ * names from files. */
 __attribute__((format(printf, 1, 2))) void print_error_line(const char *format, ...);
+
+/* Prints a command that such a line has announced, on a line of its own. */
+void print_error_command(const char *command);
 
 /* These two print in the same way, and exit with the running subcommand's status for a failure. The second ends with a
  * pointer to its --help. */

@@ -1,17 +1,15 @@
 #include "kimgshim/common/page.h"
 
+#include "advice/steps.h"
 #include "base/util.h"
 #include "host/urls.h"
+#include "output/layout.h"
 
 #include <stdio.h>
 
-enum {
-    LABEL_WIDTH = 9 /* as in the shim's messages */
-};
-
 struct page page_start(void)
 {
-    return (struct page){.colour = wants_colour(STDOUT_FILENO)};
+    return (struct page){.colour = wants_colour(STDOUT_FILENO), .width = terminal_width(STDOUT_FILENO)};
 }
 
 void page_print(struct page *page, enum style style, const char *format, ...)
@@ -35,10 +33,55 @@ void page_label(struct page *page, const char *label)
 {
     page_print(page, STYLE_PLAIN, "  ");
     page_print(page, STYLE_LABEL, "%-*s", LABEL_WIDTH, label);
+    page->indent = FIELD_INDENT;
+}
+
+void page_end_cells(struct page *page)
+{
+    page->indent = columns_of(text_str(&page->line), page->line.length);
+}
+
+static void end_line(struct page *page, size_t width)
+{
+    struct text lines = {0};
+    layout_add_line(&lines, text_str(&page->line), page->indent ? page->indent : HEADLINE_INDENT, width);
+    fputs(text_str(&lines), stdout);
+    text_free(&lines);
+    text_free(&page->line);
+    page->indent = 0;
 }
 
 void page_end_line(struct page *page)
 {
-    puts(text_str(&page->line));
-    text_free(&page->line);
+    end_line(page, page->width);
+}
+
+void page_end_whole_line(struct page *page)
+{
+    end_line(page, 0);
+}
+
+static void print_command(struct page *page, const char *command)
+{
+    page_print(page, STYLE_PLAIN, "%*s%s", COMMAND_INDENT, "", command);
+    page_end_whole_line(page);
+}
+
+void page_step(struct page *page, const char *label, const char *step)
+{
+    const char *command = step_command(step);
+    page_label(page, label);
+    page_print(page, STYLE_PLAIN, "%.*s", (int)(command ? (size_t)(command - 1 - step) : strlen(step)), step);
+    page_end_line(page);
+    if (command)
+        print_command(page, command);
+}
+
+void page_command(struct page *page, const char *label, const char *command)
+{
+    page_label(page, label);
+    page_print(page, STYLE_PLAIN, "%s", page->width ? "" : command);
+    page_end_whole_line(page);
+    if (page->width)
+        print_command(page, command);
 }

@@ -2,24 +2,20 @@
 
 #include "base/util.h"
 #include "host/urls.h"
+#include "output/layout.h"
 
 #include <stdio.h>
-#include <sys/ioctl.h>
 
 #define ERASE_LINE "\r\033[K"
 
 enum {
-    REDRAW_MS = 100,
-    USUAL_WIDTH = 80,
+    REDRAW_MS = 100
 };
 
 void progress_start(struct progress *progress)
 {
-    struct winsize size = {0};
-    progress->enabled = isatty(STDERR_FILENO) && !same_string(getenv("TERM"), "dumb");
-    if (progress->enabled)
-        ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    progress->width = size.ws_col ? size.ws_col : USUAL_WIDTH;
+    progress->width = terminal_width(STDERR_FILENO);
+    progress->enabled = progress->width && !same_string(getenv("TERM"), "dumb");
 }
 
 void progress_show(struct progress *progress, const char *format, ...)

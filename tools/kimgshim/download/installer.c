@@ -1,5 +1,6 @@
 #include "kimgshim/download/installer.h"
 
+#include "advice/commands.h"
 #include "base/files.h"
 #include "base/util.h"
 #include "host/urls.h"
@@ -175,6 +176,12 @@ static const char *why_no_release(const struct downloader *downloader, const str
         return arena_printf(arena, "no package named %s was found on the index that %s is set to use", wanted->name,
                             installer_name(python->home.installer));
     case TROUBLE_ONLY_SOURCE:
+        /* TensorRT's source archives on PyPI only download a wheel. */
+        if (starts_with(wanted->name, "tensorrt"))
+            return arena_printf(arena,
+                                "%s%s has only source archives on this index; its wheels are on NVIDIA's, so set %s="
+                                "https://pypi.nvidia.com and ask again",
+                                wanted->name, wanted->bounds, python->uv ? "UV_INDEX" : "PIP_EXTRA_INDEX_URL");
         return arena_printf(arena,
                             "%s%s has only source archives, whose code depends on the build; no wheel can be read",
                             wanted->name, wanted->bounds);
@@ -314,7 +321,8 @@ struct trouble downloader_install(struct downloader *downloader, const struct st
         command = uv_offline_install_command(downloader);
     else
         xstrings_add(arena, &command, downloader->python.home.python, "-m", "pip", "install", "--no-input",
-                     "--no-index", "--only-binary=:all:", "--find-links", downloader->kept, NULL);
+                     "--no-index", "--only-binary=:all:", "--find-links", downloader->kept,
+                     needs_user_option(&downloader->python.home) ? "--user" : NULL, NULL);
     xstrings_add(arena, &command, dry_run ? "--dry-run" : NULL, NULL);
     if (!downloader->python.uv)
         json_object_clear(downloader->sources);

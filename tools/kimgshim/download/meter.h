@@ -8,9 +8,9 @@
 
 #define NO_LIMIT UINT64_MAX
 #define DEFAULT_LIMIT "5GB"
-#define LIMIT_OPTION_HELP                                                                                \
-    "  --limit SIZE   ask before downloading more than this in all, or without a terminal stop there;\n" \
-    "                 the default is " DEFAULT_LIMIT "\n"
+#define LIMIT_OPTION_HELP                                                           \
+    "  --limit SIZE   ask before downloading more than this in all, or without a\n" \
+    "                 terminal stop there; the default is " DEFAULT_LIMIT "\n"
 
 struct meter {
     struct arena *arena;

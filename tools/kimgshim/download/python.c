@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/util.h"
+#include "host/premises.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/process/child.h"
 #include "kimgshim/process/program.h"
@@ -49,27 +50,31 @@ static const char *choose_program(struct arena *arena, const char *given)
     return path_exists(inside) ? inside : choices[i];
 }
 
-static const char *find_uv(struct arena *arena, const char *prefix)
-{
-    const char *choices[] = {getenv_nonempty("UV"), "uv", path_in(arena, prefix, "bin/uv"),
-                             path_in(arena, getenv("HOME"), ".local/bin/uv")};
-    return find_any_program(arena, choices, COUNT_OF(choices));
-}
-
 /* An environment that uv made uses uv even if it has pip, because that is where its user configures the index. */
 static const char *choose_installer(struct arena *arena, const char *prefix, bool has_pip,
                                     struct python_environment *python)
 {
+    struct premises *premises = &python->home.premises;
     environment_identify(arena, prefix, &python->home);
-    if (!has_pip || python->home.uv_project || venv_read(&disk_tree, arena, prefix).made_by_uv)
-        python->uv = find_uv(arena, prefix);
+    premises_find_access(arena, python->own_sites.count ? python->own_sites.items[0] : NULL, premises);
+    struct venv venv = venv_read(&disk_tree, arena, prefix);
+    bool wants_uv = !has_pip || python->home.uv_project || venv.made_by_uv;
+    if (!wants_uv && !venv.exists && premises->access == ACCESS_DENIED)
+        premises->access = ACCESS_WRITABLE; /* pip then installs into the user's site */
+    if (wants_uv && premises_find_uv(arena, prefix, premises))
+        python->uv = find_program(arena, premises->program);
+    if (python->home.manager == MANAGER_PIXI) {
+        premises->program = NULL;
+        premises_find_installer(arena, &python->home);
+    }
     python->home.installer = python->uv ? INSTALLER_UV : INSTALLER_PIP;
     if (!python->uv)
         python->home.uv_project = NULL;
-    return python->uv || has_pip
-               ? NULL
-               : arena_printf(arena, "%s has no pip, and uv is not on PATH; one of them must do the downloading",
-                              python->home.python);
+    return python->uv || has_pip ? NULL
+                                 : arena_printf(arena,
+                                                "%s has no pip, and uv is not on PATH; one of them must do the "
+                                                "downloading, so run that Python with -m ensurepip, or install uv",
+                                                python->home.python);
 }
 
 const char *python_open(struct arena *arena, const char *given, struct python_environment *python)
@@ -92,7 +97,7 @@ const char *python_open(struct arena *arena, const char *given, struct python_en
         return arena_printf(arena, "%s does not answer as Python 3 does%s%s", program, outcome.lines.count ? ": " : "",
                             outcome.lines.count ? outcome.lines.items[outcome.lines.count - 1] : "");
     python->markers = json_object_get(python->answer, "markers");
-    python->system_managed = managed;
+    python->home.premises.system_managed = managed;
     for (size_t i = 0; i < json_array_size(sites); i++)
         xstrings_add(arena, &python->sites, json_string_value(json_array_get(sites, i)), NULL);
     const json_t *own = json_object_get(python->answer, "own");

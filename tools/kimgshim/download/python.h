@@ -5,9 +5,9 @@
 
 #include <jansson.h>
 
-#define PYTHON_OPTION_HELP                                                                              \
-    "  --python PATH  the interpreter or environment to choose wheels for; the default is the active\n" \
-    "                 environment, then the uv project here, then python3\n"
+#define PYTHON_OPTION_HELP                                                               \
+    "  --python PATH  the interpreter or environment to choose wheels for; by default\n" \
+    "                 the active environment, then the uv project here, then python3\n"
 
 struct python_environment {
     const char *version;      /* "3.12.3" */
@@ -15,7 +15,6 @@ struct python_environment {
     const char *platform;     /* all that decides which wheels fit it */
     const char *uv;           /* the program, if uv is the installer; else NULL */
     struct library home;      /* `python`, `installer` and the other facts from which an install command is made */
-    bool system_managed;      /* its distribution forbids installing into it */
     struct strings sites;     /* the directories that it imports from, in order */
     struct strings own_sites; /* the real paths of those that its installer changes */
     const json_t *markers;    /* the variables of environment markers */

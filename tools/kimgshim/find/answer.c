@@ -29,7 +29,8 @@ static void add_install(struct text *command, const struct find_question *questi
     struct strings words = {0};
     bool adds = home->uv_project && !home->target;
     if (adds) {
-        text_add(command, "uv add --project");
+        add_installer(command, home);
+        text_add(command, " add --project");
         add_argument(command, "%s", home->uv_project);
         words = uv_lock_place(arena, home->uv_project, question->wanted.name, answer->wheel.published.version);
     } else {
@@ -78,13 +79,13 @@ struct strings warnings_of(const struct find_question *question, const struct ca
     const struct python_environment *python = &question->downloader.python;
     struct strings warnings = answer ? conflicts_with_installed(question, answer) : (struct strings){0};
     warn_of_arm_gpus(&question->downloader, &question->gpus, "find", &warnings);
-    if (answer && python->system_managed && !question->target)
-        xstrings_add(arena, &warnings, "this Python belongs to the system; install into a virtual environment", NULL);
     if (answer && python->home.uv_project && strstr(install_command(question, answer), "--find-links"))
         xstrings_add(arena, &warnings, "uv add does not save --find-links; put it under [tool.uv] in pyproject.toml",
                      NULL);
     if (answer && strstr(install_command(question, answer), SECRET_MASK))
         xstrings_add(arena, &warnings,
                      "each " SECRET_MASK " in the command is a hidden part of a URL, which you must fill in", NULL);
+    if (answer && !question->target)
+        add_install_remarks(arena, &python->home, &warnings);
     return warnings;
 }

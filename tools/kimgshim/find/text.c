@@ -3,6 +3,7 @@
 #include "advice/advice.h"
 #include "base/util.h"
 #include "base/version.h"
+#include "host/premises.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/find/find.h"
 
@@ -124,16 +125,17 @@ static void print_dependency_hint(struct page *page, const struct find_question 
                                   const struct candidate *release)
 {
     struct text command = {0};
-    text_addf(&command, "its dependencies were not read; this reads them: kimgshim check%s",
-              gpu_options_of(question->arena, &question->gpus));
+    struct premises premises = {0};
+    premises_find_command(question->arena, &premises);
+    add_with_value(
+        &command, "its dependencies were not read; this reads them:", premises.command ? premises.command : "kimgshim");
+    text_addf(&command, " check%s", gpu_options_of(question->arena, &question->gpus));
     if (question->python) {
         text_add(&command, " --python");
         add_argument(&command, "%s", question->python);
     }
     add_argument(&command, "%s%s%s", question->wanted.name, question->wanted.extras, candidate_pin(question, release));
-    page_label(page, "note:");
-    print_part(page, &command);
-    page_end_line(page);
+    page_step(page, "note:", text_to_arena(question->arena, &command));
 }
 
 static void print_headline(struct page *page, const struct find_question *question, const struct candidate *answer)
@@ -172,5 +174,5 @@ void find_print_text(const struct find_question *question, const struct candidat
     for (size_t i = 0; i < warnings.count; i++)
         print_line(&page, i ? "" : "warning:", warnings.items[i]);
     if (answer)
-        print_line(&page, "install:", install_command(question, answer));
+        page_command(&page, "install:", install_command(question, answer));
 }

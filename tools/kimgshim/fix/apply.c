@@ -15,11 +15,12 @@
 
 #define HALF_DONE "the environment may be half changed, and the commands above restore it"
 
-static const char *why_unchangeable(struct plan *plan)
+const char *why_unchangeable(struct plan *plan)
 {
-    if (plan->downloader.python.system_managed && !getenv_nonempty("PIP_BREAK_SYSTEM_PACKAGES") &&
+    if (plan->downloader.python.home.premises.system_managed && !getenv_nonempty("PIP_BREAK_SYSTEM_PACKAGES") &&
         !getenv_nonempty("UV_BREAK_SYSTEM_PACKAGES"))
-        return "this Python belongs to the system, which forbids installing into it; use a virtual environment";
+        return "this Python belongs to the system, which forbids installing into it; use a virtual environment, or "
+               "run the commands that kimgshim fix prints without --apply";
     FOR_MEMBERS (plan, member) {
         const char *site =
             member->path && (member_changes(member) || member->removed) ? parent_of(plan->arena, member->path) : NULL;

@@ -2,6 +2,7 @@
 #include "advice/advice.h"
 #include "base/files.h"
 #include "base/util.h"
+#include "host/premises.h"
 #include "kimgshim/common/env.h"
 #include "kimgshim/fix/plan.h"
 #include "kimgshim/process/install.h"
@@ -21,8 +22,7 @@ struct strings uv_without(struct plan *plan, const char *const *variables)
         xstrings_add(plan->arena, &words, getenv(*variables) && !words.count ? "env" : NULL, NULL);
         xstrings_add(plan->arena, &words, getenv(*variables) ? "-u" : NULL, *variables, NULL);
     }
-    const char *uv = plan->downloader.python.uv;
-    strings_add(plan->arena, &words, same_string(find_program(plan->arena, "uv"), uv) ? "uv" : uv);
+    strings_add(plan->arena, &words, plan->downloader.python.home.premises.program);
     return words;
 }
 
@@ -39,6 +39,10 @@ static struct strings pip_command(struct plan *plan, const char *verb, const cha
         xstrings_add(plan->arena, &words, python->home.python, "-m", "pip", verb,
                      same_string(verb, "uninstall") ? "-y" : NULL, NULL);
     }
+    if (python->home.premises.system_managed && !plan->into_empty)
+        strings_add(plan->arena, &words, "--break-system-packages");
+    if (needs_user_option(&python->home) && same_string(verb, "install"))
+        strings_add(plan->arena, &words, "--user");
     xstrings_add(plan->arena, &words, !index ? NULL : python->uv ? "--index" : "--index-url", index, NULL);
     return words;
 }
@@ -120,6 +124,11 @@ struct plan_commands commands_of(struct plan *plan)
         add_install_of_files(plan, &commands.install);
         return commands;
     }
+    /* A Python may have several sites, and the packages that change are replaced where they are. */
+    FOR_MEMBERS (plan, member)
+        if (member->path && member_changes(member))
+            premises_find_access(arena, real_path(arena, parent_of(arena, member->path)),
+                                 &plan->downloader.python.home.premises);
     add_removal(plan, &commands.removal, false);
     add_installs(plan, &commands.install, false, false);
     const char *project = plan->downloader.python.home.uv_project, *backups = cache_directory(arena, "projects");

@@ -2,9 +2,9 @@
  *
  * environment.c reads what is installed, plan.c has the rounds of the search, commands.c and output.c print the result,
  * and apply.c carries it out. */
+#include "advice/steps.h"
 #include "base/util.h"
 #include "catalog/torch_wheels.h"
-#include "host/process.h"
 #include "kimgshim/check/judge/advise.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
@@ -19,18 +19,19 @@ static const char help[] =
     "  kimgshim fix --apply\n"
     "  kimgshim fix --gpu \"GTX 1080 Ti\" --driver 575 -r requirements.txt\n"
     "\n"
-    "Prints one plan with which all the packages of a Python environment run on those GPUs. Your\n"
-    "pip or uv resolves it, and every wheel in it is read. Without --apply, nothing changes.\n"
+    "Prints one plan with which all the packages of a Python environment run on those\n"
+    "GPUs. Your pip or uv resolves it, and every wheel in it is read. Without\n"
+    "--apply, nothing changes.\n"
     "\n"
     "Usage: kimgshim fix [OPTION]...\n"
     "\n"
     "Options:\n"
-    "  --apply        carry the plan out, and check the result; on a terminal, ask first\n"
+    "  --apply        carry the plan out and check it; on a terminal, ask first\n"
     "  --gpu G        as for 'kimgshim check'; the default is this machine's GPUs\n"
-    "  --driver D     as for 'kimgshim check'; the default is this machine's driver, or with --gpu one\n"
-    "                 that is new enough\n" PYTHON_OPTION_HELP "  -r, --requirement FILE\n"
-    "                 plan for this file in an empty environment; with --apply, add it to this one\n" LIMIT_OPTION_HELP
-    "  --json         print JSON instead of text\n"
+    "  --driver D     as for 'kimgshim check'; the default is this machine's driver,\n"
+    "                 or with --gpu one that is new enough\n" PYTHON_OPTION_HELP "  -r, --requirement FILE\n"
+    "                 plan for this file in an empty environment; with --apply, add\n"
+    "                 it to this one\n" LIMIT_OPTION_HELP "  --json         print JSON instead of text\n"
     "  -h, --help     print this help\n"
     "\n"
     "Environment:\n"
@@ -82,7 +83,6 @@ static struct fix_options read_options(int argc, char **argv, struct plan *plan)
     gpus_choose(plan->arena, &gpus, &plan->gpus);
     if (plan->gpus.no_gpu)
         fail_usage("%s; name a GPU, as in --gpu \"RTX 3090\"", plan->gpus.no_gpu);
-    plan->gpus.machine.command = command_off_path(plan->arena);
     plan->into_empty = plan->files.count && !options.apply;
     return options;
 }
@@ -155,6 +155,8 @@ static int fix(struct plan *plan, struct fix_options options)
             plan_make(plan);
         if (!passes && !plan->error && !plan->blocked)
             commands = commands_of(plan);
+        if (has_plan(&commands) && !plan->into_empty)
+            add_install_remarks(plan->arena, &plan->downloader.python.home, &plan->notes);
         mark_wanted(plan); /* the reasons depend on the extras in use */
     }
     if (!options.json && !plan->error)

@@ -166,7 +166,8 @@ void add_unresolved(struct plan *plan, const char *name, const char *why, const 
                                         .version = record->library.version,
                                         .installer = plan->downloader.python.home.installer,
                                         .python = plan->downloader.python.home.python,
-                                        .links_libtorch = record->library.links_libtorch};
+                                        .links_libtorch = record->library.links_libtorch,
+                                        .downloaded = true};
     struct strings steps =
         record && !plan->driver_would_do ? explain_record(plan->arena, &gpus, &copy, gpu).fix : (struct strings){0};
     for (size_t i = 0; i < steps.count; i++)

@@ -185,7 +185,9 @@ void plan_print_text(struct plan *plan, const struct plan_commands *commands, co
         print_line(&page, i ? "" : "note:", plan->notes.items[i]);
     if (stands && !applies)
         printf("\nRun %s:\n  %s\n",
-               plan->into_empty ? "this in an empty environment" : "the same command with --apply, or these",
+               plan->into_empty         ? "this in an empty environment"
+               : why_unchangeable(plan) ? "these, since --apply cannot change this environment"
+                                        : "the same command with --apply, or these",
                xjoin(plan->arena, (struct strings[]){command_lines(plan, commands)}, "\n  "));
 }
 

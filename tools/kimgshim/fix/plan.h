@@ -290,3 +290,6 @@ void plan_print_json(struct plan *plan, const struct plan_commands *commands);
 
 /* Appends each command as a line for a shell. */
 void add_command_lines(struct plan *plan, const struct command_list *commands, struct strings *lines);
+
+/* apply.c: NULL if --apply may change the environment. */
+const char *why_unchangeable(struct plan *plan);

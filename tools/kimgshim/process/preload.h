@@ -10,12 +10,13 @@ enum {
 };
 
 /* Lines of --help. */
-#define SHIM_OPTIONS_HELP                                                         \
-    "  --report DIR       also save each finding in DIR, for 'kimgshim report'\n" \
-    "  --on-error ACTION  after an error: continue (default), exit with status 209, or abort\n"
-#define LAUNCH_STATUS_HELP                                                                 \
-    "Exit status: COMMAND's own; 125 if kimgshim itself fails; 126 if COMMAND cannot be\n" \
-    "executed; 127 if it is not found."
+#define SHIM_OPTIONS_HELP                                                              \
+    "  --report DIR       also save each finding in DIR, for 'kimgshim report'\n"      \
+    "  --on-error ACTION  after an error: continue (default), exit with status 209,\n" \
+    "                     or abort\n"
+#define LAUNCH_STATUS_HELP                                                              \
+    "Exit status: COMMAND's own; 125 if kimgshim itself fails; 126 if COMMAND cannot\n" \
+    "be executed; 127 if it is not found.\n"
 
 /* Sets the variable for --report or --on-error, from optarg. */
 void take_shim_option(int option);

@@ -1,7 +1,8 @@
 #include "kimgshim/process/program.h"
 
-#include "base/files.h"
+#include "advice/commands.h"
 #include "base/util.h"
+#include "host/premises.h"
 #include "kimgshim/common/cli.h"
 
 #include <elf.h>
@@ -16,35 +17,6 @@ enum {
     NESTED_SCRIPTS = 4,
 };
 
-static bool is_executable_file(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-const char *find_program(struct arena *arena, const char *name)
-{
-    if (strchr(name, '/'))
-        return is_executable_file(name) ? name : NULL;
-    const char *search = getenv("PATH");
-    char *rest = arena_printf(arena, "%s", search ? search : DEFAULT_PATH);
-    while (rest) {
-        const char *directory = strsep(&rest, ":"),
-                   *path = arena_printf(arena, "%s/%s", *directory ? directory : ".", name);
-        if (is_executable_file(path))
-            return path;
-    }
-    return NULL;
-}
-
-const char *find_any_program(struct arena *arena, const char *const *names, size_t count)
-{
-    const char *program = NULL;
-    for (size_t i = 0; i < count && !program; i++)
-        program = names[i] ? find_program(arena, names[i]) : NULL;
-    return program;
-}
-
 /* The file's first bytes with a NUL after them; "" if it cannot be read. */
 static const char *start_of(struct arena *arena, const char *path)
 {
@@ -55,7 +27,7 @@ static const char *start_of(struct arena *arena, const char *path)
 /* The file that the kernel will load: the program, or the interpreter at the end of its #! lines. */
 static const char *follow_scripts(struct arena *arena, const char *path)
 {
-    for (int depth = 0; depth < NESTED_SCRIPTS && is_executable_file(path); depth++) {
+    for (int depth = 0; depth < NESTED_SCRIPTS && find_program(arena, path); depth++) {
         const char *start = start_of(arena, path);
         if (!starts_with(start, "#!"))
             break;
@@ -106,9 +78,33 @@ static const char *linking_obstacle(struct arena *arena, const char *path)
     if (starts_with(start, ELFMAG) && start[EI_CLASS] == ELFCLASS32)
         return "is a 32-bit program";
     struct elf_identity identity = {0};
-    if (identify_file(arena, path, &identity) && !identity.has_interpreter && !is_the_loader(arena, path))
+    if (identify_file(arena, path, &identity) && !identity.interpreter && !is_the_loader(arena, path))
         return "is statically linked";
     return NULL;
+}
+
+/* A program that its dynamic loader starts gains no privileges. The program's arguments may be secret, so they are not
+ * printed. */
+static void print_next_steps(struct arena *arena, const char *program, const char *loaded)
+{
+    struct premises premises = {0};
+    struct elf_identity identity = {0};
+    struct text command = {0};
+    premises_find_command(arena, &premises);
+    const char *own = premises.command ? premises.command : "kimgshim";
+    bool can_rerun = identify_file(arena, loaded, &identity) && identity.interpreter;
+    if (can_rerun) {
+        text_add_shell_word(&command, own);
+        add_with_value(&command, " run --", identity.interpreter);
+        add_with_value(&command, "", loaded);
+        add_with_value(&command, "", loaded == program ? NULL : program);
+        print_error_line("to run it with the shim, and without its privileges, add its arguments to this:");
+        print_error_command(text_to_arena(arena, &command));
+    }
+    text_add_shell_word(&command, own);
+    add_with_value(&command, " check", loaded);
+    print_error_line("%sjudge its own device code, which needs no shim:", can_rerun ? "or " : "");
+    print_error_command(text_to_arena(arena, &command));
 }
 
 /* `loaded` is the program itself, or its interpreter. */
@@ -122,12 +118,14 @@ static void warn_if_preload_is_ignored(struct arena *arena, const char *program,
     else if ((reason = linking_obstacle(arena, loaded)))
         print_error_line("warning: %s %s, so the shim is loaded only into the programs that it starts", subject,
                          reason);
+    if (reason)
+        print_next_steps(arena, program, loaded);
 }
 
 void launch(struct arena *arena, char **command)
 {
     const char *program = find_program(arena, command[0]), *loaded = program ? follow_scripts(arena, program) : NULL;
-    if (loaded && is_executable_file(loaded))
+    if (find_program(arena, loaded))
         warn_if_preload_is_ignored(arena, program, loaded);
     execvp(command[0], command);
     int error = errno;

@@ -12,28 +12,31 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-static const char help[] =
-    "Example:\n"
-    "  kimgshim run --report reports -- python train.py\n"
-    "  kimgshim report reports > issue.md\n"
-    "\n"
-    "Turns the findings that the shim saved into one Markdown text, ready to paste into an issue.\n"
-    "Equal findings from many processes are shown once. Needs neither the GPU nor the program's files.\n"
-    "\n"
-    "Usage: kimgshim report [--json] [--show-names] FILE|DIR...\n"
-    "\n"
-    "A folder is searched for reports, with the folders inside it. '-' is standard input.\n"
-    "Of the command, only the program, its script or module, option names and plain numbers are shown.\n"
-    "The shim saves no other argument, and no part of a URL that may be secret.\n"
-    "\n"
-    "Options:\n"
-    "  --json        write one merged report in the saved format, not Markdown\n"
-    "  --show-names  keep home folders, user names and host names, and list each finding's hosts\n"
-    "  -h, --help    print this help\n"
-    "\n"
-    "Exit status:\n"
-    "  0  every report was read\n"
-    "  2  bad usage, no reports, or a file that could not be read; the others are still merged\n";
+static const char help[] = "Example:\n"
+                           "  kimgshim run --report reports -- python train.py\n"
+                           "  kimgshim report reports > issue.md\n"
+                           "\n"
+                           "Turns the findings that the shim saved into one Markdown text, ready to paste\n"
+                           "into an issue. Equal findings from many processes are shown once. Needs neither\n"
+                           "the GPU nor the program's files.\n"
+                           "\n"
+                           "Usage: kimgshim report [--json] [--show-names] FILE|DIR...\n"
+                           "\n"
+                           "A folder is searched for reports, with the folders inside it. '-' is standard\n"
+                           "input. Of the command, only the program, its script or module, option names and\n"
+                           "plain numbers are shown. The shim saves no other argument, and no part of a URL\n"
+                           "that may be secret.\n"
+                           "\n"
+                           "Options:\n"
+                           "  --json        write one merged report in the saved format, not Markdown\n"
+                           "  --show-names  keep home folders, user names and host names, and list each\n"
+                           "                finding's hosts\n"
+                           "  -h, --help    print this help\n"
+                           "\n"
+                           "Exit status:\n"
+                           "  0  every report was read\n"
+                           "  2  bad usage, no reports, or a file that could not be read; the others are\n"
+                           "     still merged\n";
 
 struct report_files {
     struct job_summary *summary;

@@ -1,4 +1,5 @@
-/* Downloads NVIDIA's user-space driver from conda-forge, through the user's conda client. */
+/* Downloads NVIDIA's user-space driver from conda-forge, through the user's conda client or py-rattler. */
+#include "advice/commands.h"
 #include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
@@ -22,11 +23,61 @@ enum {
     MOST_LINES_SHOWN = 20
 };
 
-static const char *find_client(struct arena *arena)
+/* Its arguments are py-rattler's directory, the prefix and the package. rattler's threads can crash while Python shuts
+ * down, so the script skips that. */
+static const char rattler_script[] =
+    "import asyncio, os, sys\n"
+    "sys.path.insert(0, sys.argv[1])\n"
+    "import rattler\n"
+    "async def install(prefix, package):\n"
+    "    system = rattler.VirtualPackage.detect()\n"
+    "    records = await rattler.solve(['conda-forge'], [package], virtual_packages=system)\n"
+    "    await rattler.install(records, prefix, show_progress=False)\n"
+    "asyncio.run(install(*sys.argv[2:]))\n"
+    "os._exit(0)\n";
+
+/* pip's --target needs no virtual environment, and changes no Python. */
+static _Noreturn void ask_for_rattler(struct arena *arena, const char *python, const char *directory,
+                                      const char *version)
+{
+    struct strings probe = {0};
+    struct text command = {0};
+    xstrings_add(arena, &probe, python, "-I", "-c", "import pip", NULL);
+    const char *sudo = geteuid() ? "sudo " : "";
+    bool has_pip = python && child_run(arena, &probe, (struct child_options){0}).status == 0;
+    if (!has_pip && python && find_program(arena, "uv"))
+        text_add(&command, "uv pip install --python python3");
+    else if (!has_pip && find_program(arena, "apt-get"))
+        text_addf(&command, "%sapt-get update && %sapt-get install python3-pip && /usr/bin/python3 -m pip install",
+                  sudo, sudo);
+    else if (has_pip)
+        text_add(&command, "python3 -m pip install");
+    else
+        fail("downloading driver %s needs micromamba, mamba, conda or Python's pip on PATH", version);
+    add_with_value(&command, " --target", directory);
+    print_error_line("downloading driver %s needs a conda client, and none is on PATH; get one from PyPI with this "
+                     "command, and then simulate again:",
+                     version);
+    print_error_command(arena_printf(arena, "%s py-rattler", text_str(&command)));
+    exit(EXIT_CANNOT_START);
+}
+
+/* A command that installs a package into a prefix, without those two arguments. */
+static struct strings find_client(struct arena *arena, const char *version)
 {
     /* Where the client is a shell function, its set-up leaves the program's path in a variable. */
     const char *names[] = {"micromamba", "mamba", "conda", getenv_nonempty("MAMBA_EXE"), getenv_nonempty("CONDA_EXE")};
-    return find_any_program(arena, names, COUNT_OF(names));
+    const char *client = find_any_program(arena, names, COUNT_OF(names));
+    const char *python = find_program(arena, "python3"), *rattler = cache_directory(arena, "rattler");
+    struct strings command = {0};
+    if (client)
+        xstrings_add(arena, &command, client, "create", "--yes", "--quiet", "--no-deps", "--override-channels",
+                     "--channel", "conda-forge", "--prefix", NULL);
+    else if (python && path_exists(path_in(arena, rattler, "rattler")))
+        xstrings_add(arena, &command, python, "-I", "-c", rattler_script, rattler, NULL);
+    else
+        ask_for_rattler(arena, python, rattler, version);
+    return command;
 }
 
 static bool holds_driver(struct arena *arena, const char *directory, const char *version)
@@ -36,23 +87,21 @@ static bool holds_driver(struct arena *arena, const char *directory, const char 
 }
 
 /* Returns NULL, or what went wrong. The client's output is shown only if it fails. */
-static const char *run_client(struct arena *arena, const char *client, const char *prefix, const char *package)
+static const char *run_client(struct arena *arena, struct strings command, const char *prefix, const char *package)
 {
-    struct strings command = {0};
-    xstrings_add(arena, &command, client, "create", "--yes", "--quiet", "--no-deps", "--override-channels", "--channel",
-                 "conda-forge", "--prefix", prefix, package, NULL);
+    xstrings_add(arena, &command, prefix, package, NULL);
     struct child_outcome run = child_run(arena, &command, (struct child_options){0});
     if (run.status == 0)
         return NULL;
     for (size_t i = run.lines.count > MOST_LINES_SHOWN ? run.lines.count - MOST_LINES_SHOWN : 0; i < run.lines.count;
          i++)
         print_error_line("  %s", run.lines.items[i]);
-    return arena_printf(arena, "%s could not download %s (%s %d)", client, package,
+    return arena_printf(arena, "%s could not download %s (%s %d)", command.items[0], package,
                         WIFEXITED(run.status) ? "status" : "signal",
                         WIFEXITED(run.status) ? WEXITSTATUS(run.status) : WTERMSIG(run.status));
 }
 
-static void install(struct arena *arena, const char *client, const char *directory, const char *version)
+static void install(struct arena *arena, struct strings client, const char *directory, const char *version)
 {
     print_error_line("downloading NVIDIA's driver %s (conda-forge's " PACKAGE ") into %s", version, directory);
     print_error_line(
@@ -94,11 +143,7 @@ const char *download_driver(struct arena *arena, const char *version)
         fail("there is no home folder to keep driver %s in; set XDG_CACHE_HOME", version);
     const char *directory = arena_printf(arena, "%s/%s", drivers, version);
     if (!holds_driver(arena, directory, version)) {
-        const char *client = find_client(arena);
-        if (!client)
-            fail("downloading driver %s needs micromamba, mamba or conda on PATH; install one of them (Miniforge has "
-                 "two), or put a folder with that driver's libcuda.so.1 in LD_LIBRARY_PATH",
-                 version);
+        struct strings client = find_client(arena, version);
         int lock = take_lock(arena, drivers, version);
         if (!holds_driver(arena, directory, version))
             install(arena, client, directory, version);

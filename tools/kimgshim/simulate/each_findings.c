@@ -5,6 +5,7 @@
 #include "kimgshim/common/env.h"
 #include "kimgshim/common/read_report.h"
 #include "kimgshim/simulate/each.h"
+#include "output/layout.h"
 #include "output/message.h"
 
 #include <stdio.h>
@@ -42,9 +43,11 @@ static bool add_finding(struct arena *arena, struct gpu_run *run, const struct f
 static void print_unseen_message(struct gpu_run *run, const struct report *report, const struct finding *finding,
                                  int log)
 {
-    struct text message = {0};
+    struct text message = {0}, wrapped = {0};
     message_write(&message, report, finding, report->process.pid, false);
-    fputs(text_str(&message), stderr);
+    layout_add_message(&wrapped, text_str(&message), terminal_width(STDERR_FILENO));
+    fputs(text_str(&wrapped), stderr);
+    text_free(&wrapped);
     if (log >= 0 && !run->end.log_error)
         run->end.log_error = descriptor_write_all(log, message.data, message.length);
     text_free(&message);

@@ -99,6 +99,7 @@ static void print_line(struct table *table, const char *cells[LEADING_COLUMNS], 
         page_print(&table->page, STYLE_PLAIN, "%-*s  ", table->widths[i], cells[i]);
         cells[i] = "";
     }
+    page_end_cells(&table->page);
     page_print(&table->page, style, "%s", label);
     page_print(&table->page, STYLE_PLAIN, "%s", result);
     page_end_line(&table->page);

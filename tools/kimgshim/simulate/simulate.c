@@ -15,20 +15,23 @@ static const char help[] =
     "  kimgshim simulate --each --gpu T4,A100,B200 -- python smoke_test.py\n"
     "  kimgshim simulate --like kimgshim-node7-4127.json -- python repro.py\n"
     "\n"
-    "Runs a command with the shim on a GPU that you do not have. NVIDIA's real driver decides\n"
-    "which code loads; kernels are launched but do not execute. The driver is the one on the\n"
-    "library path if that will do, or else is downloaded from conda-forge into your cache.\n"
+    "Runs a command with the shim on a GPU that you do not have. NVIDIA's real driver\n"
+    "decides which code loads; kernels are launched but do not execute. The driver is\n"
+    "the one on the library path if that will do, or else is downloaded from\n"
+    "conda-forge into your cache.\n"
     "\n"
-    "Usage: kimgshim simulate --gpu GPU|--like REPORT [OPTION]... [--] COMMAND [ARGUMENT]...\n"
+    "Usage: kimgshim simulate --gpu GPU [OPTION]... [--] COMMAND [ARGUMENT]...\n"
+    "       kimgshim simulate --like REPORT [OPTION]... [--] COMMAND [ARGUMENT]...\n"
     "\n"
-    "  --gpu GPU          sm_86, 86, 8.6 or a name such as \"RTX 3090\"; list or repeat for up to 8\n"
-    "  --each             run once on each of up to 32 GPUs, and end with a table of results\n"
-    "  --like REPORT      take the GPUs, the driver and CUDA's variables from a saved report\n"
-    "  --driver VERSION   575, 575.57.08, or the CUDA version that it serves, such as 12.9\n"
+    "  --gpu GPU          sm_86, 86, 8.6 or a name such as \"RTX 3090\"; list or repeat\n"
+    "                     for up to 8\n"
+    "  --each             run once on each of up to 32 GPUs, and end with a table\n"
+    "  --like REPORT      take the GPUs, driver and CUDA's variables from a report\n"
+    "  --driver VERSION   575, 575.57.08, or the CUDA version that it serves, 12.9\n"
     "  --no-shim          leave the shim out, to see CUDA's own error\n" SHIM_OPTIONS_HELP
     "  -h, --help         print this\n"
-    "\n" LAUNCH_STATUS_HELP " With --each, in place of COMMAND's own: 0 if it\n"
-    "succeeded on every GPU and no finding shows that its GPU code did not run, else 1.\n";
+    "\n" LAUNCH_STATUS_HELP "With --each, in place of COMMAND's own: 0 if it succeeded on every GPU and no\n"
+    "finding shows that its GPU code did not run, else 1.\n";
 
 enum {
     OPTION_GPU = FIRST_OTHER_OPTION,

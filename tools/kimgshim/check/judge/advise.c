@@ -6,6 +6,7 @@
 #include "catalog/architectures.h"
 #include "catalog/drivers.h"
 #include "kimgshim/check/judge/compiler_verdict.h"
+#include "kimgshim/check/judge/premises.h"
 #include "kimgshim/check/judge/siblings.h"
 #include "output/phrases.h"
 #include "package/siblings.h"
@@ -75,7 +76,8 @@ static struct report machine_of(struct arena *arena, const struct hardware *hard
 static struct strings fix_for_compiler(struct arena *arena, const struct hardware *hardware,
                                        const struct record *record, size_t gpu)
 {
-    const struct library *file = &(record->original ? record->original : record)->library;
+    struct library file = library_with_premises(arena, record->original ? record->original : record);
+    struct library caller = library_with_premises(arena, record);
     enum cause verdict = judge_compiler(&record->compilers[gpu], hardware, gpu);
     struct target target = hardware->targets[gpu];
     unsigned toolkit = record->compilers[gpu].toolkit;
@@ -89,8 +91,8 @@ static struct strings fix_for_compiler(struct arena *arena, const struct hardwar
     struct finding finding = {
         .origin = cause_is_in(verdict, COMPILER_CAUSES) ? ORIGIN_COMPILER : ORIGIN_RUN_TIME,
         .cause = verdict,
-        .library = *file,
-        .compiler = {record->compiler.name, toolkit, arena_printf(arena, "sm_%u", target.sm), true, *file},
+        .library = file,
+        .compiler = {record->compiler.name, toolkit, arena_printf(arena, "sm_%u", target.sm), true, file, &caller},
         .module = {.format = MODULE_FATBIN, .images = &output, .image_count = 1},
         .device = hardware->machine.devices[gpu],
         .target = target,
@@ -107,7 +109,7 @@ static struct explanation explain_code(struct arena *arena, const struct hardwar
 {
     const struct library_verdict *verdict = &record->verdicts[gpu];
     struct finding finding = {
-        .library = record->library,
+        .library = library_with_premises(arena, record),
         .module = verdict->example,
         .module_is_typical = verdict->main_missing,
         .device = hardware->machine.devices[gpu],

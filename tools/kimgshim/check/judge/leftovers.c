@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "catalog/exceptions.h"
 #include "kimgshim/check/judge/links.h"
+#include "kimgshim/check/judge/premises.h"
 #include "kimgshim/check/judge/siblings.h"
 #include "kimgshim/common/requirement.h"
 
@@ -151,9 +152,11 @@ static bool use_link(struct leftover_search *search)
 }
 
 /* Removing a wheel deletes the files that it shares with its twin, so the twin is installed again. */
-static const struct strings *removal_of(const struct leftover_search *search, const struct library *library)
+static const struct strings *removal_of(const struct leftover_search *search, const struct record *record)
 {
-    struct text names = {0}, twins = {0}, install = {0}, step = {0};
+    struct arena *arena = search->results->arena;
+    struct library library = library_with_premises(arena, record);
+    struct text names = {0}, twins = {0}, command = {0};
     for (const struct candidate_wheel *wheel = search->wheels; wheel < search->wheels + search->count; wheel++) {
         const struct candidate_wheel *twin = overlapping_twin(search, wheel);
         if (wheel->used || !wheel->has_library)
@@ -162,19 +165,21 @@ static const struct strings *removal_of(const struct leftover_search *search, co
         if (twin)
             add_argument(&twins, "%s==%s", twin->package->name, twin->package->version);
     }
-    bool uv = library->installer == INSTALLER_UV;
-    text_add(&step, twins.length ? "remove the leftovers, and then restore the files that they share with their twins: "
-                                 : "remove the leftovers: ");
-    add_uninstall_command(&step, library);
-    text_add(&step, text_str(&names));
-    add_install_command(&install, library);
-    if (twins.length)
-        text_addf(&step, " && %s %s --no-deps%s", text_str(&install), uv ? "--reinstall" : "--force-reinstall",
+    add_uninstall_command(&command, &library);
+    text_append(&command, &names);
+    if (twins.length) {
+        text_add(&command, " && ");
+        add_install_command(&command, &library);
+        text_addf(&command, " %s --no-deps%s", uses_uv(&library) ? "--reinstall" : "--force-reinstall",
                   text_str(&twins));
-    struct strings *steps = arena_alloc(search->results->arena, 1, sizeof *steps);
-    strings_add(search->results->arena, steps, text_str(&step));
-    text_free(&names), text_free(&twins), text_free(&install), text_free(&step);
-    return steps;
+    }
+    struct strings steps = steps_of_install(
+        arena, &library,
+        twins.length ? "remove the leftovers, and then restore the files that they share with their twins"
+                     : "remove the leftovers",
+        text_to_arena(arena, &command));
+    text_free(&twins);
+    return arena_copy(arena, &steps, 1, sizeof steps);
 }
 
 /* False if there are none, or if what the environment requires is not known, as after `setup.py develop`. */
@@ -229,7 +234,7 @@ static void find_in(struct results *results, const char *environment)
         const struct candidate_wheel *wheel = owner_of(&search, record);
         if (!wheel || wheel->used || record->named)
             continue;
-        record->removal = removal = removal ? removal : removal_of(&search, &record->library);
+        record->removal = removal = removal ? removal : removal_of(&search, record);
         record->unused = !overwrote_twin(&search, wheel);
     }
 }

@@ -13,13 +13,12 @@ static void print_packages_with(struct page *page, const struct results *results
         if (status_of(package->verdicts[gpu].reason) != status)
             continue;
         page_print(page, STYLE_PLAIN, "%s", list.count ? "" : before);
-        if (!short_list_next(&list))
-            continue;
         const struct record *first = package->records[0];
-        page_print(page, STYLE_PLAIN, "%s",
-                   first->library.package ? first->library.package : short_path(results, first));
-        if (first->library.package && first->platform)
-            page_print(page, STYLE_PLAIN, " (%s)", first->platform);
+        const char *name = first->library.package ? first->library.package : short_path(results, first);
+        short_list_add(&list, results->arena,
+                       first->library.package && first->platform
+                           ? arena_printf(results->arena, "%s (%s)", name, first->platform)
+                           : name);
     }
     short_list_end(&list);
 }

@@ -63,10 +63,14 @@ struct short_list {
     struct page *page;
     size_t count, shown;
     size_t start; /* of the list in the line */
+    struct strings names;
 };
 
 /* Counts one more item, and returns whether the caller should print it. */
 bool short_list_next(struct short_list *list);
+
+/* Counts and prints a name, unless an earlier call had the same. */
+void short_list_add(struct short_list *list, struct arena *arena, const char *name);
 void short_list_end(const struct short_list *list);
 
 /* Each of these prints whole lines about one file on one GPU. */

@@ -54,7 +54,7 @@ static void print_coverage_row(struct page *page, const struct results *results,
         phrase_driver(&row, coverage.ptx_driver);
     }
     page_print(page, STYLE_PLAIN, "| %s |", text_str(&row));
-    page_end_line(page);
+    page_end_whole_line(page);
     text_free(&row);
 }
 
@@ -67,7 +67,7 @@ void print_coverage(struct page *page, const struct results *results)
         if (!rows++) {
             page_print(page, STYLE_PLAIN,
                        "| Package | Machine code for | Only with PTX | Limited on | Oldest driver |");
-            page_end_line(page);
+            page_end_whole_line(page);
             page_print(page, STYLE_PLAIN, "|---|---|---|---|---|");
             page_end_line(page);
         }

@@ -11,7 +11,7 @@ static void print_failure(struct page *page, const struct results *results, cons
     struct finding finding = {
         .library.path = record->path, .cause = record->verdicts[gpu].cause, .target = hardware->targets[gpu]};
     struct text headline = {0};
-    phrase_headline(&headline, &finding);
+    phrase_headline(&headline, &finding, NAME_BRIEF);
     page_print(page, STYLE_BAD, "error:");
     page_print(page, STYLE_PLAIN, " ");
     print_part(page, &headline);

@@ -2,6 +2,7 @@
 #include "base/util.h"
 #include "base/version.h"
 #include "kimgshim/check/output/findings.h"
+#include "kimgshim/common/env.h"
 #include "output/phrases.h"
 
 static bool shows_finding(const struct record *record, const struct package_finding *finding)
@@ -174,6 +175,7 @@ void print_packages(struct page *page, const struct results *results)
 {
     struct arena arena = {0};
     size_t count, limits = 0;
+    const char *previous_fix = NULL, *as_above[] = {"as above"};
     print_table(page, results);
     print_unsupported_gpus(page, results->hardware);
     const struct package_finding *findings = findings_of(&arena, results, &count);
@@ -182,9 +184,14 @@ void print_packages(struct page *page, const struct results *results)
             continue;
         if (findings[i].reason == REASON_ONLY_COMPILER) {
             print_compiler_failure(page, results, findings[i].lead, findings[i].gpu, findings[i].gpus);
+            previous_fix = NULL;
             continue;
         }
         struct explanation explanation = explain_record(&arena, results->hardware, findings[i].lead, findings[i].gpu);
+        const char *fix = xjoin(&arena, &explanation.fix, "\n");
+        if (explanation.fix.count && same_string(fix, previous_fix))
+            explanation.fix = (struct strings){as_above, 1};
+        previous_fix = fix;
         (findings[i].reason == REASON_CODE ? print_failure : print_limit)(page, results, &findings[i], &explanation);
         limits += findings[i].reason != REASON_CODE;
     }

@@ -87,6 +87,7 @@ void print_cell(struct page *page, enum style style, const struct hardware *hard
 {
     int width = (int)strlen(hardware->gpu_keys[gpu]) + 2;
     page_print(page, style, "%-*s", width > COLUMN_WIDTH ? width : COLUMN_WIDTH, text);
+    page_end_cells(page);
 }
 
 void print_table_head(struct page *page, const struct hardware *hardware, const char *title)
@@ -124,6 +125,12 @@ bool short_list_next(struct short_list *list)
     return true;
 }
 
+void short_list_add(struct short_list *list, struct arena *arena, const char *name)
+{
+    if (!strings_contain(&list->names, name) && strings_add(arena, &list->names, name) && short_list_next(list))
+        page_print(list->page, STYLE_PLAIN, "%s", name);
+}
+
 void short_list_end(const struct short_list *list)
 {
     if (list->count > list->shown)
@@ -145,16 +152,14 @@ void print_library(struct page *page, const struct record *record, size_t gpu)
 static void print_verdict(struct page *page, const struct library_verdict *verdict, size_t missing, size_t all)
 {
     page_label(page, "verdict:");
-    page_print(page, STYLE_PLAIN, "%s: ", library_state_name(verdict->state));
-    if (verdict->state == LIBRARY_MISSING && missing <= 1)
-        page_print(page, STYLE_PLAIN, "it cannot run on this GPU");
-    else if (verdict->state == LIBRARY_MISSING)
-        page_print(page, STYLE_PLAIN, "it cannot run on this GPU; %zu kernels cannot load", missing);
-    else if (missing && all)
-        page_print(page, STYLE_PLAIN, "%zu of %zu kernels cannot load", missing, all);
-    else
+    page_print(page, STYLE_PLAIN, "%s", library_state_name(verdict->state));
+    if (verdict->state == LIBRARY_MISSING && missing > 1)
+        page_print(page, STYLE_PLAIN, ": %zu kernels cannot load", missing);
+    else if (verdict->state != LIBRARY_MISSING && missing && all)
+        page_print(page, STYLE_PLAIN, ": %zu of %zu kernels cannot load", missing, all);
+    else if (verdict->state != LIBRARY_MISSING)
         page_print(page, STYLE_PLAIN,
-                   verdict->main_missing ? "most of its code cannot load" : "some kernels cannot load");
+                   verdict->main_missing ? ": most of its code cannot load" : ": some kernels cannot load");
     page_end_line(page);
 }
 
@@ -218,5 +223,5 @@ void print_facts(struct page *page, const struct results *results, const struct 
 void print_fix(struct page *page, const struct strings *fix)
 {
     for (size_t i = 0; i < fix->count; i++)
-        print_line(page, i ? "" : "fix:", fix->items[i]);
+        page_step(page, i ? "" : "fix:", fix->items[i]);
 }

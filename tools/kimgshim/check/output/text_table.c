@@ -91,8 +91,7 @@ static void print_environment_row(struct page *page, const struct results *resul
             !has_status(results, package, STATUS_UNKNOWN))
             continue;
         page_print(page, STYLE_PLAIN, "%s", list.count ? "" : ": ");
-        if (short_list_next(&list))
-            page_print(page, STYLE_PLAIN, "%s",
+        short_list_add(&list, results->arena,
                        package->library->package ? package->library->package : file_name_of(package->records[0]->path));
     }
     short_list_end(&list);
