@@ -35,7 +35,7 @@ set_tests_properties(packaging/test_ci_recipe frameworks/test_extension_fix PROP
 set_tests_properties(endurance/test_cpython packaging/test_install frameworks/test_pytorch hooks/test_runtime
                      frameworks/test_python_lines fuzz/test_corpus simulate/test_hardware_check find/test_find
                      find/test_fix find/test_fix_torch PROPERTIES COST 70)
-set_tests_properties(packaging/test_container frameworks/test_notebook simulate/test_each causes/test_fixes
+set_tests_properties(packaging/test_container guides/test_cluster guides/test_manual frameworks/test_notebook simulate/test_each causes/test_fixes
                      stubs/test_launches stubs/test_walk host_safety/test_system_calls host_safety/test_locks find/test_check_requirements
                      check/test_same_bytes PROPERTIES COST 35)
 

@@ -1,4 +1,4 @@
-"""The routes from a program to a kernel, and the message that each must give. docs/shim.md has the same table."""
+"""The routes from a program to a kernel, and the message that each must give. docs/runtimes.md has the same table."""
 
 from __future__ import annotations
 

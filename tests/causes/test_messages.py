@@ -1,4 +1,4 @@
-"""Each cause, reproduced on the real driver, gives exactly the message that docs/causes.md shows for it."""
+"""Each cause, reproduced on the real driver, gives the message in messages.txt, which docs/causes.md quotes."""
 
 import re
 
@@ -9,7 +9,7 @@ from support.build import nvcc, toolkit_root
 from support.compilers import compiler_file, compiling
 from support.paths import ROOT
 from support.reports import only_report
-from support.run import run_on_gpu
+from support.run import REMINDER, run_on_gpu, unfolded
 
 PAGE = (ROOT / "docs/causes.md").read_text()
 BAD_PTX = b".version 8.0\n.target sm_80\n.address_size 64\n.entry scale() { no_such_instruction; }\n"
@@ -72,5 +72,7 @@ def test_the_message(cause, tmp_path):
         outcome, finding = failure(place(build(tmp_path), tmp_path / "libops.so"), gpu, driver, tmp_path, env)
         message = outcome.stderr
     assert finding["cause"] == cause
-    documented = re.search(rf"^### {cause}\n.*?```text\n(.*?)```", PAGE, re.MULTILINE | re.DOTALL)[1]
-    assert as_documented(message, tmp_path) == documented
+    expected = re.search(rf"(?ms)^# {cause}\n(.*?)(?=^#|\Z)", (HERE / "messages.txt").read_text())[1]
+    assert as_documented(REMINDER.sub("", message), tmp_path) == unfolded(expected)
+    section = re.search(rf"(?ms)^### {cause}\n(.*?)^##", PAGE)[1]
+    assert [sample for sample in re.findall(r"(?s)```text\n(.*?)```", section) if sample not in expected] == []

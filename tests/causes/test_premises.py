@@ -152,7 +152,10 @@ def test_a_user_who_may_not_write_is_told_so(torch):
     torch.parent.chmod(0o555)
     (step,) = steps(torch, {}, wrapper=["bwrap", "--dev-bind", "/", "/", "--cap-drop", "ALL"])
     in_image = "in the definition of the container's image (this user may not change it)"
-    assert step.split(f", {SWAP}")[0] in (in_image, "as a user who may change these files, or in an environment of your own")
+    assert step.split(f", {SWAP}")[0] in (
+        in_image,
+        "as a user who may change these files, or in an environment of your own",
+    )
 
 
 def test_the_systems_python_takes_the_printed_command(bare, tmp_path):
@@ -173,7 +176,9 @@ def test_the_systems_python_takes_the_printed_command(bare, tmp_path):
 
 def test_an_image_is_not_fixed_on_the_host(tmp_path):
     install_wheel(tmp_path / "root/opt/venv", "ops", "1.0", launching("sm_80"), "ops.so")
-    files = {str(path.relative_to(tmp_path / "root")): path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    files = {
+        str(path.relative_to(tmp_path / "root")): path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()
+    }
     (tmp_path / "app.tar").write_bytes(docker_image([files]))
     plan, remark = checked_packages("--gpu=12.0", tmp_path / "app.tar", status=1)["ops"]["sm_120"]["fix"]
     assert plan.startswith("with kimgshim inside the image app.tar, get one plan")

@@ -13,7 +13,7 @@ from support.archives import installed, static_archive, tar, zipped
 from support.check import check, checked_files, write_files
 from support.images import fatbin, library
 from support.paths import KIMGSHIM, ROOT
-from support.run import clean_environment, run
+from support.run import clean_environment
 
 ADD, SCALE = b"_Z3addPf", b"_ZN2ns5scaleIfEEvPT_"
 PACKAGE = {
@@ -37,23 +37,13 @@ def test_the_manuals_sample_is_true():
     assert re.fullmatch(".*".join(map(re.escape, sample.split("..."))), check(*command.split()).stdout, re.S)
 
 
-@pytest.mark.parametrize("recipe", ["yaml", "dockerfile"])
-@pytest.mark.parametrize(("images", "status"), [("sm_75,sm_80,sm_90,sm_120", 0), ("sm_80,sm_90,sm_120", 1)])
-def test_the_manuals_recipes_pass_and_fail(recipe, images, status):
-    files = installed({"demo/ops.so": library(fatbin(images))})
-    write_files(Path(), {f"dist/{WHEEL}": zipped(files)})
-    write_files(Path("venv/lib/python3.12/site-packages"), files)
-    arguments = re.search(rf"```{recipe}\n.*?kimgshim check (.*?)\n```", MANUAL, re.S)[1].replace("/opt/venv", "venv")
-    assert run(["sh", "-c", f'"$0" check {arguments}', KIMGSHIM]).status == status
-
-
 def test_the_manual_has_every_json_key():
     document = json.loads(check("--json", "--gpu=9.0", "--kernels", WHEEL).stdout)
     file = document["files"][1]
     (package,) = document["packages"]
     keys = [*document, *document["gpus"][0], *document["summary"], *document["verdicts"]["sm_90"]]
     keys += [*file, *file["verdicts"]["sm_90"], *package, *package["verdicts"]["sm_90"]]
-    assert [key for key in keys if f"`{key}`" not in MANUAL] == []
+    assert [key for key in keys if f"`{key}`" not in (ROOT / "docs/json.md").read_text()] == []
 
 
 def test_files_lists_errors_first_and_ends_with_the_verdict():

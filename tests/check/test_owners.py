@@ -82,7 +82,11 @@ def owners(path: str, top: str = "", **options: Any) -> dict[str, tuple[str | No
     found = {}
     for name, file in checked_files("--gpu=12.0", path, status=1, **options).items():
         fix = re.sub(rf"(?<=[ ']){re.escape(top)}/", "/", "\n".join(file["verdicts"]["sm_120"].get("fix") or []))
-        found[name.rpartition("!/")[2].removeprefix(f"{path}/")] = (file["package"], file["version"], without_place(fix))
+        found[name.rpartition("!/")[2].removeprefix(f"{path}/")] = (
+            file["package"],
+            file["version"],
+            without_place(fix),
+        )
     return found
 
 

@@ -1,6 +1,7 @@
 """The Python module, in a real IPython kernel that was started without the preload."""
 
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from support.compilers import compiler_file, compiling
 from support.frameworks import COMPARE, MULTIPLY
 from support.paths import KIMGSHIM, ROOT, SHIM, part
 from support.run import parse_messages, run_on_gpu
+from support.terminal import too_wide
 
 ORIN = ("8.7", 575)
 
@@ -31,7 +33,13 @@ def notebook(env, gpu, driver, *cells, shim=False):
     command = [part("torch-2.10") / "bin/python", Path(__file__).with_name("run_cells.py"), *cells]
     outcome = run_on_gpu(command, gpu, driver, shim=shim, env=env, cwd=env["HOME"])
     assert outcome.status == 0, outcome.stderr
-    return [cell | {"messages": parse_messages(cell["stderr"])} for cell in json.loads(outcome.stdout)]
+    results = json.loads(outcome.stdout)
+    assert [line for cell in results for line in too_wide(cell["stderr"])] == []
+    return [cell | {"messages": parse_messages(unwrapped(cell["stderr"]))} for cell in results]
+
+
+def unwrapped(text):
+    return re.sub(r"\n( {4}| {11})(?=\S)", " ", text)
 
 
 def failing_launch(images="sm_75"):

@@ -1,4 +1,4 @@
-"""The commands of the CI job in docs/simulate.md, with the released wheel and a real PyTorch extension."""
+"""The commands of the CI job in docs/guides/package.md, with the released wheel and a real PyTorch extension."""
 
 import re
 import shutil
@@ -8,7 +8,7 @@ from support.paths import ROOT, TESTS, part
 from support.release import release
 from support.run import run
 
-PAGE = (ROOT / "docs/simulate.md").read_text()
+PAGE = (ROOT / "docs/guides/package.md").read_text()
 
 
 def test_the_job_fails_with_the_documented_table_and_writes_a_report(tmp_path):

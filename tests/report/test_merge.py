@@ -76,7 +76,7 @@ def test_every_fact_of_version_1_is_still_read():
 
 
 def test_every_key_is_documented():
-    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/reports.md").read_text()))
+    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/json.md").read_text()))
     keys = set(re.findall(r'"([a-z0-9_]+)":', merge("--json", VERSION_1)))
     assert len(keys) > 50
     assert keys - documented == set()

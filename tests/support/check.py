@@ -39,7 +39,9 @@ def without_place(steps: str) -> str:
     """Removes the words that say where steps must be followed, since an image and a directory differ in that."""
     image = r"the (container's image|image \S+?)"
     place = rf"(on a machine that runs this environment|(in the definition of|with kimgshim inside) {image}), "
-    return re.sub(rf"{place}|\nmake the change in the definition of {image}(?=\n|$)", "", steps).replace(str(KIMGSHIM), "kimgshim")
+    return re.sub(rf"{place}|\nmake the change in the definition of {image}(?=\n|$)", "", steps).replace(
+        str(KIMGSHIM), "kimgshim"
+    )
 
 
 def statuses(packages: Mapping[str, Any], arch: str) -> dict[str, str]:

@@ -89,7 +89,11 @@ def gpu_environment(gpu: str, driver: int = 595, shim: bool = True) -> dict[str,
 
 
 def run(
-    command: Sequence[str | Path], env: Mapping[str, str | Path] | None = None, timeout: float = 300, raw: bool = False, **options: Any
+    command: Sequence[str | Path],
+    env: Mapping[str, str | Path] | None = None,
+    timeout: float = 300,
+    raw: bool = False,
+    **options: Any,
 ) -> Outcome:
     """Runs a command in the clean environment plus `env`. Its output is unfolded, unless `raw` is set. Other options go
     to subprocess.run."""

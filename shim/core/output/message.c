@@ -418,7 +418,7 @@ const char *message_reminder(struct arena *arena, const struct finding *finding,
     bool titled = title_of_finding(&title, finding);
     text_add(&out, "note: the GPU error in ");
     add_value(&out, titled ? text_str(&title) : "this process", format.line_limit);
-    text_addf(&out, " is explained above%s\n", count < fix->count ? ", with more steps" : "");
+    text_add(&out, " is explained above\n");
     add_fix(&out, fix, count, format);
     text_free_part(&out, &title);
     return text_to_arena(arena, &out);

@@ -1,4 +1,4 @@
-/* The saved report's format, as tables that both the writer and the reader follow. docs/reports.md describes it. */
+/* The saved report's format, as tables that both the writer and the reader follow. docs/json.md describes it. */
 #pragma once
 
 #include "model/report.h"

@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+import textwrap
 import traceback
 from typing import Any
 
@@ -25,6 +26,9 @@ ABOUT_GPU_CODE = re.compile(
 )
 REFUSED_ARCHITECTURE = re.compile(r"invalid value for --gpu-architecture|is not defined for option 'gpu-name'")
 MISTAKES_IN_PYTHON = (SyntaxError, NameError, AttributeError, ImportError, LookupError, TypeError)
+
+# The columns of a message, as in the shim's layout.h.
+WIDTH, HEADLINE_INDENT, FIELD_INDENT, COMMAND_INDENT = 80, 4, 11, 13
 
 
 def running_shell() -> Any:
@@ -68,6 +72,35 @@ def with_cell_names(messages: str, shell: Any) -> str:
         return f"{line[1]}{' '.join(name)}, line {line[3]}" if name else line[0]
 
     return re.sub(r"(?m)^(  python: +)(.*):(\d+)", renamed, messages)
+
+
+def belong_together(first: str, second: str) -> bool:
+    """Whether both words are options, settings or paths, which the reader would copy at once."""
+    both_typed = all(re.search(r'^-|[=/"]', word) for word in (first, second))
+    return both_typed and first[-1] not in ",;:)" and second[0] != "("
+
+
+def wrapped(messages: str) -> str:
+    """A notebook breaks a long line within a word, or not at all. Commands and settings stay whole, as on a terminal."""
+
+    def wrap(line: str) -> str:
+        if line.startswith(" " * COMMAND_INDENT):
+            return line
+        joined = re.sub(
+            r"(\S+) (?=(\S+))", lambda pair: pair[1] + ("\0" if belong_together(*pair.groups()) else " "), line
+        )
+        indent = " " * (FIELD_INDENT if line.startswith(" ") else HEADLINE_INDENT)
+        rest = textwrap.fill(
+            joined[len(indent) :],
+            WIDTH,
+            initial_indent=joined[: len(indent)],
+            subsequent_indent=indent,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        return rest.replace("\0", " ") if len(line) > WIDTH else line
+
+    return "\n".join(map(wrap, messages.split("\n")))
 
 
 class CellWatcher:
@@ -116,7 +149,7 @@ class CellWatcher:
     def show(self, messages: str) -> None:
         """In a terminal, the shim has printed its messages where the user is looking."""
         if hasattr(self.shell, "kernel"):
-            print(messages, end="", file=sys.stderr, flush=True)
+            print(wrapped(messages), end="", file=sys.stderr, flush=True)
 
     def explain(self, error: BaseException) -> None:
         # A library may remember its failure, and give it again without a call that the shim can see.
@@ -127,7 +160,7 @@ class CellWatcher:
             self.messages_by_error[text_of(error)] = messages
             self.show(messages)
         elif earlier or failure:
-            print(earlier or self.check(failure), end="", file=sys.stderr, flush=True)
+            print(wrapped(earlier or self.check(failure)), end="", file=sys.stderr, flush=True)
 
     def end_cell(self, result: Any) -> None:
         before = self.shown_before.pop() if self.shown_before else shown_exception()

@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import sys
+import textwrap
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -24,7 +25,13 @@ class Installation(NamedTuple):
 
 
 def note(text: str) -> None:
-    print(f"kimgshim: note: {text}", file=sys.stderr, flush=True)
+    print(
+        textwrap.fill(
+            f"kimgshim: note: {text}", 80, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
+        ),
+        file=sys.stderr,
+        flush=True,
+    )
 
 
 def find_command() -> Path:
