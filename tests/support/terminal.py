@@ -35,7 +35,7 @@ def on_terminal(
 
 
 def too_wide(screen: str) -> list[str]:
-    """The lines that a terminal would break, other than commands and single words such as paths."""
+    """The lines that a terminal would break, other than commands, settings and single words such as paths."""
     command = r" {13}\S.*"
-    single = r"( *[a-z]+:)? *\S+"
+    single = r"( *[a-z]+:)? *(\S+|-gencode .*code=\S+)"
     return [line for line in screen.splitlines() if len(line) > WIDTH and not re.fullmatch(f"{command}|{single}", line)]

@@ -41,7 +41,6 @@ struct library {
     const char *build_id;
     const char *package, *version;
     enum installer installer;
-    bool links_libtorch;
     enum library_state state; /* of the library as a whole, on this GPU */
 
     /* library_identify gathers the rest, for choosing advice. */
@@ -58,7 +57,7 @@ struct library {
     bool built_locally;           /* the package was compiled at install time, not by its publisher */
     bool from_index;              /* it was compiled from a source archive that the installer can fetch again */
     bool from_file;               /* it was installed from a wheel's path or URL, so an index may not have it */
-    bool editable;
+    bool editable, links_libtorch;
     bool with_torchvision, with_torchaudio; /* installed beside that PyTorch, and tied to its release */
     bool unclaimed;                         /* the package records were searched, and none lists it */
     enum manager manager;

@@ -28,21 +28,17 @@ struct toolkit {
 };
 
 struct premises {
-    const char *command; /* the path of kimgshim, or NULL for its bare name */
-    bool lacks_command;
-
-    enum access access;
-    bool in_image;     /* the files are part of a container's image */
-    const char *image; /* its name, or NULL */
-    bool in_user_site;
-    bool is_root;
-
-    enum tool tool;
-    const char *program;      /* the path or name of uv, conda or pixi, if the usual name would not run it */
-    bool system_managed;      /* pip and uv refuse to change this Python (PEP 668) */
+    const char *command;      /* the path of kimgshim, or NULL for its bare name */
+    const char *program;      /* the path or name of uv, conda or pixi; NULL if it was not looked for or not found */
+    const char *image;        /* the name of the container's image, or NULL */
     const char *tied_package; /* one of pip's in a conda environment, that is named for its major release of CUDA */
-
-    bool lacks_nvcc, lacks_cxx, lacks_cmake;
     struct toolkit *toolkits; /* the one in use comes first */
     size_t toolkit_count;
+    enum access access;
+    enum tool tool;
+    bool lacks_command, lacks_nvcc, lacks_cxx, lacks_cmake;
+    bool in_image; /* the files are part of a container's image */
+    bool in_user_site;
+    bool system_managed; /* pip and uv refuse to change this Python (PEP 668) */
+    bool is_root;
 };

@@ -125,7 +125,7 @@ static void warn_if_preload_is_ignored(struct arena *arena, const char *program,
 void launch(struct arena *arena, char **command)
 {
     const char *program = find_program(arena, command[0]), *loaded = program ? follow_scripts(arena, program) : NULL;
-    if (find_program(arena, loaded))
+    if (loaded && find_program(arena, loaded))
         warn_if_preload_is_ignored(arena, program, loaded);
     execvp(command[0], command);
     int error = errno;

@@ -81,7 +81,7 @@ def belong_together(first: str, second: str) -> bool:
 
 
 def wrapped(messages: str) -> str:
-    """A notebook breaks a long line within a word, or not at all. Commands and settings stay whole, as on a terminal."""
+    """A notebook breaks a long line within a word, or not at all. Commands and settings are kept whole."""
 
     def wrap(line: str) -> str:
         if line.startswith(" " * COMMAND_INDENT):
