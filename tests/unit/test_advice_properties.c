@@ -320,6 +320,8 @@ static const struct library owners[] = {
     {IN_CONDA, .path = "/env/libcublas.so.11", .package = "cudatoolkit"},
     {.path = "/build/ops", .cmake_build = "/build", .source = "/src"},
     {.path = "/src/ops.so", .links_libtorch = true, .source = "/src"},
+    {.path = "/src/ops.so", .links_libtorch = true, .source = "/src", .torch = "2.9.0+cu130", .cuda = 130},
+    {.path = "/src/ops.so", .links_libtorch = true, .source = "/src", .torch = "1.12.1+cu102", .cuda = 102},
     {.path = "/u/.cache/torch_extensions/ops/ops.so", .links_libtorch = true},
     {.path = "/app/ops.so", .unclaimed = true},
 };
@@ -368,7 +370,7 @@ static void judge_compilers(const struct site *site, const struct library *libra
     if (place->toolkits == idle_toolkit && toolkit_cannot_target(idle_toolkit->release, site->gpus[0]))
         require(strstr(step, "export CUDA_HOME=/any ") || strstr(step, "put /any/bin first on PATH"), step);
     if (library->pinned_in)
-        require(strstr(step, "to the architectures in /src"), step);
+        require(strstr(step, "list of architectures in /src"), step);
 }
 
 static void judge_in_place(const struct site *site, const struct library *library, const struct strings *steps,
@@ -384,6 +386,7 @@ static void judge_in_place(const struct site *site, const struct library *librar
                       strstr(command, "setup.py");
         require(!*command || is_in(*command, "/cekpru"), step); /* a program, and not the rest of a path */
         require(!strstr(step, "12.9 to 12.9") && !strstr(step, "11.8 to 11.8"), step);
+        require(!strstr(step, " to 10.9") && !strstr(step, " to 11.9") && !strstr(step, " to 13.9"), step);
         require(i || (!starts_with(step, "or ") && !starts_with(step, "then ")), step);
         judge_tools(site, library, words, command);
         if (strstr(words, " for capabilit") ? !strstr(words, "if its publisher")

@@ -134,7 +134,7 @@ static void a_message_fits_one_write_whatever_the_names(void **state)
         message_write(&out, &bare_report, &finding, 4194304, false);
         assert_in_range(out.length, 1, PIPE_BUF);
         assert_null(strchr(text_str(&out), '\033'));
-        assert_non_null(strstr(text_str(&out), "\n  fix:     add 8.6 to the architectures in "));
+        assert_non_null(strstr(text_str(&out), "\n  fix:     add 8.6 to any fixed list of architectures in "));
         /* A command is shown whole or not at all. */
         const char *removal = strstr(text_str(&out), "rm -rf");
         assert_true(!removal || strstr(removal, "--no-build-isolation"));

@@ -139,7 +139,8 @@ static unsigned last_toolkit_for_driver(const struct finding *finding)
     unsigned driver = finding->target.cuda;
     if (finding->cause == CAUSE_DRIVER_TOO_OLD && !finding->runtime)
         return driver;
-    return !driver || driver >= 130 ? 0 : driver >= 120 ? 129 : driver >= 110 ? 118 : driver;
+    /* Before CUDA 11 a driver loaded nothing from a later toolkit than its own. */
+    return driver >= 110 ? last_toolkit_of_major(driver) : driver;
 }
 
 static void choose_architectures(struct advice_context *context)

@@ -22,16 +22,16 @@ static bool toolkit_matters(const struct advice_context *context)
 /* An extension must be built with the major release of its PyTorch, unless an earlier step replaces that. */
 struct toolkits toolkits_for_rebuild(const struct fix_list *fixes, const struct advice_context *context)
 {
-    enum {
-        LAST_OF_11 = 118
-    };
     struct toolkits able = {context->first_toolkit, context->last_toolkit};
     const struct library *library = context->library;
     if (!library->links_libtorch || !library->torch || context->project->is_pytorch || fixes->prepares)
         return able;
-    unsigned first = library->cuda / 10 * 10, last = first + 9 == LAST_OF_11 + 1 ? LAST_OF_11 : first + 9;
-    struct toolkits both = {able.first > first ? able.first : first, able.last && able.last < last ? able.last : last};
-    return library->cuda && both.first <= both.last ? both : able;
+    struct toolkits both = {library->cuda / 10 * 10, last_toolkit_of_major(library->cuda)};
+    if (able.first > both.first)
+        both.first = able.first;
+    if (!both.last || (able.last && able.last < both.last))
+        both.last = able.last;
+    return library->cuda && (!both.last || both.first <= both.last) ? both : able;
 }
 
 static void add_targets(struct text *out, const struct advice_context *context, struct toolkits toolkits)

@@ -93,8 +93,8 @@ static void provide(struct text *tasks, struct text *prefix, const struct step *
     if (step->needs & NEEDS_CMAKE && premises->lacks_cmake)
         text_add(next_task(tasks), "install cmake");
     if (step->needs & NEEDS_SETTING && library->pinned_in && !project_of(library)->name)
-        text_addf(next_task(tasks), "add %u.%u to the architectures in %s (they can overrule a setting)",
-                  DOTTED(step->target.sm), library->pinned_in);
+        text_addf(next_task(tasks), "add %u.%u to any fixed list of architectures in %s", DOTTED(step->target.sm),
+                  library->pinned_in);
 }
 
 static void add_image(struct text *out, const struct premises *premises)

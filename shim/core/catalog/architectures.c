@@ -163,6 +163,11 @@ unsigned oldest_sm_for(unsigned toolkit)
     return archs[i].sm;
 }
 
+unsigned last_toolkit_of_major(unsigned cuda)
+{
+    return cuda >= 130 ? 0 : cuda >= 120 ? 129 : cuda >= 110 ? 118 : cuda >= 100 ? 102 : cuda;
+}
+
 unsigned nvcc_default_sm(unsigned toolkit)
 {
     size_t i = 0;

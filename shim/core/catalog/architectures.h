@@ -51,6 +51,9 @@ bool toolkit_predates_generation(unsigned toolkit, unsigned sm);
 /* The oldest architecture that this toolkit has not dropped. */
 unsigned oldest_sm_for(unsigned toolkit);
 
+/* The last toolkit of this CUDA version's major release; 0 while that major release still gets new ones. */
+unsigned last_toolkit_of_major(unsigned cuda);
+
 /* The architecture that this toolkit's nvcc builds for when it is given none. */
 unsigned nvcc_default_sm(unsigned toolkit);
 
