@@ -508,3 +508,47 @@ def test_a_switch_of_extras_reaches_through_a_package_of_requirements(each, inde
         index.publish(f"nvidia_cublas_cu{major}", "1.0", images)
     each.install("'app[cu13]'")
     assert changes(fix(each)) == {"cuda-toolkit": "12", "nvidia-cublas-cu12": "1.0", "nvidia-cublas-cu13": None}
+
+
+def test_a_package_that_is_named_for_the_wrong_cuda_is_replaced_with_its_extras(each, index):
+    nvidia = {12: ("nvidia_cublas_cu12", "cublas", BOTH), 13: ("nvidia_cublas", "cu13", NEW)}
+    for major, (name, directory, images) in nvidia.items():
+        index.publish(name, "1.0", files={f"nvidia/{directory}/lib/libcublas.so.{major}": library(fatbin(images))})
+        files = {"cupy/cub.so": library(fatbin(images))}
+        index.publish(f"cupy_cuda{major}x", "14.0", files=files, requires=[f"{name}; extra == 'ctk'"])
+    each.install("'cupy-cuda13x[ctk]'")
+    if each.installer == "pip":  # it leaves such a directory when two wheels had files in it
+        (each.site / "nvidia/cu13/nvvm").mkdir()
+    fix(each, "--apply")
+    assert each.contents() == "cupy_cuda12x-14.0 nvidia_cublas_cu12-1.0"
+    assert (each.site / "cupy/cub.so").read_bytes() == library(fatbin(BOTH))
+    assert [path.name for path in (each.site / "nvidia").iterdir()] == ["cublas"]
+
+
+def test_an_extra_that_adds_nothing_to_another_is_not_assumed(uv, index):
+    publish_for_two_majors(index)
+    extras = [f"app-cuda{major}-plugin; extra == 'cuda{major}{end}'" for major in (12, 13) for end in ("", "-local")]
+    index.publish("app", "3.0", requires=extras)
+    uv.install("'app[cuda13]'")
+    assert fix(uv)["notes"] == ["app[cuda12] is used in place of app[cuda13], which is for the wrong CUDA release"]
+
+
+def test_a_plan_says_that_newer_releases_were_not_read(uv, index):
+    for minor in range(20):
+        index.publish("ops", f"1.{minor}", BOTH if minor < 3 else NEW)
+    uv.install("ops")
+    index.downloads.clear()
+    plan = fix(uv)
+    read = {name for name in index.downloads if not any(f"-1.{minor}-" in name for minor in (0, 1, 2, 19))}
+    assert changes(plan) == {"ops": "1.2"}
+    assert plan["notes"][0].startswith(f"ops has {16 - len(read)} newer releases that were not read")
+
+
+def test_a_uv_project_without_uv_is_told_that_uv_would_undo_the_plan(tmp_path, index):
+    index.publish("ops", "1.0", BOTH)
+    index.publish("ops", "2.0", NEW)
+    environment = Environment(tmp_path, "pip", index.url)
+    environment.install("ops")
+    (tmp_path / "uv.lock").touch()
+    environment.more = {"PATH": "/usr/bin:/bin", "HOME": tmp_path, "UV": "", "UV_PROJECT_ENVIRONMENT": tmp_path / "env"}
+    assert fix(environment)["notes"][0].startswith(f"make the same change in {tmp_path}/pyproject.toml")

@@ -1,5 +1,6 @@
 #include "kimgshim/download/python.h"
 
+#include "advice/steps.h"
 #include "base/files.h"
 #include "base/util.h"
 #include "host/premises.h"
@@ -30,8 +31,7 @@ static const char question[] =
     "    managed=managed and sys.prefix == sys.base_prefix,\n"
     "    platform=str((sysconfig.get_config_var('SOABI'), platform.machine(), platform.libc_ver())))))\n";
 
-/* The environment may not exist yet. */
-static const char *uv_environment_here(struct arena *arena)
+const char *uv_environment_here(struct arena *arena)
 {
     const char *moved = getenv_nonempty("UV_PROJECT_ENVIRONMENT"), *name = moved ? moved : ".venv";
     for (const char *directory = real_path(arena, "."); directory; directory = parent_of(arena, directory))
@@ -68,6 +68,7 @@ static const char *choose_installer(struct arena *arena, const char *prefix, boo
         premises_find_installer(arena, &python->home);
     }
     python->home.installer = python->uv ? INSTALLER_UV : INSTALLER_PIP;
+    python->project = python->home.uv_project;
     if (!python->uv)
         python->home.uv_project = NULL;
     return python->uv || has_pip ? NULL
@@ -75,6 +76,13 @@ static const char *choose_installer(struct arena *arena, const char *prefix, boo
                                                 "%s has no pip, and uv is not on PATH; one of them must do the "
                                                 "downloading, so run that Python with -m ensurepip, or install uv",
                                                 python->home.python);
+}
+
+void python_add_remarks(struct arena *arena, const struct python_environment *python, struct strings *remarks)
+{
+    struct library home = python->home;
+    home.uv_project = python->project;
+    add_install_remarks(arena, &home, remarks);
 }
 
 const char *python_open(struct arena *arena, const char *given, struct python_environment *python)

@@ -86,6 +86,6 @@ struct strings warnings_of(const struct find_question *question, const struct ca
         xstrings_add(arena, &warnings,
                      "each " SECRET_MASK " in the command is a hidden part of a URL, which you must fill in", NULL);
     if (answer && !question->target)
-        add_install_remarks(arena, &python->home, &warnings);
+        python_add_remarks(arena, python, &warnings);
     return warnings;
 }

@@ -99,7 +99,7 @@ static const char *change(struct plan *plan, const struct plan_commands *command
         print_error_line("installing %zu wheel%s", pins->count, pins->count == 1 ? "" : "s");
     error = error ? error : run_all(plan, &commands->removal);
     error = error || !pins->count ? error : downloader_install(&plan->downloader, pins, false).message;
-    error = error ? error : run_all(plan, &commands->sync);
+    error = error ? error : run_all(plan, &commands->finish);
     const struct member *wrong = error ? NULL : confirm_installed(plan);
     if (wrong)
         error =

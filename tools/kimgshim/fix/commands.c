@@ -100,6 +100,25 @@ static void add_removal(struct plan *plan, struct command_list *list, bool undo)
         add_command(plan, list, words);
 }
 
+/* pip can leave empty directories, which Python imports as packages. JAX then takes nvidia/cu13 for its toolkit. */
+static void add_pruning(struct plan *plan, struct command_list *list)
+{
+    const char *nvidia = NULL;
+    bool any_stays = false;
+    FOR_MEMBERS (plan, member) {
+        if (is_nvidias(member) && member->removed && member->path)
+            nvidia = path_in(plan->arena, parent_of(plan->arena, member->path), "nvidia");
+        any_stays |= starts_with(member->name, "nvidia-") && ends_with(member->name, "-cu12") && member->planned &&
+                     !member->removed;
+    }
+    if (plan->downloader.python.uv || !any_stays || !path_exists(path_in(plan->arena, nvidia, "cu13")) ||
+        !find_program(plan->arena, "find"))
+        return;
+    struct strings words = {0};
+    xstrings_add(plan->arena, &words, "find", nvidia, "-type", "d", "-empty", "-delete", NULL);
+    add_command(plan, list, words);
+}
+
 /* The user's files stay as they are, and the command adds a pin for each package with device code. */
 static void add_install_of_files(struct plan *plan, struct command_list *list)
 {
@@ -131,6 +150,7 @@ struct plan_commands commands_of(struct plan *plan)
                                  &plan->downloader.python.home.premises);
     add_removal(plan, &commands.removal, false);
     add_installs(plan, &commands.install, false, false);
+    add_pruning(plan, &commands.finish);
     const char *project = plan->downloader.python.home.uv_project, *backups = cache_directory(arena, "projects");
     if (project && commands.install.count) {
         add_project_changes(plan, &commands);

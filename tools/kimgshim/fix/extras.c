@@ -72,13 +72,23 @@ static bool is_installed_with(const struct plan *plan, const struct member *memb
     return true;
 }
 
-/* Only an extra that explains some GPU code counts: nothing else requires that package, and the user did not name it.
- */
-static bool explains_code(const struct plan *plan, const struct member *member, const char *extra)
+static bool is_explained_by(const struct plan *plan, const struct member *member, const struct need *need,
+                            const char *extras)
+{
+    FOR_NEEDS (member->installed, same)
+        if (same->member == need->member && !*need->requirement.extras && is_added_by(plan, same, extras))
+            return true;
+    return false;
+}
+
+/* Only an extra that explains some GPU code counts: nothing else requires that package, the user did not name it, and
+ * none of the `earlier` extras brings it. */
+static bool explains_code(const struct plan *plan, const struct member *member, const char *extra, const char *earlier)
 {
     FOR_NEEDS (member->installed, need) {
         const struct member *other = need->member;
-        if (is_added_by(plan, need, extra) && other != member && other->installed && !other->needed &&
+        if (is_added_by(plan, need, extra) && !is_explained_by(plan, member, need, earlier) && other != member &&
+            other->installed && !other->needed &&
             (is_part_of_cuda(other) || (other->installed->wheel.files.record_count && !other->marked)))
             return true;
     }
@@ -96,11 +106,22 @@ void infer_extras(struct plan *plan, struct member *member)
         name = name ? strpbrk(name, "'\"") : NULL;
         name = name ? arena_strndup(plan->arena, name + 1, strcspn(name + 1, "'\"")) : NULL;
         if (name && !strings_contain(&seen, name) && strings_add(plan->arena, &seen, name) &&
-            explains_code(plan, member, name) && is_installed_with(plan, member, name, DEEPEST))
+            explains_code(plan, member, name, xjoin(plan->arena, &in_use, ",")) &&
+            is_installed_with(plan, member, name, DEEPEST))
             strings_add(plan->arena, &in_use, name);
     }
     member->extras = in_use.count ? xjoin(plan->arena, &in_use, ",") : NULL;
     member->extras_inferred = in_use.count;
+}
+
+/* The name with the next major release of CUDA in the right direction; NULL if that would not do either. */
+static const char *with_other_major(struct plan *plan, const char *name)
+{
+    const char *digits = major_in(name);
+    unsigned major = major_of_version(digits);
+    const char *other = arena_printf(plan->arena, "%.*s%u%s", (int)(digits - name), name,
+                                     major_is_too_new(plan, major) ? major - 1 : major + 1, digits + 2);
+    return names_wrong_major(plan, other) ? NULL : other;
 }
 
 const char *extras_for_other_major(struct plan *plan, const struct member *member)
@@ -108,15 +129,11 @@ const char *extras_for_other_major(struct plan *plan, const struct member *membe
     struct strings extras = {0};
     bool differs = false;
     for (char *rest = arena_strdup(plan->arena, member->extras), *extra; (extra = strsep(&rest, ","));) {
-        const char *digits = names_wrong_major(plan, extra) ? major_in(extra) : NULL;
-        unsigned major = digits ? major_of_version(digits) : 0;
-        const char *other = !digits ? extra
-                                    : arena_printf(plan->arena, "%.*s%u%s", (int)(digits - extra), extra,
-                                                   major_is_too_new(plan, major) ? major - 1 : major + 1, digits + 2);
-        if (digits &&
-            (names_wrong_major(plan, other) || !member->planned || !offers_extra(plan, member->planned, other)))
+        bool is_wrong = names_wrong_major(plan, extra);
+        const char *other = is_wrong ? with_other_major(plan, extra) : extra;
+        if (is_wrong && (!other || !member->planned || !offers_extra(plan, member->planned, other)))
             continue;
-        differs |= digits != NULL;
+        differs |= is_wrong;
         strings_add(plan->arena, &extras, other);
     }
     return differs ? xjoin(plan->arena, &extras, ",") : NULL;
@@ -136,6 +153,31 @@ bool switch_extras(struct plan *plan)
                       member->name, member->extras);
         member->extras = other;
         switched = member->released = true;
+    }
+    return switched;
+}
+
+bool switch_names(struct plan *plan)
+{
+    bool switched = false;
+    FOR_MEMBERS (plan, member) {
+        bool may_go = member->wanted && member->installed && !member->held && !member->from_url &&
+                      member->project->name && !is_nvidias(member) && !plan->declared.count && !plan->files.count;
+        const char *name =
+            may_go && names_wrong_major(plan, member->name) ? with_other_major(plan, member->name) : NULL;
+        if (!name)
+            continue;
+        struct member *twin = member_named(plan, name);
+        twin->replaces = member;
+        twin->extras = twin->extras ? twin->extras : member->extras;
+        twin->had_code |= member->had_code;
+        switched = twin->wanted = twin->released = true;
+        member->wanted = false;
+        member->is_leftover = true;
+        if (!twin->extras)
+            xstrings_addf(plan->arena, &plan->notes,
+                          "if %s took CUDA's libraries from a toolkit, %s needs one of CUDA %u", member->name, name,
+                          major_of_version(major_in(name)));
     }
     return switched;
 }

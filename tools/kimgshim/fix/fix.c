@@ -2,7 +2,6 @@
  *
  * environment.c reads what is installed, plan.c has the rounds of the search, commands.c and output.c print the result,
  * and apply.c carries it out. */
-#include "advice/steps.h"
 #include "base/util.h"
 #include "catalog/torch_wheels.h"
 #include "kimgshim/check/judge/advise.h"
@@ -156,7 +155,7 @@ static int fix(struct plan *plan, struct fix_options options)
         if (!passes && !plan->error && !plan->blocked)
             commands = commands_of(plan);
         if (has_plan(&commands) && !plan->into_empty)
-            add_install_remarks(plan->arena, &plan->downloader.python.home, &plan->notes);
+            python_add_remarks(plan->arena, &plan->downloader.python, &plan->notes);
         mark_wanted(plan); /* the reasons depend on the extras in use */
     }
     if (!options.json && !plan->error)

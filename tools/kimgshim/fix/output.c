@@ -30,6 +30,8 @@ static const char *why_of(struct plan *plan, const struct member *member)
 {
     if (member->removed)
         return "no longer needed";
+    if (member->replaces && !member->installed)
+        return arena_printf(plan->arena, "in place of %s, which is for the wrong CUDA release", member->replaces->name);
     if (member->planned == member->again && !member->fault)
         return "it shares files with a package that is removed";
     const char *why = requirement_on(plan, member);
@@ -50,7 +52,7 @@ static const char *why_of(struct plan *plan, const struct member *member)
 static struct strings command_lines(struct plan *plan, const struct plan_commands *commands)
 {
     struct strings lines = {0};
-    const struct command_list lists[] = {commands->project, commands->removal, commands->install, commands->sync};
+    const struct command_list lists[] = {commands->project, commands->removal, commands->install, commands->finish};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         add_command_lines(plan, &lists[i], &lines);
     return lines;
@@ -185,9 +187,10 @@ void plan_print_text(struct plan *plan, const struct plan_commands *commands, co
         print_line(&page, i ? "" : "note:", plan->notes.items[i]);
     if (stands && !applies)
         printf("\nRun %s:\n  %s\n",
-               plan->into_empty         ? "this in an empty environment"
-               : why_unchangeable(plan) ? "these, since --apply cannot change this environment"
-                                        : "the same command with --apply, or these",
+               plan->into_empty                               ? "this in an empty environment"
+               : plan->downloader.python.home.premises.access ? "these where the environment can be changed"
+               : why_unchangeable(plan)                       ? "these, since --apply cannot change this environment"
+                                                              : "the same command with --apply, or these",
                xjoin(plan->arena, (struct strings[]){command_lines(plan, commands)}, "\n  "));
 }
 

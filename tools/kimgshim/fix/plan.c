@@ -2,6 +2,7 @@
 #include "kimgshim/fix/plan.h"
 #include "advice/advice.h"
 #include "base/util.h"
+#include "kimgshim/check/output/text.h"
 #include "kimgshim/common/cli.h"
 #include "kimgshim/common/env.h"
 
@@ -150,7 +151,7 @@ static void release_dependants(struct plan *plan, struct member *member)
 
 static void bound(struct plan *plan, struct member *member)
 {
-    if (plan_prefers_driver(plan) || switch_extras(plan))
+    if (plan_prefers_driver(plan) || switch_extras(plan) || switch_names(plan))
         return;
     bool is_damaged = !(member->causes & ~(CAUSE_BIT(UNKNOWN) | CAUSE_BIT(BAD_IMAGE)));
     if (is_damaged && member->planned == member->installed && !member->from_url) {
@@ -231,6 +232,12 @@ void plan_make(struct plan *plan)
         blamed = next ? next : blamed ? blamed : first_at_fault(plan);
         again = true;
     }
-    if (!plan->error && !plan->blocked)
-        plan_report_held(plan);
+    if (plan->error || plan->blocked)
+        return;
+    plan_report_held(plan);
+    FOR_MEMBERS (plan, member)
+        if (member->unread && member_changes(member))
+            xstrings_addf(plan->arena, &plan->notes,
+                          "%s has %zu newer %s not read; after kimgshim find --all, a plan knows of each", member->name,
+                          member->unread, plural(member->unread, "release that was", "releases that were"));
 }

@@ -51,11 +51,13 @@ struct member {
     bool tainted;     /* it, or a package that it needs, already lacked a requirement */
 
     /* The state of the search. */
-    struct build *builds;       /* from the indexes */
-    struct build *planned;      /* `installed` if it does not change; NULL if it is absent */
-    struct build *again;        /* the installed release, if its files must be written again */
-    struct build_list releases; /* newest first; listed by the first search */
-    const struct build *answer; /* of the last search, or NULL */
+    struct build *builds;          /* from the indexes */
+    struct build *planned;         /* `installed` if it does not change; NULL if it is absent */
+    struct build *again;           /* the installed release, if its files must be written again */
+    struct build_list releases;    /* newest first; listed by the first search */
+    const struct build *answer;    /* of the last search, or NULL */
+    const struct member *replaces; /* the same project for another major release of CUDA, or NULL */
+    size_t unread;                 /* newer releases than the answer that are only assumed to fail */
     unsigned searches;
     struct strings excluded; /* versions */
     const char *pin;         /* a bound that replaces those, or NULL */
@@ -186,6 +188,9 @@ const char *extras_for_other_major(struct plan *plan, const struct member *membe
 /* Makes that change for the extras that no file of the user's names. Returns whether there was one. */
 bool switch_extras(struct plan *plan);
 
+/* Does so for the wanted packages of known projects, as from cupy-cuda13x to cupy-cuda12x. */
+bool switch_names(struct plan *plan);
+
 /* Whether it is NVIDIA's, or has a major release of CUDA in its name. */
 bool is_part_of_cuda(const struct member *member);
 
@@ -254,7 +259,7 @@ struct command_list {
 };
 
 struct plan_commands {
-    struct command_list project, removal, install, sync; /* in this order */
+    struct command_list project, removal, install, finish; /* in this order */
     struct command_list restore;
     const char *backup; /* the directory for a copy of the project's files, or NULL */
 };

@@ -183,5 +183,5 @@ void add_project_changes(struct plan *plan, struct plan_commands *commands)
     add_command(plan, &commands->project, lock);
     xstrings_add(arena, &sync, "sync", "--inexact", "--project", project, NULL);
     if (installs_itself) /* its installed copy lists the old requirements */
-        add_command(plan, &commands->sync, sync);
+        add_command(plan, &commands->finish, sync);
 }

@@ -130,12 +130,14 @@ static void exclude(struct plan *plan, struct member *member, const struct build
 static void take_result(struct plan *plan, struct member *member, const struct option_state *options, size_t count)
 {
     member->answer = NULL;
+    member->unread = 0;
     bool past_run = false;
     for (size_t i = 0; i < count; i++) {
         enum release_state state = options[i].state;
         if (state == RELEASE_COVERS && !member->answer)
             member->answer = options[i].build;
         past_run |= options[i].predates_gpu;
+        member->unread += state == RELEASE_UNREAD && !member->answer;
         if (state == RELEASE_UNREAD ? !member->answer || past_run : state != RELEASE_COVERS)
             exclude(plan, member, options[i].build);
     }

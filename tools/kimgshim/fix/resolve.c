@@ -60,7 +60,7 @@ static struct download_request request_of(struct plan *plan)
             if (is_withheld(member) && member->installed && member->needed)
                 add_needs(plan, member, &request);
             else if (!is_withheld(member) && (member->wanted || (member->tainted && member->answer)) &&
-                     (member->installed || bounded))
+                     (member->installed || member->replaces || bounded))
                 add_member(arena, member, &request.requirements);
         }
     }
