@@ -1,5 +1,6 @@
 """A step names only tools that exist where it is printed, and says so if the files cannot be changed there."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -215,3 +216,80 @@ def test_an_extension_is_not_said_to_be_built_with_pytorchs_cuda(torch, tmp_path
     library = install_wheel(tmp_path / "env", "ops", "1.0", linked, "ops.so")
     _, finding = failure(library, "12.0", 595, tmp_path / "reports")
     assert (finding["library"]["cuda"], "built with" in finding["why"]) == ("12.6", False)
+
+
+def built_from(tmp_path, library, sources, wheel="Tag: py3-none-linux_x86_64\n", others=()):
+    """Installs the library in a real virtual environment, as if pip had built it from tmp_path/src."""
+    site = Environment(tmp_path, "pip", "").site
+    origin = json.dumps({"url": f"file://{tmp_path}/src", "dir_info": {}})
+    records = {"RECORD": "ops.so,,\n", "INSTALLER": "pip", "WHEEL": wheel, "direct_url.json": origin}
+    write_files(site, {f"ops-1.0.dist-info/{name}": text.encode() for name, text in records.items()})
+    write_files(site, {f"{name}.dist-info/RECORD": b"" for name in others})
+    write_files(tmp_path / "src", {name: text.encode() for name, text in sources.items()})
+    return place(library, site / "ops.so")
+
+
+REQUIRES = """[build-system]
+requires = [  # "commented"
+    "Setuptools>=64", 'py.Bind[all]',
+    "tomli; python_version < '3'",
+]
+dependencies = ["other"]"""
+
+
+@pytest.mark.parametrize(
+    ("sources", "installed", "lacking"),
+    [
+        ({"setup.py": ""}, [], "setuptools"),
+        ({"setup.py": ""}, ["setuptools-65.5.0"], "wheel"),
+        ({"setup.py": ""}, ["setuptools-80.0"], None),
+        ({"pyproject.toml": REQUIRES}, ["setuptools-80.0"], "py_bind"),
+        ({"pyproject.toml": REQUIRES}, ["setuptools-80.0", "Py_Bind-1"], None),
+    ],
+)
+@pytest.mark.parametrize("with_torch", [False, True])
+def test_a_rebuild_gets_its_build_tools(tmp_path, sources, installed, lacking, with_torch):
+    c10 = cc("libc10.so", "-shared", "-xc", "/dev/null")
+    flags = ["-Xlinker", f"--no-as-needed,-rpath,{c10.parent}", f"-L{c10.parent}", "-lc10"] if with_torch else []
+    step = steps(built_from(tmp_path, launching("sm_80,sm_90", *flags), sources, others=installed), {})[0]
+    assert ("--no-build-isolation" in step) == (with_torch or not lacking)
+    assert ("install the build's requirements" in step) == bool(with_torch and lacking)
+    assert (f" -m pip install {lacking} && " in step) == bool(with_torch and lacking)
+
+
+@pytest.mark.parametrize(
+    ("file", "setting"),
+    [
+        ("pyproject.toml", 'CMAKE_ARGS="-DCMAKE_CUDA_ARCHITECTURES=80;90;120" '),
+        ("CMakeLists.txt", 'NVCC_APPEND_FLAGS="-gencode arch=compute_80,code=sm_80 '),
+    ],
+)
+def test_scikit_build_gets_a_setting_that_its_files_do_not_overrule(tmp_path, file, setting):
+    sources = {file: "CMAKE_CUDA_ARCHITECTURES"}
+    library = built_from(tmp_path, launching("sm_80,sm_90"), sources, "Generator: scikit-build-core 0.11\n")
+    step = steps(library, {})[0]
+    assert f"{tmp_path}/src/{file}, and then rebuild ops for capabilities 8.0, 9.0 and 12.0" in step
+    assert setting in step
+
+
+@pytest.mark.parametrize(
+    ("url", "searches"),
+    [
+        ("file:///downloads/ops-1.0-py3-none-manylinux2014_x86_64.whl", True),
+        ("file:///src/dist/ops-1.0-py3-none-manylinux2014_x86_64.whl", False),
+        ("https://example.org/ops-1.0-py3-none-manylinux2014_x86_64.whl", False),
+    ],
+)
+def test_an_installed_download_may_be_searched_for(tmp_path, url, searches):
+    library = install_wheel(tmp_path, "ops", "1.0", launching("sm_80,sm_90"), "ops.so")
+    (library.parent / "ops-1.0.dist-info/direct_url.json").write_text(json.dumps({"url": url, "archive_info": {}}))
+    found = steps(library, {})
+    assert found[0].startswith("if its wheel came from your package index, find a release of ops") == searches
+    assert "build ops from source" in found[searches]
+
+
+def test_a_maintainer_is_not_told_to_update_a_driver(tmp_path):
+    files = {"ops.so": launching("sm_80", toolkit="13.0").read_bytes(), "ops-1.0.dist-info/RECORD": b"ops.so,,\n"}
+    write_files(tmp_path, {"dist/ops-1.0-py3-none-linux_x86_64.whl": zipped(files)})
+    (step,) = checked_packages("--gpu=8.0", "--driver=570", *tmp_path.glob("dist/*"), status=1)["ops"]["sm_80"]["fix"]
+    assert step.startswith("rebuild ops for capability 8.0 (needs CUDA 11.0 to 12.")

@@ -196,3 +196,14 @@ def test_a_package_does_not_use_another_environments_compiler_but_may_use_a_tool
     outcome = check("--gpu=12.0", "env", "other", "toolkit")
     assert outcome.status == 1
     assert "error: no kernel image can be made for sm_120 in cupy-cuda12x 1.0\n  library: toolkit/" in outcome.stdout
+
+
+@pytest.mark.parametrize(("version", "cause"), [("13.6.0", None), ("14.0.1", "compiler-too-new")])
+def test_cupy_14_takes_the_nvrtc_of_cuda_13_if_that_wheel_is_there(version, cause):
+    install("cupy_cuda12x", version)
+    install("nvidia_cuda_nvrtc_cu12", **{"cuda_nvrtc/lib/libnvrtc.so.12": "12.9"})
+    install("nvidia_cuda_nvrtc", **{"cu13/lib/libnvrtc.so.13": "13.0"})
+    assert verdicts_of("cupy-cuda12x", "--gpu=7.0") == [cause]
+    if cause:
+        shown = check("--gpu=7.0", "env").stdout
+        assert "remove nvidia_cuda_nvrtc, which cupy-cuda12x loads in place of the NVRTC of its own" in shown

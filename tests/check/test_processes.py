@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from support.check import check, checked_files, checked_json, verdicts, write_files
+from support.archives import installed
+from support.check import check, checked_files, checked_json, checked_packages, verdicts, write_files
 from support.images import fatbin, library
 from support.paths import KIMGSHIM
 from support.run import gpu_environment, run
@@ -173,3 +174,24 @@ def test_a_bad_number_is_bad_usage(text):
     outcome = check("--gpu=8.6", f"--pid={text}")
     assert (outcome.status, outcome.stdout) == (2, "")
     assert "--pid takes the number of one process" in outcome.stderr
+
+
+def test_a_step_for_a_container_has_the_paths_inside_it(hold, tmp_path):
+    if run(["unshare", "--mount", "true"]).status != 0:
+        pytest.skip("needs the privilege to mount")
+    write_files(tmp_path / "image/lib/python3.12/site-packages", installed({"demo/ops.so": BAD}))
+    write_files(tmp_path, {"image/bin/python3.12": b"", "env/empty": b""})
+    mount = ["unshare", "--mount", "sh", "-c", 'mount --bind image env && exec "$@"', "sh"]
+    pid = hold("env/lib/python3.12/site-packages/demo/ops.so", wrapper=mount)
+    step = checked_packages("--gpu=8.6", pid, status=1)["demo"]["sm_86"]["fix"][0]
+    assert (f" {tmp_path}/env/bin/python3.12" in step, "/proc/" in step) == (True, False)
+
+
+def test_a_package_fails_with_the_compiler_that_the_process_has_loaded(hold, tmp_path):
+    nvrtc = library(b"Cuda compilation tools, release 12.1, V12.1.1\0", section=".rodata")
+    site = tmp_path / "env/lib/python3.12/site-packages"
+    write_files(site, installed({"cupy/cub.so": library(fatbin("compute_75"))}, "cupy_cuda12x", "13.3.0"))
+    write_files(site, installed({"nvidia/libnvrtc.so.12": nvrtc}, "nvidia_cuda_nvrtc_cu12", "12.1"))
+    pid = hold(site / "cupy/cub.so", site / "nvidia/libnvrtc.so.12")
+    for source in (pid, "env"):
+        assert checked_packages("--gpu=10.0", source, status=1)["cupy_cuda12x"]["sm_100"]["cause"] == "compiler-too-old"

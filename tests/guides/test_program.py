@@ -32,7 +32,9 @@ def test_i_ship_a_package(commands, environment, index):
     assert "dropped since the baseline: sm_75\n" in environment.shell(baseline).stdout
 
     environment.more |= gpu_environment("7.5", shim=False)
-    environment.shell("kimgshim run --report findings -- python repro.py; kimgshim report --json findings > report.json")
+    environment.shell(
+        "kimgshim run --report findings -- python repro.py; kimgshim report --json findings > report.json"
+    )
     environment.more |= {"SIMGPU": "", "LD_PRELOAD": ""}
     assert "sm_75" in environment.shell(like).message.headline
     shutil.copy(launching("sm_75,sm_80,sm_90,sm_120"), environment.site / "my_ops/libops.so")

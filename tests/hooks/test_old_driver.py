@@ -8,7 +8,7 @@ from causes.libraries import install_wheel
 from support.build import cc
 from support.paths import KIMGSHIM, SHIM, driver_directory
 from support.reports import merge, only_report
-from support.run import run, run_on_gpu, run_unchanged
+from support.run import REMINDER, run, run_on_gpu, run_unchanged
 from support.runtimes import PROGRAMS, SHARED_12, SHARED_13, STATIC_12, STATIC_13, Runtime, kernel_library
 
 OF_CUDA_13 = [Runtime("13.0", "shared"), Runtime("13.0", "static"), SHARED_13, STATIC_13]
@@ -89,7 +89,7 @@ def test_a_caller_without_device_code_stands_for_its_package(tmp_path):
 @pytest.mark.parametrize(
     ("package", "step"),
     [
-        ("cupy_cuda13x", " find cupy-cuda12x --gpu 7.0 "),
+        ("cupy_cuda13x", " fix --gpu 7.0 --driver 12.9 "),
         ("bindings", "a build of bindings made with CUDA 12.9 or earlier"),
     ],
 )
@@ -158,3 +158,10 @@ def test_simulate_fails_a_run_that_fell_back_to_the_cpu():
     outcome = run(command, {"LD_LIBRARY_PATH": driver_directory(575)}, input="")
     assert outcome.status == 1
     assert "error: libsm_80.so: driver-too-old" in outcome.stdout
+
+
+def test_a_program_that_fails_after_the_refusal_ends_with_the_fix():
+    code = "import ctypes, sys; sys.exit(f'error {ctypes.CDLL(sys.argv[1]).launch()}')"
+    outcome = run_on_gpu([sys.executable, "-c", code, kernel_library(SHARED_13, "sm_75,sm_80")], "8.0", 575)
+    (note,) = REMINDER.findall(outcome.stderr.partition("error 35\n")[2])
+    assert "driver to 580 or later" in note

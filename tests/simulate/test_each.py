@@ -14,6 +14,7 @@ from support.paths import KIMGSHIM, driver_directory
 from support.run import clean_environment, run
 from support.runtimes import SHARED_12, STATIC_11, Runtime
 from support.small_disk import UNUSABLE_DISKS, with_tmpfs
+from support.terminal import on_terminal, too_wide
 
 REMINDER = "Kernels compute nothing here"
 ENDED = "XZ"
@@ -333,3 +334,10 @@ def test_bad_options_end_it_before_the_first_run(each, arguments, expected_error
     outcome = each(*arguments, "echo")
     assert (outcome.status, outcome.stdout, outcome.stderr.count("\n")) == (125, "", 1)
     assert expected_error in outcome.stderr
+
+
+def test_the_shims_messages_are_wrapped_for_a_terminal_and_other_output_is_not(unchecked):
+    own = "word " * 30 + "end"
+    command = [KIMGSHIM, "simulate", "--each", "--gpu=12.0", "--", "sh", "-c", f"{unchecked}; echo {own} >&2"]
+    screen = on_terminal(command, {"LD_LIBRARY_PATH": driver_directory(595)})
+    assert ("  why:     " in screen, too_wide(screen)) == (True, [own])

@@ -87,7 +87,7 @@ static struct component components[] = {{"cudart", "/libcudart.so.12", "12.9"}};
 #define FULL_LIBRARY \
     {"/lib.so", "0a1b", "ops", "1.0", INSTALLER_UV, LIBRARY_PARTIAL, "/env", "/env/bin/python", "/target", \
      "/source", "/source/build", "/cmake", "/source/setup.py", "/other", "2.5.1", 118, true, true, true, true, true, true, true, \
-     true, MANAGER_PIXI, "/pixi.toml", "/project", false, false, false, NULL, NULL, {0}}
+     true, MANAGER_PIXI, "/pixi.toml", "/project", true, false, false, false, false, NULL, NULL, {0}}
 static struct finding full_finding = {
     SEVERITY_WARNING, 209, "cudaErrorNoKernelImageForDevice", "cudaLaunchKernel", 130, true, true, FULL_LIBRARY,
     "libops.so.1", "/loader.so", "/sibling.so", {"NVRTC", 128, "sm_121", true, FULL_LIBRARY, NULL}, "libnvidia-gpucomp",

@@ -44,6 +44,9 @@ static const struct driver_release *driver_that_loads(const struct advice_contex
 static void advise_newer_driver(struct fix_list *fixes, const struct advice_context *context)
 {
     unsigned runtime = context->finding->runtime;
+    /* A maintainer cannot update the drivers of those who install the wheel. */
+    if (context->library->own_wheel)
+        return;
     /* The driver said that it is too old, but the images do not show which driver is needed. */
     if (!runtime && context->finding->cause != context->verdict.cause) {
         text_add(&fixes->step.words, "update the driver to one for the CUDA release that built the code");

@@ -57,7 +57,9 @@ const struct project *project_of(const struct library *library)
     bool own_cmake_build = library->cmake_build && !library->package;
     if (library->links_libtorch)
         return own_cmake_build ? &generic_torch_cmake_project : &generic_torch_extension;
-    return own_cmake_build ? &generic_cmake_project : &generic_nvcc_project;
+    /* A list in CMakeLists.txt overrules CMake's option, but not nvcc's variable. */
+    bool obeys_cmake = library->by_cmake && !(library->pinned_in && ends_with(library->pinned_in, "/CMakeLists.txt"));
+    return own_cmake_build || obeys_cmake ? &generic_cmake_project : &generic_nvcc_project;
 }
 
 static void add_upper_case(struct text *out, const char *word)

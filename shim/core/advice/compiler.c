@@ -6,6 +6,8 @@
 #include "catalog/architectures.h"
 #include "host/process.h"
 
+#include <stdio.h>
+
 static bool driver_cannot_read(const struct advice_context *context)
 {
     return cause_is_in(context->finding->cause, OBSTACLE_CAUSES);
@@ -155,7 +157,22 @@ static bool compiler_is_at_fault(const struct advice_context *context)
     return toolkit_cannot_target(context->toolkit, context->sm);
 }
 
-/* A package that is named for one major release of CUDA loads the compiler of no other. */
+/* cuda-pathfinder gives a package the newest compiler among NVIDIA's wheels, even one of another major release. */
+static bool advise_removal(struct fix_list *fixes, const struct advice_context *context, const struct library *caller)
+{
+    const struct library *file = &context->finding->compiler.file;
+    char mark[sizeof "cuda4294967295"];
+    snprintf(mark, sizeof mark, "cuda%u", nearest_release(context) / 10);
+    if (!strstr(caller->package, mark) || file->torch || file->target || file->manager == MANAGER_PIXI)
+        return false;
+    text_addf(&fixes->step.words, "remove %s, which %s loads in place of the %s of its own CUDA release", file->package,
+              caller->package, context->finding->compiler.name);
+    add_uninstall_command(begin_change(&fixes->step, file), file);
+    add_argument(&fixes->step.command, "%s", file->package);
+    return fixes->replaces_package = true;
+}
+
+/* A package that is named for one major release of CUDA needs the compiler of that release. */
 void advise_other_caller(struct fix_list *fixes, const struct advice_context *context)
 {
     const struct library *caller = caller_of(context);
@@ -166,6 +183,14 @@ void advise_other_caller(struct fix_list *fixes, const struct advice_context *co
     struct advice_context of_caller = *context;
     of_caller.library = caller;
     of_caller.project = project_of(caller);
+    const struct library *file = &context->finding->compiler.file;
+    bool in_own_wheel = from_python_package(file) && starts_with(file->package, "nvidia");
+    if (in_own_wheel && advise_removal(fixes, context, caller))
+        return;
+    if (in_own_wheel && of_caller.project->name && can_plan_new_name(&of_caller)) {
+        advise_plan(fixes, &of_caller, false);
+        return;
+    }
     if (of_caller.project->by_extra || of_caller.project->closed_source ||
         !advise_renamed(fixes, &of_caller, nearest_release(context) / 10))
         return;

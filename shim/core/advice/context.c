@@ -143,6 +143,17 @@ static unsigned last_toolkit_for_driver(const struct finding *finding)
     return driver >= 110 ? last_toolkit_of_major(driver) : driver;
 }
 
+/* A wheel must go on serving the GPUs of those who install it. So must the user's own source, whose list of several
+ * GPUs is not a published project's default, unless that would take an older toolkit than the new GPU alone. */
+static bool must_be_kept(const struct advice_context *context, const struct image *image)
+{
+    const struct gpu_arch *arch = gpu_arch_of(image->sm);
+    if (image->kind != IMAGE_CUBIN || context->library->own_wheel)
+        return image->kind == IMAGE_CUBIN;
+    return context->library->source && !context->project->name && !module_lone_sm(&context->finding->module) &&
+           !image->suffix && arch && !(arch->last_toolkit && toolkit_must_change(context));
+}
+
 static void choose_architectures(struct advice_context *context)
 {
     const struct finding *finding = context->finding;
@@ -162,9 +173,8 @@ static void choose_architectures(struct advice_context *context)
             context->left_out = sm;
     }
 
-    /* A wheel must go on serving the GPUs of those who install it. */
-    for (size_t i = 0; context->library->own_wheel && i < finding->module.image_count; i++)
-        if (finding->module.images[i].kind == IMAGE_CUBIN && !add_wanted_sm(context, finding->module.images[i].sm))
+    for (size_t i = 0; i < finding->module.image_count; i++)
+        if (must_be_kept(context, &finding->module.images[i]) && !add_wanted_sm(context, finding->module.images[i].sm))
             context->left_out = finding->module.images[i].sm;
 
     /* A build for one other GPU is probably still used on that GPU, so the rebuild keeps its architecture. */

@@ -51,6 +51,12 @@ bool can_plan(const struct advice_context *context)
            (!library->downloaded || context->report->only_files) && !context->report->no_plan;
 }
 
+bool can_plan_new_name(const struct advice_context *context)
+{
+    const struct library *library = context->library;
+    return can_plan(context) && !library->uv_project && !library->downloaded && !library->from_file;
+}
+
 static void add_purpose(struct text *words, const struct advice_context *context)
 {
     text_add(words, context->gpus.count > 1 ? " with code for these GPUs" : " with code for this GPU");
@@ -104,13 +110,14 @@ static void add_bounds(struct text *requirement, const struct advice_context *co
 }
 
 /* torchvision and torchaudio are not searched alone, because PyTorch's release decides theirs. A wheel that was
- * installed from a file is not searched, because the index may have an unrelated package of that name. */
+ * installed from a URL or built into a file is not searched: the index may have an unrelated package of that name. */
 bool can_search_releases(const struct advice_context *context)
 {
     const struct library *library = context->library;
     const struct project *project = context->project;
     if (!context->prebuilt || !from_python_package(library) || !is_in(*library->package, LOWER UPPER DIGITS) ||
-        project->no_wheels || context->finding->origin == ORIGIN_RUN_TIME || (library->from_file && !project->name))
+        project->no_wheels || context->finding->origin == ORIGIN_RUN_TIME ||
+        (library->from_file && !library->from_download && !project->name))
         return false;
     return !project->torch_wheel || ((project->is_pytorch || can_plan(context)) && !sm_is_jetson(context->sm));
 }
@@ -156,15 +163,19 @@ void advise_find(struct fix_list *fixes, const struct advice_context *context)
     /* NVIDIA's library for another major release is of no use to the packages that load this one. */
     bool is_useless = context->project->closed_source && major && usable != major;
     /* The searches name only releases with device code, and an unknown package may have none. */
-    bool lacks_code = is_runtime_alone(context->finding) && !context->project->name;
+    bool lacks_code = is_runtime_alone(context->finding) && !context->project->name &&
+                      !(context->library->pinned && can_plan(context));
+    bool may_be_private = context->library->from_file && !context->project->name;
     /* `check` passes a package that lacks only a part, so `fix` would do nothing. NVIDIA's need all their parts. */
     bool is_part = (rest_runs(context->library) && !context->project->closed_source) || is_gap_in_one_part(context);
-    bool plans = can_plan(context) && (!is_part || context->report->fails_check);
-    bool renamed = !is_useless && !(plans && context->project->by_extra) && advise_renamed(fixes, context, usable);
+    bool plans = can_plan(context) && !may_be_private && (!is_part || context->report->fails_check);
+    bool plan_renames = plans && (context->project->by_extra || can_plan_new_name(context));
+    bool renamed = !is_useless && !plan_renames && advise_renamed(fixes, context, usable);
     if (!renamed && !lacks_code && plans) {
         advise_plan(fixes, context, false);
     } else if (!renamed && !lacks_code && !is_useless && !context->report->no_plan) {
-        text_addf(&fixes->step.words, "find a release of %s", text_str(&name));
+        text_addf(&fixes->step.words, "%sfind a release of %s",
+                  may_be_private ? "if its wheel came from your package index, " : "", text_str(&name));
         add_search(fixes, context, &name);
     }
     text_free_part(&fixes->step.words, &name);

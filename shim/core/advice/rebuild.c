@@ -108,6 +108,19 @@ static void add_cache_steps(struct text *out, const struct library *library)
     add_build_removal(out, library);
 }
 
+/* An extension must be compiled against the installed PyTorch. A project that is not known may need the environment
+ * too, so it gets that if its build tools are there. Otherwise pip fetches them into an environment for the build. */
+static bool builds_in_isolation(const struct advice_context *context)
+{
+    const struct library *library = context->library;
+    const struct project *project = context->project;
+    if (library->links_libtorch)
+        return false;
+    if (project->name)
+        return project->isolated || project->setting.kind == SETTING_CMAKE;
+    return !starts_with(library->source ? library->source : "", "/") || library->premises.lacking_build_tools;
+}
+
 static void add_python_rebuild(struct step *step, const struct advice_context *context, bool other_source)
 {
     const struct library *library = context->library;
@@ -123,9 +136,8 @@ static void add_python_rebuild(struct step *step, const struct advice_context *c
     add_as_variables(out, context);
     text_add(out, " ");
     add_install_command(out, library);
-    /* An extension must be compiled against the installed PyTorch; other builds need tools that pip brings. */
-    bool isolated =
-        !library->links_libtorch && (context->project->isolated || context->project->setting.kind == SETTING_CMAKE);
+    bool isolated = builds_in_isolation(context);
+    step->needs |= isolated ? 0 : NEEDS_BUILD_TOOLS;
     text_addf(out, " --force-reinstall --no-deps%s", isolated ? "" : " --no-build-isolation");
     if (needs_checkout) {
         text_add(out, " .");
@@ -202,13 +214,14 @@ static bool can_be_built(const struct advice_context *context)
            !(context->prebuilt && context->sm < project->oldest_sm_today);
 }
 
-/* After a step with `kimgshim find`, a build from source is advised only if the project's build setting is known, and
- * the installed PyTorch can stay. */
+/* After a step with `kimgshim find`, a build from source is advised only if the installed PyTorch can stay,
+ * and the project's build setting is known or the index may not have the package. */
 static bool is_worth_naming(const struct fix_list *fixes, const struct advice_context *context)
 {
     const struct library *library = context->library;
     bool needs_other_torch = library->links_libtorch && toolkit_cannot_target(library->cuda, context->sm);
-    return !fixes->searches || (context->project != &generic_nvcc_project && !needs_other_torch);
+    bool is_known = context->project->name || library->links_libtorch;
+    return !fixes->searches || ((is_known || library->from_file) && !needs_other_torch);
 }
 
 void advise_rebuild(struct fix_list *fixes, const struct advice_context *context)

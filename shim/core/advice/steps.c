@@ -90,6 +90,11 @@ static void provide(struct text *tasks, struct text *prefix, const struct step *
                   library->cuda / 10);
     if (step->needs & NEEDS_COMPILER)
         provide_compiler(tasks, prefix, step, premises);
+    if (step->needs & NEEDS_BUILD_TOOLS && premises->lacking_build_tools) {
+        text_add(next_task(tasks), "install the build's requirements");
+        add_install_command(prefix, library);
+        text_addf(prefix, " %s && ", premises->lacking_build_tools);
+    }
     if (step->needs & NEEDS_CMAKE && premises->lacks_cmake)
         text_add(next_task(tasks), "install cmake");
     if (step->needs & NEEDS_SETTING && library->pinned_in && !project_of(library)->name)
@@ -235,6 +240,7 @@ struct strings steps_of_install(struct arena *arena, const struct library *libra
 
 void add_install_remarks(struct arena *arena, const struct library *environment, struct strings *remarks)
 {
-    end_steps(arena, &(struct fix_list){.keeps_version = true, .changed = environment, .installed = environment},
-              remarks);
+    /* Only uv's commands change a project's files. */
+    struct fix_list fixes = {.keeps_version = uses_uv(environment), .changed = environment, .installed = environment};
+    end_steps(arena, &fixes, remarks);
 }

@@ -16,6 +16,7 @@ enum step_need {
     NEEDS_SETTING = 1 << 6,      /* the build must obey a setting for the architectures */
     NEEDS_NEW_BUILD = 1 << 7,    /* it asks for a build with `toolkits`, which must differ from the one that failed */
     NEEDS_MAJOR_UNUSED = 1 << 8, /* it removes conda's libraries of one major release of CUDA */
+    NEEDS_BUILD_TOOLS = 1 << 9,  /* pip builds with the environment's own packages */
 };
 
 /* How a step relates to the one before it. */

@@ -74,15 +74,20 @@ static bool stdlib_has(struct arena *arena, const char *prefix, const char *vers
            path_exists(arena_printf(arena, "%s/lib64/%s/%s", prefix, version, file));
 }
 
-static bool has_pip(struct arena *arena, const char *prefix, const char *version, struct venv venv)
+static struct strings sites_of(struct arena *arena, const char *prefix, const char *version, struct venv venv)
 {
     struct strings sites = {0};
     sites_add_under(&disk_tree, arena, &sites, prefix, version);
     sites_add_under(&disk_tree, arena, &sites, parent_of(arena, venv.shared_home), version);
     if (!venv.exists || venv.shared_home)
         sites_add_under(&disk_tree, arena, &sites, in_home(arena, ".local"), version);
-    for (size_t i = 0; i < sites.count; i++)
-        if (path_exists(path_in(arena, sites.items[i], "pip/__main__.py")))
+    return sites;
+}
+
+static bool has_pip(struct arena *arena, const struct strings *sites)
+{
+    for (size_t i = 0; i < sites->count; i++)
+        if (path_exists(path_in(arena, sites->items[i], "pip/__main__.py")))
             return true;
     return false;
 }
@@ -103,8 +108,12 @@ static void find_for_python(struct arena *arena, struct library *library)
     bool is_real = base && stdlib_has(arena, base, version, "os.py");
     premises->system_managed = is_real && !venv.exists && stdlib_has(arena, base, version, "EXTERNALLY-MANAGED");
 
-    bool by_uv = library->installer == INSTALLER_UV;
-    bool pip = !is_real || has_pip(arena, venv.exists ? prefix : base, version, venv);
+    struct strings sites = is_real ? sites_of(arena, venv.exists ? prefix : base, version, venv) : (struct strings){0};
+    /* PyTorch itself is never rebuilt with one command. */
+    if (is_real && (library->built_locally || library->links_libtorch) && !same_string(library->package, "torch"))
+        premises_find_build_tools(arena, &sites, library);
+
+    bool by_uv = library->installer == INSTALLER_UV, pip = !is_real || has_pip(arena, &sites);
     if (pip && !by_uv)
         return;
     if (premises_find_uv(arena, prefix, premises))

@@ -19,5 +19,9 @@ void premises_find_installer(struct arena *arena, struct library *library);
 /* installers.c: sets `program` to uv, for the environment at this prefix. Returns whether uv was found. */
 bool premises_find_uv(struct arena *arena, const char *prefix, struct premises *premises);
 
+/* build_tools.c: sets only `lacking_build_tools`. `sites` has the directories that the library's Python imports from.
+ */
+void premises_find_build_tools(struct arena *arena, const struct strings *sites, struct library *library);
+
 /* toolkits.c: sets only what concerns a rebuild. */
 void premises_find_compilers(struct arena *arena, struct library *library);

@@ -63,10 +63,12 @@ struct library {
     enum manager manager;
     const char *manifest;   /* pixi's file of requirements */
     const char *uv_project; /* the directory whose uv.lock governs the environment */
+    bool by_cmake;          /* its wheel was made by scikit-build, which runs CMake */
 
     /* These serve only for the advice, and are not saved. */
     bool pinned;            /* another installed package may need this very build of it, or of that PyTorch */
     bool downloaded;        /* it is not installed, but was downloaded for `python` */
+    bool from_download;     /* `from_file`, and that is on this machine, in the form that an index serves */
     bool own_wheel;         /* it is in a wheel that the user has built for others to install */
     const char *client;     /* the conda client that last changed the environment, as it was started */
     const char *cmake_nvcc; /* the compiler that `cmake_build` is set to use */

@@ -134,8 +134,10 @@ static void add_place(struct text *out, const struct finding *finding)
     struct text title = {0};
     bool titled = title_of_finding(&title, finding);
     if (cause_is_in(finding->cause, COMPILER_CAUSES)) {
-        text_addf(out, ", because %s %u.%u (%s) is too %s", compiler->name, DOTTED(compiler->release), text_str(&title),
-                  finding->cause == CAUSE_COMPILER_TOO_OLD ? "old" : "new");
+        text_addf(out, ", because %s %u.%u", compiler->name, DOTTED(compiler->release));
+        if (!same_string(text_str(&title), compiler->name))
+            text_addf(out, " (%s)", text_str(&title));
+        text_add(out, finding->cause == CAUSE_COMPILER_TOO_OLD ? " is too old" : " is too new");
     } else if (finding->origin == ORIGIN_RUN_TIME) {
         text_add(out, " in run-time code");
         if (compiler->name && compiler->used)

@@ -164,6 +164,7 @@ const struct field library_fields[] = {
     {"manifest", FIELD_STRING, AT(manifest)},
     {"uv_project", FIELD_STRING, AT(uv_project)},
     {"from_file", FIELD_BOOL, AT(from_file)},
+    {"by_cmake", FIELD_BOOL, AT(by_cmake)},
     {0},
 };
 #undef RECORD

@@ -75,10 +75,13 @@ void owner_inspect_source(struct owner_search *search, struct library *library)
     const struct file_tree *tree = search->tree;
     if (!library->source || !is_in(library->source[0], "/."))
         return;
-    const char *name = library->cmake_build ? "CMakeLists.txt" : "setup.py";
-    const char *text = tree_read(tree, arena, library->source, name);
-    if (text && names_architectures(text))
-        library->pinned_in = path_in(arena, library->source, name);
+    const char *names[] = {library->cmake_build || library->by_cmake ? "CMakeLists.txt" : NULL,
+                           library->cmake_build ? NULL : "setup.py", library->by_cmake ? "pyproject.toml" : NULL};
+    for (size_t i = 0; i < COUNT_OF(names) && !library->pinned_in; i++) {
+        const char *text = names[i] ? tree_read(tree, arena, library->source, names[i]) : NULL;
+        if (text && names_architectures(text))
+            library->pinned_in = path_in(arena, library->source, names[i]);
+    }
 
     /* The advice is to delete this directory, so it must be one that setuptools made. */
     const char *build = path_in(arena, library->source, "build");

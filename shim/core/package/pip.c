@@ -72,9 +72,8 @@ static void name_package(struct arena *arena, const char *record, struct library
 
 /* An index serves only manylinux wheels, so a plain linux tag means a local build. The exception is a version that a
  * vendor has marked. */
-static bool built_from_sdist(struct owner_search *search, const char *info, const struct library *library)
+static bool built_from_sdist(const char *wheel, const struct library *library)
 {
-    const char *wheel = read_in(search, info, "WHEEL");
     bool vendor_build = !library->version || strchr(library->version, '+') || strstr(library->version, "nv");
     return wheel && strstr(wheel, "-linux_") && !strstr(wheel, "manylinux") && !vendor_build;
 }
@@ -97,14 +96,17 @@ static enum installer store_of(struct owner_search *search, const char *record)
 
 static void read_origin(struct owner_search *search, const char *info, bool installed, struct library *library)
 {
-    const char *json = read_in(search, info, "direct_url.json");
+    const char *json = read_in(search, info, "direct_url.json"), *wheel = read_in(search, info, "WHEEL");
     struct direct_url url = {0};
     if (json)
         direct_url_read(search->arena, json, strlen(json), &url);
-    bool from_sdist = !json && built_from_sdist(search, info, library);
+    bool from_sdist = !json && built_from_sdist(wheel, library);
     library->from_index = from_sdist && installed;
     library->built_locally = from_sdist || url.source;
     library->from_file = json && !url.source;
+    library->from_download =
+        library->from_file && strstr(json, "file:") && strstr(json, "manylinux") && !strstr(json, "/dist/");
+    library->by_cmake = wheel && (strstr(wheel, "Generator: scikit-build") || strstr(wheel, "Generator: skbuild"));
     library->editable = url.editable;
     library->source = url.source && (url.source[0] != '/' || tree_has(search->tree, url.source)) ? url.source : NULL;
 }
@@ -314,7 +316,8 @@ void owner_find_python_facts(struct owner_search *search, struct package *packag
     if (!library->python && library->source && !library->cmake_build)
         library->python = running_python(search->arena);
     find_torch(search, own, library);
-    if (!library->torch && library->package && starts_with(library->package, "nvidia_"))
+    if (!library->torch && library->package &&
+        (starts_with(library->package, "nvidia_") || same_string(library->package, "cuda_bindings")))
         library->pinned = records_in(search, own, "cuda_toolkit-").count;
     /* Only a process shows which of two copies is in use. */
     if (search->in_process)

@@ -2,6 +2,7 @@
 
 #include "advice/advice.h"
 #include "base/version.h"
+#include "ending/ending.h"
 #include "findings/emit.h"
 #include "findings/judged.h"
 #include "package/identify.h"
@@ -57,6 +58,7 @@ static void emit_for_device(struct arena *arena, const struct object *owner, con
     struct stored_finding *stored = findings_store(arena, &finding, true, DISPOSITION_EMIT);
     if (stored)
         emit_stored(stored, SEVERITY_WARNING, deadline);
+    ending_watch();
 }
 
 /* A shared runtime's name gives its release. A static runtime's lookups give it only under a driver before CUDA 12,

@@ -194,7 +194,8 @@ static void write_message(struct text *message, const struct report *report, con
 
 static void hold_reminder(struct arena *arena, const struct finding *finding)
 {
-    if (finding->severity != SEVERITY_ERROR || !goes_to_stderr())
+    /* A runtime that refused the driver is only a warning, but the program did get its error. */
+    if ((finding->severity != SEVERITY_ERROR && (!finding->runtime || reminder)) || !goes_to_stderr())
         return;
     reminder_pid = getpid();
     reminder = log_prepare(arena, message_reminder(arena, finding, is_coloured()));

@@ -148,17 +148,28 @@ static void add_paths(struct arena *arena, struct input_request *inputs, const s
     }
 }
 
-static void use_active_environment(struct arena *arena, struct input_request *inputs)
+void fail_without_environment(void)
 {
-    const char *prefix = activated_environment();
-    if (!prefix && !(prefix = environment_on_path(arena)))
-        fail_usage("no path given and no Python environment is active (VIRTUAL_ENV, CONDA_PREFIX, PATH); name one, as "
-                   "in 'kimgshim check .venv'");
+    fail_usage("no path given and no Python environment is active (VIRTUAL_ENV, CONDA_PREFIX, PATH); name one, as "
+               "in 'kimgshim check .venv'");
+}
+
+static void use_active_environment(struct arena *arena, struct check_options *options)
+{
+    struct input_request *inputs = &options->inputs;
+    struct strings paths = {0};
+    const char *prefix = activated_environment(), *python = find_program(arena, "python3");
+    prefix = prefix ? prefix : environment_on_path(arena);
+    if (!prefix && path_exists(uv_environment_here(arena)))
+        prefix = uv_environment_here(arena);
+    if (prefix)
+        interpreter_add_environment(arena, prefix, &paths);
+    else if (!python || !interpreter_add_paths(arena, python, &paths))
+        fail_without_environment();
+    options->uses_system_python = !prefix;
     inputs->active_environment = true;
     inputs->python_path = getenv_nonempty("PYTHONPATH");
-    struct strings paths = {0};
-    interpreter_add_environment(arena, prefix, &paths);
-    add_paths(arena, inputs, &paths, prefix);
+    add_paths(arena, inputs, &paths, prefix ? prefix : python);
 }
 
 /* A bare name is taken for a path, so that a mistyped path downloads nothing. */
@@ -229,7 +240,7 @@ void options_read(struct arena *arena, int argc, char **argv, struct check_optio
     else if (options->python)
         choose_paths(arena, (const char *[]){options->python, NULL}, options);
     else if (!options->inputs.pid)
-        use_active_environment(arena, &options->inputs);
+        use_active_environment(arena, options);
     require_consistent(options, &gpus, argv[optind] != NULL);
     gpus_choose(arena, &gpus, &options->hardware);
 }

@@ -85,7 +85,7 @@ static const char *linking_obstacle(struct arena *arena, const char *path)
 
 /* A program that its dynamic loader starts gains no privileges. The program's arguments may be secret, so they are not
  * printed. */
-static void print_next_steps(struct arena *arena, const char *program, const char *loaded)
+static void print_next_steps(struct arena *arena, const char *program, const char *loaded, bool has_arguments)
 {
     struct premises premises = {0};
     struct elf_identity identity = {0};
@@ -98,7 +98,8 @@ static void print_next_steps(struct arena *arena, const char *program, const cha
         add_with_value(&command, " run --", identity.interpreter);
         add_with_value(&command, "", loaded);
         add_with_value(&command, "", loaded == program ? NULL : program);
-        print_error_line("to run it with the shim, and without its privileges, add its arguments to this:");
+        print_error_line("to run it with the shim, and without its privileges, %s:",
+                         has_arguments ? "add its arguments to this" : "use this");
         print_error_command(text_to_arena(arena, &command));
     }
     text_add_shell_word(&command, own);
@@ -108,7 +109,7 @@ static void print_next_steps(struct arena *arena, const char *program, const cha
 }
 
 /* `loaded` is the program itself, or its interpreter. */
-static void warn_if_preload_is_ignored(struct arena *arena, const char *program, const char *loaded)
+static void warn_if_preload_is_ignored(struct arena *arena, const char *program, const char *loaded, bool has_arguments)
 {
     const char *subject = loaded == program ? program : arena_printf(arena, "%s, which runs %s,", loaded, program);
     const char *reason = privilege_gained(loaded);
@@ -119,14 +120,14 @@ static void warn_if_preload_is_ignored(struct arena *arena, const char *program,
         print_error_line("warning: %s %s, so the shim is loaded only into the programs that it starts", subject,
                          reason);
     if (reason)
-        print_next_steps(arena, program, loaded);
+        print_next_steps(arena, program, loaded, has_arguments);
 }
 
 void launch(struct arena *arena, char **command)
 {
     const char *program = find_program(arena, command[0]), *loaded = program ? follow_scripts(arena, program) : NULL;
     if (loaded && find_program(arena, loaded))
-        warn_if_preload_is_ignored(arena, program, loaded);
+        warn_if_preload_is_ignored(arena, program, loaded, command[1] != NULL);
     execvp(command[0], command);
     int error = errno;
     if (!loaded || error != ENOENT)

@@ -4,9 +4,11 @@
 #include "base/files.h"
 #include "base/util.h"
 #include "kimgshim/common/cli.h"
+#include "kimgshim/common/env.h"
 #include "kimgshim/process/child.h"
 #include "kimgshim/simulate/stop.h"
 #include "model/finding.h"
+#include "output/layout.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,6 +18,8 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+
+#define SHIM_PREFIX "kimgshim["
 
 enum {
     LEFTOVER_MS = 2000, /* from the command's end until the processes that it left behind are killed */
@@ -65,13 +69,35 @@ static void send_input(struct child *child)
 /* The shim writes a message at once, so it is split only if it lies at the end of a full block. */
 static void note_shim_messages(struct run_end *end, const char *block, size_t length)
 {
-    static const char start[] = "kimgshim[";
+    static const char start[] = SHIM_PREFIX;
     for (const char *at = block; (at = memmem(at, block + length - at, start, strlen(start)));) {
         at += strlen(start);
         at += strspn(at, "0123456789");
         end->printed[SEVERITY_ERROR] |= starts_with(at, "]: error: ");
         end->printed[SEVERITY_WARNING] |= starts_with(at, "]: warning: ");
     }
+}
+
+/* The shim saw a pipe, so its messages are wrapped here for a terminal. Returns 0, or an errno. */
+static int pass_on(int stream, const char *block, size_t length)
+{
+    size_t width = terminal_width(stream);
+    if (!width || strlen(block) != length || !strstr(block, SHIM_PREFIX))
+        return descriptor_write_all(stream, block, length);
+    struct text line = {0}, out = {0};
+    for (bool in_message = false; *block; block += line.length) {
+        text_truncate(&line, 0);
+        text_add_bytes(&line, block, strcspn(block, "\n") + (strchr(block, '\n') != NULL));
+        in_message = starts_with(block, SHIM_PREFIX) || (in_message && starts_with(block, "  "));
+        if (in_message && strchr(block, '\n'))
+            layout_add_message(&out, or_exit(line.data), width);
+        else
+            text_add(&out, or_exit(line.data));
+    }
+    int error = descriptor_write_all(stream, out.data, out.length);
+    text_free(&line);
+    text_free(&out);
+    return error;
 }
 
 static void copy_output(struct child *child, int stream)
@@ -87,7 +113,7 @@ static void copy_output(struct child *child, int stream)
     child->in_line[stream] = block[length - 1] != '\n';
     if (child->log >= 0 && !child->end.log_error)
         child->end.log_error = descriptor_write_all(child->log, block, (size_t)length);
-    if (descriptor_write_all(stream, block, (size_t)length) == EPIPE && !stop_signal())
+    if (pass_on(stream, block, (size_t)length) == EPIPE && !stop_signal())
         stop_request(SIGPIPE);
 }
 

@@ -2,8 +2,10 @@
 
 #include "base/files.h"
 #include "base/util.h"
+#include "base/version.h"
 #include "catalog/architectures.h"
 #include "kimgshim/common/pep440.h"
+#include "kimgshim/common/requirement.h"
 
 #include <fnmatch.h>
 
@@ -48,12 +50,24 @@ static bool has_python_packages(const struct results *results, const char *envir
     return false;
 }
 
+/* From release 14, CuPy has cuda-pathfinder load NVRTC, and that tries CUDA 13's wheel first, whatever CuPy is for. */
+static bool is_pathfinders_choice(const struct record *compiler, const struct compiling_package *row,
+                                  const struct installed_package *package)
+{
+    return row->project == CUPY && strstr(compiler->path, "/nvidia/cu13/lib/libnvrtc.so.13") &&
+           environments_meet(compiler->environment, package->environment) && major_of_version(package->version) >= 14;
+}
+
 /* A package prefers a compiler of its own, and then the nearest. 0 if it cannot use this one. Numba's own target does
  * not look in wheels. */
 static size_t preference_for(const struct results *results, const struct record *compiler,
                              const struct compiling_package *row, const struct installed_package *package)
 {
-    if (!compiler->compiler.name || compiler->original || fnmatch(row->file, file_name_of(compiler->path), 0) != 0 ||
+    if (!compiler->compiler.name || compiler->original)
+        return 0;
+    if (is_pathfinders_choice(compiler, row, package))
+        return SIZE_MAX - 1;
+    if (fnmatch(row->file, file_name_of(compiler->path), 0) != 0 ||
         (row->project == NUMBA && strstr(compiler->path, "/nvidia/")))
         return 0;
     if (!environments_meet(compiler->environment, package->environment))
@@ -188,8 +202,26 @@ static struct run_time_compiler compiler_in_use(const struct results *results, c
     return compiler;
 }
 
+/* A process maps no records, so its packages are known only from the files that it has loaded. */
+static void add_loaded_packages(struct results *results)
+{
+    for (size_t i = 0; i < results->record_count; i++) {
+        const struct record *record = &results->records[i];
+        bool is_new = record->loaded && record->library.package && record->package_root;
+        for (size_t k = 0; is_new && k < results->installed_count; k++)
+            is_new = !is_file_of(record, &results->installed[k]);
+        if (is_new)
+            ARENA_APPEND(results->arena, results->installed, results->installed_count,
+                         (struct installed_package){normalised_name(results->arena, record->library.package),
+                                                    record->library.version,
+                                                    path_in(results->arena, record->package_root, "loaded"),
+                                                    .environment = record->environment});
+    }
+}
+
 void compiling_find(struct results *results)
 {
+    add_loaded_packages(results);
     for (size_t i = 0; i < results->installed_count; i++) {
         const struct installed_package *package = &results->installed[i];
         for (const struct compiling_package *row = compiling_packages;

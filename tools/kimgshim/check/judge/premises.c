@@ -39,6 +39,18 @@ static bool is_own_wheel(struct arena *arena, const char *wheel, const struct li
     return own;
 }
 
+/* A step is followed inside the container, where its paths do not start with /proc/PID/root. */
+static void use_inner_paths(struct library *library)
+{
+    const char **paths[] = {&library->environment, &library->python,      &library->target,
+                            &library->source,      &library->cmake_build, &library->setuptools_build,
+                            &library->pinned_in,   &library->manifest,    &library->uv_project};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        const char *root = *paths[i] && starts_with(*paths[i], "/proc/") ? strstr(*paths[i], "/root/") : NULL;
+        *paths[i] = root ? root + strlen("/root") : *paths[i];
+    }
+}
+
 struct library library_with_premises(struct arena *arena, const struct record *record)
 {
     struct library library = record->library;
@@ -51,6 +63,7 @@ struct library library_with_premises(struct arena *arena, const struct record *r
     if (library.downloaded || (!archive && !in_container)) {
         premises_find(arena, &library);
     } else if (in_container || record->place->is_root) {
+        use_inner_paths(&library);
         library.premises =
             (struct premises){.access = ACCESS_ELSEWHERE,
                               .in_image = true,

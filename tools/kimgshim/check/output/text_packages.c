@@ -105,7 +105,7 @@ static void print_failure(struct page *page, const struct results *results, cons
     if (!print_common_reason(page, hardware, finding) && explanation->why) {
         page_label(page, "why:");
         if (finding->gpus != only_gpu(finding->gpu))
-            page_print(page, STYLE_PLAIN, "on %s, ", hardware->gpu_keys[finding->gpu]);
+            page_print(page, STYLE_PLAIN, "(on %s) ", hardware->gpu_keys[finding->gpu]);
         page_print(page, STYLE_PLAIN, "%s", explanation->why);
         page_end_line(page);
     }
