@@ -231,7 +231,7 @@ def built_from(tmp_path, library, sources, wheel="Tag: py3-none-linux_x86_64\n",
 
 REQUIRES = """[build-system]
 requires = [  # "commented"
-    "Setuptools>=64", 'py.Bind[all]',
+    "Setuptools>=64", 'py.Bind[all]', "torch>=99",
     "tomli; python_version < '3'",
 ]
 dependencies = ["other"]"""
@@ -245,6 +245,7 @@ dependencies = ["other"]"""
         ({"setup.py": ""}, ["setuptools-80.0"], None),
         ({"pyproject.toml": REQUIRES}, ["setuptools-80.0"], "py_bind"),
         ({"pyproject.toml": REQUIRES}, ["setuptools-80.0", "Py_Bind-1"], None),
+        ({"pyproject.toml": REQUIRES}, ["setuptools-63.1", "py_bind-1", "wheel-1"], "'setuptools>=64'"),
     ],
 )
 @pytest.mark.parametrize("with_torch", [False, True])
@@ -293,3 +294,11 @@ def test_a_maintainer_is_not_told_to_update_a_driver(tmp_path):
     write_files(tmp_path, {"dist/ops-1.0-py3-none-linux_x86_64.whl": zipped(files)})
     (step,) = checked_packages("--gpu=8.0", "--driver=570", *tmp_path.glob("dist/*"), status=1)["ops"]["sm_80"]["fix"]
     assert step.startswith("rebuild ops for capability 8.0 (needs CUDA 11.0 to 12.")
+
+
+def test_a_rebuild_deletes_only_what_setuptools_made(tmp_path):
+    files = ["setup.py", "build/flags.py", "build/temp.linux-x86_64-cpython-312/k.o", "build/lib.linux-x86_64/ops.so"]
+    step = steps(built_from(tmp_path, launching("sm_80,sm_90"), dict.fromkeys(files, "")), {})[0]
+    (removal,) = (command for command in step.split("; ") if command.startswith("rm "))
+    assert run(["sh", "-c", removal]).status == 0
+    assert [path.name for path in (tmp_path / "src/build").iterdir()] == ["flags.py"]

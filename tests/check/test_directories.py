@@ -248,3 +248,12 @@ def test_the_systems_python_is_checked_if_it_has_device_code():
     write_files(Path(), {f"user/lib/{python}/site-packages/k.so": STALE})
     outcome = check("--gpu=8.6", env={"PATH": "/usr/bin", "PYTHONUSERBASE": Path("user").resolve()})
     assert (outcome.status, "so this is about /usr/bin/python3\n" in outcome.stderr) == (1, True)
+
+
+def test_a_script_on_path_is_asked_which_python_it_starts():
+    python = Path("/usr/bin/python3").resolve().name
+    script = b'#!/bin/sh\nexec /usr/bin/python3 "$@"\n'
+    write_files(Path(), {f"user/lib/{python}/site-packages/k.so": STALE, "shims/python3": script})
+    Path("shims/python3").chmod(0o755)
+    env = {"PATH": Path("shims").resolve(), "PYTHONUSERBASE": Path("user").resolve()}
+    assert check("--gpu=8.6", env=env).status == 1

@@ -552,3 +552,14 @@ def test_a_uv_project_without_uv_is_told_that_uv_would_undo_the_plan(tmp_path, i
     (tmp_path / "uv.lock").touch()
     environment.more = {"PATH": "/usr/bin:/bin", "HOME": tmp_path, "UV": "", "UV_PROJECT_ENVIRONMENT": tmp_path / "env"}
     assert fix(environment)["notes"][0].startswith(f"make the same change in {tmp_path}/pyproject.toml")
+
+
+def test_a_package_whose_compiler_cannot_exist_is_replaced_and_gets_one(each, index):
+    nvrtc = library(b"Cuda compilation tools, release 12.9, V12.9.1\0", section=".rodata")
+    index.publish("nvidia_cuda_nvrtc_cu12", "12.9", files={"nvidia/cuda_nvrtc/lib/libnvrtc.so.12": nvrtc})
+    index.publish("cupy_cuda11x", "13.6", "compute_75")
+    index.publish("cupy_cuda12x", "14.0", "compute_75", requires=["nvidia-cuda-nvrtc-cu12; extra == 'ctk'"])
+    each.install("cupy-cuda11x")
+    assert changes(fix(each, gpu="H100")) == {}
+    expected = {"cupy-cuda11x": None, "cupy-cuda12x": "14.0", "nvidia-cuda-nvrtc-cu12": "12.9"}
+    assert changes(fix(each, gpu="RTX 5090")) == expected

@@ -104,6 +104,14 @@ def test_a_package_that_has_only_the_runtime(package, step, tmp_path):
     assert step in only
 
 
+def test_a_package_that_starts_cuda_for_another_is_not_replaced_alone(tmp_path):
+    library = STATIC_13.link("core.so", cc("core.o", "-c", "-fPIC", PROGRAMS / "count_devices.c"))
+    bindings = install_wheel(tmp_path, "bindings", "13.0", library, "bindings/core.so")
+    user = install_wheel(tmp_path, "arrays", "1.0", kernel_library(SHARED_13, "sm_80"), "arrays/ops.so")
+    message = run_unchanged(calling(user, bindings, function="count"), "7.0", 575).message
+    assert (message["library"].startswith(str(bindings)), message["fix"].startswith("get one plan")) == (True, True)
+
+
 def test_a_runtime_that_was_only_opened_is_named_itself():
     message = run_unchanged(calling(SHARED_13.library, function="cudaDeviceSynchronize"), "8.0", 575).message
     assert message["library"].startswith(str(SHARED_13.library))

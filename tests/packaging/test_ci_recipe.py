@@ -38,7 +38,7 @@ def test_the_job_fails_with_the_documented_table_and_writes_a_report(tmp_path):
     assert [outcome.status for outcome in outcomes] == [0, 0, 1, 0], outcomes
     assert re.search(r"(?ms)^GPU +Driver.*?(?=^```)", PAGE)[0] in outcomes[2].stdout
     summary = (tmp_path / "summary.md").read_text()
-    assert "sm_100" in summary
-    assert "sm_120" in summary
+    assert "sm_120: error in" in summary
+    assert "sm_90: error in" not in summary
     smi = run(["kimgshim", "simulate", "--gpu", "L4", "nvidia-smi", "-L"], env)
     assert smi.stdout.startswith("GPU 0: L4 "), smi

@@ -186,6 +186,8 @@ static const struct scenario scenarios[] = {
      .compiler = {"NVRTC", 117, "sm_89", .file = {WHEEL("warp_lang", "1.0", "libnvrtc-1a2b3c4d.so.11.2")}}},
     {"NVRTC refuses an architecture that the program always asks for", "sm_80", 89, 132,
      .compiler = {"NVRTC", 130, "compute_52", .file = {.path = "/usr/local/cuda/lib64/libnvrtc.so.13"}}},
+    {"the system's NVRTC 13, loaded for CUDA 12's bindings", "sm_75@13.0", 70, 129, {WHEEL("cuda_bindings", "12.9.11", "driver.so")},
+     .compiler = {"NVRTC", 130, .file = {.path = "/usr/local/cuda/lib64/libnvrtc.so.13"}}},
     {"Triton's second ptxas refuses a Rubin", "sm_80", 107, 135,
      .compiler = {"ptxas", 131, "sm_107a", .file = {WHEEL("triton", "3.7.0", "triton/backends/nvidia/bin/ptxas-blackwell")}}},
     {"the system's ptxas refuses a GPU that is newer than the tables", "sm_80", 140, 150,

@@ -6,8 +6,6 @@
 #include "catalog/architectures.h"
 #include "host/process.h"
 
-#include <stdio.h>
-
 static bool driver_cannot_read(const struct advice_context *context)
 {
     return cause_is_in(context->finding->cause, OBSTACLE_CAUSES);
@@ -157,18 +155,27 @@ static bool compiler_is_at_fault(const struct advice_context *context)
     return toolkit_cannot_target(context->toolkit, context->sm);
 }
 
-/* cuda-pathfinder gives a package the newest compiler among NVIDIA's wheels, even one of another major release. */
-static bool advise_removal(struct fix_list *fixes, const struct advice_context *context, const struct library *caller)
+/* cuda-pathfinder gives a package the newest NVRTC among NVIDIA's wheels, or else the system's, even if that is of
+ * another major release than the package. Returns whether the package is right, and this step changes what it gets. */
+static bool advise_own_nvrtc(struct fix_list *fixes, const struct advice_context *context, const struct library *caller)
 {
     const struct library *file = &context->finding->compiler.file;
-    char mark[sizeof "cuda4294967295"];
-    snprintf(mark, sizeof mark, "cuda%u", nearest_release(context) / 10);
-    if (!strstr(caller->package, mark) || file->torch || file->target || file->manager == MANAGER_PIXI)
+    bool is_for_12 = ends_with(caller->package, "cuda12x") ||
+                     (same_string(caller->package, "cuda_bindings") && major_of_version(caller->version) == 12);
+    if (!is_for_12 || nearest_release(context) / 10 != 12 || !same_string(context->finding->compiler.name, "NVRTC") ||
+        file->torch || caller->target || caller->manager == MANAGER_PIXI)
         return false;
-    text_addf(&fixes->step.words, "remove %s, which %s loads in place of the %s of its own CUDA release", file->package,
-              caller->package, context->finding->compiler.name);
-    add_uninstall_command(begin_change(&fixes->step, file), file);
-    add_argument(&fixes->step.command, "%s", file->package);
+    struct step *step = &fixes->step;
+    if (from_python_package(file)) {
+        text_addf(&step->words, "remove %s, which %s loads in place of the NVRTC of its own CUDA release",
+                  file->package, caller->package);
+        add_uninstall_command(begin_change(step, file), file);
+        add_argument(&step->command, "%s", file->package);
+    } else {
+        text_addf(&step->words, "install the NVRTC of CUDA 12, which %s prefers to this one", caller->package);
+        add_install_command(begin_change(step, caller), caller);
+        text_add(&step->command, " nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12");
+    }
     return fixes->replaces_package = true;
 }
 
@@ -185,7 +192,7 @@ void advise_other_caller(struct fix_list *fixes, const struct advice_context *co
     of_caller.project = project_of(caller);
     const struct library *file = &context->finding->compiler.file;
     bool in_own_wheel = from_python_package(file) && starts_with(file->package, "nvidia");
-    if (in_own_wheel && advise_removal(fixes, context, caller))
+    if (advise_own_nvrtc(fixes, context, caller))
         return;
     if (in_own_wheel && of_caller.project->name && can_plan_new_name(&of_caller)) {
         advise_plan(fixes, &of_caller, false);

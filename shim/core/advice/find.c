@@ -162,9 +162,11 @@ void advise_find(struct fix_list *fixes, const struct advice_context *context)
     unsigned major = digits ? major_of_version(digits) : context->toolkit / 10, usable = usable_major(context, major);
     /* NVIDIA's library for another major release is of no use to the packages that load this one. */
     bool is_useless = context->project->closed_source && major && usable != major;
-    /* The searches name only releases with device code, and an unknown package may have none. */
-    bool lacks_code = is_runtime_alone(context->finding) && !context->project->name &&
-                      !(context->library->pinned && can_plan(context));
+    /* The searches name only releases with device code, and an unknown package may have none. A plan still helps if
+     * other loaded libraries cannot run, as CuPy's cannot when cuda-bindings starts CUDA for it. */
+    bool others_may_fail = context->report->affected_count || context->report->scan_unfinished;
+    bool lacks_code =
+        is_runtime_alone(context->finding) && !context->project->name && !(others_may_fail && can_plan(context));
     bool may_be_private = context->library->from_file && !context->project->name;
     /* `check` passes a package that lacks only a part, so `fix` would do nothing. NVIDIA's need all their parts. */
     bool is_part = (rest_runs(context->library) && !context->project->closed_source) || is_gap_in_one_part(context);

@@ -50,22 +50,13 @@ static void add_targets(struct text *out, const struct advice_context *context, 
     }
 }
 
-static bool is_before(const char *version, const char *other)
-{
-    struct version a = parse_version(version, USUAL_DIGITS), b = parse_version(other, USUAL_DIGITS);
-    size_t i = 0;
-    while (i + 1 < COUNT_OF(a.parts) && a.parts[i] == b.parts[i])
-        i++;
-    return a.count && a.parts[i] < b.parts[i];
-}
-
 /* Appends which source to build, if the installed release cannot be built for the GPU. Returns whether it did. */
 static bool add_other_source(struct text *out, const struct advice_context *context)
 {
     const struct project *project = context->project;
     if (project->jetson_source && sm_is_jetson(context->sm))
         text_addf(out, ", from %s", project->jetson_source);
-    else if (is_before(context->library->version, project->first_with_setting))
+    else if (version_is_before(context->library->version, project->first_with_setting))
         text_addf(out, ", from release %s or later", project->first_with_setting);
     else
         return false;
@@ -85,12 +76,15 @@ static void add_as_variables(struct text *out, const struct advice_context *cont
     text_add(out, "\"");
 }
 
+/* Only setuptools' own directories go, such as temp.linux-x86_64, since a project may keep sources in build/. */
+#define BUILD_OUTPUT "/*.linux-*"
+
 static void add_build_removal(struct text *out, const struct library *library)
 {
     if (!library->setuptools_build)
         return;
     add_with_value(out, "rm -rf", library->setuptools_build);
-    text_add(out, "; ");
+    text_add(out, BUILD_OUTPUT "; ");
 }
 
 /* Appends commands that clear the installer's cache of wheels and build/, from which the old binary would be reused. */
@@ -169,7 +163,7 @@ static void add_rebuild_in_place(struct text *out, const struct advice_context *
 {
     const struct library *library = context->library;
     add_with_value(out, "cd", library->source);
-    text_add(out, library->setuptools_build ? " && rm -rf build && " : " && ");
+    text_add(out, library->setuptools_build ? " && rm -rf build" BUILD_OUTPUT " && " : " && ");
     add_as_variables(out, context);
     text_add(out, " ");
     add_python(out, library);

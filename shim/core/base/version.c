@@ -35,3 +35,12 @@ unsigned cuda_of_version(const char *text)
     const char *dot = text ? parse_number(text, 2, &major) : NULL;
     return dot && major && dot[0] == '.' && is_in(dot[1], DIGITS) ? major * 10 + (unsigned)(dot[1] - '0') : 0;
 }
+
+bool version_is_before(const char *version, const char *other)
+{
+    struct version a = parse_version(version, USUAL_DIGITS), b = parse_version(other, USUAL_DIGITS);
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(a.parts) && a.parts[i] == b.parts[i])
+        i++;
+    return a.count && a.parts[i] < b.parts[i];
+}

@@ -27,5 +27,8 @@ unsigned major_of_version(const char *text);
 /* 129 for "12.9.86"; 0 if the text is NULL or has no minor version. */
 unsigned cuda_of_version(const char *text);
 
+/* Compares the numbers alone. False if `version` has none. */
+bool version_is_before(const char *version, const char *other);
+
 /* The two arguments for a "%u.%u". */
 #define DOTTED(number) (number) / 10, (number) % 10

@@ -31,7 +31,7 @@ const struct project known_projects[] = {
      .note = "then empty its cache of compiled kernels: flashinfer clear-cache"},
     {"TransformerEngine", "transformer-engine*", "libtransformer_engine*",
      .setting = VARIABLE("NVTE_CUDA_ARCHS", "%", ";")},
-    {"CuPy", "cupy cupy-*", "", .isolated = true,
+    {"CuPy", "cupy cupy-*", "", .isolated = true, .toolkit_extra = "ctk",
      .setting = {SETTING_ENVIRONMENT, "CUPY_NVCC_GENERATE_CODE=", "", "arch=compute_#,code=sm_#", ";", true}},
     {"bitsandbytes", "bitsandbytes", "libbitsandbytes*", .sibling_variable = "BNB_CUDA_VERSION",
      .setting = CMAKE_LIST("-DCOMPUTE_BACKEND=cuda -DCOMPUTE_CAPABILITY", "#", ""),

@@ -32,6 +32,7 @@ struct project {
     const char *first_with_setting; /* the first release that reads the setting, where older ones are in use */
     const char *jetson_source;      /* where a Jetson needs another source than a release: which, and why */
     const char *note;               /* one more thing that a rebuild needs */
+    const char *toolkit_extra;      /* the extra that installs the parts of CUDA that it needs, or NULL */
     const char *sibling_variable;   /* chooses among its sibling builds */
     unsigned oldest_sm, newest_sm;  /* the GPUs that any release supports; 0 for no limit */
     unsigned oldest_sm_today;       /* the same for its current source */

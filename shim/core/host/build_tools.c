@@ -19,49 +19,53 @@ static const char *installed_release(struct arena *arena, const struct strings *
     return NULL;
 }
 
-static const char *name_in(struct arena *arena, const char *requirement)
+/* Appends the requirement as a word for a shell, if it is not met. Only a lower bound is compared, and never PyTorch's,
+ * since the step must not replace that. */
+static void add_if_lacking(struct arena *arena, struct text *out, const struct strings *sites, const char *requirement)
 {
     char *name = arena_strndup(arena, requirement, strspn(requirement, LOWER UPPER DIGITS "._-"));
     for (char *at = name; at && *at; at++)
         *at = is_in(*at, ".-") ? '_' : ascii_lower(*at);
-    return name && is_in(*name, LOWER DIGITS) ? name : NULL;
+    if (!name || !is_in(*name, LOWER DIGITS) || same_string(name, "torch"))
+        return;
+    const char *release = installed_release(arena, sites, name), *bound = strstr(requirement, ">=");
+    bound = bound ? bound + strspn(bound, ">= ") : NULL;
+    if (!release)
+        text_addf(out, " %s", name);
+    else if (bound && version_is_before(release, bound))
+        text_addf(out, " '%s>=%.*s'", name, (int)strspn(bound, DIGITS "."), bound);
 }
 
-/* The names in [build-system]'s `requires`, without those that have a marker. pip's default is setuptools. */
-static struct strings required_names(struct arena *arena, const char *pyproject)
+/* [build-system]'s `requires`, without those that have a marker. pip's default is setuptools. */
+static struct strings build_requirements(struct arena *arena, const char *pyproject)
 {
-    struct strings names = {0};
+    struct strings requirements = {0};
     const char *at = pyproject ? strstr(pyproject, "[build-system]") : NULL;
     at = at ? strstr(at, "requires") : NULL;
     if (!at)
-        strings_add(arena, &names, "setuptools");
+        strings_add(arena, &requirements, "setuptools");
     while (at && (at = strpbrk(at, "\"'#]")) && *at != ']') {
         const char *end = strchr(at + 1, *at == '#' ? '\n' : *at);
-        const char *name = end && *at != '#' && !memchr(at, ';', (size_t)(end - at)) ? name_in(arena, at + 1) : NULL;
-        if (name)
-            strings_add(arena, &names, name);
+        if (end && *at != '#' && !memchr(at, ';', (size_t)(end - at)))
+            strings_add(arena, &requirements, arena_strndup(arena, at + 1, (size_t)(end - at - 1)));
         at = end ? end + 1 : NULL;
     }
-    return names;
+    return requirements;
 }
 
 void premises_find_build_tools(struct arena *arena, const struct strings *sites, struct library *library)
 {
-    enum {
-        SETUPTOOLS_WITH_WHEEL = 71 /* the first major release that makes wheels by itself throughout */
-    };
-    const char *file = library->source && *library->source == '/' ? library->source : NULL;
-    struct strings needed = required_names(arena, tree_read(&disk_tree, arena, file, "pyproject.toml"));
-    const char *setuptools = installed_release(arena, sites, "setuptools");
-    if (strings_contain(&needed, "setuptools") && !strings_contain(&needed, "wheel") && setuptools &&
-        major_of_version(setuptools) < SETUPTOOLS_WITH_WHEEL)
-        strings_add(arena, &needed, "wheel");
-    if (library->by_cmake && !strings_contain(&needed, "cmake") && !find_program(arena, "cmake"))
-        strings_add(arena, &needed, "cmake");
+    const char *source = library->source && *library->source == '/' ? library->source : NULL;
+    struct strings requirements = build_requirements(arena, tree_read(&disk_tree, arena, source, "pyproject.toml"));
     struct text lacking = {0};
-    for (size_t i = 0; i < needed.count; i++)
-        if (!installed_release(arena, sites, needed.items[i]))
-            text_addf(&lacking, "%s%s", lacking.length ? " " : "", needed.items[i]);
+    for (size_t i = 0; i < requirements.count; i++)
+        add_if_lacking(arena, &lacking, sites, requirements.items[i]);
+    /* setuptools makes wheels by itself from release 70.1. */
+    if (!library->by_cmake && !strstr(text_str(&lacking), " wheel") &&
+        version_is_before(installed_release(arena, sites, "setuptools"), "70.1"))
+        add_if_lacking(arena, &lacking, sites, "wheel");
+    if (library->by_cmake && !strstr(text_str(&lacking), " cmake") && !find_program(arena, "cmake"))
+        add_if_lacking(arena, &lacking, sites, "cmake");
     const char *list = text_to_arena(arena, &lacking);
-    library->premises.lacking_build_tools = list && *list ? list : NULL;
+    library->premises.lacking_build_tools = list && *list ? list + 1 : NULL;
 }

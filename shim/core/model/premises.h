@@ -32,7 +32,7 @@ struct premises {
     const char *program;      /* the path or name of uv, conda or pixi; NULL if it was not looked for or not found */
     const char *image;        /* the name of the container's image, or NULL */
     const char *tied_package; /* one of pip's in a conda environment, that is named for its major release of CUDA */
-    const char *lacking_build_tools; /* the Python packages that a build needs and that are not installed, or NULL */
+    const char *lacking_build_tools; /* the Python packages that a build lacks, as words for a shell; or NULL */
     struct toolkit *toolkits;        /* the one in use comes first */
     size_t toolkit_count;
     enum access access;

@@ -83,7 +83,7 @@ void owner_inspect_source(struct owner_search *search, struct library *library)
             library->pinned_in = path_in(arena, library->source, names[i]);
     }
 
-    /* The advice is to delete this directory, so it must be one that setuptools made. */
+    /* The advice is to delete setuptools' output in this directory, so there must be some. */
     const char *build = path_in(arena, library->source, "build");
     if (!library->cmake_build && (tree->list(tree, arena, build, "temp.linux-", "").count ||
                                   tree->list(tree, arena, build, "lib.linux-", "").count))

@@ -316,8 +316,7 @@ void owner_find_python_facts(struct owner_search *search, struct package *packag
     if (!library->python && library->source && !library->cmake_build)
         library->python = running_python(search->arena);
     find_torch(search, own, library);
-    if (!library->torch && library->package &&
-        (starts_with(library->package, "nvidia_") || same_string(library->package, "cuda_bindings")))
+    if (!library->torch && library->package && starts_with(library->package, "nvidia_"))
         library->pinned = records_in(search, own, "cuda_toolkit-").count;
     /* Only a process shows which of two copies is in use. */
     if (search->in_process)

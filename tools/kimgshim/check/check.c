@@ -61,7 +61,7 @@ static int check(struct arena *arena, struct check_options *options)
     bool trouble = results_tally(&results).with_error;
     /* The user has probably forgotten to activate an environment, and must not be told that all is well. */
     if (options->uses_system_python && !results.record_count)
-        fail_without_environment();
+        fail_without_environment(options->inputs.arguments.items[0]);
     if (options->uses_system_python)
         print_error_line("note: no environment is active, so this is about %s", options->inputs.arguments.items[0]);
     if (options->baseline && (trouble || !compare(&results, &baseline, options->baseline)))

@@ -148,24 +148,38 @@ static void add_paths(struct arena *arena, struct input_request *inputs, const s
     }
 }
 
-void fail_without_environment(void)
+void fail_without_environment(const char *python)
 {
-    fail_usage("no path given and no Python environment is active (VIRTUAL_ENV, CONDA_PREFIX, PATH); name one, as "
-               "in 'kimgshim check .venv'");
+    fail_usage("no path given%s%s%s and no Python environment is active; name one, as in 'kimgshim check .venv'",
+               python ? ", " : "", python ? python : "", python ? " has no device code," : "");
+}
+
+/* A script, such as pyenv's, has to be run to learn which Python it starts. */
+static const char *python_on_path(struct arena *arena)
+{
+    const char *program = find_program(arena, "python3");
+    struct python_environment python;
+    if (!program || identify_file(arena, program, &(struct elf_identity){0}))
+        return program;
+    python_open(arena, program, &python);
+    program = arena_strdup(arena, python.home.python);
+    json_decref(python.answer);
+    return program;
 }
 
 static void use_active_environment(struct arena *arena, struct check_options *options)
 {
     struct input_request *inputs = &options->inputs;
     struct strings paths = {0};
-    const char *prefix = activated_environment(), *python = find_program(arena, "python3");
+    const char *prefix = activated_environment();
     prefix = prefix ? prefix : environment_on_path(arena);
     if (!prefix && path_exists(uv_environment_here(arena)))
         prefix = uv_environment_here(arena);
+    const char *python = prefix ? NULL : python_on_path(arena);
     if (prefix)
         interpreter_add_environment(arena, prefix, &paths);
     else if (!python || !interpreter_add_paths(arena, python, &paths))
-        fail_without_environment();
+        fail_without_environment(NULL);
     options->uses_system_python = !prefix;
     inputs->active_environment = true;
     inputs->python_path = getenv_nonempty("PYTHONPATH");

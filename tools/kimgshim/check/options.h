@@ -17,7 +17,8 @@ struct check_options {
 /* Exits after --help, and on bad usage. */
 void options_read(struct arena *arena, int argc, char **argv, struct check_options *options);
 
-_Noreturn void fail_without_environment(void);
+/* `python` is the interpreter that was looked at instead, or NULL. */
+_Noreturn void fail_without_environment(const char *python);
 
 /* The same options, with the baseline as the only input. */
 void options_for_baseline(struct arena *arena, const struct check_options *options, struct check_options *old);

@@ -157,27 +157,61 @@ bool switch_extras(struct plan *plan)
     return switched;
 }
 
+static bool lacks_compiler(const struct results *results, const char *package)
+{
+    for (size_t i = 0; i < results->unread_count; i++)
+        if (same_string(results->unread[i].path, package))
+            return true;
+    return false;
+}
+
+/* The name that would replace the member's, or NULL. A name that a file of the user's gives is not changed. */
+static const char *better_name(struct plan *plan, const struct member *member)
+{
+    bool may_go = member->wanted && member->installed && !member->held && !member->from_url && member->project->name &&
+                  !is_nvidias(member) && !plan->declared.count && !plan->files.count;
+    return may_go && names_wrong_major(plan, member->name) ? with_other_major(plan, member->name) : NULL;
+}
+
+bool needs_other_name(struct plan *plan, const struct results *judged)
+{
+    FOR_MEMBERS (plan, member)
+        if (better_name(plan, member) && lacks_compiler(judged, member->name))
+            return true;
+    return false;
+}
+
 bool switch_names(struct plan *plan)
 {
     bool switched = false;
     FOR_MEMBERS (plan, member) {
-        bool may_go = member->wanted && member->installed && !member->held && !member->from_url &&
-                      member->project->name && !is_nvidias(member) && !plan->declared.count && !plan->files.count;
-        const char *name =
-            may_go && names_wrong_major(plan, member->name) ? with_other_major(plan, member->name) : NULL;
+        const char *name = better_name(plan, member);
         if (!name)
             continue;
         struct member *twin = member_named(plan, name);
         twin->replaces = member;
         twin->extras = twin->extras ? twin->extras : member->extras;
         twin->had_code |= member->had_code;
-        switched = twin->wanted = twin->released = true;
+        switched = twin->wanted = twin->released = member->is_leftover = true;
         member->wanted = false;
-        member->is_leftover = true;
-        if (!twin->extras)
-            xstrings_addf(plan->arena, &plan->notes,
-                          "if %s took CUDA's libraries from a toolkit, %s needs one of CUDA %u", member->name, name,
-                          major_of_version(major_in(name)));
+        member->fault = member->fault ? member->fault : "it is for the wrong CUDA release";
     }
     return switched;
+}
+
+bool add_toolkit_extras(struct plan *plan)
+{
+    bool added = false;
+    FOR_MEMBERS (plan, member) {
+        const char *extra = member->replaces && member->planned ? member->project->toolkit_extra : NULL;
+        if (!extra || member->extras || !lacks_compiler(&plan->judged, member->name))
+            continue;
+        member->extras = extra;
+        added |= offers_extra(plan, member->planned, extra);
+        if (!offers_extra(plan, member->planned, extra))
+            xstrings_addf(plan->arena, &plan->notes,
+                          "%s needs the toolkit of CUDA %u, which this plan does not install", member->name,
+                          major_of_version(major_in(member->name)));
+    }
+    return added;
 }

@@ -149,7 +149,8 @@ static int fix(struct plan *plan, struct fix_options options)
             environment_judge(plan, &plan->environment, &judged);
             environment_read(plan, &judged);
         }
-        bool passes = !plan->files.count && check_passes(&judged) && !torch_lacks_compiler(plan, &judged);
+        bool renames = needs_other_name(plan, &judged) && switch_names(plan);
+        bool passes = !plan->files.count && !renames && check_passes(&judged) && !torch_lacks_compiler(plan, &judged);
         if (!passes)
             plan_make(plan);
         if (!passes && !plan->error && !plan->blocked)

@@ -213,8 +213,8 @@ static struct member *first_at_fault(const struct plan *plan)
 
 void plan_make(struct plan *plan)
 {
-    struct member *blamed = NULL;
-    bool again = plan->lines.requirements.count;
+    struct member *blamed = first_at_fault(plan);
+    bool again = plan->lines.requirements.count || blamed;
     for (size_t round = 0; !plan->error && !plan->blocked; round++) {
         if (round == MOST_ROUNDS)
             plan->error =

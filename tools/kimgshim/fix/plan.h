@@ -191,6 +191,12 @@ bool switch_extras(struct plan *plan);
 /* Does so for the wanted packages of known projects, as from cupy-cuda13x to cupy-cuda12x. */
 bool switch_names(struct plan *plan);
 
+/* Whether that is needed although `check` passes: the package's compiler is not among the files, and none would do. */
+bool needs_other_name(struct plan *plan, const struct results *judged);
+
+/* Asks for CUDA's own wheels where a package with a new name would have no compiler. Returns whether it did. */
+bool add_toolkit_extras(struct plan *plan);
+
 /* Whether it is NVIDIA's, or has a major release of CUDA in its name. */
 bool is_part_of_cuda(const struct member *member);
 

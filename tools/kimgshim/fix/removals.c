@@ -150,5 +150,6 @@ bool plan_removals(struct plan *plan)
             again = member->released = true;
     }
     plan_judge(plan, &plan->gpus);
+    again |= add_toolkit_extras(plan);
     return keep_dropped_code(plan) || again;
 }
