@@ -206,4 +206,5 @@ def test_cupy_14_takes_the_nvrtc_of_cuda_13_if_that_wheel_is_there(version, caus
     assert verdicts_of("cupy-cuda12x", "--gpu=7.0") == [cause]
     if cause:
         shown = check("--gpu=7.0", "env").stdout
-        assert "remove nvidia_cuda_nvrtc, which cupy-cuda12x loads in place of the NVRTC of its own" in shown
+        assert "give cupy-cuda12x the NVRTC of its own CUDA release" in shown
+        assert " uninstall -y nvidia_cuda_nvrtc && " in shown

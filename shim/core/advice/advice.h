@@ -56,11 +56,11 @@ void advise_find(struct fix_list *fixes, const struct advice_context *context);
 
 /* Whether `kimgshim fix` serves the library's environment, and the step that runs it. `prepares` is as above. */
 bool can_plan(const struct advice_context *context);
+void advise_plan(struct fix_list *fixes, const struct advice_context *context, bool prepares);
 
 /* Whether `fix` would also replace the package with its twin for another major release of CUDA. It does not where a
  * file of the user's names the package. */
 bool can_plan_new_name(const struct advice_context *context);
-void advise_plan(struct fix_list *fixes, const struct advice_context *context, bool prepares);
 
 /* Writes the step to replace a package whose name has CUDA's major release, such as cupy-cuda11x, with one for that
  * major release. Returns whether it is such a package. */

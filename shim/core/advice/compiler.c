@@ -94,6 +94,11 @@ static const struct library *caller_of(const struct advice_context *context)
     return finding->compiler.caller || finding->origin == ORIGIN_COMPILER ? finding->compiler.caller : context->library;
 }
 
+static bool is_nvidias_wheel(const struct library *file)
+{
+    return from_python_package(file) && starts_with(file->package, "nvidia");
+}
+
 static bool stays_in_major(const struct advice_context *context)
 {
     return nearest_release(context) / 10 == context->toolkit / 10;
@@ -117,7 +122,7 @@ static void replace_compiler(struct fix_list *fixes, const struct advice_context
     const struct library *file = &compiler->file, *caller = caller_of(context);
     struct text *words = &fixes->step.words;
     bool in_conda = file->installer == INSTALLER_CONDA && file->package;
-    bool in_own_wheel = from_python_package(file) && starts_with(file->package, "nvidia");
+    bool in_own_wheel = is_nvidias_wheel(file);
     bool caller_follows = fixes->prepares || (in_conda && caller && caller->installer == INSTALLER_CONDA);
     bool fits_in_place =
         stays_in_major(context) || caller_follows || (same_string(compiler->name, "ptxas") && !in_own_wheel);
@@ -162,20 +167,19 @@ static bool advise_own_nvrtc(struct fix_list *fixes, const struct advice_context
     const struct library *file = &context->finding->compiler.file;
     bool is_for_12 = ends_with(caller->package, "cuda12x") ||
                      (same_string(caller->package, "cuda_bindings") && major_of_version(caller->version) == 12);
+    bool must_go = from_python_package(file);
     if (!is_for_12 || nearest_release(context) / 10 != 12 || !same_string(context->finding->compiler.name, "NVRTC") ||
-        file->torch || caller->target || caller->manager == MANAGER_PIXI)
+        (must_go && !is_nvidias_wheel(file)) || file->torch || caller->target || caller->manager == MANAGER_PIXI)
         return false;
-    struct step *step = &fixes->step;
-    if (from_python_package(file)) {
-        text_addf(&step->words, "remove %s, which %s loads in place of the NVRTC of its own CUDA release",
-                  file->package, caller->package);
-        add_uninstall_command(begin_change(step, file), file);
-        add_argument(&step->command, "%s", file->package);
-    } else {
-        text_addf(&step->words, "install the NVRTC of CUDA 12, which %s prefers to this one", caller->package);
-        add_install_command(begin_change(step, caller), caller);
-        text_add(&step->command, " nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12");
+    text_addf(&fixes->step.words, "give %s the NVRTC of its own CUDA release, in place of this one", caller->package);
+    struct text *command = begin_change(&fixes->step, caller);
+    if (must_go) {
+        add_uninstall_command(command, caller);
+        add_argument(command, "%s", file->package);
+        text_add(command, " && ");
     }
+    add_install_command(command, caller);
+    text_add(command, " nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12");
     return fixes->replaces_package = true;
 }
 
@@ -190,11 +194,10 @@ void advise_other_caller(struct fix_list *fixes, const struct advice_context *co
     struct advice_context of_caller = *context;
     of_caller.library = caller;
     of_caller.project = project_of(caller);
-    const struct library *file = &context->finding->compiler.file;
-    bool in_own_wheel = from_python_package(file) && starts_with(file->package, "nvidia");
     if (advise_own_nvrtc(fixes, context, caller))
         return;
-    if (in_own_wheel && of_caller.project->name && can_plan_new_name(&of_caller)) {
+    if (is_nvidias_wheel(&context->finding->compiler.file) && of_caller.project->name &&
+        can_plan_new_name(&of_caller)) {
         advise_plan(fixes, &of_caller, false);
         return;
     }
@@ -216,8 +219,7 @@ void advise_other_compiler(struct fix_list *fixes, const struct advice_context *
         return;
     struct advice_context of_compiler = *context;
     of_compiler.library = &compiler->file;
-    bool is_required = from_python_package(&compiler->file) && starts_with(compiler->file.package, "nvidia") &&
-                       (compiler->file.torch || compiler->file.pinned);
+    bool is_required = is_nvidias_wheel(&compiler->file) && (compiler->file.torch || compiler->file.pinned);
     if (is_required && !fixes->prepares && can_plan(&of_compiler)) {
         advise_plan(fixes, &of_compiler, false);
         return;
