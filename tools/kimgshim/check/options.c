@@ -173,8 +173,8 @@ static void use_active_environment(struct arena *arena, struct check_options *op
     struct strings paths = {0};
     const char *prefix = activated_environment();
     prefix = prefix ? prefix : environment_on_path(arena);
-    if (!prefix && path_exists(uv_environment_here(arena)))
-        prefix = uv_environment_here(arena);
+    const char *of_project = prefix ? NULL : uv_environment_here(arena);
+    prefix = path_exists(of_project) ? of_project : prefix;
     const char *python = prefix ? NULL : python_on_path(arena);
     if (prefix)
         interpreter_add_environment(arena, prefix, &paths);

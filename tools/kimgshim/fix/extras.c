@@ -207,8 +207,9 @@ bool add_toolkit_extras(struct plan *plan)
         if (!extra || member->extras || !lacks_compiler(&plan->judged, member->name))
             continue;
         member->extras = extra;
-        added |= offers_extra(plan, member->planned, extra);
-        if (!offers_extra(plan, member->planned, extra))
+        if (offers_extra(plan, member->planned, extra))
+            added = true;
+        else
             xstrings_addf(plan->arena, &plan->notes,
                           "%s needs the toolkit of CUDA %u, which this plan does not install", member->name,
                           major_of_version(major_in(member->name)));
